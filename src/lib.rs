@@ -1,5 +1,11 @@
 //! Driftline finds the changes in Terraform and OpenTofu plans that nobody made.
 
+pub mod classify;
+pub mod compare;
+pub mod observe;
 pub mod plan;
+pub mod redact;
+#[cfg(test)]
+mod testing;
 pub mod text;
 pub mod vocabulary;

@@ -97,6 +97,15 @@ impl<'a> Document<'a> {
         self.root.get("errored").is_true()
     }
 
+    /// Whether this version or a later one made the plan. One that does not say counts as new.
+    pub fn is_at_least(&self, version: (u32, u32, u32)) -> bool {
+        self.terraform_version().is_none_or(|own| {
+            let mut parts = own.split(['.', '-']).map(|part| part.parse().unwrap_or(0));
+            let mut next = || parts.next().unwrap_or(0);
+            (next(), next(), next()) >= version
+        })
+    }
+
     pub fn terraform_version(&self) -> Option<String> {
         let version = self.root.get("terraform_version").text()?;
         Some(crate::text::printable(&crate::text::shortened(&version, 40)).into_owned())

@@ -47,6 +47,16 @@ impl<'a> Tokens<'a> {
         first.span.start..self.at
     }
 
+    /// The next key or item of a container, until it closes.
+    pub fn next_inside(&mut self, container: &Token) -> Option<Token> {
+        let is_container = matches!(container.kind, Kind::OpenObject | Kind::OpenArray);
+        is_container.then(|| self.next().filter(|token| token.kind != Kind::Close))?
+    }
+
+    pub fn position(&self) -> usize {
+        self.at
+    }
+
     fn pass_string(&mut self) {
         while let Some(found) = self.bytes.get(self.at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
             self.at += found + 1;

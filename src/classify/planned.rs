@@ -1,0 +1,104 @@
+//! Was it applied?
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::revision::{Edit, Revision};
+use super::{Moment, Run};
+use crate::observe::{Change, Difference, Identity, Role};
+use crate::plan::value::Digest;
+use crate::plan::{Address, Path};
+use crate::vocabulary::Action;
+
+/// How sure it is that a planned change was applied, from the least to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Applied {
+    No,
+    /// Nothing was reported, in a workspace that never reports.
+    Unknown,
+    /// An apply failed, and may never have got this far.
+    Perhaps,
+    /// The plan's other changes landed.
+    Likely,
+    /// It was tried, and failed.
+    Failed,
+    Done,
+}
+
+/// A resource's latest planned change, and what became of it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Planned {
+    pub moment: Moment,
+    pub action: Action,
+    pub provider: String,
+    pub revision: Revision,
+    /// What an apply's report says of it.
+    pub reported: Option<Applied>,
+    /// The gist that each root wants, and whether the configuration spells it out as an edit would.
+    pub roots: Vec<(Path, Digest, bool)>,
+    pub wanted: BTreeMap<String, Digest>,
+    pub identity: Identity,
+    /// Paths that Terraform reported as left with another value than was planned.
+    pub inconsistent: Vec<Path>,
+    /// The apply was told that what it was to create is there.
+    pub already_exists: bool,
+    /// It came with a move, which later plans will repeat until it is applied.
+    pub has_moved: bool,
+    /// The attribute of a data source that went blank and brought it about.
+    pub blank_source: Option<String>,
+}
+
+impl Planned {
+    pub fn of(change: &Change, run: &Run<'_>) -> Self {
+        let root = |one: &Difference| (one.path.clone(), one.wanted.gist, one.is_literal && one.saved.is_none());
+        Self {
+            moment: run.moment,
+            action: change.action,
+            provider: change.provider.clone(),
+            revision: Revision::of(run),
+            reported: None,
+            roots: change.differences.iter().filter(|one| one.role == Role::Root).map(root).collect(),
+            wanted: change.wanted.clone(),
+            identity: change.identity.clone(),
+            inconsistent: Vec::new(),
+            already_exists: false,
+            has_moved: change.previous_address.is_some(),
+            blank_source: None,
+        }
+    }
+
+    /// Applying it writes `path`.
+    pub fn writes(&self, path: &Path) -> bool {
+        self.action != Action::Update || path.is_whole() || self.roots.iter().any(|(root, ..)| root.overlaps(path))
+    }
+
+    /// It wanted for this attribute what `change` wants.
+    pub fn wanted_the_same(&self, change: &Change, path: &Path, now: &Revision) -> bool {
+        self.wanted.get(path.top()) == change.wanted.get(path.top())
+            || (self.action != Action::Update && now.edit_since(&self.revision) == Edit::RuledOut)
+    }
+
+    /// A later plan shows that the object was made, made anew or removed.
+    pub fn has_landed(&self, address: &Address, run: &Run<'_>) -> bool {
+        let old_id = self.identity.id.as_deref().map(Digest::of_text);
+        let has_new_id = run.roster.id(address).is_some_and(|id| Some(id) != old_id);
+        match self.action {
+            // What was read as gone may only have been read badly.
+            Action::Create => run.roster.has(address) && (old_id.is_none() || has_new_id),
+            Action::Replace => old_id.is_some() && has_new_id,
+            Action::Delete => run.is_complete() && !run.observation.printed && !run.roster.has(address),
+            _ => false,
+        }
+    }
+
+    /// A literal that was edited still stands in the configuration, and no longer differs.
+    pub fn edit_has_landed(&self, address: &Address, change: Option<&Change>, run: &Run<'_>) -> bool {
+        run.roster.has(address)
+            && Revision::of(run).has_literals_of(&self.revision)
+            && self
+                .roots
+                .iter()
+                .any(|(path, _, is_literal_edit)| *is_literal_edit && change.is_none_or(|now| !now.touches(path)))
+    }
+}

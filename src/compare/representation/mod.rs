@@ -1,0 +1,29 @@
+//! The same value, spelled differently.
+
+mod amounts;
+mod names;
+mod times;
+
+/// Longer texts are prose or documents, though one may stand against its hash.
+const MAX_LENGTH: usize = 2048;
+
+/// Tried with the sides in both orders, so a rule may take `short` for the shorter spelling.
+pub fn differs(short: &str, long: &str) -> bool {
+    fn equal<T: PartialEq>(read: fn(&str) -> Option<T>, a: &str, b: &str) -> bool {
+        read(a).is_some_and(|a| read(b) == Some(a))
+    }
+    names::is_hash_of(short, long)
+        || names::is_quoted(short, long)
+        || (short.len().max(long.len()) <= MAX_LENGTH
+            && (equal(amounts::number, short, long)
+                || equal(amounts::quantity, short, long)
+                || equal(times::duration, short, long)
+                || equal(times::instant, short, long)
+                || equal(names::network, short, long)
+                || equal(names::url, short, long)
+                || equal(names::digest, short, long)
+                || equal(names::words, short, long)
+                || names::are_synonyms(short, long)
+                || amounts::is_version_of(short, long)
+                || names::is_short_for(short, long)))
+}

@@ -1,0 +1,232 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Difference, Identity, Role};
+use crate::compare;
+use crate::plan::value::{Digest, is_blank, is_zero};
+use crate::plan::{Address, CAUSES, Configuration, Configured, Document, Entry, Path, Step};
+use crate::vocabulary::{Action, Cause};
+
+/// What a plan does to one resource instance.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Change {
+    pub address: Address,
+    pub action: Action,
+    pub provider: String,
+    pub previous_address: Option<Address>,
+    /// Terraform's `action_reason`.
+    pub reason: Option<String>,
+    /// It concerns an old object that a failed replacement left behind.
+    pub is_deposed: bool,
+    pub is_import: bool,
+    pub misread: Option<Misread>,
+    pub differences: Vec<Difference>,
+    /// The gist of each top-level attribute that is wanted and not blank.
+    pub wanted: BTreeMap<String, Digest>,
+    pub identity: Identity,
+    pub upstream: Upstream,
+    /// The source of the module that declares it, if that is not a local folder.
+    pub foreign_module: Option<String>,
+}
+
+/// A read that may have failed without saying so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Misread {
+    Gone,
+    Blank,
+    /// Blank in a plan that does not show what was saved, so it may be an edit instead.
+    PerhapsBlank,
+}
+
+/// What stands behind a change.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Upstream {
+    /// The changes that bring this one about.
+    pub changes: Vec<Address>,
+    /// Another change brings it about, but the plan does not say which.
+    pub unnamed: bool,
+    /// Attributes of data sources that it may read, and that came back blank.
+    pub blank_reads: Vec<String>,
+}
+
+impl Change {
+    pub fn bare(address: Address, action: Action) -> Self {
+        Self {
+            address,
+            action,
+            provider: String::new(),
+            previous_address: None,
+            reason: None,
+            is_deposed: false,
+            is_import: false,
+            misread: None,
+            differences: Vec::new(),
+            wanted: BTreeMap::new(),
+            identity: Identity::default(),
+            upstream: Upstream::default(),
+            foreign_module: None,
+        }
+    }
+
+    pub(super) fn of(
+        entry: Entry<'_>,
+        drift: Option<Entry<'_>>,
+        configuration: &Configuration<'_>,
+        printed: bool,
+    ) -> Self {
+        let (address, action) = (entry.address(), entry.action().unwrap_or(Action::Invoke));
+        let remote = entry.change("before").value();
+        let wanted = compare::with_unknowns(entry.change("after").value(), &entry.change("after_unknown").value());
+        let saved = drift.map(|drift| drift.change("before").value());
+        let is_gone = drift.is_some_and(|drift| drift.action() == Some(Action::Delete)) && action == Action::Create;
+        let set = wanted.as_object().into_iter().flatten().filter(|(_, value)| !is_blank(value));
+        let mut change = Self {
+            provider: entry.provider(),
+            previous_address: entry.previous_address(),
+            reason: entry.text("action_reason").map(String::from),
+            is_deposed: entry.text("deposed").is_some(),
+            is_import: !entry.change("importing").is_null(),
+            misread: is_gone.then_some(Misread::Gone),
+            wanted: set.map(|(name, value)| (name.clone(), Digest::gist(value))).collect(),
+            identity: Identity::of(&address, saved.as_ref().filter(|_| is_gone).unwrap_or(&remote), &wanted),
+            foreign_module: configuration.foreign_module(&address),
+            ..Self::bare(address, action)
+        };
+        if matches!(action, Action::Update | Action::Replace) {
+            let block = configuration.block(&change.address);
+            let units = compare::units(&remote, &wanted);
+            change.differences =
+                units.iter().map(|unit| Difference::of(unit, saved.as_ref(), block.as_ref())).collect();
+            change.take_notes(entry);
+            change.recognise_renames();
+            change.assign_roles(&entry.change("replace_paths").read::<Vec<Vec<Value>>>());
+            change.misread = change.blank_read(printed);
+        }
+        change
+    }
+
+    /// What a plan would do apart from its resources, so that such a plan is never clean.
+    pub(super) fn beside_resources(document: &Document<'_>) -> Vec<Self> {
+        let section = |name| document.root.get(name).items().iter();
+        let address =
+            |node: &crate::plan::Node<'_>| Address::new(&node.get("address").text().unwrap_or("action".into()));
+        let invoked = section("action_invocations").map(|node| Self::bare(address(node), Action::Invoke));
+        let deferred =
+            section("deferred_changes").map(|node| Self::bare(address(node.get("resource_change")), Action::Defer));
+        invoked.chain(deferred).collect()
+    }
+
+    /// Reads what redaction and the reader of printed plans left in the entry.
+    fn take_notes(&mut self, entry: Entry<'_>) {
+        let mut secret_causes: BTreeMap<String, BTreeSet<Cause>> = entry.change(CAUSES).read();
+        let partial: Vec<String> = entry.change("driftline_partial").read();
+        for difference in &mut self.differences {
+            if let Some(mut causes) = secret_causes.remove(&difference.path.to_string()) {
+                causes.remove(&Cause::AlwaysUnknown);
+                difference.causes = causes;
+            }
+            if partial.iter().any(|name| name == difference.path.top()) {
+                (difference.remote.partial, difference.wanted.partial) = (true, true);
+            }
+        }
+    }
+
+    /// A value that comes back under a sibling attribute makes two differences with one cause.
+    fn recognise_renames(&mut self) {
+        const MAX_COMPARED: usize = 200;
+        let count = self.differences.len().min(MAX_COMPARED);
+        for pair in (0..count).flat_map(|from| (0..count).map(move |to| [from, to])) {
+            if let Ok([from, to]) = self.differences.get_disjoint_mut(pair)
+                && from.remote.gist == to.wanted.gist
+                && !is_blank(&to.wanted.value)
+                && is_blank(&from.wanted.value)
+                && is_blank(&to.remote.value)
+                && let Some(cause) = compare::renaming(&from.path, &to.path, &to.wanted.value)
+            {
+                (from.causes, to.causes) = ([cause].into(), [cause].into());
+            }
+        }
+    }
+
+    fn assign_roles(&mut self, replace_paths: &[Vec<Value>]) {
+        let mirrors: Vec<_> = self.differences.iter().map(|one| self.is_mirror(one)).collect();
+        let as_path =
+            |steps: &Vec<Value>| Path(steps.iter().map_while(|step| Step::try_from(step.clone()).ok()).collect());
+        let forcing: Vec<_> = replace_paths.iter().map(as_path).collect();
+        let is_replace = self.action == Action::Replace;
+        let has_other_reason = self.reason.as_deref().is_some_and(|reason| reason != "replace_because_cannot_update");
+        for (difference, is_mirror) in self.differences.iter_mut().zip(mirrors) {
+            difference.forces_replacement = forcing.iter().any(|path| path.overlaps(&difference.path));
+            let is_cause = difference.forces_replacement
+                || (forcing.is_empty() && !has_other_reason && !is_blank(&difference.wanted.value));
+            if is_mirror {
+                difference.role = Role::Computed;
+            } else if is_replace && !is_cause {
+                difference.role = Role::Incidental;
+            }
+        }
+        // An unknown is to blame only if nothing surer stands beside it.
+        let standing = |one: &Difference| match one.configured {
+            _ if !one.is_unknown() => 4,
+            Configured::Yes => 4,
+            _ if one.forces_replacement => 3,
+            Configured::Maybe => 2,
+            Configured::No => usize::from(one.remote.value.is_null()),
+        };
+        let surest = self.roots().map(standing).max().unwrap_or_default();
+        for difference in self.differences.iter_mut().filter(|one| one.role == Role::Root && standing(one) < surest) {
+            difference.role = if difference.forces_replacement { Role::Incidental } else { Role::Computed };
+        }
+    }
+
+    /// `tags_all` beside `tags`, `effective_labels` beside `labels`.
+    fn is_mirror(&self, copy: &Difference) -> bool {
+        let name = copy.path.top();
+        let original =
+            name.strip_suffix("_all").or(name.strip_prefix("effective_")).or(name.strip_prefix("terraform_"));
+        original.is_some_and(|original| {
+            self.differences.iter().filter(|one| one.path.top() == original).any(|one| {
+                copy.is_unknown()
+                    || (one.path.0[1..] == copy.path.0[1..]
+                        && (one.remote.gist, one.wanted.gist) == (copy.remote.gist, copy.wanted.gist))
+            })
+        })
+    }
+
+    fn blank_read(&self, printed: bool) -> Option<Misread> {
+        let is_blanked = |one: &Difference| {
+            is_zero(&one.remote.value)
+                && !is_zero(&one.wanted.value)
+                && !one.is_unknown()
+                && (one.saved.is_some() || printed)
+        };
+        let blanked: BTreeSet<_> = self
+            .differences
+            .iter()
+            .filter(|one| is_blanked(one) && one.role != Role::Computed)
+            .map(|one| &one.path)
+            .collect();
+        let is_blank = match self.action {
+            Action::Replace => self.roots().next().is_some() && self.roots().all(is_blanked),
+            _ => blanked.len() >= 2,
+        };
+        let is_certain = self.differences.iter().any(|one| is_blanked(one) && one.saved.is_some());
+        is_blank.then_some(if is_certain { Misread::Blank } else { Misread::PerhapsBlank })
+    }
+
+    pub fn roots(&self) -> impl Iterator<Item = &Difference> {
+        self.differences.iter().filter(|difference| difference.role == Role::Root)
+    }
+
+    pub fn touches(&self, path: &Path) -> bool {
+        self.differences.iter().any(|difference| difference.path.overlaps(path))
+    }
+
+    pub fn is_tainted(&self) -> bool {
+        self.reason.as_deref() == Some("replace_because_tainted")
+    }
+}

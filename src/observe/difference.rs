@@ -1,0 +1,181 @@
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::identity;
+use crate::compare::{self, Leaf, Unit};
+use crate::plan::value::{Digest, is_blank, is_zero, scalar_text};
+use crate::plan::{Address, Block, Configured, Path};
+use crate::vocabulary::Cause;
+
+/// The most bytes of one value that are kept outside the plan's body.
+const MAX_BYTES: usize = 32 << 10;
+
+/// One narrowest part of a resource that a plan changes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Difference {
+    pub path: Path,
+    pub remote: Side,
+    pub wanted: Side,
+    /// The saved value's gist, where a refresh found another.
+    pub saved: Option<Digest>,
+    /// Why the known parts differ. Empty if all that differs is unknown.
+    pub causes: BTreeSet<Cause>,
+    pub role: Role,
+    pub forces_replacement: bool,
+    pub configured: Configured,
+    /// The expressions and variables behind it.
+    pub inputs: Option<Digest>,
+    /// The configuration shows all of the value, so an edit could not pass unseen.
+    pub is_literal: bool,
+    /// The data source that it reads.
+    pub source: Option<String>,
+    /// It repeats a value that changes elsewhere in the plan.
+    pub is_echo: bool,
+    /// Only things are missing from the remote side, as from a read that was cut short.
+    pub only_lacks: bool,
+    /// The telling values that applying would take away.
+    pub removed: Vec<Digest>,
+    /// Another resource in the plan that wants those.
+    pub rival: Option<Address>,
+}
+
+/// Whether a difference is to blame for its change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    #[default]
+    Root,
+    /// The provider's own doing: a copy such as `tags_all`, or a value it will compute anew.
+    Computed,
+    /// Unknown because another resource changes.
+    Follows,
+    /// It differs only because a replacement is planned from nothing.
+    Incidental,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Side {
+    pub value: Value,
+    /// `value` is not the whole truth, and must not be written into a configuration.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
+    pub exact: Digest,
+    pub gist: Digest,
+}
+
+impl Side {
+    pub fn of(value: &Value) -> Self {
+        Self { value: value.clone(), partial: false, exact: Digest::exact(value), gist: Digest::gist(value) }
+    }
+
+    /// Both sides. Past `limit`, each keeps the stretch around their first difference.
+    pub(super) fn pair(a: &Value, b: &Value, limit: usize) -> (Self, Self) {
+        let text = |value: &Value| scalar_text(value).map_or_else(|| format!("{value:#}"), String::from);
+        let (a_text, b_text) = (text(a), text(b));
+        let same = a_text.bytes().zip(b_text.bytes()).take_while(|(a, b)| a == b).count();
+        let side = |value: &Value, text: &str| {
+            let mut side = Self::of(value);
+            if a_text.len().max(b_text.len()) > limit && !is_blank(value) && !compare::is_unknown(value) {
+                let start = text.floor_char_boundary(same.saturating_sub(limit / 16));
+                let end = text.floor_char_boundary(start + limit / 4);
+                let dots = |is_cut| if is_cut { "…" } else { "" };
+                side.value = [dots(start > 0), &text[start..end], dots(end < text.len())].concat().into();
+                side.partial = true;
+            }
+            side
+        };
+        (side(a, &a_text), side(b, &b_text))
+    }
+}
+
+impl Difference {
+    pub(super) fn of(unit: &Unit<'_>, saved: Option<&Value>, block: Option<&Block<'_>>) -> Self {
+        let (unknown, known): (Vec<_>, Vec<_>) =
+            compare::leaves(unit.remote, unit.wanted).into_iter().partition(|leaf| leaf.cause == Cause::AlwaysUnknown);
+        let (remote, wanted) = Side::pair(unit.remote, unit.wanted, MAX_BYTES);
+        let configured = block.map_or(Configured::Maybe, |block| match &known[..] {
+            [] => configured_unknowns(block, &unit.path, &unknown),
+            _ => block.configured(&unit.path),
+        });
+        let inputs = block.map(|block| block.inputs(&unit.path));
+        let cause = |leaf: &Leaf| match block {
+            Some(_) if is_provider_default(leaf, configured, &unit.path) => Cause::ServerDefault,
+            _ => leaf.cause,
+        };
+        let mut causes: BTreeSet<_> = known.iter().map(cause).collect();
+        if causes.is_empty() && unknown.is_empty() {
+            causes.insert(Cause::NullVsEmpty);
+        }
+        let is_data = |block: &&String| Address::new(block).is_data();
+        Self {
+            path: unit.path.clone(),
+            saved: saved.map(|saved| Digest::gist(unit.path.find(saved))).filter(|saved| *saved != remote.gist),
+            only_lacks: !known.is_empty()
+                && known.iter().all(|leaf| is_zero(&leaf.remote) || leaf.cause == Cause::Ordering),
+            removed: if causes.last().is_some_and(|cause| !cause.is_spelling()) {
+                identity::removed(unit)
+            } else {
+                Vec::new()
+            },
+            inputs: inputs.as_ref().map(crate::plan::Inputs::digest),
+            is_literal: inputs.as_ref().is_some_and(|inputs| !inputs.has_hidden_parts),
+            source: inputs.and_then(|inputs| inputs.reads.iter().map(|(block, _)| block).find(is_data).cloned()),
+            remote,
+            wanted,
+            causes,
+            configured,
+            ..Self::default()
+        }
+    }
+
+    /// The cause that the values alone show.
+    pub fn cause(&self) -> Option<Cause> {
+        self.causes.last().copied()
+    }
+
+    pub fn is_spelling(&self) -> bool {
+        self.cause().is_some_and(Cause::is_spelling)
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        self.causes.is_empty()
+    }
+
+    /// A printed plan says that it differs, but not from what to what.
+    pub fn is_withheld(&self) -> bool {
+        [&self.remote, &self.wanted].iter().any(|side| side.value.to_string().contains("\"(sensitive value"))
+    }
+
+    pub fn saved_gist(&self) -> Digest {
+        self.saved.unwrap_or(self.remote.gist)
+    }
+
+    /// The state held what the configuration wants, and the read brought something else.
+    pub fn is_drift(&self) -> bool {
+        self.saved == Some(self.wanted.gist)
+    }
+}
+
+/// A value that nobody configured may be planned as the provider's zero rather than as null.
+fn is_provider_default(leaf: &Leaf, configured: Configured, path: &Path) -> bool {
+    let is_default = match configured {
+        Configured::No => is_zero(&leaf.wanted) || path.0.len() == 1,
+        Configured::Maybe => leaf.wanted.is_number() && is_zero(&leaf.wanted),
+        Configured::Yes => false,
+    };
+    is_default && matches!(leaf.cause, Cause::NotPersisted | Cause::Unexplained) && !is_zero(&leaf.remote)
+}
+
+/// An unknown that is still null after every apply is not one that an expression computes.
+fn configured_unknowns(block: &Block<'_>, path: &Path, leaves: &[Leaf]) -> Configured {
+    let each = |leaf: &Leaf| match block.configured(&Path([&path.0[..], &leaf.path.0].concat())) {
+        Configured::Maybe if leaf.remote.is_null() => Configured::No,
+        other => other,
+    };
+    let all: Vec<_> = leaves.iter().map(each).collect();
+    [Configured::Yes, Configured::Maybe].into_iter().find(|one| all.contains(one)).unwrap_or(Configured::No)
+}
