@@ -23,7 +23,7 @@ impl History {
     pub fn plan(&mut self, run: &Run<'_>) -> (Vec<Reading>, Vec<DriftEvent>) {
         let drift = self.drift.follow(run);
         if !run.mode().compares() {
-            return (run.observation.changes.iter().map(|change| Reading::of(change, None)).collect(), drift);
+            return (run.observation.changes.iter().map(|change| Reading::of(change, None, Vec::new())).collect(), drift);
         }
         self.plans += 1;
         self.follow_moves(run);
@@ -406,7 +406,7 @@ impl<'a> Step<'a> {
                 || track.streak.survived > 0
                 || (track.moves.unapplied > 0 && !self.has_new_commit()),
         });
-        Reading { roots: roots.collect(), ..Reading::of(change, read) }
+        Reading::of(change, read, roots.collect())
     }
 
     fn has_new_commit(&self) -> bool {

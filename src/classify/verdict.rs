@@ -20,7 +20,7 @@ pub struct Reading {
     pub address: Address,
     action: Action,
     pub read: Option<Read>,
-    pub(super) roots: Vec<Root>,
+    roots: Vec<Root>,
     /// Every path that it is to blame for, whether or not that has a track.
     paths: Vec<Path>,
     follows: Vec<Address>,
@@ -39,7 +39,7 @@ pub(super) struct Root {
 }
 
 impl Reading {
-    pub(super) fn of(change: &Change, read: Option<Read>) -> Self {
+    pub(super) fn of(change: &Change, read: Option<Read>, roots: Vec<Root>) -> Self {
         let brings_an_edit = |one: &crate::observe::Difference| {
             one.role == Role::Incidental
                 && !one.is_unknown()
@@ -51,7 +51,7 @@ impl Reading {
             address: change.address.clone(),
             action: change.action,
             read,
-            roots: Vec::new(),
+            roots,
             paths: change.roots().map(|root| root.path.clone()).collect(),
             follows: change.upstream.changes.clone(),
             follows_unnamed: change.upstream.unnamed,
