@@ -62,6 +62,20 @@ pub fn code(text: impl std::fmt::Display) -> String {
     format!("`{}`", printable(&shortened(&text.to_string(), 160)).replace('`', "'"))
 }
 
+/// Others' text on one line of Markdown, where it makes no link, mention, tag or emphasis.
+pub fn markdown_text(text: &str) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let escape = |c: char| match c {
+        '<' => "&lt;".into(),
+        '&' => "&amp;".into(),
+        // Forges find mentions even behind a backslash.
+        '@' => "@\u{200d}".into(),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '>' | '$' => format!("\\{c}"),
+        _ => c.to_string(),
+    };
+    printable(&line).chars().map(escape).collect()
+}
+
 /// Declares a regular expression that is compiled on first use.
 macro_rules! regex {
     ($pattern:expr) => {{

@@ -156,3 +156,9 @@ words! {
     /// The worst that a finding does. Listed from the least harm to the most.
     Harm { Cosmetic, Unsettled, BreaksApplies, UndoesAnApply, Destroys }
 }
+
+words! {
+    /// What a person or a token may do. `ci` is for tokens alone: it posts to and reads the
+    /// workspaces under one prefix.
+    Role { Ci, Viewer, Member, Administrator }
+}

@@ -1,0 +1,37 @@
+use std::sync::LazyLock;
+
+use argon2::{Argon2, PasswordHasher, PasswordVerifier};
+use tokio::sync::Semaphore;
+
+use crate::error::{Error, Result};
+use crate::store::people::Person;
+
+const SHORTEST: usize = 12;
+const LONGEST: usize = 1024;
+
+/// Each hash takes 19 MiB and a core.
+async fn hashing<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    static AT_ONCE: Semaphore = Semaphore::const_new(2);
+    let _permit = AT_ONCE.acquire().await;
+    tokio::task::spawn_blocking(work).await.expect("hashing does not panic")
+}
+
+fn hash(password: &str) -> String {
+    Argon2::default().hash_password(password.as_bytes()).expect("the default parameters are valid").to_string()
+}
+
+pub async fn set_password(person: &mut Person, password: String) -> Result<()> {
+    if password.chars().count() < SHORTEST || password.len() > LONGEST {
+        return Err(Error::Invalid(format!("A password needs from {SHORTEST} to {LONGEST} characters. A few unrelated words make a good one.")));
+    }
+    person.password_hash = Some(hashing(move || hash(&password)).await);
+    Ok(())
+}
+
+/// Takes as long for an unknown person as for a known one, so that timing does not tell them apart.
+pub async fn verify_password(person: Option<&Person>, password: String) -> bool {
+    static NOBODY: LazyLock<String> = LazyLock::new(|| hash(&super::new_secret()));
+    let stored = person.filter(|person| !person.disabled).and_then(|person| person.password_hash.clone());
+    let verify = move || Argon2::default().verify_password(password.as_bytes(), stored.as_deref().unwrap_or(&NOBODY)).is_ok();
+    hashing(verify).await
+}

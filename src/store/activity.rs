@@ -1,0 +1,74 @@
+//! Who did what to a problem, and what it did by itself.
+
+use super::problems::Filter;
+use super::sql::sql;
+use super::{Conn, Result};
+use crate::triage::ActivityKind;
+
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Activity {
+    pub id: i64,
+    pub problem_id: i64,
+    pub at: i64,
+    pub actor: Option<String>,
+    #[sqlx(try_from = "String")]
+    pub kind: ActivityKind,
+    pub detail: String,
+}
+
+pub struct New<'a> {
+    pub problem: i64,
+    pub at: i64,
+    pub actor: Option<&'a str>,
+    pub kind: ActivityKind,
+    pub detail: &'a str,
+    /// 1 if it opened the problem, -1 if it closed it.
+    pub opened: i64,
+}
+
+pub async fn add(conn: &mut Conn, new: &New<'_>, now: i64) -> Result<()> {
+    sql!(
+        "INSERT INTO activity (problem_id, at, recorded_at, actor, kind, detail, opened) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        new.problem, new.at, now, new.actor, new.kind.as_str(), new.detail, new.opened
+    )
+    .run(conn)
+    .await
+    .map(drop)
+}
+
+/// Newest first.
+pub async fn of_problem(conn: &mut Conn, problem: i64, before: i64, limit: i64) -> Result<Vec<Activity>> {
+    sql!("SELECT * FROM activity WHERE problem_id = ? AND id < ? ORDER BY id DESC LIMIT ?", problem, before, limit).all(conn).await
+}
+
+/// Hands what people wrote about one problem to another.
+pub async fn copy(conn: &mut Conn, from: i64, to: i64) -> Result<()> {
+    sql!(
+        "INSERT INTO activity (problem_id, at, recorded_at, actor, kind, detail, opened)
+         SELECT ?, at, recorded_at, actor, kind, detail, 0 FROM activity old WHERE problem_id = ? AND actor IS NOT NULL AND NOT EXISTS (
+             SELECT 1 FROM activity had WHERE had.problem_id = ? AND (had.at, had.kind, had.actor, had.detail) = (old.at, old.kind, old.actor, old.detail))
+         ORDER BY id",
+        to, from, to
+    )
+    .run(conn)
+    .await
+    .map(drop)
+}
+
+pub async fn last_id(conn: &mut Conn) -> Result<i64> {
+    sql!("SELECT COALESCE(MAX(id), 0) FROM activity").number(conn).await
+}
+
+/// The kinds of thing that have happened to each matching problem since a time.
+pub async fn kinds_since(conn: &mut Conn, filter: &Filter<'_>, since: i64) -> Result<Vec<(i64, ActivityKind)>> {
+    let rows: Vec<(i64, String)> = sql!("SELECT DISTINCT a.problem_id, a.kind FROM activity a JOIN problems p ON p.id = a.problem_id WHERE a.recorded_at >= ?", since)
+        .and(filter.condition())
+        .all(conn)
+        .await?;
+    Ok(rows.into_iter().filter_map(|(problem, kind)| Some((problem, kind.parse().ok()?))).collect())
+}
+
+/// What people did to these problems after an activity, oldest first.
+pub async fn by_people(conn: &mut Conn, problems: &[i64], after: i64) -> Result<Vec<Activity>> {
+    sql!("SELECT * FROM activity WHERE actor IS NOT NULL AND id > ? AND problem_id", after).among(problems).then(sql!("ORDER BY id")).all(conn).await
+}
