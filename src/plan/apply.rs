@@ -1,5 +1,6 @@
 //! What an apply printed, as text or `-json`, reduced to outcomes and errors.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -31,28 +32,51 @@ pub struct ApplyLog {
 /// Matches an address, whose keys may hold anything.
 pub(super) const ADDRESS: &str = r#"[A-Za-z_](?:[\w.-]|\[\d+\]|\["(?:[^"\\]|\\.)*"\])*"#;
 
-impl ApplyLog {
-    pub fn read(text: &str) -> Self {
-        let lines = console::lines(text);
-        let mut log = Self { diagnostics: Diagnostic::all_in(&lines), ..Self::default() };
-        let progress = regex!(&format!(
+/// A line that only an apply prints.
+pub(super) enum Step {
+    Work { address: String, ended: bool, destroying: bool },
+    Completed,
+    Cancelled,
+}
+
+impl Step {
+    pub fn of(line: &str) -> Option<Self> {
+        let work = regex!(&format!(
             r"^\s*({ADDRESS}): (Creating\.\.\.|Modifying\.\.\.|Destroying\.\.\.|(?:Creation|Modifications|Destruction) complete)"
         ));
-        for line in &lines {
-            if let Some(found) = progress.captures(line) {
-                log.note(&found[1], found[2].ends_with("complete"), found[2].starts_with("Destr"));
-            }
-            log.completed |= regex!(r"^\s*(Apply|Destroy) complete!").is_match(line);
-            log.cancelled |= regex!(r"^\s*(Apply|Destroy) cancelled\.").is_match(line);
+        if let Some(found) = work.captures(line) {
+            let (ended, destroying) = (found[2].ends_with("complete"), found[2].starts_with("Destr"));
+            return Some(Self::Work { address: found[1].into(), ended, destroying });
         }
-        for event in console::stream(&lines) {
-            let (kind, action) = (event["type"].as_str().unwrap_or_default(), &event["hook"]["action"]);
-            match (kind, event["hook"]["resource"]["addr"].as_str()) {
-                ("apply_start" | "apply_complete", Some(address)) if action != "read" => {
-                    log.note(address, kind == "apply_complete", action == "delete");
-                }
-                ("change_summary", _) => log.completed |= event["changes"]["operation"] != "plan",
-                _ => {}
+        if let Some(found) = regex!(r"^\s*(?:Apply|Destroy) (complete!|cancelled\.)").captures(line) {
+            return Some(if &found[1] == "complete!" { Self::Completed } else { Self::Cancelled });
+        }
+        let event = console::event(line)?;
+        let action = &event["hook"]["action"];
+        match (event["type"].as_str()?, event["hook"]["resource"]["addr"].as_str()) {
+            (kind @ ("apply_start" | "apply_complete"), Some(address)) if action != "read" => Some(Self::Work {
+                address: address.into(),
+                ended: kind == "apply_complete",
+                destroying: action == "delete",
+            }),
+            ("change_summary", _) if event["changes"]["operation"] != "plan" => Some(Self::Completed),
+            _ => None,
+        }
+    }
+}
+
+impl ApplyLog {
+    pub fn read(text: &str) -> Self {
+        Self::of_lines(&console::lines(text))
+    }
+
+    pub(super) fn of_lines(lines: &[Cow<'_, str>]) -> Self {
+        let mut log = Self { diagnostics: Diagnostic::all_in(lines), ..Self::default() };
+        for step in lines.iter().filter_map(|line| Step::of(line)) {
+            match step {
+                Step::Work { address, ended, destroying } => log.note(&address, ended, destroying),
+                Step::Completed => log.completed = true,
+                Step::Cancelled => log.cancelled = true,
             }
         }
         log.cancelled |= log.diagnostics.iter().any(Diagnostic::stopped_before_applying);

@@ -45,14 +45,14 @@ impl Diagnostic {
         Some(Self::new(text("summary")?, text("detail").unwrap_or_default(), text("address")))
     }
 
+    /// Whether an error begins on this line.
+    pub(super) fn begins(line: &str) -> bool {
+        summary(line).is_some() || console::event(line).is_some_and(|event| event["diagnostic"]["severity"] == "error")
+    }
+
     fn printed(lines: &[Cow<'_, str>]) -> Option<Self> {
-        let first = lines[0].trim_start_matches(' ');
-        let framed = first.starts_with('│');
-        let summary = if framed { first.strip_prefix("│ Error: ") } else { lines[0].strip_prefix("Error: ") }?;
-        // The runner's own last words are not Terraform's.
-        if regex!(r"^(Process completed with exit code|(Terraform|OpenTofu) exited with code)").is_match(summary) {
-            return None;
-        }
+        let summary = summary(&lines[0])?;
+        let framed = lines[0].trim_start_matches(' ').starts_with('│');
         let next_thing = regex!(
             r"^(Error: |Warning: |─|╷|╵|::\w+|##\[|\$ |Releasing state lock|(Apply|Destroy) complete!|\S+: (Creating|Modifying|Destroying|Refreshing|Reading|Still) ?\w*\.\.\.)"
         );
@@ -125,6 +125,13 @@ impl Diagnostic {
         )
         .is_match(&self.summary)
     }
+}
+
+fn summary(line: &str) -> Option<&str> {
+    let summary = line.trim_start_matches(' ').strip_prefix("│ Error: ").or(line.strip_prefix("Error: "))?;
+    // The runner's own last words are not Terraform's.
+    let is_the_runners = regex!(r"^(Process completed with exit code|(Terraform|OpenTofu) exited with code)");
+    (!is_the_runners.is_match(summary)).then_some(summary)
 }
 
 /// Terraform wraps prose at any blank, so blanks carry no meaning. An overlong word goes whole,

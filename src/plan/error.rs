@@ -1,3 +1,4 @@
+use super::console::MAX_LINES;
 use super::scan::MAX_DEPTH;
 
 /// Why an input is not a plan. Each message names the cause and the remedy, and quotes no content.
@@ -46,4 +47,38 @@ pub enum ReadError {
     Packing(&'static str),
     #[error("The input is not text in UTF-8 or UTF-16. Send what `terraform show -json PLANFILE` prints.")]
     Encoding,
+    #[error(
+        "The printed plan's blocks come to {read}, but its `Plan:` line says {stated}. Part of it is missing or mixed with other output. Send the whole text, or what `terraform show -json PLANFILE` prints."
+    )]
+    Miscounted { read: Totals, stated: Totals },
+    #[error(
+        "The printed plan's blocks come to {0}, but there is no `Plan:` line to check them against. Send the text down to that line, or what `terraform show -json PLANFILE` prints."
+    )]
+    NoSummary(Totals),
+    #[error(
+        "Block {0} of the printed plan is cut short or has been edited, so changes may be missing. Send the text as it was printed, or what `terraform show -json PLANFILE` prints."
+    )]
+    BrokenBlock(usize),
+    #[error(
+        "A block of the printed plan lacks the `# ADDRESS will be…` line above it, which alone says what it is. Send the text as it was printed, down to its `Plan:` line."
+    )]
+    UnnamedBlock,
+    #[error("This plan is printed in the layout of Terraform 0.11 or older. Make it with Terraform 0.12 or later.")]
+    OldLayout,
+    #[error("The log has more than {MAX_LINES} lines, which is the limit. Send only the steps that plan and apply.")]
+    TooManyLines,
+}
+
+/// The counts of a `Plan:` line.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Totals {
+    pub add: usize,
+    pub change: usize,
+    pub destroy: usize,
+}
+
+impl std::fmt::Display for Totals {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} to add, {} to change, {} to destroy", self.add, self.change, self.destroy)
+    }
 }

@@ -1,6 +1,7 @@
 //! From the bytes that a pipeline sent to the plan's JSON, whatever was done to them on the way.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::io::Read;
 
 use super::scan::{self, Tokens};
@@ -67,6 +68,17 @@ pub fn plan_json(text: &str) -> Result<Cow<'_, str>, ReadError> {
     if is_alone {
         return Ok(trimmed.into());
     }
+    // A log may hold printed plans beside JSON, which is then not always a plan.
+    if regex!(
+        r"will perform the following actions|[0-9] to add, [0-9]|No changes\.|Changes to Outputs:|\x22tf-path\x22"
+    )
+    .is_match(text)
+    {
+        match printed::to_json(text) {
+            Err(ReadError::NotAPlan | ReadError::TooManyLines) if text.contains("\"format_version\"") => {}
+            read => return read.map(Cow::Owned),
+        }
+    }
     match embedded_plans(text)[..] {
         [json] => Ok(scan::minified(json).into()),
         [] if trimmed.starts_with('{') && !trimmed.contains("\"@level\"") => Ok(trimmed.into()),
@@ -78,12 +90,12 @@ pub fn plan_json(text: &str) -> Result<Cow<'_, str>, ReadError> {
 /// The JSON plans that start a line, among the lines that wrappers print around them.
 fn embedded_plans(text: &str) -> Vec<&str> {
     let opening = regex!(r#"(?m)^(?:\d{4}-\d\d-\d\dT[\d:.]+Z |\x1b\[[0-9;]*m|[ \t\u{feff}])*\{\s*"[a-z_]+"\s*:"#);
-    let (mut plans, mut at) = (Vec::new(), 0);
+    let (mut plans, mut seen, mut at) = (Vec::new(), HashSet::new(), 0);
     while let Some(found) = opening.find_at(text, at) {
         let rest = &text[found.start() + found.as_str().find('{').unwrap_or_default()..];
         let mut tokens = Tokens::new(rest);
         let json = tokens.next().and_then(|first| rest.get(tokens.finish(&first))).unwrap_or(rest);
-        if json.contains("\"format_version\"") && !plans.contains(&json) {
+        if json.contains("\"format_version\"") && seen.insert(json) {
             plans.push(json);
         }
         at = text.len() - rest.len() + json.len();

@@ -9,9 +9,12 @@ mod document;
 mod entry;
 mod error;
 pub mod input;
+pub mod log;
 mod node;
 mod path;
 pub mod printed;
+#[cfg(test)]
+mod properties;
 pub mod scan;
 pub mod value;
 

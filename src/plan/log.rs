@@ -1,0 +1,42 @@
+//! The plans and applies in a log, sorted out by unit and put in order.
+
+mod embedded;
+mod repeats;
+mod split;
+#[cfg(test)]
+mod tests;
+mod units;
+
+use chrono::{DateTime, Utc};
+
+use super::apply::ApplyLog;
+use super::{ReadError, console};
+
+/// One plan and the apply that followed it. Either may be missing.
+#[derive(Debug)]
+pub struct Episode {
+    /// The Terragrunt unit or the Atlantis project.
+    pub unit: Option<String>,
+    pub at: Option<DateTime<Utc>>,
+    /// Compact JSON in the format of `show -json`.
+    pub plan: Option<Result<String, ReadError>>,
+    pub apply: Option<Applied>,
+}
+
+#[derive(Debug)]
+pub struct Applied {
+    /// When it was last heard of.
+    pub at: Option<DateTime<Utc>>,
+    pub log: ApplyLog,
+}
+
+/// Every plan and apply in a log, in the order in which they began.
+pub fn episodes(text: &str) -> Vec<Episode> {
+    let lines = console::transcript(text);
+    if lines.len() > console::MAX_LINES {
+        return vec![Episode { unit: None, at: None, plan: Some(Err(ReadError::TooManyLines)), apply: None }];
+    }
+    let mut found: Vec<_> = units::of(lines).iter().flat_map(split::split).collect();
+    found.sort_by_key(|found| found.position);
+    repeats::merged(found)
+}
