@@ -29,8 +29,8 @@ pub struct ApplyLog {
     pub cancelled: bool,
 }
 
-/// Matches an address, whose keys may hold anything.
-pub(super) const ADDRESS: &str = r#"[A-Za-z_](?:[\w.-]|\[\d+\]|\["(?:[^"\\]|\\.)*"\])*"#;
+/// Matches an address, whose keys may hold anything, and whose names a CI system may have masked.
+pub(super) const ADDRESS: &str = r#"[A-Za-z_](?:[\w.*-]|\[\d+\]|\["(?:[^"\\]|\\.)*"\])*"#;
 
 /// A line that only an apply prints.
 pub(super) enum Step {

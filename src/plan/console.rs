@@ -38,6 +38,9 @@ pub fn lines(log: &str) -> Vec<Cow<'_, str>> {
 
 pub(super) fn transcript(log: &str) -> Vec<Line<'_>> {
     let is_html = regex!(r"(?:resource|data) &(?:quot|#34);").is_match(log) && !log.contains("resource \"");
+    // A no-break space in a value is evidence, so they go only if they are in Terraform's own text too.
+    let is_from_a_page =
+        regex!(r"(?m)^ ?\u{a0}|(?:will|must|to add,|Plan:)\u{a0}|\u{a0}(?:will be|to add)").is_match(log);
     let mut writes = Writes::new(log);
     let (mut lines, mut echo) = (Vec::<Line<'_>>::new(), Echo::Outside);
     for raw in log.split_terminator(if log.trim_end().contains('\n') { '\n' } else { '\r' }) {
@@ -47,6 +50,9 @@ pub(super) fn transcript(log: &str) -> Vec<Line<'_>> {
         let mut line = Line { text: raw.trim_end_matches(['\r', '\n']).into(), unit: None, at: None };
         if is_html {
             line.text = html_escape::decode_html_entities(&line.text).into_owned().into();
+        }
+        if is_from_a_page {
+            replace(&mut line.text, regex!("\u{a0}"), " ");
         }
         line.text = plain(line.text);
         let continues = prefix::take_stamp(&mut line);
@@ -65,7 +71,7 @@ pub(super) fn transcript(log: &str) -> Vec<Line<'_>> {
     lines
 }
 
-/// Without escape sequences, and with the characters that copying or a wrong code page changed.
+/// Without escape sequences, and with the frame of an error as it was before a wrong code page.
 fn plain(mut text: Cow<'_, str>) -> Cow<'_, str> {
     let escapes = regex!(
         r"\x1b\[8mha:[\w+/=]*|\x1b_bk;t=[0-9]+\x07|(?:\x1b|\\u001b|\\033|\^\[|␛|←|\u{fffd})\[[0-9;?]*[A-Za-z]|\u{feff}|\r"
@@ -76,9 +82,6 @@ fn plain(mut text: Cow<'_, str>) -> Cow<'_, str> {
         replace(&mut text, regex!(r"\[[0-9;]+m"), "");
     }
     if !text.is_ascii() {
-        if text.trim_start_matches(' ').starts_with('\u{a0}') {
-            text = text.replace('\u{a0}', " ").into();
-        }
         replace(&mut text, regex!("â”‚|Γöé"), "│");
     }
     text

@@ -70,6 +70,14 @@ fn prefixes_change_nothing() {
 }
 
 #[test]
+fn padding_and_no_break_spaces_of_a_paste_change_nothing() {
+    for pasted in [PLAN.replace('\n', "  \n"), PLAN.replace(' ', "\u{a0}"), PLAN.replace('\n', "\r")] {
+        assert_eq!(to_json(&pasted).unwrap(), to_json(PLAN).unwrap());
+    }
+    assert!(to_json(&PLAN.replace("+ new", "+ n\u{a0}w")).unwrap().contains('\u{a0}'));
+}
+
+#[test]
 fn plans_and_applies_are_dated_from_their_lines() {
     let log = prefixed("[2024-01-02T03:04:05+01:00] ", PLAN) + &prefixed("2024-01-02T05:00:00.5Z ", APPLY);
     let episode = episodes(&log).remove(0);

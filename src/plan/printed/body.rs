@@ -283,9 +283,9 @@ impl<'a> Reader<'a> {
     /// Reads an attribute, a key of a map or a nested block. Returns the name of a block.
     fn field(&mut self, start: Start, fields: &mut Fields) -> Option<String> {
         let (losses, is_quoted) = (self.losses, self.rest.starts_with('"'));
-        let key = self.key();
+        let key = self.key(start);
         let is_block = !self.eat("=");
-        let label = if is_block && self.rest.starts_with('"') { self.key() } else { None };
+        let label = if is_block && self.rest.starts_with('"') { self.key(start) } else { None };
         let opens_block = self.rest.starts_with(['{', '*']) || self.rest.starts_with("(known after apply)");
         let Some(key) = key.filter(|_| !is_block || opens_block) else {
             // Another program's line is passed over, but a change must not be.
@@ -308,17 +308,17 @@ impl<'a> Reader<'a> {
         None
     }
 
-    fn key(&mut self) -> Option<String> {
+    fn key(&mut self, start: Start) -> Option<String> {
         let bare = || {
             let (name, rest) = self.rest.split_at(self.rest.find([' ', '\t', '=']).filter(|end| *end > 0)?);
             Some((name.to_owned(), rest))
         };
-        // Before 1.4, the keys of a JSON document were not quoted, whatever they held.
-        let in_document = || {
-            let (name, _) = self.rest.split_once(" = ").filter(|_| self.documents > 0)?;
+        // Older releases did not quote the keys of an object, whatever they held.
+        let unquoted = || {
+            let (name, _) = self.rest.split_once(" = ").filter(|_| self.documents > 0 || start.sign != Sign::Same)?;
             Some((name.trim_end().to_owned(), &self.rest[name.len()..]))
         };
-        let (key, rest) = literal::quoted(self.rest).or_else(in_document).or_else(bare)?;
+        let (key, rest) = literal::quoted(self.rest).or_else(unquoted).or_else(bare)?;
         self.rest = rest.trim_start();
         Some(key)
     }
