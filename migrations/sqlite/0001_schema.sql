@@ -245,7 +245,6 @@ CREATE TABLE activity (
     problem_id INTEGER NOT NULL REFERENCES problems (id),
     -- When it happened: for what a run brought about, the run's time.
     at INTEGER NOT NULL,
-    recorded_at INTEGER NOT NULL,
     -- Null for Driftline itself.
     actor TEXT,
     kind TEXT NOT NULL,
@@ -255,7 +254,6 @@ CREATE TABLE activity (
 ) STRICT;
 CREATE INDEX activity_by_problem ON activity (problem_id, id);
 CREATE INDEX activity_by_time ON activity (at, opened, problem_id);
-CREATE INDEX activity_by_recording ON activity (recorded_at);
 
 CREATE TABLE people (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

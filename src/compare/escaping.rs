@@ -66,6 +66,6 @@ pub fn base64_bytes(text: &str) -> Option<Vec<u8>> {
 
 /// The text that `text` holds in base64, gzipped or not.
 pub fn base64_text(text: &str) -> Option<String> {
-    let decoded = String::from_utf8(input::unpack(base64_bytes(text)?, MAX_UNPACKED).ok()?).ok()?;
+    let decoded = String::from_utf8(input::unpack(&base64_bytes(text)?, MAX_UNPACKED).ok()?.into_owned()).ok()?;
     (!decoded.is_empty() && !decoded.contains(|c: char| c.is_control() && !c.is_whitespace())).then_some(decoded)
 }

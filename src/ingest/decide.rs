@@ -9,6 +9,7 @@ use crate::text::{counted, listed};
 use crate::triage::{self, ActivityKind, Facts, Status};
 use crate::vocabulary::Confidence;
 
+pub const MAX_TARGETS: usize = 1000;
 const LONGEST_NOTE: usize = 10_000;
 
 /// What a person asks for. What is `None` stays as it is.
@@ -40,7 +41,7 @@ impl<'a> Event<'a> {
 
 pub(super) async fn note(conn: &mut Conn, problem: &Problem, event: Event<'_>) -> store::Result<()> {
     let Event { kind, at, actor, detail, opened } = event;
-    activity::add(conn, &activity::New { problem: problem.id, at, actor, kind, detail, opened }, clock::now()).await
+    activity::add(conn, &activity::New { problem: problem.id, at, actor, kind, detail, opened }).await
 }
 
 /// Brings a problem up to date with its findings.
@@ -89,6 +90,9 @@ impl Ingest {
     /// Carries out one decision on several problems, or on none. Each comes with the version that
     /// the person saw, if the caller knows it.
     pub async fn decide(&self, targets: &[(i64, Option<i64>)], decision: &Decision, actor: &str) -> Result<Vec<Problem>> {
+        if targets.len() > MAX_TARGETS {
+            return Err(Error::Invalid(format!("That is more than {MAX_TARGETS} problems at once, which is the limit. Narrow it down.")));
+        }
         let mut conn = self.database.write().await?;
         conn.lock_fleet().await?;
         let decision = checked(&mut conn, decision.clone()).await?;

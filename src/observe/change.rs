@@ -123,7 +123,7 @@ impl Change {
     /// Reads what redaction and the reader of printed plans left in the entry.
     fn take_notes(&mut self, entry: Entry<'_>) {
         let mut secret_causes: BTreeMap<String, BTreeSet<Cause>> = entry.change(CAUSES).read();
-        let partial: Vec<String> = entry.change("driftline_partial").read();
+        let partial: Vec<String> = entry.change(crate::plan::printed::PARTIAL).read();
         for difference in &mut self.differences {
             if let Some(mut causes) = secret_causes.remove(&difference.path.to_string()) {
                 causes.remove(&Cause::AlwaysUnknown);

@@ -55,6 +55,7 @@ impl<'a> Document<'a> {
             // Without `planned_values`, an empty plan would not be known for one when posted again.
             root.set(EXTENSION, &Extension::default());
         }
+        root.get_mut("resource_drift").map(Node::items_mut).into_iter().flatten().for_each(supply_address);
         let document = Self { root };
         if !document.changes().chain(document.drift()).all(|entry| entry.is_complete()) {
             return Err(ReadError::Incomplete("a resource change without an address or actions"));
@@ -109,6 +110,16 @@ impl<'a> Document<'a> {
     pub fn terraform_version(&self) -> Option<String> {
         let version = self.root.get("terraform_version").text()?;
         Some(crate::text::printable(&crate::text::shortened(&version, 40)).into_owned())
+    }
+}
+
+/// Terraform 0.15.4 to 1.0.0 leave the address out of drift.
+fn supply_address(entry: &mut Node<'_>) {
+    let word = |field| entry.get(field).text();
+    if let (None, Some(kind), Some(name)) = (word("address"), word("type"), word("name")) {
+        let module = word("module_address").map(|module| format!("{module}.")).unwrap_or_default();
+        let key = if entry.get("index").is_null() { String::new() } else { format!("[{}]", entry.get("index").raw()) };
+        entry.set("address", &format!("{module}{kind}.{name}{key}"));
     }
 }
 

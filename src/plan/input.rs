@@ -17,7 +17,8 @@ pub fn is_packed(bytes: &[u8]) -> bool {
 }
 
 /// Undoes compression: twice, for a `.gz` file that a client compressed again.
-pub fn unpack(mut bytes: Vec<u8>, limit: usize) -> Result<Vec<u8>, ReadError> {
+pub fn unpack(bytes: &[u8], limit: usize) -> Result<Cow<'_, [u8]>, ReadError> {
+    let mut bytes = Cow::Borrowed(bytes);
     for _ in 0..2 {
         if !is_packed(&bytes) {
             break;
@@ -29,7 +30,7 @@ pub fn unpack(mut bytes: Vec<u8>, limit: usize) -> Result<Vec<u8>, ReadError> {
         };
         let mut unpacked = Vec::new();
         reader.take(limit as u64 + 1).read_to_end(&mut unpacked).map_err(|_| ReadError::Packing(name))?;
-        bytes = unpacked;
+        bytes = unpacked.into();
     }
     if bytes.len() > limit { Err(ReadError::TooLarge(limit)) } else { Ok(bytes) }
 }
@@ -55,6 +56,14 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, ReadError> {
 /// Decodes a log, in which a stray byte from some other program does no harm.
 pub fn decode_log(bytes: &[u8]) -> Cow<'_, str> {
     decode(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes))
+}
+
+/// Decodes a plan. A stray byte is put up with around printed text, but never inside JSON.
+pub fn decode_plan(bytes: &[u8]) -> Result<Cow<'_, str>, ReadError> {
+    match decode(bytes) {
+        Err(ReadError::Encoding) if memchr::memmem::find(bytes, b"\"format_version\"").is_none() => Ok(decode_log(bytes)),
+        decoded => decoded,
+    }
 }
 
 /// The plan that a text holds, as compact JSON.

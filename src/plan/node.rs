@@ -21,9 +21,10 @@ pub enum Node<'a> {
 static ABSENT: Node<'static> = Node::Raw(Cow::Borrowed("null"));
 
 impl<'a> Node<'a> {
-    /// Reads a plan from the start of `text`.
     pub(super) fn parse(text: &'a str) -> Result<Self, serde_json::Error> {
-        Shape::Plan.deserialize(&mut serde_json::Deserializer::from_str(text))
+        let mut from = serde_json::Deserializer::from_str(text);
+        let plan = Shape::Plan.deserialize(&mut from)?;
+        from.end().map(|()| plan)
     }
 
     /// The field of that name, or null.

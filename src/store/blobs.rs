@@ -102,6 +102,12 @@ pub async fn get<T: DeserializeOwned>(conn: &mut Conn, id: i64) -> Result<T> {
     unpack(&body)
 }
 
+/// At most [`BATCH`] of them, by id.
+pub async fn get_many<T: DeserializeOwned>(conn: &mut Conn, ids: Vec<i64>) -> Result<HashMap<i64, T>> {
+    let rows: Vec<(i64, Vec<u8>)> = sql!("SELECT id, body FROM blobs WHERE id").among(ids).all(conn).await?;
+    rows.into_iter().map(|(id, body)| Ok((id, unpack(&body)?))).collect()
+}
+
 async fn listed_by(conn: &mut Conn, manifest: i64) -> Result<Vec<i64>> {
     let steps: Vec<i64> = get(conn, manifest).await?;
     Ok(steps.into_iter().scan(0, |id, step| { *id += step; Some(*id) }).collect())

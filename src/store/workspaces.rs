@@ -28,6 +28,12 @@ pub async fn named(conn: &mut Conn, name: &str) -> Result<Option<Workspace>> {
     sql!("SELECT * FROM workspaces WHERE name = ?", name).first(conn).await
 }
 
+/// The id to filter a list by, for a name that may be given. An unknown name matches nothing.
+pub async fn id_filter(conn: &mut Conn, name: Option<&str>) -> Result<Option<i64>> {
+    let Some(name) = name else { return Ok(None) };
+    Ok(Some(named(conn, name.trim()).await?.map_or(0, |workspace| workspace.id)))
+}
+
 pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Workspace>> {
     sql!("SELECT * FROM workspaces WHERE id = ?", id).first(conn).await
 }

@@ -1,0 +1,161 @@
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use axum::Json;
+use axum::extract::{Path, State};
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::list::{List, Paging};
+use crate::classify::{self, ProofKind};
+use crate::clock;
+use crate::error::{Error, Result};
+use crate::remedy::{self, Versions, Workaround};
+use crate::store::findings::{self, Stored};
+use crate::store::{Conn, Scope, workspaces};
+use crate::vocabulary::{Cause, Confidence, Harm, Pattern};
+use crate::web::caller::Reader;
+use crate::web::query::Query;
+use crate::web::site::Site;
+use crate::web::{App, summary};
+
+/// One attribute of one resource instance, or the whole instance, that flaps in one workspace.
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Finding {
+    pub id: i64,
+    pub url: String,
+    pub problem: i64,
+    pub workspace: String,
+    #[serde(flatten)]
+    pub diagnosis: Diagnosis,
+}
+
+/// What flaps, why, and what to do.
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Diagnosis {
+    pub address: String,
+    /// A path as Terraform writes one, or null for the whole resource.
+    #[schema(required)]
+    pub attribute: Option<String>,
+    pub provider: String,
+    pub pattern: Pattern,
+    pub cause: Cause,
+    pub confidence: Confidence,
+    pub active: bool,
+    pub harm: Harm,
+    /// Null also where it lies in a workspace that the caller may not see.
+    #[schema(required)]
+    pub rival: Option<Rival>,
+    pub explanation: String,
+    pub evidence: Evidence,
+    /// Best first.
+    pub workarounds: Vec<Workaround>,
+}
+
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Rival {
+    pub workspace: String,
+    pub address: String,
+}
+
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Evidence {
+    pub summary: String,
+    pub first_seen: DateTime<Utc>,
+    pub last_seen: DateTime<Utc>,
+    /// How many plans showed it.
+    pub plans: u32,
+    pub failed_applies: u32,
+    /// The runs and applies that show it: the first few and the latest.
+    pub steps: Vec<EvidenceStep>,
+    /// For a suspicion, why it is one and what would settle it.
+    pub to_settle: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+pub struct EvidenceStep {
+    pub run: i64,
+    pub at: DateTime<Utc>,
+    pub shows: ProofKind,
+}
+
+impl Diagnosis {
+    pub fn new(finding: &classify::Finding, workspace: &str, scope: &Scope, versions: &Versions) -> Self {
+        let rival = finding.rival.as_ref().map(|rival| Rival { workspace: rival.workspace.as_deref().unwrap_or(workspace).into(), address: rival.address.to_string() });
+        let evidence = &finding.evidence;
+        let step = |proof: &classify::Proof| EvidenceStep { run: proof.moment.run, at: clock::moment(proof.moment.at), shows: proof.kind };
+        Self {
+            address: finding.address.to_string(),
+            attribute: finding.attribute(),
+            provider: finding.provider.clone(),
+            pattern: finding.pattern,
+            cause: finding.cause,
+            confidence: finding.confidence,
+            active: finding.active,
+            harm: finding.harm(),
+            rival: rival.filter(|rival| scope.includes(&rival.workspace)),
+            explanation: finding.explanation(),
+            evidence: Evidence {
+                summary: finding.record(),
+                first_seen: clock::moment(evidence.first.at),
+                last_seen: clock::moment(evidence.last.at),
+                plans: evidence.plans,
+                failed_applies: evidence.failed_applies,
+                steps: evidence.proofs.iter().map(step).collect(),
+                to_settle: finding.doubt().map(String::from),
+            },
+            workarounds: remedy::workarounds(finding, versions),
+        }
+    }
+}
+
+async fn present(conn: &mut Conn, rows: Vec<Stored>, scope: &Scope, site: &Site) -> Result<Vec<Finding>> {
+    let (mut versions, mut findings) = (HashMap::new(), Vec::new());
+    for stored in rows {
+        let versions = match versions.entry(stored.problem_id) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(slot) if stored.finding.evidence.versions.is_empty() => slot.insert(Versions::default()),
+            Entry::Vacant(slot) => {
+                let all = summary::findings_of(conn, scope, stored.problem_id).await?;
+                slot.insert(summary::versions(conn, scope, &all).await?)
+            }
+        };
+        findings.push(Finding {
+            id: stored.id,
+            url: site.link(format_args!("/findings/{}", stored.id)),
+            problem: stored.problem_id,
+            diagnosis: Diagnosis::new(&stored.finding, &stored.workspace, scope, versions),
+            workspace: stored.workspace,
+        });
+    }
+    Ok(findings)
+}
+
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Parameters {
+    workspace: Option<String>,
+    problem: Option<i64>,
+    address: Option<String>,
+    /// By default, both those that are active and those that have stopped.
+    active: Option<bool>,
+}
+
+/// List findings, oldest first.
+#[utoipa::path(get, path = "/api/v1/findings", tag = "findings", params(Parameters, Paging), responses((status = 200, description = "A page", body = List<Finding>)))]
+pub async fn list_findings(State(app): State<App>, caller: Reader, site: Site, Query(given): Query<Parameters>, Query(paging): Query<Paging>) -> Result<Json<List<Finding>>> {
+    let conn = &mut app.read().await?;
+    let workspace = workspaces::id_filter(conn, given.workspace.as_deref()).await?;
+    let filter = findings::Filter { workspace, problem: given.problem, address: given.address.as_deref(), active: given.active };
+    let mut rows = findings::list(conn, &caller.scope, &filter, paging.after()?.unwrap_or(0), paging.wanted()).await?;
+    let next = paging.cut(&mut rows, |stored| stored.id);
+    Ok(Json(List { items: present(conn, rows, &caller.scope, &site).await?, next }))
+}
+
+/// Get a finding.
+#[utoipa::path(get, path = "/api/v1/findings/{id}", tag = "findings", params(("id" = i64, Path)), responses((status = 200, description = "The finding", body = Finding)))]
+pub async fn get_finding(State(app): State<App>, caller: Reader, site: Site, Path(id): Path<i64>) -> Result<Json<Finding>> {
+    let conn = &mut app.read().await?;
+    let stored = findings::get(conn, id).await?.filter(|stored| caller.scope.includes(&stored.workspace));
+    present(conn, Vec::from_iter(stored), &caller.scope, &site).await?.pop().map(Json).ok_or_else(|| Error::no_such("finding", id))
+}

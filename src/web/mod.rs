@@ -1,0 +1,55 @@
+//! The server. A handler identifies the caller, loads, and renders.
+
+pub mod api;
+mod assets;
+mod body;
+mod caller;
+mod failure;
+mod managing;
+mod pages;
+mod query;
+mod reviewing;
+mod routes;
+mod site;
+mod summary;
+
+use std::sync::Arc;
+
+use tokio::sync::Semaphore;
+
+pub use self::routes::router;
+pub use self::site::PublicUrl;
+use crate::access::Access;
+use crate::error::Result;
+use crate::ingest::Ingest;
+use crate::store::Conn;
+
+pub struct Settings {
+    pub public_url: Option<PublicUrl>,
+    /// Requests come through a proxy that appends the client's address to `X-Forwarded-For`.
+    pub behind_proxy: bool,
+    pub demo: bool,
+}
+
+#[derive(Clone)]
+pub struct App {
+    ingest: Ingest,
+    access: Access,
+    settings: Arc<Settings>,
+    /// A permit for each byte of the bodies that are held at once.
+    room: Arc<Semaphore>,
+}
+
+impl App {
+    pub fn new(ingest: Ingest, access: Access, settings: Settings) -> Self {
+        Self { room: Arc::new(Semaphore::new(ingest.limit + (64 << 20))), ingest, access, settings: Arc::new(settings) }
+    }
+
+    async fn read(&self) -> Result<Conn> {
+        Ok(self.ingest.database.read().await?)
+    }
+
+    async fn write(&self) -> Result<Conn> {
+        Ok(self.ingest.database.write().await?)
+    }
+}
