@@ -5,6 +5,7 @@ pub mod compare;
 pub mod observe;
 pub mod plan;
 pub mod redact;
+pub mod remedy;
 #[cfg(test)]
 mod testing;
 pub mod text;

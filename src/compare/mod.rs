@@ -22,6 +22,7 @@ use serde_json::Value;
 pub use document::open as open_document;
 pub use escaping::base64_text;
 pub use not_persisted::{is_generated_id, is_mask, is_withheld};
+pub use pairing::pair;
 pub use units::{UNKNOWN, Unit, is_unknown, units, with_unknowns};
 
 use crate::plan::value::{MAX_NESTED_DOCUMENTS, is_blank, is_zero, scalar_text};
