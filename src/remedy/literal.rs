@@ -41,11 +41,6 @@ pub fn value(value: &Value) -> String {
     }
 }
 
-/// As [`value`], but whole lines of text become a heredoc, which only an argument can end with.
-pub fn argument(value: &Value) -> String {
-    value.as_str().and_then(heredoc).unwrap_or_else(|| self::value(value))
-}
-
 pub fn quoted(text: &str) -> String {
     let mut escaped = String::new();
     for c in text.chars() {
@@ -65,7 +60,7 @@ pub fn quoted(text: &str) -> String {
 }
 
 /// Only for text that survives being indented and read back.
-fn heredoc(text: &str) -> Option<String> {
+pub fn heredoc(text: &str) -> Option<String> {
     let is_safe = |line: &str| line.trim() != "EOT" && line.trim_end() == line && !line.contains(is_invisible);
     let fits = text.ends_with('\n')
         && text.lines().count() > 1
@@ -102,6 +97,12 @@ pub enum Line {
     Text(String),
 }
 
+impl Line {
+    pub fn unaligned(&self) -> String {
+        aligned(std::slice::from_ref(self))
+    }
+}
+
 pub fn list(items: &[String]) -> String {
     let inline = format!("[{}]", items.join(", "));
     if inline.len() <= MAX_INLINE && !inline.contains('\n') {
@@ -110,11 +111,12 @@ pub fn list(items: &[String]) -> String {
     format!("[\n{},\n]", indented(&items.join(",\n"), INDENT))
 }
 
-/// Braces around the lines, with the signs aligned as `terraform fmt` aligns them.
 pub fn object(lines: &[Line]) -> String {
-    if lines.is_empty() {
-        return "{}".into();
-    }
+    if lines.is_empty() { "{}".into() } else { format!("{{\n{}\n}}", indented(&aligned(lines), INDENT)) }
+}
+
+/// With the signs lined up as `terraform fmt` lines them up.
+pub fn aligned(lines: &[Line]) -> String {
     let is_short = |line: &Line| matches!(line, Line::Pair(_, value) if !value.contains('\n'));
     let mut written = Vec::new();
     for run in lines.chunk_by(|a, b| is_short(a) && is_short(b)) {
@@ -125,7 +127,7 @@ pub fn object(lines: &[Line]) -> String {
             Line::Text(text) => text.clone(),
         }));
     }
-    format!("{{\n{}\n}}", indented(&written.join("\n"), INDENT))
+    written.join("\n")
 }
 
 pub fn indented(text: &str, indent: &str) -> String {

@@ -1,9 +1,11 @@
 //! A finding in; workarounds out.
 
 mod advice;
+mod edit;
 mod literal;
 mod patch;
 mod report;
+mod schema;
 mod snippet;
 mod versions;
 mod wrapper;
@@ -11,6 +13,8 @@ mod wrapper;
 use serde::{Deserialize, Serialize};
 
 pub use self::advice::remedies;
+pub use self::edit::{Refusal, Sources};
+pub use self::schema::Schema;
 pub use self::patch::Patch;
 pub use self::report::bug_report;
 pub use self::versions::{VersionUse, Versions, version_note};
@@ -46,8 +50,10 @@ pub struct Edit {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
-    Rewrite(Patch, Manner),
+    Rewrite(Box<Patch>, Manner),
     Ignore(Vec<Path>),
+    /// Add `prevent_destroy`.
+    Protect,
 }
 
 /// How an expression is brought to the remote value.

@@ -50,6 +50,10 @@ impl Patch {
         Some(root)
     }
 
+    pub(super) fn of_fields(fields: BTreeMap<String, Self>) -> Self {
+        Self { shape: Shape::Fields(fields), ..Self::above() }
+    }
+
     fn above() -> Self {
         Self { remote: Value::Null, wanted: Value::Null, wrapper: None, shape: Shape::Leaf }
     }
@@ -104,6 +108,25 @@ impl Patch {
 
     pub(super) fn is_idle(&self) -> bool {
         self.shape == Shape::Leaf && self.remote == self.wanted
+    }
+
+    pub(super) fn is_removal(&self) -> bool {
+        self.shape == Shape::Leaf && self.remote.is_null()
+    }
+
+    pub(super) fn is_addition(&self) -> bool {
+        self.wanted.is_null() && self.children().into_iter().all(Self::is_addition)
+    }
+
+    /// The remote value, or as much of it as the parts below give.
+    pub(super) fn known_remote(&self) -> Value {
+        match &self.shape {
+            Shape::Fields(fields) if self.remote.is_null() => {
+                fields.iter().map(|(name, field)| (name.clone(), field.known_remote())).collect()
+            }
+            Shape::Items(items) if self.remote.is_null() => items.iter().map(|item| item.patch.known_remote()).collect(),
+            _ => self.remote.clone(),
+        }
     }
 
     fn children(&self) -> Vec<&Self> {

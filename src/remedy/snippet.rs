@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::Manner;
 use super::literal::{self, Line, is_identifier, is_writable, quoted};
 use super::patch::{Patch, Shape};
+use super::schema::Type;
 use super::wrapper::jsonencode;
 use crate::plan::Address;
 use crate::plan::value::is_blank;
@@ -32,22 +33,28 @@ pub fn patched(address: &Address, patch: &Patch, manner: Manner) -> String {
 }
 
 /// A plan has no types. A list of objects with plain names is nearly always a list of blocks.
-pub fn looks_like_blocks(value: &Value) -> bool {
+fn looks_like_blocks(value: &Value) -> bool {
     let is_block = |item: &Value| item.as_object().is_some_and(|fields| fields.keys().all(|name| is_identifier(name)));
     value.as_array().is_some_and(|items| !items.is_empty() && items.iter().all(is_block))
 }
 
-/// The lines for one field of a block, with all of its value.
-pub fn written(name: &str, value: &Value) -> Vec<Line> {
-    if !looks_like_blocks(value) {
-        return vec![Line::Pair(name.into(), literal::argument(value))];
+/// The lines for one field of a block of the type `parent`, less what only the provider can set.
+pub fn written(name: &str, value: &Value, parent: &Type) -> Vec<Line> {
+    let of = parent.at_key(name);
+    let block = |value, of| Line::Text(format!("{name} {}", body(value, of)));
+    match (parent.field(name), value) {
+        (Some(field), _) if field.is_computed => Vec::new(),
+        (Some(field), Value::Object(_)) if field.is_block => vec![block(value, of)],
+        (field, Value::Array(items)) if field.map_or_else(|| looks_like_blocks(value), |field| field.is_block) => {
+            items.iter().map(|item| block(item, of.item())).collect()
+        }
+        _ => vec![Line::Pair(name.into(), literal::value(value))],
     }
-    value.as_array().into_iter().flatten().map(|item| Line::Text(format!("{name} {}", body(item)))).collect()
 }
 
-fn body(block: &Value) -> String {
+pub fn body(block: &Value, of: &Type) -> String {
     let set = block.as_object().into_iter().flatten().filter(|(_, field)| !is_blank(field));
-    literal::object(&set.flat_map(|(name, field)| written(name, field)).collect::<Vec<_>>())
+    literal::object(&set.flat_map(|(name, field)| written(name, field, of)).collect::<Vec<_>>())
 }
 
 fn entries(patch: &Patch, manner: Manner, is_block: bool) -> Vec<Line> {
@@ -58,7 +65,7 @@ fn entries(patch: &Patch, manner: Manner, is_block: bool) -> Vec<Line> {
     let mut lines = Vec::new();
     if unchanged.len() <= MAX_UNCHANGED && unchanged.iter().all(|(_, value)| is_writable(value)) {
         lines.extend(unchanged.into_iter().flat_map(|(name, value)| match is_block && is_identifier(name) {
-            true => written(name, value),
+            true => written(name, value, &Type::Unknown),
             false => vec![Line::Pair(literal::key(name), literal::value(value))],
         }));
     } else {
@@ -69,7 +76,10 @@ fn entries(patch: &Patch, manner: Manner, is_block: bool) -> Vec<Line> {
             Shape::Leaf if field.remote.is_null() || (is_block && is_removed_block(field)) => {
                 lines.push(comment(&format!("Remove {}.", literal::key(name))));
             }
-            Shape::Leaf if is_block && manner != Manner::Wrap => lines.extend(written(name, &field.remote)),
+            Shape::Leaf if is_block && manner != Manner::Wrap => match field.remote.as_str().and_then(literal::heredoc) {
+                Some(heredoc) => lines.push(Line::Pair(name.clone(), heredoc)),
+                None => lines.extend(written(name, &field.remote, &Type::Unknown)),
+            },
             Shape::Items(items) if is_block && (field.remote.is_null() || looks_like_blocks(&field.remote)) => {
                 lines.extend(items.iter().map(|item| Line::Text(format!("{name} {}", block(&item.patch, manner)))));
             }
@@ -87,7 +97,7 @@ fn is_removed_block(patch: &Patch) -> bool {
 fn block(patch: &Patch, manner: Manner) -> String {
     match &patch.shape {
         Shape::Fields(fields) if fields.keys().all(|name| is_identifier(name)) => partly(patch, manner, true),
-        _ if is_writable(&patch.remote) => body(&patch.remote),
+        _ if is_writable(&patch.remote) => body(&patch.remote, &Type::Unknown),
         _ => literal::object(&[Line::Text(REST.into())]),
     }
 }

@@ -18,7 +18,7 @@ pub fn wrap(finding: &Finding) -> Option<Remedy> {
     let risk = format!("This turns today's value into exactly what comes back. {}", spelling_risk(finding.cause));
     let hcl = snippet::patched(&finding.address, &patch, Manner::Wrap);
     let remedy = Remedy::new(FixKind::NormalizeExpression, title, risk).showing(hcl);
-    Some(remedy.editing(&finding.address, Change::Rewrite(patch, Manner::Wrap)))
+    Some(remedy.editing(&finding.address, Change::Rewrite(patch.into(), Manner::Wrap)))
 }
 
 pub fn write(finding: &Finding) -> Option<Remedy> {
@@ -55,7 +55,7 @@ pub fn write(finding: &Finding) -> Option<Remedy> {
     };
     let hcl = snippet::patched(&finding.address, &patch, Manner::Write);
     let remedy = Remedy::new(FixKind::MatchRemote, title, format!("{risk}{}", reach(finding))).showing(hcl);
-    Some(remedy.editing(&finding.address, Change::Rewrite(patch, Manner::Write)))
+    Some(remedy.editing(&finding.address, Change::Rewrite(patch.into(), Manner::Write)))
 }
 
 /// Writing the remote value would do more harm than ignoring it: it takes away an argument that may

@@ -2,7 +2,7 @@
 
 use super::subject;
 use crate::classify::{Finding, Read};
-use crate::remedy::{Remedy, snippet};
+use crate::remedy::{Change, Remedy, snippet};
 use crate::text::{code, listed};
 use crate::vocabulary::{Action, FixKind, Pattern};
 
@@ -28,6 +28,7 @@ pub fn against_failed_reads(finding: &Finding) -> Vec<Remedy> {
         let risk = "A plan made during a failed read then ends in an error instead of offering to destroy it. So does one that you mean, until you take the line out.";
         Remedy::new(FixKind::Guard, format!("Protect {} with `prevent_destroy`", code(&finding.address)), risk)
             .showing(hcl)
+            .editing(&finding.address, Change::Protect)
     });
     [wait].into_iter().chain(protect).collect()
 }

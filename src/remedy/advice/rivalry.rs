@@ -79,7 +79,7 @@ fn agree(finding: &Finding, other: &str) -> Option<Remedy> {
     let risk = "Both still own it, so every later change has to be made in both. Where they differ today, the other's value wins.";
     let hcl = snippet::patched(&finding.address, &patch, Manner::Write);
     let remedy = Remedy::new(FixKind::SingleOwner, title, risk).showing(hcl);
-    Some(remedy.editing(&finding.address, Change::Rewrite(patch, Manner::Write)))
+    Some(remedy.editing(&finding.address, Change::Rewrite(patch.into(), Manner::Write)))
 }
 
 /// Each wants its own items in one list, and the remote side holds the other's. Both get them all.
@@ -98,7 +98,7 @@ fn unite(finding: &Finding, rival: &Rival) -> Option<Remedy> {
         let united = Part { remote: all.clone().into(), wanted: wanted.clone(), ..part.clone() };
         let patch = Patch::of(&[united]).filter(Patch::is_writable)?;
         snippets.push(snippet::patched(address, &patch, Manner::Write));
-        remedy = remedy.editing(address, Change::Rewrite(patch, Manner::Write));
+        remedy = remedy.editing(address, Change::Rewrite(patch.into(), Manner::Write));
     }
     Some(remedy.showing(snippets.join("\n")))
 }

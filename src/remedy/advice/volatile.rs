@@ -30,7 +30,7 @@ pub fn stabilize(finding: &Finding) -> Remedy {
             match Patch::of(&finding.parts).filter(|patch| patch.is_writable() && has_values(patch)) {
                 Some(patch) => remedy
                     .showing(snippet::patched(&finding.address, &patch, Manner::Pin))
-                    .editing(&finding.address, Change::Rewrite(patch, Manner::Pin)),
+                    .editing(&finding.address, Change::Rewrite(patch.into(), Manner::Pin)),
                 None => remedy,
             }
         }
