@@ -16,7 +16,10 @@ pub fn moment(seconds: i64) -> DateTime<Utc> {
 pub fn parse(name: &str, text: &str) -> Result<i64> {
     // A `+` that was not encoded arrives as a blank.
     let zoned = crate::text::regex!(r" (\d\d:\d\d)$").replace(text.trim(), "+$1");
-    let date = || NaiveDate::parse_from_str(&zoned, "%F").ok().map(|date| date.and_time(NaiveTime::MIN).and_utc().timestamp());
+    let date =
+        || NaiveDate::parse_from_str(&zoned, "%F").ok().map(|date| date.and_time(NaiveTime::MIN).and_utc().timestamp());
     let seconds = DateTime::parse_from_rfc3339(&zoned).ok().map(|moment| moment.timestamp()).or_else(date);
-    seconds.filter(|seconds| *seconds >= 0).ok_or_else(|| Error::Invalid(format!("`{name}` is not a time. Write it as 2026-03-02T04:00:11Z.")))
+    seconds
+        .filter(|seconds| *seconds >= 0)
+        .ok_or_else(|| Error::Invalid(format!("`{name}` is not a time. Write it as 2026-03-02T04:00:11Z.")))
 }

@@ -33,7 +33,9 @@ pub enum Error {
 
 impl Error {
     pub fn no_such(thing: &str, name: impl std::fmt::Display) -> Self {
-        Self::NotFound(format!("There is no {thing} {name}. It may have been deleted; the list of {thing}s shows what there is."))
+        Self::NotFound(format!(
+            "There is no {thing} {name}. It may have been deleted; the list of {thing}s shows what there is."
+        ))
     }
 }
 
@@ -41,8 +43,12 @@ impl Error {
 pub fn line(name: &str, text: &str, limit: usize) -> Result<String> {
     match text.trim() {
         "" => Err(Error::Invalid(format!("`{name}` is empty. Give it a value."))),
-        text if text.len() > limit => Err(Error::Invalid(format!("`{name}` is over the limit of {limit} bytes. Shorten it."))),
-        text if text.contains(crate::text::is_invisible) => Err(Error::Invalid(format!("`{name}` holds a control character. Take it out."))),
+        text if text.len() > limit => {
+            Err(Error::Invalid(format!("`{name}` is over the limit of {limit} bytes. Shorten it.")))
+        }
+        text if text.contains(crate::text::is_invisible) => {
+            Err(Error::Invalid(format!("`{name}` holds a control character. Take it out.")))
+        }
         text => Ok(text.into()),
     }
 }

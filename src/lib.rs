@@ -1,12 +1,32 @@
 //! Driftline finds the changes in Terraform and OpenTofu plans that nobody made.
+//!
+//! The product is the `driftline` command and its HTTP API. `docs/architecture.md` maps the modules.
 
-pub mod classify;
-pub mod compare;
-pub mod observe;
+mod access;
+mod classify;
+mod cli;
+mod clock;
+mod compare;
+mod demo;
+mod error;
+mod explain;
+mod ingest;
+mod integrations;
+mod manual;
+mod observe;
+mod pipeline;
+#[cfg(not(fuzzing))]
+mod plan;
+#[cfg(fuzzing)]
 pub mod plan;
-pub mod redact;
-pub mod remedy;
+mod redact;
+mod remedy;
+mod store;
 #[cfg(test)]
 mod testing;
-pub mod text;
-pub mod vocabulary;
+mod text;
+mod triage;
+mod vocabulary;
+mod web;
+
+pub use self::cli::run;

@@ -32,7 +32,7 @@ macro_rules! words {
         impl TryFrom<String> for $name {
             type Error = strum::ParseError;
 
-            fn try_from(word: String) -> Result<Self, Self::Error> {
+            fn try_from(word: String) -> std::result::Result<Self, Self::Error> {
                 word.parse()
             }
         }

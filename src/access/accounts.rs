@@ -11,13 +11,26 @@ use crate::vocabulary::Role;
 const LINK_LIFETIME: i64 = 7 * DAY;
 
 /// Returns the token with its secret, which is never known again.
-pub async fn create_token(conn: &mut Conn, name: &str, role: Role, prefix: Option<&str>, by: &str) -> Result<(Token, String)> {
+pub async fn create_token(
+    conn: &mut Conn,
+    name: &str,
+    role: Role,
+    prefix: Option<&str>,
+    by: &str,
+) -> Result<(Token, String)> {
     let prefix = prefix.map(|prefix| line("prefix", prefix, 255)).transpose()?;
     if prefix.is_some() && role != Role::Ci {
-        return Err(Error::Invalid("Only a token with the role `ci` can be limited to a prefix. Choose that role, or leave the prefix out.".into()));
+        return Err(Error::Invalid(
+            "Only a token with the role `ci` can be limited to a prefix. Choose that role, or leave the prefix out."
+                .into(),
+        ));
     }
     let secret = new_secret();
-    Ok((tokens::create(conn, &digest(&secret), &line("name", name, 100)?, role, prefix.as_deref(), by, clock::now()).await?, secret))
+    Ok((
+        tokens::create(conn, &digest(&secret), &line("name", name, 100)?, role, prefix.as_deref(), by, clock::now())
+            .await?,
+        secret,
+    ))
 }
 
 /// The path of a link that works once: it lets a person set a password, or signs the operator in.
@@ -28,7 +41,11 @@ pub async fn link_for(conn: &mut Conn, person: Option<i64>) -> Result<String> {
 }
 
 fn for_people(role: Role) -> Result<Role> {
-    if role == Role::Ci { Err(Error::Invalid("The role `ci` is for tokens. Choose viewer, member or administrator.".into())) } else { Ok(role) }
+    if role == Role::Ci {
+        Err(Error::Invalid("The role `ci` is for tokens. Choose viewer, member or administrator.".into()))
+    } else {
+        Ok(role)
+    }
 }
 
 /// Returns the new person and the path of their link.
@@ -38,7 +55,9 @@ pub async fn invite(conn: &mut Conn, email: &str, name: Option<&str>, role: Role
         return Err(Error::Invalid("`email` is not an e-mail address. Write it like name@example.com.".into()));
     }
     let taken = || Error::Conflict(format!("{email} already has an account. Make a new link for it instead."));
-    let person = people::create(conn, &email, &line("name", name.unwrap_or(&email), 254)?, for_people(role)?).await?.ok_or_else(taken)?;
+    let person = people::create(conn, &email, &line("name", name.unwrap_or(&email), 254)?, for_people(role)?)
+        .await?
+        .ok_or_else(taken)?;
     let link = link_for(conn, Some(person.id)).await?;
     Ok((person, link))
 }
@@ -64,8 +83,14 @@ pub async fn change_person(conn: &mut Conn, id: i64, change: PersonChange) -> Re
         disabled: change.disabled.unwrap_or(old.disabled),
         ..old.clone()
     };
-    if is_administrator(old) && !is_administrator(&person) && all.iter().filter(|one| is_administrator(one)).count() == 1 {
-        return Err(Error::Conflict(format!("{} is the last administrator. Make someone else one first.", person.name)));
+    if is_administrator(old)
+        && !is_administrator(&person)
+        && all.iter().filter(|one| is_administrator(one)).count() == 1
+    {
+        return Err(Error::Conflict(format!(
+            "{} is the last administrator. Make someone else one first.",
+            person.name
+        )));
     }
     people::save(conn, &person).await?;
     if person.disabled {
@@ -77,7 +102,9 @@ pub async fn change_person(conn: &mut Conn, id: i64, change: PersonChange) -> Re
 /// Makes someone an administrator who can get in, whatever became of their account.
 pub async fn restore_administrator(conn: &mut Conn, email: &str) -> Result<String> {
     sessions::forget_attempts(conn).await?;
-    let Some(person) = people::with_email(conn, email).await? else { return Ok(invite(conn, email, None, Role::Administrator).await?.1) };
+    let Some(person) = people::with_email(conn, email).await? else {
+        return Ok(invite(conn, email, None, Role::Administrator).await?.1);
+    };
     people::save(conn, &Person { role: Role::Administrator, disabled: false, ..person.clone() }).await?;
     link_for(conn, Some(person.id)).await
 }

@@ -51,7 +51,12 @@ impl Caller {
 
     fn of_token(token: Token) -> Self {
         let scope = token.prefix.map_or_else(Scope::default, |prefix| Scope::default().narrowed([prefix]));
-        Self { name: format!("{} (token)", token.name), role: token.role, scope, owner: Owner { token_id: Some(token.id), ..Owner::default() } }
+        Self {
+            name: format!("{} (token)", token.name),
+            role: token.role,
+            scope,
+            owner: Owner { token_id: Some(token.id), ..Owner::default() },
+        }
     }
 }
 
@@ -65,7 +70,9 @@ impl Access {
         if self.admin_token.as_ref() == Some(&digest) {
             return Ok(Some(Caller::operator(Owner { admin_token: Some(digest), ..Owner::default() })));
         }
-        let Some(token) = tokens::with_digest(&mut self.database.read().await?, &digest).await? else { return Ok(None) };
+        let Some(token) = tokens::with_digest(&mut self.database.read().await?, &digest).await? else {
+            return Ok(None);
+        };
         let now = clock::now();
         if token.last_used_at.is_none_or(|used| now - used >= USE_PRECISION) {
             let mut conn = self.database.write().await?;
@@ -84,7 +91,9 @@ impl Access {
                 person.map(|person| Caller { name: person.name, role: person.role, scope: Scope::default(), owner })
             }
             Owner { token_id: Some(id), .. } => tokens::get(conn, id).await?.map(Caller::of_token),
-            _ => (owner.admin_token.is_none() || owner.admin_token == self.admin_token).then(|| Caller::operator(owner)),
+            _ => {
+                (owner.admin_token.is_none() || owner.admin_token == self.admin_token).then(|| Caller::operator(owner))
+            }
         })
     }
 

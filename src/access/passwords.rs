@@ -22,7 +22,9 @@ fn hash(password: &str) -> String {
 
 pub async fn set_password(person: &mut Person, password: String) -> Result<()> {
     if password.chars().count() < SHORTEST || password.len() > LONGEST {
-        return Err(Error::Invalid(format!("A password needs from {SHORTEST} to {LONGEST} characters. A few unrelated words make a good one.")));
+        return Err(Error::Invalid(format!(
+            "A password needs from {SHORTEST} to {LONGEST} characters. A few unrelated words make a good one."
+        )));
     }
     person.password_hash = Some(hashing(move || hash(&password)).await);
     Ok(())
@@ -32,6 +34,7 @@ pub async fn set_password(person: &mut Person, password: String) -> Result<()> {
 pub async fn verify_password(person: Option<&Person>, password: String) -> bool {
     static NOBODY: LazyLock<String> = LazyLock::new(|| hash(&super::new_secret()));
     let stored = person.filter(|person| !person.disabled).and_then(|person| person.password_hash.clone());
-    let verify = move || Argon2::default().verify_password(password.as_bytes(), stored.as_deref().unwrap_or(&NOBODY)).is_ok();
+    let verify =
+        move || Argon2::default().verify_password(password.as_bytes(), stored.as_deref().unwrap_or(&NOBODY)).is_ok();
     hashing(verify).await
 }

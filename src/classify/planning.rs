@@ -23,7 +23,10 @@ impl History {
     pub fn plan(&mut self, run: &Run<'_>) -> (Vec<Reading>, Vec<DriftEvent>) {
         let drift = self.drift.follow(run);
         if !run.mode().compares() {
-            return (run.observation.changes.iter().map(|change| Reading::of(change, None, Vec::new())).collect(), drift);
+            return (
+                run.observation.changes.iter().map(|change| Reading::of(change, None, Vec::new())).collect(),
+                drift,
+            );
         }
         self.plans += 1;
         self.follow_moves(run);

@@ -34,23 +34,33 @@ pub struct Reported {
 impl Ingest {
     pub async fn apply(&self, report: ApplyReport, body: Vec<u8>) -> Result<Reported> {
         let limit = self.limit;
-        let log = self.read(move || input::unpack(&body, limit).map(|bytes| ApplyLog::read(&input::decode_log(&bytes)))).await?;
+        let log = self
+            .read(move || input::unpack(&body, limit).map(|bytes| ApplyLog::read(&input::decode_log(&bytes))))
+            .await?;
         self.apply_log(report, log).await
     }
 
     pub async fn apply_log(&self, report: ApplyReport, log: ApplyLog) -> Result<Reported> {
         let mut conn = self.database.read().await?;
         let name = origin::workspace_name(&report.workspace)?;
-        let no_workspace = || Error::NotFound(format!("The workspace {name} has no plan yet. Post the plan before its apply."));
+        let no_workspace =
+            || Error::NotFound(format!("The workspace {name} has no plan yet. Post the plan before its apply."));
         let workspace = workspaces::named(&mut conn, &name).await?.ok_or_else(no_workspace)?;
         let run = self.run_meant(&mut conn, &workspace, &report).await?;
         if log.cancelled {
             return Ok(Reported { run, is_new: false });
         }
         // A pipeline that loses the exit code in a pipe says `ok` of an apply that failed.
-        let status = log.status().filter(|status| *status == ApplyStatus::Failed && !log.resources.is_empty()).or(report.status).or(log.status());
+        let status = log
+            .status()
+            .filter(|status| *status == ApplyStatus::Failed && !log.resources.is_empty())
+            .or(report.status)
+            .or(log.status());
         let status = status.ok_or_else(|| {
-            Error::Invalid("Nothing says how the apply ended. Add status=ok or status=failed, or send all that `apply` printed.".into())
+            Error::Invalid(
+                "Nothing says how the apply ended. Add status=ok or status=failed, or send all that `apply` printed."
+                    .into(),
+            )
         })?;
         let (key, traces) = (self.key_for(&name, Some(&workspace)), plan::traces(&mut conn, &run).await?);
         drop(conn);
@@ -67,26 +77,43 @@ impl Ingest {
     async fn run_meant(&self, conn: &mut Conn, workspace: &Workspace, report: &ApplyReport) -> Result<Run> {
         let (commit, pull_request) = (report.commit.as_deref().map(str::trim), report.pull_request);
         let (run, what) = match (report.run, &report.plan_sha256) {
-            (Some(id), _) => (runs::get(conn, id).await?.filter(|run| run.workspace_id == workspace.id), "with that id"),
+            (Some(id), _) => {
+                (runs::get(conn, id).await?.filter(|run| run.workspace_id == workspace.id), "with that id")
+            }
             (_, Some(sha256)) => {
                 let digest = prepare::keyed(&self.key_for(&workspace.name, Some(workspace)), &origin::sha256(sha256)?);
                 (runs::latest(conn, workspace.id, Wanted::Digest(digest)).await?, "with that `plan_sha256`")
             }
-            _ if commit.is_some() || pull_request.is_some() => {
-                (runs::latest(conn, workspace.id, Wanted::Origin { commit, pull_request }).await?, "with that commit or pull request")
-            }
+            _ if commit.is_some() || pull_request.is_some() => (
+                runs::latest(conn, workspace.id, Wanted::Origin { commit, pull_request }).await?,
+                "with that commit or pull request",
+            ),
             _ => (runs::latest(conn, workspace.id, Wanted::NotSpeculative).await?, "that is not speculative"),
         };
-        run.ok_or_else(|| Error::NotFound(format!("The workspace {} has no run {what}. Post the plan first, and name it with run=ID.", workspace.name)))
+        run.ok_or_else(|| {
+            Error::NotFound(format!(
+                "The workspace {} has no run {what}. Post the plan first, and name it with run=ID.",
+                workspace.name
+            ))
+        })
     }
 }
 
-async fn record(conn: &mut Conn, workspace: &Workspace, mut run: Run, at: Option<i64>, status: ApplyStatus, log: &Redacted<ApplyLog>) -> Result<Reported> {
+async fn record(
+    conn: &mut Conn,
+    workspace: &Workspace,
+    mut run: Run,
+    at: Option<i64>,
+    status: ApplyStatus,
+    log: &Redacted<ApplyLog>,
+) -> Result<Reported> {
     let earlier = applies::of_run(conn, run.id).await?;
     let replaced = match earlier.iter().find(|one| one.status == ApplyStatus::Ok).or(earlier.last()) {
         // The same apply, now with its log.
         Some(same) if same.status == status && same.log.is_empty() && !log.is_empty() => Some(same),
-        Some(last) if last.status == ApplyStatus::Ok || (last.status == status && (log.is_empty() || *last.log == **log)) => {
+        Some(last)
+            if last.status == ApplyStatus::Ok || (last.status == status && (log.is_empty() || *last.log == **log)) =>
+        {
             return Ok(Reported { run, is_new: false });
         }
         last => last.filter(|_| earlier.len() >= MAX_APPLIES),
@@ -114,10 +141,14 @@ async fn record(conn: &mut Conn, workspace: &Workspace, mut run: Run, at: Option
 /// Where an apply stands in the history. It is never before its own plan, or an earlier try.
 async fn place(conn: &mut Conn, run: &Run, at: Option<i64>, earlier: Option<&Apply>) -> Result<Position> {
     let now = clock::now();
-    let just_after = earlier.map_or(Position { sequence: run.position.sequence + 1, ..run.position }, |apply| apply.position);
+    let just_after =
+        earlier.map_or(Position { sequence: run.position.sequence + 1, ..run.position }, |apply| apply.position);
     let was_posted_late = run.received_at - run.position.at > DAY;
     Ok(match at.or((!was_posted_late).then_some(now)) {
-        Some(at) => just_after.max(Position { at: origin::not_ahead(at, now)?, sequence: workspaces::next_sequence(conn, run.workspace_id).await? }),
+        Some(at) => just_after.max(Position {
+            at: origin::not_ahead(at, now)?,
+            sequence: workspaces::next_sequence(conn, run.workspace_id).await?,
+        }),
         None => just_after,
     })
 }

@@ -49,7 +49,12 @@ pub(super) async fn sum_up(conn: &mut Conn, id: i64, at: i64) -> store::Result<P
     let before = problems::row(conn, id).await?;
     let mut problem = problems::sum_up(conn, id).await?;
     if before.title.is_empty() {
-        note(conn, &problem, Event { opened: problem.status.is_open().into(), ..Event::own(ActivityKind::Found, problem.first_at, "") }).await?;
+        note(
+            conn,
+            &problem,
+            Event { opened: problem.status.is_open().into(), ..Event::own(ActivityKind::Found, problem.first_at, "") },
+        )
+        .await?;
     } else if (before.confidence, problem.confidence) == (Confidence::Suspected, Confidence::Confirmed) {
         note(conn, &problem, Event::own(ActivityKind::Confirmed, at, "")).await?;
     }
@@ -66,7 +71,10 @@ async fn settle(conn: &mut Conn, problem: &mut Problem, at: i64) -> store::Resul
         is_active: problem.active_findings > 0,
         is_covered: problem.status == Status::Accepted && acceptances::cover(conn, problem.id, now).await?,
         is_due: problem.until.is_some_and(|until| until <= now),
-        awaits_next_plan: problem.resolved_last_at.zip(problem.resolved_plans).is_some_and(|then| problem.last_at < then.0 || (problem.last_at == then.0 && problem.plans <= then.1)),
+        awaits_next_plan: problem
+            .resolved_last_at
+            .zip(problem.resolved_plans)
+            .is_some_and(|then| problem.last_at < then.0 || (problem.last_at == then.0 && problem.plans <= then.1)),
     };
     let Some((status, kind, why)) = triage::next_status(facts) else { return Ok(()) };
     // Spreading leaves the earlier workspaces accepted. A fix ends the acceptance.
@@ -81,7 +89,8 @@ async fn settle(conn: &mut Conn, problem: &mut Problem, at: i64) -> store::Resul
 async fn move_to(conn: &mut Conn, problem: &mut Problem, status: Status, event: Event<'_>) -> store::Result<()> {
     let opened = i64::from(status.is_open()) - i64::from(problem.status.is_open());
     let is_resolved_by_hand = status == Status::Resolved && event.actor.is_some();
-    (problem.resolved_last_at, problem.resolved_plans) = is_resolved_by_hand.then_some((problem.last_at, problem.plans)).unzip();
+    (problem.resolved_last_at, problem.resolved_plans) =
+        is_resolved_by_hand.then_some((problem.last_at, problem.plans)).unzip();
     problem.status = status;
     note(conn, problem, Event { opened, ..event }).await
 }
@@ -89,9 +98,16 @@ async fn move_to(conn: &mut Conn, problem: &mut Problem, status: Status, event: 
 impl Ingest {
     /// Carries out one decision on several problems, or on none. Each comes with the version that
     /// the person saw, if the caller knows it.
-    pub async fn decide(&self, targets: &[(i64, Option<i64>)], decision: &Decision, actor: &str) -> Result<Vec<Problem>> {
+    pub async fn decide(
+        &self,
+        targets: &[(i64, Option<i64>)],
+        decision: &Decision,
+        actor: &str,
+    ) -> Result<Vec<Problem>> {
         if targets.len() > MAX_TARGETS {
-            return Err(Error::Invalid(format!("That is more than {MAX_TARGETS} problems at once, which is the limit. Narrow it down.")));
+            return Err(Error::Invalid(format!(
+                "That is more than {MAX_TARGETS} problems at once, which is the limit. Narrow it down."
+            )));
         }
         let mut conn = self.database.write().await?;
         conn.lock_fleet().await?;
@@ -99,7 +115,9 @@ impl Ingest {
         let mut decided = Vec::new();
         for &(id, seen) in targets {
             let mut problem = problems::get(&mut conn, id).await?.ok_or_else(|| Error::no_such("problem", id))?;
-            if seen.is_some_and(|seen| seen != problem.version) && (decision.status.is_some() || decision.assignee.is_some()) {
+            if seen.is_some_and(|seen| seen != problem.version)
+                && (decision.status.is_some() || decision.assignee.is_some())
+            {
                 return Err(Error::Conflict(format!(
                     "Problem {id} changed after you loaded it: it is now {} and assigned to {}. Nothing was saved. Look at it again, then decide.",
                     problem.status,
@@ -147,8 +165,12 @@ async fn checked(conn: &mut Conn, mut decision: Decision) -> Result<Decision> {
     match decision.status {
         Some(Status::Regressed) => invalid("Only the server sets `regressed`. Use `open` to reopen a problem."),
         Some(Status::Snoozed) if decision.until.is_none() => invalid("A snooze needs an end. Give `until`."),
-        _ if decision.until.is_some_and(|until| until <= clock::now()) => invalid("`until` has already passed. Give a time in the future."),
-        _ if decision.workspaces.as_ref().is_some_and(Vec::is_empty) => invalid("No workspace is chosen. Choose at least one to accept it for."),
+        _ if decision.until.is_some_and(|until| until <= clock::now()) => {
+            invalid("`until` has already passed. Give a time in the future.")
+        }
+        _ if decision.workspaces.as_ref().is_some_and(Vec::is_empty) => {
+            invalid("No workspace is chosen. Choose at least one to accept it for.")
+        }
         _ => Ok(decision),
     }
 }
@@ -168,7 +190,10 @@ async fn carry_out(conn: &mut Conn, problem: &mut Problem, decision: &Decision, 
         return Err(Error::Invalid("`reason` and `until` belong to a decision. Give `status` too.".into()));
     }
     if let Some(status) = decision.status.or(amends.then_some(problem.status)) {
-        let until = decision.until.or(problem.until.filter(|_| amends)).filter(|_| matches!(status, Status::Accepted | Status::Snoozed));
+        let until = decision
+            .until
+            .or(problem.until.filter(|_| amends))
+            .filter(|_| matches!(status, Status::Accepted | Status::Snoozed));
         let reason = decision.reason.clone().or(problem.reason.clone().filter(|_| amends));
         let (reached, place) = set_acceptances(conn, problem, status, decision, until).await?;
         let until_text = until.map(|until| format!("Until {}.", clock::moment(until).format("%-d %B %Y")));
@@ -193,7 +218,13 @@ async fn carry_out(conn: &mut Conn, problem: &mut Problem, decision: &Decision, 
 }
 
 /// Returns the status that this amounts to, and words for the workspaces if it is not for all.
-async fn set_acceptances(conn: &mut Conn, problem: &Problem, status: Status, decision: &Decision, until: Option<i64>) -> Result<(Status, Option<String>)> {
+async fn set_acceptances(
+    conn: &mut Conn,
+    problem: &Problem,
+    status: Status,
+    decision: &Decision,
+    until: Option<i64>,
+) -> Result<(Status, Option<String>)> {
     let now = clock::now();
     if status != Status::Snoozed {
         acceptances::clear(conn, problem.id).await?;
@@ -208,7 +239,9 @@ async fn set_acceptances(conn: &mut Conn, problem: &Problem, status: Status, dec
     let reached = acceptances::workspaces(conn, problem.id, now).await?;
     let id = |name: &String| {
         let found = reached.iter().find(|(_, reached, _)| reached == name).map(|(id, ..)| *id);
-        found.ok_or_else(|| Error::Invalid(format!("Problem {} does not reach the workspace {name}. Choose among its own.", problem.id)))
+        found.ok_or_else(|| {
+            Error::Invalid(format!("Problem {} does not reach the workspace {name}. Choose among its own.", problem.id))
+        })
     };
     acceptances::add(conn, problem.id, Some(&names.iter().map(id).collect::<Result<Vec<_>>>()?), until).await?;
     if acceptances::cover(conn, problem.id, now).await? {

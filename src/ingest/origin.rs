@@ -49,20 +49,25 @@ pub(super) fn repository_name(url: &str) -> Result<String> {
 
 /// `acme/infra` is `github.com/acme/infra`, said more briefly.
 pub(super) fn is_same_repository(a: &str, b: &str) -> bool {
-    let is_short_for = |short: &str, long: &str| long.split_once('/').is_some_and(|(host, path)| host.contains('.') && path == short);
+    let is_short_for =
+        |short: &str, long: &str| long.split_once('/').is_some_and(|(host, path)| host.contains('.') && path == short);
     a == b || is_short_for(a, b) || is_short_for(b, a)
 }
 
 pub(super) fn sha256(text: &str) -> Result<Vec<u8>> {
     // `sha256sum` follows the digest with the file's name.
     let digest = hex::decode(text.split_whitespace().next().unwrap_or_default()).ok().filter(|bytes| bytes.len() == 32);
-    digest.ok_or_else(|| Error::Invalid("`plan_sha256` is not 64 hex digits. Give what `sha256sum plan.json` prints.".into()))
+    digest.ok_or_else(|| {
+        Error::Invalid("`plan_sha256` is not 64 hex digits. Give what `sha256sum plan.json` prints.".into())
+    })
 }
 
 /// One run dated far ahead would stand as the latest for ever.
 pub(super) fn not_ahead(at: i64, now: i64) -> Result<i64> {
     if at > now + DAY {
-        return Err(Error::Invalid("The time is more than a day ahead of the server's clock. Check `at`, and both clocks.".into()));
+        return Err(Error::Invalid(
+            "The time is more than a day ahead of the server's clock. Check `at`, and both clocks.".into(),
+        ));
     }
     Ok(at.max(0))
 }
@@ -72,7 +77,10 @@ impl Origin {
         let short = |name, text: Option<String>, limit| text.map(|text| line(name, &text, limit)).transpose();
         let redacted = |text: Option<String>| text.map(|text| redact::text(&text, key));
         let run_url = short("run_url", self.run_url, 2000)?;
-        if run_url.as_deref().is_some_and(|link| !url::Url::parse(link).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))) {
+        if run_url
+            .as_deref()
+            .is_some_and(|link| !url::Url::parse(link).is_ok_and(|url| matches!(url.scheme(), "http" | "https")))
+        {
             return Err(Error::Invalid("`run_url` is not an http or https URL. Give the link to the CI job.".into()));
         }
         Ok(Self {
@@ -90,11 +98,15 @@ impl Origin {
     /// Versions by provider, without the host, which differs between Terraform and OpenTofu.
     pub(super) fn versions(&self) -> Result<BTreeMap<String, String>> {
         if self.providers.len() > MAX_PROVIDERS {
-            return Err(Error::Invalid(format!("There are more than {MAX_PROVIDERS} `provider` parameters, which is the limit.")));
+            return Err(Error::Invalid(format!(
+                "There are more than {MAX_PROVIDERS} `provider` parameters, which is the limit."
+            )));
         }
         let form = regex!(r"^(?:[\w.:-]+/)??((?:[\w-]{1,100}/)?[\w-]{1,100})@v?([\w.+-]{1,60})$");
         let version = |text: &String| {
-            let found = form.captures(text.trim()).ok_or_else(|| Error::Invalid("A `provider` is not SOURCE@VERSION. Write it like hashicorp/aws@6.2.0.".into()))?;
+            let found = form.captures(text.trim()).ok_or_else(|| {
+                Error::Invalid("A `provider` is not SOURCE@VERSION. Write it like hashicorp/aws@6.2.0.".into())
+            })?;
             Ok((found[1].to_lowercase(), found[2].to_owned()))
         };
         self.providers.iter().map(version).collect()
@@ -107,7 +119,11 @@ mod tests {
 
     #[test]
     fn a_repository_is_the_same_however_it_is_cloned() {
-        for url in ["https://ci:t0ken@Example.com/acme/infra.git", "git@example.com:acme/infra.git", "ssh://git@example.com:22/acme/infra/"] {
+        for url in [
+            "https://ci:t0ken@Example.com/acme/infra.git",
+            "git@example.com:acme/infra.git",
+            "ssh://git@example.com:22/acme/infra/",
+        ] {
             assert_eq!(repository_name(url).unwrap(), "example.com/acme/infra");
         }
         assert!(is_same_repository("acme/infra", "example.com/acme/infra"));

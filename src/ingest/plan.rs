@@ -52,7 +52,9 @@ impl Ingest {
             };
             let expected = seen.as_ref().map_or((&origin.workspace, 0), |seen| (&seen.key_name, seen.purges));
             let workspace = workspaces::locked(&mut conn, id).await?;
-            if let Some(workspace) = workspace.filter(|now| now.name == origin.workspace && (&now.key_name, now.purges) == expected) {
+            if let Some(workspace) =
+                workspace.filter(|now| now.name == origin.workspace && (&now.key_name, now.purges) == expected)
+            {
                 let posted = record(&mut conn, workspace, &origin, &prepared).await?;
                 conn.commit().await?;
                 return Ok(posted);
@@ -66,8 +68,14 @@ impl Ingest {
 async fn earlier(conn: &mut Conn, workspace: Option<&Workspace>, body: &[u8]) -> Result<(Traces, blobs::Known)> {
     let Some(workspace) = workspace else { return Ok(Default::default()) };
     let Some(last) = runs::latest(conn, workspace.id, Wanted::Any).await? else { return Ok(Default::default()) };
-    let known = blobs::known(conn, last.manifest_blob, [last.observation_blob, last.roster_blob].into_iter().chain(last.traces_blob)).await?;
-    let is_plain_json = body.starts_with(b"{\"format_version\":\"") && memchr::memmem::find(&body[..body.len().min(64)], b"\"terraform_version\"").is_some();
+    let known = blobs::known(
+        conn,
+        last.manifest_blob,
+        [last.observation_blob, last.roster_blob].into_iter().chain(last.traces_blob),
+    )
+    .await?;
+    let is_plain_json = body.starts_with(b"{\"format_version\":\"")
+        && memchr::memmem::find(&body[..body.len().min(64)], b"\"terraform_version\"").is_some();
     Ok((if is_plain_json { Traces::default() } else { traces(conn, &last).await? }, known))
 }
 
@@ -101,7 +109,9 @@ async fn record(conn: &mut Conn, mut workspace: Workspace, origin: &Origin, prep
         .iter()
         .filter(|one| one.listed)
         .map(|one| {
-            let covers = |&(problem, replaces): &(i64, bool)| problem == one.problem_id && (replaces || one.finding.action == Action::Update);
+            let covers = |&(problem, replaces): &(i64, bool)| {
+                problem == one.problem_id && (replaces || one.finding.action == Action::Update)
+            };
             Known { id: one.id, finding: &one.finding, is_accepted: accepted.iter().any(covers) }
         })
         .collect();
@@ -139,7 +149,10 @@ async fn retried(conn: &mut Conn, workspace: &Workspace, origin: &Origin, prepar
         && let Some(run) = runs::with_key(conn, workspace.id, key).await?
     {
         if run.digest != prepared.digest {
-            return Err(Error::Mismatch(format!("This Idempotency-Key was used for another plan, run {}. Give each plan a key of its own.", run.id)));
+            return Err(Error::Mismatch(format!(
+                "This Idempotency-Key was used for another plan, run {}. Give each plan a key of its own.",
+                run.id
+            )));
         }
         return Ok(Some(run));
     }

@@ -31,8 +31,10 @@ pub fn prepare(body: &[u8], limit: usize, key: &Key, earlier: &Traces, known: &K
     let json = input::plan_json(&text)?;
     let (document, (digest, printed_digest)) = rayon::join(|| Document::parse(&json), || digests(&json, &bytes, key));
     let (document, traces) = redact::plan(document?, key, earlier);
-    let ((observation, roster), pieces) =
-        rayon::join(|| (document.derive(Observation::of), document.derive(Roster::of)), || Blob::pieces(&document, known));
+    let ((observation, roster), pieces) = rayon::join(
+        || (document.derive(Observation::of), document.derive(Roster::of)),
+        || Blob::pieces(&document, known),
+    );
     let has_traces = !observation.printed;
     let mut blobs = vec![Blob::of(&observation, known), Blob::of(&roster, known)];
     blobs.extend(has_traces.then(|| Blob::of(&traces, known)).into_iter().chain(pieces));

@@ -36,7 +36,13 @@ pub async fn republish(conn: &mut Conn, partners: impl IntoIterator<Item = (i64,
     Ok(())
 }
 
-async fn sync(conn: &mut Conn, workspace: &Workspace, history: &History, own: &[Claim], at: i64) -> Result<Vec<Stored>> {
+async fn sync(
+    conn: &mut Conn,
+    workspace: &Workspace,
+    history: &History,
+    own: &[Claim],
+    at: i64,
+) -> Result<Vec<Stored>> {
     let mut others = Vec::new();
     if !own.is_empty() {
         for (id, name) in claims::partners(conn, workspace.id).await? {
@@ -50,7 +56,10 @@ async fn sync(conn: &mut Conn, workspace: &Workspace, history: &History, own: &[
     let mut new = carry_over(workspace, found, &old);
     let regrouped = regroup::assign(conn, workspace.id, &mut new, &old, at).await?;
 
-    let changed = |(now, then): (&Stored, &Stored)| (now.listed, now.problem_id, &now.group_key, &now.finding) != (then.listed, then.problem_id, &then.group_key, &then.finding);
+    let changed = |(now, then): (&Stored, &Stored)| {
+        (now.listed, now.problem_id, &now.group_key, &now.finding)
+            != (then.listed, then.problem_id, &then.group_key, &then.finding)
+    };
     let (kept, added) = new.split_at_mut(old.len());
     let pairs: Vec<_> = kept.iter().zip(&old).filter(|pair| changed(*pair)).collect();
     findings::update(conn, &pairs.iter().map(|(now, _)| *now).collect::<Vec<_>>()).await?;
@@ -79,7 +88,15 @@ fn carry_over(workspace: &Workspace, found: Vec<Finding>, old: &[Stored]) -> Vec
     let mut new: Vec<_> = old.iter().map(|one| Stored { listed: false, ..one.clone() }).collect();
     for ((finding, group_key), at) in found.into_iter().zip(keys).zip(matches) {
         let (id, problem_id) = at.map_or((0, 0), |at| (old[at].id, old[at].problem_id));
-        let stored = Stored { id, workspace_id: workspace.id, workspace: workspace.name.clone(), problem_id, group_key, listed: true, finding: Packed(finding) };
+        let stored = Stored {
+            id,
+            workspace_id: workspace.id,
+            workspace: workspace.name.clone(),
+            problem_id,
+            group_key,
+            listed: true,
+            finding: Packed(finding),
+        };
         match at {
             Some(at) => new[at] = stored,
             None => new.push(stored),

@@ -11,9 +11,20 @@ use crate::triage::{ActivityKind, Status};
 
 /// `new` begins with the rows of `old`, in their order. Returns the problems that took in a
 /// finding from another.
-pub async fn assign(conn: &mut Conn, workspace: i64, new: &mut [Stored], old: &[Stored], at: i64) -> Result<BTreeSet<i64>> {
+pub async fn assign(
+    conn: &mut Conn,
+    workspace: i64,
+    new: &mut [Stored],
+    old: &[Stored],
+    at: i64,
+) -> Result<BTreeSet<i64>> {
     let stays = |at: usize, one: &Stored| old.get(at).is_some_and(|then| then.group_key == one.group_key);
-    let mut staying: BTreeSet<_> = new.iter().enumerate().filter(|(at, one)| one.listed && stays(*at, one)).map(|(_, one)| one.problem_id).collect();
+    let mut staying: BTreeSet<_> = new
+        .iter()
+        .enumerate()
+        .filter(|(at, one)| one.listed && stays(*at, one))
+        .map(|(_, one)| one.problem_id)
+        .collect();
     let (mut by_key, mut regrouped) = (HashMap::new(), BTreeSet::new());
     for (index, stored) in new.iter_mut().enumerate().filter(|(at, one)| !stays(*at, one)) {
         let from = old.get(index).map(|then| then.problem_id);
@@ -23,7 +34,9 @@ pub async fn assign(conn: &mut Conn, workspace: i64, new: &mut [Stored], old: &[
         };
         let id = match (existing, from) {
             (Some(id), _) => id,
-            (None, Some(from)) if !staying.contains(&from) && !problems::is_in_other_workspaces(conn, from, workspace).await? => {
+            (None, Some(from))
+                if !staying.contains(&from) && !problems::is_in_other_workspaces(conn, from, workspace).await? =>
+            {
                 problems::set_key(conn, from, &stored.group_key).await?;
                 staying.insert(from);
                 from
@@ -38,7 +51,10 @@ pub async fn assign(conn: &mut Conn, workspace: i64, new: &mut [Stored], old: &[
                 inherit(conn, then.problem_id, id, workspace).await?;
             }
             if is_first && then.finding.cause != stored.finding.cause {
-                let detail = format!("Better evidence changed the cause from {} to {}.", then.finding.cause, stored.finding.cause);
+                let detail = format!(
+                    "Better evidence changed the cause from {} to {}.",
+                    then.finding.cause, stored.finding.cause
+                );
                 let problem = problems::row(conn, id).await?;
                 decide::note(conn, &problem, Event::own(ActivityKind::Regrouped, at, &detail)).await?;
             }
@@ -66,12 +82,22 @@ async fn inherit(conn: &mut Conn, from: i64, to: i64, workspace: i64) -> Result<
 
 /// A problem that has handed its last finding to another lives on as a link to it.
 pub async fn merge_emptied(conn: &mut Conn, new: &[Stored], old: &[Stored], at: i64) -> Result<()> {
-    let moved: BTreeMap<_, _> = old.iter().zip(new).filter(|(then, now)| then.listed && then.problem_id != now.problem_id).map(|(then, now)| (then.problem_id, now.problem_id)).collect();
+    let moved: BTreeMap<_, _> = old
+        .iter()
+        .zip(new)
+        .filter(|(then, now)| then.listed && then.problem_id != now.problem_id)
+        .map(|(then, now)| (then.problem_id, now.problem_id))
+        .collect();
     for (from, into) in moved {
         let (emptied, taker) = (problems::row(conn, from).await?, problems::row(conn, into).await?);
         if emptied.findings == 0 && taker.findings > 0 {
             problems::merge(conn, from, into).await?;
-            decide::note(conn, &taker, Event::own(ActivityKind::Regrouped, at, &format!("Problem {from} turned out to be this one."))).await?;
+            decide::note(
+                conn,
+                &taker,
+                Event::own(ActivityKind::Regrouped, at, &format!("Problem {from} turned out to be this one.")),
+            )
+            .await?;
         }
     }
     Ok(())

@@ -31,7 +31,13 @@ pub async fn from(conn: &mut Conn, workspace: &Workspace, position: Position) ->
 }
 
 /// Takes in a run that has just been stored. A speculative one leaves the history as it was.
-pub async fn with_run(conn: &mut Conn, workspace: &Workspace, run: &Run, observation: &Observation, roster: &Roster) -> Result<Replayed> {
+pub async fn with_run(
+    conn: &mut Conn,
+    workspace: &Workspace,
+    run: &Run,
+    observation: &Observation,
+    roster: &Roster,
+) -> Result<Replayed> {
     let mut replay = Replay::before(conn, workspace, run.position, run.in_history).await?;
     replay.until(conn, run.position).await?;
     let readings = replay.plan(conn, run, observation, roster).await?;
@@ -75,12 +81,20 @@ impl Replay {
     async fn before(conn: &mut Conn, workspace: &Workspace, position: Position, writes: bool) -> Result<Self> {
         // Another classifier's memory means nothing to this one.
         let is_current = workspace.classifier == classify::VERSION;
-        let state = if is_current { checkpoints::before(conn, workspace.id, position).await? } else { Checkpoint::start() };
+        let state =
+            if is_current { checkpoints::before(conn, workspace.id, position).await? } else { Checkpoint::start() };
         if writes {
             checkpoints::forget_after(conn, workspace.id, state.position).await?;
             drifts::rewind(conn, workspace.id, state.position).await?;
         }
-        Ok(Self { workspace: workspace.id, writes, state, is_saved: true, observation: Cached(None), roster: Cached(None) })
+        Ok(Self {
+            workspace: workspace.id,
+            writes,
+            state,
+            is_saved: true,
+            observation: Cached(None),
+            roster: Cached(None),
+        })
     }
 
     async fn until(&mut self, conn: &mut Conn, end: Position) -> Result<()> {
@@ -88,12 +102,16 @@ impl Replay {
             let runs = runs::between(conn, self.workspace, self.state.position, end, RUNS_AT_ONCE).await?;
             let is_last_batch = runs.len() < RUNS_AT_ONCE as usize;
             let batch_end = runs.last().filter(|_| !is_last_batch).map_or(end, |run| run.position);
-            let mut applies = applies::between(conn, self.workspace, self.state.position, batch_end).await?.into_iter().peekable();
+            let mut applies =
+                applies::between(conn, self.workspace, self.state.position, batch_end).await?.into_iter().peekable();
             for run in &runs {
                 while let Some(apply) = applies.next_if(|apply| apply.position < run.position) {
                     self.apply(conn, &apply).await?;
                 }
-                let (observation, roster) = (self.observation.get(conn, run.observation_blob).await?, self.roster.get(conn, run.roster_blob).await?);
+                let (observation, roster) = (
+                    self.observation.get(conn, run.observation_blob).await?,
+                    self.roster.get(conn, run.roster_blob).await?,
+                );
                 self.plan(conn, run, &observation, &roster).await?;
             }
             for apply in applies {
@@ -105,7 +123,13 @@ impl Replay {
         }
     }
 
-    async fn plan(&mut self, conn: &mut Conn, run: &Run, observation: &Observation, roster: &Roster) -> Result<Vec<Reading>> {
+    async fn plan(
+        &mut self,
+        conn: &mut Conn,
+        run: &Run,
+        observation: &Observation,
+        roster: &Roster,
+    ) -> Result<Vec<Reading>> {
         self.leave(conn, run.position).await?;
         let planned = classify::Run { moment: run.moment(), context: &run.context(), observation, roster };
         let (readings, drift) = block_in_place(|| self.state.history.0.plan(&planned));
@@ -117,8 +141,18 @@ impl Replay {
         let Some(run) = runs::get(conn, apply.run_id).await? else { return Ok(()) };
         self.leave(conn, apply.position).await?;
         let observation = self.observation.get(conn, run.observation_blob).await?;
-        let of = classify::Run { moment: run.moment(), context: &run.context(), observation: &observation, roster: &Roster::default() };
-        let drift = self.state.history.0.apply(&classify::Apply { of, at: apply.position.at, status: apply.status, log: &apply.log });
+        let of = classify::Run {
+            moment: run.moment(),
+            context: &run.context(),
+            observation: &observation,
+            roster: &Roster::default(),
+        };
+        let drift = self.state.history.0.apply(&classify::Apply {
+            of,
+            at: apply.position.at,
+            status: apply.status,
+            log: &apply.log,
+        });
         self.record(conn, run.id, &drift).await
     }
 

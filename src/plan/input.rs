@@ -61,7 +61,9 @@ pub fn decode_log(bytes: &[u8]) -> Cow<'_, str> {
 /// Decodes a plan. A stray byte is put up with around printed text, but never inside JSON.
 pub fn decode_plan(bytes: &[u8]) -> Result<Cow<'_, str>, ReadError> {
     match decode(bytes) {
-        Err(ReadError::Encoding) if memchr::memmem::find(bytes, b"\"format_version\"").is_none() => Ok(decode_log(bytes)),
+        Err(ReadError::Encoding) if memchr::memmem::find(bytes, b"\"format_version\"").is_none() => {
+            Ok(decode_log(bytes))
+        }
         decoded => decoded,
     }
 }

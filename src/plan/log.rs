@@ -10,7 +10,7 @@ mod units;
 use chrono::{DateTime, Utc};
 
 use super::apply::ApplyLog;
-use super::{ReadError, console};
+use super::{ReadError, console, input};
 
 /// One plan and the apply that followed it. Either may be missing.
 #[derive(Debug)]
@@ -28,6 +28,19 @@ pub struct Applied {
     /// When it was last heard of.
     pub at: Option<DateTime<Utc>>,
     pub log: ApplyLog,
+}
+
+/// Every plan and apply in a file of any kind: plan JSON, a printed plan, an apply's output or a
+/// whole log. There is at least one, so a file that holds none gives the reason as its plan.
+pub fn in_file(bytes: &[u8], limit: usize) -> Result<Vec<Episode>, ReadError> {
+    let bytes = input::unpack(bytes, limit)?;
+    let text = input::decode_plan(&bytes)?;
+    let first_line = text.trim_start().lines().next().unwrap_or_default();
+    let is_document =
+        first_line.starts_with('{') && (first_line.len() < 3 || first_line.contains("\"format_version\""));
+    let found = if is_document { Vec::new() } else { episodes(&text) };
+    let whole = || Episode { unit: None, at: None, plan: Some(input::plan_json(&text).map(String::from)), apply: None };
+    Ok(if found.is_empty() { vec![whole()] } else { found })
 }
 
 /// Every plan and apply in a log, in the order in which they began.

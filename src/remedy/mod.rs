@@ -14,9 +14,9 @@ use serde::{Deserialize, Serialize};
 
 pub use self::advice::remedies;
 pub use self::edit::{Refusal, Sources};
-pub use self::schema::Schema;
 pub use self::patch::Patch;
 pub use self::report::bug_report;
+pub use self::schema::Schema;
 pub use self::versions::{VersionUse, Versions, version_note};
 use crate::classify::Finding;
 use crate::plan::{Address, Path};

@@ -124,7 +124,9 @@ impl Patch {
             Shape::Fields(fields) if self.remote.is_null() => {
                 fields.iter().map(|(name, field)| (name.clone(), field.known_remote())).collect()
             }
-            Shape::Items(items) if self.remote.is_null() => items.iter().map(|item| item.patch.known_remote()).collect(),
+            Shape::Items(items) if self.remote.is_null() => {
+                items.iter().map(|item| item.patch.known_remote()).collect()
+            }
             _ => self.remote.clone(),
         }
     }

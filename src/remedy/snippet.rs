@@ -76,7 +76,8 @@ fn entries(patch: &Patch, manner: Manner, is_block: bool) -> Vec<Line> {
             Shape::Leaf if field.remote.is_null() || (is_block && is_removed_block(field)) => {
                 lines.push(comment(&format!("Remove {}.", literal::key(name))));
             }
-            Shape::Leaf if is_block && manner != Manner::Wrap => match field.remote.as_str().and_then(literal::heredoc) {
+            Shape::Leaf if is_block && manner != Manner::Wrap => match field.remote.as_str().and_then(literal::heredoc)
+            {
                 Some(heredoc) => lines.push(Line::Pair(name.clone(), heredoc)),
                 None => lines.extend(written(name, &field.remote, &Type::Unknown)),
             },

@@ -30,13 +30,16 @@ impl Activity {
             ActivityKind::Assigned if self.detail.is_empty() => format!("{who} took the assignee off"),
             ActivityKind::Assigned => format!("{who} assigned it to {}", self.detail),
             ActivityKind::Noted => format!("{who} left a note"),
-            ActivityKind::Reopened | ActivityKind::Snoozed | ActivityKind::Accepted | ActivityKind::Resolved => format!("{who} {} it", self.kind),
+            ActivityKind::Reopened | ActivityKind::Snoozed | ActivityKind::Accepted | ActivityKind::Resolved => {
+                format!("{who} {} it", self.kind)
+            }
         }
     }
 
     /// What the headline leaves out.
     pub fn remark(&self) -> Option<&str> {
-        Some(self.detail.as_str()).filter(|detail| !detail.is_empty() && !matches!(self.kind, ActivityKind::Assigned | ActivityKind::Spread))
+        Some(self.detail.as_str())
+            .filter(|detail| !detail.is_empty() && !matches!(self.kind, ActivityKind::Assigned | ActivityKind::Spread))
     }
 }
 
@@ -53,7 +56,12 @@ pub struct New<'a> {
 pub async fn add(conn: &mut Conn, new: &New<'_>) -> Result<()> {
     sql!(
         "INSERT INTO activity (problem_id, at, actor, kind, detail, opened) VALUES (?, ?, ?, ?, ?, ?)",
-        new.problem, new.at, new.actor, new.kind.as_str(), new.detail, new.opened
+        new.problem,
+        new.at,
+        new.actor,
+        new.kind.as_str(),
+        new.detail,
+        new.opened
     )
     .run(conn)
     .await
@@ -62,7 +70,9 @@ pub async fn add(conn: &mut Conn, new: &New<'_>) -> Result<()> {
 
 /// Newest first.
 pub async fn of_problem(conn: &mut Conn, problem: i64, before: i64, limit: i64) -> Result<Vec<Activity>> {
-    sql!("SELECT * FROM activity WHERE problem_id = ? AND id < ? ORDER BY id DESC LIMIT ?", problem, before, limit).all(conn).await
+    sql!("SELECT * FROM activity WHERE problem_id = ? AND id < ? ORDER BY id DESC LIMIT ?", problem, before, limit)
+        .all(conn)
+        .await
 }
 
 /// Hands what people wrote about one problem to another.
@@ -85,14 +95,21 @@ pub async fn last_id(conn: &mut Conn) -> Result<i64> {
 
 /// The kinds of thing that have happened to each matching problem after an activity.
 pub async fn kinds_after(conn: &mut Conn, filter: &Filter<'_>, after: i64) -> Result<Vec<(i64, ActivityKind)>> {
-    let rows: Vec<(i64, String)> = sql!("SELECT DISTINCT a.problem_id, a.kind FROM activity a JOIN problems p ON p.id = a.problem_id WHERE a.id > ?", after)
-        .and(filter.condition())
-        .all(conn)
-        .await?;
+    let rows: Vec<(i64, String)> = sql!(
+        "SELECT DISTINCT a.problem_id, a.kind FROM activity a JOIN problems p ON p.id = a.problem_id WHERE a.id > ?",
+        after
+    )
+    .and(filter.condition())
+    .all(conn)
+    .await?;
     Ok(rows.into_iter().filter_map(|(problem, kind)| Some((problem, kind.parse().ok()?))).collect())
 }
 
 /// What people did to these problems after an activity, oldest first.
 pub async fn by_people(conn: &mut Conn, problems: &[i64], after: i64) -> Result<Vec<Activity>> {
-    sql!("SELECT * FROM activity WHERE actor IS NOT NULL AND id > ? AND problem_id", after).among(problems).then(sql!("ORDER BY id")).all(conn).await
+    sql!("SELECT * FROM activity WHERE actor IS NOT NULL AND id > ? AND problem_id", after)
+        .among(problems)
+        .then(sql!("ORDER BY id"))
+        .all(conn)
+        .await
 }

@@ -17,11 +17,26 @@ pub struct Apply {
     pub log: Packed<ApplyLog>,
 }
 
-pub async fn insert(conn: &mut Conn, workspace: i64, run: i64, at: Position, status: ApplyStatus, log: &Redacted<ApplyLog>) -> Result<()> {
-    sql!("INSERT INTO applies (workspace_id, run_id, at, sequence, status, log) VALUES (?, ?, ?, ?, ?, ?)", workspace, run, at.at, at.sequence, status.as_str(), pack(&**log))
-        .run(conn)
-        .await
-        .map(drop)
+pub async fn insert(
+    conn: &mut Conn,
+    workspace: i64,
+    run: i64,
+    at: Position,
+    status: ApplyStatus,
+    log: &Redacted<ApplyLog>,
+) -> Result<()> {
+    sql!(
+        "INSERT INTO applies (workspace_id, run_id, at, sequence, status, log) VALUES (?, ?, ?, ?, ?, ?)",
+        workspace,
+        run,
+        at.at,
+        at.sequence,
+        status.as_str(),
+        pack(&**log)
+    )
+    .run(conn)
+    .await
+    .map(drop)
 }
 
 /// Oldest first.

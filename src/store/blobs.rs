@@ -53,9 +53,13 @@ impl Blob {
     pub fn pieces(plan: &Redacted<Document<'_>>, known: &Known) -> Vec<Self> {
         const AT_ONCE: usize = 256;
         let (mut pieces, mut waiting, mut text) = (Vec::new(), Vec::new(), String::new());
-        let mut flush = |waiting: &mut Vec<String>| pieces.par_extend(waiting.par_drain(..).with_min_len(16).map(|text| Self::of_text(&text, known)));
+        let mut flush = |waiting: &mut Vec<String>| {
+            pieces.par_extend(waiting.par_drain(..).with_min_len(16).map(|text| Self::of_text(&text, known)))
+        };
         plan.root.write(&mut text, &mut |item, text| {
-            if Digest::of_text(item.get("address").raw()).0.is_multiple_of(RESOURCES_IN_A_PIECE) || text.len() > LARGEST_PIECE {
+            if Digest::of_text(item.get("address").raw()).0.is_multiple_of(RESOURCES_IN_A_PIECE)
+                || text.len() > LARGEST_PIECE
+            {
                 waiting.push(text.clone());
                 text.clear();
             }
@@ -77,20 +81,34 @@ impl Blob {
 
 /// Returns their ids, in order.
 pub async fn put(conn: &mut Conn, workspace: i64, blobs: &[Blob]) -> Result<Vec<i64>> {
-    let new: HashMap<_, _> = blobs.iter().filter_map(|blob| if let Blob::New(hash, body) = blob { Some((&hash[..], body)) } else { None }).collect();
+    let new: HashMap<_, _> = blobs
+        .iter()
+        .filter_map(|blob| if let Blob::New(hash, body) = blob { Some((&hash[..], body)) } else { None })
+        .collect();
     let mut ids: HashMap<Vec<u8>, i64> = HashMap::new();
     for batch in new.keys().copied().collect::<Vec<_>>().chunks(BATCH) {
-        let stored = sql!("SELECT digest, id FROM blobs WHERE workspace_id = ? AND digest", workspace).among(batch.iter().copied());
+        let stored = sql!("SELECT digest, id FROM blobs WHERE workspace_id = ? AND digest", workspace)
+            .among(batch.iter().copied());
         ids.extend(stored.all(conn).await?);
     }
     let mut is_listed = HashSet::new();
     let missing = blobs.iter().filter_map(|blob| match blob {
-        Blob::New(hash, body) if !ids.contains_key(&hash[..]) && is_listed.insert(hash) => Some(sql!("(?, ?, ?)", workspace, &hash[..], &body[..])),
+        Blob::New(hash, body) if !ids.contains_key(&hash[..]) && is_listed.insert(hash) => {
+            Some(sql!("(?, ?, ?)", workspace, &hash[..], &body[..]))
+        }
         _ => None,
     });
     let rows = missing.collect();
-    ids.extend(Sql::insert(conn, "INSERT INTO blobs (workspace_id, digest, body)", rows, "RETURNING digest, id").await?);
-    Ok(blobs.iter().map(|blob| match blob { Blob::Stored(id) => *id, Blob::New(hash, _) => ids[&hash[..]] }).collect())
+    ids.extend(
+        Sql::insert(conn, "INSERT INTO blobs (workspace_id, digest, body)", rows, "RETURNING digest, id").await?,
+    );
+    Ok(blobs
+        .iter()
+        .map(|blob| match blob {
+            Blob::Stored(id) => *id,
+            Blob::New(hash, _) => ids[&hash[..]],
+        })
+        .collect())
 }
 
 pub async fn put_one(conn: &mut Conn, workspace: i64, blob: Blob) -> Result<i64> {
@@ -110,7 +128,13 @@ pub async fn get_many<T: DeserializeOwned>(conn: &mut Conn, ids: Vec<i64>) -> Re
 
 async fn listed_by(conn: &mut Conn, manifest: i64) -> Result<Vec<i64>> {
     let steps: Vec<i64> = get(conn, manifest).await?;
-    Ok(steps.into_iter().scan(0, |id, step| { *id += step; Some(*id) }).collect())
+    Ok(steps
+        .into_iter()
+        .scan(0, |id, step| {
+            *id += step;
+            Some(*id)
+        })
+        .collect())
 }
 
 /// The blobs of an earlier run: those that its manifest lists, and `others`.
@@ -131,7 +155,8 @@ pub async fn known(conn: &mut Conn, manifest: Option<i64>, others: impl IntoIter
 pub async fn plan_frames(conn: &mut Conn, manifest: i64) -> Result<Vec<Vec<u8>>> {
     let mut frames = Vec::new();
     for batch in listed_by(conn, manifest).await?.chunks(BATCH) {
-        let bodies: HashMap<i64, Vec<u8>> = sql!("SELECT id, body FROM blobs WHERE id").among(batch).all(conn).await?.into_iter().collect();
+        let bodies: HashMap<i64, Vec<u8>> =
+            sql!("SELECT id, body FROM blobs WHERE id").among(batch).all(conn).await?.into_iter().collect();
         for id in batch {
             frames.push(bodies.get(id).cloned().ok_or_else(|| Error::Damaged(format!("blob {id} is missing")))?);
         }

@@ -31,22 +31,43 @@ impl Checkpoint {
 pub async fn before(conn: &mut Conn, workspace: i64, position: Position) -> Result<Checkpoint> {
     let latest = sql!(
         "SELECT * FROM checkpoints WHERE workspace_id = ? AND (at, sequence) < (?, ?) ORDER BY at DESC, sequence DESC LIMIT 1",
-        workspace, position.at, position.sequence
+        workspace,
+        position.at,
+        position.sequence
     );
     Ok(latest.first(conn).await?.unwrap_or_else(Checkpoint::start))
 }
 
 pub async fn forget_after(conn: &mut Conn, workspace: i64, position: Position) -> Result<()> {
-    sql!("DELETE FROM checkpoints WHERE workspace_id = ? AND (at, sequence) > (?, ?)", workspace, position.at, position.sequence).run(conn).await.map(drop)
+    sql!(
+        "DELETE FROM checkpoints WHERE workspace_id = ? AND (at, sequence) > (?, ?)",
+        workspace,
+        position.at,
+        position.sequence
+    )
+    .run(conn)
+    .await
+    .map(drop)
 }
 
 pub async fn save(conn: &mut Conn, workspace: i64, checkpoint: &Checkpoint) -> Result<()> {
     let Checkpoint { position, events, history } = checkpoint;
-    sql!("DELETE FROM checkpoints WHERE workspace_id = ? AND (events % ? <> 0 OR events <= ?)", workspace, EVERY, events - EVERY * KEPT).run(conn).await?;
+    sql!(
+        "DELETE FROM checkpoints WHERE workspace_id = ? AND (events % ? <> 0 OR events <= ?)",
+        workspace,
+        EVERY,
+        events - EVERY * KEPT
+    )
+    .run(conn)
+    .await?;
     sql!(
         "INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?)
          ON CONFLICT (workspace_id, at, sequence) DO UPDATE SET events = excluded.events, body = excluded.body",
-        workspace, position.at, position.sequence, events, pack(&history.0)
+        workspace,
+        position.at,
+        position.sequence,
+        events,
+        pack(&history.0)
     )
     .run(conn)
     .await

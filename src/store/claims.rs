@@ -9,18 +9,30 @@ use crate::classify::Claim;
 const MAX_PARTNERS: i64 = 50;
 
 pub async fn of(conn: &mut Conn, workspace: i64) -> Result<Vec<Claim>> {
-    let body: Option<(Vec<u8>,)> = sql!("SELECT body FROM claims WHERE workspace_id = ?", workspace).first(conn).await?;
+    let body: Option<(Vec<u8>,)> =
+        sql!("SELECT body FROM claims WHERE workspace_id = ?", workspace).first(conn).await?;
     body.map_or(Ok(Vec::new()), |(body,)| unpack(&body))
 }
 
 pub async fn replace(conn: &mut Conn, workspace: i64, claims: &[Claim]) -> Result<()> {
-    sql!("INSERT INTO claims VALUES (?, ?) ON CONFLICT (workspace_id) DO UPDATE SET body = excluded.body", workspace, pack(&claims)).run(conn).await?;
+    sql!(
+        "INSERT INTO claims VALUES (?, ?) ON CONFLICT (workspace_id) DO UPDATE SET body = excluded.body",
+        workspace,
+        pack(&claims)
+    )
+    .run(conn)
+    .await?;
     sql!("DELETE FROM claim_digests WHERE workspace_id = ?", workspace).run(conn).await?;
     let digests: BTreeSet<_> = claims
         .iter()
-        .flat_map(|claim| claim.offers.iter().map(|digest| (digest.0, true)).chain(claim.seeks.iter().map(|digest| (digest.0, false))))
+        .flat_map(|claim| {
+            claim.offers.iter().map(|digest| (digest.0, true)).chain(claim.seeks.iter().map(|digest| (digest.0, false)))
+        })
         .collect();
-    let rows = digests.into_iter().map(|(digest, is_offer)| sql!("(?, ?, ?)", workspace, digest.cast_signed(), is_offer)).collect();
+    let rows = digests
+        .into_iter()
+        .map(|(digest, is_offer)| sql!("(?, ?, ?)", workspace, digest.cast_signed(), is_offer))
+        .collect();
     Sql::insert::<()>(conn, "INSERT INTO claim_digests", rows, "").await.map(drop)
 }
 

@@ -26,11 +26,22 @@ impl Drift {
 
 /// Undoes what the events after a position recorded, before they are replayed.
 pub async fn rewind(conn: &mut Conn, workspace: i64, to: Position) -> Result<()> {
-    sql!("DELETE FROM drifts WHERE workspace_id = ? AND began_at >= ? AND (began_at, began_sequence) > (?, ?)", workspace, to.at, to.at, to.sequence).run(conn).await?;
+    sql!(
+        "DELETE FROM drifts WHERE workspace_id = ? AND began_at >= ? AND (began_at, began_sequence) > (?, ?)",
+        workspace,
+        to.at,
+        to.at,
+        to.sequence
+    )
+    .run(conn)
+    .await?;
     sql!(
         "UPDATE drifts SET ended_at = NULL, ended_sequence = NULL, ended_run = NULL, ending = NULL
          WHERE workspace_id = ? AND ended_at >= ? AND (ended_at, ended_sequence) > (?, ?)",
-        workspace, to.at, to.at, to.sequence
+        workspace,
+        to.at,
+        to.at,
+        to.sequence
     )
     .run(conn)
     .await
@@ -39,10 +50,13 @@ pub async fn rewind(conn: &mut Conn, workspace: i64, to: Position) -> Result<()>
 
 pub async fn record(conn: &mut Conn, workspace: i64, at: Position, run: i64, events: &[DriftEvent]) -> Result<()> {
     for &ending in DriftEnd::ALL {
-        let ended: Vec<_> = events.iter().filter_map(|event| match event {
-            DriftEvent::Ended(address, how) if *how == ending => Some(address.as_str()),
-            _ => None,
-        }).collect();
+        let ended: Vec<_> = events
+            .iter()
+            .filter_map(|event| match event {
+                DriftEvent::Ended(address, how) if *how == ending => Some(address.as_str()),
+                _ => None,
+            })
+            .collect();
         for batch in ended.chunks(BATCH) {
             sql!(
                 "UPDATE drifts SET ended_at = ?, ended_sequence = ?, ended_run = ?, ending = ? WHERE workspace_id = ? AND ended_at IS NULL AND address",
@@ -54,7 +68,16 @@ pub async fn record(conn: &mut Conn, workspace: i64, at: Position, run: i64, eve
         }
     }
     let began = events.iter().filter_map(|event| match event {
-        DriftEvent::Began(drift) => Some(sql!("(?, ?, ?, ?, ?, ?, ?)", workspace, drift.address.as_str(), &drift.provider, at.at, at.sequence, run, pack(drift))),
+        DriftEvent::Began(drift) => Some(sql!(
+            "(?, ?, ?, ?, ?, ?, ?)",
+            workspace,
+            drift.address.as_str(),
+            &drift.provider,
+            at.at,
+            at.sequence,
+            run,
+            pack(drift)
+        )),
         DriftEvent::Ended(..) => None,
     });
     let head = "INSERT INTO drifts (workspace_id, address, provider, began_at, began_sequence, began_run, body)";
@@ -85,7 +108,8 @@ fn matching(select: Sql, scope: &Scope, filter: &Filter<'_>) -> Sql {
 
 /// Newest first.
 pub async fn list(conn: &mut Conn, scope: &Scope, filter: &Filter<'_>, limit: i64) -> Result<Vec<Drift>> {
-    let select = sql!("SELECT d.*, w.name AS workspace FROM drifts d JOIN workspaces w ON w.id = d.workspace_id WHERE TRUE");
+    let select =
+        sql!("SELECT d.*, w.name AS workspace FROM drifts d JOIN workspaces w ON w.id = d.workspace_id WHERE TRUE");
     matching(select, scope, filter).then(sql!("ORDER BY d.began_at DESC, d.id DESC LIMIT ?", limit)).all(conn).await
 }
 
@@ -95,12 +119,20 @@ pub async fn count(conn: &mut Conn, scope: &Scope, filter: &Filter<'_>) -> Resul
 
 /// How many began on each day.
 pub async fn by_day(conn: &mut Conn, scope: &Scope, filter: &Filter<'_>) -> Result<Vec<(i64, i64)>> {
-    matching(sql!("SELECT d.began_at / ?, COUNT(*) FROM drifts d WHERE TRUE", DAY), scope, filter).then(sql!("GROUP BY 1")).all(conn).await
+    matching(sql!("SELECT d.began_at / ?, COUNT(*) FROM drifts d WHERE TRUE", DAY), scope, filter)
+        .then(sql!("GROUP BY 1"))
+        .all(conn)
+        .await
 }
 
 /// The median of the seconds from a drift's first plan to the apply that repaired it.
 pub async fn time_to_repair(conn: &mut Conn, scope: &Scope, filter: &Filter<'_>) -> Result<Option<i64>> {
-    let repaired = |select| matching(sql!(select).then(sql!("FROM drifts d WHERE d.ending = 'repaired'")), scope, filter);
+    let repaired =
+        |select| matching(sql!(select).then(sql!("FROM drifts d WHERE d.ending = 'repaired'")), scope, filter);
     let count = repaired("SELECT COUNT(*)").number(conn).await?;
-    Ok(repaired("SELECT d.ended_at - d.began_at").then(sql!("ORDER BY 1 LIMIT 1 OFFSET ?", count / 2)).numbers(conn).await?.pop())
+    Ok(repaired("SELECT d.ended_at - d.began_at")
+        .then(sql!("ORDER BY 1 LIMIT 1 OFFSET ?", count / 2))
+        .numbers(conn)
+        .await?
+        .pop())
 }

@@ -68,9 +68,21 @@ fn values(stored: &Stored) -> Sql {
     let (finding, evidence) = (&stored.finding.0, &stored.finding.evidence);
     sql!(
         "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?",
-        stored.workspace_id, stored.problem_id, &stored.group_key, stored.listed, finding.active, &*crate::text::shortened(finding.address.as_str(), 500),
-        &finding.provider, finding.cause.as_str(), finding.harm() as i64, triage::rank(finding), finding.action != Action::Update,
-        i64::from(evidence.plans), evidence.first.at, evidence.last.at, pack(finding)
+        stored.workspace_id,
+        stored.problem_id,
+        &stored.group_key,
+        stored.listed,
+        finding.active,
+        &*crate::text::shortened(finding.address.as_str(), 500),
+        &finding.provider,
+        finding.cause.as_str(),
+        finding.harm() as i64,
+        triage::rank(finding),
+        finding.action != Action::Update,
+        i64::from(evidence.plans),
+        evidence.first.at,
+        evidence.last.at,
+        pack(finding)
     )
 }
 

@@ -41,7 +41,9 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error("the database URL must begin with sqlite:// or postgres://")]
     Scheme,
-    #[error("the database was last used by a newer Driftline, and has been left untouched. Run that version or a later one")]
+    #[error(
+        "the database was last used by a newer Driftline, and has been left untouched. Run that version or a later one"
+    )]
     Newer,
     #[error("the database's schema could not be set up: {0}")]
     Migration(MigrateError),
@@ -55,15 +57,21 @@ impl Error {
     /// The database is down, full or busy, so the same request may work later.
     pub fn is_passing(&self) -> bool {
         match self {
-            Self::Database(sqlx::Error::Database(error)) => error.code().is_some_and(|code| match code.parse::<u32>() {
-                // SQLite: busy, locked, out of memory, read-only, I/O error, full, cannot open.
-                Ok(number) if code.len() < 5 => matches!(number & 0xff, 5..=8 | 10 | 13 | 14),
-                // Postgres: connection, rollback, resources, operator's doing, system, read-only.
-                _ => ["08", "40", "53", "57", "58", "25006"].iter().any(|class| code.starts_with(class)),
-            }),
+            Self::Database(sqlx::Error::Database(error)) => {
+                error.code().is_some_and(|code| match code.parse::<u32>() {
+                    // SQLite: busy, locked, out of memory, read-only, I/O error, full, cannot open.
+                    Ok(number) if code.len() < 5 => matches!(number & 0xff, 5..=8 | 10 | 13 | 14),
+                    // Postgres: connection, rollback, resources, operator's doing, system, read-only.
+                    _ => ["08", "40", "53", "57", "58", "25006"].iter().any(|class| code.starts_with(class)),
+                })
+            }
             Self::Database(error) => matches!(
                 error,
-                sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::Protocol(_) | sqlx::Error::PoolTimedOut | sqlx::Error::PoolClosed
+                sqlx::Error::Io(_)
+                    | sqlx::Error::Tls(_)
+                    | sqlx::Error::Protocol(_)
+                    | sqlx::Error::PoolTimedOut
+                    | sqlx::Error::PoolClosed
             ),
             _ => false,
         }
@@ -85,7 +93,10 @@ impl Position {
 #[derive(Clone)]
 pub enum Database {
     /// Writers queue for the one connection instead of contending for the file.
-    Sqlite { writer: SqlitePool, readers: SqlitePool },
+    Sqlite {
+        writer: SqlitePool,
+        readers: SqlitePool,
+    },
     Postgres(PgPool),
 }
 
@@ -110,7 +121,9 @@ impl Database {
                 .synchronous(SqliteSynchronous::Full)
                 .pragma("secure_delete", "ON")
                 .pragma("journal_size_limit", "16777216");
-            let pool = |size| SqlitePoolOptions::new().max_connections(size).acquire_timeout(PATIENCE).test_before_acquire(false);
+            let pool = |size| {
+                SqlitePoolOptions::new().max_connections(size).acquire_timeout(PATIENCE).test_before_acquire(false)
+            };
             let writer = pool(1).connect_with(writing).await?;
             let migrated = sqlx::migrate!("migrations/sqlite").run(&writer).await;
             (Self::Sqlite { writer, readers: pool(8).connect_lazy_with(options.pragma("query_only", "ON")) }, migrated)

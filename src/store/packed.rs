@@ -15,7 +15,8 @@ pub fn compress(bytes: &[u8]) -> Vec<u8> {
         static COMPRESSOR: RefCell<zstd::bulk::Compressor<'static>> =
             RefCell::new(zstd::bulk::Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL).expect("a valid level"));
     }
-    let mut packed = COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(bytes)).expect("memory to compress into");
+    let mut packed =
+        COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(bytes)).expect("memory to compress into");
     packed.shrink_to_fit();
     packed
 }

@@ -32,13 +32,25 @@ pub async fn with_subject(conn: &mut Conn, subject: &str) -> Result<Option<Perso
 
 /// `None` if the address is taken.
 pub async fn create(conn: &mut Conn, email: &str, name: &str, role: Role) -> Result<Option<Person>> {
-    sql!("INSERT INTO people (email, name, role) VALUES (?, ?, ?) ON CONFLICT DO NOTHING RETURNING *", email.trim().to_lowercase(), name, role.as_str()).first(conn).await
+    sql!(
+        "INSERT INTO people (email, name, role) VALUES (?, ?, ?) ON CONFLICT DO NOTHING RETURNING *",
+        email.trim().to_lowercase(),
+        name,
+        role.as_str()
+    )
+    .first(conn)
+    .await
 }
 
 pub async fn save(conn: &mut Conn, person: &Person) -> Result<()> {
     sql!(
         "UPDATE people SET name = ?, role = ?, password_hash = ?, subject = ?, disabled = ? WHERE id = ?",
-        &person.name, person.role.as_str(), &person.password_hash, &person.subject, person.disabled, person.id
+        &person.name,
+        person.role.as_str(),
+        &person.password_hash,
+        &person.subject,
+        person.disabled,
+        person.id
     )
     .run(conn)
     .await

@@ -19,11 +19,23 @@ pub struct Resource {
 
 pub async fn index(conn: &mut Conn, workspace: i64, run: i64, observation: &Observation) -> Result<()> {
     let changed: BTreeSet<_> = observation.changes.iter().map(|change| change.address.as_str()).collect();
-    let all: BTreeSet<_> = changed.iter().copied().chain(observation.drift.iter().map(|drift| drift.address.as_str())).collect();
-    let rows = all.into_iter().filter(|address| address.len() <= LONGEST_ADDRESS).map(|address| sql!("(?, ?)", workspace, address)).collect();
+    let all: BTreeSet<_> =
+        changed.iter().copied().chain(observation.drift.iter().map(|drift| drift.address.as_str())).collect();
+    let rows = all
+        .into_iter()
+        .filter(|address| address.len() <= LONGEST_ADDRESS)
+        .map(|address| sql!("(?, ?)", workspace, address))
+        .collect();
     Sql::insert::<()>(conn, "INSERT INTO resources (workspace_id, address)", rows, "ON CONFLICT DO NOTHING").await?;
     for batch in Vec::from_iter(changed).chunks(BATCH) {
-        sql!("INSERT INTO resource_runs SELECT id, ? FROM resources WHERE workspace_id = ? AND address", run, workspace).among(batch.iter().copied()).run(conn).await?;
+        sql!(
+            "INSERT INTO resource_runs SELECT id, ? FROM resources WHERE workspace_id = ? AND address",
+            run,
+            workspace
+        )
+        .among(batch.iter().copied())
+        .run(conn)
+        .await?;
     }
     Ok(())
 }
@@ -37,7 +49,12 @@ pub async fn find(conn: &mut Conn, workspace: i64, address: &str) -> Result<Opti
 }
 
 pub async fn search(conn: &mut Conn, scope: &Scope, text: &str, after: i64, limit: i64) -> Result<Vec<Resource>> {
-    select().and(scope.names()).and(sql!("s.id > ? AND lower(s.address) LIKE ? ESCAPE '!'", after, containing(text))).then(sql!("ORDER BY s.id LIMIT ?", limit)).all(conn).await
+    select()
+        .and(scope.names())
+        .and(sql!("s.id > ? AND lower(s.address) LIKE ? ESCAPE '!'", after, containing(text)))
+        .then(sql!("ORDER BY s.id LIMIT ?", limit))
+        .all(conn)
+        .await
 }
 
 /// Forgets the addresses that only deleted runs held.

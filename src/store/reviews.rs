@@ -27,14 +27,30 @@ pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Review>> {
 
 /// A team's reviews, or the whole fleet's, newest first.
 pub async fn list(conn: &mut Conn, team: Option<&str>, before: i64, limit: i64) -> Result<Vec<Review>> {
-    sql!("SELECT * FROM reviews WHERE COALESCE(team, '') = ? AND id < ? ORDER BY id DESC LIMIT ?", team.unwrap_or_default(), before, limit).all(conn).await
+    sql!(
+        "SELECT * FROM reviews WHERE COALESCE(team, '') = ? AND id < ? ORDER BY id DESC LIMIT ?",
+        team.unwrap_or_default(),
+        before,
+        limit
+    )
+    .all(conn)
+    .await
 }
 
-pub async fn start(conn: &mut Conn, team: Option<&str>, by: &str, since: Option<i64>, now: i64, agenda: &[AgendaItem]) -> Result<Review> {
+pub async fn start(
+    conn: &mut Conn,
+    team: Option<&str>,
+    by: &str,
+    since: Option<i64>,
+    now: i64,
+    agenda: &[AgendaItem],
+) -> Result<Review> {
     let after = super::activity::last_id(conn).await?;
     sql!("INSERT INTO reviews (team, started_by, since, started_at, after_activity, agenda) VALUES (?, ?, ?, ?, ?, ?) RETURNING *", team, by, since, now, after, to_json(&agenda)).one(conn).await
 }
 
 pub async fn finish(conn: &mut Conn, id: i64, now: i64, minutes: &[AgendaItem]) -> Result<Review> {
-    sql!("UPDATE reviews SET finished_at = ?, agenda = ? WHERE id = ? RETURNING *", now, to_json(&minutes), id).one(conn).await
+    sql!("UPDATE reviews SET finished_at = ?, agenda = ? WHERE id = ? RETURNING *", now, to_json(&minutes), id)
+        .one(conn)
+        .await
 }

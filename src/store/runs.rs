@@ -82,22 +82,51 @@ pub async fn insert(conn: &mut Conn, run: &Run) -> Result<i64> {
              digest, printed_digest, verdict, creates, updates, deletes, replaces,
              changes_blob, observation_blob, roster_blob, traces_blob, manifest_blob)
          VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-        run.workspace_id, run.position.at, run.position.sequence, run.received_at, run.speculative, run.in_history,
-        run.mode.as_str(), run.mode_given, &run.commit_id, &run.branch, run.pull_request, &run.run_url, &run.config_hash,
-        &run.providers, &run.terraform_version, &run.idempotency_key, run.digest, run.printed_digest, run.verdict.as_str(),
-        run.creates, run.updates, run.deletes, run.replaces,
-        run.changes_blob, run.observation_blob, run.roster_blob, run.traces_blob, run.manifest_blob
+        run.workspace_id,
+        run.position.at,
+        run.position.sequence,
+        run.received_at,
+        run.speculative,
+        run.in_history,
+        run.mode.as_str(),
+        run.mode_given,
+        &run.commit_id,
+        &run.branch,
+        run.pull_request,
+        &run.run_url,
+        &run.config_hash,
+        &run.providers,
+        &run.terraform_version,
+        &run.idempotency_key,
+        run.digest,
+        run.printed_digest,
+        run.verdict.as_str(),
+        run.creates,
+        run.updates,
+        run.deletes,
+        run.replaces,
+        run.changes_blob,
+        run.observation_blob,
+        run.roster_blob,
+        run.traces_blob,
+        run.manifest_blob
     )
     .number(conn)
     .await
 }
 
 pub async fn judge(conn: &mut Conn, run: &Run) -> Result<()> {
-    sql!("UPDATE runs SET verdict = ?, changes_blob = ? WHERE id = ?", run.verdict.as_str(), run.changes_blob, run.id).run(conn).await.map(drop)
+    sql!("UPDATE runs SET verdict = ?, changes_blob = ? WHERE id = ?", run.verdict.as_str(), run.changes_blob, run.id)
+        .run(conn)
+        .await
+        .map(drop)
 }
 
 pub async fn mark_applied(conn: &mut Conn, id: i64, status: ApplyStatus) -> Result<()> {
-    sql!("UPDATE runs SET apply_status = ?, in_history = TRUE WHERE id = ?", status.as_str(), id).run(conn).await.map(drop)
+    sql!("UPDATE runs SET apply_status = ?, in_history = TRUE WHERE id = ?", status.as_str(), id)
+        .run(conn)
+        .await
+        .map(drop)
 }
 
 pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Run>> {
@@ -133,13 +162,21 @@ pub async fn latest(conn: &mut Conn, workspace: i64, wanted: Wanted<'_>) -> Resu
         Wanted::NotSpeculative => of(workspace).and(sql!("NOT r.speculative")),
         Wanted::WithTraces => of(workspace).and(sql!("r.traces_blob IS NOT NULL")),
         Wanted::Clean => of(workspace).and(sql!("r.in_history AND r.verdict = 'clean'")),
-        Wanted::Before(at) => of(workspace).and(sql!("r.in_history AND (r.at, r.sequence) < (?, ?)", at.at, at.sequence)),
+        Wanted::Before(at) => {
+            of(workspace).and(sql!("r.in_history AND (r.at, r.sequence) < (?, ?)", at.at, at.sequence))
+        }
     };
     query.then(sql!(NEWEST_FIRST, 1)).first(conn).await
 }
 
 /// The runs of the history between two positions, oldest first.
-pub async fn between(conn: &mut Conn, workspace: i64, after: Position, before: Position, limit: i64) -> Result<Vec<Run>> {
+pub async fn between(
+    conn: &mut Conn,
+    workspace: i64,
+    after: Position,
+    before: Position,
+    limit: i64,
+) -> Result<Vec<Run>> {
     of(workspace)
         .and(sql!("r.in_history AND (r.at, r.sequence) > (?, ?)", after.at, after.sequence))
         .and(sql!("(r.at, r.sequence) < (?, ?)", before.at, before.sequence))
@@ -180,7 +217,7 @@ pub async fn list(conn: &mut Conn, scope: &Scope, filter: &Filter, limit: i64) -
 
 /// The verdicts of the last runs of each workspace, oldest first, with their workspace and id.
 pub async fn recent_verdicts(conn: &mut Conn, workspaces: &[i64], each: i64) -> Result<Vec<(i64, i64, String)>> {
-    let one = |id| {
+    let one = |id: &i64| {
         sql!(
             "SELECT * FROM (SELECT workspace_id, id, verdict, at, sequence FROM runs WHERE workspace_id = ? AND in_history
                  ORDER BY at DESC, sequence DESC LIMIT ?) AS recent",
@@ -189,7 +226,11 @@ pub async fn recent_verdicts(conn: &mut Conn, workspaces: &[i64], each: i64) -> 
         )
     };
     let Some(all) = Sql::joined(workspaces.iter().map(one), "UNION ALL") else { return Ok(Vec::new()) };
-    sql!("SELECT workspace_id, id, verdict FROM (").then(all).then(sql!(") AS runs ORDER BY at, sequence")).all(conn).await
+    sql!("SELECT workspace_id, id, verdict FROM (")
+        .then(all)
+        .then(sql!(") AS runs ORDER BY at, sequence"))
+        .all(conn)
+        .await
 }
 
 pub async fn delete(conn: &mut Conn, run: &Run) -> Result<()> {

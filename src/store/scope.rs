@@ -16,7 +16,9 @@ impl Scope {
     }
 
     pub fn includes(&self, workspace: &str) -> bool {
-        self.0.iter().all(|prefixes| prefixes.iter().any(|prefix| workspace == prefix || workspace.starts_with(&stem(prefix))))
+        self.0
+            .iter()
+            .all(|prefixes| prefixes.iter().any(|prefix| workspace == prefix || workspace.starts_with(&stem(prefix))))
     }
 
     /// A condition on `w.name`.
@@ -25,7 +27,11 @@ impl Scope {
             let stem = stem(prefix);
             sql!("w.name = ? OR (w.name >= ? AND w.name < ?)", prefix, &stem, format!("{stem}{}", char::MAX))
         };
-        let any = |prefixes: &Vec<String>| sql!("(").then(Sql::joined(prefixes.iter().map(matches), "OR").unwrap_or_else(|| sql!("FALSE"))).then(sql!(")"));
+        let any = |prefixes: &Vec<String>| {
+            sql!("(")
+                .then(Sql::joined(prefixes.iter().map(matches), "OR").unwrap_or_else(|| sql!("FALSE")))
+                .then(sql!(")"))
+        };
         Sql::joined(self.0.iter().map(any), "AND")
     }
 

@@ -12,7 +12,17 @@ pub struct Owner {
 }
 
 pub async fn open(conn: &mut Conn, digest: &str, owner: &Owner, expires_at: i64) -> Result<()> {
-    sql!("INSERT INTO sessions VALUES (?, ?, ?, ?, ?)", digest, owner.person_id, owner.token_id, &owner.admin_token, expires_at).run(conn).await.map(drop)
+    sql!(
+        "INSERT INTO sessions VALUES (?, ?, ?, ?, ?)",
+        digest,
+        owner.person_id,
+        owner.token_id,
+        &owner.admin_token,
+        expires_at
+    )
+    .run(conn)
+    .await
+    .map(drop)
 }
 
 pub async fn owner(conn: &mut Conn, digest: &str, now: i64) -> Result<Option<Owner>> {
@@ -35,7 +45,10 @@ pub async fn add_link(conn: &mut Conn, digest: &str, person: Option<i64>, expire
 
 /// The person whom a valid link is for; `Some(None)` for the operator's.
 pub async fn link(conn: &mut Conn, digest: &str, now: i64) -> Result<Option<Option<i64>>> {
-    Ok(sql!("SELECT person_id FROM links WHERE digest = ? AND expires_at > ?", digest, now).first(conn).await?.map(|(person,)| person))
+    Ok(sql!("SELECT person_id FROM links WHERE digest = ? AND expires_at > ?", digest, now)
+        .first(conn)
+        .await?
+        .map(|(person,)| person))
 }
 
 /// Returns whether this call was the one that used it.

@@ -6,7 +6,10 @@ pub async fn get(conn: &mut Conn, name: &str) -> Result<Option<String>> {
 }
 
 pub async fn set(conn: &mut Conn, name: &str, value: &str) -> Result<()> {
-    sql!("INSERT INTO settings VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value", name, value).run(conn).await.map(drop)
+    sql!("INSERT INTO settings VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value", name, value)
+        .run(conn)
+        .await
+        .map(drop)
 }
 
 /// Returns whether this call was the one that set it.

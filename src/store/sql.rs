@@ -173,7 +173,12 @@ impl Sql {
     }
 
     /// Runs `head VALUES rows tail` in batches, and gathers what it returns.
-    pub async fn insert<T: Row>(conn: &mut Conn, head: &'static str, rows: Vec<Self>, tail: &'static str) -> Result<Vec<T>> {
+    pub async fn insert<T: Row>(
+        conn: &mut Conn,
+        head: &'static str,
+        rows: Vec<Self>,
+        tail: &'static str,
+    ) -> Result<Vec<T>> {
         let (mut rows, mut returned) = (rows.into_iter(), Vec::new());
         while let Some(batch) = Self::joined(rows.by_ref().take(BATCH), ",") {
             returned.extend(sql!(head).then(sql!("VALUES")).then(batch).then(sql!(tail)).all(conn).await?);

@@ -26,8 +26,26 @@ pub async fn with_digest(conn: &mut Conn, digest: &str) -> Result<Option<Token>>
     sql!("SELECT * FROM tokens WHERE digest = ?", digest).first(conn).await
 }
 
-pub async fn create(conn: &mut Conn, digest: &str, name: &str, role: Role, prefix: Option<&str>, by: &str, now: i64) -> Result<Token> {
-    sql!("INSERT INTO tokens (digest, name, role, prefix, created_at, created_by) VALUES (?, ?, ?, ?, ?, ?) RETURNING *", digest, name, role.as_str(), prefix, now, by).one(conn).await
+pub async fn create(
+    conn: &mut Conn,
+    digest: &str,
+    name: &str,
+    role: Role,
+    prefix: Option<&str>,
+    by: &str,
+    now: i64,
+) -> Result<Token> {
+    sql!(
+        "INSERT INTO tokens (digest, name, role, prefix, created_at, created_by) VALUES (?, ?, ?, ?, ?, ?) RETURNING *",
+        digest,
+        name,
+        role.as_str(),
+        prefix,
+        now,
+        by
+    )
+    .one(conn)
+    .await
 }
 
 pub async fn mark_used(conn: &mut Conn, id: i64, now: i64) -> Result<()> {

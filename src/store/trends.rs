@@ -16,8 +16,10 @@ pub async fn count_run(conn: &mut Conn, run: &Run, by: i64) -> Result<()> {
     .run(conn)
     .await?;
     let providers = run.context().providers.into_iter().filter(|_| run.mode.compares());
-    let rows = providers.map(|(provider, version)| sql!("(?, ?, ?, ?)", run.workspace_id, provider, version, by)).collect();
-    let tail = "ON CONFLICT (workspace_id, provider, version) DO UPDATE SET plans = provider_versions.plans + excluded.plans";
+    let rows =
+        providers.map(|(provider, version)| sql!("(?, ?, ?, ?)", run.workspace_id, provider, version, by)).collect();
+    let tail =
+        "ON CONFLICT (workspace_id, provider, version) DO UPDATE SET plans = provider_versions.plans + excluded.plans";
     Sql::insert::<()>(conn, "INSERT INTO provider_versions", rows, tail).await.map(drop)
 }
 
@@ -39,7 +41,9 @@ pub async fn verdicts(conn: &mut Conn, filter: &Filter<'_>, since_day: i64) -> R
     let query = if filter.scope.is_everything() && !filter.picks_a_kind() {
         sql!("SELECT day, verdict, plans FROM verdict_days WHERE day >= ?", since_day)
     } else {
-        let with_problems = || sql!("workspace_id IN (SELECT f.workspace_id FROM findings f JOIN problems p ON p.id = f.problem_id WHERE f.listed").and(filter.condition()).then(sql!(")"));
+        let with_problems = || {
+            sql!("workspace_id IN (SELECT f.workspace_id FROM findings f JOIN problems p ON p.id = f.problem_id WHERE f.listed").and(filter.condition()).then(sql!(")"))
+        };
         sql!("SELECT at / ?, verdict, COUNT(*) FROM runs WHERE in_history AND at >= ?", DAY, since_day * DAY)
             .and(filter.scope.ids("workspace_id"))
             .and(filter.picks_a_kind().then(with_problems))
@@ -76,14 +80,23 @@ pub async fn turnover(conn: &mut Conn, filter: &Filter<'_>, since_day: i64) -> R
 pub async fn findings(conn: &mut Conn, filter: &Filter<'_>) -> Result<Vec<(String, String, i64)>> {
     sql!("SELECT cause, provider, COUNT(*) FROM findings WHERE listed = TRUE AND active = TRUE")
         .and(filter.scope.ids("workspace_id"))
-        .and(filter.picks_a_kind().then(|| sql!("problem_id IN (SELECT p.id FROM problems p WHERE").then(filter.condition()).then(sql!(")"))))
+        .and(
+            filter.picks_a_kind().then(|| {
+                sql!("problem_id IN (SELECT p.id FROM problems p WHERE").then(filter.condition()).then(sql!(")"))
+            }),
+        )
         .then(sql!("GROUP BY cause, provider"))
         .all(conn)
         .await
 }
 
 /// Plans by the version of one provider, in these workspaces.
-pub async fn versions(conn: &mut Conn, scope: &Scope, workspaces: &[i64], provider: &str) -> Result<Vec<(String, i64)>> {
+pub async fn versions(
+    conn: &mut Conn,
+    scope: &Scope,
+    workspaces: &[i64],
+    provider: &str,
+) -> Result<Vec<(String, i64)>> {
     sql!("SELECT version, CAST(SUM(plans) AS BIGINT) FROM provider_versions WHERE plans > 0 AND (provider = ? OR provider LIKE ?) AND workspace_id", provider, format!("%/{provider}"))
         .among(workspaces)
         .and(scope.ids("workspace_id"))

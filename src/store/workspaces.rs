@@ -46,7 +46,14 @@ pub async fn locked(conn: &mut Conn, id: i64) -> Result<Option<Workspace>> {
 
 /// Returns its id, whether or not another request made it first.
 pub async fn create(conn: &mut Conn, name: &str) -> Result<i64> {
-    sql!("INSERT INTO workspaces (name, key_name, classifier) VALUES (?, ?, ?) ON CONFLICT DO NOTHING", name, name, classify::VERSION).run(conn).await?;
+    sql!(
+        "INSERT INTO workspaces (name, key_name, classifier) VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
+        name,
+        name,
+        classify::VERSION
+    )
+    .run(conn)
+    .await?;
     sql!("SELECT id FROM workspaces WHERE name = ?", name).number(conn).await
 }
 
@@ -77,11 +84,17 @@ pub async fn count(conn: &mut Conn, scope: &Scope) -> Result<i64> {
 }
 
 pub async fn with_hazards(conn: &mut Conn, scope: &Scope, limit: i64) -> Result<Vec<Workspace>> {
-    live("SELECT *", scope).then(sql!("AND last_verdict = 'hazard' ORDER BY last_at DESC LIMIT ?", limit)).all(conn).await
+    live("SELECT *", scope)
+        .then(sql!("AND last_verdict = 'hazard' ORDER BY last_at DESC LIMIT ?", limit))
+        .all(conn)
+        .await
 }
 
 pub async fn silent(conn: &mut Conn, scope: &Scope, now: i64, limit: i64) -> Result<Vec<Workspace>> {
-    live("SELECT *", scope).then(sql!("AND silent_after < ? ORDER BY silent_after DESC LIMIT ?", now, limit)).all(conn).await
+    live("SELECT *", scope)
+        .then(sql!("AND silent_after < ? ORDER BY silent_after DESC LIMIT ?", now, limit))
+        .all(conn)
+        .await
 }
 
 /// Those whose findings come from another classifier than this one, or all.
@@ -96,7 +109,10 @@ pub async fn next_sequence(conn: &mut Conn, id: i64) -> Result<i64> {
 
 pub async fn save(conn: &mut Conn, workspace: &Workspace) -> Result<()> {
     let Workspace { id, name, repository, archived, .. } = workspace;
-    sql!("UPDATE workspaces SET name = ?, repository = ?, archived = ? WHERE id = ?", name, repository, *archived, id).run(conn).await.map(drop)
+    sql!("UPDATE workspaces SET name = ?, repository = ?, archived = ? WHERE id = ?", name, repository, *archived, id)
+        .run(conn)
+        .await
+        .map(drop)
 }
 
 /// Brings what lists show of it up to date with its runs.

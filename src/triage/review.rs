@@ -42,7 +42,13 @@ pub fn minutes(heading: &str, items: &[AgendaItem], link: impl Fn(i64) -> String
     for topic in items.chunk_by(|a, b| a.topic == b.topic) {
         let _ = writeln!(minutes, "\n## {}\n", topic[0].topic.label());
         for item in topic {
-            let _ = writeln!(minutes, "- [Problem {}]({}): {}", item.problem, link(item.problem), markdown_text(&item.title.replace('`', "")));
+            let _ = writeln!(
+                minutes,
+                "- [Problem {}]({}): {}",
+                item.problem,
+                link(item.problem),
+                markdown_text(&item.title.replace('`', ""))
+            );
             for decision in &item.decisions {
                 let _ = writeln!(minutes, "  - {}", markdown_text(decision));
             }

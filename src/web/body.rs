@@ -29,10 +29,15 @@ fn header_text(headers: &HeaderMap, name: HeaderName) -> String {
 }
 
 impl Upload {
-    pub async fn read<E>(app: &App, mut chunks: impl Stream<Item = std::result::Result<Bytes, E>> + Unpin, expected: usize) -> Result<Self> {
+    pub async fn read<E>(
+        app: &App,
+        mut chunks: impl Stream<Item = std::result::Result<Bytes, E>> + Unpin,
+        expected: usize,
+    ) -> Result<Self> {
         let mut upload = Self { bytes: Vec::with_capacity(expected), room: Vec::new() };
         while let Some(chunk) = tokio::time::timeout(STALL, chunks.next()).await.map_err(|_| Error::Stalled)? {
-            let chunk = chunk.map_err(|_| Error::Invalid("The upload broke off, and nothing was stored. Send it again.".into()))?;
+            let chunk = chunk
+                .map_err(|_| Error::Invalid("The upload broke off, and nothing was stored. Send it again.".into()))?;
             if upload.bytes.len() + chunk.len() > app.ingest.limit {
                 return Err(ReadError::TooLarge(app.ingest.limit).into());
             }
@@ -46,9 +51,15 @@ impl Upload {
     /// The files of a form, or where it has none, its fields, in order and with their names.
     pub async fn parts(app: &App, mut form: Multipart) -> Result<Vec<(String, Self)>> {
         const MAX_PARTS: usize = 100;
-        let broken = |_| Error::Invalid("The multipart form is damaged. Send the plan as the body: curl --data-binary @plan.json.".into());
+        let broken = |_| {
+            Error::Invalid(
+                "The multipart form is damaged. Send the plan as the body: curl --data-binary @plan.json.".into(),
+            )
+        };
         let (mut files, mut fields) = (Vec::new(), Vec::new());
-        while let Some(field) = tokio::time::timeout(STALL, form.next_field()).await.map_err(|_| Error::Stalled)?.map_err(broken)? {
+        while let Some(field) =
+            tokio::time::timeout(STALL, form.next_field()).await.map_err(|_| Error::Stalled)?.map_err(broken)?
+        {
             let (parts, name) = match field.file_name() {
                 Some(name) => (&mut files, name.to_owned()),
                 None => (&mut fields, field.name().unwrap_or_default().to_owned()),
@@ -68,23 +79,34 @@ impl FromRequest<App> for Upload {
 
     async fn from_request(request: Request, app: &App) -> Result<Self> {
         let headers = request.headers();
-        let (length, encoding) = (header_text(headers, header::CONTENT_LENGTH).parse().unwrap_or(0), header_text(headers, header::CONTENT_ENCODING));
+        let (length, encoding) = (
+            header_text(headers, header::CONTENT_LENGTH).parse().unwrap_or(0),
+            header_text(headers, header::CONTENT_ENCODING),
+        );
         if length > app.ingest.limit {
             return Err(ReadError::TooLarge(app.ingest.limit).into());
         }
         let kind = header_text(headers, header::CONTENT_TYPE);
         if kind.starts_with("multipart/form-data") && kind.contains("boundary=") {
-            let form = Multipart::from_request(request, app).await.map_err(|rejection| Error::Invalid(rejection.body_text()))?;
+            let form = Multipart::from_request(request, app)
+                .await
+                .map_err(|rejection| Error::Invalid(rejection.body_text()))?;
             let mut parts = Self::parts(app, form).await?;
             if parts.len() > 1 {
-                return Err(Error::Invalid("The form has several parts. Send one file, and put the other parameters in the URL.".into()));
+                return Err(Error::Invalid(
+                    "The form has several parts. Send one file, and put the other parameters in the URL.".into(),
+                ));
             }
             return Ok(parts.pop().map_or(Self { bytes: Vec::new(), room: Vec::new() }, |(_, part)| part));
         }
         let upload = Self::read(app, request.into_body().into_data_stream(), length).await?;
         match encoding.as_str() {
-            "gzip" | "x-gzip" if !upload.bytes.is_empty() && !input::is_packed(&upload.bytes) => Err(ReadError::Packing("gzip").into()),
-            "zstd" if !upload.bytes.is_empty() && !input::is_packed(&upload.bytes) => Err(ReadError::Packing("zstd").into()),
+            "gzip" | "x-gzip" if !upload.bytes.is_empty() && !input::is_packed(&upload.bytes) => {
+                Err(ReadError::Packing("gzip").into())
+            }
+            "zstd" if !upload.bytes.is_empty() && !input::is_packed(&upload.bytes) => {
+                Err(ReadError::Packing("zstd").into())
+            }
             "" | "identity" | "gzip" | "x-gzip" | "zstd" => Ok(upload),
             _ => Err(Error::Invalid("That Content-Encoding is not read. Use gzip or zstd, or none.".into())),
         }

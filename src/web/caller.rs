@@ -18,17 +18,23 @@ use crate::vocabulary::Role;
 pub const SESSION_COOKIE: &str = "driftline_session";
 
 async fn identify(request: &Parts, app: &App) -> Result<Caller> {
-    let authorization = request.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let authorization =
+        request.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()).unwrap_or_default();
     // A proxy in front may use Basic authentication of its own.
-    if let Some((_, token)) = authorization.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
-        let unknown = Error::Unauthenticated("This token is not known here, or has been revoked. Make one in Settings, or with `driftline token create`.");
+    if let Some((_, token)) = authorization.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+    {
+        let unknown = Error::Unauthenticated(
+            "This token is not known here, or has been revoked. Make one in Settings, or with `driftline token create`.",
+        );
         return app.access.by_token(token).await?.ok_or(unknown);
     }
     let caller = match CookieJar::from_headers(&request.headers).get(SESSION_COOKIE) {
         Some(cookie) => app.access.by_session(cookie.value()).await?,
         None => None,
     };
-    caller.ok_or(Error::Unauthenticated("Nobody is signed in. Send `Authorization: Bearer TOKEN`, and check that the token's variable is set."))
+    caller.ok_or(Error::Unauthenticated(
+        "Nobody is signed in. Send `Authorization: Bearer TOKEN`, and check that the token's variable is set.",
+    ))
 }
 
 macro_rules! needs {
@@ -79,18 +85,27 @@ needs!(Administrator, Role::Administrator, "administrators");
 /// What lies outside a caller's scope does not exist for them.
 impl Caller {
     pub async fn workspace(&self, conn: &mut Conn, id: i64) -> Result<Workspace> {
-        workspaces::get(conn, id).await?.filter(|one| self.scope.includes(&one.name)).ok_or_else(|| Error::no_such("workspace", id))
+        workspaces::get(conn, id)
+            .await?
+            .filter(|one| self.scope.includes(&one.name))
+            .ok_or_else(|| Error::no_such("workspace", id))
     }
 
     pub async fn run(&self, conn: &mut Conn, id: i64) -> Result<Run> {
-        runs::get(conn, id).await?.filter(|run| self.scope.includes(&run.workspace)).ok_or_else(|| Error::no_such("run", id))
+        runs::get(conn, id)
+            .await?
+            .filter(|run| self.scope.includes(&run.workspace))
+            .ok_or_else(|| Error::no_such("run", id))
     }
 
     pub fn may_post_to(&self, workspace: &str) -> Result<()> {
         if self.scope.includes(workspace.trim()) {
             return Ok(());
         }
-        Err(Error::Forbidden("This token is limited to the workspaces under another prefix. Check the name, or use another token.".into()))
+        Err(Error::Forbidden(
+            "This token is limited to the workspaces under another prefix. Check the name, or use another token."
+                .into(),
+        ))
     }
 
     pub async fn narrowed(&self, conn: &mut Conn, team: Option<&str>, prefix: Option<&str>) -> Result<Scope> {

@@ -20,7 +20,12 @@ pub struct Failure {
 }
 
 pub fn failure(status: StatusCode, detail: String) -> Response {
-    let failure = Failure { kind: "about:blank", title: status.canonical_reason().unwrap_or("Error"), status: status.as_u16(), detail };
+    let failure = Failure {
+        kind: "about:blank",
+        title: status.canonical_reason().unwrap_or("Error"),
+        status: status.as_u16(),
+        detail,
+    };
     let mut response = (status, Json(&failure)).into_response();
     let mut set = |name, value| response.headers_mut().insert(name, HeaderValue::from_static(value));
     set(header::CONTENT_TYPE, "application/problem+json");
@@ -69,7 +74,8 @@ impl IntoResponse for Error {
 /// Gives the refusals that axum and its middleware make by themselves the same form as ours.
 pub async fn uniform(response: Response) -> Response {
     let status = response.status();
-    let is_ours = response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| !kind.as_bytes().starts_with(b"text/plain"));
+    let is_ours =
+        response.headers().get(header::CONTENT_TYPE).is_some_and(|kind| !kind.as_bytes().starts_with(b"text/plain"));
     if !status.is_client_error() || is_ours {
         return response;
     }
@@ -77,8 +83,12 @@ pub async fn uniform(response: Response) -> Response {
     let text = axum::body::to_bytes(body, 4096).await.unwrap_or_default();
     let detail = match status {
         StatusCode::NOT_FOUND => "There is nothing at this path. /api/v1/openapi.json lists the API's routes.".into(),
-        StatusCode::METHOD_NOT_ALLOWED => "This path does not take that method. The Allow header lists those that it does.".into(),
-        StatusCode::FORBIDDEN => "The request came from another site, and was refused. Behind a proxy, set DRIFTLINE_PUBLIC_URL.".into(),
+        StatusCode::METHOD_NOT_ALLOWED => {
+            "This path does not take that method. The Allow header lists those that it does.".into()
+        }
+        StatusCode::FORBIDDEN => {
+            "The request came from another site, and was refused. Behind a proxy, set DRIFTLINE_PUBLIC_URL.".into()
+        }
         _ => format!("{}. Correct the request and send it again.", String::from_utf8_lossy(&text)),
     };
     let mut response = failure(status, detail);

@@ -12,7 +12,9 @@ const MAX_PREFIXES: usize = 100;
 
 pub async fn save_team(app: &App, name: &str, prefixes: &[String]) -> Result<Team> {
     if !(1..=MAX_PREFIXES).contains(&prefixes.len()) {
-        return Err(Error::Invalid(format!("A team needs from 1 to {MAX_PREFIXES} workspace prefixes, such as prod/payments.")));
+        return Err(Error::Invalid(format!(
+            "A team needs from 1 to {MAX_PREFIXES} workspace prefixes, such as prod/payments."
+        )));
     }
     let prefixes = prefixes.iter().map(|prefix| line("prefix", prefix, 255)).collect::<Result<Vec<_>>>()?;
     let mut conn = app.write().await?;
@@ -28,7 +30,13 @@ pub async fn delete_team(app: &App, id: i64) -> Result<()> {
 }
 
 /// Returns the token with its secret.
-pub async fn create_token(app: &App, by: &Caller, name: &str, role: Role, prefix: Option<&str>) -> Result<(Token, String)> {
+pub async fn create_token(
+    app: &App,
+    by: &Caller,
+    name: &str,
+    role: Role,
+    prefix: Option<&str>,
+) -> Result<(Token, String)> {
     let mut conn = app.write().await?;
     let made = access::create_token(&mut conn, name, role, prefix, &by.name).await?;
     conn.commit().await?;

@@ -5,7 +5,9 @@ mod assets;
 mod body;
 mod caller;
 mod failure;
+mod hooks;
 mod managing;
+mod monitoring;
 mod pages;
 mod query;
 mod reviewing;
@@ -22,6 +24,7 @@ pub use self::site::PublicUrl;
 use crate::access::Access;
 use crate::error::Result;
 use crate::ingest::Ingest;
+use crate::integrations;
 use crate::store::Conn;
 
 pub struct Settings {
@@ -29,6 +32,8 @@ pub struct Settings {
     /// Requests come through a proxy that appends the client's address to `X-Forwarded-For`.
     pub behind_proxy: bool,
     pub demo: bool,
+    pub integrations: integrations::Options,
+    pub single_sign_on: Option<integrations::oidc::Provider>,
 }
 
 #[derive(Clone)]

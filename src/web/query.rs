@@ -16,8 +16,15 @@ pub fn parse<T: DeserializeOwned>(encoded: &[u8]) -> Result<T> {
     let tidy = form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish();
     serde_path_to_error::deserialize(serde_html_form::Deserializer::from_bytes(tidy.as_bytes())).map_err(|error| {
         let (name, why) = (error.path().to_string(), error.into_inner());
-        let subject = if name == "." { "The parameters are incomplete".into() } else { format!("The parameter `{name}` is wrong") };
-        Error::Invalid(format!("{subject}: {}. Correct it and try again.", crate::text::shortened(&why.to_string(), 300)))
+        let subject = if name == "." {
+            "The parameters are incomplete".into()
+        } else {
+            format!("The parameter `{name}` is wrong")
+        };
+        Error::Invalid(format!(
+            "{subject}: {}. Correct it and try again.",
+            crate::text::shortened(&why.to_string(), 300)
+        ))
     })
 }
 
@@ -46,6 +53,8 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for JsonBody<T> {
 
     async fn from_request(request: Request, state: &S) -> std::result::Result<Self, Response> {
         let body = axum::body::Bytes::from_request(request, state).await.map_err(IntoResponse::into_response)?;
-        axum::Json::from_bytes(if body.is_empty() { b"{}" } else { &body }).map(|json| Self(json.0)).map_err(IntoResponse::into_response)
+        axum::Json::from_bytes(if body.is_empty() { b"{}" } else { &body })
+            .map(|json| Self(json.0))
+            .map_err(IntoResponse::into_response)
     }
 }

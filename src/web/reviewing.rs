@@ -25,11 +25,15 @@ pub struct Next {
 }
 
 pub async fn next(conn: &mut Conn, caller: &Caller, team: Option<&str>) -> Result<Next> {
-    let filter = Filter { scope: caller.narrowed(conn, team, None).await?, standing: Some(Standing::All), ..Filter::default() };
-    let (finished, mut unfinished): (Vec<_>, Vec<_>) = reviews::list(conn, team, i64::MAX, 2).await?.into_iter().partition(|review| review.finished_at.is_some());
+    let filter =
+        Filter { scope: caller.narrowed(conn, team, None).await?, standing: Some(Standing::All), ..Filter::default() };
+    let (finished, mut unfinished): (Vec<_>, Vec<_>) =
+        reviews::list(conn, team, i64::MAX, 2).await?.into_iter().partition(|review| review.finished_at.is_some());
     let since = finished.first().map(|review| review.started_at);
     let mut happened: HashMap<_, Vec<_>> = HashMap::new();
-    for (problem, kind) in activity::kinds_after(conn, &filter, finished.first().map_or(0, |review| review.after_activity)).await? {
+    for (problem, kind) in
+        activity::kinds_after(conn, &filter, finished.first().map_or(0, |review| review.after_activity)).await?
+    {
         happened.entry(problem).or_default().push(kind);
     }
     let item = |problem: problems::Problem| {
@@ -37,7 +41,8 @@ pub async fn next(conn: &mut Conn, caller: &Caller, team: Option<&str>) -> Resul
         let is_old_news = topic == Topic::Fixed && since.is_none() && problem.last_at < clock::now() - 30 * DAY;
         (!is_old_news).then(|| AgendaItem { problem: problem.id, topic, title: problem.title, decisions: Vec::new() })
     };
-    let mut agenda: Vec<_> = problems::list(conn, &filter, Order::Harm, 0, MAX_WEIGHED).await?.into_iter().filter_map(item).collect();
+    let mut agenda: Vec<_> =
+        problems::list(conn, &filter, Order::Harm, 0, MAX_WEIGHED).await?.into_iter().filter_map(item).collect();
     agenda.sort_by_key(|item| item.topic);
     agenda.truncate(MAX_ITEMS);
     Ok(Next { unfinished: unfinished.pop(), since, agenda })
@@ -49,7 +54,9 @@ pub async fn start(app: &App, caller: &Caller, team: Option<&str>) -> Result<Rev
     conn.lock_fleet().await?;
     let review = match next(&mut conn, caller, team).await? {
         Next { unfinished: Some(review), .. } => review,
-        Next { since, agenda, .. } => reviews::start(&mut conn, team, &caller.name, since, clock::now(), &agenda).await?,
+        Next { since, agenda, .. } => {
+            reviews::start(&mut conn, team, &caller.name, since, clock::now(), &agenda).await?
+        }
     };
     conn.commit().await?;
     Ok(review)
@@ -65,8 +72,12 @@ pub async fn items(conn: &mut Conn, review: &Review) -> Result<Vec<AgendaItem>> 
     if review.finished_at.is_none() {
         let ids: Vec<_> = items.iter().map(|item| item.problem).collect();
         for done in activity::by_people(conn, &ids, review.after_activity).await? {
-            let decision = done.remark().map_or_else(|| done.headline(), |remark| format!("{}: {remark}", done.headline()));
-            items.iter_mut().filter(|item| item.problem == done.problem_id).for_each(|item| item.decisions.push(decision.clone()));
+            let decision =
+                done.remark().map_or_else(|| done.headline(), |remark| format!("{}: {remark}", done.headline()));
+            items
+                .iter_mut()
+                .filter(|item| item.problem == done.problem_id)
+                .for_each(|item| item.decisions.push(decision.clone()));
         }
     }
     Ok(items)

@@ -3,9 +3,9 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use axum::extract::FromRequestParts;
+use axum::http::header;
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
-use axum::http::header;
 
 use super::App;
 
@@ -18,7 +18,9 @@ impl FromStr for PublicUrl {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         match url::Url::parse(text) {
-            Ok(url) if matches!(url.scheme(), "http" | "https") && url.path() == "/" => Ok(Self(url.origin().ascii_serialization())),
+            Ok(url) if matches!(url.scheme(), "http" | "https") && url.path() == "/" => {
+                Ok(Self(url.origin().ascii_serialization()))
+            }
             _ => Err("write it like https://driftline.example.com, with no path: Driftline needs a host of its own"),
         }
     }

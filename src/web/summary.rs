@@ -57,7 +57,9 @@ impl Selection {
     }
 
     pub fn period(&self) -> Result<i64> {
-        Some(self.days.unwrap_or(30)).filter(|days| (1..=730).contains(days)).ok_or_else(|| Error::Invalid("`days` must be from 1 to 730.".into()))
+        Some(self.days.unwrap_or(30))
+            .filter(|days| (1..=730).contains(days))
+            .ok_or_else(|| Error::Invalid("`days` must be from 1 to 730.".into()))
     }
 }
 
@@ -141,15 +143,26 @@ pub async fn trends(conn: &mut Conn, filter: &Filter<'_>, length: i64) -> Result
         *by_cause.entry(cause).or_default() += findings;
         *by_provider.entry(provider).or_default() += findings;
     }
-    let (arrived, resolved) = turnover.iter().fold((0, 0), |(arrived, resolved), one| (arrived + one.arrived, resolved + one.resolved));
-    Ok(Trends { days, period, period_before, open_problems_before: open.max(0), arrived, resolved, by_cause, by_provider })
+    let (arrived, resolved) =
+        turnover.iter().fold((0, 0), |(arrived, resolved), one| (arrived + one.arrived, resolved + one.resolved));
+    Ok(Trends {
+        days,
+        period,
+        period_before,
+        open_problems_before: open.max(0),
+        arrived,
+        resolved,
+        by_cause,
+        by_provider,
+    })
 }
 
 /// The most findings of one problem that are read to show it.
 pub const MAX_FINDINGS: i64 = 200;
 
 pub async fn findings_of(conn: &mut Conn, scope: &Scope, problem: i64) -> Result<Vec<Stored>> {
-    Ok(findings::worst(conn, scope, &findings::Filter { problem: Some(problem), ..Default::default() }, MAX_FINDINGS).await?)
+    Ok(findings::worst(conn, scope, &findings::Filter { problem: Some(problem), ..Default::default() }, MAX_FINDINGS)
+        .await?)
 }
 
 /// The provider versions with which a problem's workspaces have planned, and how often it showed.
@@ -164,6 +177,11 @@ pub async fn versions(conn: &mut Conn, scope: &Scope, findings: &[Stored]) -> Re
     }
     let workspaces: Vec<_> = findings.iter().map(|stored| stored.workspace_id).collect();
     let used = trends::versions(conn, scope, &workspaces, &lead.finding.provider).await?;
-    let shown = |version: &str| affected.iter().filter(|((shown, _), _)| *shown == version).map(|(_, plans)| i64::from(*plans)).sum();
-    Ok(Versions(used.into_iter().map(|(version, plans)| VersionUse { affected: shown(&version), version, plans }).collect()).sorted())
+    let shown = |version: &str| {
+        affected.iter().filter(|((shown, _), _)| *shown == version).map(|(_, plans)| i64::from(*plans)).sum()
+    };
+    Ok(Versions(
+        used.into_iter().map(|(version, plans)| VersionUse { affected: shown(&version), version, plans }).collect(),
+    )
+    .sorted())
 }

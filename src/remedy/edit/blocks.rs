@@ -35,7 +35,13 @@ impl<'s> Rewriter<'_, 's> {
         }
     }
 
-    fn fields_of_block(&self, place: Place<'s>, block: &'s Block, fields: &BTreeMap<String, Patch>, of: &Type) -> Splices {
+    fn fields_of_block(
+        &self,
+        place: Place<'s>,
+        block: &'s Block,
+        fields: &BTreeMap<String, Patch>,
+        of: &Type,
+    ) -> Splices {
         let (mut splices, mut added) = (Vec::new(), Vec::new());
         for (name, patch) in fields.iter().filter(|(name, _)| of.field(name).is_none_or(|field| !field.is_computed)) {
             let inner = of.at_key(name);

@@ -84,7 +84,13 @@ impl<'s> Rewriter<'_, 's> {
     }
 
     /// A key is changed in the last map that has it, and added to the last that is written out.
-    fn merged(&self, place: Place<'s>, maps: &[&'s Expression], fields: &BTreeMap<String, Patch>, of: &Type) -> Splices {
+    fn merged(
+        &self,
+        place: Place<'s>,
+        maps: &[&'s Expression],
+        fields: &BTreeMap<String, Patch>,
+        of: &Type,
+    ) -> Splices {
         let (added, changed): (BTreeMap<_, _>, BTreeMap<_, _>) =
             fields.clone().into_iter().partition(|(_, patch)| patch.is_addition());
         let mut splices = Vec::new();
@@ -154,7 +160,8 @@ fn overwrite(place: Place<'_>, written: &Expression, patch: &Patch) -> Splices {
         Expression::Object(object) if object.is_empty() => syntax::outline(written),
         _ => syntax::scalar(written).ok_or(Refusal::Opaque)?,
     };
-    let is_alike = |other: &Value| present == *other || scalar_text(&present).is_some_and(|it| scalar_text(other) == Some(it));
+    let is_alike =
+        |other: &Value| present == *other || scalar_text(&present).is_some_and(|it| scalar_text(other) == Some(it));
     if present == remote {
         return Ok(Vec::new());
     } else if !is_writable(&remote) || (place.is_indirect() && !is_alike(&patch.wanted)) {

@@ -28,7 +28,10 @@ impl File {
     }
 
     fn unit(&self) -> &str {
-        regex!(r"\{\r?\n([ \t]+)\S").captures(&self.text).and_then(|found| found.get(1)).map_or(INDENT, |it| it.as_str())
+        regex!(r"\{\r?\n([ \t]+)\S")
+            .captures(&self.text)
+            .and_then(|found| found.get(1))
+            .map_or(INDENT, |it| it.as_str())
     }
 
     fn line_start(&self, at: usize) -> usize {
@@ -115,7 +118,9 @@ impl File {
             _ if items.is_empty() => Vec::new(),
             _ if self.begins_line(close) => {
                 let has_comma = |last: &&Range<usize>| {
-                    regex!(r"^(?:\s|#.*|//.*|/\*(?s:.*?)\*/)*").replace(&self.text[last.end..close], "").starts_with(',')
+                    regex!(r"^(?:\s|#.*|//.*|/\*(?s:.*?)\*/)*")
+                        .replace(&self.text[last.end..close], "")
+                        .starts_with(',')
                 };
                 let comma = last.as_ref().filter(|last| !has_comma(last));
                 let lines = self.append_lines(close, last.as_ref(), &(items.join(",\n") + ","));

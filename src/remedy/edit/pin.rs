@@ -33,8 +33,9 @@ impl<'s> Rewriter<'_, 's> {
             _ if !makeup.is_volatile => Ok(()),
             (.., Some((inner, document))) => self.gather(place, inner, &document, splices),
             (_, Some(("merge", maps)), _) => maps.iter().try_for_each(|map| self.gather(place, map, remote, splices)),
-            (Expression::Object(object), ..) => syntax::entries(object)
-                .try_for_each(|entry| self.gather(place, entry.value, &remote[entry.name.unwrap_or_default()], splices)),
+            (Expression::Object(object), ..) => syntax::entries(object).try_for_each(|entry| {
+                self.gather(place, entry.value, &remote[entry.name.unwrap_or_default()], splices)
+            }),
             (Expression::Array(items), ..) => {
                 items.iter().enumerate().try_for_each(|(at, item)| self.gather(place, item, &remote[at], splices))
             }

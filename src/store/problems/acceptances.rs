@@ -31,7 +31,13 @@ pub async fn copy(conn: &mut Conn, from: i64, to: i64, workspace: i64) -> Result
 
 /// The problems that are accepted in a workspace, and whether that covers a replacement.
 pub async fn in_workspace(conn: &mut Conn, workspace: i64, now: i64) -> Result<Vec<(i64, bool)>> {
-    sql!("SELECT problem_id, replaces FROM acceptances WHERE workspace_id = ? AND (until IS NULL OR until > ?)", workspace, now).all(conn).await
+    sql!(
+        "SELECT problem_id, replaces FROM acceptances WHERE workspace_id = ? AND (until IS NULL OR until > ?)",
+        workspace,
+        now
+    )
+    .all(conn)
+    .await
 }
 
 /// Each workspace that a problem reaches: its id and name, and whether it is accepted there.

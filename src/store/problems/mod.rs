@@ -3,7 +3,7 @@ mod search;
 mod sums;
 
 pub use self::search::{Filter, Order, Standing, count_by_status, list, open_in_workspaces, providers};
-pub use self::sums::{days, set_days, sum_up};
+pub use self::sums::{Days, days, set_days, sum_up};
 use super::sql::sql;
 use super::{Conn, Result};
 use crate::triage::Status;
@@ -55,7 +55,12 @@ pub async fn row(conn: &mut Conn, id: i64) -> Result<Problem> {
 
 /// The id of a merged problem leads to the one that took its findings.
 pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Problem>> {
-    sql!("SELECT * FROM problems WHERE listed AND id = (SELECT COALESCE(merged_into, id) FROM problems WHERE id = ?)", id).first(conn).await
+    sql!(
+        "SELECT * FROM problems WHERE listed AND id = (SELECT COALESCE(merged_into, id) FROM problems WHERE id = ?)",
+        id
+    )
+    .first(conn)
+    .await
 }
 
 pub async fn with_key(conn: &mut Conn, key: &str) -> Result<Option<i64>> {
@@ -72,7 +77,8 @@ pub async fn set_key(conn: &mut Conn, id: i64, key: &str) -> Result<()> {
 }
 
 pub async fn is_in_other_workspaces(conn: &mut Conn, id: i64, workspace: i64) -> Result<bool> {
-    let other = sql!("SELECT id FROM findings WHERE problem_id = ? AND listed AND workspace_id <> ? LIMIT 1", id, workspace);
+    let other =
+        sql!("SELECT id FROM findings WHERE problem_id = ? AND listed AND workspace_id <> ? LIMIT 1", id, workspace);
     Ok(!other.numbers(conn).await?.is_empty())
 }
 
@@ -89,10 +95,19 @@ pub async fn save_triage(conn: &mut Conn, problem: &mut Problem) -> Result<()> {
 }
 
 pub async fn merge(conn: &mut Conn, from: i64, into: i64) -> Result<()> {
-    sql!("UPDATE problems SET merged_into = ?, group_key = NULL, listed = FALSE WHERE id = ? OR merged_into = ?", into, from, from).run(conn).await?;
+    sql!(
+        "UPDATE problems SET merged_into = ?, group_key = NULL, listed = FALSE WHERE id = ? OR merged_into = ?",
+        into,
+        from,
+        from
+    )
+    .run(conn)
+    .await?;
     sql!("UPDATE findings SET problem_id = ?, group_key = (SELECT group_key FROM problems WHERE id = ?) WHERE problem_id = ?", into, into, from).run(conn).await.map(drop)
 }
 
 pub async fn due(conn: &mut Conn, now: i64) -> Result<Vec<i64>> {
-    sql!("SELECT id FROM problems WHERE listed AND status IN ('accepted', 'snoozed') AND until <= ?", now).numbers(conn).await
+    sql!("SELECT id FROM problems WHERE listed AND status IN ('accepted', 'snoozed') AND until <= ?", now)
+        .numbers(conn)
+        .await
 }

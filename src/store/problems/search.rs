@@ -38,7 +38,9 @@ impl Filter<'_> {
 
     /// A condition on `p`.
     pub(in crate::store) fn condition(&self) -> Sql {
-        let having = |condition: Sql| sql!("p.id IN (SELECT f.problem_id FROM findings f WHERE f.listed").and(condition).then(sql!(")"));
+        let having = |condition: Sql| {
+            sql!("p.id IN (SELECT f.problem_id FROM findings f WHERE f.listed").and(condition).then(sql!(")"))
+        };
         let search = |text| {
             let like = containing(text);
             sql!("lower(p.title || ' ' || p.resource_type || ' ' || p.provider) LIKE ? ESCAPE '!' OR", &like).then(having(sql!(
@@ -59,9 +61,14 @@ impl Filter<'_> {
             .and(self.provider.map(|provider| sql!("p.provider = ?", provider)))
             .and(self.pattern.map(|pattern| sql!("p.pattern = ?", pattern.as_str())))
             .and(self.cause.map(|cause| sql!("p.cause = ?", cause.as_str())))
-            .and(self.spelling.then(|| sql!("p.cause").among(Cause::ALL.iter().filter(|cause| cause.is_spelling()).map(|cause| cause.as_str()))))
+            .and(self.spelling.then(|| {
+                sql!("p.cause").among(Cause::ALL.iter().filter(|cause| cause.is_spelling()).map(|cause| cause.as_str()))
+            }))
             .and(self.confidence.map(|confidence| sql!("p.confidence = ?", confidence.as_str())))
-            .and(self.assignee.map(|who| who.map_or_else(|| sql!("p.assignee IS NULL"), |name| sql!("p.assignee = ?", name))))
+            .and(
+                self.assignee
+                    .map(|who| who.map_or_else(|| sql!("p.assignee IS NULL"), |name| sql!("p.assignee = ?", name))),
+            )
             .and(self.seen_since.map(|since| sql!("p.last_at >= ?", since)))
     }
 }
@@ -74,11 +81,21 @@ pub async fn list(conn: &mut Conn, filter: &Filter<'_>, order: Order, offset: i6
         Order::Newest => "p.first_at DESC",
         Order::Latest => "p.last_at DESC",
     };
-    sql!("SELECT * FROM problems p WHERE").then(filter.condition()).then(sql!("ORDER BY")).then(sql!(order)).then(sql!(", p.id LIMIT ? OFFSET ?", limit, offset)).all(conn).await
+    sql!("SELECT * FROM problems p WHERE")
+        .then(filter.condition())
+        .then(sql!("ORDER BY"))
+        .then(sql!(order))
+        .then(sql!(", p.id LIMIT ? OFFSET ?", limit, offset))
+        .all(conn)
+        .await
 }
 
 pub async fn count_by_status(conn: &mut Conn, filter: &Filter<'_>) -> Result<Vec<(Status, i64)>> {
-    let rows: Vec<(String, i64)> = sql!("SELECT p.status, COUNT(*) FROM problems p WHERE").then(filter.condition()).then(sql!("GROUP BY p.status")).all(conn).await?;
+    let rows: Vec<(String, i64)> = sql!("SELECT p.status, COUNT(*) FROM problems p WHERE")
+        .then(filter.condition())
+        .then(sql!("GROUP BY p.status"))
+        .all(conn)
+        .await?;
     Ok(rows.into_iter().filter_map(|(status, count)| Some((status.parse().ok()?, count))).collect())
 }
 
@@ -95,6 +112,7 @@ pub async fn open_in_workspaces(conn: &mut Conn, workspaces: &[i64]) -> Result<V
 }
 
 pub async fn providers(conn: &mut Conn) -> Result<Vec<String>> {
-    let rows: Vec<(String,)> = sql!("SELECT DISTINCT provider FROM problems WHERE listed ORDER BY provider").all(conn).await?;
+    let rows: Vec<(String,)> =
+        sql!("SELECT DISTINCT provider FROM problems WHERE listed ORDER BY provider").all(conn).await?;
     Ok(rows.into_iter().map(|(provider,)| provider).collect())
 }

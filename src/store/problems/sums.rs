@@ -30,21 +30,36 @@ pub async fn sum_up(conn: &mut Conn, id: i64) -> Result<Problem> {
     )
     .one(conn)
     .await?;
-    let lead = sql!("SELECT id FROM findings WHERE problem_id = ? AND listed ORDER BY rank DESC, id LIMIT 1", id).numbers(conn).await?;
+    let lead = sql!("SELECT id FROM findings WHERE problem_id = ? AND listed ORDER BY rank DESC, id LIMIT 1", id)
+        .numbers(conn)
+        .await?;
     let about = match findings::with_ids(conn, &lead).await?.pop() {
         Some(findings::Stored { id, finding, .. }) => sql!(
             "listed = TRUE, lead_finding = ?, title = ?, provider = ?, resource_type = ?, attribute = ?, pattern = ?, cause = ?, confidence = ?",
-            id, finding.title(), &finding.provider, finding.address.resource_type(),
+            id,
+            finding.title(),
+            &finding.provider,
+            finding.address.resource_type(),
             &(!finding.path.is_whole()).then(|| finding.path.without_indexes().to_string()),
-            finding.pattern.as_str(), finding.cause.as_str(), finding.confidence.as_str()
+            finding.pattern.as_str(),
+            finding.cause.as_str(),
+            finding.confidence.as_str()
         ),
         // A withdrawn suspicion is listed nowhere, unless people have worked on it.
-        None => sql!("lead_finding = NULL, listed = EXISTS (SELECT 1 FROM activity WHERE problem_id = problems.id AND actor IS NOT NULL)"),
+        None => sql!(
+            "lead_finding = NULL, listed = EXISTS (SELECT 1 FROM activity WHERE problem_id = problems.id AND actor IS NOT NULL)"
+        ),
     };
     sql!(
         "UPDATE problems SET findings = ?, active_findings = ?, workspaces = ?, plans = ?,
              first_at = COALESCE(?, first_at), last_at = COALESCE(?, last_at), harm = COALESCE(?, harm),",
-        sums.findings, sums.active, sums.workspaces, sums.plans, sums.first_at, sums.last_at, sums.harm
+        sums.findings,
+        sums.active,
+        sums.workspaces,
+        sums.plans,
+        sums.first_at,
+        sums.last_at,
+        sums.harm
     )
     .then(about)
     .then(sql!("WHERE id = ? RETURNING *", id))
@@ -58,7 +73,9 @@ pub type Days = BTreeMap<(i64, i64), i64>;
 /// Moves one workspace's share of the sparklines from `old` to `new`.
 pub async fn set_days(conn: &mut Conn, workspace: i64, old: &Days, new: &Days) -> Result<()> {
     for (problem, day) in old.keys().filter(|key| !new.contains_key(key)) {
-        sql!("DELETE FROM problem_days WHERE problem_id = ? AND day = ? AND workspace_id = ?", problem, day, workspace).run(conn).await?;
+        sql!("DELETE FROM problem_days WHERE problem_id = ? AND day = ? AND workspace_id = ?", problem, day, workspace)
+            .run(conn)
+            .await?;
     }
     let changed = new.iter().filter(|(key, plans)| old.get(key) != Some(plans));
     let rows = changed.map(|((problem, day), plans)| sql!("(?, ?, ?, ?)", problem, day, workspace, plans)).collect();
@@ -67,11 +84,14 @@ pub async fn set_days(conn: &mut Conn, workspace: i64, old: &Days, new: &Days) -
 }
 
 pub async fn days(conn: &mut Conn, scope: &Scope, problems: &[i64], since_day: i64) -> Result<Days> {
-    let rows: Vec<(i64, i64, i64)> = sql!("SELECT problem_id, day, CAST(SUM(plans) AS BIGINT) FROM problem_days WHERE day >= ? AND problem_id", since_day)
-        .among(problems)
-        .and(scope.ids("workspace_id"))
-        .then(sql!("GROUP BY problem_id, day"))
-        .all(conn)
-        .await?;
+    let rows: Vec<(i64, i64, i64)> = sql!(
+        "SELECT problem_id, day, CAST(SUM(plans) AS BIGINT) FROM problem_days WHERE day >= ? AND problem_id",
+        since_day
+    )
+    .among(problems)
+    .and(scope.ids("workspace_id"))
+    .then(sql!("GROUP BY problem_id, day"))
+    .all(conn)
+    .await?;
     Ok(rows.into_iter().map(|(problem, day, plans)| ((problem, day), plans)).collect())
 }

@@ -41,14 +41,23 @@ pub struct Person {
 
 impl Person {
     fn new(person: people::Person, link: Option<String>) -> Self {
-        Self { id: person.id, email: person.email, name: person.name, role: person.role, disabled: person.disabled, link }
+        Self {
+            id: person.id,
+            email: person.email,
+            name: person.name,
+            role: person.role,
+            disabled: person.disabled,
+            link,
+        }
     }
 }
 
 /// List people, by e-mail address.
 #[utoipa::path(get, path = "/api/v1/people", tag = "accounts", responses((status = 200, description = "All of them", body = List<Person>)))]
 pub async fn list_people(State(app): State<App>, _: Administrator) -> Result<Json<List<Person>>> {
-    Ok(Json(List::whole(people::all(&mut app.read().await?).await?.into_iter().map(|person| Person::new(person, None)))))
+    Ok(Json(List::whole(
+        people::all(&mut app.read().await?).await?.into_iter().map(|person| Person::new(person, None)),
+    )))
 }
 
 #[derive(Deserialize, utoipa::ToSchema)]
@@ -61,20 +70,35 @@ pub struct Invitation {
 
 /// Invite a person. Driftline sends no e-mail: hand them the link.
 #[utoipa::path(post, path = "/api/v1/people", tag = "accounts", request_body = Invitation, responses((status = 201, description = "The person, with their link", body = Person)))]
-pub async fn invite_person(State(app): State<App>, _: Administrator, site: Site, JsonBody(new): JsonBody<Invitation>) -> Result<(StatusCode, Json<Person>)> {
+pub async fn invite_person(
+    State(app): State<App>,
+    _: Administrator,
+    site: Site,
+    JsonBody(new): JsonBody<Invitation>,
+) -> Result<(StatusCode, Json<Person>)> {
     let (person, link) = managing::invite(&app, &new.email, new.name.as_deref(), new.role).await?;
     Ok((StatusCode::CREATED, Json(Person::new(person, Some(site.link(link))))))
 }
 
 /// Change a person's name or role, or disable them.
 #[utoipa::path(patch, path = "/api/v1/people/{id}", tag = "accounts", params(("id" = i64, Path)), request_body = PersonChange, responses((status = 200, description = "The person", body = Person)))]
-pub async fn change_person(State(app): State<App>, _: Administrator, Path(id): Path<i64>, JsonBody(change): JsonBody<PersonChange>) -> Result<Json<Person>> {
+pub async fn change_person(
+    State(app): State<App>,
+    _: Administrator,
+    Path(id): Path<i64>,
+    JsonBody(change): JsonBody<PersonChange>,
+) -> Result<Json<Person>> {
     Ok(Json(Person::new(managing::change_person(&app, id, change).await?, None)))
 }
 
 /// Make a link with which a person can set a new password.
 #[utoipa::path(post, path = "/api/v1/people/{id}/link", tag = "accounts", params(("id" = i64, Path)), responses((status = 201, description = "The person, with their link", body = Person)))]
-pub async fn create_link(State(app): State<App>, _: Administrator, site: Site, Path(id): Path<i64>) -> Result<(StatusCode, Json<Person>)> {
+pub async fn create_link(
+    State(app): State<App>,
+    _: Administrator,
+    site: Site,
+    Path(id): Path<i64>,
+) -> Result<(StatusCode, Json<Person>)> {
     let (person, link) = managing::new_link(&app, id).await?;
     Ok((StatusCode::CREATED, Json(Person::new(person, Some(site.link(link))))))
 }
@@ -97,7 +121,16 @@ pub struct Token {
 impl Token {
     fn new(row: tokens::Token, token: Option<String>) -> Self {
         let tokens::Token { id, name, role, prefix, created_at, created_by, last_used_at } = row;
-        Self { id, name, role, prefix, created_at: clock::moment(created_at), created_by, last_used_at: last_used_at.map(clock::moment), token }
+        Self {
+            id,
+            name,
+            role,
+            prefix,
+            created_at: clock::moment(created_at),
+            created_by,
+            last_used_at: last_used_at.map(clock::moment),
+            token,
+        }
     }
 }
 
@@ -119,8 +152,13 @@ pub struct NewToken {
 
 /// Make a token.
 #[utoipa::path(post, path = "/api/v1/tokens", tag = "accounts", request_body = NewToken, responses((status = 201, description = "The token, with its secret", body = Token)))]
-pub async fn create_token(State(app): State<App>, caller: Administrator, JsonBody(new): JsonBody<NewToken>) -> Result<(StatusCode, Json<Token>)> {
-    let (token, secret) = managing::create_token(&app, &caller, &new.name, new.role.unwrap_or(Role::Ci), new.prefix.as_deref()).await?;
+pub async fn create_token(
+    State(app): State<App>,
+    caller: Administrator,
+    JsonBody(new): JsonBody<NewToken>,
+) -> Result<(StatusCode, Json<Token>)> {
+    let (token, secret) =
+        managing::create_token(&app, &caller, &new.name, new.role.unwrap_or(Role::Ci), new.prefix.as_deref()).await?;
     Ok((StatusCode::CREATED, Json(Token::new(token, Some(secret)))))
 }
 

@@ -53,7 +53,12 @@ pub struct Parameters {
 
 /// List drift, newest first.
 #[utoipa::path(get, path = "/api/v1/drift", tag = "drift", params(Parameters, Paging), responses((status = 200, description = "A page", body = List<Drift>)))]
-pub async fn list_drift(State(app): State<App>, caller: Reader, Query(given): Query<Parameters>, Query(paging): Query<Paging>) -> Result<Json<List<Drift>>> {
+pub async fn list_drift(
+    State(app): State<App>,
+    caller: Reader,
+    Query(given): Query<Parameters>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<List<Drift>>> {
     let conn = &mut app.read().await?;
     let scope = caller.narrowed(conn, given.team.as_deref(), given.prefix.as_deref()).await?;
     let filter = drifts::Filter {
@@ -70,11 +75,25 @@ pub async fn list_drift(State(app): State<App>, caller: Reader, Query(given): Qu
         address: row.what.address.to_string(),
         gone: row.what.gone,
         provider: row.what.0.provider,
-        attributes: row.what.0.attributes.into_iter().map(|(path, saved, remote)| DriftedAttribute { attribute: path.to_string(), saved: saved.value, remote: remote.value }).collect(),
+        attributes: row
+            .what
+            .0
+            .attributes
+            .into_iter()
+            .map(|(path, saved, remote)| DriftedAttribute {
+                attribute: path.to_string(),
+                saved: saved.value,
+                remote: remote.value,
+            })
+            .collect(),
         began_at: clock::moment(row.began_at),
         began_run: row.began_run,
         ended_at: row.ended_at.map(clock::moment),
         ended_run: row.ended_run,
     };
-    Ok(Json(paging.list(drifts::list(conn, &scope, &filter, paging.wanted()).await?, |row| (row.began_at, row.id), drift)))
+    Ok(Json(paging.list(
+        drifts::list(conn, &scope, &filter, paging.wanted()).await?,
+        |row| (row.began_at, row.id),
+        drift,
+    )))
 }

@@ -81,9 +81,16 @@ pub struct EvidenceStep {
 
 impl Diagnosis {
     pub fn new(finding: &classify::Finding, workspace: &str, scope: &Scope, versions: &Versions) -> Self {
-        let rival = finding.rival.as_ref().map(|rival| Rival { workspace: rival.workspace.as_deref().unwrap_or(workspace).into(), address: rival.address.to_string() });
+        let rival = finding.rival.as_ref().map(|rival| Rival {
+            workspace: rival.workspace.as_deref().unwrap_or(workspace).into(),
+            address: rival.address.to_string(),
+        });
         let evidence = &finding.evidence;
-        let step = |proof: &classify::Proof| EvidenceStep { run: proof.moment.run, at: clock::moment(proof.moment.at), shows: proof.kind };
+        let step = |proof: &classify::Proof| EvidenceStep {
+            run: proof.moment.run,
+            at: clock::moment(proof.moment.at),
+            shows: proof.kind,
+        };
         Self {
             address: finding.address.to_string(),
             attribute: finding.attribute(),
@@ -143,10 +150,17 @@ pub struct Parameters {
 
 /// List findings, oldest first.
 #[utoipa::path(get, path = "/api/v1/findings", tag = "findings", params(Parameters, Paging), responses((status = 200, description = "A page", body = List<Finding>)))]
-pub async fn list_findings(State(app): State<App>, caller: Reader, site: Site, Query(given): Query<Parameters>, Query(paging): Query<Paging>) -> Result<Json<List<Finding>>> {
+pub async fn list_findings(
+    State(app): State<App>,
+    caller: Reader,
+    site: Site,
+    Query(given): Query<Parameters>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<List<Finding>>> {
     let conn = &mut app.read().await?;
     let workspace = workspaces::id_filter(conn, given.workspace.as_deref()).await?;
-    let filter = findings::Filter { workspace, problem: given.problem, address: given.address.as_deref(), active: given.active };
+    let filter =
+        findings::Filter { workspace, problem: given.problem, address: given.address.as_deref(), active: given.active };
     let mut rows = findings::list(conn, &caller.scope, &filter, paging.after()?.unwrap_or(0), paging.wanted()).await?;
     let next = paging.cut(&mut rows, |stored| stored.id);
     Ok(Json(List { items: present(conn, rows, &caller.scope, &site).await?, next }))
@@ -154,8 +168,17 @@ pub async fn list_findings(State(app): State<App>, caller: Reader, site: Site, Q
 
 /// Get a finding.
 #[utoipa::path(get, path = "/api/v1/findings/{id}", tag = "findings", params(("id" = i64, Path)), responses((status = 200, description = "The finding", body = Finding)))]
-pub async fn get_finding(State(app): State<App>, caller: Reader, site: Site, Path(id): Path<i64>) -> Result<Json<Finding>> {
+pub async fn get_finding(
+    State(app): State<App>,
+    caller: Reader,
+    site: Site,
+    Path(id): Path<i64>,
+) -> Result<Json<Finding>> {
     let conn = &mut app.read().await?;
     let stored = findings::get(conn, id).await?.filter(|stored| caller.scope.includes(&stored.workspace));
-    present(conn, Vec::from_iter(stored), &caller.scope, &site).await?.pop().map(Json).ok_or_else(|| Error::no_such("finding", id))
+    present(conn, Vec::from_iter(stored), &caller.scope, &site)
+        .await?
+        .pop()
+        .map(Json)
+        .ok_or_else(|| Error::no_such("finding", id))
 }

@@ -54,7 +54,12 @@ impl Paging {
         Some(URL_SAFE_NO_PAD.encode(serde_json::to_vec(&key(rows.last()?)).ok()?))
     }
 
-    pub fn list<R, K: Serialize, T>(&self, mut rows: Vec<R>, key: impl Fn(&R) -> K, item: impl FnMut(R) -> T) -> List<T> {
+    pub fn list<R, K: Serialize, T>(
+        &self,
+        mut rows: Vec<R>,
+        key: impl Fn(&R) -> K,
+        item: impl FnMut(R) -> T,
+    ) -> List<T> {
         List { next: self.cut(&mut rows, key), items: rows.into_iter().map(item).collect() }
     }
 }

@@ -71,6 +71,7 @@ fn table() -> OpenApiRouter<App> {
         .routes(routes!(accounts::list_tokens, accounts::create_token))
         .routes(routes!(accounts::revoke_token))
         .routes(routes!(get_openapi))
+        .merge(super::hooks::router())
 }
 
 pub fn router() -> Router<App> {
@@ -85,9 +86,12 @@ async fn get_openapi(_: Reader) -> impl IntoResponse {
         let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
         document.components.get_or_insert_default().add_security_scheme("token", bearer);
         let content = ContentBuilder::new().schema(Some(Ref::from_schema_name("Error"))).build();
-        let error = ResponseBuilder::new().description("Any failure").content("application/problem+json", content).build();
+        let error =
+            ResponseBuilder::new().description("Any failure").content("application/problem+json", content).build();
         for path in document.paths.paths.values_mut() {
-            for operation in [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete].into_iter().flatten() {
+            for operation in
+                [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete].into_iter().flatten()
+            {
                 operation.responses.responses.insert("default".into(), error.clone().into());
             }
         }

@@ -48,7 +48,10 @@ fn pull_request(text: Option<&str>) -> Result<Option<i64>> {
     let number = |text: &str| text.trim().trim_start_matches(['#', '!']).rsplit('/').next()?.parse::<i64>().ok();
     match text {
         None | Some("false" | "null") => Ok(None),
-        Some(text) => Ok(Some(number(text).ok_or_else(|| Error::Invalid("`pull_request` is not a number. Give the pull request's number.".into()))?).filter(|number| *number > 0)),
+        Some(text) => Ok(Some(number(text).ok_or_else(|| {
+            Error::Invalid("`pull_request` is not a number. Give the pull request's number.".into())
+        })?)
+        .filter(|number| *number > 0)),
     }
 }
 
@@ -150,6 +153,15 @@ pub async fn post_apply(
     };
     let reported = app.ingest.apply(report, bytes).await?;
     let run = reported.run;
-    tracing::info!(run = run.id, workspace = run.workspace, status = run.apply_status, repeat = !reported.is_new, "apply");
-    Ok((created(reported.is_new), Json(ApplyReceipt { run: run.id, url: site.link(format_args!("/runs/{}", run.id)), status: run.applied() })))
+    tracing::info!(
+        run = run.id,
+        workspace = run.workspace,
+        status = run.apply_status,
+        repeat = !reported.is_new,
+        "apply"
+    );
+    Ok((
+        created(reported.is_new),
+        Json(ApplyReceipt { run: run.id, url: site.link(format_args!("/runs/{}", run.id)), status: run.applied() }),
+    ))
 }

@@ -13,11 +13,11 @@ use crate::store::problems::{self, Order, acceptances};
 use crate::store::{Conn, Scope, activity, runs};
 use crate::triage::{ActivityKind, Status};
 use crate::vocabulary::{Cause, Confidence, Harm, Pattern};
+use crate::web::App;
 use crate::web::caller::{Member, Viewer};
 use crate::web::query::{JsonBody, Query};
 use crate::web::site::Site;
 use crate::web::summary::{self, Selection};
-use crate::web::App;
 
 /// The findings that share a root cause, across resources and workspaces.
 #[derive(Serialize, utoipa::ToSchema)]
@@ -116,14 +116,22 @@ async fn detail(conn: &mut Conn, id: i64, site: &Site) -> Result<Json<ProblemDet
     Ok(Json(ProblemDetail {
         problem: Problem::new(problem, site),
         workspaces: workspaces.map(|(_, name, accepted)| ProblemWorkspace { name, accepted }).collect(),
-        provider_versions: versions.map(|one| ProviderVersion { version: one.version, plans: one.plans, plans_affected: one.affected }).collect(),
+        provider_versions: versions
+            .map(|one| ProviderVersion { version: one.version, plans: one.plans, plans_affected: one.affected })
+            .collect(),
         bug_report,
     }))
 }
 
 /// List problems, by default of every status and the most harmful first.
 #[utoipa::path(get, path = "/api/v1/problems", tag = "problems", params(Selection, Paging), responses((status = 200, description = "A page", body = List<Problem>)))]
-pub async fn list_problems(State(app): State<App>, caller: Viewer, site: Site, Query(selection): Query<Selection>, Query(paging): Query<Paging>) -> Result<Json<List<Problem>>> {
+pub async fn list_problems(
+    State(app): State<App>,
+    caller: Viewer,
+    site: Site,
+    Query(selection): Query<Selection>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<List<Problem>>> {
     let conn = &mut app.read().await?;
     let filter = selection.filter(conn, &caller).await?;
     let offset = i64::from(paging.after::<u32>()?.unwrap_or(0));
@@ -133,7 +141,12 @@ pub async fn list_problems(State(app): State<App>, caller: Viewer, site: Site, Q
 
 /// Get a problem. The id of one that was merged gives the one that took its findings.
 #[utoipa::path(get, path = "/api/v1/problems/{id}", tag = "problems", params(("id" = i64, Path)), responses((status = 200, description = "The problem", body = ProblemDetail)))]
-pub async fn get_problem(State(app): State<App>, _: Viewer, site: Site, Path(id): Path<i64>) -> Result<Json<ProblemDetail>> {
+pub async fn get_problem(
+    State(app): State<App>,
+    _: Viewer,
+    site: Site,
+    Path(id): Path<i64>,
+) -> Result<Json<ProblemDetail>> {
     detail(&mut app.read().await?, id, &site).await
 }
 
@@ -174,7 +187,13 @@ impl Triage {
 /// Triage a problem.
 #[utoipa::path(patch, path = "/api/v1/problems/{id}", tag = "problems", params(("id" = i64, Path)), request_body = Triage,
     responses((status = 200, description = "The problem as it now is", body = ProblemDetail)))]
-pub async fn triage_problem(State(app): State<App>, caller: Member, site: Site, Path(id): Path<i64>, JsonBody(triage): JsonBody<Triage>) -> Result<Json<ProblemDetail>> {
+pub async fn triage_problem(
+    State(app): State<App>,
+    caller: Member,
+    site: Site,
+    Path(id): Path<i64>,
+    JsonBody(triage): JsonBody<Triage>,
+) -> Result<Json<ProblemDetail>> {
     app.ingest.decide(&[(id, triage.version)], &triage.decision()?, &caller.name).await?;
     detail(&mut app.read().await?, id, &site).await
 }
@@ -189,7 +208,12 @@ pub struct BulkTriage {
 
 /// Triage several problems alike: all of them, or none.
 #[utoipa::path(patch, path = "/api/v1/problems", tag = "problems", request_body = BulkTriage, responses((status = 200, description = "The problems as they now are", body = List<Problem>)))]
-pub async fn triage_problems(State(app): State<App>, caller: Member, site: Site, JsonBody(bulk): JsonBody<BulkTriage>) -> Result<Json<List<Problem>>> {
+pub async fn triage_problems(
+    State(app): State<App>,
+    caller: Member,
+    site: Site,
+    JsonBody(bulk): JsonBody<BulkTriage>,
+) -> Result<Json<List<Problem>>> {
     let targets: Vec<_> = bulk.ids.iter().map(|id| (*id, bulk.set.version)).collect();
     let decided = app.ingest.decide(&targets, &bulk.set.decision()?, &caller.name).await?;
     Ok(Json(List::whole(decided.into_iter().map(|problem| Problem::new(problem, &site)))))
@@ -208,9 +232,18 @@ pub struct Activity {
 
 /// List what has happened to a problem, newest first.
 #[utoipa::path(get, path = "/api/v1/problems/{id}/activity", tag = "problems", params(("id" = i64, Path), Paging), responses((status = 200, description = "A page", body = List<Activity>)))]
-pub async fn list_activity(State(app): State<App>, _: Viewer, Path(id): Path<i64>, Query(paging): Query<Paging>) -> Result<Json<List<Activity>>> {
+pub async fn list_activity(
+    State(app): State<App>,
+    _: Viewer,
+    Path(id): Path<i64>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<List<Activity>>> {
     let conn = &mut app.read().await?;
     let problem = problems::get(conn, id).await?.ok_or_else(|| Error::no_such("problem", id))?;
     let rows = activity::of_problem(conn, problem.id, paging.after()?.unwrap_or(i64::MAX), paging.wanted()).await?;
-    Ok(Json(paging.list(rows, |one| one.id, |one| Activity { at: clock::moment(one.at), actor: one.actor, kind: one.kind, detail: one.detail })))
+    Ok(Json(paging.list(
+        rows,
+        |one| one.id,
+        |one| Activity { at: clock::moment(one.at), actor: one.actor, kind: one.kind, detail: one.detail },
+    )))
 }

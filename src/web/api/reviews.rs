@@ -50,9 +50,16 @@ pub struct ReviewScope {
 
 /// List a team's reviews, newest first.
 #[utoipa::path(get, path = "/api/v1/reviews", tag = "reviews", params(ReviewScope, Paging), responses((status = 200, description = "A page", body = List<Review>)))]
-pub async fn list_reviews(State(app): State<App>, _: Viewer, site: Site, Query(scope): Query<ReviewScope>, Query(paging): Query<Paging>) -> Result<Json<List<Review>>> {
+pub async fn list_reviews(
+    State(app): State<App>,
+    _: Viewer,
+    site: Site,
+    Query(scope): Query<ReviewScope>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<List<Review>>> {
     let conn = &mut app.read().await?;
-    let mut rows = reviews::list(conn, scope.team.as_deref(), paging.after()?.unwrap_or(i64::MAX), paging.wanted()).await?;
+    let mut rows =
+        reviews::list(conn, scope.team.as_deref(), paging.after()?.unwrap_or(i64::MAX), paging.wanted()).await?;
     let mut list = List { next: paging.cut(&mut rows, |review| review.id), items: Vec::new() };
     for review in rows {
         list.items.push(present(conn, review, &site).await?);
@@ -62,7 +69,12 @@ pub async fn list_reviews(State(app): State<App>, _: Viewer, site: Site, Query(s
 
 /// Start a review, or join the one that is under way. Triage its problems as usual.
 #[utoipa::path(post, path = "/api/v1/reviews", tag = "reviews", request_body = ReviewScope, responses((status = 201, description = "The review", body = Review)))]
-pub async fn start_review(State(app): State<App>, caller: Member, site: Site, JsonBody(scope): JsonBody<ReviewScope>) -> Result<(StatusCode, Json<Review>)> {
+pub async fn start_review(
+    State(app): State<App>,
+    caller: Member,
+    site: Site,
+    JsonBody(scope): JsonBody<ReviewScope>,
+) -> Result<(StatusCode, Json<Review>)> {
     let review = reviewing::start(&app, &caller, scope.team.as_deref()).await?;
     Ok((StatusCode::CREATED, Json(present(&mut app.read().await?, review, &site).await?)))
 }

@@ -78,13 +78,23 @@ pub struct Parameters {
 
 /// List runs, newest first.
 #[utoipa::path(get, path = "/api/v1/runs", tag = "runs", params(Parameters, Paging), responses((status = 200, description = "A page", body = List<Run>)))]
-pub async fn list_runs(State(app): State<App>, caller: Reader, site: Site, Query(given): Query<Parameters>, Query(paging): Query<Paging>) -> Result<Json<List<Run>>> {
+pub async fn list_runs(
+    State(app): State<App>,
+    caller: Reader,
+    site: Site,
+    Query(given): Query<Parameters>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<List<Run>>> {
     let conn = &mut app.read().await?;
     let workspace = workspaces::id_filter(conn, given.workspace.as_deref()).await?;
     let resource = match (workspace, &given.address) {
         (_, None) => None,
-        (Some(workspace), Some(address)) => Some(resources::find(conn, workspace, address).await?.map_or(0, |resource| resource.id)),
-        (None, Some(_)) => return Err(Error::Invalid("`address` names a resource of one workspace. Give `workspace` too.".into())),
+        (Some(workspace), Some(address)) => {
+            Some(resources::find(conn, workspace, address).await?.map_or(0, |resource| resource.id))
+        }
+        (None, Some(_)) => {
+            return Err(Error::Invalid("`address` names a resource of one workspace. Give `workspace` too.".into()));
+        }
     };
     let filter = runs::Filter { workspace, pull_request: given.pull_request, resource, before: paging.after()? };
     let mut rows = runs::list(conn, &caller.scope, &filter, paging.wanted()).await?;
@@ -116,10 +126,17 @@ pub async fn delete_run(State(app): State<App>, _: Administrator, Path(id): Path
 #[utoipa::path(get, path = "/api/v1/runs/{id}/plan", tag = "runs", params(("id" = i64, Path)), responses((status = 200, description = "The plan", body = Object)))]
 pub async fn get_plan(State(app): State<App>, caller: Reader, Path(id): Path<i64>) -> Result<impl IntoResponse> {
     let conn = &mut app.read().await?;
-    let gone = || Error::NotFound(format!("The plan of run {id} is past the retention period. Its verdict and its changes are kept."));
+    let gone = || {
+        Error::NotFound(format!(
+            "The plan of run {id} is past the retention period. Its verdict and its changes are kept."
+        ))
+    };
     let manifest = caller.run(conn, id).await?.manifest_blob.ok_or_else(gone)?;
     let pieces = blobs::plan_frames(conn, manifest).await?.into_iter().map(|frame| blobs::frame_text(&frame));
-    let headers = [(header::CONTENT_TYPE, "application/json".into()), (header::CONTENT_DISPOSITION, format!("attachment; filename=\"run-{id}.json\""))];
+    let headers = [
+        (header::CONTENT_TYPE, "application/json".into()),
+        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"run-{id}.json\"")),
+    ];
     Ok((headers, Body::from_stream(futures_util::stream::iter(pieces))))
 }
 
@@ -145,7 +162,11 @@ pub async fn list_applies(State(app): State<App>, caller: Reader, Path(id): Path
     let run = caller.run(conn, id).await?;
     let apply = |apply: applies::Apply| {
         let errors = apply.log.0.diagnostics.into_iter();
-        let errors = errors.map(|error| ApplyError { summary: error.summary, detail: error.detail, address: error.address.map(|at| at.to_string()) });
+        let errors = errors.map(|error| ApplyError {
+            summary: error.summary,
+            detail: error.detail,
+            address: error.address.map(|at| at.to_string()),
+        });
         Apply { at: clock::moment(apply.position.at), status: apply.status, errors: errors.collect() }
     };
     Ok(Json(List::whole(applies::of_run(conn, run.id).await?.into_iter().map(apply))))

@@ -40,7 +40,11 @@ pub struct NewTeam {
 
 /// Make a team, or give the one of that name these prefixes.
 #[utoipa::path(post, path = "/api/v1/teams", tag = "teams", request_body = NewTeam, responses((status = 200, description = "The team", body = Team)))]
-pub async fn save_team(State(app): State<App>, _: Administrator, JsonBody(team): JsonBody<NewTeam>) -> Result<Json<Team>> {
+pub async fn save_team(
+    State(app): State<App>,
+    _: Administrator,
+    JsonBody(team): JsonBody<NewTeam>,
+) -> Result<Json<Team>> {
     Ok(Json(managing::save_team(&app, &team.name, &team.prefixes).await?.into()))
 }
 

@@ -60,9 +60,16 @@ pub struct Parameters {
 
 /// List workspaces, by name.
 #[utoipa::path(get, path = "/api/v1/workspaces", tag = "workspaces", params(Parameters, Paging), responses((status = 200, description = "A page", body = List<Workspace>)))]
-pub async fn list_workspaces(State(app): State<App>, caller: Reader, site: Site, Query(given): Query<Parameters>, Query(paging): Query<Paging>) -> Result<Json<List<Workspace>>> {
+pub async fn list_workspaces(
+    State(app): State<App>,
+    caller: Reader,
+    site: Site,
+    Query(given): Query<Parameters>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<List<Workspace>>> {
     let conn = &mut app.read().await?;
-    let (scope, after) = (caller.narrowed(conn, given.team.as_deref(), given.prefix.as_deref()).await?, paging.after::<String>()?);
+    let (scope, after) =
+        (caller.narrowed(conn, given.team.as_deref(), given.prefix.as_deref()).await?, paging.after::<String>()?);
     let filter = workspaces::Filter { search: given.q.as_deref(), archived: given.archived, after: after.as_deref() };
     let rows = workspaces::list(conn, &scope, &filter, paging.wanted()).await?;
     Ok(Json(paging.list(rows, |one| one.name.clone(), |one| Workspace::new(one, &site))))
@@ -70,7 +77,12 @@ pub async fn list_workspaces(State(app): State<App>, caller: Reader, site: Site,
 
 /// Get a workspace.
 #[utoipa::path(get, path = "/api/v1/workspaces/{id}", tag = "workspaces", params(("id" = i64, Path)), responses((status = 200, description = "The workspace", body = Workspace)))]
-pub async fn get_workspace(State(app): State<App>, caller: Reader, site: Site, Path(id): Path<i64>) -> Result<Json<Workspace>> {
+pub async fn get_workspace(
+    State(app): State<App>,
+    caller: Reader,
+    site: Site,
+    Path(id): Path<i64>,
+) -> Result<Json<Workspace>> {
     Ok(Json(Workspace::new(caller.workspace(&mut app.read().await?, id).await?, &site)))
 }
 
@@ -91,9 +103,18 @@ pub struct Change {
 /// Rename, rebind or archive a workspace.
 #[utoipa::path(patch, path = "/api/v1/workspaces/{id}", tag = "workspaces", params(("id" = i64, Path)), request_body = Change,
     responses((status = 200, description = "The workspace as it now is", body = Workspace)))]
-pub async fn change_workspace(State(app): State<App>, _: Administrator, site: Site, Path(id): Path<i64>, JsonBody(change): JsonBody<Change>) -> Result<Json<Workspace>> {
+pub async fn change_workspace(
+    State(app): State<App>,
+    _: Administrator,
+    site: Site,
+    Path(id): Path<i64>,
+    JsonBody(change): JsonBody<Change>,
+) -> Result<Json<Workspace>> {
     let Change { name, repository, archived } = change;
-    Ok(Json(Workspace::new(app.ingest.change_workspace(id, WorkspaceChange { name, repository, archived }).await?, &site)))
+    Ok(Json(Workspace::new(
+        app.ingest.change_workspace(id, WorkspaceChange { name, repository, archived }).await?,
+        &site,
+    )))
 }
 
 /// Delete a workspace with its runs and findings.
@@ -118,9 +139,21 @@ pub struct Search {
 
 /// Find resources that have changed or drifted.
 #[utoipa::path(get, path = "/api/v1/resources", tag = "workspaces", params(Search, Paging), responses((status = 200, description = "A page", body = List<Resource>)))]
-pub async fn search_resources(State(app): State<App>, caller: Reader, site: Site, Query(search): Query<Search>, Query(paging): Query<Paging>) -> Result<Json<List<Resource>>> {
+pub async fn search_resources(
+    State(app): State<App>,
+    caller: Reader,
+    site: Site,
+    Query(search): Query<Search>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<List<Resource>>> {
     let text = search.q.unwrap_or_default();
-    let rows = resources::search(&mut app.read().await?, &caller.scope, &text, paging.after()?.unwrap_or(0), paging.wanted()).await?;
-    let resource = |one: resources::Resource| Resource { url: site.link(resource_path(&one.workspace_id, &one.address)), workspace: one.workspace, address: one.address };
+    let rows =
+        resources::search(&mut app.read().await?, &caller.scope, &text, paging.after()?.unwrap_or(0), paging.wanted())
+            .await?;
+    let resource = |one: resources::Resource| Resource {
+        url: site.link(resource_path(&one.workspace_id, &one.address)),
+        workspace: one.workspace,
+        address: one.address,
+    };
     Ok(Json(paging.list(rows, |one| one.id, resource)))
 }

@@ -1,0 +1,60 @@
+//! A run's verdict, for the terminal.
+
+use std::fmt::Write as _;
+use std::io::{ErrorKind, Write as _};
+
+use crate::classify::JudgedChange;
+use crate::text::{counted, printable};
+use crate::vocabulary::{Class, Verdict};
+
+/// The most changes of one class that are listed.
+const MAX_LISTED: usize = 50;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Markdown,
+}
+
+/// Writes to standard output. A reader that has gone, as `head` does, is no error.
+pub fn print(text: &str) -> anyhow::Result<()> {
+    match std::io::stdout().lock().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+/// What a verdict means, as the end of a sentence.
+pub fn meaning(verdict: Verdict, changes: &[JudgedChange]) -> String {
+    let count = |class| changes.iter().filter(|change| change.class == class).count();
+    match (verdict, count(Class::Noise)) {
+        (Verdict::Hazard, _) => format!("{}; do not apply this plan as it is", counted(count(Class::Hazard), "hazard")),
+        (Verdict::Errored, _) => "the plan failed".into(),
+        (Verdict::Changes, 0) => counted(count(Class::Real), "real change"),
+        (Verdict::Changes, noise) => {
+            format!("{}, and {noise} of known noise", counted(count(Class::Real), "real change"))
+        }
+        (Verdict::Noise, noise) => format!("{}, all known noise", counted(noise, "change")),
+        (Verdict::Clean, _) => "nothing to apply".into(),
+    }
+}
+
+/// A line for each change: hazards, then real changes, then noise.
+pub fn changes(changes: &[JudgedChange]) -> String {
+    let mut text = String::new();
+    for &class in Class::ALL {
+        let of_class: Vec<_> = changes.iter().filter(|change| change.class == class).collect();
+        for change in of_class.iter().take(MAX_LISTED) {
+            let _ =
+                writeln!(text, "  {:<6} {:<7} {}", class.as_str(), change.action.as_str(), printable(&change.address));
+            if let Some(note) = &change.note {
+                let _ = writeln!(text, "         {}", printable(note));
+            }
+        }
+        if of_class.len() > MAX_LISTED {
+            let _ = writeln!(text, "  {:<6} and {} more", class.as_str(), of_class.len() - MAX_LISTED);
+        }
+    }
+    text
+}

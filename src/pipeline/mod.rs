@@ -1,0 +1,1 @@
+//! What the commands that run inside a CI job know of it.

@@ -1,0 +1,23 @@
+//! Tests of the built binary, from outside. `DRIFTLINE_TEST_DATABASE` runs them on a Postgres server.
+
+mod accounts;
+mod atlantis;
+mod classifying;
+mod comments;
+mod exec;
+mod explain;
+mod fix;
+mod hcp;
+mod import;
+mod notices;
+mod operating;
+mod pages;
+mod pipelines;
+mod posting;
+mod push;
+mod released;
+mod replicas;
+mod roles;
+mod single_sign_on;
+mod support;
+mod triage;

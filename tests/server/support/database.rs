@@ -1,0 +1,48 @@
+use std::path::Path;
+
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use tempfile::TempDir;
+
+/// A scratch folder and an empty database: SQLite in that folder, or one on the Postgres server
+/// that `DRIFTLINE_TEST_DATABASE` names.
+pub struct Place {
+    folder: TempDir,
+    pub url: String,
+}
+
+impl Place {
+    pub async fn new() -> Self {
+        match std::env::var("DRIFTLINE_TEST_DATABASE") {
+            Ok(server) => Self::on_postgres(&server).await,
+            Err(_) => Self::on_sqlite(),
+        }
+    }
+
+    pub fn on_sqlite() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self { url: format!("sqlite://{}", folder.path().join("driftline.db").display()), folder }
+    }
+
+    pub async fn on_postgres(server: &str) -> Self {
+        let name = format!("driftline_test_{:x}", getrandom::u64().unwrap());
+        let mut admin = PgConnection::connect(server).await.unwrap();
+        sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&mut admin).await.unwrap();
+        let mut url = url::Url::parse(server).unwrap();
+        url.set_path(&name);
+        Self { url: url.into(), folder: tempfile::tempdir().unwrap() }
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// Reaches behind the server, for a state that only time or another version would bring.
+    pub async fn execute(&self, sql: &str) {
+        let sql = sqlx::raw_sql(AssertSqlSafe(sql.to_owned()));
+        if self.url.starts_with("sqlite") {
+            sql.execute(&mut sqlx::SqliteConnection::connect(&self.url).await.unwrap()).await.unwrap();
+        } else {
+            sql.execute(&mut PgConnection::connect(&self.url).await.unwrap()).await.unwrap();
+        }
+    }
+}
