@@ -74,7 +74,7 @@ impl Ingest {
         Ok(reported)
     }
 
-    async fn run_meant(&self, conn: &mut Conn, workspace: &Workspace, report: &ApplyReport) -> Result<Run> {
+    pub(super) async fn run_meant(&self, conn: &mut Conn, workspace: &Workspace, report: &ApplyReport) -> Result<Run> {
         let (commit, pull_request) = (report.commit.as_deref().map(str::trim), report.pull_request);
         let (run, what) = match (report.run, &report.plan_sha256) {
             (Some(id), _) => {

@@ -5,6 +5,7 @@
 
 mod apply;
 pub mod decide;
+mod handout;
 mod manage;
 mod origin;
 mod plan;
@@ -18,8 +19,9 @@ use std::sync::Arc;
 use tokio::sync::Semaphore;
 
 pub use self::apply::{ApplyReport, Reported};
+pub use self::handout::Handout;
 pub use self::manage::WorkspaceChange;
-pub use self::origin::{Origin, workspace_name};
+pub use self::origin::{Origin, is_same_repository, repository_name, workspace_name};
 pub use self::plan::Posted;
 use crate::redact::Key;
 use crate::store::Database;

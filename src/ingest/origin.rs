@@ -40,7 +40,7 @@ pub fn workspace_name(name: &str) -> Result<String> {
 }
 
 /// One spelling for a repository, however it is cloned, and without any credentials.
-pub(super) fn repository_name(url: &str) -> Result<String> {
+pub fn repository_name(url: &str) -> Result<String> {
     let url = line("repository", url, 500)?;
     let bare = regex!(r"^(?:[a-z+]+://)?(?:.*@)?").replace(url.split(['?', '#']).next().unwrap_or_default(), "");
     let path = regex!(r"^([^/:]+):(?:\d+/)?").replace(&bare, "$1/");
@@ -48,7 +48,7 @@ pub(super) fn repository_name(url: &str) -> Result<String> {
 }
 
 /// `acme/infra` is `github.com/acme/infra`, said more briefly.
-pub(super) fn is_same_repository(a: &str, b: &str) -> bool {
+pub fn is_same_repository(a: &str, b: &str) -> bool {
     let is_short_for =
         |short: &str, long: &str| long.split_once('/').is_some_and(|(host, path)| host.contains('.') && path == short);
     a == b || is_short_for(a, b) || is_short_for(b, a)
@@ -102,7 +102,7 @@ impl Origin {
                 "There are more than {MAX_PROVIDERS} `provider` parameters, which is the limit."
             )));
         }
-        let form = regex!(r"^(?:[\w.:-]+/)??((?:[\w-]{1,100}/)?[\w-]{1,100})@v?([\w.+-]{1,60})$");
+        let form = regex!(r"(?-u)^(?:[\w.:-]+/)??((?:[\w-]{1,100}/)?[\w-]{1,100})@v?([\w.+-]{1,60})$");
         let version = |text: &String| {
             let found = form.captures(text.trim()).ok_or_else(|| {
                 Error::Invalid("A `provider` is not SOURCE@VERSION. Write it like hashicorp/aws@6.2.0.".into())

@@ -80,8 +80,9 @@ impl Diagnostic {
         let (summary, detail) = (one_line(summary), one_line(detail));
         let named = regex!(r"^When (?:applying changes to (.+?), provider|expanding the plan for (.+?) to include)");
         let in_detail = named.captures(&detail).and_then(|found| found.get(1).or(found.get(2)));
-        let address = in_detail.map(|found| found.as_str()).or(address);
-        let address = address.filter(|text| !text.starts_with("provider[")).map(Address::new);
+        let is_resource = |text: &&str| !text.starts_with("provider[");
+        let address =
+            address.filter(is_resource).or(in_detail.map(|found| found.as_str()).filter(is_resource)).map(Address::new);
         Self { summary, detail, address }
     }
 

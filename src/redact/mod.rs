@@ -30,6 +30,9 @@ use crate::plan::apply::ApplyLog;
 use crate::plan::{Address, CAUSES, Diagnostic, Document, EXTENSION, Entry, Node};
 use crate::vocabulary::{Action, Cause};
 
+/// The top-level key under which a plan that a client has redacted brings the traces of its secrets.
+pub const TRACES: &str = "driftline_traces";
+
 /// Only this module makes one, and the store takes nothing else from a plan or a log.
 #[derive(Debug)]
 pub struct Redacted<T>(T);
@@ -53,13 +56,17 @@ impl<T> Redacted<T> {
 /// Redacts a plan. `earlier` are the traces of the workspace's last JSON plan: printed text has no
 /// masks, so they are its only way to know a secret that was copied.
 pub fn plan<'a>(mut document: Document<'a>, key: &Key, earlier: &Traces) -> (Redacted<Document<'a>>, Redacted<Traces>) {
+    let brought: Traces = document.root.get(TRACES).read();
+    if let Node::Object(fields) = &mut document.root {
+        fields.retain(|(name, _)| name != TRACES);
+    }
     let mut extension = document.extension();
     let earlier = if extension.printed { earlier } else { &Traces::default() };
 
     let gathered = Mutex::new(Vec::new());
     places::visit(&mut document.root, &Redactor::gathering(key, &gathered));
     let copies = Copies::of(gathered.into_inner().expect("no walk panicked"));
-    let traces = Traces::of(&copies, key).joined(earlier);
+    let traces = Traces::of(&copies, key).joined(earlier).joined(&brought);
 
     let redactor = Redactor::replacing(key, &copies, earlier);
     let clear = clear_changes(&document);

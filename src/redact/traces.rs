@@ -25,8 +25,8 @@ impl Traces {
     }
 
     #[must_use]
-    pub(super) fn joined(mut self, other: &Self) -> Self {
-        self.0.extend(&other.0);
+    pub fn joined(mut self, other: &Self) -> Self {
+        self.0.extend(other.0.iter().filter(|trace| (SHORTEST..=LONGEST).contains(&trace.1)));
         self.0.sort_unstable();
         self.0.dedup();
         self
