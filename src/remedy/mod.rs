@@ -7,16 +7,20 @@ mod patch;
 mod report;
 mod schema;
 mod snippet;
+#[cfg(test)]
+mod tests;
+mod trial;
 mod versions;
 mod wrapper;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::advice::remedies;
+use self::advice::remedies;
 pub use self::edit::{Refusal, Sources};
 pub use self::patch::Patch;
 pub use self::report::bug_report;
 pub use self::schema::Schema;
+pub use self::trial::{Attempt, Case, Proof, Rejection, Sight, Snapshot, new_change};
 pub use self::versions::{VersionUse, Versions, version_note};
 use crate::classify::Finding;
 use crate::plan::{Address, Path};

@@ -8,8 +8,9 @@ use super::literal::{is_identifier, is_writable};
 use super::wrapper::Wrapper;
 use crate::classify::Part;
 use crate::compare;
-use crate::plan::Step;
+
 use crate::plan::value::{Digest, is_blank, json_document};
+use crate::plan::{Path, Step};
 
 /// Above a finding's parts the values are not known, and both sides are null.
 #[derive(Clone, Debug, PartialEq)]
@@ -106,6 +107,16 @@ impl Patch {
         Self { remote: remote.clone(), wanted: wanted.clone(), wrapper, shape }
     }
 
+    /// The value that it sets out to give the part at `path`.
+    pub(super) fn target(&self, path: &Path) -> Option<&Value> {
+        let part = path.0.iter().try_fold(self, |patch, step| match (&patch.shape, step) {
+            (Shape::Fields(fields), Step::Key(name)) => fields.get(name),
+            (Shape::Items(items), Step::Index(at)) => Some(&items.get(*at)?.patch),
+            _ => None,
+        });
+        part.map(|part| &part.remote)
+    }
+
     pub(super) fn is_idle(&self) -> bool {
         self.shape == Shape::Leaf && self.remote == self.wanted
     }
@@ -153,6 +164,10 @@ impl Patch {
         let Shape::Items(items) = &self.shape else { return false };
         let count = self.wanted.as_array().map_or(items.len(), Vec::len);
         !items.iter().map(|item| item.from).eq((0..count).map(Some))
+    }
+
+    pub(super) fn rearranges_anywhere(&self) -> bool {
+        self.rearranges() || self.children().into_iter().any(Self::rearranges_anywhere)
     }
 
     /// The wrappers that together do all of it, if there are such.

@@ -29,6 +29,8 @@ const REPLACEMENTS: [(&str, &str); 11] = [
     ("&", "&amp;"),
     ("&amp;", "&"),
 ];
+/// Two calls make some two thousand trials, which a page cannot afford on a long value.
+const MAX_BYTES_FOR_TWO_CALLS: usize = 4 << 10;
 const URL_SAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 impl Wrapper {
@@ -38,6 +40,7 @@ impl Wrapper {
         let once = calls(wanted);
         let gives_remote = |(wrapper, result): (Self, Value)| (result == *remote).then_some(wrapper);
         once.iter().cloned().find_map(gives_remote).or_else(|| {
+            (wanted.to_string().len() <= MAX_BYTES_FOR_TWO_CALLS).then_some(())?;
             once.iter().find_map(|(inner, result)| Some(calls(result).into_iter().find_map(gives_remote)?.over(inner)))
         })
     }

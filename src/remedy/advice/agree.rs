@@ -28,7 +28,7 @@ pub fn write(finding: &Finding) -> Option<Remedy> {
     }
     let Some(patch) = Patch::of(&finding.parts).filter(Patch::is_writable) else {
         let title = format!("Write {name} the way that it comes back");
-        let risk = "The value is secret or not recorded in full, so it is not shown here. `driftline fix` reads it from a plan of its own.";
+        let risk = "The value is secret or not recorded in full, so it is not shown here. `driftline fix --write` sees it in a plan of its own, and never writes a secret into a file.";
         return finding.cause.is_spelling().then(|| Remedy::new(FixKind::MatchRemote, title, risk));
     };
     let leaves = patch.leaves();

@@ -8,6 +8,7 @@ mod rivalry;
 mod upgrade;
 mod volatile;
 
+pub(super) use self::ignore::on as ignoring;
 use super::{Remedy, Versions, versions};
 use crate::classify::Finding;
 use crate::text::code;

@@ -32,11 +32,7 @@ fn as_whole(finding: &Finding, rival: &Rival) -> Vec<Option<Remedy>> {
         let title = format!("Let {} own {}, and forget {other}", code(&finding.address), subject(finding));
         forgetting(&rival.address, title, hcl)
     });
-    // Where this side sets nothing, ignoring hides nothing of its own.
-    match finding.parts.iter().all(|part| is_blank(&part.wanted)) {
-        true => vec![leave, agree, take],
-        false => vec![agree, take, leave],
-    }
+    if sets_nothing(finding) { vec![leave, agree, take] } else { vec![agree, take, leave] }
 }
 
 /// The finding's resource is the piece, which its rival's apply keeps taking away.
@@ -61,9 +57,23 @@ fn with_twin(finding: &Finding, rival: &Rival) -> Vec<Option<Remedy>> {
 /// The rival is in another workspace, which the reader may not be allowed to know.
 fn with_stranger(finding: &Finding) -> Vec<Option<Remedy>> {
     let other = "the resource in the other workspace";
-    let title = "Agree on one workspace to own it. If that is the other one, forget it here".into();
+    if finding.path.is_whole() {
+        let title = format!("Let {} own it: have {other} ignore what this one adds", code(&finding.address));
+        let risk = "The edit is in the other workspace, whose own finding has the lines. Plans there no longer show changes to what it ignores.";
+        let forget = forgetting(&finding.address, format!("Declare it in {other} instead, and forget it here"), "");
+        return vec![Some(Remedy::new(FixKind::SingleOwner, title, risk)), Some(forget)];
+    }
+    let title = "Let the workspace that created it own it. If that is the other one, forget it here".into();
+    let forget = Some(forgetting(&finding.address, title, ""));
     let leave = ignore::remedy(finding).map(|remedy| leaving_to(other, remedy));
-    vec![agree(finding, other), Some(forgetting(&finding.address, title, "")), leave]
+    let mut agree = agree(finding, other);
+    agree.iter_mut().for_each(|remedy| remedy.workaround.risk += " Edit one side only, or the two just trade places.");
+    if sets_nothing(finding) { vec![leave, agree, forget] } else { vec![agree, forget, leave] }
+}
+
+/// Ignoring then hides nothing of this side's own.
+fn sets_nothing(finding: &Finding) -> bool {
+    finding.parts.iter().all(|part| is_blank(&part.wanted))
 }
 
 fn leaving_to(owner: &str, mut ignoring: Remedy) -> Remedy {

@@ -61,6 +61,7 @@ impl<'s> Rewriter<'_, 's> {
                     }
                 }
                 (_, Some(_), ..) => return Err(Refusal::Opaque),
+                (.., [], Shape::Leaf) if patch.is_removal() && self.manner == Manner::Write => {}
                 (.., [], _) => added.extend(snippet::written(name, &self.addition(patch)?, of)),
                 (.., [only], Shape::Fields(_)) => splices.extend(self.block(place, only, patch, inner)?),
                 (.., Shape::Items(items)) => splices.extend(self.blocks(place, &nested, items, patch, inner)?),

@@ -9,6 +9,7 @@ use super::Refusal;
 use super::layout::Splice;
 use super::sources::File;
 use crate::compare;
+use crate::plan::value::scalar_text;
 use crate::remedy::patch::Item;
 use crate::remedy::schema::Type;
 use crate::remedy::{Manner, Patch};
@@ -36,7 +37,14 @@ impl<'p> Arrangement<'p> {
     ) -> Result<Self, Refusal> {
         let is_set = matches!(of, Type::Set(_));
         let wanted = patch.wanted.as_array().map_or(&[Value::Null][..], Vec::as_slice);
-        if wanted.len() != written.len() || (patch.rearranges() && manner != Manner::Write) {
+        let mut arrangement = Self { written, kept: Vec::new(), changed: Vec::new(), added: BTreeMap::new() };
+        if patch.rearranges()
+            && are_written(written, &patch.remote, is_set)
+            && !are_written(written, &patch.wanted, is_set)
+        {
+            arrangement.kept.extend(0..written.len());
+            return Ok(arrangement);
+        } else if wanted.len() != written.len() || (patch.rearranges() && manner != Manner::Write) {
             return Err(Refusal::Opaque);
         }
         // A plan lists the items of a set in an order of its own.
@@ -46,7 +54,6 @@ impl<'p> Arrangement<'p> {
             let outlines: Vec<_> = written.iter().map(|(_, outline)| outline.clone()).collect();
             compare::pair(&outlines, wanted).into_iter().filter_map(|(at, _)| at).collect()
         };
-        let mut arrangement = Self { written, kept: Vec::new(), changed: Vec::new(), added: BTreeMap::new() };
         for (at, item) in items.iter().enumerate() {
             if let Some(from) = item.from {
                 arrangement.kept.push(places[from]);
@@ -69,5 +76,23 @@ impl<'p> Arrangement<'p> {
         let moves = self.kept.iter().zip(slots).filter(|(from, to)| *from != to);
         let moves = moves.map(|(from, to)| file.copy(span(*from), span(to)));
         moves.chain(dropped.into_iter().map(|at| file.remove(span(at)))).collect()
+    }
+}
+
+/// Whether these are the items in the file, as far as it writes them out.
+fn are_written(written: &[Written], values: &Value, is_set: bool) -> bool {
+    let is_there = |(at, value): (usize, &Value)| match is_set {
+        true => written.iter().any(|(_, outline)| !outline.is_null() && fits(outline, value)),
+        false => fits(&written[at].1, value),
+    };
+    values.as_array().is_some_and(|values| values.len() == written.len() && values.iter().enumerate().all(is_there))
+}
+
+fn fits(outline: &Value, value: &Value) -> bool {
+    match outline {
+        Value::Null => true,
+        Value::Array(items) => items.iter().enumerate().all(|(at, item)| fits(item, &value[at])),
+        Value::Object(fields) => fields.iter().all(|(name, field)| fits(field, &value[name])),
+        _ => scalar_text(outline) == scalar_text(value),
     }
 }

@@ -19,7 +19,7 @@ pub struct Splice {
 }
 
 impl File {
-    fn splice(&self, range: Range<usize>, text: String) -> Splice {
+    pub fn splice(&self, range: Range<usize>, text: String) -> Splice {
         Splice { path: self.path.clone(), range, text }
     }
 
@@ -49,11 +49,15 @@ impl File {
 
     /// Our own text, which goes on from a line with this indent.
     fn laid_out(&self, text: &str, indent: &str) -> String {
-        let unit = self.unit();
+        let (unit, last) = (self.unit(), text.matches('\n').count());
         let line = |(number, line): (usize, &str)| {
             let content = line.trim_start_matches(INDENT);
             let depth = (line.len() - content.len()) / INDENT.len();
-            if number == 0 || line.is_empty() { line.into() } else { [indent, &unit.repeat(depth), content].concat() }
+            if number == 0 || (line.is_empty() && number < last) {
+                line.into()
+            } else {
+                [indent, &unit.repeat(depth), content].concat()
+            }
         };
         text.split('\n').enumerate().map(line).collect::<Vec<String>>().join(self.newline())
     }
@@ -71,7 +75,9 @@ impl File {
 
     pub fn surround(&self, expression: &Expression, before: &str, after: &str) -> Vec<Splice> {
         let Range { start, end } = span(expression);
-        if self.text[start..end].starts_with(before) && self.text[start..end].ends_with(after) {
+        let [present, opening, closing] =
+            [&self.text[start..end], before, after].map(|text| text.split_whitespace().collect::<String>());
+        if present.starts_with(&opening) && present.ends_with(&closing) {
             return Vec::new();
         }
         // Nothing may follow the end of a heredoc on its line.

@@ -1,7 +1,9 @@
 //! Carries out edits on a configuration's text. A syntax tree finds the place and the text is
 //! spliced, because a tree printed back would not keep every byte.
 
+mod around;
 mod blocks;
+mod constant;
 mod expression;
 mod items;
 mod layout;
@@ -49,16 +51,17 @@ impl Sources {
         for Edit { address, change } in edits {
             if let Change::Rewrite(patch, manner) = change {
                 let scope = Scope::of(self, address)?;
-                splices.extend(blocks::rewrite_resource(&scope, patch, *manner, schema.of(address.resource_type()))?);
+                let made = blocks::rewrite_resource(&scope, patch, *manner, schema.of(address.resource_type()));
+                splices.extend(scope.permit(made.map_err(|why| scope.blame(why))?)?);
             }
         }
         edits.iter().try_fold(self.spliced(splices)?, |sources, Edit { address, change }| {
             let scope = Scope::of(&sources, address)?;
-            sources.spliced(match change {
+            sources.spliced(scope.permit(match change {
                 Change::Rewrite(..) => Vec::new(),
                 Change::Ignore(paths) => lifecycle::ignore(&scope, paths, schema.of(address.resource_type()))?,
                 Change::Protect => lifecycle::protect(&scope)?,
-            })
+            })?)
         })
     }
 }

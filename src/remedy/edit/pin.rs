@@ -16,7 +16,12 @@ impl<'s> Rewriter<'_, 's> {
     pub(super) fn pin(&self, place: Place<'s>, written: &'s Expression, remote: &Value) -> Splices {
         let mut splices = Vec::new();
         self.gather(place, written, remote, &mut splices)?;
-        if splices.is_empty() { Err(Refusal::Opaque) } else { Ok(splices) }
+        if splices.is_empty() && !self.is_pinned(place, written) { Err(Refusal::Opaque) } else { Ok(splices) }
+    }
+
+    fn is_pinned(&self, place: Place<'s>, written: &'s Expression) -> bool {
+        let source = self.scope.follow(place, written);
+        source.map_or_else(|| syntax::constant(written).is_some(), |(place, source)| self.is_pinned(place, source))
     }
 
     fn gather(

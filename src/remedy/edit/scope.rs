@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use hcl_edit::expr::{Expression, TraversalOperator};
 use hcl_edit::structure::Block;
 
-use super::sources::{File, Sources, module_folder};
-use super::{Refusal, syntax};
+use super::layout::Splice;
+use super::sources::{File, Sources};
+use super::{Refusal, Splices, syntax};
 use crate::plan::{Address, Step};
 use crate::text::regex;
 
@@ -17,6 +18,8 @@ pub struct Scope<'s> {
     sources: &'s Sources,
     /// The module calls from the root, and then the resource.
     levels: Vec<Level<'s>>,
+    /// The first level in a module from elsewhere. It is read, to find the way to the caller's input.
+    barrier: Option<(usize, Refusal)>,
 }
 
 struct Level<'s> {
@@ -36,26 +39,41 @@ pub struct Place<'s> {
 
 impl<'s> Scope<'s> {
     pub fn of(sources: &'s Sources, address: &Address) -> Result<Self, Refusal> {
-        let mut levels: Vec<Level<'s>> = Vec::new();
-        let mut folder = PathBuf::new();
+        let (folders, barrier) = sources.route(address);
+        let mut scope = Self { sources, levels: Vec::new(), barrier };
+        let undeclared = || Refusal::NotDeclared(address.without_keys());
         let calls = address.modules().into_iter().map(|name| ("module", vec![name]));
         let resource = ("resource", vec![address.resource_type(), address.name()]);
-        for ((kind, labels), key) in calls.chain([resource]).zip(instance_keys(address)) {
-            if let Some(caller) = levels.last() {
-                folder = module_folder(&caller.folder, caller.blocks[0].1)?;
-            }
+        for (((kind, labels), key), folder) in calls.chain([resource]).zip(instance_keys(address)).zip(folders) {
             let blocks: Vec<_> =
                 sources.blocks(&folder, kind).filter(|(_, block)| block.has_exact_labels(&labels)).collect();
             if blocks.is_empty() {
                 let unparsed = sources.unparsed_in(&folder).map(|file| Refusal::Unparsed(file.path.clone()));
-                return Err(unparsed.unwrap_or_else(|| Refusal::NotDeclared(address.without_keys())));
+                return Err(scope.blame(unparsed.unwrap_or_else(undeclared)));
             }
-            levels.push(Level { folder: folder.clone(), blocks, key });
+            scope.levels.push(Level { folder, blocks, key });
         }
-        if levels.len() <= address.modules().len() {
-            return Err(Refusal::NotDeclared(address.without_keys()));
+        if scope.levels.len() > address.modules().len() { Ok(scope) } else { Err(scope.blame(undeclared())) }
+    }
+
+    /// Refuses splices in a file that is not the user's to edit.
+    pub fn permit(&self, splices: Vec<Splice>) -> Splices {
+        for Splice { path, .. } in &splices {
+            if let Some((first, why)) = &self.barrier
+                && self.levels[*first..].iter().any(|level| path.parent() == Some(&level.folder))
+            {
+                return Err(why.clone());
+            }
+            self.sources.check_written_by_hand(path)?;
         }
-        Ok(Self { sources, levels })
+        Ok(splices)
+    }
+
+    /// What the user needs to hear of an edit that failed.
+    pub fn blame(&self, refusal: Refusal) -> Refusal {
+        let declaration = self.levels.last().filter(|_| refusal == Refusal::Opaque).map(|level| level.blocks[0].0);
+        let generated = declaration.and_then(|file| self.sources.check_written_by_hand(&file.path).err());
+        self.barrier.clone().map(|(_, why)| why).or(generated).unwrap_or(refusal)
     }
 
     /// The resource's block: the last override for which `sets` holds, or else its declaration.

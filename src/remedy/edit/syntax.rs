@@ -8,6 +8,8 @@ use hcl_edit::structure::Body;
 use hcl_edit::template::Element;
 use serde_json::Value;
 
+use crate::remedy::wrapper::jsonencode;
+
 pub fn span(node: &impl Span) -> Range<usize> {
     node.span().expect("whatever was parsed has a span")
 }
@@ -42,6 +44,16 @@ pub fn scalar(expression: &Expression) -> Option<Value> {
             pieces.collect::<Option<String>>().map(Value::from)
         }
         _ => None,
+    }
+}
+
+/// The value of an expression that is written out in full, or is `jsonencode` of one that is.
+pub fn constant(expression: &Expression) -> Option<Value> {
+    match (expression, jsonencoded(expression)) {
+        (_, Some(document)) => Some(jsonencode(&constant(document)?).into()),
+        (Expression::Array(items), _) => items.iter().map(constant).collect(),
+        (Expression::Object(object), _) => entries(object).map(|entry| entry.name.zip(constant(entry.value))).collect(),
+        _ => scalar(expression),
     }
 }
 

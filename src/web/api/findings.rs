@@ -5,15 +5,16 @@ use axum::Json;
 use axum::extract::{Path, State};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::list::{List, Paging};
-use crate::classify::{self, ProofKind};
+use crate::classify::{self, Part, ProofKind, Read};
 use crate::clock;
 use crate::error::{Error, Result};
 use crate::remedy::{self, Versions, Workaround};
 use crate::store::findings::{self, Stored};
-use crate::store::{Conn, Scope, workspaces};
-use crate::vocabulary::{Cause, Confidence, Harm, Pattern};
+use crate::store::{Conn, Scope, runs, workspaces};
+use crate::vocabulary::{Action, Cause, Confidence, Harm, Pattern};
 use crate::web::caller::Reader;
 use crate::web::query::Query;
 use crate::web::site::Site;
@@ -28,6 +29,8 @@ pub struct Finding {
     pub workspace: String,
     #[serde(flatten)]
     pub diagnosis: Diagnosis,
+    /// Markdown for the provider's tracker, with stand-ins for names and values.
+    pub bug_report: String,
 }
 
 /// What flaps, why, and what to do.
@@ -43,6 +46,18 @@ pub struct Diagnosis {
     pub confidence: Confidence,
     pub active: bool,
     pub harm: Harm,
+    /// What the latest plan that showed it would do to the resource.
+    pub action: Action,
+    /// The parts of the attribute that flap, the least harmless first. At most 20.
+    pub differences: Vec<Difference>,
+    /// The provider tried to delete the resource while it was only reading, so even a plan is unsafe.
+    pub deletes_while_reading: bool,
+    /// The source of the module that declares it, if that is not a local folder.
+    #[schema(required)]
+    pub module_source: Option<String>,
+    /// The version of the provider with which it began or ended, with the evidence.
+    #[schema(required)]
+    pub version_note: Option<String>,
     /// Null also where it lies in a workspace that the caller may not see.
     #[schema(required)]
     pub rival: Option<Rival>,
@@ -56,6 +71,22 @@ pub struct Diagnosis {
 pub struct Rival {
     pub workspace: String,
     pub address: String,
+    /// Null where the whole resource is the rival.
+    #[schema(required)]
+    pub attribute: Option<String>,
+}
+
+/// The two sides, as the latest plan that showed it had them. A secret is a fingerprint, and an
+/// unknown is `(known after apply)`.
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Difference {
+    pub attribute: String,
+    pub remote: Value,
+    pub wanted: Value,
+    /// The values are cut short or read from text.
+    pub partial: bool,
+    /// The remote side has returned more than one value.
+    pub remote_varies: bool,
 }
 
 #[derive(Serialize, Deserialize, utoipa::ToSchema)]
@@ -84,6 +115,7 @@ impl Diagnosis {
         let rival = finding.rival.as_ref().map(|rival| Rival {
             workspace: rival.workspace.as_deref().unwrap_or(workspace).into(),
             address: rival.address.to_string(),
+            attribute: (!rival.path.is_whole()).then(|| rival.path.to_string()),
         });
         let evidence = &finding.evidence;
         let step = |proof: &classify::Proof| EvidenceStep {
@@ -100,6 +132,11 @@ impl Diagnosis {
             confidence: finding.confidence,
             active: finding.active,
             harm: finding.harm(),
+            action: finding.action,
+            differences: finding.parts.iter().map(Difference::from).collect(),
+            deletes_while_reading: finding.read == Some(Read::TriedToDelete),
+            module_source: finding.foreign_module.clone(),
+            version_note: remedy::version_note(finding, versions),
             rival: rival.filter(|rival| scope.includes(&rival.workspace)),
             explanation: finding.explanation(),
             evidence: Evidence {
@@ -116,8 +153,20 @@ impl Diagnosis {
     }
 }
 
+impl From<&Part> for Difference {
+    fn from(part: &Part) -> Self {
+        Self {
+            attribute: part.path.to_string(),
+            remote: part.remote.clone(),
+            wanted: part.wanted.clone(),
+            partial: part.partial,
+            remote_varies: part.remote_varies,
+        }
+    }
+}
+
 async fn present(conn: &mut Conn, rows: Vec<Stored>, scope: &Scope, site: &Site) -> Result<Vec<Finding>> {
-    let (mut versions, mut findings) = (HashMap::new(), Vec::new());
+    let (mut versions, mut tools, mut findings) = (HashMap::new(), HashMap::new(), Vec::new());
     for stored in rows {
         let versions = match versions.entry(stored.problem_id) {
             Entry::Occupied(known) => known.into_mut(),
@@ -127,7 +176,15 @@ async fn present(conn: &mut Conn, rows: Vec<Stored>, scope: &Scope, site: &Site)
                 slot.insert(summary::versions(conn, scope, &all).await?)
             }
         };
+        let terraform_version = match tools.entry(stored.finding.evidence.last.run) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(slot) => {
+                let run = runs::get(conn, *slot.key()).await?;
+                slot.insert(run.and_then(|run| run.terraform_version))
+            }
+        };
         findings.push(Finding {
+            bug_report: remedy::bug_report(&stored.finding, terraform_version.as_deref()),
             id: stored.id,
             url: site.link(format_args!("/findings/{}", stored.id)),
             problem: stored.problem_id,

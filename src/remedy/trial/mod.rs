@@ -1,0 +1,15 @@
+//! Which edits to try for a workspace's findings, and what a plan made after them proves.
+
+mod attempt;
+mod case;
+mod flap;
+mod judge;
+mod snapshot;
+#[cfg(test)]
+mod tests;
+
+pub use self::attempt::Attempt;
+pub use self::case::Case;
+pub use self::flap::Sight;
+pub use self::judge::{Proof, Rejection, new_change};
+pub use self::snapshot::Snapshot;
