@@ -8,6 +8,7 @@ use crate::classify::Context;
 use crate::demo::recording::Recording;
 use crate::explain::Explanation;
 use crate::plan::apply::ApplyLog;
+use crate::plan::input::plan_json;
 use crate::redact::Key;
 
 /// The same cases in every run.
@@ -41,7 +42,10 @@ pub fn replayed(recording: &str) -> Explanation {
         let providers = step.providers().map(|(source, version)| (source.into(), version.into())).collect();
         let context =
             Context { mode: Some(step.mode()), commit: Some(step.commit.clone()), config_hash: None, providers };
-        explanation.add_plan(&step.plan, &step.workspace, read(&step.plan).trim(), None, context).unwrap();
+        // Only what a failed plan printed says why it failed.
+        let json = read(&step.plan);
+        let text = if json.contains(r#""errored":true"#) { read(&step.plan.replace(".json", ".txt")) } else { json };
+        explanation.add_plan(&step.plan, &step.workspace, &plan_json(&text).unwrap(), None, context).unwrap();
         if let Some(apply) = &step.apply {
             explanation.add_apply(&step.workspace, apply.status, ApplyLog::read(&read(&apply.log))).unwrap();
         }

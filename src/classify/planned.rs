@@ -45,6 +45,8 @@ pub struct Planned {
     pub already_exists: bool,
     /// It came with a move, which later plans will repeat until it is applied.
     pub has_moved: bool,
+    /// What it was to change stood in the state, so only an apply can have changed it there.
+    had_no_drift: bool,
     /// The attribute of a data source that went blank and brought it about.
     pub blank_source: Option<String>,
 }
@@ -64,6 +66,7 @@ impl Planned {
             inconsistent: Vec::new(),
             already_exists: false,
             has_moved: change.previous_address.is_some(),
+            had_no_drift: change.roots().all(|root| root.saved.is_none()),
             blank_source: None,
         }
     }
@@ -74,8 +77,12 @@ impl Planned {
     }
 
     /// It wanted for this attribute what `change` wants.
-    pub fn wanted_the_same(&self, change: &Change, path: &Path, now: &Revision) -> bool {
-        self.wanted.get(path.top()) == change.wanted.get(path.top())
+    pub fn wanted_the_same(&self, change: &Change, difference: &Difference, now: &Revision) -> bool {
+        // A gist does not show an edit from unset to empty.
+        let may_be_respelled =
+            difference.remote.gist == difference.wanted.gist && now.has_other_literals_than(&self.revision);
+        let name = difference.path.top();
+        (self.wanted.get(name) == change.wanted.get(name) && !may_be_respelled)
             || (self.action != Action::Update && now.edit_since(&self.revision) == Edit::RuledOut)
     }
 
@@ -90,6 +97,20 @@ impl Planned {
             Action::Delete => run.is_complete() && !run.observation.printed && !run.roster.has(address),
             _ => false,
         }
+    }
+
+    /// A later plan still wants what this one did, and finds it there with no drift to explain it.
+    pub fn update_has_landed(&self, now: &Change, run: &Run<'_>) -> bool {
+        let is_settled = |(path, ..): &(Path, Digest, bool)| {
+            let wanted = self.wanted.get(path.top());
+            wanted.is_some() && wanted == now.wanted.get(path.top()) && !now.touches(&path.prefix(1))
+        };
+        (self.action, now.action) == (Action::Update, Action::Update)
+            && run.observation.lists_drift
+            && !self.roots.is_empty()
+            && self.roots.iter().all(is_settled)
+            && !run.observation.drift.iter().any(|drift| drift.address == now.address)
+            && self.had_no_drift
     }
 
     /// A literal that was edited still stands in the configuration, and no longer differs.

@@ -127,6 +127,7 @@ impl<'a> Step<'a> {
         let applied = |address, planned: &Planned| match planned.reported {
             Some(sure @ (Applied::Done | Applied::Failed)) => sure,
             _ if planned.has_landed(address, run) => Applied::Done,
+            _ if changes.get(address).is_some_and(|now| planned.update_has_landed(now, run)) => Applied::Done,
             Some(reported) => reported,
             None if others_landed => Applied::Likely,
             None if history.reports_applies => Applied::No,
@@ -248,7 +249,7 @@ impl<'a> Step<'a> {
     fn since(&self, change: &Change, track: &Track, now: &Sighting) -> Since {
         let (address, difference) = (&change.address, &now.difference);
         let planned = self.history.planned.get(address);
-        let is_same = planned.is_some_and(|planned| planned.wanted_the_same(change, &difference.path, &self.revision));
+        let is_same = planned.is_some_and(|planned| planned.wanted_the_same(change, difference, &self.revision));
         let is_new_object = planned.is_some_and(|planned| matches!(planned.action, Action::Create | Action::Replace));
         let mut applied = self.applied(address, &difference.path);
         if track.is_open && applied != Applied::Failed {
@@ -267,7 +268,7 @@ impl<'a> Step<'a> {
                 false
             }
             _ if change.is_import => true,
-            _ if track.is_open && track.last.difference.wanted.gist != difference.wanted.gist => true,
+            _ if track.is_open && !track.wants_the_same(difference) => true,
             // Drift from a value that was spelled otherwise than is wanted is still drift.
             _ if difference.saved.is_some() => false,
             Some(_) if is_same && !difference.path.is_whole() => false,

@@ -19,7 +19,7 @@ pub enum Edit {
     Proven,
     /// The commit or a variable is another. That may or may not concern this attribute.
     Possible,
-    /// No commit was given, and nothing that the plans show differs.
+    /// Nothing that is known differs, but the commit or the variables are not known.
     Unseen,
     RuledOut,
 }
@@ -42,13 +42,17 @@ impl Revision {
             [Some(false), ..] => Edit::Proven,
             all if all.contains(&Some(false)) => Edit::Possible,
             [_, Some(true), Some(true), _] => Edit::RuledOut,
-            [_, _, None, _] => Edit::Possible,
+            [_, None, None, _] => Edit::Possible,
             _ => Edit::Unseen,
         }
     }
 
     pub fn has_commit_of(&self, other: &Self) -> bool {
         self.commit.is_some() && self.commit == other.commit
+    }
+
+    pub fn has_other_literals_than(&self, other: &Self) -> bool {
+        self.configuration.is_some() && other.configuration.is_some() && !self.has_literals_of(other)
     }
 
     pub fn has_literals_of(&self, other: &Self) -> bool {

@@ -174,10 +174,16 @@ impl Track {
         &self.last.difference.path
     }
 
+    /// Unset and empty are the same, unless someone has edited the one into the other.
+    pub fn wants_the_same(&self, now: &Difference) -> bool {
+        let then = &self.last.difference;
+        then.wanted.gist == now.wanted.gist && (then.wanted.exact == now.wanted.exact || then.inputs == now.inputs)
+    }
+
     /// A plan shows the difference. Returns whether it has just appeared, unedited.
     pub fn show(&mut self, now: Sighting, since: &Since) -> bool {
         let is_new = self.tally.appearances == 0;
-        let is_same = now.difference.wanted.gist == self.last.difference.wanted.gist;
+        let is_same = self.wants_the_same(&now.difference);
         let was_open = self.is_open && is_same;
         let mut kind = ProofKind::Shown;
         if std::mem::take(&mut self.tally.just_disturbed) && !since.is_edit {

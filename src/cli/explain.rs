@@ -50,17 +50,16 @@ fn read(path: &Path) -> std::io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// A shell's `*` puts `02.apply.txt` just ahead of `02.plan.json`.
+/// Puts `02.apply.txt` just behind `02.plan.json`, wherever a shell's `*` has put it.
 fn plans_before_their_applies(files: &[PathBuf]) -> Vec<&PathBuf> {
-    let mut ordered: Vec<_> = files.iter().collect();
-    let stem = |path: &Path| path.with_extension("").to_string_lossy().into_owned();
-    for at in 1..ordered.len() {
-        let (before, this) = (stem(ordered[at - 1]), stem(ordered[at]));
-        if before.rsplit_once("apply").is_some_and(|(head, tail)| this == [head, "plan", tail].concat()) {
-            ordered.swap(at - 1, at);
-        }
-    }
-    ordered
+    let stems: Vec<_> = files.iter().map(|path| path.with_extension("").to_string_lossy().into_owned()).collect();
+    let plan_of = |at: usize| {
+        let (head, tail) = stems[at].rsplit_once("apply")?;
+        stems.iter().position(|stem| *stem == [head, "plan", tail].concat())
+    };
+    let mut order: Vec<_> = (0..files.len()).collect();
+    order.sort_by_cached_key(|&at| plan_of(at).map_or((at, false), |plan| (plan, true)));
+    order.into_iter().map(|at| &files[at]).collect()
 }
 
 fn heading(run: &Run) -> String {

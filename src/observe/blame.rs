@@ -78,7 +78,13 @@ impl<'a> Plan<'a> {
             .map(|one| (one.resource.without_keys(), one.attribute.first().and_then(Value::as_str).map(String::from)));
         let expiring = changes.iter().flat_map(|change| {
             let computed = change.differences.iter().filter(|one| one.is_unknown() && one.role != Role::Root);
-            computed.flat_map(|one| leaves(&one.remote.value)).map(|old| (old, &change.address))
+            // A plain word is shared by chance; what a provider generates has digits in it.
+            let is_telling = |one: &Difference, old: &str| {
+                one.path.top() == "id" || (old.len() >= 6 && old.contains(|c: char| c.is_ascii_digit()))
+            };
+            computed
+                .flat_map(move |one| leaves(&one.remote.value).into_iter().filter(move |old| is_telling(one, old)))
+                .map(|old| (old, &change.address))
         });
         let destroys = changes.iter().any(|change| change.action != Action::Create);
         Self {
@@ -145,7 +151,7 @@ impl<'a> Plan<'a> {
                 |value: &String| old.iter().any(|old| old == value || (value.len() >= 6 && old.contains(value)));
             let mut origins: Vec<_> =
                 self.expiring.iter().filter(|(value, _)| holds(value)).map(|(_, from)| *from).collect();
-            origins.retain(|from| is_origin(from));
+            origins.retain(|from| is_origin(from) && self.may_feed_a_change(from));
             if origins.is_empty() {
                 let candidates: Vec<_> = match &self.relevant {
                     Some(reads) => reads
@@ -167,6 +173,11 @@ impl<'a> Plan<'a> {
                 found.insert(at, origins.into_iter().cloned().collect());
             }
         }
+    }
+
+    fn may_feed_a_change(&self, address: &Address) -> bool {
+        let block = address.without_keys();
+        self.relevant.as_ref().is_none_or(|reads| reads.iter().any(|(read, _)| *read == block))
     }
 
     fn echoes(&self, change: &Change) -> Vec<usize> {

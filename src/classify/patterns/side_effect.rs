@@ -9,7 +9,9 @@ pub fn confirmed(track: &Track) -> Option<Cause> {
     // writer that happens to run between deployments, so the damage must be the same every time.
     let was_saved = last.lists_drift && last.difference.saved.is_none();
     let is_alike = was_saved || (tally.remotes.len() == 1 && tally.spared == 0);
-    let happened_twice = tally.appearances >= 2 && tally.returns > 0 && !tally.triggers.is_empty() && is_alike;
+    // Only an apply puts right what was saved wrong, so that needs no report.
+    let has_returned = tally.returns > 0 || was_saved;
+    let happened_twice = tally.appearances >= 2 && has_returned && !tally.triggers.is_empty() && is_alike;
     let is_attribute =
         !last.difference.path.is_whole() && !last.difference.is_unknown() && !last.difference.is_withheld();
     let is_repaired = track.streak.survived == 0;

@@ -1,0 +1,4 @@
+mod properties;
+mod recorded;
+mod stories;
+mod world;
