@@ -4,7 +4,7 @@ mod accounts;
 mod passwords;
 
 pub use self::accounts::{PersonChange, change_person, create_token, invite, link_for, restore_administrator};
-pub use self::passwords::{set_password, verify_password};
+pub use self::passwords::{hash_password, replace_password, verify_password};
 use crate::classify::DAY;
 use crate::clock;
 use crate::error::Result;

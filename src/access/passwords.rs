@@ -4,7 +4,8 @@ use argon2::{Argon2, PasswordHasher, PasswordVerifier};
 use tokio::sync::Semaphore;
 
 use crate::error::{Error, Result};
-use crate::store::people::Person;
+use crate::store::people::{self, Person};
+use crate::store::{Conn, sessions};
 
 const SHORTEST: usize = 12;
 const LONGEST: usize = 1024;
@@ -20,14 +21,19 @@ fn hash(password: &str) -> String {
     Argon2::default().hash_password(password.as_bytes()).expect("the default parameters are valid").to_string()
 }
 
-pub async fn set_password(person: &mut Person, password: String) -> Result<()> {
+pub async fn hash_password(password: String) -> Result<String> {
     if password.chars().count() < SHORTEST || password.len() > LONGEST {
         return Err(Error::Invalid(format!(
             "A password needs from {SHORTEST} to {LONGEST} characters. A few unrelated words make a good one."
         )));
     }
-    person.password_hash = Some(hashing(move || hash(&password)).await);
-    Ok(())
+    Ok(hashing(move || hash(&password)).await)
+}
+
+/// Whoever knew the old password, or held a link, is shut out with it.
+pub async fn replace_password(conn: &mut Conn, person: i64, hash: &str) -> Result<()> {
+    people::set_password(conn, person, hash).await?;
+    Ok(sessions::close_all(conn, person).await?)
 }
 
 /// Takes as long for an unknown person as for a known one, so that timing does not tell them apart.

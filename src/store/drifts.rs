@@ -136,3 +136,10 @@ pub async fn time_to_repair(conn: &mut Conn, scope: &Scope, filter: &Filter<'_>)
         .await?
         .pop())
 }
+
+pub async fn providers(conn: &mut Conn, scope: &Scope, filter: &Filter<'_>) -> Result<Vec<String>> {
+    let select = sql!("SELECT DISTINCT d.provider FROM drifts d WHERE TRUE");
+    let rows: Vec<(String,)> =
+        matching(select, scope, &Filter { provider: None, ..*filter }).then(sql!("ORDER BY 1")).all(conn).await?;
+    Ok(rows.into_iter().map(|(provider,)| provider).collect())
+}

@@ -56,3 +56,7 @@ pub async fn save(conn: &mut Conn, person: &Person) -> Result<()> {
     .await
     .map(drop)
 }
+
+pub async fn set_password(conn: &mut Conn, id: i64, hash: &str) -> Result<()> {
+    sql!("UPDATE people SET password_hash = ? WHERE id = ?", hash, id).run(conn).await.map(drop)
+}

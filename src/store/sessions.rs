@@ -11,6 +11,12 @@ pub struct Owner {
     pub admin_token: Option<String>,
 }
 
+impl Owner {
+    pub fn person(id: i64) -> Self {
+        Self { person_id: Some(id), ..Self::default() }
+    }
+}
+
 pub async fn open(conn: &mut Conn, digest: &str, owner: &Owner, expires_at: i64) -> Result<()> {
     sql!(
         "INSERT INTO sessions VALUES (?, ?, ?, ?, ?)",

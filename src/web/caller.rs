@@ -17,7 +17,17 @@ use crate::vocabulary::Role;
 
 pub const SESSION_COOKIE: &str = "driftline_session";
 
-async fn identify(request: &Parts, app: &App) -> Result<Caller> {
+/// Asks the database once for each request, however many extractors want to know.
+pub async fn identify(request: &mut Parts, app: &App) -> Result<Caller> {
+    if let Some(caller) = request.extensions.get::<Caller>() {
+        return Ok(caller.clone());
+    }
+    let caller = look_up(request, app).await?;
+    request.extensions.insert(caller.clone());
+    Ok(caller)
+}
+
+async fn look_up(request: &Parts, app: &App) -> Result<Caller> {
     let authorization =
         request.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()).unwrap_or_default();
     // A proxy in front may use Basic authentication of its own.

@@ -35,6 +35,22 @@ impl Site {
         format!("{}{path}", self.0)
     }
 
+    /// Posts the plan of the folder that a shell is in.
+    pub fn plan_commands(&self, token: &str, workspace: &str) -> String {
+        let url = self.link(format_args!("/api/v1/plans?workspace={workspace}"));
+        format!(
+            "terraform plan -out=tfplan\nterraform show -json tfplan | curl --fail-with-body --data-binary @- \\\n  -H \"Authorization: Bearer {token}\" \\\n  '{url}'"
+        )
+    }
+
+    /// Plans and applies, and reports both.
+    pub fn apply_commands(&self, workspace: &str) -> String {
+        let (url, workspace) = (&self.0, workspace.replace('\'', r"'\''"));
+        format!(
+            "export DRIFTLINE_URL='{url}' DRIFTLINE_WORKSPACE='{workspace}'\ndriftline exec -- terraform plan -out=tfplan\ndriftline exec -- terraform apply tfplan"
+        )
+    }
+
     pub fn is_secure(&self) -> bool {
         self.0.starts_with("https:")
     }

@@ -151,7 +151,7 @@ pub async fn search_resources(
         resources::search(&mut app.read().await?, &caller.scope, &text, paging.after()?.unwrap_or(0), paging.wanted())
             .await?;
     let resource = |one: resources::Resource| Resource {
-        url: site.link(resource_path(&one.workspace_id, &one.address)),
+        url: site.link(resource_path(one.workspace_id, &one.address, None)),
         workspace: one.workspace,
         address: one.address,
     };

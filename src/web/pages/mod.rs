@@ -1,19 +1,37 @@
-use axum::Router;
-use axum::extract::Request;
-use axum::middleware::Next;
-use axum::response::Response;
+//! The pages. Each file has a page's handlers and the struct that its template reads.
 
-use super::App;
+pub mod comparison;
+pub mod drift;
+pub mod explain;
+mod failures;
+mod forge;
+mod frame;
+pub mod manual;
+pub mod overview;
+pub mod parts;
+pub mod problem;
+pub mod problems;
+pub mod resource;
+pub mod reviews;
+pub mod run;
+pub mod search;
+pub mod session;
+pub mod settings;
+pub mod sign_in;
+pub mod triage;
+pub mod workspace;
+pub mod workspaces;
 
-pub fn router() -> Router<App> {
-    Router::new()
-}
+use askama::Template;
+use axum::response::Html;
 
-pub async fn render_failures(request: Request, next: Next) -> Response {
-    next.run(request).await
-}
+pub use self::failures::render_failures;
+pub use self::frame::Frame;
+pub use self::resource::resource_path;
+use crate::error::Result;
 
-pub fn resource_path(workspace: &i64, address: &str) -> String {
-    let address: String = url::form_urlencoded::byte_serialize(address.as_bytes()).collect();
-    format!("/workspaces/{workspace}/resource?address={address}")
+pub type Page = Result<Html<String>>;
+
+pub fn render(page: &impl Template) -> Page {
+    Ok(Html(page.render().expect("a template only writes to a string")))
 }

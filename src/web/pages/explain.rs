@@ -1,0 +1,78 @@
+//! Explains a pasted or uploaded plan. Nothing is stored.
+
+use askama::Template;
+use axum::extract::{Multipart, State};
+
+use super::parts::*;
+use super::{Frame, Page, render};
+use crate::access::new_secret;
+use crate::clock;
+use crate::error::{Error, Result};
+use crate::explain::{Explanation, Run};
+use crate::redact::Key;
+use crate::remedy::Versions;
+use crate::text::code;
+use crate::web::App;
+use crate::web::body::Upload;
+use crate::web::caller::Reader;
+
+const MAX_PLANS: usize = 10;
+const MAX_FINDINGS: usize = 25;
+
+#[derive(Default)]
+struct Answer {
+    /// The last plan of each unit or project.
+    plans: Vec<(Run, Changes)>,
+    plan_count: usize,
+    cases: Vec<(i64, Case)>,
+    finding_count: usize,
+}
+
+#[derive(Template)]
+#[template(path = "explain.html")]
+struct Explain {
+    frame: Frame,
+    answer: Option<Answer>,
+}
+
+pub async fn form(_: Reader, frame: Frame) -> Page {
+    render(&Explain { frame, answer: None })
+}
+
+pub async fn show(State(app): State<App>, _: Reader, frame: Frame, form: Multipart) -> Page {
+    let mut files = Upload::parts(&app, form).await?;
+    files.sort_by(|(a, _), (b, _)| a.cmp(b));
+    if files.is_empty() {
+        return Err(Error::Invalid("There is nothing to explain. Paste a plan, or choose a file.".into()));
+    }
+    let limit = app.ingest.limit;
+    let answer = tokio::task::spawn_blocking(move || explain(&files, limit)).await;
+    render(&Explain {
+        frame,
+        answer: Some(answer.unwrap_or_else(|failed| std::panic::resume_unwind(failed.into_panic()))?),
+    })
+}
+
+fn explain(files: &[(String, Upload)], limit: usize) -> Result<Answer> {
+    let mut explanation = Explanation::new(Key::from_secret(&new_secret()), clock::now());
+    for (name, file) in files {
+        let place = if files.len() > 1 { format!("{}: ", code(name)) } else { String::new() };
+        explanation.add_file(name, &file.bytes, limit).map_err(|error| Error::Invalid(format!("{place}{error}")))?;
+    }
+    let mut findings = explanation.findings();
+    let mut answer = Answer { plan_count: explanation.runs.len(), finding_count: findings.len(), ..Answer::default() };
+    findings.truncate(MAX_FINDINGS);
+    for run in explanation.runs.into_iter().rev() {
+        if answer.plans.len() < MAX_PLANS && answer.plans.iter().all(|(later, _)| later.workspace != run.workspace) {
+            let mut changes = Changes::page(run.judged.verdict, &run.judged.changes, &run.observation, 1);
+            for change in &mut changes.shown {
+                change.mention(|id| {
+                    findings.iter().find(|one| one.id == id).map(|one| (&one.finding, format!("#finding-{id}")))
+                });
+            }
+            answer.plans.push((run, changes));
+        }
+    }
+    answer.cases = findings.iter().map(|one| (one.id, Case::new(&one.finding, &Versions::default()))).collect();
+    Ok(answer)
+}

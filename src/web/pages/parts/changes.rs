@@ -1,0 +1,160 @@
+//! A plan's verdict and its changes: hazards, then real changes, then the noise folded away.
+
+use std::collections::HashMap;
+
+use askama::Template;
+
+use super::{Badged, Defined, Differences, Numeral, Sentence, piece};
+use crate::classify::{Finding, JudgedChange};
+use crate::observe::{Change, Observation, Role};
+use crate::vocabulary::{Action, Cause, Class, Pattern, Verdict};
+
+const MAX_DIFFERENCES: usize = 12;
+const MAX_FINDINGS: usize = 5;
+
+#[derive(Template)]
+#[template(path = "parts/change.html")]
+pub struct PlannedChange {
+    pub judged: JudgedChange,
+    /// Where the resource has a page.
+    pub link: Option<String>,
+    remark: Option<String>,
+    differences: Option<Differences>,
+    findings: Vec<Mention>,
+}
+
+struct Mention {
+    link: String,
+    title: String,
+    pattern: Pattern,
+    cause: Cause,
+}
+
+fn remark(change: &Change) -> Option<String> {
+    let because = |change: &Change| {
+        change.upstream.changes.first().map(|other| format!("Follows from {}", crate::text::code(other)))
+    };
+    match (&change.previous_address, &change.reason) {
+        (Some(previous), _) => Some(format!("Moved from {}", crate::text::code(previous))),
+        _ if change.is_deposed => Some("An old object that a failed replacement left behind".into()),
+        _ if change.is_import => Some("Imported".into()),
+        _ if change.is_tainted() => Some("Tainted".into()),
+        (_, Some(reason)) if reason == "replace_by_request" => Some("Asked for with `-replace`".into()),
+        (_, Some(reason)) if reason == "delete_because_no_resource_config" => {
+            Some("No longer in the configuration".into())
+        }
+        _ => because(change),
+    }
+}
+
+impl PlannedChange {
+    pub fn new(judged: JudgedChange, observed: Option<&Change>, limit: usize) -> Self {
+        let differences = observed.filter(|change| !change.differences.is_empty()).map(|change| {
+            let mut all: Vec<_> = change.differences.iter().collect();
+            all.sort_by_key(|one| (!one.forces_replacement, one.role != Role::Root, one.is_unknown()));
+            let rows =
+                all.into_iter().map(|one| (&one.path, [&one.remote.value, &one.wanted.value], one.forces_replacement));
+            Differences::new(["Now", "Planned"], rows, limit)
+        });
+        Self { judged, link: None, remark: observed.and_then(remark), differences, findings: Vec::new() }
+    }
+
+    /// Pairs judged changes with what the plan shows of them.
+    pub fn all(judged: impl IntoIterator<Item = JudgedChange>, observation: &Observation) -> Vec<Self> {
+        let observed: HashMap<(&str, Action), _> =
+            observation.changes.iter().map(|one| ((one.address.as_str(), one.action), one)).collect();
+        let pair = |judged: JudgedChange| {
+            let change = observed.get(&(judged.address.as_str(), judged.action)).copied();
+            Self::new(judged, change, MAX_DIFFERENCES)
+        };
+        judged.into_iter().map(pair).collect()
+    }
+
+    pub fn finding_ids(&self) -> &[i64] {
+        &self.judged.findings[..self.judged.findings.len().min(MAX_FINDINGS)]
+    }
+
+    /// `known` gives a finding with the link to it.
+    pub fn mention<'f>(&mut self, known: impl Fn(i64) -> Option<(&'f Finding, String)>) {
+        let mention = |(finding, link): (&Finding, _)| Mention {
+            link,
+            title: finding.title(),
+            pattern: finding.pattern,
+            cause: finding.cause,
+        };
+        self.findings = self.finding_ids().iter().copied().filter_map(known).map(mention).collect();
+        self.findings.dedup_by(|a, b| a.title == b.title);
+    }
+}
+
+#[derive(Template)]
+#[template(path = "parts/changes.html")]
+pub struct Changes {
+    pub verdict: Verdict,
+    /// Those of this page, in the order of their classes.
+    pub shown: Vec<PlannedChange>,
+    /// How many of each class the whole plan has.
+    totals: HashMap<Class, usize>,
+}
+
+impl Changes {
+    pub const PER_PAGE: usize = 100;
+    /// Each class with its tone, its word in the manual, and its heading.
+    const SECTIONS: [(Class, &str, &str, &str); 3] = [
+        (Class::Hazard, "hazard", "hazard", "Hazards"),
+        (Class::Real, "changes", "changes", "Real changes"),
+        (Class::Noise, "noise", "noise", "Known noise"),
+    ];
+
+    /// Pages count from 1.
+    pub fn page(verdict: Verdict, judged: &[JudgedChange], observation: &Observation, page: usize) -> Self {
+        let (mut ordered, mut totals) = (Vec::from_iter(judged), HashMap::new());
+        // What destroys comes first, so that it is never on a later page than what does not.
+        ordered.sort_by_key(|change| (change.class, !change.action.destroys()));
+        judged.iter().for_each(|change| *totals.entry(change.class).or_default() += 1);
+        let on_page = ordered.into_iter().skip((page - 1) * Self::PER_PAGE).take(Self::PER_PAGE).cloned();
+        Self { verdict, shown: PlannedChange::all(on_page, observation), totals }
+    }
+
+    /// A heading and a sentence that say what to do with the plan.
+    pub fn summary(&self) -> (&'static str, String) {
+        let [hazards, real, noise] = [Class::Hazard, Class::Real, Class::Noise].map(|class| self.count(class));
+        let beside =
+            if noise > 0 { format!(", beside {} of known noise", noise.counted("change")) } else { String::new() };
+        match self.verdict {
+            Verdict::Hazard => (
+                "Do not apply this plan yet",
+                format!(
+                    "It has {} that nobody seems to have asked for, and that would do harm. Each says below what to do.",
+                    hazards.counted("change")
+                ),
+            ),
+            Verdict::Errored => (
+                "This plan failed",
+                "It stopped before it had looked at everything, so it says nothing of the rest.".into(),
+            ),
+            Verdict::Changes => (
+                "This plan needs a look",
+                format!("It has {} not known to be harmless{beside}.", real.counted("change")),
+            ),
+            Verdict::Noise => (
+                "Nothing here but known noise",
+                format!(
+                    "It has {}, and each is harmless and seen before, or accepted by your team.",
+                    noise.counted("change")
+                ),
+            ),
+            Verdict::Clean => ("Nothing to apply", "The infrastructure matches the configuration.".into()),
+        }
+    }
+
+    fn count(&self, class: Class) -> usize {
+        self.totals.get(&class).copied().unwrap_or(0)
+    }
+
+    fn of(&self, class: Class) -> Vec<&PlannedChange> {
+        self.shown.iter().filter(|change| change.judged.class == class).collect()
+    }
+}
+
+piece!(PlannedChange, Changes);

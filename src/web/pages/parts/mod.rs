@@ -1,0 +1,29 @@
+//! The pieces that several pages show. Each is a template of its own, and so escapes what it holds.
+
+mod case;
+mod changes;
+mod chart;
+mod controls;
+mod drifts;
+mod flap_map;
+mod problem_table;
+mod sentences;
+mod values;
+mod words;
+
+pub use self::case::Case;
+pub use self::changes::{Changes, PlannedChange};
+pub use self::chart::{Chart, Ranking, Series, Sparkline};
+pub use self::controls::{Choice, PageNumber, Pager, Place, Tabs};
+pub use self::drifts::DriftList;
+pub use self::flap_map::FlapMap;
+pub use self::problem_table::ProblemTable;
+pub use self::sentences::{Numeral, Sentence, Time};
+pub use self::values::{Differences, Values};
+pub use self::words::{Badge, Badged, Defined};
+
+/// Lets a piece stand in another template without being escaped a second time.
+macro_rules! piece {
+    ($($name:ty),+) => { $(impl askama::filters::HtmlSafe for $name {})+ };
+}
+pub(super) use piece;

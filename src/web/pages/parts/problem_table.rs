@@ -1,0 +1,58 @@
+use askama::Template;
+
+use super::{Badge, Badged, Defined, Numeral, Sentence, Sparkline, Time, piece};
+use crate::classify::DAY;
+use crate::clock;
+use crate::error::Result;
+use crate::store::problems::{self, Problem};
+use crate::store::{Conn, Scope};
+use crate::triage::Status;
+use crate::vocabulary::Confidence;
+use crate::web::pages::Frame;
+
+const DAYS: i64 = 30;
+const NEW_FOR: i64 = 7 * DAY;
+
+#[derive(Template)]
+#[template(path = "parts/problem_table.html")]
+pub struct ProblemTable {
+    rows: Vec<(Problem, Sparkline)>,
+    /// Each row has a box to tick.
+    pub is_selectable: bool,
+    carried: String,
+}
+
+impl ProblemTable {
+    pub async fn load(conn: &mut Conn, frame: &Frame, scope: &Scope, problems: Vec<Problem>) -> Result<Self> {
+        let first = clock::now() / DAY - DAYS + 1;
+        let days =
+            problems::days(conn, scope, &problems.iter().map(|problem| problem.id).collect::<Vec<_>>(), first).await?;
+        let row = |problem: Problem| {
+            let figures: Vec<_> =
+                (first..first + DAYS).map(|day| days.get(&(problem.id, day)).copied().unwrap_or(0)).collect();
+            (problem, Sparkline::new(&figures))
+        };
+        Ok(Self { rows: problems.into_iter().map(row).collect(), is_selectable: false, carried: frame.carried() })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    fn flags(problem: &Problem) -> Vec<Badge> {
+        let status = match problem.status {
+            Status::Open => (clock::now() - problem.first_at < NEW_FOR).then(|| Badge::new("accent", "", "New")),
+            other => Some(other.badge()),
+        };
+        status
+            .into_iter()
+            .chain((problem.confidence == Confidence::Suspected).then(|| Badge::new("neutral", "", "Suspected")))
+            .collect()
+    }
+
+    fn age(problem: &Problem) -> String {
+        (clock::now() - problem.first_at).span()
+    }
+}
+
+piece!(ProblemTable);

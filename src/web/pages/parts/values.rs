@@ -1,0 +1,208 @@
+//! Two values side by side, with only their difference marked and invisible characters drawn.
+
+use std::time::{Duration, Instant};
+
+use askama::Template;
+use serde_json::Value;
+use similar::{Algorithm, DiffTag};
+
+use super::piece;
+use crate::plan::Path;
+use crate::redact::has_fingerprint;
+use crate::text::{self, counted, regex};
+
+/// Past this, the diff settles for marking more than it must.
+const PATIENCE: Duration = Duration::from_millis(20);
+/// The characters and the lines that are kept at each end of a long stretch that is the same.
+const CONTEXT: (usize, usize) = (200, 3);
+
+#[derive(Template)]
+#[template(path = "parts/value.html")]
+pub struct Side {
+    /// Each line's number and its spans.
+    lines: Vec<(usize, Vec<Span>)>,
+    size: String,
+    /// How many more characters may be shown.
+    room: usize,
+}
+
+#[derive(Debug, PartialEq)]
+enum Span {
+    Same(String),
+    Different(String),
+    /// Blanks that differ: the class that draws them, and how many there are.
+    Blank(&'static str, usize),
+    /// Something is left out here.
+    Gap,
+}
+
+impl Side {
+    fn new(text: &str, room: usize) -> Self {
+        let size =
+            format!("{}, {}", counted(text.split('\n').count(), "line"), counted(text.chars().count(), "character"));
+        Self { lines: vec![(1, Vec::new())], size, room }
+    }
+
+    fn line(&mut self) -> &mut (usize, Vec<Span>) {
+        self.lines.last_mut().expect("a side begins with a line")
+    }
+
+    fn break_lines(&mut self, count: usize) {
+        let number = self.line().0 + count;
+        self.lines.push((number, Vec::new()));
+    }
+
+    fn add_same(&mut self, text: &str) {
+        let (characters, lines) = CONTEXT;
+        let head = text
+            .match_indices('\n')
+            .nth(lines)
+            .map_or(text.len(), |(at, _)| at)
+            .min(text.floor_char_boundary(characters));
+        let tail = text.rmatch_indices('\n').nth(lines).map_or(0, |(at, _)| at + 1);
+        let tail = tail.max(text.floor_char_boundary(text.len().saturating_sub(characters)));
+        if tail < head + characters / 2 || self.room == 0 {
+            return self.add(text, false);
+        }
+        self.add(&text[..head], false);
+        self.line().1.push(Span::Gap);
+        if let skipped @ 1.. = text[head..tail].matches('\n').count() {
+            self.break_lines(skipped);
+        }
+        self.add(&text[tail..], false);
+    }
+
+    fn add(&mut self, text: &str, differs: bool) {
+        // A blank between two words that both differ needs no drawing.
+        for token in regex!(r"\n| +|\t+|\S(?:[\S ]*\S)?|\s").find_iter(text).map(|token| token.as_str()) {
+            if self.room == 0 {
+                return;
+            }
+            let shown = &token[..token.char_indices().nth(self.room).map_or(token.len(), |(at, _)| at)];
+            self.room -= shown.chars().count();
+            let span = match (shown.chars().next(), differs) {
+                (Some('\n'), true) => Some(Span::Blank("newline", 1)),
+                (Some('\n'), false) => None,
+                (Some(' '), true) => Some(Span::Blank("space", shown.len())),
+                (Some('\t'), true) => Some(Span::Blank("tab", shown.len())),
+                (Some('\t'), false) => Some(Span::Same(shown.into())),
+                (Some(blank), true) if blank.is_whitespace() => Some(Span::Different(blank.escape_default().collect())),
+                (_, true) => Some(Span::Different(text::printable(shown).into())),
+                (_, false) => Some(Span::Same(text::printable(shown).into())),
+            };
+            let gap = (self.room == 0).then_some(Span::Gap);
+            self.line().1.extend(span.into_iter().chain(gap));
+            if token == "\n" {
+                self.break_lines(1);
+            }
+        }
+    }
+}
+
+/// A string stands bare, unless that would hide how the two differ.
+fn texts(values: [&Value; 2]) -> [String; 2] {
+    let bare = values
+        .map(|value| value.as_str().filter(|text| !text.is_empty()).map_or_else(|| format!("{value:#}"), String::from));
+    if bare[0] == bare[1] { values.map(|value| format!("{value:#}")) } else { bare }
+}
+
+fn compare(values: [&Value; 2], room: usize) -> [Side; 2] {
+    let texts = texts(values);
+    let [old, new] = texts
+        .each_ref()
+        .map(|text| regex!(r"(?s)\\.|\w+|.").find_iter(text).map(|token| token.as_str()).collect::<Vec<_>>());
+    let mut sides = texts.each_ref().map(|text| Side::new(text, room));
+    for step in similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(Instant::now() + PATIENCE)) {
+        for (side, text) in sides.iter_mut().zip([old[step.old_range()].concat(), new[step.new_range()].concat()]) {
+            if step.tag() == DiffTag::Equal { side.add_same(&text) } else { side.add(&text, true) }
+        }
+    }
+    sides
+}
+
+/// One difference, at full size.
+#[derive(Template)]
+#[template(path = "parts/values.html")]
+pub struct Values {
+    pub path: Path,
+    remote: Side,
+    wanted: Side,
+    has_secret: bool,
+}
+
+impl Values {
+    pub fn new(path: &Path, remote: &Value, wanted: &Value) -> Self {
+        let has_secret = has_fingerprint(remote) || has_fingerprint(wanted);
+        let [remote, wanted] = compare([remote, wanted], 8000);
+        Self { path: path.clone(), remote, wanted, has_secret }
+    }
+
+    fn draws_blanks(&self) -> bool {
+        let mut spans =
+            [&self.remote, &self.wanted].into_iter().flat_map(|side| &side.lines).flat_map(|(_, spans)| spans);
+        spans.any(|span| matches!(span, Span::Blank(..)))
+    }
+}
+
+/// The differences of one resource, as a table.
+#[derive(Template)]
+#[template(path = "parts/differences.html")]
+pub struct Differences {
+    headings: [&'static str; 2],
+    /// Each path, its two sides, and whether it forces a replacement.
+    rows: Vec<(Path, Side, Side, bool)>,
+    more: usize,
+}
+
+impl Differences {
+    pub fn new<'v>(
+        headings: [&'static str; 2],
+        mut all: impl Iterator<Item = (&'v Path, [&'v Value; 2], bool)>,
+        limit: usize,
+    ) -> Self {
+        let row = |(path, values, forces): (&Path, _, _)| {
+            let [old, new] = compare(values, 1200);
+            (path.clone(), old, new, forces)
+        };
+        Self { headings, rows: all.by_ref().take(limit).map(row).collect(), more: all.count() }
+    }
+}
+
+piece!(Side, Values, Differences);
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn marked(old: &Value, new: &Value) -> [Vec<Span>; 2] {
+        let marks = |side: Side| {
+            side.lines.into_iter().flat_map(|(_, spans)| spans).filter(|span| !matches!(span, Span::Same(_))).collect()
+        };
+        compare([old, new], 1000).map(marks)
+    }
+
+    #[test]
+    fn only_the_difference_is_marked_and_blanks_are_drawn() {
+        let different = |text: &str| Span::Different(text.into());
+        assert_eq!(marked(&json!(r"a b\nc"), &json!("a b\nc")), [[different(r"\n")], [Span::Blank("newline", 1)]]);
+        assert_eq!(
+            marked(&json!("a\r\nb  "), &json!("a\nb")),
+            [vec![different(r"\r"), Span::Blank("space", 2)], vec![]]
+        );
+        assert_eq!(
+            marked(&json!("a\u{a0}b"), &json!("a\u{200b}b")),
+            [[different(r"\u{a0}")], [different(r"\u{200b}")]]
+        );
+        assert_eq!(marked(&json!("1"), &json!(1)), [vec![different("\""), different("\"")], vec![]]);
+    }
+
+    #[test]
+    fn a_difference_deep_in_a_long_value_is_shown_with_its_line_number() {
+        let document = |word: &str| json!(format!("{0}{word}\n{0}", "é same\n".repeat(2000)));
+        let [old, _] = compare([&document("old"), &document("new")], 1000);
+        assert!(old.lines.contains(&(2001, vec![Span::Different("old".into())])));
+        assert!(old.lines.len() < 20);
+    }
+}

@@ -1,0 +1,134 @@
+//! Why does it happen, and how do I stop it?
+
+use askama::Template;
+use axum::extract::{Path, State};
+use serde::Deserialize;
+
+use super::parts::*;
+use super::triage::Controls;
+use super::{Frame, Page, render};
+use crate::access::Caller;
+use crate::error::{Error, Result};
+use crate::remedy::{self, Versions};
+use crate::store::activity::{self, Activity};
+use crate::store::findings::{self, Stored};
+use crate::store::problems::{self, Problem};
+use crate::store::{Conn, runs};
+use crate::web::caller::Viewer;
+use crate::web::query::Query;
+use crate::web::{App, summary};
+
+const RUNS_MAPPED: i64 = 30;
+const ROWS_MAPPED: usize = 4;
+const PER_PAGE: i64 = 25;
+
+/// A problem, explained through one of its findings.
+pub(super) struct Exhibit {
+    pub lead: Stored,
+    pub case: Case,
+    pub versions: Versions,
+    /// Each with its workspace's id and name.
+    pub maps: Vec<(i64, String, FlapMap)>,
+}
+
+impl Exhibit {
+    /// `None` if all its findings have been withdrawn. Unless one is `chosen`, the team's worst leads.
+    pub async fn load(
+        conn: &mut Conn,
+        caller: &Caller,
+        frame: &Frame,
+        problem: i64,
+        chosen: Option<Stored>,
+        maps: usize,
+    ) -> Result<Option<Self>> {
+        let mut all = summary::findings_of(conn, &caller.scope, problem).await?;
+        let versions = summary::versions(conn, &caller.scope, &all).await?;
+        let own = caller.narrowed(conn, frame.team(), None).await?;
+        all.sort_by_key(|stored| !own.includes(&stored.workspace));
+        if let Some(chosen) = chosen {
+            all.retain(|stored| stored.id != chosen.id);
+            all.insert(0, chosen);
+        }
+        let Some(lead) = all.first() else { return Ok(None) };
+        let mut exhibit =
+            Self { lead: lead.clone(), case: Case::new(&lead.finding, &versions), versions, maps: Vec::new() };
+        for Stored { workspace_id, workspace, .. } in &all {
+            if exhibit.maps.len() < maps && exhibit.maps.iter().all(|(mapped, ..)| mapped != workspace_id) {
+                let here = all.iter().filter(|stored| stored.workspace_id == *workspace_id);
+                let runs = runs::recent(conn, *workspace_id, RUNS_MAPPED).await?;
+                exhibit.maps.push((*workspace_id, workspace.clone(), FlapMap::new(frame, runs, here, ROWS_MAPPED)));
+            }
+        }
+        Ok(Some(exhibit))
+    }
+}
+
+#[derive(Template)]
+#[template(path = "problem.html")]
+struct ProblemPage {
+    frame: Frame,
+    problem: Problem,
+    exhibit: Option<Exhibit>,
+    bug_report: Option<String>,
+    reached: Vec<Stored>,
+    reached_pager: Pager,
+    activity: Vec<Activity>,
+    activity_pager: Pager,
+    controls: Controls,
+}
+
+#[derive(Deserialize)]
+pub struct Places {
+    /// In the resources reached.
+    after: Option<i64>,
+    /// In the activity.
+    before: Option<i64>,
+}
+
+pub async fn show(
+    State(app): State<App>,
+    caller: Viewer,
+    frame: Frame,
+    Path(id): Path<i64>,
+    Query(places): Query<Places>,
+) -> Page {
+    page(&mut app.read().await?, &caller, frame, id, None, places).await
+}
+
+pub async fn show_finding(
+    State(app): State<App>,
+    caller: Viewer,
+    frame: Frame,
+    Path(id): Path<i64>,
+    Query(places): Query<Places>,
+) -> Page {
+    let conn = &mut app.read().await?;
+    let stored = findings::get(conn, id).await?.ok_or_else(|| Error::no_such("finding", id))?;
+    page(conn, &caller, frame, stored.problem_id, Some(stored), places).await
+}
+
+async fn page(conn: &mut Conn, caller: &Caller, frame: Frame, id: i64, chosen: Option<Stored>, places: Places) -> Page {
+    let problem = problems::get(conn, id).await?.ok_or_else(|| Error::no_such("problem", id))?;
+    let exhibit = Exhibit::load(conn, caller, &frame, problem.id, chosen, 3).await?;
+    let mut bug_report = None;
+    if let Some(finding) =
+        exhibit.as_ref().map(|exhibit| &exhibit.case.finding).filter(|finding| !finding.cause.is_local())
+    {
+        let run = runs::get(conn, finding.evidence.last.run).await?;
+        bug_report = Some(remedy::bug_report(finding, run.and_then(|run| run.terraform_version).as_deref()));
+    }
+    let filter = findings::Filter { problem: Some(problem.id), ..Default::default() };
+    let mut reached = findings::list(conn, &caller.scope, &filter, places.after.unwrap_or(0), PER_PAGE + 1).await?;
+    let mut activity = activity::of_problem(conn, problem.id, places.before.unwrap_or(i64::MAX), PER_PAGE + 1).await?;
+    render(&ProblemPage {
+        reached_pager: Pager::after(&frame, "after", &mut reached, PER_PAGE, |stored| stored.id.to_string()),
+        activity_pager: Pager::after(&frame, "before", &mut activity, PER_PAGE, |one| one.id.to_string()),
+        controls: Controls::for_one(conn, caller, &frame, &problem).await?,
+        frame,
+        problem,
+        exhibit,
+        bug_report,
+        reached,
+        activity,
+    })
+}

@@ -1,0 +1,109 @@
+//! Does this plan matter?
+
+use askama::Template;
+use axum::extract::{Path, State};
+use axum::response::Redirect;
+
+use super::forge::Forge;
+use super::parts::*;
+use super::{Frame, Page, render, resource_path};
+use crate::classify::JudgedChange;
+use crate::error::Result;
+use crate::observe::Observation;
+use crate::store::applies::{self, Apply};
+use crate::store::runs::{self, Run, Wanted};
+use crate::store::workspaces::Workspace;
+use crate::store::{Conn, Position, blobs, findings};
+use crate::web::App;
+use crate::web::caller::{Administrator, Reader};
+use crate::web::query::Query;
+
+#[derive(Template)]
+#[template(path = "run.html")]
+struct RunPage {
+    frame: Frame,
+    run: Run,
+    workspace: Workspace,
+    forge: Option<Forge>,
+    previous: Option<Run>,
+    next: Option<Run>,
+    changes: Changes,
+    pager: Pager,
+    observation: Observation,
+    applies: Vec<Apply>,
+}
+
+pub async fn show(
+    State(app): State<App>,
+    caller: Reader,
+    frame: Frame,
+    Path(id): Path<i64>,
+    Query(page): Query<PageNumber>,
+) -> Page {
+    let conn = &mut app.read().await?;
+    let (run, page) = (caller.run(conn, id).await?, page.get());
+    let workspace = caller.workspace(conn, run.workspace_id).await?;
+    let (judged, observation) = contents(conn, &run).await?;
+    let mut changes = Changes::page(run.verdict, &judged, &observation, page);
+    link_up(conn, &frame, &run, &mut changes.shown).await?;
+    render(&RunPage {
+        forge: workspace.repository.as_deref().and_then(|repository| Forge::of(repository, run.run_url.as_deref())),
+        previous: runs::latest(conn, workspace.id, Wanted::Before(run.position)).await?,
+        next: runs::between(conn, workspace.id, run.position, Position::END, 1).await?.pop(),
+        pager: Pager::numbered(&frame, page, judged.len() > page * Changes::PER_PAGE),
+        applies: applies::of_run(conn, id).await?,
+        frame,
+        run,
+        workspace,
+        changes,
+        observation,
+    })
+}
+
+impl RunPage {
+    fn compare_with(&self, other: &Run) -> String {
+        self.frame.to(&format!("/runs/{}/compare", self.run.id), "with", &other.id.to_string())
+    }
+
+    /// Where the plan came from: each fact's name, its text, and its link.
+    fn sources(&self) -> Vec<(&'static str, String, Option<String>)> {
+        let (run, forge) = (&self.run, self.forge.as_ref());
+        let facts = [
+            self.workspace.repository.clone().map(|name| ("Repository", name, forge.map(|forge| forge.home.clone()))),
+            run.commit_id.as_ref().map(|id| ("Commit", id.abbreviated(), forge.and_then(|forge| forge.commit(id)))),
+            run.branch.clone().map(|name| ("Branch", name, None)),
+            run.pull_request.map(|number| {
+                ("Pull request", format!("#{number}"), forge.and_then(|forge| forge.pull_request(number)))
+            }),
+            run.run_url.clone().map(|link| ("CI job", "Open the log".into(), Some(link))),
+        ];
+        facts.into_iter().flatten().collect()
+    }
+}
+
+pub(super) async fn contents(conn: &mut Conn, run: &Run) -> Result<(Vec<JudgedChange>, Observation)> {
+    Ok((blobs::get(conn, run.changes_blob).await?, blobs::get(conn, run.observation_blob).await?))
+}
+
+/// Links changes to their resources and their findings.
+pub(super) async fn link_up(conn: &mut Conn, frame: &Frame, run: &Run, changes: &mut [PlannedChange]) -> Result<()> {
+    let ids: Vec<_> = changes.iter().flat_map(PlannedChange::finding_ids).copied().collect();
+    let known = findings::with_ids(conn, &ids).await?;
+    for change in changes {
+        change.link = (!change.judged.address.starts_with("output."))
+            .then(|| resource_path(run.workspace_id, &change.judged.address, frame.team()));
+        change.mention(|id| {
+            known
+                .iter()
+                .find(|stored| stored.id == id)
+                .map(|stored| (&*stored.finding, format!("/findings/{id}{}", frame.carried())))
+        });
+    }
+    Ok(())
+}
+
+pub async fn delete(State(app): State<App>, caller: Administrator, Path(id): Path<i64>) -> Result<Redirect> {
+    let run = caller.run(&mut app.read().await?, id).await?;
+    app.ingest.delete_run(id).await?;
+    Ok(Redirect::to(&format!("/workspaces/{}", run.workspace_id)))
+}

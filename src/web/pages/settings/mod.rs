@@ -1,0 +1,74 @@
+//! A person's own account here; the rest in a file each.
+
+pub mod people;
+pub mod teams;
+pub mod tokens;
+
+use askama::Template;
+use axum::extract::State;
+use axum::response::Response;
+use serde::Deserialize;
+
+use super::session::{self, Attempt, Client};
+use super::{Frame, Page, render};
+use crate::access::{self, Caller};
+use crate::error::{Error, Result};
+use crate::store::people::{self as stored, Person};
+use crate::web::App;
+use crate::web::caller::Viewer;
+use crate::web::query::Form;
+use crate::web::site::Site;
+
+pub const TABS: [(&str, &str); 6] = [
+    ("/settings", "Your account"),
+    ("/settings/people", "People"),
+    ("/settings/teams", "Teams"),
+    ("/settings/tokens", "Tokens"),
+    ("/settings/notifications", "Notifications"),
+    ("/settings/integrations", "Integrations"),
+];
+
+#[derive(Template)]
+#[template(path = "settings/account.html")]
+struct Account {
+    frame: Frame,
+    signed_in: Caller,
+    person: Option<Person>,
+}
+
+async fn person(app: &App, caller: &Caller) -> Result<Option<Person>> {
+    let Some(id) = caller.owner.person_id else { return Ok(None) };
+    Ok(stored::get(&mut app.read().await?, id).await?)
+}
+
+pub async fn show(State(app): State<App>, Viewer(caller): Viewer, frame: Frame) -> Page {
+    render(&Account { frame, person: person(&app, &caller).await?, signed_in: caller })
+}
+
+#[derive(Deserialize)]
+pub struct Passwords {
+    current: String,
+    new: String,
+}
+
+pub async fn change_password(
+    State(app): State<App>,
+    caller: Viewer,
+    site: Site,
+    client: Client,
+    Form(given): Form<Passwords>,
+) -> Result<Response> {
+    let no_account =
+        || Error::Invalid("This session is a token's, and has no password. Invite yourself under People.".into());
+    let person = person(&app, &caller).await?.ok_or_else(no_account)?;
+    let attempt = Attempt::begin(&app, &client, Some(&person.email)).await?;
+    if !access::verify_password(Some(&person), given.current).await {
+        return Err(Error::Invalid("The current password is wrong, so nothing was changed. Try again.".into()));
+    }
+    attempt.succeeded(&app).await?;
+    let hash = access::hash_password(given.new).await?;
+    let mut conn = app.write().await?;
+    access::replace_password(&mut conn, person.id, &hash).await?;
+    conn.commit().await?;
+    session::open(&app, &site, &caller.owner, Some("/settings?changed=password")).await
+}

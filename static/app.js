@@ -1,0 +1,137 @@
+// Conveniences on top of pages that work without them: local times, shortcuts, copying and ticking.
+
+const SHORTCUTS_OFF = "driftline.shortcuts-off";
+
+/**
+ * @template {Element} [T=HTMLElement]
+ * @param {string} selector
+ * @param {ParentNode} [within]
+ * @returns {T[]}
+ */
+const all = (selector, within = document) => [.../** @type {NodeListOf<T>} */ (within.querySelectorAll(selector))];
+
+/** @returns {HTMLInputElement[]} */
+const rowBoxes = () => all("input[name=problem]");
+
+function showLocalTimes() {
+  const date = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
+  const moment = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+  for (const time of all("time")) {
+    const at = new Date(time.getAttribute("datetime") ?? "");
+    time.title = moment.format(at);
+    if (time.dataset.style === "date") time.textContent = date.format(at);
+    if (time.dataset.style === "moment") time.textContent = moment.format(at);
+  }
+}
+
+function countTicks() {
+  const ticked = rowBoxes().filter((box) => box.checked).length;
+  for (const counter of all("[data-ticked]")) counter.textContent = `${ticked} ticked`;
+}
+
+function prepare() {
+  showLocalTimes();
+  countTicks();
+  document.querySelector("#shortcuts-off")?.toggleAttribute("checked", SHORTCUTS_OFF in localStorage);
+  // A swap that took the focused control away would leave a keyboard user nowhere.
+  if (document.activeElement === document.body) all("[data-arrival]")[0]?.focus({ preventScroll: true });
+}
+
+/** @param {HTMLElement} button */
+async function copy(button) {
+  const [text] = all("pre", button.closest("figure") ?? document);
+  const [label] = all("span", button);
+  try {
+    await navigator.clipboard.writeText(text.textContent);
+    label.textContent = "Copied";
+  } catch {
+    // Only a secure origin has a clipboard.
+    getSelection()?.selectAllChildren(text);
+    label.textContent = "Press Ctrl+C";
+  }
+  setTimeout(() => (label.textContent = "Copy"), 2000);
+}
+
+/**
+ * Enter in a dialog presses its own button, and Ctrl+Enter saves a note.
+ * @param {KeyboardEvent} event
+ * @param {HTMLElement} field
+ */
+function submitFrom(event, field) {
+  const isNote = field instanceof HTMLTextAreaElement && (event.ctrlKey || event.metaKey);
+  const button = isNote
+    ? field.form?.querySelector("button[value=note]")
+    : field.closest("[popover]:has(> button[value])")?.querySelector("button[value]");
+  if (button instanceof HTMLElement && !(field instanceof HTMLButtonElement)) {
+    event.preventDefault();
+    button.click();
+  }
+}
+
+/**
+ * Moves through the rows of a list, or ticks the current one. Returns whether the key did either.
+ * @param {string} key
+ */
+function steerRows(key) {
+  const rows = all("[data-row]");
+  const at = rows.findIndex((row) => row.closest("tr")?.contains(document.activeElement));
+  if (key === "x") rowBoxes()[at]?.click();
+  if (key === "j") rows[Math.min(at + 1, rows.length - 1)]?.focus();
+  if (key === "k") rows[Math.max(at - 1, 0)]?.focus();
+  return rows.length > 0 && ["x", "j", "k"].includes(key);
+}
+
+/** @param {KeyboardEvent} event */
+function onKey(event) {
+  const { target } = event;
+  if (!(target instanceof HTMLElement) || event.isComposing) return;
+  if (event.key === "Enter") return submitFrom(event, target);
+  const isTyping = target.matches("textarea, select, input:not([type=checkbox])");
+  if (event.key === "Escape") {
+    for (const menu of all("details.menu[open]")) menu.removeAttribute("open");
+    if (target instanceof HTMLTextAreaElement) target.blur();
+    return;
+  }
+  const isBusy = document.querySelector(":popover-open, .htmx-request[method=post]") || event.repeat;
+  if (isTyping || isBusy || event.ctrlKey || event.metaKey || event.altKey || SHORTCUTS_OFF in localStorage) return;
+  const key = event.key.toLowerCase();
+  if (steerRows(key)) return event.preventDefault();
+  const control = all("[data-key]").find((one) => one.dataset.key === key && (key === "?" || one.checkVisibility()));
+  if (!control) return;
+  event.preventDefault();
+  if (control.matches("input, textarea")) control.focus();
+  else control.click();
+}
+
+document.addEventListener("keydown", onKey);
+
+document.addEventListener("click", ({ target }) => {
+  if (!(target instanceof Element)) return;
+  const button = target.closest("button");
+  if (button?.matches("[data-copy]")) void copy(button);
+  if (button?.matches("[data-dismiss]")) button.parentElement?.remove();
+  for (const menu of all("details.menu[open]")) if (!menu.contains(target)) menu.removeAttribute("open");
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (!(target instanceof HTMLInputElement)) return;
+  if (target.matches("[data-tick-all], input[name=all]")) for (const box of rowBoxes()) box.checked = target.checked;
+  if (target.name === "problem" && !target.checked) {
+    for (const box of /** @type {HTMLInputElement[]} */ (all("[data-tick-all], input[name=all]"))) box.checked = false;
+  }
+  if (target.id === "shortcuts-off") {
+    if (target.checked) localStorage.setItem(SHORTCUTS_OFF, "yes");
+    else localStorage.removeItem(SHORTCUTS_OFF);
+  }
+  countTicks();
+});
+
+// Filters that are not set stay out of the URL.
+document.addEventListener("htmx:config:request", (event) => {
+  /** @type {{method: string, body: FormData}} */
+  const { method, body } = /** @type {CustomEvent} */ (event).detail.ctx.request;
+  if (method === "GET") for (const [name, value] of Array.from(body)) if (value === "") body.delete(name);
+});
+
+document.addEventListener("htmx:after:swap", prepare);
+prepare();
