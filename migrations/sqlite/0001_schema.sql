@@ -319,3 +319,57 @@ CREATE TABLE reviews (
     -- A JSON array of items, which finishing completes with their decisions.
     agenda TEXT NOT NULL
 ) STRICT;
+
+CREATE TABLE channels (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    -- By name, so that deleting a team neither deletes its channel nor widens it to the fleet.
+    team TEXT,
+    confidence TEXT NOT NULL,
+    enabled INTEGER NOT NULL,
+    -- Its URL and its signing secret, encrypted.
+    sealed BLOB NOT NULL,
+    site TEXT NOT NULL,
+    -- Until then a server is sending to it, or it has asked for a pause.
+    held_until INTEGER NOT NULL DEFAULT 0
+) STRICT;
+
+CREATE TABLE notices (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    channel_id INTEGER NOT NULL REFERENCES channels (id) ON DELETE CASCADE,
+    run_id INTEGER NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    -- A channel hears of one subject once a day at most.
+    subject TEXT NOT NULL,
+    body BLOB NOT NULL,
+    state TEXT NOT NULL DEFAULT 'queued',
+    queued_at INTEGER NOT NULL,
+    due_at INTEGER NOT NULL,
+    attempts INTEGER NOT NULL DEFAULT 0,
+    error TEXT
+) STRICT;
+CREATE INDEX notices_by_state ON notices (state, due_at);
+CREATE INDEX notices_by_subject ON notices (channel_id, subject, queued_at);
+CREATE INDEX notices_by_run ON notices (run_id);
+
+-- The webhooks that have come in.
+CREATE TABLE receipts (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    -- The same for every repeat of one webhook.
+    identity TEXT UNIQUE,
+    sender TEXT NOT NULL,
+    their_run TEXT NOT NULL,
+    event TEXT NOT NULL,
+    workspace TEXT NOT NULL,
+    received_at INTEGER NOT NULL,
+    -- What is left to do, encrypted.
+    sealed BLOB NOT NULL,
+    state TEXT NOT NULL,
+    due_at INTEGER NOT NULL,
+    attempts INTEGER NOT NULL DEFAULT 0,
+    run_id INTEGER REFERENCES runs (id) ON DELETE SET NULL,
+    outcome TEXT NOT NULL
+) STRICT;
+CREATE INDEX receipts_by_state ON receipts (state, due_at);
+CREATE INDEX receipts_by_their_run ON receipts (their_run);
+CREATE INDEX receipts_by_run ON receipts (run_id);

@@ -1,4 +1,4 @@
-use super::{Ingest, origin, plan, prepare, publish, replay};
+use super::{Ingest, announce, origin, plan, prepare, publish, replay};
 use crate::classify::DAY;
 use crate::clock;
 use crate::error::{Error, Result};
@@ -129,7 +129,8 @@ async fn record(
     runs::mark_applied(conn, run.id, status).await?;
 
     let history = replay::from(conn, workspace, if run.in_history { position } else { run.position }).await?;
-    publish::publish(conn, workspace, &history, position.at).await?;
+    let published = publish::publish(conn, workspace, &history, position.at).await?;
+    announce::problems(conn, run.id, position.at, &published.developments).await?;
     if !run.in_history {
         trends::count_run(conn, &run, 1).await?;
     }

@@ -44,8 +44,8 @@ pub(super) async fn note(conn: &mut Conn, problem: &Problem, event: Event<'_>) -
     activity::add(conn, &activity::New { problem: problem.id, at, actor, kind, detail, opened }).await
 }
 
-/// Brings a problem up to date with its findings.
-pub(super) async fn sum_up(conn: &mut Conn, id: i64, at: i64) -> store::Result<Problem> {
+/// Brings a problem up to date with its findings. Returns it as it was and as it is.
+pub(super) async fn sum_up(conn: &mut Conn, id: i64, at: i64) -> store::Result<(Problem, Problem)> {
     let before = problems::row(conn, id).await?;
     let mut problem = problems::sum_up(conn, id).await?;
     if before.title.is_empty() {
@@ -61,7 +61,7 @@ pub(super) async fn sum_up(conn: &mut Conn, id: i64, at: i64) -> store::Result<P
     if problem.listed {
         settle(conn, &mut problem, at).await?;
     }
-    Ok(problem)
+    Ok((before, problem))
 }
 
 async fn settle(conn: &mut Conn, problem: &mut Problem, at: i64) -> store::Result<()> {

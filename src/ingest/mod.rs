@@ -3,6 +3,7 @@
 //! The slow work is done before the transaction. In it come the workspace's lock, and then, for as
 //! short a time as can be, the fleet's.
 
+mod announce;
 mod apply;
 pub mod decide;
 mod handout;
@@ -39,6 +40,11 @@ impl Ingest {
     pub fn new(database: Database, key: Key, limit: usize) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Self { database, key, limit, readers: Arc::new(Semaphore::new(cores)) }
+    }
+
+    /// A key for another purpose than fingerprints.
+    pub fn derived_key(&self, purpose: &str) -> [u8; 32] {
+        self.key.digest(purpose, &[]).into()
     }
 
     /// Runs work that takes time and memory, no more at once than there are cores.

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use super::origin::{self, Origin};
 use super::prepare::{self, Prepared};
-use super::{Ingest, publish, replay};
+use super::{Ingest, announce, publish, replay};
 use crate::classify::{self, JudgedChange, Known};
 use crate::clock;
 use crate::error::{Error, Result};
@@ -99,7 +99,9 @@ async fn record(conn: &mut Conn, mut workspace: Workspace, origin: &Origin, prep
     let mut run = store(conn, &workspace, origin, prepared).await?;
     let replayed = replay::with_run(conn, &workspace, &run, &prepared.observation, &prepared.roster).await?;
     let stored = if run.in_history {
-        publish::publish(conn, &workspace, &replayed.history, run.position.at).await?
+        let published = publish::publish(conn, &workspace, &replayed.history, run.position.at).await?;
+        announce::problems(conn, run.id, run.position.at, &published.developments).await?;
+        published.findings
     } else {
         findings::ever_in(conn, workspace.id).await?
     };
@@ -119,6 +121,7 @@ async fn record(conn: &mut Conn, mut workspace: Workspace, origin: &Origin, prep
     run.verdict = judged.verdict;
     run.changes_blob = blobs::put_one(conn, workspace.id, Blob::of_changes(&judged.changes)).await?;
     runs::judge(conn, &run).await?;
+    announce::hazards(conn, &workspace, &run, &judged.changes).await?;
     if run.in_history {
         trends::count_run(conn, &run, 1).await?;
         workspaces::sum_up(conn, workspace.id).await?;

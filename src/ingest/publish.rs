@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use super::announce::{self, Development};
 use super::decide::{self, Event};
 use super::{regroup, replay};
 use crate::classify::{self, Claim, Finding, History};
@@ -10,8 +11,15 @@ use crate::store::workspaces::{self, Workspace};
 use crate::store::{Conn, Packed, Result, claims, problems};
 use crate::triage::{self, ActivityKind};
 
-/// Returns all the workspace's findings. `at` dates what this brings about.
-pub async fn publish(conn: &mut Conn, workspace: &Workspace, history: &History, at: i64) -> Result<Vec<Stored>> {
+pub struct Published {
+    /// All the workspace's.
+    pub findings: Vec<Stored>,
+    /// Here and among its rivals.
+    pub developments: Vec<Development>,
+}
+
+/// `at` dates what this brings about.
+pub async fn publish(conn: &mut Conn, workspace: &Workspace, history: &History, at: i64) -> Result<Published> {
     let own = history.claims();
     conn.lock_fleet().await?;
     let mut partners = BTreeSet::new();
@@ -20,29 +28,28 @@ pub async fn publish(conn: &mut Conn, workspace: &Workspace, history: &History, 
         claims::replace(conn, workspace.id, &own).await?;
         partners.extend(claims::partners(conn, workspace.id).await?);
     }
-    let stored = sync(conn, workspace, history, &own, at).await?;
-    republish(conn, partners, at).await?;
-    Ok(stored)
+    let mut published = sync(conn, workspace, history, &own, at).await?;
+    published.developments.extend(republish(conn, partners, at).await?);
+    Ok(published)
 }
 
 /// A rival elsewhere has changed, so these workspaces' findings may have too.
-pub async fn republish(conn: &mut Conn, partners: impl IntoIterator<Item = (i64, String)>, at: i64) -> Result<()> {
+pub async fn republish(
+    conn: &mut Conn,
+    partners: impl IntoIterator<Item = (i64, String)>,
+    at: i64,
+) -> Result<Vec<Development>> {
+    let mut developments = Vec::new();
     for (id, _) in partners {
         if let Some(partner) = workspaces::get(conn, id).await? {
             let history = replay::current(conn, &partner).await?;
-            sync(conn, &partner, &history, &history.claims(), at).await?;
+            developments.extend(sync(conn, &partner, &history, &history.claims(), at).await?.developments);
         }
     }
-    Ok(())
+    Ok(developments)
 }
 
-async fn sync(
-    conn: &mut Conn,
-    workspace: &Workspace,
-    history: &History,
-    own: &[Claim],
-    at: i64,
-) -> Result<Vec<Stored>> {
+async fn sync(conn: &mut Conn, workspace: &Workspace, history: &History, own: &[Claim], at: i64) -> Result<Published> {
     let mut others = Vec::new();
     if !own.is_empty() {
         for (id, name) in claims::partners(conn, workspace.id).await? {
@@ -71,14 +78,16 @@ async fn sync(
     problems::set_days(conn, workspace.id, &days(&old), &days(&new)).await?;
 
     let had: HashSet<_> = old.iter().filter(|one| one.listed).map(|one| one.problem_id).collect();
+    let (standings, mut developments) = (announce::standings(&old, &new), Vec::new());
     for id in touched {
-        let problem = decide::sum_up(conn, id, at).await?;
+        let (before, problem) = decide::sum_up(conn, id, at).await?;
         if problem.workspaces > 1 && !had.contains(&id) && !regrouped.contains(&id) {
             decide::note(conn, &problem, Event::own(ActivityKind::Spread, at, &workspace.name)).await?;
         }
+        developments.extend(standings.get(&id).and_then(|here| Development::of(workspace, *here, &before, problem)));
     }
     regroup::merge_emptied(conn, &new, &old, at).await?;
-    Ok(new)
+    Ok(Published { findings: new, developments })
 }
 
 /// The old rows in their order, each with its new finding or withdrawn, and then the new rows.

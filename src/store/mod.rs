@@ -3,13 +3,16 @@
 pub mod activity;
 pub mod applies;
 pub mod blobs;
+pub mod channels;
 pub mod checkpoints;
 pub mod claims;
 pub mod drifts;
 pub mod findings;
+pub mod notices;
 mod packed;
 pub mod people;
 pub mod problems;
+pub mod receipts;
 pub mod resources;
 pub mod reviews;
 pub mod runs;
