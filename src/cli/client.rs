@@ -1,6 +1,6 @@
 //! The server, as the client commands reach it.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use reqwest::{Method, RequestBuilder, StatusCode, header};
@@ -11,7 +11,6 @@ use crate::text::printable;
 use crate::web::api::List;
 
 const TRIES: u32 = 5;
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, clap::Args)]
 pub struct ServerArgs {
@@ -21,6 +20,14 @@ pub struct ServerArgs {
     /// The workspace, such as prod/eu/network
     #[arg(long, env = "DRIFTLINE_WORKSPACE", value_name = "NAME")]
     pub workspace: Option<String>,
+    /// How long one request may take, with all its retries
+    #[arg(long, env = "DRIFTLINE_TIMEOUT", value_name = "SECONDS", default_value = "120", value_parser = seconds)]
+    pub timeout: Duration,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = given(Some(text)).unwrap_or("120").parse().ok().filter(|seconds| (1..=86_400).contains(seconds));
+    seconds.map(Duration::from_secs).ok_or("give a whole number of seconds, from 1 to 86400")
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -39,10 +46,11 @@ pub struct Client {
     http: reqwest::Client,
     base: Url,
     token: String,
+    pub timeout: Duration,
 }
 
 /// An unset CI variable arrives as an empty one.
-fn given(text: Option<&str>) -> Option<&str> {
+pub fn given(text: Option<&str>) -> Option<&str> {
     text.map(str::trim).filter(|text| !text.is_empty())
 }
 
@@ -56,6 +64,8 @@ impl ServerArgs {
             given(self.server.as_deref()).context("no server is named. Give --server, or set DRIFTLINE_URL")?;
         let base = Url::parse(server).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let token = std::env::var("DRIFTLINE_TOKEN").ok();
+        let is_sendable = token.as_ref().is_none_or(|token| !token.trim().contains(char::is_control));
+        anyhow::ensure!(is_sendable, "DRIFTLINE_TOKEN holds a line break or a control character. Set it again");
         Ok(Client {
             base: base.context("the server's address is not a URL. Write it like https://driftline.example.com")?,
             token: given(token.as_deref())
@@ -65,8 +75,8 @@ impl ServerArgs {
                 .user_agent(concat!("driftline/", env!("CARGO_PKG_VERSION")))
                 .redirect(reqwest::redirect::Policy::none())
                 .connect_timeout(Duration::from_secs(10))
-                .timeout(Duration::from_secs(300))
                 .build()?,
+            timeout: self.timeout,
         })
     }
 }
@@ -80,15 +90,22 @@ impl Client {
 
     /// Sends a request that is safe to repeat, and repeats it while the server is away or busy.
     pub async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<(StatusCode, T), Error> {
-        let mut tries = 0;
+        let (deadline, mut tries) = (Instant::now() + self.timeout, 0);
+        let time_left = || deadline.saturating_duration_since(Instant::now());
         loop {
             tries += 1;
-            match attempt(request.try_clone().expect("the body is in memory")).await {
-                Err((Error::Unreachable(_), asked)) if tries < TRIES => {
-                    tokio::time::sleep(asked.unwrap_or(Duration::from_millis(125 << tries)).min(LONGEST_WAIT)).await;
-                }
-                outcome => return outcome.map_err(|(error, _)| error),
+            let (error, asked) =
+                match attempt(request.try_clone().expect("the body is in memory").timeout(time_left())).await {
+                    Ok(answer) => return Ok(answer),
+                    Err(failure) => failure,
+                };
+            let wait = asked.unwrap_or(Duration::from_millis(125 << tries.min(TRIES)));
+            // A server that says when to come back is alive, so only the deadline ends those tries.
+            let may_retry = (tries < TRIES || asked.is_some_and(|wait| !wait.is_zero())) && wait < time_left();
+            if !may_retry || !matches!(error, Error::Unreachable(_)) {
+                return Err(error);
             }
+            tokio::time::sleep(wait).await;
         }
     }
 
@@ -114,7 +131,7 @@ async fn attempt<T: DeserializeOwned>(request: RequestBuilder) -> Result<(Status
     };
     let response = request.send().await.map_err(away)?;
     let status = response.status();
-    let asked = response.headers().get(header::RETRY_AFTER).and_then(|wait| wait.to_str().ok()?.parse().ok());
+    let asked = response.headers().get(header::RETRY_AFTER).and_then(|wait| retry_after(wait.to_str().ok()?));
     let body = response.bytes().await.map_err(away)?;
     if status.is_success() {
         return serde_json::from_slice(&body).map(|value| (status, value)).map_err(|_| (Error::Foreign, None));
@@ -122,7 +139,13 @@ async fn attempt<T: DeserializeOwned>(request: RequestBuilder) -> Result<(Status
     let problem: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
     let detail = printable(problem["detail"].as_str().or(status.canonical_reason()).unwrap_or_default()).into_owned();
     if matches!(status.as_u16(), 408 | 429 | 500 | 502..=504) {
-        return Err((Error::Unreachable(format!("{}: {detail}", status.as_u16())), asked.map(Duration::from_secs)));
+        return Err((Error::Unreachable(format!("{}: {detail}", status.as_u16())), asked));
     }
     Err((Error::Refused { status, detail }, None))
+}
+
+/// A number of seconds, or a date.
+fn retry_after(text: &str) -> Option<Duration> {
+    let until = || Some(chrono::DateTime::parse_from_rfc2822(text).ok()?.timestamp() - crate::clock::now());
+    text.parse().ok().or_else(until).map(|seconds: i64| Duration::from_secs(seconds.max(0).unsigned_abs()))
 }

@@ -3,6 +3,8 @@
 use std::fmt::Write as _;
 use std::io::{ErrorKind, Write as _};
 
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
 use crate::classify::JudgedChange;
 use crate::text::{counted, printable};
 use crate::vocabulary::{Class, Verdict};
@@ -23,6 +25,22 @@ pub fn print(text: &str) -> anyhow::Result<()> {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
+}
+
+/// Says on standard error what went wrong, where the command goes on or its outcome stands.
+pub fn warn(what: impl std::fmt::Display) {
+    tell(&format!("driftline: warning: {what:#}\n"));
+}
+
+/// Writes to standard error, which may be closed.
+pub fn tell(text: &str) {
+    let _ = std::io::stderr().write_all(text.as_bytes());
+}
+
+/// A bar on standard error, if that is a terminal.
+pub fn progress(total: usize, doing: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {bar:30} {pos}/{len}").expect("a valid template");
+    ProgressBar::new(total as u64).with_style(style).with_message(doing).with_finish(ProgressFinish::AndClear)
 }
 
 /// What a verdict means, as the end of a sentence.

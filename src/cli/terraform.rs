@@ -29,6 +29,20 @@ impl TerraformArgs {
         };
         found.map(Terraform)
     }
+
+    /// What `show -json` prints for a saved plan. Each tool reads only its own plans, so where both
+    /// are installed and none is named, both are tried.
+    pub async fn show(&self, folder: &Path, plan: &Path) -> anyhow::Result<Vec<u8>> {
+        let first = self.find()?;
+        let shown = first.show(folder, plan).await;
+        let is_named = self.terraform.as_deref().is_some_and(|path| !path.is_empty());
+        match which::which("tofu") {
+            Ok(other) if shown.is_err() && !is_named && other != first.0 => {
+                Terraform(other).show(folder, plan).await.or(shown)
+            }
+            _ => shown,
+        }
+    }
 }
 
 impl Terraform {

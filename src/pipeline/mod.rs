@@ -1,1 +1,11 @@
-//! What the commands that run inside a CI job know of it.
+//! What a pipeline has around it: its CI system, its checkout, saved plans and pull requests.
+
+pub mod comment;
+pub mod forge;
+pub mod git;
+mod job;
+pub mod saved;
+pub mod sealed;
+mod systems;
+
+pub use self::job::{Environment, Job};

@@ -22,6 +22,15 @@ impl Key {
         Self { bytes, name: hex::encode(&blake3::derive_key("driftline key name v1", &bytes)[..2]) }
     }
 
+    /// Only a workspace's key ever leaves the server, for a client that redacts before it sends.
+    pub fn to_hex(&self) -> String {
+        hex::encode(self.bytes)
+    }
+
+    pub fn from_hex(text: &str) -> Option<Self> {
+        hex::decode(text).ok()?.try_into().ok().map(Self::from_bytes)
+    }
+
     #[must_use]
     pub fn for_workspace(&self, name: &str) -> Self {
         Self::from_bytes(*self.digest("workspace", name.as_bytes()).as_bytes())

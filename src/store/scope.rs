@@ -15,6 +15,11 @@ impl Scope {
         self.0.is_empty()
     }
 
+    /// The prefixes that it has been narrowed to.
+    pub fn prefixes(&self) -> Vec<String> {
+        self.0.concat()
+    }
+
     pub fn includes(&self, workspace: &str) -> bool {
         self.0
             .iter()

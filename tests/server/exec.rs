@@ -1,1 +1,116 @@
+//! `exec` around shell scripts that stand in for Terraform. `pipelines.rs` has the real thing.
 
+use std::process::Stdio;
+
+use serde_json::json;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::Command;
+
+use crate::push::tools::{column, command, outage, ran, write};
+use crate::support::Server;
+use crate::support::plans::{recorded, recorded_path};
+
+/// `exec FLAGS -- sh terraform ARGUMENTS`, with `$R` the folder of a recording.
+fn exec(server: &Server, flags: &str, script: &str, arguments: &str) -> Command {
+    write(server.place.folder(), "terraform", script);
+    let mut command = command(server, &format!("exec --workspace w {flags} -- sh terraform {arguments}"));
+    command.env("R", recorded_path("dcnm-escaped-newline", ""));
+    command
+}
+
+#[tokio::test]
+async fn output_and_exit_code_are_the_commands_own() {
+    let (server, away) = (Server::start().await, format!("--server {}", outage().await));
+    let script = r#"cat "$R/02.plan.txt"; echo aside >&2; exit 2"#;
+    for flags in ["", &away, "--server not-a-url"] {
+        let ran = ran(&mut exec(&server, flags, script, "plan -detailed-exitcode -refresh=false")).await.exits(2);
+        assert_eq!(ran.out, recorded("dcnm-escaped-newline", "02.plan.txt"));
+        assert!(ran.err.contains("aside\n") && ran.err.contains("warning") != flags.is_empty(), "{}", ran.err);
+    }
+    assert_eq!(column(&server, "runs", "mode").await, json!(["no-refresh"]));
+    assert_eq!(ran(&mut exec(&server, "", "echo ready; exit 7", "init")).await.exits(7).out, "ready\n");
+    ran(&mut command(&server, "exec --workspace w -- ./no-such-program plan")).await.exits(127);
+    ran(&mut exec(&server, &format!("--gate {away}"), script, "plan -detailed-exitcode")).await.exits(1);
+}
+
+#[tokio::test]
+async fn a_prompt_is_seen_before_it_is_answered_and_the_plan_is_made_once() {
+    let server = Server::start().await;
+    let script = r#"echo "$@" >> calls; cat "$R/02.plan.txt"; printf '  Enter a value: '; read -r answer; echo
+        [ "$answer" = yes ] || { echo 'Apply cancelled.'; exit 1; }
+        cat "$R/02.apply.txt"; exit 1"#;
+    for answer in ["no\n", "yes\n"] {
+        let mut child = exec(&server, "", script, "apply")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let mut seen = Vec::new();
+        while !seen.ends_with(b"Enter a value: ") {
+            assert_ne!(child.stdout.as_mut().unwrap().read_buf(&mut seen).await.unwrap(), 0);
+        }
+        child.stdin.take().unwrap().write_all(answer.as_bytes()).await.unwrap();
+        assert_eq!(child.wait_with_output().await.unwrap().status.code(), Some(1));
+    }
+    assert_eq!(column(&server, "runs", "apply_status").await, json!(["failed", null]));
+    assert_eq!(std::fs::read_to_string(server.place.folder().join("calls")).unwrap(), "apply\napply\n");
+}
+
+#[tokio::test]
+async fn a_signal_reaches_the_command_once_and_the_broken_apply_is_reported() {
+    use rustix::process::{Pid, Signal, kill_process_group};
+    let server = Server::start().await;
+    let script = r#"trap 'echo signalled >> signals' INT TERM
+        cat "$R/02.plan.txt"; echo 'a_b.c: Modifying...'; echo waiting
+        until [ -e signals ]; do sleep 0.05; done; sleep 0.3
+        echo 'Error: execution halted' >&2; exit 1"#;
+    // A group's signal is the hard case: without a terminal, it must not arrive both directly and through `exec`.
+    let signals =
+        if std::fs::File::open("/dev/tty").is_ok() { &[Signal::TERM][..] } else { &[Signal::INT, Signal::TERM] };
+    for signal in signals {
+        let mut child = exec(&server, "", script, "apply -auto-approve")
+            .process_group(0)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        while lines.next_line().await.unwrap().unwrap() != "waiting" {}
+        let pid = Pid::from_raw(child.id().unwrap().cast_signed()).unwrap();
+        if signals.len() == 1 { rustix::process::kill_process(pid, *signal) } else { kill_process_group(pid, *signal) }
+            .unwrap();
+        assert_eq!(child.wait().await.unwrap().code(), Some(1));
+        let record = server.place.folder().join("signals");
+        assert_eq!(std::fs::read_to_string(&record).unwrap(), "signalled\n");
+        std::fs::remove_file(record).unwrap();
+    }
+    assert_eq!(column(&server, "runs", "apply_status").await, json!(vec!["failed"; signals.len()]));
+    ran(&mut exec(&server, "", "kill -9 $$", "plan")).await.exits(137);
+}
+
+#[tokio::test]
+async fn a_failed_plan_is_not_taken_from_an_older_file() {
+    let server = Server::start().await;
+    let script = r#"[ "$1" = show ] && exec cat "$R/02.plan.json"; echo 'Error: Unsupported argument' >&2; exit 1"#;
+    ran(&mut exec(&server, "", script, "plan -out=tfplan")).await.exits(1);
+    assert_eq!(column(&server, "runs", "verdict").await, json!(["errored"]));
+}
+
+#[tokio::test]
+async fn the_gate_stops_an_apply_only_for_a_hazard() {
+    let server = Server::start().await;
+    let script =
+        r#"[ "$1" = show ] && exec cat "$3"; echo 'Apply complete! Resources: 1 added, 0 changed, 0 destroyed.'"#;
+    let apply = async |file| {
+        let plan = recorded_path("nutanix-phantom-destroy", file);
+        ran(&mut exec(&server, "--gate", script, &format!("apply {}", plan.display()))).await
+    };
+    apply("01.plan.json").await.exits(0).says("Apply complete");
+    assert_eq!(apply("03.plan.json").await.exits(3).says("nothing was applied").out, "");
+    assert_eq!(
+        ran(&mut exec(&server, "--gate", script, "apply -auto-approve")).await.exits(1).says("saved plan").out,
+        ""
+    );
+    assert_eq!(column(&server, "runs", "apply_status").await, json!([null, "ok"]));
+}

@@ -1,1 +1,160 @@
+//! Real Terraform, OpenTofu and Terragrunt, with a real provider. `.ci/pipelines.sh` runs these.
 
+mod lab;
+
+use serde_json::json;
+
+use self::lab::Lab;
+use crate::push::tools::{column, diagnoses, ran, write};
+
+const FLAPS: &str = "On-Call@Example.com";
+const SETTLES: &str = "on-call@example.com";
+
+async fn the_gate_learns_noise(tool: &str) {
+    let lab = Lab::start().await;
+    let sh = async |line: &str| lab.sh(&line.replace("TOOL", tool)).await;
+    lab.configure(".", FLAPS, "reader");
+    sh("driftline exec -- TOOL init && driftline exec -- TOOL apply -auto-approve").await.exits(0).says("apply ok");
+    let bare = sh("TOOL plan -out=tfplan -detailed-exitcode").await.exits(2);
+    assert_eq!(sh("driftline exec --gate -- TOOL plan -out=tfplan").await.exits(2).out, bare.out);
+    sh("driftline exec -- TOOL apply tfplan").await.exits(0);
+
+    sh("driftline exec --gate -- TOOL plan -out=tfplan -detailed-exitcode").await.exits(0).says("all known noise");
+    assert_eq!(column(&lab.server, "runs", "apply_status").await, json!([null, "ok", "ok"]));
+    let [finding] = &diagnoses(&lab.server, "w").await[..] else { panic!("not one finding") };
+    assert!(finding.contains(r#""perpetual" "letter_case" "confirmed""#), "{finding}");
+    sh("TOOL plan -out=tfplan && driftline push tfplan --gate").await.exits(0);
+    assert!(column(&lab.server, "runs", "providers").await[0]["hashicorp/restapi"].is_string());
+
+    lab.configure(".", FLAPS, "writer");
+    sh("TOOL plan -out=tfplan && TOOL show -json tfplan | driftline push - --gate").await.exits(2);
+    for (flag, mode) in
+        [("-destroy", "destroy"), ("-refresh-only", "refresh-only"), ("-target=restapi_object.user", "targeted")]
+    {
+        let pushed =
+            sh(&format!("TOOL plan {flag} -out=tfplan >/dev/null && driftline push tfplan --format json")).await;
+        pushed.exits(0).says(&format!(r#""mode": "{mode}""#));
+    }
+
+    lab.configure(".", FLAPS, "reader");
+    lab.api.lock().unwrap().loses_reads = true;
+    sh("driftline exec --gate -- TOOL plan -out=tfplan").await.exits(3);
+    sh("driftline exec --gate -- TOOL apply tfplan").await.exits(3).says("nothing was applied");
+    write(&lab.root, "broken.tf", "output \"a\" { value = nothing.here }\n");
+    sh("driftline exec --gate -- TOOL plan -out=tfplan").await.exits(1).says("w: errored");
+}
+
+#[tokio::test]
+#[ignore = "needs Terraform and the restapi provider"]
+async fn terraform() {
+    the_gate_learns_noise("terraform").await;
+}
+
+#[tokio::test]
+#[ignore = "needs OpenTofu and the restapi provider"]
+async fn opentofu() {
+    the_gate_learns_noise("tofu").await;
+}
+
+#[tokio::test]
+#[ignore = "needs Terragrunt, OpenTofu and the restapi provider"]
+async fn terragrunt() {
+    let lab = Lab::start().await;
+    for (unit, email) in [("live/users", FLAPS), ("live/admins", SETTLES)] {
+        lab.configure(unit, email, "reader");
+        write(&lab.root, &format!("{unit}/terragrunt.hcl"), "");
+    }
+    let sh = async |line: &str| {
+        ran(lab
+            .command(line)
+            .current_dir(lab.root.join("live"))
+            .env_remove("DRIFTLINE_WORKSPACE")
+            .env("TG_NON_INTERACTIVE", "true"))
+        .await
+    };
+    sh("driftline exec -- terragrunt run --all -- apply").await.exits(0);
+    sh("terragrunt run --all --json-out-dir ../plans -- plan && driftline push ../plans --gate").await.exits(2);
+    sh("cd users && driftline exec -- terragrunt plan -out=tfplan && driftline exec -- terragrunt apply tfplan")
+        .await
+        .exits(0);
+    sh("$EXAMPLES/terragrunt/plan-all.sh --gate").await.exits(0).says("live/users: noise").says("live/admins: clean");
+    assert_eq!(column(&lab.server, "workspaces", "name").await, json!(["live/admins", "live/users"]));
+    assert_eq!(column(&lab.server, "runs?workspace=live/users", "apply_status").await, json!([null, "ok", null, "ok"]));
+    assert_eq!(column(&lab.server, "findings", "confidence").await, json!(["confirmed"]));
+
+    lab.configure("live/admins", SETTLES, "writer");
+    sh("driftline exec --gate -- terragrunt run --all -- plan").await.exits(2).says("live/admins: changes");
+    lab.api.lock().unwrap().refuses_writes = true;
+    sh("driftline exec -- terragrunt run --all -- apply").await.exits(1);
+    assert_eq!(column(&lab.server, "runs?workspace=live/admins", "apply_status").await[0], "failed");
+}
+
+#[tokio::test]
+#[ignore = "needs Terraform and the restapi provider"]
+async fn separate_jobs_with_a_nightly_plan_and_a_retry_between_give_no_finding() {
+    let lab = Lab::start().await;
+    let job = async |commit: &str, branch: &str, line: &str| {
+        // Plans are dated to the second, and jobs are further apart than that.
+        let mut command = lab.command(&format!("sleep 1; {line}"));
+        ran(command.envs([("BUILDKITE", "true"), ("BUILDKITE_COMMIT", commit), ("BUILDKITE_BRANCH", branch)])).await
+    };
+    lab.configure(".", SETTLES, "reader");
+    job("c1", "main", "terraform init && driftline exec -- terraform apply -auto-approve").await.exits(0);
+
+    lab.configure(".", SETTLES, "writer");
+    job("c2", "main", "driftline exec -- terraform plan -out=approved").await.exits(0);
+    let nightly = async || job("c2", "main", "driftline exec --gate -- terraform plan -out=nightly").await;
+    nightly().await.exits(2);
+    lab.api.lock().unwrap().refuses_writes = true;
+    job("c2", "main", "cp terraform.tfstate before; driftline exec -- terraform apply approved")
+        .await
+        .exits(1)
+        .says("apply failed");
+    nightly().await.exits(2);
+    lab.api.lock().unwrap().refuses_writes = false;
+    // Whether a failed apply leaves its plan stale is up to the provider, so the state is put back.
+    job("c2", "main", "mv before terraform.tfstate; driftline exec -- terraform apply approved").await.exits(0);
+    job("c2", "main", "driftline exec -- terraform apply approved").await.exits(1).says("never began");
+    nightly().await.exits(0);
+
+    assert_eq!(column(&lab.server, "runs", "apply_status").await, json!([null, null, null, "ok", "ok"]));
+    assert_eq!(column(&lab.server, "runs/2/applies", "status").await, json!(["failed", "ok"]));
+    assert_eq!(diagnoses(&lab.server, "w").await, [""; 0]);
+}
+
+#[tokio::test]
+#[ignore = "needs Terraform, the restapi provider and util-linux's script"]
+async fn on_a_terminal_the_output_wraps_as_it_would_have() {
+    let lab = Lab::start().await;
+    lab.configure(".", SETTLES, "reader");
+    lab.sh("terraform init").await.exits(0);
+    let on_terminal = async |line| {
+        lab.sh(&format!("script -qec 'stty cols 150; {line} terraform plan' /dev/null")).await.exits(0).out
+    };
+    let (bare, watched) = (on_terminal("").await, on_terminal("driftline exec --").await);
+    assert!(bare.contains(&"─".repeat(140)));
+    assert!(watched.strip_prefix(&bare).is_some_and(|added| added.starts_with("w: changes")), "{watched}");
+}
+
+#[tokio::test]
+#[ignore = "needs Terraform, the restapi provider and curl"]
+async fn the_examples_scripts_work() {
+    let lab = Lab::start().await;
+    lab.configure(".", FLAPS, "reader");
+    lab.sh("terraform init && $EXAMPLES/curl/deploy.sh && $EXAMPLES/curl/deploy.sh").await.exits(0);
+    let action = async |gate| {
+        let mut command = lab.command("$EXAMPLES/github/actions/driftline/run.sh");
+        command.envs([
+            ("COMMAND", "terraform plan -out=tfplan"),
+            ("GATE", gate),
+            ("COMMENT", "false"),
+            ("VALUES", "false"),
+        ]);
+        ran(&mut command).await
+    };
+    action("changes").await.exits(0).says("all known noise");
+    lab.configure(".", FLAPS, "writer");
+    action("changes").await.exits(2);
+    action("hazards").await.exits(0);
+    action("sometimes").await.exits(1);
+}

@@ -1,11 +1,13 @@
 //! The JSON API. Each handler's declaration gives both its route and its part of the OpenAPI document.
 
 pub mod accounts;
+pub mod briefs;
 mod drift;
 pub mod findings;
 mod list;
-mod posting;
+pub mod posting;
 mod problems;
+pub mod redaction;
 mod reviews;
 pub mod runs;
 mod teams;
@@ -45,6 +47,7 @@ fn table() -> OpenApiRouter<App> {
         .routes(routes!(posting::post_apply))
         // Only the routes above: they keep to the limit on plans as they read.
         .layer(DefaultBodyLimit::disable())
+        .routes(routes!(redaction::get_redaction))
         .routes(routes!(workspaces::list_workspaces))
         .routes(routes!(workspaces::get_workspace, workspaces::change_workspace, workspaces::delete_workspace))
         .routes(routes!(workspaces::search_resources))
@@ -52,6 +55,7 @@ fn table() -> OpenApiRouter<App> {
         .routes(routes!(runs::get_run, runs::delete_run))
         .routes(routes!(runs::get_plan))
         .routes(routes!(runs::list_applies))
+        .routes(routes!(briefs::list_briefs))
         .routes(routes!(findings::list_findings))
         .routes(routes!(findings::get_finding))
         .routes(routes!(problems::list_problems, problems::triage_problems))

@@ -44,7 +44,7 @@ pub struct PlanParameters {
 }
 
 /// Buildkite says `false` where there is no pull request, and Atlantis makes up a negative number.
-fn pull_request(text: Option<&str>) -> Result<Option<i64>> {
+pub(super) fn pull_request(text: Option<&str>) -> Result<Option<i64>> {
     let number = |text: &str| text.trim().trim_start_matches(['#', '!']).rsplit('/').next()?.parse::<i64>().ok();
     match text {
         None | Some("false" | "null") => Ok(None),

@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Lints the examples, and drives real Terraform, OpenTofu and Terragrunt through `exec` and `push`.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=.ci/tools.sh
+. .ci/tools.sh
+
+need_conda terraform terraform
+need_conda tofu opentofu
+need_conda terragrunt terragrunt
+need_conda actionlint actionlint
+need_debian shellcheck shellcheck
+need_debian curl curl
+need_debian script bsdutils
+export DRIFTLINE_TEST_PLUGINS="$TOOLS/restapi/plugins"
+[ -d "$DRIFTLINE_TEST_PLUGINS" ] ||
+  micromamba create --yes --quiet --prefix "$TOOLS/restapi" --channel conda-forge terraform-provider-restapi=3.0.0
+
+find examples -name '*.sh' -exec shellcheck {} +
+
+# actionlint checks the action's inputs only where the workflows and the action lie as they would in use.
+checkout=$(mktemp -d)
+trap 'rm -rf "$checkout"' EXIT
+git init --quiet "$checkout"
+cp -r examples/github "$checkout/.github"
+(cd "$checkout" && actionlint)
+
+cargo test --test server -- --ignored pipelines::

@@ -1,0 +1,45 @@
+# The gate stops before a hazard is applied. Without it, Driftline being away stops nothing.
+name: Apply
+on:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+
+jobs:
+  apply:
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        root: [prod/network, prod/database]
+    concurrency: apply-${{ matrix.root }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: hashicorp/setup-terraform@v3
+        with:
+          # The wrapper changes exit codes, and copies all output into the step's outputs.
+          terraform_wrapper: false
+      - run: terraform init -input=false
+        working-directory: ${{ matrix.root }}
+      - uses: ./.github/actions/driftline
+        with:
+          command: terraform plan -input=false -out=tfplan
+          gate: none
+          working-directory: ${{ matrix.root }}
+          workspace: ${{ matrix.root }}
+          server: ${{ vars.DRIFTLINE_URL }}
+          token: ${{ secrets.DRIFTLINE_TOKEN }}
+          binary-url: ${{ vars.DRIFTLINE_BINARY_URL }}
+          binary-sha256: ${{ vars.DRIFTLINE_BINARY_SHA256 }}
+      - uses: ./.github/actions/driftline
+        with:
+          command: terraform apply -input=false tfplan
+          gate: hazards
+          working-directory: ${{ matrix.root }}
+          workspace: ${{ matrix.root }}
+          server: ${{ vars.DRIFTLINE_URL }}
+          token: ${{ secrets.DRIFTLINE_TOKEN }}
+          binary-url: ${{ vars.DRIFTLINE_BINARY_URL }}
+          binary-sha256: ${{ vars.DRIFTLINE_BINARY_SHA256 }}

@@ -1,0 +1,58 @@
+# Set DRIFTLINE_URL, DRIFTLINE_TOKEN and GITLAB_TOKEN as CI/CD variables. GITLAB_TOKEN is a project
+# access token with the scope `api`: the job's own token cannot write notes.
+stages: [plan, apply]
+
+.terraform:
+  image:
+    name: $TERRAFORM_IMAGE # One with terraform and curl, on which your build of driftline runs.
+    entrypoint: [""]
+  variables:
+    DRIFTLINE_WORKSPACE: prod/network
+    TF_INPUT: "false"
+  before_script:
+    - |
+      if ! command -v driftline; then
+        curl --fail --silent --show-error --location --output /usr/local/bin/driftline "$DRIFTLINE_BINARY_URL"
+        echo "$DRIFTLINE_BINARY_SHA256  /usr/local/bin/driftline" | sha256sum -c
+        chmod +x /usr/local/bin/driftline
+      fi
+    - terraform init
+
+merge-request:
+  extends: .terraform
+  stage: plan
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  script:
+    # Real changes, exit code 2, are what a merge request is for.
+    - driftline exec --gate --comment -- terraform plan -out=tfplan || [ $? = 2 ]
+
+plan:
+  extends: .terraform
+  stage: plan
+  rules: &on-merge
+    - if: $CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  script:
+    - driftline exec -- terraform plan -out=tfplan
+  artifacts:
+    # A saved plan holds secrets.
+    access: none
+    expire_in: 1 week
+    paths: [tfplan]
+
+apply:
+  extends: .terraform
+  stage: apply
+  rules: *on-merge
+  when: manual
+  resource_group: $DRIFTLINE_WORKSPACE
+  script:
+    - driftline exec --gate -- terraform apply tfplan
+
+drift:
+  extends: .terraform
+  stage: plan
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "schedule"
+  script:
+    - driftline exec --gate -- terraform plan -lock=false -out=tfplan

@@ -1,0 +1,57 @@
+//! Plans from files: JSON and text as they are, and saved plans through `show -json`.
+
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::Context;
+
+use super::entry::Plan;
+use crate::cli::terraform::TerraformArgs;
+use crate::pipeline::saved::Saved;
+use crate::plan::input::{self, DEFAULT_LIMIT};
+
+/// A file, or for `-` standard input, unpacked.
+pub fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
+    if path == "-" { unpacked(std::io::stdin()) } else { unpacked(std::fs::File::open(path)?) }
+}
+
+pub fn unpacked(source: impl Read) -> anyhow::Result<Vec<u8>> {
+    let (limit, mut bytes) = (limit(), Vec::new());
+    source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    let is_as_wanted = !input::is_packed(&bytes) && bytes.len() <= limit;
+    Ok(if is_as_wanted { bytes } else { input::unpack(&bytes, limit)?.into_owned() })
+}
+
+/// The most bytes of one input, which is raised as the server's limit is.
+pub fn limit() -> usize {
+    let raised = std::env::var("DRIFTLINE_MAX_BODY_MIB").ok().and_then(|mib| mib.parse::<u16>().ok());
+    raised.map_or(DEFAULT_LIMIT, |mib| usize::from(mib) << 20)
+}
+
+/// A zip, a plan that OpenTofu encrypted, or a pointer to a remote run.
+pub fn is_saved_plan(bytes: &[u8]) -> bool {
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(4096)]);
+    let is_wrapped = crate::text::regex!(r#"^\{("remote_plan_format"|"(serial|meta)":.*"encrypted_data"):"#);
+    start.starts_with("PK\x03\x04") || is_wrapped.is_match(&start)
+}
+
+pub async fn plan(path: &Path, terraform: &TerraformArgs) -> anyhow::Result<Plan> {
+    let bytes = read(path)?;
+    if is_saved_plan(&bytes) { saved_plan(path, &bytes, terraform).await } else { Ok(Plan::of_file(&bytes)?) }
+}
+
+/// `show` needs the providers, so it runs beside the file if they are there, and else right here.
+pub async fn saved_plan(path: &Path, bytes: &[u8], terraform: &TerraformArgs) -> anyhow::Result<Plan> {
+    // The bytes may have come through a pipe, or been packed. The copy is for its owner alone.
+    let copy = tempfile::NamedTempFile::new().and_then(|copy| std::fs::write(&copy, bytes).map(|()| copy));
+    let copy = copy.context("the saved plan could not be copied to a temporary file")?;
+    let saved = Saved::open(copy.path());
+    let is_another_zip = saved.is_none() && bytes.starts_with(b"PK");
+    anyhow::ensure!(
+        !is_another_zip,
+        "this zip file is damaged or is no saved plan. For a zip of logs, use `driftline import`"
+    );
+    let folder = path.parent().filter(|folder| folder.join(".terraform").is_dir()).unwrap_or(".".as_ref());
+    let plan = Plan::of_output(&terraform.show(folder, copy.path()).await?)?;
+    Ok(Plan { saved: saved.unwrap_or_default(), ..plan })
+}
