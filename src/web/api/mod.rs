@@ -27,7 +27,7 @@ use utoipa::openapi::{ContentBuilder, Ref, ResponseBuilder};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-pub use self::list::List;
+pub use self::list::{List, Paging};
 use super::App;
 use super::caller::Reader;
 use super::failure::Failure;
