@@ -93,7 +93,7 @@ impl<'l> Mender<'l> {
                 Ok(edited) if texts.iter().any(|earlier| earlier.changes(&edited).is_empty()) => continue,
                 Ok(edited) => {
                     progress(&format!(
-                        "{}: {}.",
+                        "Trying for {}: {}.",
                         summary::subject(self.ledger, &case.places),
                         attempt.workaround.title
                     ));

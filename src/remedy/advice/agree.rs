@@ -14,15 +14,19 @@ pub fn wrap(finding: &Finding) -> Option<Remedy> {
     functions.sort_unstable();
     functions.dedup();
     (!functions.is_empty()).then_some(())?;
-    let title = format!("Pass {} through {}", subject(finding), listed(&functions));
-    let risk = format!("This turns today's value into exactly what comes back. {}", spelling_risk(finding.cause));
+    let title = format!("Pass {} through {}", piece(finding), listed(&functions));
+    let risk = format!(
+        "This turns today's value into exactly what comes back. {}{}",
+        spelling_risk(finding.cause),
+        reach(finding)
+    );
     let hcl = snippet::patched(&finding.address, &patch, Manner::Wrap);
     let remedy = Remedy::new(FixKind::NormalizeExpression, title, risk).showing(hcl);
     Some(remedy.editing(&finding.address, Change::Rewrite(patch.into(), Manner::Wrap)))
 }
 
 pub fn write(finding: &Finding) -> Option<Remedy> {
-    let name = subject(finding);
+    let name = piece(finding);
     if finding.parts.iter().any(|part| part.remote_varies) {
         return None;
     }
@@ -37,14 +41,14 @@ pub fn write(finding: &Finding) -> Option<Remedy> {
     }
     let (title, risk) = match finding.cause {
         Cause::ServerDefault => (
-            format!("Add the server's value to {name}"),
+            format!("Set {name} as the server does"),
             "Terraform then owns the value: if the server picks another, the change is back. Some APIs refuse their own values as input.",
         ),
         Cause::AlwaysUnknown => {
             (format!("Set {name} to the value that it has"), "This works only if the provider lets it be set.")
         }
         Cause::NotPersisted if leaves.iter().all(|leaf| is_blank(&leaf.remote)) => (
-            format!("Leave out of {name} what the remote side drops"),
+            format!("Leave out what the remote side drops: {name}"),
             "This gives up the setting. If it is in effect and only never read back, a new object would lack it.",
         ),
         cause if cause.is_spelling() => (format!("Write {name} the way that it comes back"), spelling_risk(cause)),
@@ -66,6 +70,18 @@ pub fn is_risky(finding: &Finding) -> bool {
         Cause::ServerDefault | Cause::Unexplained => part.remote.as_str().is_some_and(compare::is_generated_id),
         _ => false,
     })
+}
+
+/// What flaps, down to the one key of a document that does.
+fn piece(finding: &Finding) -> String {
+    let key = match &finding.parts[..] {
+        [part] if part.wanted.is_string() => match &compare::leaves(&part.remote, &part.wanted)[..] {
+            [leaf] if !leaf.path.top().is_empty() => Some(code(&leaf.path)),
+            _ => None,
+        },
+        _ => None,
+    };
+    key.map_or_else(|| subject(finding), |key| format!("{key} in {}", subject(finding)))
 }
 
 fn spelling_risk(cause: Cause) -> &'static str {

@@ -21,20 +21,23 @@ pub fn stabilize(finding: &Finding) -> Remedy {
             format!("Make {} give the same value for the same input", code(source)),
             "For an archive, leave out build stamps and the like, or hash the source files instead. A change to a file that is left out is no longer deployed.",
         ),
-        None => {
-            let remedy = Remedy::new(
-                FixKind::StabilizeInput,
-                format!("Give {name} a value that changes only when you change it"),
-                "Put its present value, or a version or hash of what it stands for, in place of `timestamp()`, `uuid()` or the like. Whatever it set off on every apply then happens only when that changes.",
-            );
-            match Patch::of(&finding.parts).filter(|patch| patch.is_writable() && has_values(patch)) {
-                Some(patch) => remedy
-                    .showing(snippet::patched(&finding.address, &patch, Manner::Pin))
-                    .editing(&finding.address, Change::Rewrite(patch.into(), Manner::Pin)),
-                None => remedy,
-            }
-        }
+        None if finding.path.top() == "tags_all" => pin(finding, "the provider's `default_tags`", false),
+        None => pin(finding, &name, true),
     }
+}
+
+fn pin(finding: &Finding, name: &str, is_in_resource: bool) -> Remedy {
+    let remedy = Remedy::new(
+        FixKind::StabilizeInput,
+        format!("Put a fixed value in place of `timestamp()`, `uuid()` or the like in {name}"),
+        "Whatever a new value set off on every apply then happens only when you change it. A version or a hash of what it stands for does that for you.",
+    );
+    let Some(patch) = Patch::of(&finding.parts).filter(|patch| patch.is_writable() && has_values(patch)) else {
+        return remedy;
+    };
+    let remedy =
+        if is_in_resource { remedy.showing(snippet::patched(&finding.address, &patch, Manner::Pin)) } else { remedy };
+    remedy.editing(&finding.address, Change::Rewrite(patch.into(), Manner::Pin))
 }
 
 fn has_values(patch: &Patch) -> bool {

@@ -21,9 +21,14 @@ pub fn rewrite_resource(scope: &Scope<'_>, patch: &Patch, manner: Manner, of: &T
     if let Some(name) = fields.keys().find(|name| of.field(name).is_some_and(|field| field.is_computed)) {
         return Err(Refusal::Computed(name.clone()));
     }
+    let rewriter = Rewriter { scope, manner };
+    // A tag that is new in every plan and in `tags_all` alone is one of the provider's default tags.
+    if let (Manner::Pin, Some(tags), Some((place, written))) = (manner, fields.get("tags_all"), scope.default_tags()) {
+        return rewriter.expression(place, written, tags, of.at_key("tags_all"));
+    }
     let sets = |block: &Block| fields.keys().any(|name| block.body.has_attribute(name) || block.body.has_blocks(name));
     let (place, resource) = scope.resource(sets);
-    Rewriter { scope, manner }.fields_of_block(place, resource, fields, of)
+    rewriter.fields_of_block(place, resource, fields, of)
 }
 
 impl<'s> Rewriter<'_, 's> {
@@ -71,7 +76,7 @@ impl<'s> Rewriter<'_, 's> {
                 _ => return Err(Refusal::Opaque),
             }
         }
-        splices.extend((!added.is_empty()).then(|| place.file.append_to_block(block, &added)));
+        splices.extend((!added.is_empty()).then(|| place.file.add_to_block(block, &added)));
         Ok(splices)
     }
 

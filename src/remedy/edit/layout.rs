@@ -147,7 +147,20 @@ impl File {
         }
     }
 
-    pub fn append_to_block(&self, block: &Block, lines: &[Line]) -> Splice {
+    /// Arguments go with the others, ahead of nested blocks and `lifecycle`.
+    pub fn add_to_block(&self, block: &Block, lines: &[Line]) -> Splice {
+        let last = block.body.iter().take_while(|structure| structure.is_attribute()).last().map(span);
+        let are_arguments = lines.iter().all(|line| matches!(line, Line::Pair(..)));
+        let next_line = last.as_ref().filter(|_| are_arguments).and_then(|last| {
+            Some(last.end + regex!(r"^[ \t]*(?:(?:#|//).*)?\r?\n").find(&self.text[last.end..])?.len())
+        });
+        match next_line {
+            Some(at) => self.append_lines(at, last.as_ref(), &self.after(last.as_ref(), lines)),
+            None => self.append_to_block(block, lines),
+        }
+    }
+
+    fn append_to_block(&self, block: &Block, lines: &[Line]) -> Splice {
         let close = span(block).end - 1;
         let last = block.body.iter().last().map(span);
         if self.begins_line(close) {

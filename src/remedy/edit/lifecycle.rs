@@ -49,8 +49,8 @@ fn setting<'s>(resource: &'s Block, name: &str) -> Option<&'s Attribute> {
 
 fn add(file: &File, resource: &Block, name: &str, value: String) -> Splice {
     match resource.body.get_blocks("lifecycle").next() {
-        Some(lifecycle) => file.append_to_block(lifecycle, &[Line::Pair(name.into(), value)]),
-        None => file.append_to_block(resource, &[snippet::lifecycle(name, value)]),
+        Some(lifecycle) => file.add_to_block(lifecycle, &[Line::Pair(name.into(), value)]),
+        None => file.add_to_block(resource, &[snippet::lifecycle(name, value)]),
     }
 }
 

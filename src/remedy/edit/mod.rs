@@ -17,6 +17,7 @@ mod tests;
 
 use std::path::PathBuf;
 
+use self::layout::Splice;
 use self::scope::Scope;
 pub use self::sources::Sources;
 use super::{Change, Edit, Schema};
@@ -41,18 +42,26 @@ pub enum Refusal {
     Conflict,
 }
 
-type Splices = Result<Vec<layout::Splice>, Refusal>;
+type Splices = Result<Vec<Splice>, Refusal>;
 
 impl Sources {
     /// The files with all the edits made. An edit that is already there changes nothing.
     pub fn edited(&self, edits: &[Edit], schema: &Schema) -> Result<Self, Refusal> {
         // The instances of one block are rewritten together, each from the same text.
-        let mut splices = Vec::new();
+        let mut splices = Vec::<Splice>::new();
         for Edit { address, change } in edits {
             if let Change::Rewrite(patch, manner) = change {
                 let scope = Scope::of(self, address)?;
                 let made = blocks::rewrite_resource(&scope, patch, *manner, schema.of(address.resource_type()));
-                splices.extend(scope.permit(made.map_err(|why| scope.blame(why))?)?);
+                let made = scope.permit(made.map_err(|why| scope.blame(why))?)?;
+                let clashes = |new: &Splice| {
+                    !splices.contains(new)
+                        && splices.iter().any(|old| (&old.path, &old.range) == (&new.path, &new.range))
+                };
+                if made.iter().any(clashes) {
+                    return Err(Refusal::Conflict);
+                }
+                splices.extend(made);
             }
         }
         edits.iter().try_fold(self.spliced(splices)?, |sources, Edit { address, change }| {

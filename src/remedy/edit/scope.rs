@@ -84,6 +84,15 @@ impl<'s> Scope<'s> {
         (Place { file, level, hops: 0 }, block)
     }
 
+    /// The `default_tags` of the root module's provider, if only one has any.
+    pub fn default_tags(&self) -> Option<(Place<'s>, &'s Expression)> {
+        let mut all = self.sources.blocks(&self.levels[0].folder, "provider").filter_map(|(file, provider)| {
+            let tags = provider.body.get_blocks("default_tags").next()?.body.get_attribute("tags")?;
+            Some((Place { file, level: 0, hops: 0 }, &tags.value))
+        });
+        all.next().filter(|_| all.next().is_none())
+    }
+
     /// The expression behind a reference to a variable, a local value or `each.value`.
     pub fn follow(&self, place: Place<'s>, reference: &Expression) -> Option<(Place<'s>, &'s Expression)> {
         let place = Place { hops: place.hops + 1, ..place };

@@ -120,6 +120,27 @@ fn a_key_is_added_in_the_manner_of_its_map() {
 }
 
 #[test]
+fn an_argument_is_added_ahead_of_nested_blocks() {
+    let edit = write(json!({"b": null}), json!({"b": 2}));
+    check(edit, "  a = 1 # one\n\n  lifecycle {}", "  a = 1 # one\n  b = 2\n\n  lifecycle {}");
+}
+
+#[test]
+fn an_item_is_put_in_its_place_in_a_list() {
+    let edit = write(json!({"servers": ["b"]}), json!({"servers": ["a", "b"]}));
+    check(edit, "  servers = [\n    \"b\",\n  ]", "  servers = [\n    \"a\",\n    \"b\",\n  ]");
+}
+
+#[test]
+fn a_default_tag_is_pinned_in_the_provider() {
+    let edit =
+        rewrite(THING, Manner::Pin, json!({"tags_all": "(known after apply)"}), json!({"tags_all": {"at": "x"}}));
+    let file =
+        |at| format!("provider \"p\" {{\n  default_tags {{\n    tags = {{ at = {at} }}\n  }}\n}}\n{}", thing(""));
+    check_file(edit, &file("timestamp()"), &file("\"x\""));
+}
+
+#[test]
 fn what_the_remote_side_drops_is_taken_out() {
     check(write(json!({"b": 2}), json!({"b": null})), "  a = 1\n  b = 2\n  c = 3", "  a = 1\n  c = 3");
     let edit = || write(json!({"extras": {"a": "1", "b": "2"}}), json!({"extras": {"a": "1"}}));
@@ -263,6 +284,8 @@ fn instances_share_one_edit_or_none() {
     let edited = changed(&sources(&[("main.tf", &text)]), &[edit(0, "b"), edit(1, "b")]);
     assert_eq!(edited[0].1, thing("  count = 2\n  v = \"b\""));
     assert_eq!(refusal(&[("main.tf", &text)], &[edit(0, "b"), edit(1, "c")]), Refusal::Conflict);
+    let add = |value| write(json!({"extras": {"a": "1"}}), json!({"extras": {"a": "1", "b": value}}));
+    assert_eq!(refusal(&[("main.tf", &thing("  extras = { a = 1 }"))], &[add("x"), add("y")]), Refusal::Conflict);
 }
 
 #[test]

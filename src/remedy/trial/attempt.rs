@@ -6,6 +6,7 @@ use crate::classify::Finding;
 use crate::plan::Path;
 use crate::remedy::advice::{ignoring, remedies};
 use crate::remedy::{Change, Edit, Manner, Remedy, Versions, Workaround};
+use crate::text::code;
 
 /// One workaround, with its edits for every instance of a case.
 #[derive(Clone, Debug)]
@@ -53,7 +54,11 @@ fn offered(flap: &Flap) -> Vec<(Means, Remedy)> {
     if !flap.clear.is_empty() && flap.clear != flap.finding.parts && !offered.iter().any(is_wrap) {
         let mut wrap =
             with_edits(&Finding { parts: flap.clear.clone(), ..flap.finding.clone() }).into_iter().find(is_wrap);
-        wrap.iter_mut().for_each(|(_, remedy)| remedy.workaround.hcl = None);
+        if let Some((_, Remedy { workaround, .. })) = &mut wrap {
+            workaround.title =
+                format!("Pass {} through a function that gives what comes back", code(&flap.finding.path));
+            workaround.hcl = None;
+        }
         offered.splice(0..0, wrap);
     }
 

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::snapshot::{Sides, Snapshot};
 use crate::classify::{Finding, Part};
-use crate::plan::value::{Digest, json_document};
+use crate::plan::value::{Digest, json_document, leaves};
 use crate::plan::{Path, Step};
 use crate::remedy::wrapper::jsonencode;
 use crate::vocabulary::{Action, Cause, Pattern};
@@ -46,7 +46,10 @@ impl Flap {
         let Some((clear, public)) = plan.clear.get(&finding.address).zip(plan.public.get(&finding.address)) else {
             return Self::recorded(finding, Sight::Absent);
         };
-        let is_perpetual = finding.pattern == Pattern::Perpetual;
+        // A value that a build makes anew stands still in a plan with no build before it.
+        let is_built =
+            finding.cause == Cause::VolatileValue && !finding.parts.iter().any(|part| has_unknown(&part.wanted));
+        let is_perpetual = finding.pattern == Pattern::Perpetual && !is_built;
         let action = plan.change(&finding.address).map(|change| change.action);
         if finding.parts.is_empty() || finding.pattern == Pattern::Phantom {
             return Self::recorded(finding, if is_perpetual && action.is_none() { Sight::Gone } else { Sight::Quiet });
@@ -98,6 +101,10 @@ fn places(finding: &Finding, plan: &Snapshot, today: &Sides) -> Vec<Part> {
     finding.parts.iter().map(reachable).chain(others).filter(|part| seen.insert(part.path.clone())).collect()
 }
 
+pub(super) fn has_unknown(value: &Value) -> bool {
+    leaves(value).contains(compare::UNKNOWN)
+}
+
 fn is_withheld(part: &Part) -> bool {
     part.partial || redact::has_fingerprint(&part.wanted)
 }
@@ -129,7 +136,8 @@ impl Sieve {
             return goal;
         }
         let was_flapping = recorded[0] != recorded[1];
-        let is_unedited = self.is_volatile
+        // What was unknown in every plan and is known today has been mended by someone.
+        let is_unedited = (self.is_volatile && (has_unknown(wanted) || !has_unknown(recorded[1])))
             || Digest::gist(wanted) == Digest::gist(recorded[1])
             || redact::has_fingerprint(recorded[1]);
         let causes = compare::causes(remote, wanted);

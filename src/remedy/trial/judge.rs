@@ -4,12 +4,12 @@ use serde_json::Value;
 
 use super::attempt::Attempt;
 use super::case::Case;
-use super::flap::{Flap, Sight};
+use super::flap::{Flap, Sight, has_unknown};
 use super::snapshot::Snapshot;
 use crate::classify::{Finding, Part};
 use crate::compare;
 use crate::observe::{self, Difference, Role};
-use crate::plan::value::leaves;
+
 use crate::plan::{Address, Path};
 use crate::remedy::{Change, Edit, Refusal};
 use crate::text::code;
@@ -110,7 +110,7 @@ fn proof(flap: &Flap, part: &Part, attempt: &Attempt, after: &Snapshot) -> Optio
         Some(Proof::Gone)
     } else if flap.finding.cause == Cause::VolatileValue {
         let is_pinned = attempt.edits.iter().all(|edit| matches!(edit.change, Change::Rewrite(..)));
-        (is_pinned && !leaves(wanted).contains(compare::UNKNOWN)).then_some(Proof::Steady)
+        (is_pinned && !has_unknown(wanted)).then_some(Proof::Steady)
     } else {
         goals.any(|goal| has_reached(goal, &part.wanted, wanted)).then_some(Proof::Agrees)
     }

@@ -88,6 +88,7 @@ fn a_change_that_was_planned_must_stay_as_it_was() {
 fn a_volatile_value_must_be_the_same_in_two_plans() {
     let finding = finding(Cause::VolatileValue, UNKNOWN.into(), json!("a"));
     let today = of_a(UNKNOWN, "a");
+    assert_eq!(case(&finding, &of_a("b", "a")).sight, Sight::Edited);
     assert_eq!(judged(&finding, &today, &today), Err(Rejection::Stands));
     assert_eq!(judged(&finding, &today, &of_a("b", "a")), Ok(Proof::Steady));
     assert_eq!(case(&finding, &today).check_steady(&of_a("b", "a"), &of_a("b", "a")), Ok(()));
