@@ -7,7 +7,7 @@ use similar::TextDiff;
 use super::ledger::{Ending, Ledger};
 use crate::remedy::{Proof, Sources, Workaround};
 use crate::text::{code, is_invisible, printable};
-use crate::vocabulary::Confidence;
+use crate::vocabulary::{Confidence, FixKind};
 use crate::web::api::findings::Finding;
 
 const HEADINGS: [&str; 5] = [
@@ -74,8 +74,10 @@ fn section(ending: &Ending) -> usize {
 
 fn account(finding: &Finding, ending: &Ending) -> Vec<String> {
     match ending {
-        Ending::Kept(workaround, proof) => [advice(workaround), vec![shown(*proof).into()]].concat(),
-        Ending::Proposed(workaround) => advice(workaround),
+        Ending::Kept(workaround, proof) => {
+            [advice(workaround), vec![shown(*proof).into()], better(finding, workaround)].concat()
+        }
+        Ending::Proposed(workaround) => [advice(workaround), better(finding, workaround)].concat(),
         Ending::InPlace(workaround) => vec![format!("The workaround is already there: {}.", workaround.title)],
         Ending::Gone => vec!["The plan no longer shows it.".into()],
         Ending::WithRival(rival) => vec![format!("It ends with the finding of its rival, {}.", code(rival))],
@@ -106,6 +108,15 @@ fn account(finding: &Finding, ending: &Ending) -> Vec<String> {
 
 fn advice(workaround: &Workaround) -> Vec<String> {
     vec![format!("{}.", workaround.title), format!("Cost: {}", workaround.risk)]
+}
+
+/// What would end the fault itself, but takes a person.
+fn better(finding: &Finding, chosen: &Workaround) -> Vec<String> {
+    let is_cure = |best: &&Workaround| {
+        best.kind != chosen.kind && matches!(best.kind, FixKind::StabilizeInput | FixKind::UpgradeProvider)
+    };
+    let best = finding.diagnosis.workarounds.first().filter(is_cure);
+    Vec::from_iter(best.map(|best| format!("Better, by hand: {}. {}", best.title, best.risk)))
 }
 
 fn shown(proof: Proof) -> &'static str {
