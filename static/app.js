@@ -33,6 +33,9 @@ function prepare() {
   showLocalTimes();
   countTicks();
   document.querySelector("#shortcuts-off")?.toggleAttribute("checked", SHORTCUTS_OFF in localStorage);
+  // An open dialog lies above everything else, so a refusal has to go inside it to be seen.
+  const [refusal] = all("#failure > *");
+  if (refusal) document.querySelector(":popover-open")?.append(refusal);
   // A swap that took the focused control away would leave a keyboard user nowhere.
   if (document.activeElement === document.body) all("[data-arrival]")[0]?.focus({ preventScroll: true });
 }
@@ -131,6 +134,10 @@ document.addEventListener("htmx:config:request", (event) => {
   /** @type {{method: string, body: FormData}} */
   const { method, body } = /** @type {CustomEvent} */ (event).detail.ctx.request;
   if (method === "GET") for (const [name, value] of Array.from(body)) if (value === "") body.delete(name);
+});
+
+document.addEventListener("htmx:before:request", () => {
+  for (const button of all("[data-dismiss]")) button.parentElement?.remove();
 });
 
 document.addEventListener("htmx:after:swap", prepare);

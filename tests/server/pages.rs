@@ -1,1 +1,196 @@
+//! The pages as HTML. tests/browser walks them in a real browser.
 
+use std::collections::BTreeSet;
+
+use reqwest::Method;
+use scraper::{Html, Selector};
+use serde_json::json;
+
+use crate::support::{Reply, Send, Server, plans};
+
+fn select(page: &Reply, selector: &str, attribute: Option<&str>) -> Vec<String> {
+    let read = |element: scraper::ElementRef<'_>| match attribute {
+        Some(name) => element.attr(name).unwrap_or_default().into(),
+        None => element.text().collect::<String>().split_whitespace().collect::<Vec<_>>().join(" "),
+    };
+    Html::parse_document(&page.text).select(&Selector::parse(selector).unwrap()).map(read).collect()
+}
+
+async fn texts(server: &Server, path: &str, selector: &str) -> Vec<String> {
+    let page = server.get(path).await;
+    assert_eq!(page.status, 200, "{path}: {}", page.text);
+    select(&page, selector, None)
+}
+
+async fn submit(server: &Server, path: &str, form: &[(&str, &str)]) -> Reply {
+    server.request(Method::POST, path).form(form).reply().await
+}
+
+/// Follows every link, and checks each page that it comes to. Returns how many there were.
+async fn crawl(server: &Server, check: impl Fn(&str, &Reply)) -> usize {
+    let (mut seen, mut next) = (BTreeSet::new(), vec!["/".to_owned(), "/search?q=e".into()]);
+    while let Some(path) = next.pop() {
+        // Filters combine without end, so each page is tried once with each set of their names.
+        let kind = regex::Regex::new("=[^&]*|#.*").unwrap().replace_all(&path, "").into_owned();
+        if seen.insert(kind) {
+            let page = server.get(&path).await;
+            assert_eq!(page.status, 200, "{path}: {}", page.text);
+            check(&path, &page);
+            next.extend(select(&page, "a[href^='/']:not([href^='/api'])", Some("href")));
+        }
+    }
+    seen.len()
+}
+
+#[tokio::test]
+async fn every_link_leads_to_a_page_with_no_inline_script_or_style() {
+    let server = Server::start().await;
+    crawl(&server, |_, _| {}).await;
+    server.replay("prod/fabric", "aci-competing-owners", 1..=6).await;
+    server.replay("prod/network", "nutanix-phantom-destroy", 1..=4).await;
+    server.send_json(Method::POST, "/api/v1/reviews", json!({})).await.json();
+    let pages = crawl(&server, |path, page| {
+        assert_eq!(
+            select(page, "[style], style, script:not([src^='/static/']), [src^='http']", None),
+            [""; 0],
+            "{path}"
+        );
+    });
+    assert!(pages.await > 60);
+}
+
+#[tokio::test]
+async fn others_text_stays_text_on_every_page_and_in_the_csv() {
+    const MARKUP: &str = "\"'`><img id=intruder>";
+    let server = Server::start().await;
+    let plan = plans::of_things(&[("a", json!({MARKUP: format!("{MARKUP}A")}), json!({MARKUP: format!("{MARKUP}a")}))]);
+    let (address, encoded) = (
+        json!(format!("example_thing.a[{}]", json!(MARKUP))),
+        url::form_urlencoded::byte_serialize(MARKUP.as_bytes()).collect::<String>(),
+    );
+    for _ in 0..2 {
+        server
+            .post_plan(
+                &format!("workspace=a&branch={encoded}"),
+                plan.replace("\"example_thing.a\"", &address.to_string()),
+            )
+            .await
+            .json();
+        server.post_apply("workspace=a&status=failed", format!("Error: {MARKUP}\n\n{MARKUP}\n")).await.json();
+    }
+    server.send_json(Method::POST, "/api/v1/teams", json!({"name": MARKUP, "prefixes": ["a"]})).await.json();
+    server.send_json(Method::POST, "/api/v1/reviews", json!({})).await.json();
+    server.send_json(Method::PATCH, "/api/v1/problems/1", json!({"assignee": "=1+1", "note": MARKUP})).await.json();
+    crawl(&server, |path, page| assert!(path.contains(".csv") || select(page, "#intruder", None).is_empty(), "{path}"))
+        .await;
+    assert_eq!(texts(&server, "/problems/1", "blockquote").await, [MARKUP]);
+    assert!(server.get("/problems.csv").await.text.contains(",open,'=1+1,"));
+}
+
+#[tokio::test]
+async fn a_problem_shows_the_difference_the_evidence_and_the_code() {
+    let server = Server::start().await;
+    server.replay("a", "dcnm-escaped-newline", 1..=4).await;
+    let page = server.get("/findings/1").await;
+    assert_eq!(select(&page, ".values figure:first-child mark", None), ["\\n", "\\n"]);
+    assert_eq!(select(&page, ".values figure:last-child mark", Some("class")), ["newline", "newline"]);
+    assert_eq!(
+        select(&page, ".flapmap tbody td:last-child", None).iter().filter(|cell| cell.contains("vpc_peer")).count(),
+        3
+    );
+    assert!(select(&page, "#workarounds pre", None)[0].starts_with("resource \"dcnm_interface\""));
+}
+
+#[tokio::test]
+async fn a_run_puts_the_cause_of_a_hazard_first_and_compares_with_another() {
+    let server = Server::start().await;
+    let runs = server.replay("a", "nutanix-phantom-destroy", 1..=4).await;
+    let hazard = &runs.iter().find(|run| run["verdict"] == "hazard").unwrap()["id"];
+    assert_eq!(texts(&server, &format!("/runs/{hazard}"), ".verdict h2").await, ["Do not apply this plan yet"]);
+    assert_eq!(
+        texts(&server, &format!("/runs/{hazard}"), ".section a.title").await,
+        ["nutanix_subnet.k8s", "nutanix_karbon_cluster.apps"]
+    );
+    assert_eq!(
+        texts(&server, &format!("/runs/{hazard}/compare"), "main > section:first-of-type a.title").await.len(),
+        2
+    );
+    assert!(texts(&server, &format!("/runs/{hazard}/compare?with={hazard}"), "a.title").await.is_empty());
+}
+
+#[tokio::test]
+async fn pages_stay_small_with_many_findings_and_a_huge_value() {
+    let server = Server::start().await;
+    let names: Vec<_> = (0..500).map(|number| format!("r{number}")).collect();
+    let mut things: Vec<_> = names.iter().map(|name| (name.as_str(), json!("A"), json!("a"))).collect();
+    let huge = "some words ".repeat(100_000);
+    things.push(("a_huge_one", json!(format!("{huge}X{huge}")), json!(format!("{huge}x{huge}"))));
+    server.post_plan("workspace=a", plans::of_things(&things)).await.json();
+    crawl(&server, |path, page| assert!(page.text.len() < 300_000, "{path}: {}", page.text.len())).await;
+    assert_eq!(texts(&server, "/runs/1?page=6", ".section a.title").await.len(), 1);
+    assert_eq!(
+        texts(&server, "/workspaces/1/resource?address=example_thing.a_huge_one", "mark").await,
+        ["Xsome", "xsome"]
+    );
+}
+
+#[tokio::test]
+async fn all_suspected_spellings_are_accepted_in_one_step_unless_the_list_has_changed() {
+    let server = Server::start().await;
+    let plan = plans::of_things(&[("a", json!("A"), json!("a")), ("b", json!("b\n"), json!("b"))]);
+    server.post_plan("workspace=nightly", plan.clone()).await.json();
+    let page = server.get("/problems").await;
+    let action = &select(&page, "form.callout", Some("action"))[0];
+    assert_eq!(select(&page, "form.callout [name=all]", Some("value")), ["2"]);
+    submit(&server, action, &[("button", "accept"), ("all", "1")]).await.refusal(409);
+    assert_eq!(submit(&server, action, &[("button", "accept"), ("all", "2")]).await.status, 303);
+    assert_eq!(server.post_plan("workspace=nightly", plan).await.json()["verdict"], "noise");
+}
+
+#[tokio::test]
+async fn a_team_is_carried_from_page_to_page() {
+    let server = Server::start().await;
+    for workspace in ["prod/a", "lab/b"] {
+        server.post_plan(&format!("workspace={workspace}"), plans::of_things(&[])).await.json();
+    }
+    submit(&server, "/settings/teams", &[("name", "R&D"), ("prefixes", "lab, sandbox")]).await;
+    let page = server.get("/workspaces?team=R%26D").await;
+    assert_eq!(select(&page, "a.title", None), ["lab/b"]);
+    assert!(select(&page, ".topbar nav a, a.title", Some("href")).iter().all(|link| link.ends_with("?team=R%26D")));
+}
+
+#[tokio::test]
+async fn deleting_a_workspace_takes_its_name() {
+    let server = Server::start().await;
+    server.post_plan("workspace=a", plans::of_things(&[])).await.json();
+    assert!(texts(&server, "/workspaces/1", "summary b").await.contains(&"This workspace reports no applies".into()));
+    submit(&server, "/workspaces/1/delete", &[("name", "b")]).await.refusal(400);
+    assert_eq!(submit(&server, "/workspaces/1/delete", &[("name", "a")]).await.status, 303);
+    let gone = server.request(Method::GET, "/workspaces/1").header("accept", "text/html").reply().await;
+    assert_eq!((gone.status, select(&gone, "h1", None)), (404, vec!["Not Found".into()]));
+}
+
+#[tokio::test]
+async fn a_pasted_plan_is_explained_and_not_stored() {
+    let server = Server::start().await;
+    let paste = |text: String| {
+        let body = format!(
+            "--edge\r\nContent-Disposition: form-data; name=\"pasted\"\r\n\r\n{}\r\n--edge--\r\n",
+            text.replace('\n', "\r\n")
+        );
+        server
+            .request(Method::POST, "/explain")
+            .header("content-type", "multipart/form-data; boundary=edge")
+            .body(body)
+            .reply()
+    };
+    let page = paste(plans::recorded("dcnm-escaped-newline", "02.plan.json")).await;
+    assert!(
+        select(&page, "[id^=finding] h2", None).contains(&"vpc_peer1_conf comes back escaped".into()),
+        "{}",
+        page.text
+    );
+    assert!(paste("hello".into()).await.refusal(400).contains("plan"));
+    assert!(paste(String::new()).await.refusal(400).contains("Paste a plan"));
+    assert!(server.items("runs").await.is_empty());
+}

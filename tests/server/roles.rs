@@ -1,1 +1,171 @@
+//! Who may use which route.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::support::{Send, Server, plans};
+
+const ROLES: [&str; 4] = ["ci", "viewer", "member", "administrator"];
+
+/// Who is let in, and the routes for which that is so.
+const ROUTES: [(&str, &str); 7] = [
+    (
+        "nobody ci viewer member administrator",
+        "GET /healthz, GET /static/{*name}, GET /sign-in, POST /sign-in, POST /sign-out,
+         GET /sign-in/link/{secret}, POST /sign-in/link/{secret}",
+    ),
+    // Only a signature opens these.
+    ("", ""),
+    (
+        "ci viewer member administrator",
+        "GET /drift, GET /workspaces, GET /workspaces/{id}, GET /workspaces/{id}/resource, GET /runs/{id},
+         GET /runs/{id}/compare, GET /search, GET /explain, POST /explain, GET /manual, GET /manual/{word},
+         GET /api/v1/openapi.json, GET /api/v1/me, GET /api/v1/workspaces, GET /api/v1/workspaces/{id},
+         GET /api/v1/resources, GET /api/v1/runs, GET /api/v1/runs/{id}, GET /api/v1/runs/{id}/plan,
+         GET /api/v1/runs/{id}/applies, GET /api/v1/findings, GET /api/v1/findings/{id}, GET /api/v1/drift",
+    ),
+    ("ci member administrator", "POST /api/v1/plans, POST /api/v1/applies"),
+    (
+        "viewer member administrator",
+        "GET /, GET /first-plan, GET /problems, GET /problems.csv, GET /problems/{id}, GET /findings/{id},
+         GET /reviews, GET /reviews/{id}, GET /reviews/{id}/minutes.md, GET /settings, POST /settings/password,
+         GET /api/v1/problems, GET /api/v1/problems/{id}, GET /api/v1/problems/{id}/activity, GET /api/v1/trends,
+         GET /api/v1/reviews, GET /api/v1/reviews/{id}, GET /api/v1/teams",
+    ),
+    (
+        "member administrator",
+        "POST /problems, POST /problems/{id}, POST /reviews, POST /reviews/{id},
+         PATCH /api/v1/problems, PATCH /api/v1/problems/{id}, POST /api/v1/reviews, POST /api/v1/reviews/{id}/finish",
+    ),
+    (
+        "administrator",
+        "POST /workspaces/{id}, POST /workspaces/{id}/delete, POST /runs/{id}/delete,
+         GET /settings/people, POST /settings/people, POST /settings/people/{id}, POST /settings/people/{id}/link,
+         GET /settings/tokens, POST /settings/tokens, POST /settings/tokens/{id}/revoke,
+         GET /settings/teams, POST /settings/teams, POST /settings/teams/{id}/delete,
+         PATCH /api/v1/workspaces/{id}, DELETE /api/v1/workspaces/{id}, DELETE /api/v1/runs/{id},
+         POST /api/v1/teams, DELETE /api/v1/teams/{id}, GET /api/v1/people, POST /api/v1/people,
+         PATCH /api/v1/people/{id}, POST /api/v1/people/{id}/link,
+         GET /api/v1/tokens, POST /api/v1/tokens, DELETE /api/v1/tokens/{id}",
+    ),
+];
+
+/// A router cannot be asked for its paths, so those outside the API are read from the source.
+fn paths_in(folder: &Path, paths: &mut BTreeSet<String>) {
+    let route = regex::Regex::new(r#"\.route(?:_service)?\(\s*([^,]+),"#).unwrap();
+    for file in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+        if file.is_dir() {
+            paths_in(&file, paths);
+        } else {
+            let source = std::fs::read_to_string(&file).unwrap();
+            let literal = |found: regex::Captures<'_>| {
+                serde_json::from_str::<String>(&found[1]).expect("a route's path is a literal")
+            };
+            paths.extend(route.captures_iter(&source).map(literal));
+        }
+    }
+}
+
+/// With ids that name nothing, so that nothing is changed.
+fn filled_in(path: &str) -> String {
+    regex::Regex::new(r"\{[^}]*\}").unwrap().replace_all(path, "999").into()
+}
+
+async fn served(server: &Server) -> BTreeSet<String> {
+    let mut paths: BTreeSet<_> =
+        server.get("/api/v1/openapi.json").await.json()["paths"].as_object().unwrap().keys().cloned().collect();
+    paths_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src/web"), &mut paths);
+    let mut routes = BTreeSet::new();
+    for path in paths {
+        let refused = server.request(Method::TRACE, &filled_in(&path)).reply().await;
+        let methods = refused.headers["allow"].to_str().unwrap().split(',').filter(|method| *method != "HEAD");
+        routes.extend(methods.map(|method| format!("{method} {path}")));
+    }
+    routes
+}
+
+async fn token(server: &Server, new: Value) -> String {
+    server.send_json(Method::POST, "/api/v1/tokens", new).await.json()["token"].as_str().unwrap().into()
+}
+
+#[tokio::test]
+async fn every_route_lets_in_just_whom_it_should() {
+    let server = Server::start().await;
+    let routes = |(who, routes): (&'static str, &'static str)| {
+        routes.split_terminator(',').map(move |route| (route.trim().to_owned(), who))
+    };
+    let known: BTreeMap<_, _> = ROUTES.into_iter().flat_map(routes).collect();
+    let (served, listed) = (served(&server).await, known.keys().cloned().collect());
+    assert_eq!(Vec::from_iter(served.symmetric_difference(&listed)), [""; 0], "say above who may use each route");
+
+    let mut callers = vec![("nobody", None)];
+    for role in ROLES {
+        callers.push((role, Some(token(&server, json!({"name": role, "role": role})).await)));
+    }
+    for (route, admitted) in known {
+        let (method, path) = route.split_once(' ').unwrap();
+        for (who, token) in &callers {
+            let mut request = server.anonymous(method.parse().unwrap(), &filled_in(path));
+            if let Some(token) = token {
+                request = request.bearer_auth(token);
+            }
+            let status = request.reply().await.status;
+            let is_right = match (admitted.split(' ').any(|one| one == *who), token) {
+                (true, _) => ![401, 403].contains(&status) && status < 500,
+                (false, _) if admitted.is_empty() => [401, 404].contains(&status),
+                (false, None) => status == 401,
+                (false, Some(_)) => status == 403,
+            };
+            assert!(is_right, "{route} answered {who} with {status}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_ci_token_learns_nothing_of_other_workspaces_even_from_a_rival() {
+    let server = Server::start().await;
+    for step in 1..=8 {
+        server.replay(["own/dns", "foreign/dns"][(step - 1) % 2], "rest-two-workspaces", [step]).await;
+    }
+    let rival = server.items("findings?workspace=own/dns").await[0]["rival"].clone();
+    assert_eq!(rival["workspace"], "foreign/dns");
+    let foreign_finding = server.items("findings?workspace=foreign/dns").await[0]["id"].clone();
+    let token = token(&server, json!({"name": "pipeline", "prefix": "own"})).await;
+    let ask = |method, path: &str| server.anonymous(method, path).bearer_auth(&token);
+
+    let lists = ["workspaces", "runs", "findings", "drift", "resources"].map(|list| format!("/api/v1/{list}"));
+    let pages =
+        ["/workspaces", "/workspaces/1", "/runs/7", "/runs/7/compare", "/drift", "/search?q=a"].map(String::from);
+    for path in lists.into_iter().chain(pages) {
+        let reply = ask(Method::GET, &path).reply().await;
+        assert!(reply.text.contains("own/dns"), "{path}: {}", reply.text);
+        assert!(
+            !reply.text.contains("foreign") && !reply.text.contains(rival["address"].as_str().unwrap()),
+            "{path}: {}",
+            reply.text
+        );
+    }
+    let finding = format!("/api/v1/findings/{foreign_finding}");
+    for path in [
+        "/api/v1/workspaces/2",
+        "/api/v1/runs/8",
+        "/api/v1/runs/8/plan",
+        &finding,
+        "/workspaces/2",
+        "/runs/8",
+        "/runs/7/compare?with=8",
+    ] {
+        ask(Method::GET, path).reply().await.refusal(404);
+    }
+    for path in [
+        "/api/v1/plans?workspace=foreign/dns",
+        "/api/v1/plans?workspace=owner",
+        "/api/v1/applies?workspace=foreign/dns&status=ok",
+    ] {
+        ask(Method::POST, path).body(plans::of_things(&[])).reply().await.refusal(403);
+    }
+    ask(Method::POST, "/api/v1/applies?workspace=own/dns&run=8&status=ok").reply().await.refusal(404);
+}

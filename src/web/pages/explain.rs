@@ -6,6 +6,7 @@ use axum::extract::{Multipart, State};
 use super::parts::*;
 use super::{Frame, Page, render};
 use crate::access::new_secret;
+use crate::classify::Finding;
 use crate::clock;
 use crate::error::{Error, Result};
 use crate::explain::{Explanation, Run};
@@ -41,7 +42,8 @@ pub async fn form(_: Reader, frame: Frame) -> Page {
 
 pub async fn show(State(app): State<App>, _: Reader, frame: Frame, form: Multipart) -> Page {
     let mut files = Upload::parts(&app, form).await?;
-    files.sort_by(|(a, _), (b, _)| a.cmp(b));
+    // `01.apply.txt` sorts before `01.plan.json`, but happened after it.
+    files.sort_by_cached_key(|(name, _)| name.replace("apply", "~"));
     if files.is_empty() {
         return Err(Error::Invalid("There is nothing to explain. Paste a plan, or choose a file.".into()));
     }
@@ -62,6 +64,11 @@ fn explain(files: &[(String, Upload)], limit: usize) -> Result<Answer> {
     let mut findings = explanation.findings();
     let mut answer = Answer { plan_count: explanation.runs.len(), finding_count: findings.len(), ..Answer::default() };
     findings.truncate(MAX_FINDINGS);
+    let case = |finding: &Finding| {
+        let last_run = explanation.runs.iter().find(|run| run.id == finding.evidence.last.run);
+        Case::new(finding, &Versions::default(), last_run.map(|run| &*run.observation))
+    };
+    answer.cases = findings.iter().map(|one| (one.id, case(&one.finding))).collect();
     for run in explanation.runs.into_iter().rev() {
         if answer.plans.len() < MAX_PLANS && answer.plans.iter().all(|(later, _)| later.workspace != run.workspace) {
             let mut changes = Changes::page(run.judged.verdict, &run.judged.changes, &run.observation, 1);
@@ -73,6 +80,5 @@ fn explain(files: &[(String, Upload)], limit: usize) -> Result<Answer> {
             answer.plans.push((run, changes));
         }
     }
-    answer.cases = findings.iter().map(|one| (one.id, Case::new(&one.finding, &Versions::default()))).collect();
     Ok(answer)
 }

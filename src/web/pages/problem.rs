@@ -13,7 +13,7 @@ use crate::remedy::{self, Versions};
 use crate::store::activity::{self, Activity};
 use crate::store::findings::{self, Stored};
 use crate::store::problems::{self, Problem};
-use crate::store::{Conn, runs};
+use crate::store::{Conn, blobs, runs};
 use crate::web::caller::Viewer;
 use crate::web::query::Query;
 use crate::web::{App, summary};
@@ -27,6 +27,7 @@ pub(super) struct Exhibit {
     pub lead: Stored,
     pub case: Case,
     pub versions: Versions,
+    terraform_version: Option<String>,
     /// Each with its workspace's id and name.
     pub maps: Vec<(i64, String, FlapMap)>,
 }
@@ -50,8 +51,18 @@ impl Exhibit {
             all.insert(0, chosen);
         }
         let Some(lead) = all.first() else { return Ok(None) };
-        let mut exhibit =
-            Self { lead: lead.clone(), case: Case::new(&lead.finding, &versions), versions, maps: Vec::new() };
+        let last_run = runs::get(conn, lead.finding.evidence.last.run).await?;
+        let last_plan = match &last_run {
+            Some(run) if lead.finding.parts.is_empty() => Some(blobs::get(conn, run.observation_blob).await?),
+            _ => None,
+        };
+        let mut exhibit = Self {
+            lead: lead.clone(),
+            case: Case::new(&lead.finding, &versions, last_plan.as_ref()),
+            versions,
+            terraform_version: last_run.and_then(|run| run.terraform_version),
+            maps: Vec::new(),
+        };
         for Stored { workspace_id, workspace, .. } in &all {
             if exhibit.maps.len() < maps && exhibit.maps.iter().all(|(mapped, ..)| mapped != workspace_id) {
                 let here = all.iter().filter(|stored| stored.workspace_id == *workspace_id);
@@ -110,13 +121,8 @@ pub async fn show_finding(
 async fn page(conn: &mut Conn, caller: &Caller, frame: Frame, id: i64, chosen: Option<Stored>, places: Places) -> Page {
     let problem = problems::get(conn, id).await?.ok_or_else(|| Error::no_such("problem", id))?;
     let exhibit = Exhibit::load(conn, caller, &frame, problem.id, chosen, 3).await?;
-    let mut bug_report = None;
-    if let Some(finding) =
-        exhibit.as_ref().map(|exhibit| &exhibit.case.finding).filter(|finding| !finding.cause.is_local())
-    {
-        let run = runs::get(conn, finding.evidence.last.run).await?;
-        bug_report = Some(remedy::bug_report(finding, run.and_then(|run| run.terraform_version).as_deref()));
-    }
+    let bug_report =
+        exhibit.as_ref().map(|exhibit| remedy::bug_report(&exhibit.case.finding, exhibit.terraform_version.as_deref()));
     let filter = findings::Filter { problem: Some(problem.id), ..Default::default() };
     let mut reached = findings::list(conn, &caller.scope, &filter, places.after.unwrap_or(0), PER_PAGE + 1).await?;
     let mut activity = activity::of_problem(conn, problem.id, places.before.unwrap_or(i64::MAX), PER_PAGE + 1).await?;

@@ -9,6 +9,7 @@ use super::frame::link;
 use super::parts::*;
 use super::triage::{self, Controls};
 use super::{Frame, Page, render};
+use crate::access::Caller;
 use crate::clock;
 use crate::error::Result;
 use crate::store::Conn;
@@ -47,11 +48,7 @@ struct Tab {
 }
 
 /// Pages list what is unresolved unless they are asked for something else.
-pub(super) async fn filter<'s>(
-    conn: &mut Conn,
-    caller: &crate::access::Caller,
-    selection: &'s Selection,
-) -> Result<Filter<'s>> {
+pub(super) async fn filter<'s>(conn: &mut Conn, caller: &Caller, selection: &'s Selection) -> Result<Filter<'s>> {
     Ok(Filter { standing: selection.status.or(Some(Standing::Unresolved)), ..selection.filter(conn, caller).await? })
 }
 

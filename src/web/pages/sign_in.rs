@@ -52,6 +52,9 @@ pub async fn submit(
     client: Client,
     Form(given): Form<Credentials>,
 ) -> Result<Response> {
+    if given.token.is_none() && (given.email.is_none() || given.password.is_none()) {
+        return Err(Error::Invalid("Give an e-mail address and a password, or a token.".into()));
+    }
     let attempt = Attempt::begin(&app, &client, given.email.as_deref()).await?;
     match check(&app, &given).await? {
         Ok(owner) => {

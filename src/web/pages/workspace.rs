@@ -14,7 +14,7 @@ use crate::store::problems::{self, Order, Standing};
 use crate::store::runs::{self, Run, Wanted};
 use crate::store::workspaces::Workspace;
 use crate::store::{Conn, blobs, drifts, findings};
-use crate::vocabulary::Class;
+use crate::vocabulary::{ApplyStatus, Class};
 use crate::web::App;
 use crate::web::caller::{Administrator, Reader};
 use crate::web::query::{Form, Query};
@@ -121,7 +121,7 @@ pub async fn show(
 
 /// The real changes of the last plan, unless it has been applied.
 async fn waiting(conn: &mut Conn, last: Option<&Run>) -> Result<Vec<JudgedChange>> {
-    let Some(run) = last.filter(|run| run.applied() != Some(crate::vocabulary::ApplyStatus::Ok)) else {
+    let Some(run) = last.filter(|run| run.applied() != Some(ApplyStatus::Ok)) else {
         return Ok(Vec::new());
     };
     let changes: Vec<JudgedChange> = blobs::get(conn, run.changes_blob).await?;

@@ -103,16 +103,7 @@ impl Row {
 
     /// Each recent plan's tone and height, so that the strip reads without its colours too.
     fn strip(&self) -> impl Iterator<Item = (&'static str, u8)> {
-        self.recent.iter().map(|verdict| {
-            let height = match verdict {
-                Verdict::Clean => 4,
-                Verdict::Noise => 9,
-                Verdict::Changes => 13,
-                Verdict::Errored => 17,
-                Verdict::Hazard => 20,
-            };
-            (verdict.badge().tone, height)
-        })
+        self.recent.iter().map(|verdict| (verdict.badge().tone, level(*verdict)))
     }
 
     fn strip_in_words(&self) -> String {

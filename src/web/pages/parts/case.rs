@@ -1,20 +1,25 @@
-use super::Values;
+use super::{Differences, Values};
 use crate::classify::Finding;
+use crate::observe::Observation;
 use crate::remedy::{self, Versions, Workaround};
 
 /// The most parts of a finding whose values are shown.
 const MAX_PARTS: usize = 4;
+const MAX_DIFFERENCES: usize = 8;
 
 /// One finding, laid out to be understood and mended.
 pub struct Case {
     pub finding: Finding,
     pub values: Vec<Values>,
+    /// For a finding about a whole resource, all that its last plan would change.
+    pub whole: Option<Differences>,
     pub workarounds: Vec<Workaround>,
     pub version_note: Option<String>,
 }
 
 impl Case {
-    pub fn new(finding: &Finding, versions: &Versions) -> Self {
+    pub fn new(finding: &Finding, versions: &Versions, last_plan: Option<&Observation>) -> Self {
+        let change = last_plan.and_then(|plan| plan.changes.iter().find(|change| change.address == finding.address));
         Self {
             values: finding
                 .parts
@@ -22,6 +27,9 @@ impl Case {
                 .take(MAX_PARTS)
                 .map(|part| Values::new(&part.path, &part.remote, &part.wanted))
                 .collect(),
+            whole: change
+                .filter(|_| finding.parts.is_empty())
+                .and_then(|change| Differences::planned(change, MAX_DIFFERENCES)),
             workarounds: remedy::workarounds(finding, versions),
             version_note: remedy::version_note(finding, versions),
             finding: finding.clone(),

@@ -1,12 +1,13 @@
 //! A plan's verdict and its changes: hazards, then real changes, then the noise folded away.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use askama::Template;
 
 use super::{Badged, Defined, Differences, Numeral, Sentence, piece};
 use crate::classify::{Finding, JudgedChange};
-use crate::observe::{Change, Observation, Role};
+use crate::observe::{Change, Observation};
+use crate::text::code;
 use crate::vocabulary::{Action, Cause, Class, Pattern, Verdict};
 
 const MAX_DIFFERENCES: usize = 12;
@@ -30,12 +31,9 @@ struct Mention {
     cause: Cause,
 }
 
-fn remark(change: &Change) -> Option<String> {
-    let because = |change: &Change| {
-        change.upstream.changes.first().map(|other| format!("Follows from {}", crate::text::code(other)))
-    };
+fn remark(judged: &JudgedChange, change: &Change) -> Option<String> {
     match (&change.previous_address, &change.reason) {
-        (Some(previous), _) => Some(format!("Moved from {}", crate::text::code(previous))),
+        (Some(previous), _) => Some(format!("Moved from {}", code(previous))),
         _ if change.is_deposed => Some("An old object that a failed replacement left behind".into()),
         _ if change.is_import => Some("Imported".into()),
         _ if change.is_tainted() => Some("Tainted".into()),
@@ -43,20 +41,22 @@ fn remark(change: &Change) -> Option<String> {
         (_, Some(reason)) if reason == "delete_because_no_resource_config" => {
             Some("No longer in the configuration".into())
         }
-        _ => because(change),
+        _ => change
+            .upstream
+            .changes
+            .first()
+            .filter(|_| judged.note.is_none())
+            .map(|other| format!("Follows from {}", code(other))),
     }
 }
 
 impl PlannedChange {
     pub fn new(judged: JudgedChange, observed: Option<&Change>, limit: usize) -> Self {
-        let differences = observed.filter(|change| !change.differences.is_empty()).map(|change| {
-            let mut all: Vec<_> = change.differences.iter().collect();
-            all.sort_by_key(|one| (!one.forces_replacement, one.role != Role::Root, one.is_unknown()));
-            let rows =
-                all.into_iter().map(|one| (&one.path, [&one.remote.value, &one.wanted.value], one.forces_replacement));
-            Differences::new(["Now", "Planned"], rows, limit)
-        });
-        Self { judged, link: None, remark: observed.and_then(remark), differences, findings: Vec::new() }
+        let (remark, differences) = (
+            observed.and_then(|change| remark(&judged, change)),
+            observed.and_then(|change| Differences::planned(change, limit)),
+        );
+        Self { judged, link: None, remark, differences, findings: Vec::new() }
     }
 
     /// Pairs judged changes with what the plan shows of them.
@@ -102,15 +102,23 @@ impl Changes {
     /// Each class with its tone, its word in the manual, and its heading.
     const SECTIONS: [(Class, &str, &str, &str); 3] = [
         (Class::Hazard, "hazard", "hazard", "Hazards"),
-        (Class::Real, "changes", "changes", "Real changes"),
+        (Class::Real, "changes", "verdict", "Real changes"),
         (Class::Noise, "noise", "noise", "Known noise"),
     ];
 
     /// Pages count from 1.
     pub fn page(verdict: Verdict, judged: &[JudgedChange], observation: &Observation, page: usize) -> Self {
         let (mut ordered, mut totals) = (Vec::from_iter(judged), HashMap::new());
-        // What destroys comes first, so that it is never on a later page than what does not.
-        ordered.sort_by_key(|change| (change.class, !change.action.destroys()));
+        let followers: HashSet<_> = observation
+            .changes
+            .iter()
+            .filter(|one| !one.upstream.changes.is_empty())
+            .map(|one| one.address.as_str())
+            .collect();
+        // What destroys is never on a later page than what does not, and a cause precedes what follows from it.
+        ordered.sort_by_key(|change| {
+            (change.class, !change.action.destroys(), followers.contains(change.address.as_str()))
+        });
         judged.iter().for_each(|change| *totals.entry(change.class).or_default() += 1);
         let on_page = ordered.into_iter().skip((page - 1) * Self::PER_PAGE).take(Self::PER_PAGE).cloned();
         Self { verdict, shown: PlannedChange::all(on_page, observation), totals }
@@ -125,7 +133,7 @@ impl Changes {
             Verdict::Hazard => (
                 "Do not apply this plan yet",
                 format!(
-                    "It has {} that nobody seems to have asked for, and that would do harm. Each says below what to do.",
+                    "It has {} that nobody seems to have asked for, and that would do harm.",
                     hazards.counted("change")
                 ),
             ),
@@ -139,10 +147,7 @@ impl Changes {
             ),
             Verdict::Noise => (
                 "Nothing here but known noise",
-                format!(
-                    "It has {}, and each is harmless and seen before, or accepted by your team.",
-                    noise.counted("change")
-                ),
+                "What it changes is harmless and has been seen before, or your team has accepted it.".into(),
             ),
             Verdict::Clean => ("Nothing to apply", "The infrastructure matches the configuration.".into()),
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use askama::Template;
 
 use super::chart::{centre, spread};
-use super::{Badged, Defined, Sentence, Time, piece};
+use super::{Badged, Defined, Sentence, Time, level, piece};
 use crate::classify::{Finding, Moment};
 use crate::store::findings::Stored;
 use crate::store::runs::Run;

@@ -20,7 +20,7 @@ pub use self::flap_map::FlapMap;
 pub use self::problem_table::ProblemTable;
 pub use self::sentences::{Numeral, Sentence, Time};
 pub use self::values::{Differences, Values};
-pub use self::words::{Badge, Badged, Defined};
+pub use self::words::{Badge, Badged, Defined, level};
 
 /// Lets a piece stand in another template without being escaped a second time.
 macro_rules! piece {

@@ -7,10 +7,15 @@ use serde_json::Value;
 use similar::{Algorithm, DiffTag};
 
 use super::piece;
+use crate::compare::is_unknown;
+use crate::observe::{Change, Role};
 use crate::plan::Path;
+use crate::plan::value::is_blank;
 use crate::redact::has_fingerprint;
 use crate::text::{self, counted, regex};
 
+/// Lists and objects up to this length stand on one line.
+const SHORT: usize = 48;
 /// Past this, the diff settles for marking more than it must.
 const PATIENCE: Duration = Duration::from_millis(20);
 /// The characters and the lines that are kept at each end of a long stretch that is the same.
@@ -24,6 +29,8 @@ pub struct Side {
     size: String,
     /// How many more characters may be shown.
     room: usize,
+    /// Its blanks are the value's own, and not the layout that we gave a list or an object.
+    owns_blanks: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -37,10 +44,10 @@ enum Span {
 }
 
 impl Side {
-    fn new(text: &str, room: usize) -> Self {
+    fn new(value: &Value, text: &str, room: usize) -> Self {
         let size =
             format!("{}, {}", counted(text.split('\n').count(), "line"), counted(text.chars().count(), "character"));
-        Self { lines: vec![(1, Vec::new())], size, room }
+        Self { lines: vec![(1, Vec::new())], size, room, owns_blanks: value.is_string() }
     }
 
     fn line(&mut self) -> &mut (usize, Vec<Span>) {
@@ -80,7 +87,8 @@ impl Side {
             }
             let shown = &token[..token.char_indices().nth(self.room).map_or(token.len(), |(at, _)| at)];
             self.room -= shown.chars().count();
-            let span = match (shown.chars().next(), differs) {
+            let is_marked = differs && (self.owns_blanks || !shown.trim().is_empty());
+            let span = match (shown.chars().next(), is_marked) {
                 (Some('\n'), true) => Some(Span::Blank("newline", 1)),
                 (Some('\n'), false) => None,
                 (Some(' '), true) => Some(Span::Blank("space", shown.len())),
@@ -101,9 +109,11 @@ impl Side {
 
 /// A string stands bare, unless that would hide how the two differ.
 fn texts(values: [&Value; 2]) -> [String; 2] {
-    let bare = values
-        .map(|value| value.as_str().filter(|text| !text.is_empty()).map_or_else(|| format!("{value:#}"), String::from));
-    if bare[0] == bare[1] { values.map(|value| format!("{value:#}")) } else { bare }
+    let is_short = values.iter().all(|value| value.to_string().len() <= SHORT);
+    let json = |value: &Value| if is_short { value.to_string() } else { format!("{value:#}") };
+    let bare =
+        values.map(|value| value.as_str().filter(|text| !text.is_empty()).map_or_else(|| json(value), String::from));
+    if bare[0] == bare[1] { values.map(json) } else { bare }
 }
 
 fn compare(values: [&Value; 2], room: usize) -> [Side; 2] {
@@ -111,7 +121,13 @@ fn compare(values: [&Value; 2], room: usize) -> [Side; 2] {
     let [old, new] = texts
         .each_ref()
         .map(|text| regex!(r"(?s)\\.|\w+|.").find_iter(text).map(|token| token.as_str()).collect::<Vec<_>>());
-    let mut sides = texts.each_ref().map(|text| Side::new(text, room));
+    let mut sides = [0, 1].map(|at| Side::new(values[at], &texts[at], room));
+    // Where all of it differs, marks would say nothing.
+    let has_stand_in = values.iter().any(|value| is_blank(value) || is_unknown(value));
+    if has_stand_in && texts.iter().all(|text| text.trim() == text) {
+        sides.iter_mut().zip(&texts).for_each(|(side, text)| side.add(text, false));
+        return sides;
+    }
     for step in similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(Instant::now() + PATIENCE)) {
         for (side, text) in sides.iter_mut().zip([old[step.old_range()].concat(), new[step.new_range()].concat()]) {
             if step.tag() == DiffTag::Equal { side.add_same(&text) } else { side.add(&text, true) }
@@ -166,6 +182,14 @@ impl Differences {
         };
         Self { headings, rows: all.by_ref().take(limit).map(row).collect(), more: all.count() }
     }
+
+    /// What forces a replacement first, and what is merely unknown last.
+    pub fn planned(change: &Change, limit: usize) -> Option<Self> {
+        let mut all: Vec<_> = change.differences.iter().collect();
+        all.sort_by_key(|one| (!one.forces_replacement, one.role != Role::Root, one.is_unknown()));
+        let rows = all.iter().map(|one| (&one.path, [&one.remote.value, &one.wanted.value], one.forces_replacement));
+        (!all.is_empty()).then(|| Self::new(["Now", "Planned"], rows, limit))
+    }
 }
 
 piece!(Side, Values, Differences);
@@ -196,6 +220,15 @@ mod tests {
             [[different(r"\u{a0}")], [different(r"\u{200b}")]]
         );
         assert_eq!(marked(&json!("1"), &json!(1)), [vec![different("\""), different("\"")], vec![]]);
+    }
+
+    #[test]
+    fn our_own_layout_and_a_missing_side_are_not_marked() {
+        let long = "x".repeat(SHORT);
+        let [old, new] = marked(&json!([long]), &json!([long, "b"]));
+        assert!(old.is_empty() && new.iter().all(|span| matches!(span, Span::Different(_))) && !new.is_empty());
+        assert_eq!(marked(&json!(null), &json!("a")), [[], []]);
+        assert_eq!(marked(&json!(""), &json!(" "))[1], [Span::Blank("space", 1)]);
     }
 
     #[test]

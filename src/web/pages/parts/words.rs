@@ -25,6 +25,17 @@ pub trait Badged {
     fn badge(self) -> Badge;
 }
 
+/// A verdict as the height of a bar, where there is no room for its icon. Taller is worse.
+pub fn level(verdict: Verdict) -> u8 {
+    match verdict {
+        Verdict::Clean => 4,
+        Verdict::Noise => 9,
+        Verdict::Changes => 13,
+        Verdict::Errored => 17,
+        Verdict::Hazard => 20,
+    }
+}
+
 impl Badged for Verdict {
     fn badge(self) -> Badge {
         match self {
@@ -43,7 +54,7 @@ impl Badged for Harm {
             Self::Destroys => Badge::new("hazard", "hazard", "Destroys"),
             Self::UndoesAnApply => Badge::new("noise", "swap", self.label()),
             Self::BreaksApplies => Badge::new("noise", "failed", self.label()),
-            Self::Unsettled => Badge::new("changes", "back", "Never settles"),
+            Self::Unsettled => Badge::new("changes", "back", self.label()),
             Self::Cosmetic => Badge::new("neutral", "noise", self.label()),
         }
     }
@@ -112,12 +123,13 @@ impl Defined for Cause {
 
 impl Defined for Confidence {
     fn term(self) -> Term {
-        Term { word: self.as_str(), label: self.label(), has_glyph: false }
+        Term { word: "confidence", label: self.label(), has_glyph: false }
     }
 }
 
 impl Defined for Verdict {
     fn term(self) -> Term {
-        Term { word: self.as_str(), label: self.badge().label, has_glyph: false }
+        let word = if matches!(self, Self::Hazard | Self::Noise) { self.as_str() } else { "verdict" };
+        Term { word, label: self.badge().label, has_glyph: false }
     }
 }
