@@ -1,0 +1,57 @@
+// Every page, light and dark, wide and narrow: axe finds nothing, and nothing overflows.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Server, faults, openPage } from "./support.js";
+
+/** @import { Page } from "playwright-core" */
+
+const SETTINGS = ["", "/people", "/teams", "/tokens", "/notifications", "/integrations"].map((tab) => `/settings${tab}`);
+const LISTS = ["/", "/problems", "/drift", "/workspaces", "/reviews", "/search?q=e"];
+
+/**
+ * @param {Page} page
+ * @param {string[]} urls
+ */
+async function examine(page, urls) {
+  const found = [];
+  for (const url of urls) {
+    await page.goto(new URL(url, page.url()).href);
+    // Only the first few of a long list: they are all alike.
+    await page.evaluate(() => [...document.querySelectorAll("main details")].slice(0, 12).forEach((fold) => fold.setAttribute("open", "")));
+    found.push(...(await faults(page)));
+  }
+  assert.deepEqual(found, []);
+}
+
+test("an empty dashboard", async (t) => {
+  const [server, page] = [await Server.start(t), await openPage(t, { refusals: [404] })];
+  await page.goto(server.url);
+  await examine(page, ["/sign-in", server.link, ...LISTS, ...SETTINGS, "/explain", "/manual", "/manual/phantom", "/runs/1"]);
+});
+
+test("the demo", async (t) => {
+  const [server, page] = [await Server.start(t, ["--demo"]), await openPage(t)];
+  await page.goto(server.link);
+  const review = await server.api("POST", "reviews");
+  /** @type {(list: string) => Promise<{url: string, last_run: number, last_verdict: string, pattern: string}[]>} */
+  const items = async (list) => (await server.api("GET", list)).items;
+  const problems = new Map((await items("problems")).map((one) => [one.pattern, one.url]));
+  const workspaces = [...new Map((await items("workspaces")).map((one) => [one.last_verdict, one])).values()];
+  const runs = workspaces.map((one) => `/runs/${one.last_run}`);
+  assert.equal(problems.size, 5);
+  const [resource] = await items("resources");
+  await examine(page, [...LISTS, ...problems.values(), workspaces[0].url, ...runs, `${runs[0]}/compare`, resource.url, review.url]);
+});
+
+test("a 300-character address and a 1 MB value", async (t) => {
+  const [server, page] = [await Server.start(t), await openPage(t)];
+  const [name, value] = ["n".repeat(300), "v".repeat(1 << 20)];
+  const change = { actions: ["update"], before: { [name]: `${value}A` }, after: { [name]: `${value}a` } };
+  const resource = { address: `example_thing.${name}`, mode: "managed", type: "example_thing", name, provider_name: "example", change };
+  const plan = { format_version: "1.2", terraform_version: "1.9.0", resource_changes: [resource] };
+  await server.api("POST", `plans?workspace=${"w".repeat(120)}`, plan);
+  await server.api("POST", "reviews");
+  await page.goto(server.link);
+  await examine(page, ["/", "/problems/1", "/workspaces", "/workspaces/1", "/runs/1", "/reviews", "/reviews/1", "/search?q=n"]);
+});
