@@ -48,7 +48,7 @@ impl Ingest {
     }
 
     /// Runs work that takes time and memory, no more at once than there are cores.
-    async fn read<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
+    pub async fn read<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
         let permit = Arc::clone(&self.readers).acquire_owned().await;
         let done = tokio::task::spawn_blocking(move || {
             let _permit = permit;

@@ -33,6 +33,7 @@ fn pages() -> Router<App> {
         .route("/workspaces/{id}/resource", get(resource::show))
         .route("/runs/{id}", get(run::show))
         .route("/runs/{id}/compare", get(comparison::show))
+        .route("/runs/{id}/values", get(values::show))
         .route("/runs/{id}/delete", post(run::delete))
         .route("/search", get(search::show))
         .route("/explain", get(explain::form).post(explain::show).layer(DefaultBodyLimit::disable()))

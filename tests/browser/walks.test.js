@@ -191,3 +191,13 @@ test("uploaded plans and an apply are explained", async (t) => {
   await shows(page, "[id^=finding]", "Confirmed");
   assert.deepEqual(await faults(page), []);
 });
+
+test("a new resource's values unfold in place", async (t) => {
+  const [server, page] = [await Server.start(t), await openPage(t)];
+  const run = await server.replay("prod/switches", "dcnm-escaped-newline", [1]);
+  await page.goto(server.link);
+  await page.goto(run.url);
+  await page.getByRole("link", { name: "Show all its values" }).first().click();
+  await shows(page, "main:has(.verdict) .differences", "(known after apply)");
+  assert.equal(page.url(), run.url);
+});

@@ -119,6 +119,19 @@ async fn a_run_puts_the_cause_of_a_hazard_first_and_compares_with_another() {
 }
 
 #[tokio::test]
+async fn the_values_of_a_create_and_of_an_output_are_one_link_away() {
+    let server = Server::start().await;
+    let mut plan: serde_json::Value = serde_json::from_str(&plans::of_things(&[("a", json!(0), json!(1))])).unwrap();
+    plan["resource_changes"][0]["change"] =
+        json!({"actions": ["create"], "after": {"size": 7, "tags": null}, "after_unknown": {"id": true}});
+    plan["output_changes"] = json!({"url": {"actions": ["update"], "before": "old", "after": "new"}});
+    server.post_plan("workspace=a", plan.to_string()).await.json();
+    let links = select(&server.get("/runs/1").await, ".all-values a", Some("href"));
+    assert_eq!(texts(&server, &links[0], "tbody tr").await, ["size null 7", "id null (known after apply)"]);
+    assert_eq!(texts(&server, &links[1], "tbody tr").await, ["value old new"]);
+}
+
+#[tokio::test]
 async fn pages_stay_small_with_many_findings_and_a_huge_value() {
     let server = Server::start().await;
     let names: Vec<_> = (0..500).map(|number| format!("r{number}")).collect();

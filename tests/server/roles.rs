@@ -22,7 +22,8 @@ const ROUTES: [(&str, &str); 7] = [
     (
         "ci viewer member administrator",
         "GET /drift, GET /workspaces, GET /workspaces/{id}, GET /workspaces/{id}/resource, GET /runs/{id},
-         GET /runs/{id}/compare, GET /search, GET /explain, POST /explain, GET /manual, GET /manual/{word},
+         GET /runs/{id}/compare, GET /runs/{id}/values,
+         GET /search, GET /explain, POST /explain, GET /manual, GET /manual/{word},
          GET /api/v1/openapi.json, GET /api/v1/me, GET /api/v1/workspaces, GET /api/v1/workspaces/{id},
          GET /api/v1/resources, GET /api/v1/runs, GET /api/v1/runs/{id}, GET /api/v1/runs/{id}/plan,
          GET /api/v1/runs/{id}/applies, GET /api/v1/findings, GET /api/v1/findings/{id}, GET /api/v1/drift",

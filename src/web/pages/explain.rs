@@ -48,11 +48,8 @@ pub async fn show(State(app): State<App>, _: Reader, frame: Frame, form: Multipa
         return Err(Error::Invalid("There is nothing to explain. Paste a plan, or choose a file.".into()));
     }
     let limit = app.ingest.limit;
-    let answer = tokio::task::spawn_blocking(move || explain(&files, limit)).await;
-    render(&Explain {
-        frame,
-        answer: Some(answer.unwrap_or_else(|failed| std::panic::resume_unwind(failed.into_panic()))?),
-    })
+    let answer = app.ingest.read(move || explain(&files, limit)).await?;
+    render(&Explain { frame, answer: Some(answer) })
 }
 
 fn explain(files: &[(String, Upload)], limit: usize) -> Result<Answer> {

@@ -19,6 +19,7 @@ pub mod session;
 pub mod settings;
 pub mod sign_in;
 pub mod triage;
+pub mod values;
 pub mod workspace;
 pub mod workspaces;
 

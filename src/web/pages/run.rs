@@ -92,6 +92,8 @@ pub(super) async fn link_up(conn: &mut Conn, frame: &Frame, run: &Run, changes: 
     for change in changes {
         change.link = (!change.judged.address.starts_with("output."))
             .then(|| resource_path(run.workspace_id, &change.judged.address, frame.team()));
+        change.all_values =
+            run.manifest_blob.map(|_| frame.to(&format!("/runs/{}/values", run.id), "address", &change.judged.address));
         change.mention(|id| {
             known
                 .iter()

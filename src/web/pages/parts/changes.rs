@@ -19,6 +19,8 @@ pub struct PlannedChange {
     pub judged: JudgedChange,
     /// Where the resource has a page.
     pub link: Option<String>,
+    /// Where its stored plan is, for the values that are not shown here.
+    pub all_values: Option<String>,
     remark: Option<String>,
     differences: Option<Differences>,
     findings: Vec<Mention>,
@@ -56,7 +58,7 @@ impl PlannedChange {
             observed.and_then(|change| remark(&judged, change)),
             observed.and_then(|change| Differences::planned(change, limit)),
         );
-        Self { judged, link: None, remark, differences, findings: Vec::new() }
+        Self { judged, link: None, all_values: None, remark, differences, findings: Vec::new() }
     }
 
     /// Pairs judged changes with what the plan shows of them.
@@ -68,6 +70,12 @@ impl PlannedChange {
             Self::new(judged, change, MAX_DIFFERENCES)
         };
         judged.into_iter().map(pair).collect()
+    }
+
+    fn leaves_values_out(&self) -> bool {
+        let has_values =
+            matches!(self.judged.action, Action::Create | Action::Update | Action::Delete | Action::Replace);
+        self.differences.as_ref().map_or(has_values, |differences| differences.more > 0)
     }
 
     pub fn finding_ids(&self) -> &[i64] {

@@ -167,7 +167,7 @@ pub struct Differences {
     headings: [&'static str; 2],
     /// Each path, its two sides, and whether it forces a replacement.
     rows: Vec<(Path, Side, Side, bool)>,
-    more: usize,
+    pub(super) more: usize,
 }
 
 impl Differences {
