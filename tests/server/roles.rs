@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use regex::{Captures, Regex};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -15,10 +16,10 @@ const ROUTES: [(&str, &str); 7] = [
     (
         "nobody ci viewer member administrator",
         "GET /healthz, GET /static/{*name}, GET /sign-in, POST /sign-in, POST /sign-out,
-         GET /sign-in/link/{secret}, POST /sign-in/link/{secret}",
+         GET /sign-in/link/{secret}, POST /sign-in/link/{secret}, GET /sign-in/sso, GET /sign-in/sso/callback",
     ),
     // Only a signature opens these.
-    ("", ""),
+    ("", "POST /api/v1/hooks/hcp/run-task, POST /api/v1/hooks/hcp/notification"),
     (
         "ci viewer member administrator",
         "GET /drift, GET /workspaces, GET /workspaces/{id}, GET /workspaces/{id}/resource, GET /runs/{id},
@@ -26,9 +27,13 @@ const ROUTES: [(&str, &str); 7] = [
          GET /search, GET /explain, POST /explain, GET /manual, GET /manual/{word},
          GET /api/v1/openapi.json, GET /api/v1/me, GET /api/v1/workspaces, GET /api/v1/workspaces/{id},
          GET /api/v1/resources, GET /api/v1/runs, GET /api/v1/runs/{id}, GET /api/v1/runs/{id}/plan,
-         GET /api/v1/runs/{id}/applies, GET /api/v1/findings, GET /api/v1/findings/{id}, GET /api/v1/drift",
+         GET /api/v1/runs/{id}/applies, GET /api/v1/findings, GET /api/v1/findings/{id}, GET /api/v1/drift,
+         GET /api/v1/briefs",
     ),
-    ("ci member administrator", "POST /api/v1/plans, POST /api/v1/applies"),
+    (
+        "ci member administrator",
+        "POST /api/v1/plans, POST /api/v1/applies, POST /api/v1/hooks/atlantis, GET /api/v1/redaction",
+    ),
     (
         "viewer member administrator",
         "GET /, GET /first-plan, GET /problems, GET /problems.csv, GET /problems/{id}, GET /findings/{id},
@@ -50,35 +55,46 @@ const ROUTES: [(&str, &str); 7] = [
          PATCH /api/v1/workspaces/{id}, DELETE /api/v1/workspaces/{id}, DELETE /api/v1/runs/{id},
          POST /api/v1/teams, DELETE /api/v1/teams/{id}, GET /api/v1/people, POST /api/v1/people,
          PATCH /api/v1/people/{id}, POST /api/v1/people/{id}/link,
-         GET /api/v1/tokens, POST /api/v1/tokens, DELETE /api/v1/tokens/{id}",
+         GET /api/v1/tokens, POST /api/v1/tokens, DELETE /api/v1/tokens/{id},
+         GET /settings/notifications, POST /settings/notifications, POST /settings/notifications/{id},
+         GET /settings/integrations, GET /api/v1/hooks, GET /api/v1/notices,
+         GET /api/v1/channels, POST /api/v1/channels, PATCH /api/v1/channels/{id}, DELETE /api/v1/channels/{id},
+         POST /api/v1/channels/{id}/test, POST /api/v1/channels/{id}/retry",
     ),
 ];
 
-/// A router cannot be asked for its paths, so those outside the API are read from the source.
-fn paths_in(folder: &Path, paths: &mut BTreeSet<String>) {
-    let route = regex::Regex::new(r#"\.route(?:_service)?\(\s*([^,]+),"#).unwrap();
-    for file in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-        if file.is_dir() {
-            paths_in(&file, paths);
-        } else {
-            let source = std::fs::read_to_string(&file).unwrap();
-            let literal = |found: regex::Captures<'_>| {
-                serde_json::from_str::<String>(&found[1]).expect("a route's path is a literal")
-            };
-            paths.extend(route.captures_iter(&source).map(literal));
-        }
+fn source_in(path: &Path) -> String {
+    match std::fs::read_dir(path) {
+        Ok(entries) => entries.map(|entry| source_in(&entry.unwrap().path())).collect(),
+        Err(_) => std::fs::read_to_string(path).unwrap(),
     }
+}
+
+/// A router cannot be asked for its paths, so those outside the API are read from the source.
+fn paths_in_source() -> Vec<String> {
+    let source = source_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src/web"));
+    let path = |route: Captures<'_>| {
+        let constant = || {
+            Regex::new(&format!(r#"const {}: &str = "(/[^"]*)""#, &route[2])).unwrap().captures(&source).unwrap().get(1)
+        };
+        route.get(1).or_else(constant).unwrap().as_str().to_owned()
+    };
+    Regex::new(r#"\.route(?:_service)?\(\s*(?:"([^"]*)"|(?:\w+::)*(\w+))"#)
+        .unwrap()
+        .captures_iter(&source)
+        .map(path)
+        .collect()
 }
 
 /// With ids that name nothing, so that nothing is changed.
 fn filled_in(path: &str) -> String {
-    regex::Regex::new(r"\{[^}]*\}").unwrap().replace_all(path, "999").into()
+    Regex::new(r"\{[^}]*\}").unwrap().replace_all(path, "999").into()
 }
 
 async fn served(server: &Server) -> BTreeSet<String> {
     let mut paths: BTreeSet<_> =
         server.get("/api/v1/openapi.json").await.json()["paths"].as_object().unwrap().keys().cloned().collect();
-    paths_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src/web"), &mut paths);
+    paths.extend(paths_in_source());
     let mut routes = BTreeSet::new();
     for path in paths {
         let refused = server.request(Method::TRACE, &filled_in(&path)).reply().await;
