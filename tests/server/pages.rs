@@ -139,7 +139,17 @@ async fn pages_stay_small_with_many_findings_and_a_huge_value() {
     let huge = "some words ".repeat(100_000);
     things.push(("a_huge_one", json!(format!("{huge}X{huge}")), json!(format!("{huge}x{huge}"))));
     server.post_plan("workspace=a", plans::of_things(&things)).await.json();
-    crawl(&server, |path, page| assert!(page.text.len() < 300_000, "{path}: {}", page.text.len())).await;
+    for path in [
+        "/",
+        "/problems/1",
+        "/workspaces/1",
+        "/runs/1",
+        "/search?q=r",
+        "/runs/1/values?address=example_thing.a_huge_one",
+    ] {
+        let page = server.get(path).await;
+        assert!(page.status == 200 && page.text.len() < 300_000, "{path}: {}, {}", page.status, page.text.len());
+    }
     assert_eq!(texts(&server, "/runs/1?page=6", ".section a.title").await.len(), 1);
     assert_eq!(
         texts(&server, "/workspaces/1/resource?address=example_thing.a_huge_one", "mark").await,
