@@ -12,9 +12,10 @@ need_conda actionlint actionlint
 need_debian shellcheck shellcheck
 need_debian curl curl
 need_debian script bsdutils
-export DRIFTLINE_TEST_PLUGINS="$TOOLS/restapi/plugins"
+export DRIFTLINE_TEST_PLUGINS="$TOOLS/providers/plugins"
 [ -d "$DRIFTLINE_TEST_PLUGINS" ] ||
-  micromamba create --yes --quiet --prefix "$TOOLS/restapi" --channel conda-forge terraform-provider-restapi=3.0.0
+  micromamba create --yes --quiet --prefix "$TOOLS/providers" --channel conda-forge \
+    terraform-provider-restapi=3.0.0 terraform-provider-local=2.9.0
 
 find examples -name '*.sh' -exec shellcheck {} +
 

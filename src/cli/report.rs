@@ -43,6 +43,15 @@ pub fn progress(total: usize, doing: &'static str) -> ProgressBar {
     ProgressBar::new(total as u64).with_style(style).with_message(doing).with_finish(ProgressFinish::AndClear)
 }
 
+/// Counts one more as done. A CI log shows no bar, so slow work gets a line for each tenth there.
+pub fn advance(bar: &ProgressBar) {
+    bar.inc(1);
+    let (done, total) = (bar.position(), bar.length().unwrap_or(0));
+    if bar.is_hidden() && bar.elapsed().as_secs() >= 5 && done.is_multiple_of(total.div_ceil(10)) {
+        tell(&format!("{} {done}/{total}\n", bar.message()));
+    }
+}
+
 /// What a verdict means, as the end of a sentence.
 pub fn meaning(verdict: Verdict, changes: &[JudgedChange]) -> String {
     let count = |class| changes.iter().filter(|change| change.class == class).count();

@@ -10,7 +10,7 @@ pub struct Handout {
     pub key: Key,
     /// The run that an apply with this report would be given to.
     pub run: Option<i64>,
-    /// Those of the run if the report names it, and else those of the workspace's last.
+    /// Those of the run if the report gives its id, and else those of the workspace's last.
     pub traces: Traces,
 }
 

@@ -1,6 +1,6 @@
 //! Plans and logs with their secrets out, in the forms that the server reads.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::plan::apply::{ApplyLog, Progress};
 use crate::plan::{Document, ReadError};
@@ -10,12 +10,6 @@ use crate::redact::{self, Key, TRACES, Traces};
 pub fn plan(json: &str, key: &Key, earlier: &Traces) -> Result<String, ReadError> {
     let (document, traces) = redact::plan(Document::parse(json)?, key, earlier);
     let mut root = document.root.clone();
-    // `show` lists these in no fixed order, and one plan must always give the same bytes.
-    if let Some(relevant) = root.get_mut("relevant_attributes") {
-        let mut items: Vec<Value> = relevant.read();
-        items.sort_by_cached_key(Value::to_string);
-        root.set("relevant_attributes", &items);
-    }
     if !document.extension().printed {
         root.set(TRACES, &*traces);
     }

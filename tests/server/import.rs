@@ -39,6 +39,15 @@ async fn a_folder_gives_the_findings_of_posting_each_file() {
 }
 
 #[tokio::test]
+async fn an_apply_that_only_moves_things_goes_to_the_plan_beside_it() {
+    let server = Server::start().await;
+    for file in ["08.plan.txt", "08.apply.txt"] {
+        write(&server.place.folder().join("logs"), file, recorded("quiet-refactoring", file));
+    }
+    run(&server, "import logs").await.exits(0).says("Added 1 run and 1 apply");
+}
+
+#[tokio::test]
 async fn files_are_dated_by_contents_then_name_then_time() {
     let server = Server::start().await;
     let folder = server.place.folder().join("logs");

@@ -36,22 +36,32 @@ async fn the_gate_learns_noise(tool: &str) {
         pushed.exits(0).says(&format!(r#""mode": "{mode}""#));
     }
 
-    lab.configure(".", FLAPS, "reader");
-    lab.api.lock().unwrap().loses_reads = true;
+    // The provider reads a file that is out of sight as gone.
+    let source =
+        "terraform {\n required_providers {\n local = { source = \"registry.terraform.io/hashicorp/local\" }\n }\n}\n";
+    write(
+        &lab.root,
+        "main.tf",
+        format!("{source}resource \"local_file\" \"a\" {{\n filename = \"a\"\n content = \"a\"\n}}\n"),
+    );
+    sh("rm terraform.tfstate && TOOL init && driftline exec -- TOOL apply -auto-approve && mv a elsewhere")
+        .await
+        .exits(0);
     sh("driftline exec --gate -- TOOL plan -out=tfplan").await.exits(3);
     sh("driftline exec --gate -- TOOL apply tfplan").await.exits(3).says("nothing was applied");
+    assert!(!lab.root.join("a").exists());
     write(&lab.root, "broken.tf", "output \"a\" { value = nothing.here }\n");
     sh("driftline exec --gate -- TOOL plan -out=tfplan").await.exits(1).says("w: errored");
 }
 
 #[tokio::test]
-#[ignore = "needs Terraform and the restapi provider"]
+#[ignore = "needs Terraform, and the providers restapi and local"]
 async fn terraform() {
     the_gate_learns_noise("terraform").await;
 }
 
 #[tokio::test]
-#[ignore = "needs OpenTofu and the restapi provider"]
+#[ignore = "needs OpenTofu, and the providers restapi and local"]
 async fn opentofu() {
     the_gate_learns_noise("tofu").await;
 }

@@ -52,14 +52,15 @@ async fn a_lost_answer_is_retried_and_makes_one_run() {
     let (server, wire) = (Server::start().await, Wire::default());
     write(server.place.folder(), "plan.json", edit());
     let line = format!("push plan.json --workspace w --gate --server {}", wire.to(&server).await);
+    let posts = || wire.sent.lock().unwrap().matches("POST ").count();
     wire.losses.lock().unwrap().extend(["0", "Thu, 01 Jan 1970 00:00:00 GMT"]);
     run(&server, &line).await.exits(2);
-    assert_eq!((wire.sent.lock().unwrap().matches("POST ").count(), server.items("runs").await.len()), (3, 1));
+    assert_eq!((posts(), server.items("runs").await.len()), (3, 1));
 
     // It is not sent again sooner than was asked, and the same bytes on another night are another run.
     wire.losses.lock().unwrap().push_back("3600");
     run(&server, &line).await.exits(1);
-    assert_eq!((wire.sent.lock().unwrap().matches("POST ").count(), server.items("runs").await.len()), (4, 2));
+    assert_eq!((posts(), server.items("runs").await.len()), (4, 2));
 }
 
 #[tokio::test]

@@ -1,4 +1,5 @@
 # One comment for all workspaces. Only a hazard or an error fails the check.
+# A fork's pull request gets no secrets, so use `gate: none` if you take those.
 name: Plan
 on: pull_request
 

@@ -22,7 +22,9 @@ const QUIET: Duration = Duration::from_millis(500);
 /// Each from the command's end to ours.
 pub struct Tees(Vec<(File, File)>);
 
-pub struct Copying(Vec<(JoinHandle<()>, Arc<Mutex<Vec<u8>>>)>);
+type Kept = Arc<Mutex<Vec<u8>>>;
+
+pub struct Copying(Vec<(JoinHandle<()>, Kept)>);
 
 impl Tees {
     pub fn attach(command: &mut Command) -> io::Result<Self> {

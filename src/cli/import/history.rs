@@ -57,8 +57,11 @@ fn steps(mut found: Vec<Found>, skipped: &mut Vec<Skipped>) -> Vec<Step> {
     steps.iter().enumerate().for_each(|(at, step)| families.entry(labels::family(&step.file)).or_default().push(at));
     for (plans_before, file, at, dated_by, apply) in strays {
         let fits = |own: &usize| steps[*own].takes(&apply);
+        // An apply that did nothing would fit any plan, and prove of it that its changes do not settle.
+        let is_idle = apply.log.completed && apply.log.resources.is_empty();
+        let is_likely = |own: &usize| fits(own) && (!is_idle || steps[*own].plan.changes.is_empty());
         let kin = families.get(&labels::family(&file)).and_then(|kin| (kin.len() == 1).then_some(kin[0])).filter(fits);
-        let Some(own) = kin.or_else(|| (0..plans_before).rev().take(MAX_LOOKBACK).find(fits)) else {
+        let Some(own) = kin.or_else(|| (0..plans_before).rev().take(MAX_LOOKBACK).find(is_likely)) else {
             skip(&file, "No plan before it has the changes that it applied.");
             continue;
         };
@@ -80,10 +83,8 @@ fn fault(apply: &Apply) -> Option<&'static str> {
 impl Step {
     fn takes(&self, apply: &Apply) -> bool {
         let is_done = self.applies.iter().any(|earlier| earlier.log.status() == Some(ApplyStatus::Ok));
-        let is_empty = apply.log.completed && apply.log.resources.is_empty();
         !is_done
             && !self.plan.plan.is_errored
-            && (!is_empty || self.plan.changes.is_empty())
             && apply.log.resources.keys().all(|address| self.plan.changes.contains(address))
     }
 }

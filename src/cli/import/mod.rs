@@ -82,7 +82,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
                     break;
                 }
             }
-            bar.inc(1);
+            report::advance(&bar);
         }
         tally
     };

@@ -83,7 +83,7 @@ pub fn survey(root: &Path, naming: &Naming<'_>) -> (Vec<Found>, Vec<Skipped>) {
                 survey.attempt(&error.path().map(name).unwrap_or_default(), |_| Err(std::io::Error::from(error).into()))
             }
         }
-        bar.inc(1);
+        report::advance(&bar);
         (survey.found, survey.skipped)
     };
     let (found, skipped): (Vec<_>, Vec<_>) = paths.into_par_iter().map(read).unzip();

@@ -51,7 +51,8 @@ pub async fn saved_plan(path: &Path, bytes: &[u8], terraform: &TerraformArgs) ->
         !is_another_zip,
         "this zip file is damaged or is no saved plan. For a zip of logs, use `driftline import`"
     );
-    let folder = path.parent().filter(|folder| folder.join(".terraform").is_dir()).unwrap_or(".".as_ref());
-    let plan = Plan::of_output(&terraform.show(folder, copy.path()).await?)?;
+    let folder = path.parent().filter(|folder| folder.join(".terraform").is_dir());
+    let folder = Path::new(".").join(folder.unwrap_or("".as_ref()));
+    let plan = Plan::of_output(&terraform.show(&folder, copy.path()).await?)?;
     Ok(Plan { saved: saved.unwrap_or_default(), ..plan })
 }

@@ -186,7 +186,7 @@ pub async fn in_parallel<T, U>(all: Vec<T>, label: Option<&'static str>, work: i
     let bar = label.filter(|_| all.len() > 1).map(|label| report::progress(all.len(), label));
     let started = futures_util::stream::iter(all.into_iter().enumerate()).map(async |(at, one)| (at, work(one).await));
     let mut done: Vec<_> =
-        started.buffer_unordered(AT_ONCE).inspect(|_| bar.iter().for_each(|bar| bar.inc(1))).collect().await;
+        started.buffer_unordered(AT_ONCE).inspect(|_| bar.iter().for_each(report::advance)).collect().await;
     done.sort_by_key(|(at, _)| *at);
     done.into_iter().map(|(_, result)| result).collect()
 }

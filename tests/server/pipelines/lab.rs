@@ -17,7 +17,6 @@ use crate::support::{ADMIN_TOKEN, Server};
 pub struct Api {
     users: HashMap<String, String>,
     pub refuses_writes: bool,
-    pub loses_reads: bool,
 }
 
 pub struct Lab {
@@ -30,7 +29,7 @@ pub struct Lab {
 async fn answer(State(api): State<Arc<Mutex<Api>>>, method: Method, uri: Uri, body: String) -> (StatusCode, String) {
     let mut api = api.lock().unwrap();
     if method == Method::GET {
-        let user = api.users.get(uri.path()).filter(|_| !api.loses_reads);
+        let user = api.users.get(uri.path());
         return user.map_or((StatusCode::NOT_FOUND, String::new()), |user| (StatusCode::OK, user.clone()));
     } else if api.refuses_writes {
         return (StatusCode::BAD_REQUEST, "the directory is read-only".into());

@@ -28,8 +28,7 @@ async fn compare(recording: &str, form: &str) {
             push(format!("push input --workspace w --status {status}"), log).await;
         }
         let stored = async |server: &Server| {
-            let mut plan = server.get(&format!("/api/v1/runs/{}/plan", run["id"])).await.json();
-            plan["relevant_attributes"].as_array_mut().into_iter().for_each(|all| all.sort_by_key(Value::to_string));
+            let plan = server.get(&format!("/api/v1/runs/{}/plan", run["id"])).await.json();
             let applies = server.items(&format!("runs/{}/applies", run["id"])).await;
             (plan, Vec::from_iter(applies.iter().map(|apply| (apply["status"].clone(), apply["errors"].clone()))))
         };
