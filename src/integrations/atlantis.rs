@@ -10,7 +10,7 @@ use crate::plan::apply::ApplyLog;
 use crate::store::receipts::{self, Receipt, ReceiptState, Sender};
 use crate::store::runs::{self, Run, Wanted};
 use crate::store::{Scope, workspaces};
-use crate::text::{listed, printable, shortened};
+use crate::text::{code, listed, printable, shortened};
 use crate::vocabulary::ApplyStatus;
 
 #[derive(Deserialize)]
@@ -92,8 +92,8 @@ impl Integrations {
                 receipt.state = ReceiptState::Failed;
                 receipt.outcome = format!(
                     "No plan of this pull request and commit was found under {}. Push the plan in the workflow, \
-                     and if its workspace has another name, add ?workspace= to the webhook's URL.",
-                    listed(&names)
+                     and if its workspace has another name, add `?workspace=` to the webhook's URL.",
+                    listed(&names.iter().map(code).collect::<Vec<_>>())
                 );
                 Err(Error::NotFound(receipt.outcome.clone()))
             }

@@ -22,6 +22,7 @@ use crate::classify::DAY;
 use crate::clock;
 use crate::error::Result;
 use crate::ingest::Ingest;
+use crate::redact::Key;
 use crate::store::{self, channels, receipts};
 
 const POLL: Duration = Duration::from_millis(500);
@@ -41,7 +42,7 @@ pub struct Integrations {
 
 impl Integrations {
     pub fn new(ingest: Ingest, options: Options) -> Self {
-        Self { vault: Vault::new(ingest.derived_key("vault")), ingest, options }
+        Self { vault: Vault::new(ingest.derived_key(Vault::PURPOSE)), ingest, options }
     }
 
     async fn read(&self) -> Result<store::Conn> {
@@ -51,6 +52,20 @@ impl Integrations {
     async fn write(&self) -> Result<store::Conn> {
         Ok(self.ingest.database.write().await?)
     }
+}
+
+/// Encrypts all that is stored under the server's `old` key under its `new` one.
+pub async fn reseal(conn: &mut store::Conn, old: &Key, new: &Key) -> store::Result<()> {
+    let [old, new] = [old, new].map(|key| Vault::new(key.digest(Vault::PURPOSE, &[]).into()));
+    for mut channel in channels::all(conn).await? {
+        old.hand_over::<notices::Destination>(&mut channel.sealed, &new);
+        channels::save(conn, &channel).await?;
+    }
+    for mut receipt in receipts::unfinished(conn).await? {
+        old.hand_over::<hcp::Work>(&mut receipt.sealed, &new);
+        receipts::save(conn, &receipt).await?;
+    }
+    Ok(())
 }
 
 /// Sends the queued notices and works on the queued webhooks, for as long as it is polled.

@@ -13,6 +13,9 @@ pub trait Sealed: Serialize + DeserializeOwned {
 pub struct Vault([u8; 32]);
 
 impl Vault {
+    /// What its key is derived from the server's for.
+    pub const PURPOSE: &str = "vault";
+
     pub fn new(key: [u8; 32]) -> Self {
         Self(key)
     }
@@ -33,6 +36,13 @@ impl Vault {
         let mut bytes = bytes.to_vec();
         let plain = self.key().open_in_place(Nonce::from(nonce), Aad::from(T::PURPOSE), &mut bytes).ok()?;
         serde_json::from_slice(plain).ok()
+    }
+
+    /// Moves a seal into another vault. One that does not open here stays as it is.
+    pub fn hand_over<T: Sealed>(&self, sealed: &mut Vec<u8>, to: &Self) {
+        if let Some(value) = self.open::<T>(sealed) {
+            *sealed = to.seal(&value);
+        }
     }
 }
 

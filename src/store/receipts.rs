@@ -97,6 +97,10 @@ pub async fn save(conn: &mut Conn, receipt: &Receipt) -> Result<()> {
         .map(drop)
 }
 
+pub async fn unfinished(conn: &mut Conn) -> Result<Vec<Receipt>> {
+    sql!("SELECT * FROM receipts WHERE state = 'queued'").all(conn).await
+}
+
 pub async fn of_run(conn: &mut Conn, their_run: &str) -> Result<Vec<Receipt>> {
     sql!("SELECT * FROM receipts WHERE their_run = ? ORDER BY id", their_run).all(conn).await
 }

@@ -126,7 +126,7 @@ async fn a_hazard_is_told_when_it_begins() {
     assert_eq!(told(&server, &service, "fleet").await, ["run.hazard prod"]);
     let data = &service.seen("/")[0].json()["data"];
     assert_eq!(data["url"], runs[2]["url"]);
-    assert!(data["hazards"].as_array().unwrap().iter().any(|hazard| hazard["address"] == "nutanix_subnet.k8s"));
+    assert_eq!((&data["count"], &data["hazards"][0]["address"]), (&json!(2), &json!("nutanix_subnet.k8s")));
 
     let_a_day_pass(&server).await;
     assert_eq!(server.replay("prod", PHANTOM, [3]).await[0]["verdict"], "hazard");

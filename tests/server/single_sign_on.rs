@@ -62,6 +62,7 @@ impl Setup {
             json!({"keys": [{"kty": "unheard-of"}, {"kty": "EC", "crv": "P-256", "kid": "one", "x": x, "y": y}]});
         let discovery = json!({
             "issuer": provider.url, "authorization_endpoint": provider.on("/authorize", []),
+            "userinfo_endpoint": provider.on("/userinfo", [Answer::new(200, json!({"sub": "1"}))]),
             "token_endpoint": provider.on("/token", []), "jwks_uri": provider.on("/keys", [Answer::new(200, keys)]),
         });
         provider.on(DISCOVERY, [Answer::new(200, discovery)]);
@@ -87,7 +88,8 @@ impl Setup {
             .map(|part| URL_SAFE_NO_PAD.encode(part.to_string()))
             .join(".");
         let signature = URL_SAFE_NO_PAD.encode(key.sign(&SystemRandom::new(), signed.as_bytes()).unwrap());
-        self.provider.on("/token", [Answer::new(200, json!({"id_token": format!("{signed}.{signature}")}))]);
+        let tokens = json!({"id_token": format!("{signed}.{signature}"), "access_token": "the-access-token"});
+        self.provider.on("/token", [Answer::new(200, tokens)]);
     }
 
     async fn sign_in(&self, changes: Value) -> Reply {
@@ -224,4 +226,20 @@ async fn groups_set_the_role_at_every_sign_in_within_the_domains() {
     assert_refused(&setup.sign_in(json!({"groups": ["sales"]})).await, "none of the groups");
     let outsider = json!({"sub": "2", "groups": ["platform"], "email": "engineer@example.com.example.org"});
     assert_refused(&setup.sign_in(outsider).await, "certain domains");
+}
+
+#[tokio::test]
+async fn user_info_fills_in_what_the_token_lacks_if_it_is_about_the_same_person() {
+    let setup = Setup::start(&[ANYONE]).await;
+    let says = |sub: &str| {
+        let info = json!({"sub": sub, "email": "other@example.com", "email_verified": true, "name": "Another"});
+        setup.provider.on("/userinfo", [Answer::new(200, info)]);
+    };
+    let bare = json!({"email": null, "email_verified": null, "name": null});
+    says("2");
+    assert_refused(&setup.sign_in(bare.clone()).await, "someone else");
+    says("1");
+    assert_refused(&setup.sign_in(json!({"email_verified": null})).await, "is verified");
+    assert_eq!(setup.who(setup.sign_in(bare).await).await["name"], "Another");
+    assert_eq!(setup.provider.seen("/userinfo")[0].header("authorization"), "Bearer the-access-token");
 }

@@ -75,7 +75,7 @@ impl Options {
 
 /// What a webhook leaves to do.
 #[derive(Serialize, Deserialize)]
-enum Work {
+pub(super) enum Work {
     Task(Box<task::Task>),
     Notification(notification::Event),
 }

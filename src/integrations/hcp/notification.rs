@@ -123,11 +123,9 @@ impl Event {
 
     /// A run also errors when its plan fails or a policy stops it, and neither is a failed apply.
     async fn errored(&self, integrations: &Integrations, api: Option<Api<'_>>, receipt: &mut Receipt) -> Attempt {
+        let unread = |setback: Setback| setback.during("The run could not be read from HCP Terraform.");
         let failure = match api {
-            Some(api) => match failed_phase(&api, &receipt.their_run).await {
-                Ok(failure) => Ok(failure),
-                Err(setback) => Err(Some(setback.during("The run could not be read from HCP Terraform."))),
-            },
+            Some(api) => failed_phase(&api, &receipt.their_run).await.map_err(unread).map_err(Some),
             None => Err(None),
         };
         match failure {

@@ -26,7 +26,7 @@ const WAITS: [i64; 8] = [5, MINUTE, 5 * MINUTE, 30 * MINUTE, 2 * HOUR, 5 * HOUR,
 const LEASE: i64 = 2 * MINUTE;
 
 #[derive(Serialize, Deserialize)]
-struct Destination {
+pub(super) struct Destination {
     url: String,
     /// For a webhook, the key of its signatures.
     key: Vec<u8>,

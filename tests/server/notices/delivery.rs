@@ -111,6 +111,8 @@ async fn replicas_send_each_notice_once_and_take_over_from_one_that_died() {
     }
     eventually("the first request", async || service.seen("/").pop()).await;
     first.process.kill().await.unwrap();
+    // Its lease ends when the test says so, not the clock.
+    first.place.execute("UPDATE channels SET held_until = held_until + 86400").await;
 
     let replica = || Server::at(Arc::clone(&first.place), &[], &OPEN);
     let replicas = [replica().await, replica().await, replica().await];
