@@ -7,12 +7,10 @@ use anyhow::{Context, bail, ensure};
 
 use crate::access;
 use crate::redact::Key;
-use crate::store::{Database, settings};
+use crate::store::{Database, secret_key};
 
 const DEFAULT_URL: &str = "sqlite://driftline.db";
 const SHORTEST_KEY: usize = 16;
-/// The setting by which a database knows its key.
-const KEY_CHECK: &str = "secret_key_check";
 
 #[derive(Clone, clap::Args)]
 pub struct DatabaseArgs {
@@ -36,7 +34,8 @@ impl DatabaseArgs {
         Database::open(self.url()).await.with_context(|| format!("{place} could not be opened"))
     }
 
-    /// A mistyped path must not leave a new, empty database behind.
+    /// For a command beside the server, which must neither make a database nor upgrade the one
+    /// that an older server is using.
     pub async fn open(&self) -> anyhow::Result<Database> {
         if let Some(path) = Database::sqlite_path(self.url()).filter(|path| !path.exists()) {
             bail!(
@@ -44,7 +43,7 @@ impl DatabaseArgs {
                 path.display()
             );
         }
-        self.create_or_open().await
+        Database::open_as_it_is(self.url()).await.context("the database could not be opened")
     }
 
     pub fn key_file(&self) -> Option<PathBuf> {
@@ -72,17 +71,17 @@ impl DatabaseArgs {
         self.check_key_source()?;
         let mut conn = database.write().await?;
         conn.lock_fleet().await?;
-        let known = settings::get(&mut conn, KEY_CHECK).await?;
         let key = Key::from_secret(&match (secret_setting("DRIFTLINE_SECRET_KEY"), self.key_file()) {
-            (None, Some(file)) => from_file(&file, known.is_none())?,
+            (None, Some(file)) => from_file(&file, !secret_key::is_set(&mut conn).await?)?,
             (given, _) => given.unwrap_or_default(),
         });
-        let check = key.digest("check", &[]).to_string();
-        ensure!(
-            known.is_none_or(|known| known == check),
-            "the secret key is not this database's. Set DRIFTLINE_SECRET_KEY to the one it was first started with"
-        );
-        settings::set_once(&mut conn, KEY_CHECK, &check).await?;
+        match secret_key::is_known(&mut conn, &key).await? {
+            None => secret_key::adopt(&mut conn, &key).await?,
+            Some(is_known) => ensure!(
+                is_known,
+                "the secret key is not this database's. Set DRIFTLINE_SECRET_KEY to its own, or change keys with `driftline rotate-key`"
+            ),
+        }
         conn.commit().await?;
         Ok(key)
     }

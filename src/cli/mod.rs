@@ -1,6 +1,7 @@
 //! The command line. A file or a folder for each command.
 
 mod accounts;
+mod backup;
 mod client;
 mod database;
 mod exec;
@@ -10,8 +11,10 @@ mod import;
 mod push;
 mod reclassify;
 mod report;
+mod rotate_key;
 mod serve;
 mod terraform;
+mod upkeep;
 
 use std::process::ExitCode;
 
@@ -40,6 +43,13 @@ enum Command {
     RestoreAdmin(accounts::RestoreArgs),
     /// Rebuild all findings from the stored runs, on the server
     Reclassify(reclassify::Args),
+    /// Copy the whole database into one file, while it is in use
+    #[command(visible_alias = "dump")]
+    Backup(backup::Args),
+    /// Fill an empty SQLite or Postgres database from a backup of either
+    Restore(backup::Args),
+    /// Move the database to a new DRIFTLINE_SECRET_KEY, with the servers stopped
+    RotateKey(rotate_key::Args),
     /// Print a shell's completions
     Completions { shell: clap_complete::Shell },
 }
@@ -57,6 +67,9 @@ impl Command {
             Self::Token(command) => accounts::token(command).await.map(done),
             Self::RestoreAdmin(args) => accounts::restore(args).await.map(done),
             Self::Reclassify(args) => reclassify::run(args).await.map(done),
+            Self::Backup(args) => backup::backup(args).await.map(done),
+            Self::Restore(args) => backup::restore(args).await.map(done),
+            Self::RotateKey(args) => rotate_key::run(args).await.map(done),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "driftline", &mut script);

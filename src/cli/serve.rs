@@ -3,18 +3,16 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use indicatif::ProgressBar;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
 use super::database::{DatabaseArgs, secret_setting};
-use super::reclassify;
 use super::report::print;
+use super::upkeep;
 use crate::access::{self, Access};
-use crate::error::Result;
 use crate::ingest::Ingest;
-use crate::store::{Database, sessions, settings};
+use crate::store::{Database, settings};
 use crate::vocabulary::Role;
 use crate::web::{self, App, PublicUrl};
 use crate::{clock, demo, integrations};
@@ -42,6 +40,9 @@ pub struct Args {
     /// The largest plan or log, once unpacked
     #[arg(long, env = "DRIFTLINE_MAX_BODY_MIB", value_name = "MIB", default_value_t = 512, value_parser = clap::value_parser!(u16).range(1..=4000))]
     max_body_mib: u16,
+    /// Drop the stored JSON of plans older than this. Verdicts, diffs, findings and trends stay
+    #[arg(long, env = "DRIFTLINE_KEEP_PLANS_DAYS", value_name = "DAYS", value_parser = clap::value_parser!(u16).range(1..))]
+    keep_plans_days: Option<u16>,
     /// How to write logs. DRIFTLINE_LOG sets the level
     #[arg(long, env = "DRIFTLINE_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
     log_format: LogFormat,
@@ -86,7 +87,7 @@ pub async fn run(mut args: Args) -> anyhow::Result<()> {
         welcome(&database, &origin).await?;
     }
 
-    let chores = tokio::spawn(do_chores(ingest.clone()));
+    let chores = tokio::spawn(upkeep::run(ingest.clone(), args.keep_plans_days));
     let deliveries = tokio::spawn(integrations::work(ingest.clone(), args.integrations.clone()));
     let settings = web::Settings {
         public_url: args.public_url,
@@ -106,7 +107,11 @@ pub async fn run(mut args: Args) -> anyhow::Result<()> {
 fn start_logging(format: LogFormat) {
     let filter =
         EnvFilter::try_from_env("DRIFTLINE_LOG").unwrap_or_else(|_| EnvFilter::new("warn,driftline=info,sqlx=error"));
-    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_target(false);
+    let logs = tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .with_target(false)
+        .log_internal_errors(false);
     match format {
         LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).init(),
         LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).init(),
@@ -131,6 +136,8 @@ async fn welcome(database: &Database, origin: &str) -> anyhow::Result<()> {
 
 fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    // Catching this turns a limit on file sizes into an error, as a full disk gives.
+    drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}
@@ -152,25 +159,5 @@ async fn serve_until(listener: TcpListener, app: App, stop: impl Future<Output =
     tokio::select! {
         served = server => served,
         () = deadline => Ok(()),
-    }
-}
-
-/// Each chore is safe to repeat, and to run on several replicas at once.
-async fn do_chores(ingest: Ingest) {
-    async fn once(ingest: &Ingest) -> Result<()> {
-        let rebuilt = reclassify::workspaces(ingest, false, &ProgressBar::hidden()).await?;
-        if rebuilt > 0 {
-            tracing::info!(workspaces = rebuilt, "rebuilt findings with this version's classifier");
-        }
-        ingest.wake_due().await?;
-        let mut conn = ingest.database.write().await?;
-        sessions::forget_expired(&mut conn, clock::now()).await?;
-        Ok(conn.commit().await?)
-    }
-    loop {
-        if let Err(error) = once(&ingest).await {
-            tracing::warn!(%error, "upkeep failed, and will be tried again");
-        }
-        tokio::time::sleep(Duration::from_secs(60)).await;
     }
 }

@@ -27,6 +27,7 @@ pub use units::{UNKNOWN, Unit, is_unknown, units, with_unknowns};
 
 use crate::plan::value::{MAX_NESTED_DOCUMENTS, is_blank, is_zero, scalar_text};
 use crate::plan::{Path, Step};
+use crate::text::regex;
 use crate::vocabulary::Cause;
 
 /// One innermost difference. Its path goes on inside documents.
@@ -159,7 +160,8 @@ fn is_null_against_empty(a: &Value, b: &Value) -> bool {
         _ => false,
     };
     let is_no_block = |value: &Value| value.is_null() || value.as_array().is_some_and(Vec::is_empty);
-    (is_blank(a) && is_blank(b)) || (is_no_block(a) && is_idle_block(b)) || (is_no_block(b) && is_idle_block(a))
+    let is_empty = |value: &Value| is_blank(value) || matches!(value.as_str(), Some("{}" | "[]" | "null"));
+    (is_empty(a) && is_empty(b)) || (is_no_block(a) && is_idle_block(b)) || (is_no_block(b) && is_idle_block(a))
 }
 
 /// A value that is dropped under one key and added under its sibling has only moved.
@@ -191,6 +193,10 @@ pub fn renaming(from: &Path, to: &Path, value: &Value) -> Option<Cause> {
         Some(Cause::LetterCase)
     } else {
         let is_akin = a.contains(b.as_str()) || b.contains(a.as_str()) || a.rsplit('_').next() == b.rsplit('_').next();
-        (letters(a) == letters(b) || (is_telling && is_akin)).then_some(Cause::Representation)
+        let reverses = |key| {
+            regex!(r"(?i)^(?:not|no_|un|dis)|not_|den[yi]|block|exclu|except|ignor|dest|dst|egress|outbound|write|max|backup|secondary").is_match(key)
+        };
+        (letters(a) == letters(b) || (is_telling && is_akin && reverses(a) == reverses(b)))
+            .then_some(Cause::Representation)
     }
 }

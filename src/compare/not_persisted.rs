@@ -26,7 +26,7 @@ pub fn is_generated_id(id: &str) -> bool {
         && id.contains(|c: char| c.is_ascii_digit())
 }
 
-fn is_opaque(text: &str) -> bool {
+pub fn is_opaque(text: &str) -> bool {
     let last = text.rsplit(['/', ':']).next().unwrap_or(text);
     let is_random = |word: &str| {
         let switches = word.as_bytes().windows(2).filter(|pair| pair[0].is_ascii_digit() != pair[1].is_ascii_digit());

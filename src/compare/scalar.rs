@@ -1,6 +1,7 @@
 //! Why two texts differ.
 
 use super::{escaping, letter_case, not_persisted, ordering, representation, whitespace};
+use crate::text::regex;
 use crate::vocabulary::Cause;
 
 type Recogniser = fn(&str, &str) -> bool;
@@ -17,12 +18,14 @@ pub fn causes(remote: &str, wanted: &str) -> Vec<Cause> {
     if not_persisted::is_withheld(remote) || not_persisted::is_withheld(wanted) {
         return vec![Cause::Unexplained];
     }
-    if not_persisted::is_mask(remote) {
+    if not_persisted::is_mask(remote) && wanted.trim_end_matches(['/', '.']) != remote.trim_end_matches(['/', '.']) {
         return vec![Cause::NotPersisted];
     }
     spelling(remote, wanted).unwrap_or_else(|| {
         vec![if ordering::has_more_items(remote, wanted) {
             Cause::ServerDefault
+        } else if representation::are_two_kinds_of_handle(remote, wanted) {
+            Cause::Representation
         } else if not_persisted::are_unrelated_ids(remote, wanted) {
             Cause::Unexplained
         } else {
@@ -33,6 +36,11 @@ pub fn causes(remote: &str, wanted: &str) -> Vec<Cause> {
 
 /// The spelling causes that together turn one text into the other, if there are such.
 pub fn spelling(a: &str, b: &str) -> Option<Vec<Cause>> {
+    // Milli or mega, minutes or months.
+    let is_m = |text| regex!(r"^[0-9.]+[mM]$").is_match(text);
+    if is_m(a) && is_m(b) && a.ends_with('m') != b.ends_with('m') {
+        return None;
+    }
     plain_spelling(a, b).or_else(|| {
         let (decoded_a, decoded_b) = (escaping::decodings(a), escaping::decodings(b));
         let one_side = decoded_a.iter().map(|a| (a.as_str(), b)).chain(decoded_b.iter().map(|b| (a, b.as_str())));

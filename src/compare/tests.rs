@@ -58,10 +58,24 @@ fn letter_case() {
 
 #[test]
 fn ordering() {
-    assert_cause(Ordering, &[("b a", "a b"), ("b, a", "a,b"), (r#"{"k":[2,1]}"#, r#"{"k":[1,2]}"#)]);
+    assert_cause(
+        Ordering,
+        &[
+            ("b a", "a b"),
+            ("b, a", "a,b"),
+            ("cpu{b:1,a:2} > 9", "cpu{a:2,b:1} > 9"),
+            (r#"{"k":[2,1]}"#, r#"{"k":[1,2]}"#),
+        ],
+    );
     assert_eq!(of(json!([{"k": "B"}, {"k": "a"}]), json!([{"k": "a"}, {"k": "b"}])), [Ordering, LetterCase]);
     assert_eq!(of(json!(["a", "a", "b"]), json!(["a", "b", "b"])).last(), Some(&NotPersisted));
-    assert_near_misses(&[("10.0.1.2", "10.0.2.1"), ("a,a,b", "a,b,b")]);
+    assert_near_misses(&[
+        ("10.0.1.2", "10.0.2.1"),
+        ("a,a,b", "a,b,b"),
+        ("0 5 * * *", "5 0 * * *"),
+        ("a > b", "b > a"),
+        ("f(a,b)", "f(b,a)"),
+    ]);
 }
 
 #[test]
@@ -102,13 +116,28 @@ fn representation() {
             ("\"v=spf1 \" \"-all\"", "v=spf1 -all"),
             ("westeurope", "West Europe"),
             ("6", "tcp"),
+            ("secret/", "secret"),
+            ("80-80", "80"),
+            ("1024MB", "1GB"),
+            ("VARCHAR(16777216)", "string"),
+            ("xn--bcher-kva.example", "bücher.example"),
+            ("0b7e3c52-1d4f-4a9e-8c21-5f6a7b8c9d0e", "gold"),
+            (
+                "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIKq1c2V4YW1wbGVrZXk",
+                "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIKq1c2V4YW1wbGVrZXk ci\n",
+            ),
             ("aaf4c61ddcc5e8a2dabede0f3b482cd9aea9434d", "hello"),
         ],
     );
     assert_eq!(of(json!({"nat_gateway_id": "n-1"}), json!({"gateway_id": "n-1"})), [Representation]);
+    assert_eq!(of(json!({"NotAction": "x"}), json!({"Action": "x"})), [ServerDefault, NotPersisted]);
     assert_eq!(of(json!({"deny": "alice"}), json!({"allow": "alice"})), [ServerDefault, NotPersisted]);
     assert_near_misses(&[
         ("1m", "61s"),
+        ("1m", "1M"),
+        ("/api/v1", "/v1"),
+        ("VARCHAR(10)", "VARCHAR(20)"),
+        ("80-81", "80"),
         ("1G", "1Gi"),
         ("123456789012345678901234567890", "123456789012345678901234567891"),
         ("8.0", "8.1.2"),

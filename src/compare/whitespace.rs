@@ -4,9 +4,10 @@
 const WRAPPED_DATA: usize = 60;
 
 pub fn differs(a: &str, b: &str) -> bool {
-    let solid = |text| str::chars(text).filter(|c| !c.is_whitespace());
+    let solid = |text| str::chars(text).filter(|c| !c.is_whitespace() && *c != '\u{feff}');
     solid(a).eq(solid(b))
-        && (words(a).eq(words(b)) || [a, b].iter().any(|text| text.split_whitespace().any(is_encoded_data)))
+        && (words(a).eq(words(b))
+            || [a, b].iter().any(|text| text.contains("-----BEGIN ") || text.split_whitespace().any(is_encoded_data)))
 }
 
 /// Runs of letters and digits. A blank within one makes another text: "now here" is not "nowhere".

@@ -163,6 +163,7 @@ impl Difference {
 /// A value that nobody configured may be planned as the provider's zero rather than as null.
 fn is_provider_default(leaf: &Leaf, configured: Configured, path: &Path) -> bool {
     let is_default = match configured {
+        Configured::No | Configured::Maybe if leaf.wanted == "0.0.0.0" => true,
         Configured::No => is_zero(&leaf.wanted) || path.0.len() == 1,
         Configured::Maybe => leaf.wanted.is_number() && is_zero(&leaf.wanted),
         Configured::Yes => false,

@@ -12,16 +12,20 @@ pub struct Conn(pub(super) Backend);
 
 pub(super) enum Backend {
     Sqlite(PoolConnection<Sqlite>),
-    SqliteWriting(Transaction<'static, Sqlite>),
+    SqliteTransaction(Transaction<'static, Sqlite>),
     Postgres(PoolConnection<Postgres>),
-    PostgresWriting(Transaction<'static, Postgres>),
+    PostgresTransaction(Transaction<'static, Postgres>),
 }
 
 impl Conn {
+    pub(super) fn is_postgres(&self) -> bool {
+        matches!(self.0, Backend::Postgres(_) | Backend::PostgresTransaction(_))
+    }
+
     pub async fn commit(self) -> Result<()> {
         match self.0 {
-            Backend::SqliteWriting(transaction) => transaction.commit().await?,
-            Backend::PostgresWriting(transaction) => transaction.commit().await?,
+            Backend::SqliteTransaction(transaction) => transaction.commit().await?,
+            Backend::PostgresTransaction(transaction) => transaction.commit().await?,
             Backend::Sqlite(_) | Backend::Postgres(_) => {}
         }
         Ok(())
@@ -30,7 +34,7 @@ impl Conn {
     /// Takes the lock of a workspace until the transaction ends. It comes before the fleet's.
     pub async fn lock_workspace(&mut self, id: i64) -> Result<()> {
         match self.0 {
-            Backend::PostgresWriting(_) => sql!("SELECT pg_advisory_xact_lock(?)", id).run(self).await.map(drop),
+            Backend::PostgresTransaction(_) => sql!("SELECT pg_advisory_xact_lock(?)", id).run(self).await.map(drop),
             // SQLite has one writer, and this is it.
             _ => Ok(()),
         }
@@ -46,7 +50,7 @@ pub enum Param {
     Int(Option<i64>),
     Bool(Option<bool>),
     Text(Option<String>),
-    Blob(Vec<u8>),
+    Blob(Option<Vec<u8>>),
 }
 
 macro_rules! params {
@@ -71,8 +75,8 @@ params! {
     &String => |text| text.as_str().into(),
     String => |text| text.as_str().into(),
     &Option<String> => |text| text.as_deref().into(),
-    Vec<u8> => |bytes| Self::Blob(bytes),
-    &[u8] => |bytes| Self::Blob(bytes.into()),
+    Vec<u8> => |bytes| Self::Blob(Some(bytes)),
+    &[u8] => |bytes| Self::Blob(Some(bytes.into())),
 }
 
 /// A row that both drivers can decode.
@@ -98,9 +102,9 @@ macro_rules! execute {
     ($sql:expr, $conn:expr, |$query:ident, $executor:ident| $body:expr) => {
         match &mut $conn.0 {
             Backend::Sqlite(one) => execute!(@ Sqlite, $sql, one, |$query, $executor| $body),
-            Backend::SqliteWriting(one) => execute!(@ Sqlite, $sql, one, |$query, $executor| $body),
+            Backend::SqliteTransaction(one) => execute!(@ Sqlite, $sql, one, |$query, $executor| $body),
             Backend::Postgres(one) => execute!(@ Postgres, $sql, one, |$query, $executor| $body),
-            Backend::PostgresWriting(one) => execute!(@ Postgres, $sql, one, |$query, $executor| $body),
+            Backend::PostgresTransaction(one) => execute!(@ Postgres, $sql, one, |$query, $executor| $body),
         }
     };
     (@ $driver:ty, $sql:expr, $one:expr, |$query:ident, $executor:ident| $body:expr) => {{
@@ -146,6 +150,11 @@ impl Sql {
         Self { text: text.into(), params }
     }
 
+    /// A table's or a column's name, as the database's own catalogue gave it.
+    pub fn identifier(name: &str) -> Self {
+        Self { text: format!("\"{}\"", name.replace(['"', '?'], "")), params: Vec::new() }
+    }
+
     #[must_use]
     pub fn then(mut self, more: Self) -> Self {
         self.text.extend([" ", &more.text]);
@@ -186,7 +195,7 @@ impl Sql {
         Ok(returned)
     }
 
-    fn numbered(&self) -> String {
+    pub fn numbered(&self) -> String {
         let mut parts = self.text.split('?');
         let first = parts.next().unwrap_or_default().to_owned();
         parts.zip(1..).fold(first, |text, (part, number)| text + "$" + &number.to_string() + part)

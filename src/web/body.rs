@@ -1,27 +1,28 @@
 //! Takes in a plan or a log, within the limits.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Bytes;
 use axum::extract::{FromRequest, Multipart, Request};
 use axum::http::{HeaderMap, HeaderName, header};
 use futures_util::{Stream, StreamExt};
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::Instant;
 
 use super::App;
+use super::room::Share;
 use crate::error::{Error, Result};
 use crate::plan::{ReadError, input};
 
-/// How long an upload may send nothing.
+/// An upload has stalled if it takes this long over [`LEAST_PROGRESS`] bytes.
 const STALL: Duration = Duration::from_secs(30);
+const LEAST_PROGRESS: usize = 64 << 10;
 
 /// A request's body, or the file in it if it is a multipart form (`curl -F`).
 pub struct Upload {
     pub bytes: Vec<u8>,
     /// Its share of the memory for bodies. Room is taken as bytes arrive, so that a slow upload
     /// holds only what it has sent.
-    pub room: Vec<OwnedSemaphorePermit>,
+    pub room: Share,
 }
 
 fn header_text(headers: &HeaderMap, name: HeaderName) -> String {
@@ -34,18 +35,23 @@ impl Upload {
         mut chunks: impl Stream<Item = std::result::Result<Bytes, E>> + Unpin,
         expected: usize,
     ) -> Result<Self> {
-        let mut upload = Self { bytes: Vec::with_capacity(expected), room: Vec::new() };
-        while let Some(chunk) = tokio::time::timeout(STALL, chunks.next()).await.map_err(|_| Error::Stalled)? {
+        let mut upload = Some(Self { bytes: Vec::with_capacity(expected), room: Share::default() });
+        let (mut length, mut owed, mut deadline) = (0, LEAST_PROGRESS, Instant::now() + STALL);
+        while let Some(chunk) = tokio::time::timeout_at(deadline, chunks.next()).await.map_err(|_| Error::Stalled)? {
             let chunk = chunk
                 .map_err(|_| Error::Invalid("The upload broke off, and nothing was stored. Send it again.".into()))?;
-            if upload.bytes.len() + chunk.len() > app.ingest.limit {
+            length += chunk.len();
+            if length > app.ingest.limit {
                 return Err(ReadError::TooLarge(app.ingest.limit).into());
             }
-            let room = Arc::clone(&app.room).try_acquire_many_owned(chunk.len().try_into().unwrap_or(u32::MAX));
-            upload.room.push(room.map_err(|_| Error::Busy)?);
-            upload.bytes.extend_from_slice(&chunk);
+            if length >= owed {
+                (owed, deadline) = (length + LEAST_PROGRESS, Instant::now() + STALL);
+            }
+            // Without room the rest is read and dropped, so that the client gets to hear the 503.
+            upload.take_if(|upload| !app.room.grow(&mut upload.room, chunk.len()));
+            upload.iter_mut().for_each(|upload| upload.bytes.extend_from_slice(&chunk));
         }
-        Ok(upload)
+        upload.ok_or(Error::Busy)
     }
 
     /// The files of a form, or where it has none, its fields, in order and with their names.
@@ -97,7 +103,7 @@ impl FromRequest<App> for Upload {
                     "The form has several parts. Send one file, and put the other parameters in the URL.".into(),
                 ));
             }
-            return Ok(parts.pop().map_or(Self { bytes: Vec::new(), room: Vec::new() }, |(_, part)| part));
+            return Ok(parts.pop().map_or(Self { bytes: Vec::new(), room: Share::default() }, |(_, part)| part));
         }
         let upload = Self::read(app, request.into_body().into_data_stream(), length).await?;
         match encoding.as_str() {

@@ -11,14 +11,15 @@ mod monitoring;
 mod pages;
 mod query;
 mod reviewing;
+mod room;
 mod routes;
 mod site;
 mod summary;
 
 use std::sync::Arc;
 
-use tokio::sync::Semaphore;
-
+use self::monitoring::Metrics;
+use self::room::Room;
 pub use self::routes::router;
 pub use self::site::PublicUrl;
 use crate::access::Access;
@@ -41,13 +42,19 @@ pub struct App {
     ingest: Ingest,
     access: Access,
     settings: Arc<Settings>,
-    /// A permit for each byte of the bodies that are held at once.
-    room: Arc<Semaphore>,
+    room: Room,
+    metrics: Arc<Metrics>,
 }
 
 impl App {
     pub fn new(ingest: Ingest, access: Access, settings: Settings) -> Self {
-        Self { room: Arc::new(Semaphore::new(ingest.limit + (64 << 20))), ingest, access, settings: Arc::new(settings) }
+        Self {
+            room: Room::for_bodies_up_to(ingest.limit),
+            metrics: Arc::default(),
+            ingest,
+            access,
+            settings: Arc::new(settings),
+        }
     }
 
     async fn read(&self) -> Result<Conn> {

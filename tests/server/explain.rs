@@ -1,1 +1,50 @@
+use serde_json::Value;
 
+use crate::support::plans::recorded_path;
+use crate::support::{Server, driftline, fails, succeeds};
+
+fn explain(format: &str, recording: &str, files: &[&str]) -> tokio::process::Command {
+    let mut command = driftline();
+    command.args(["explain", "--format", format]).args(files.iter().map(|file| recorded_path(recording, file)));
+    command
+}
+
+const FILES: [&str; 5] = ["01.apply.txt", "01.plan.json", "02.apply.txt", "02.plan.json", "03.plan.json"];
+
+#[tokio::test]
+async fn gives_the_servers_answers() {
+    let server = Server::start().await;
+    let runs = server.replay("a", "dcnm-escaped-newline", 1..=3).await;
+    let explained: Value =
+        serde_json::from_str(&succeeds(explain("json", "dcnm-escaped-newline", &FILES)).await).unwrap();
+    let pick = |items: &[Value], fields: &[&str]| {
+        Vec::from_iter(items.iter().flat_map(|item| fields.iter().map(|field| item[field].clone())))
+    };
+    let fields = ["verdict", "counts", "changes"];
+    assert_eq!(pick(explained["runs"].as_array().unwrap(), &fields), pick(&runs, &fields));
+    let (fields, findings) = (
+        ["id", "address", "attribute", "cause", "confidence", "explanation", "workarounds"],
+        server.items("findings").await,
+    );
+    assert_eq!(findings.len(), 2);
+    assert_eq!(pick(explained["findings"].as_array().unwrap(), &fields), pick(&findings, &fields));
+}
+
+#[tokio::test]
+async fn one_printed_plan_gives_a_suspicion_and_what_would_settle_it() {
+    for format in ["text", "markdown"] {
+        let text = succeeds(explain(format, "rest-normalised-documents", &["02.plan.txt"])).await;
+        assert!(text.contains("perpetual, ordering, suspected") && text.contains("report the apply"), "{text}");
+    }
+}
+
+#[tokio::test]
+async fn errors_name_the_file_and_exit_1() {
+    assert!(
+        fails(explain("text", "vra-immutable-key", &["history.json"]))
+            .await
+            .contains("history.json: This is not a Terraform")
+    );
+    assert!(fails(explain("text", "vra-immutable-key", &["none.json"])).await.contains("none.json could not be read"));
+    assert!(fails(explain("xml", "vra-immutable-key", &["01.plan.json"])).await.contains("possible values"));
+}

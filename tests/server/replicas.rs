@@ -1,1 +1,92 @@
+//! Real processes on one Postgres, which `.ci/run` provides and lets this test restart.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use futures_util::future::join_all;
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::support::plans::of_things;
+use crate::support::{ADMIN_TOKEN, Place, Send, Server, eventually};
+
+const RUNS: usize = 120;
+
+/// Goes from one server to the next until one of them answers, as a client behind a balancer would.
+async fn post(urls: &[String], turn: usize, path: &str, body: &str) -> Value {
+    let http = reqwest::Client::builder().no_proxy().build().unwrap();
+    for url in urls.iter().cycle().skip(turn).take(600) {
+        let request = http
+            .post(format!("{url}/api/v1/{path}"))
+            .bearer_auth(ADMIN_TOKEN)
+            .header("Idempotency-Key", turn)
+            .body(body.to_owned());
+        if let Ok(response) = request.send().await.and_then(|response| {
+            response.error_for_status().inspect_err(|error| assert_eq!(error.status().unwrap(), 503))
+        }) && let Ok(answer) = response.json().await
+        {
+            return answer;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+    }
+    panic!("no server took {path}");
+}
+
+/// Six pipelines post to one workspace at once. Returns the ids that were acknowledged.
+async fn load(urls: &[String], done: &AtomicUsize) -> Vec<Value> {
+    let pipeline = async |first: usize| {
+        let mut ids = Vec::new();
+        for turn in (first..RUNS).step_by(6) {
+            let size = if turn % 4 == 0 { turn + 2 } else { 1 };
+            let plan = of_things(&[("a", json!("web"), json!("Web")), ("b", json!(size), json!(1))]);
+            let run = post(
+                urls,
+                turn,
+                &format!("plans?workspace=a&commit=c&at=2026-01-01T{:02}:{:02}:00Z", turn / 60, turn % 60),
+                &plan,
+            )
+            .await;
+            if turn % 4 == 0 {
+                post(urls, turn + 1, &format!("applies?workspace=a&status=ok&run={}", run["id"]), "").await;
+            }
+            ids.push(run["id"].clone());
+            done.fetch_add(1, Ordering::Relaxed);
+        }
+        ids
+    };
+    join_all((0..6).map(pipeline)).await.concat()
+}
+
+async fn postgres(action: &str) {
+    let control = std::env::var("DRIFTLINE_TEST_POSTGRES_CONTROL").expect("a command that takes `start` or `crash`");
+    assert!(tokio::process::Command::new(control).arg(action).status().await.unwrap().success());
+}
+
+#[tokio::test]
+#[ignore = "needs a Postgres of its own to restart"]
+async fn replicas_lose_and_double_nothing_and_find_what_one_server_finds() {
+    let place = Arc::new(Place::on_postgres(&std::env::var("DRIFTLINE_TEST_DATABASE").unwrap()).await);
+    let start = || Server::at(Arc::clone(&place), &[], &[]);
+    let (mut doomed, survivor, third) = tokio::join!(start(), start(), start());
+    let (urls, done) = ([doomed.url.clone(), survivor.url.clone(), third.url.clone()], AtomicUsize::new(0));
+    let mishaps = async {
+        eventually(async || done.load(Ordering::Relaxed) >= RUNS / 4).await;
+        doomed.process.kill().await.unwrap();
+        eventually(async || done.load(Ordering::Relaxed) >= RUNS / 2).await;
+        postgres("crash").await;
+        assert!(done.load(Ordering::Relaxed) < RUNS, "the load ended before the outage");
+        survivor.anonymous(Method::GET, "/healthz").reply().await.refusal(503);
+        assert_eq!(survivor.anonymous(Method::GET, "/healthz?probe=liveness").reply().await.status, 200);
+        postgres("start").await;
+    };
+    let (mut acknowledged, ()) = tokio::join!(load(&urls, &done), mishaps);
+
+    let mut stored: Vec<_> = survivor.items("runs?limit=500").await.iter().map(|run| run["id"].clone()).collect();
+    [&mut acknowledged, &mut stored].into_iter().for_each(|ids| ids.sort_by_key(Value::as_i64));
+    assert_eq!((stored.len(), &stored), (RUNS, &acknowledged));
+
+    let alone = Server::at(Arc::new(Place::on_sqlite()), &[], &[]).await;
+    load(std::slice::from_ref(&alone.url), &done).await;
+    assert_eq!(alone.findings().await.len(), 2);
+    assert_eq!(third.findings().await, alone.findings().await);
+}

@@ -48,3 +48,14 @@ pub fn is_version_of(short: &str, long: &str) -> bool {
         && (short == long
             || (is_release && long.strip_prefix(short).is_some_and(|rest| rest.starts_with(['.', '-', '+']))))
 }
+
+/// Many APIs mean 1024 MB by 1 GB.
+pub fn memory(text: &str) -> Option<u128> {
+    let found = regex!(r"(?i)^([\d.]+ ?)([kmgt])b$").captures(text)?;
+    quantity(&format!("{}{}i", &found[1], found[2].to_uppercase()))
+}
+
+/// `80` against `80-80`.
+pub fn is_range_of_one(one: &str, range: &str) -> bool {
+    one.parse::<u64>().is_ok() && range.split_once(['-', ':']) == Some((one, one))
+}

@@ -1,8 +1,11 @@
 //! The same value, spelled differently.
 
 mod amounts;
+mod keys;
 mod names;
 mod times;
+
+pub use self::names::are_two_kinds_of_handle;
 
 /// Longer texts are prose or documents, though one may stand against its hash.
 const MAX_LENGTH: usize = 2048;
@@ -14,9 +17,14 @@ pub fn differs(short: &str, long: &str) -> bool {
     }
     names::is_hash_of(short, long)
         || names::is_quoted(short, long)
+        || equal(keys::material, short, long)
         || (short.len().max(long.len()) <= MAX_LENGTH
             && (equal(amounts::number, short, long)
                 || equal(amounts::quantity, short, long)
+                || equal(amounts::memory, short, long)
+                || amounts::is_range_of_one(short, long)
+                || equal(names::host, short, long)
+                || names::is_same_type(short, long)
                 || equal(times::duration, short, long)
                 || equal(times::instant, short, long)
                 || equal(names::network, short, long)

@@ -4,6 +4,7 @@ use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
 use crate::compare::escaping::base64_bytes;
+use crate::compare::not_persisted::is_opaque;
 use crate::text::regex;
 
 /// Words that many APIs take for one another.
@@ -22,6 +23,8 @@ const SYNONYMS: &[&[&str]] = &[
     &["float", "float64", "float8", "double", "double precision"],
     &["bool", "boolean"],
     &["varchar", "character varying"],
+    &["varchar", "string", "text"],
+    &["int", "integer", "bigint", "number(38,0)"],
     &["decimal", "numeric", "number"],
     &["record", "struct"],
     &["timestamptz", "timestamp with time zone"],
@@ -30,6 +33,28 @@ const SYNONYMS: &[&[&str]] = &[
 pub fn are_synonyms(a: &str, b: &str) -> bool {
     let has = |group: &[&str], word: &str| group.iter().any(|one| one.eq_ignore_ascii_case(word));
     SYNONYMS.iter().any(|group| has(group, a) && has(group, b))
+}
+
+/// A column's type, against the same with the size that it gets by default.
+pub fn is_same_type(bare: &str, sized: &str) -> bool {
+    regex!(r"^([A-Za-z_ ]+)\(\d+(?:, ?\d+)?\)$")
+        .captures(sized)
+        .is_some_and(|found| found[1].eq_ignore_ascii_case(bare) || are_synonyms(&found[1], bare))
+}
+
+/// A domain name in punycode.
+pub fn host(text: &str) -> Option<url::Host> {
+    (text.contains("xn--") || (!text.is_ascii() && text.contains('.'))).then(|| url::Host::parse(text).ok())?
+}
+
+/// A name against a UUID, or hashes by two algorithms. The attribute takes both kinds, and the
+/// provider keeps the other one.
+pub fn are_two_kinds_of_handle(a: &str, b: &str) -> bool {
+    let is_uuid = |text| regex!(r"(?i)^[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$").is_match(text);
+    let is_name =
+        |text| regex!(r"^[A-Za-z][\w .-]*$").is_match(text) && !is_opaque(text) && !text.starts_with("redacted-");
+    let length = |text| digest(text).map(|bytes| bytes.len()).filter(|length| *length >= 20);
+    (is_uuid(a) && is_name(b)) || (is_uuid(b) && is_name(a)) || length(a).zip(length(b)).is_some_and(|(a, b)| a != b)
 }
 
 /// A network in one spelling. A lone address is a network of one.
@@ -56,7 +81,7 @@ pub fn url(text: &str) -> Option<url::Url> {
 
 /// The bytes of a hash or a hardware address, in hex with any separators or in base64.
 pub fn digest(text: &str) -> Option<Vec<u8>> {
-    let as_hex = hex::decode(text.replace([':', '-', '.'], "")).ok();
+    let as_hex = hex::decode(text.replace([':', '-', '.', '{', '}'], "")).ok();
     let is_hardware_address =
         regex!(r"(?i)^(([0-9a-f]{2}[:-]){5}[0-9a-f]{2}|([0-9a-f]{4}\.){2}[0-9a-f]{4})$").is_match(text);
     let is_hash = |bytes: &Vec<u8>| matches!(bytes.len(), 16 | 20 | 32 | 48 | 64) && text.contains(char::is_alphabetic);
@@ -95,7 +120,10 @@ pub fn is_short_for(short: &str, long: &str) -> bool {
     );
     let is_last_part = |long: &str| {
         long.strip_suffix(short).is_some_and(|head| {
-            (head.ends_with(['/', ':']) || short.starts_with('/')) && is_path.is_match(head) && network(long).is_none()
+            (head.ends_with(['/', ':'])
+                || (short.starts_with('/') && (head.contains("://") || short.matches('/').count() > 2)))
+                && is_path.is_match(head)
+                && network(long).is_none()
         })
     };
     let suffix = long.strip_prefix(short).unwrap_or_default();
@@ -108,6 +136,8 @@ pub fn is_short_for(short: &str, long: &str) -> bool {
         || (short.contains(char::is_alphabetic) && regex!(r"^(\.[a-z][a-z0-9-]*){2,}\.?$").is_match(suffix))
         || (long.starts_with("arn:") && long.ends_with(&format!(":{short}:root")))
         || is_same_project_path(short, long)
+        || (long.contains("/projects/")
+            && regex!(r"/(?:alpha|beta|v1(?:alpha|beta)\d*)/").replace(long, "/v1/") == short)
 }
 
 /// Google's APIs answer with a project's number where they were given its id.

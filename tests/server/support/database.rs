@@ -36,6 +36,17 @@ impl Place {
         self.folder.path()
     }
 
+    /// In bytes. Postgres is first made to give back what it would otherwise reuse.
+    pub async fn size(&self) -> i64 {
+        if self.url.starts_with("sqlite") {
+            let size = sqlx::query_scalar("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size");
+            return size.fetch_one(&mut sqlx::SqliteConnection::connect(&self.url).await.unwrap()).await.unwrap();
+        }
+        self.execute("VACUUM FULL blobs").await;
+        let size = sqlx::query_scalar("SELECT pg_total_relation_size('blobs')");
+        size.fetch_one(&mut PgConnection::connect(&self.url).await.unwrap()).await.unwrap()
+    }
+
     /// Reaches behind the server, for a state that only time or another version would bring.
     pub async fn execute(&self, sql: &str) {
         let sql = sqlx::raw_sql(AssertSqlSafe(sql.to_owned()));

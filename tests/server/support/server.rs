@@ -104,6 +104,10 @@ impl Server {
         std::fs::read_to_string(self.place.folder().join("server.log")).unwrap()
     }
 
+    pub async fn wait_for_log(&self, text: &str) {
+        super::eventually(async || self.log().contains(text)).await;
+    }
+
     /// A command that knows this server, and its database, as its administrator.
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = driftline();
