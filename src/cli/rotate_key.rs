@@ -2,6 +2,7 @@ use anyhow::{Context, ensure};
 
 use super::database::{DatabaseArgs, secret_setting};
 use super::report::print;
+use crate::integrations;
 use crate::redact::Key;
 use crate::store::secret_key;
 
@@ -32,7 +33,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             secret_key::is_known(&mut conn, &old).await? != Some(false),
             "DRIFTLINE_PREVIOUS_SECRET_KEY is not this database's key"
         );
-        // Reseal here.
+        integrations::reseal(&mut conn, &old, &new).await?;
     }
     secret_key::adopt(&mut conn, &new).await?;
     conn.commit().await?;

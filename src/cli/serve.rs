@@ -88,6 +88,7 @@ pub async fn run(mut args: Args) -> anyhow::Result<()> {
     }
 
     let chores = tokio::spawn(upkeep::run(ingest.clone(), args.keep_plans_days));
+    args.integrations.public_url = args.public_url.as_ref().map(|url| url.0.clone());
     let deliveries = tokio::spawn(integrations::work(ingest.clone(), args.integrations.clone()));
     let settings = web::Settings {
         public_url: args.public_url,

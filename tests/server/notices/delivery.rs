@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::service::{Answer, Service, eventually};
 use super::{OPEN, PHANTOM, RELAPSE, SECRET, add_channel, listening, settled, webhook};
-use crate::support::Server;
+use crate::support::{SECRET_KEY, Server};
 
 fn slack(url: String) -> Value {
     json!({"name": "Slack", "kind": "slack", "url": url})
@@ -187,4 +187,36 @@ async fn a_wrong_channel_is_refused_with_the_remedy() {
         let detail = server.send_json(Method::POST, "/api/v1/channels", channel).await.refusal(status);
         assert!(detail.contains(remedy), "{detail}");
     }
+}
+
+#[tokio::test]
+async fn a_channel_outlives_a_change_of_the_secret_key() {
+    let (mut server, service) = (Server::with(&OPEN).await, Service::start().await);
+    let channel = add_channel(&server, slack(service.on("/slack", []))).await;
+    server.process.kill().await.unwrap();
+    for (key, flags, delivered) in
+        [("the-second-secret-key", None, true), ("the-third-secret-key", Some("--previous-is-lost"), false)]
+    {
+        let mut rotation = server.command(&["rotate-key"]);
+        rotation.args(flags).envs([("DRIFTLINE_PREVIOUS_SECRET_KEY", SECRET_KEY), ("DRIFTLINE_SECRET_KEY", key)]);
+        assert!(rotation.output().await.unwrap().status.success());
+        let mut next = Server::at(Arc::clone(&server.place), &[], &[OPEN[0], ("DRIFTLINE_SECRET_KEY", key)]).await;
+        let test = act(&next, &channel, "test").await;
+        assert_eq!(
+            (test["delivered"] == true, test.to_string().contains("Enter the URL again")),
+            (delivered, !delivered)
+        );
+        next.process.kill().await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn links_follow_the_public_url() {
+    let (mut first, service) = listening().await;
+    first.process.kill().await.unwrap();
+    let public = ("DRIFTLINE_PUBLIC_URL", "https://driftline.example.com");
+    let server = Server::at(Arc::clone(&first.place), &[], &[OPEN[0], public]).await;
+    server.replay("prod", RELAPSE, 1..=3).await;
+    settled(&server).await;
+    assert_eq!(service.seen("/")[0].json()["data"]["url"], format!("{}/problems/1", public.1));
 }
