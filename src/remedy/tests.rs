@@ -166,6 +166,24 @@ fn a_rival_is_forgotten_and_not_destroyed() {
 }
 
 #[test]
+fn both_sides_of_a_rivalry_name_the_same_owner() {
+    let side = |own: &str, other: &str, wanted, remote| {
+        let rival = Rival { workspace: None, address: Address::new(other), path: Path::attribute("value") };
+        Finding { address: Address::new(own), rival: Some(rival), ..finding(Cause::CompetingOwner, wanted, remote) }
+    };
+    let parent = side("bucket.a", "bucket_cors.b", json!([]), json!(["x"]));
+    let child = side("bucket_cors.b", "bucket.a", json!("x"), json!(""));
+    assert_eq!(best_code(&parent), best_code(&child));
+    assert!(best_code(&child).starts_with("resource \"bucket\"") && kinds(&child).contains(&FixKind::SingleOwner));
+}
+
+#[test]
+fn a_digest_is_never_pinned() {
+    let finding = finding(Cause::VolatileValue, "ab".repeat(32).into(), "cd".repeat(32).into());
+    assert_eq!((kinds(&finding)[0], best_code(&finding)), (FixKind::StabilizeInput, String::new()));
+}
+
+#[test]
 fn the_caller_of_a_foreign_module_is_offered_an_input() {
     let mut finding = finding(Cause::Representation, json!("60s"), json!("1m"));
     (finding.address, finding.foreign_module) =

@@ -9,6 +9,8 @@ use crate::text::{code, listed};
 use crate::vocabulary::{Cause, FixKind};
 
 pub fn wrap(finding: &Finding) -> Option<Remedy> {
+    // An order that changes from read to read is sometimes the sorted one.
+    (finding.cause != Cause::Ordering || finding.parts.iter().all(|part| !part.remote_varies)).then_some(())?;
     let patch = Patch::of(&finding.parts)?;
     let mut functions: Vec<_> = patch.wrappers()?.iter().flat_map(|wrapper| wrapper.functions()).map(code).collect();
     functions.sort_unstable();

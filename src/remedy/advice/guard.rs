@@ -1,6 +1,6 @@
 //! What to do where no edit ends the fault.
 
-use super::subject;
+use super::{ignore, subject};
 use crate::classify::{Finding, Read};
 use crate::remedy::{Change, Remedy, snippet};
 use crate::text::{code, listed};
@@ -15,7 +15,7 @@ pub fn against_failed_reads(finding: &Finding) -> Vec<Remedy> {
         )];
     }
     if finding.pattern == Pattern::Perpetual {
-        return vec![report(finding)];
+        return [report(finding)].into_iter().chain(ignore::remedy(finding)).collect();
     }
     let wait = Remedy::new(
         FixKind::Guard,

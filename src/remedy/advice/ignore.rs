@@ -19,7 +19,7 @@ pub fn remedy(finding: &Finding) -> Option<Remedy> {
         *risk += " Terraform cannot ignore less than a whole string or list, so this hides all of it.";
     }
     *risk += match finding.cause {
-        Cause::NotPersisted | Cause::InconsistentApply | Cause::Unexplained => {
+        Cause::NotPersisted | Cause::ReadFailure | Cause::InconsistentApply | Cause::Unexplained => {
             " If the setting is not in effect, it stays wrong and no plan says so."
         }
         Cause::VolatileValue => " Whatever a new value was meant to set off, such as a deployment, no longer happens.",

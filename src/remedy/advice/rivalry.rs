@@ -4,8 +4,9 @@ use serde_json::Value;
 
 use super::{ignore, subject};
 use crate::classify::{Finding, Part, Rival};
-use crate::plan::Address;
+
 use crate::plan::value::{is_blank, scalar_text};
+use crate::plan::{Address, Path};
 use crate::remedy::literal::{Line, is_identifier, object};
 use crate::remedy::{Change, Manner, Patch, Remedy, snippet};
 use crate::text::code;
@@ -17,10 +18,19 @@ pub fn remedies(finding: &Finding) -> Vec<Remedy> {
     let ranked = match finding.rival.as_ref().filter(|rival| rival.workspace.is_none()) {
         None => with_stranger(finding),
         Some(rival) if rival.address.resource_type() == finding.address.resource_type() => with_twin(finding, rival),
-        Some(rival) if finding.path.is_whole() => as_piece(finding, rival),
+        Some(rival) if is_piece(finding, rival) => as_piece(finding, rival),
         Some(rival) => as_whole(finding, rival),
     };
     ranked.into_iter().flatten().collect()
+}
+
+/// Both sides' findings must come to the same answer. Where each has an attribute at stake, the
+/// piece is the one with the more special type, as `bucket_cors` is beside `bucket`.
+fn is_piece(finding: &Finding, rival: &Rival) -> bool {
+    let specialty = |address: &Address, path: &Path| {
+        (path.is_whole(), address.resource_type().len(), address.resource_type().to_owned())
+    };
+    specialty(&finding.address, &finding.path) > specialty(&rival.address, &rival.path)
 }
 
 /// The finding's resource claims a whole list or map, and its rival adds one piece to that.
@@ -38,7 +48,10 @@ fn as_whole(finding: &Finding, rival: &Rival) -> Vec<Option<Remedy>> {
 /// The finding's resource is the piece, which its rival's apply keeps taking away.
 fn as_piece(finding: &Finding, rival: &Rival) -> Vec<Option<Remedy>> {
     let (own, other) = (code(&finding.address), code(&rival.address));
-    let leave = ignore::on(&rival.address, vec![rival.path.clone()]).map(|remedy| leaving_to(&own, remedy));
+    let leave = ignore::on(&rival.address, vec![rival.path.clone()]).map(|mut remedy| {
+        remedy.workaround.title += &format!(" in {other}");
+        leaving_to(&own, remedy)
+    });
     let title = format!("Declare it in {other} instead, and forget {own}");
     vec![leave, Some(forgetting(&finding.address, title, ""))]
 }
@@ -66,8 +79,7 @@ fn with_stranger(finding: &Finding) -> Vec<Option<Remedy>> {
     let title = "Let the workspace that created it own it. If that is the other one, forget it here".into();
     let forget = Some(forgetting(&finding.address, title, ""));
     let leave = ignore::remedy(finding).map(|remedy| leaving_to(other, remedy));
-    let mut agree = agree(finding, other);
-    agree.iter_mut().for_each(|remedy| remedy.workaround.risk += " Edit one side only, or the two just trade places.");
+    let agree = agree(finding, other);
     if sets_nothing(finding) { vec![leave, agree, forget] } else { vec![agree, forget, leave] }
 }
 
@@ -86,7 +98,7 @@ fn agree(finding: &Finding, other: &str) -> Option<Remedy> {
     // Right after the rival's apply has taken it all away, the remote side does not show what that wants.
     finding.parts.iter().all(|part| !is_blank(&part.remote)).then_some(())?;
     let title = format!("Make {} agree with {other}", subject(finding));
-    let risk = "Both still own it, so every later change has to be made in both. Where they differ today, the other's value wins.";
+    let risk = "Both still own it, so every later change has to be made in both. Where they differ today, the other's value wins. Edit one side only, or the two just trade places.";
     let hcl = snippet::patched(&finding.address, &patch, Manner::Write);
     let remedy = Remedy::new(FixKind::SingleOwner, title, risk).showing(hcl);
     Some(remedy.editing(&finding.address, Change::Rewrite(patch.into(), Manner::Write)))

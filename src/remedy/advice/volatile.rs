@@ -1,10 +1,10 @@
 //! Replace a value that is new in every plan.
 
 use super::subject;
-use crate::classify::Finding;
+use crate::classify::{Finding, Part};
 use crate::compare;
 use crate::remedy::{Change, Manner, Patch, Remedy, snippet};
-use crate::text::code;
+use crate::text::{code, regex};
 use crate::vocabulary::FixKind;
 
 pub fn stabilize(finding: &Finding) -> Remedy {
@@ -16,14 +16,27 @@ pub fn stabilize(finding: &Finding) -> Remedy {
             format!("Let {} be read while planning", code(source)),
             "It is put off to the apply by a `depends_on`, on it or on its module, or by an argument that is unknown. Refer to the attribute that it needs instead, and check that the order still holds.",
         ),
-        Some(source) => Remedy::new(
-            FixKind::StabilizeInput,
-            format!("Make {} give the same value for the same input", code(source)),
-            "For an archive, leave out build stamps and the like, or hash the source files instead. A change to a file that is left out is no longer deployed.",
-        ),
+        Some(source) => reproduce(&code(source)),
+        None if finding.parts.iter().any(is_digest) => reproduce(&format!("what {name} is computed from")),
         None if finding.path.top() == "tags_all" => pin(finding, "the provider's `default_tags`", false),
         None => pin(finding, &name, true),
     }
+}
+
+fn reproduce(source: &str) -> Remedy {
+    Remedy::new(
+        FixKind::StabilizeInput,
+        format!("Make {source} give the same value for the same input"),
+        "For an archive, leave out build stamps and the like, or hash the source files instead. A change to a file that is left out is no longer deployed.",
+    )
+}
+
+/// With a fixed digest, nothing would ever be deployed again.
+fn is_digest(part: &Part) -> bool {
+    let digest = regex!(r"^(?:\w+:)?[A-Za-z0-9+/]{22,}={0,2}$");
+    compare::leaves(&part.remote, &part.wanted)
+        .iter()
+        .any(|leaf| leaf.wanted.as_str().is_some_and(|it| digest.is_match(it)))
 }
 
 fn pin(finding: &Finding, name: &str, is_in_resource: bool) -> Remedy {

@@ -63,7 +63,9 @@ fn offered(flap: &Flap) -> Vec<(Means, Remedy)> {
     }
 
     let is_narrow = flap.clear.iter().any(|part| part.path.0.len() > 1);
-    if is_narrow && offered.iter().any(|(means, _)| *means == Means::Ignore) {
+    if is_narrow
+        && offered.iter().any(|(means, it)| *means == Means::Ignore && it.edits[0].address == flap.finding.address)
+    {
         let wide = ignoring(&flap.finding.address, vec![Path::attribute(flap.finding.path.top())]);
         offered.extend(wide.map(|remedy| (Means::IgnoreAttribute, remedy)));
     }

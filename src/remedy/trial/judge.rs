@@ -81,7 +81,9 @@ impl Case {
 
     /// The least that `after` proves for any of the instances.
     pub fn proof(&self, attempt: &Attempt, after: &Snapshot) -> Result<Proof, Rejection> {
-        if self.sight != Sight::Shown {
+        // After an edit to its rival alone, it has to be applied once more before it can stay.
+        let is_own = |edit: &Edit| self.flaps.iter().any(|flap| flap.finding.address == edit.address);
+        if self.sight != Sight::Shown || !attempt.edits.iter().any(is_own) {
             return Ok(Proof::Unproven);
         }
         let parts = self.flaps.iter().flat_map(|flap| flap.clear.iter().map(move |part| (flap, part)));
