@@ -60,7 +60,7 @@ pub fn body(block: &Value, of: &Type) -> String {
 fn entries(patch: &Patch, manner: Manner, is_block: bool) -> Vec<Line> {
     let Shape::Fields(fields) = &patch.shape else { return Vec::new() };
     let unchanged: Vec<_> = (patch.wanted.as_object().into_iter().flatten())
-        .filter(|(name, value)| !fields.contains_key(*name) && !(is_block && is_blank(value)))
+        .filter(|(name, value)| !(fields.contains_key(*name) || (is_block && is_blank(value))))
         .collect();
     let mut lines = Vec::new();
     if unchanged.len() <= MAX_UNCHANGED && unchanged.iter().all(|(_, value)| is_writable(value)) {

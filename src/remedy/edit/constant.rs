@@ -55,7 +55,10 @@ fn within_heredoc(place: Place<'_>, heredoc: &Expression, document: &Patch) -> S
     let whole = span(heredoc);
     let scalars = regex!(r#"("(?:[^"\\]|\\.)*"|[\w.+-]+)(\s*:)?"#).captures_iter(&place.file.text[whole.clone()]);
     let values: Vec<_> = scalars.filter(|found| found.get(2).is_none()).filter_map(|found| found.get(1)).collect();
-    let places = |value: &Value| values.iter().filter(|found| found.as_str() == value.to_string()).collect::<Vec<_>>();
+    let places = |value: &Value| {
+        let json = value.to_string();
+        values.iter().filter(|found| found.as_str() == json).collect::<Vec<_>>()
+    };
     let mut splices = Vec::new();
     for leaf in document.leaves() {
         let is_scalar = [&leaf.remote, &leaf.wanted].iter().all(|side| scalar_text(side).is_some());
