@@ -64,7 +64,7 @@ function submitFrom(event, field) {
   const isNote = field instanceof HTMLTextAreaElement && (event.ctrlKey || event.metaKey);
   const button = isNote
     ? field.form?.querySelector("button[value=note]")
-    : field.closest("[popover]:has(> button[value])")?.querySelector("button[value]");
+    : field.closest("[popover]")?.querySelector("button[value]");
   if (button instanceof HTMLElement && !(field instanceof HTMLButtonElement)) {
     event.preventDefault();
     button.click();

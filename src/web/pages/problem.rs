@@ -127,8 +127,10 @@ async fn page(conn: &mut Conn, caller: &Caller, frame: Frame, id: i64, chosen: O
     let mut reached = findings::list(conn, &caller.scope, &filter, places.after.unwrap_or(0), PER_PAGE + 1).await?;
     let mut activity = activity::of_problem(conn, problem.id, places.before.unwrap_or(i64::MAX), PER_PAGE + 1).await?;
     render(&ProblemPage {
-        reached_pager: Pager::after(&frame, "after", &mut reached, PER_PAGE, |stored| stored.id.to_string()),
-        activity_pager: Pager::after(&frame, "before", &mut activity, PER_PAGE, |one| one.id.to_string()),
+        reached_pager: Pager::after(&frame, "after", &mut reached, PER_PAGE, |stored| stored.id.to_string())
+            .at("reached"),
+        activity_pager: Pager::after(&frame, "before", &mut activity, PER_PAGE, |one| one.id.to_string())
+            .at("activity"),
         controls: Controls::for_one(conn, caller, &frame, &problem).await?,
         frame,
         problem,

@@ -110,7 +110,8 @@ pub async fn show(
         drift: DriftList::new(&frame, drift),
         pager: Pager::after(&frame, "before", &mut runs, RUNS_PER_PAGE, |run| {
             format!("{}.{}", run.position.at, run.id)
-        }),
+        })
+        .at("runs"),
         frame,
         site,
         workspace,

@@ -88,6 +88,13 @@ impl Pager {
         }
     }
 
+    /// For a list far down a page: its links lead to the element with this id.
+    #[must_use]
+    pub fn at(mut self, id: &str) -> Self {
+        self.back.iter_mut().map(|(link, _)| link).chain(&mut self.next).for_each(|link| link.extend(["#", id]));
+        self
+    }
+
     /// Pages count from 1.
     pub fn numbered(frame: &Frame, page: usize, has_more: bool) -> Self {
         Self {

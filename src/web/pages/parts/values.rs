@@ -10,7 +10,7 @@ use super::piece;
 use crate::compare::is_unknown;
 use crate::observe::{Change, Role};
 use crate::plan::Path;
-use crate::plan::value::is_blank;
+use crate::plan::value::{is_blank, json_document};
 use crate::redact::has_fingerprint;
 use crate::text::{self, counted, regex};
 
@@ -117,14 +117,21 @@ fn texts(values: [&Value; 2]) -> [String; 2] {
 }
 
 fn compare(values: [&Value; 2], room: usize) -> [Side; 2] {
+    // Two documents that differ in more than layout are laid out alike, so that what matters stands out.
+    if let [Some(old), Some(new)] = values.map(|value| value.as_str().and_then(json_document))
+        && old != new
+    {
+        return compare([&old, &new], room).map(|side| Side { size: "JSON in a string, laid out here".into(), ..side });
+    }
     let texts = texts(values);
     let [old, new] = texts
         .each_ref()
         .map(|text| regex!(r"(?s)\\.|\w+|.").find_iter(text).map(|token| token.as_str()).collect::<Vec<_>>());
     let mut sides = [0, 1].map(|at| Side::new(values[at], &texts[at], room));
     // Where all of it differs, marks would say nothing.
-    let has_stand_in = values.iter().any(|value| is_blank(value) || is_unknown(value));
-    if has_stand_in && texts.iter().all(|text| text.trim() == text) {
+    let shares_nothing = values.iter().any(|value| is_blank(value) || is_unknown(value))
+        || values.iter().all(|value| value.is_number() || value.is_boolean());
+    if shares_nothing && texts.iter().all(|text| text.trim() == text) {
         sides.iter_mut().zip(&texts).for_each(|(side, text)| side.add(text, false));
         return sides;
     }
@@ -229,6 +236,12 @@ mod tests {
         assert!(old.is_empty() && new.iter().all(|span| matches!(span, Span::Different(_))) && !new.is_empty());
         assert_eq!(marked(&json!(null), &json!("a")), [[], []]);
         assert_eq!(marked(&json!(""), &json!(" "))[1], [Span::Blank("space", 1)]);
+    }
+
+    #[test]
+    fn the_layout_of_a_document_is_marked_only_where_nothing_else_differs() {
+        assert_eq!(marked(&json!(r#"{"a": "x"}"#), &json!(r#"{"a":"x"}"#))[0], [Span::Blank("space", 1)]);
+        assert_eq!(marked(&json!(r#"{"a": "x"}"#), &json!(r#"{"a":"y"}"#))[0], [Span::Different("x".into())]);
     }
 
     #[test]
