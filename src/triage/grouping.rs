@@ -50,7 +50,8 @@ pub fn rank(finding: &Finding) -> i64 {
 /// For each new finding, the old one that it continues. Better evidence may have changed its
 /// pattern, its cause or how deep its path goes.
 pub fn match_findings(new: &[Finding], old: &[&Finding]) -> Vec<Option<usize>> {
-    let keys: [fn(&Finding) -> (&Address, Path); 4] = [
+    type Key = fn(&Finding) -> (&Address, Path);
+    let keys: [Key; 4] = [
         |finding| (&finding.origin, finding.path.clone()),
         |finding| (&finding.address, finding.path.clone()),
         |finding| (&finding.origin, finding.path.prefix(1)),

@@ -29,9 +29,10 @@ async fn submit(server: &Server, path: &str, form: &[(&str, &str)]) -> Reply {
 /// Follows every link, and checks each page that it comes to. Returns how many there were.
 async fn crawl(server: &Server, check: impl Fn(&str, &Reply)) -> usize {
     let (mut seen, mut next) = (BTreeSet::new(), vec!["/".to_owned(), "/search?q=e".into()]);
+    let values = regex::Regex::new("=[^&]*|#.*").unwrap();
     while let Some(path) = next.pop() {
         // Filters combine without end, so each page is tried once with each set of their names.
-        let kind = regex::Regex::new("=[^&]*|#.*").unwrap().replace_all(&path, "").into_owned();
+        let kind = values.replace_all(&path, "").into_owned();
         if seen.insert(kind) {
             let page = server.get(&path).await;
             assert_eq!(page.status, 200, "{path}: {}", page.text);

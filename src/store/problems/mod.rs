@@ -12,10 +12,7 @@ use crate::vocabulary::{Cause, Confidence, Harm, Pattern};
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Problem {
     pub id: i64,
-    pub group_key: Option<String>,
-    pub merged_into: Option<i64>,
     pub listed: bool,
-    pub lead_finding: Option<i64>,
     pub title: String,
     pub provider: String,
     pub resource_type: String,
