@@ -35,7 +35,17 @@ impl History {
                     self.note_side_effect(apply, change, inconsistency);
                 }
             }
+            self.before_refresh.remove(&change.address);
             self.planned.insert(change.address.clone(), planned);
+        }
+        if apply.status == ApplyStatus::Ok {
+            let created = apply
+                .of
+                .observation
+                .outputs
+                .iter()
+                .filter(|one| one.action == Action::Create && !one.follows.is_empty());
+            self.created_outputs = created.map(|output| output.name.clone()).collect();
         }
         self.drift.applied(apply)
     }
@@ -92,6 +102,7 @@ impl History {
             lists_drift: false,
             version: apply.of.context.version_of(&change.provider).cloned(),
             read: None,
+            blank_attribute: None,
             is_part_of_misread: false,
         };
         let tracks = self.tracks.entry(change.address.clone()).or_default();

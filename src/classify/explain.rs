@@ -77,7 +77,7 @@ impl Finding {
     }
 
     fn why(&self) -> String {
-        let name = if self.path.is_whole() { code(&self.address) } else { code(&self.path) };
+        let name = if self.parts.is_empty() { code(&self.address) } else { code(&self.path) };
         let part = self.parts.first();
         let is_masked = part.is_some_and(|part| {
             compare::leaves(&part.remote, &part.wanted)
@@ -90,6 +90,15 @@ impl Finding {
                 let rival = self.rival.as_ref().filter(|rival| rival.workspace.is_none());
                 let who = rival.map_or("a resource in another workspace".into(), |rival| code(&rival.address));
                 format!("{who} manages the same thing as {name}")
+            }
+            (Cause::InconsistentApply, _) if !self.triggers.is_empty() => {
+                let trigger =
+                    |(address, path): &(_, _)| if *address == self.address { code(path) } else { code(address) };
+                format!(
+                    "applying a change to {} also {} {name}",
+                    listed(&self.triggers.iter().take(3).map(trigger).collect::<Vec<_>>()),
+                    if self.path.is_whole() { "deletes" } else { "changes" }
+                )
             }
             (Cause::ExternalWriter, Some(_)) => format!("something outside Terraform keeps deleting {name}"),
             (_, Some(Read::Gone)) => format!("the provider takes a failed read of {name} to mean that it is gone"),
@@ -125,14 +134,6 @@ impl Finding {
                 format!("the provider plans {name}, which nobody configures, as unknown every time")
             }
             (Cause::ExternalWriter, _) => format!("something outside Terraform keeps changing {name}"),
-            (Cause::InconsistentApply, _) if !self.triggers.is_empty() => {
-                let trigger =
-                    |(address, path): &(_, _)| if *address == self.address { code(path) } else { code(address) };
-                format!(
-                    "applying a change to {} also changes {name}",
-                    listed(&self.triggers.iter().take(3).map(trigger).collect::<Vec<_>>())
-                )
-            }
             (Cause::InconsistentApply, _) => {
                 format!("the provider's apply leaves {name} with another value than it planned")
             }
@@ -193,6 +194,7 @@ impl Finding {
         (self.confidence == Confidence::Suspected).then_some(match (self.pattern, self.cause) {
             (Pattern::Oscillating, _) => "Another resource wants what this plan takes away, but no apply is known to have been undone. Report applies: it is confirmed when one of them brings the other's change back.",
             (Pattern::Phantom, _) => "A read came back gone or blank and a later plan was clean, but someone may have applied in between. Report applies, so that a clean plan without one is proof.",
+            (Pattern::SideEffect, _) => "It has drifted twice, each time just after the same other change, but no apply was reported. Report applies to tell whether they cause it.",
             (Pattern::Recurring, _) => "The same drift has come and gone three times, but it is not known whether an apply ended it. Report applies to tell.",
             (_, Cause::VolatileValue) if self.parts.iter().any(|part| !compare::is_unknown(&part.wanted)) => "The value was new in plan after plan, but an edit is not ruled out. Send `commit` with each plan and report one apply: a new value after it, at the same commit, confirms this.",
             (_, cause) if cause.is_spelling() => "Both sides are the same value spelled differently, but it may be an edit that waits. Apply it and report the apply: if the next plan wants it again, it is confirmed.",

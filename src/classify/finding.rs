@@ -70,11 +70,25 @@ struct Diagnosed<'t> {
 }
 
 impl History {
+    /// Repairing either of two attributes breaks the other.
+    fn disturbs_its_trigger(&self, address: &Address, track: &Track) -> bool {
+        track.tally.triggers.iter().any(|(at, path)| {
+            let mut others = self.tracks.get(at).into_iter().flatten().filter(|other| other.path() == path);
+            others.any(|other| other.tally.triggers.iter().any(|(at, path)| at == address && path == track.path()))
+        })
+    }
+
     /// The parts of one top-level attribute that behave alike make one finding.
     pub fn findings(&self, elsewhere: &Rivals) -> Vec<Finding> {
         let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (address, track) in self.all_tracks() {
-            let own = track.diagnosis(self.reports_applies);
+            let mut own = track.diagnosis(self.reports_applies);
+            if let Some((found, ..)) = &mut own
+                && found.pattern == Pattern::SideEffect
+                && self.disturbs_its_trigger(address, track)
+            {
+                found.pattern = Pattern::Oscillating;
+            }
             let rivalry = track.rivalry.as_ref().map(|rivalry| Rival {
                 workspace: None,
                 address: rivalry.address.clone(),
@@ -125,7 +139,9 @@ fn finding(address: &Address, confidence: Confidence, active: bool, mut group: V
         origin: track.origin.clone(),
         address: address.clone(),
         provider: track.provider.clone(),
-        path: group.iter().fold(track.path().clone(), |shared, one| shared.shared_with(one.track.path())),
+        path: sighting.blank_attribute.clone().unwrap_or_else(|| {
+            group.iter().fold(track.path().clone(), |shared, one| shared.shared_with(one.track.path()))
+        }),
         pattern: diagnosis.pattern,
         cause: diagnosis.cause,
         confidence,
@@ -134,7 +150,11 @@ fn finding(address: &Address, confidence: Confidence, active: bool, mut group: V
         rival: rival.clone(),
         parts: group.iter().filter_map(part).take(MAX_PARTS).collect(),
         read: sighting.read.clone(),
-        triggers: if diagnosis.pattern == Pattern::SideEffect { track.tally.triggers.clone() } else { Vec::new() },
+        triggers: if diagnosis.cause == Cause::InconsistentApply && diagnosis.pattern != Pattern::Perpetual {
+            track.tally.triggers.clone()
+        } else {
+            Vec::new()
+        },
         remote_id: track.identity.id.clone(),
         foreign_module: track.foreign_module.clone(),
         evidence: track.evidence.clone(),

@@ -15,6 +15,7 @@ mod planned;
 mod planning;
 mod revision;
 mod rivalry;
+mod step;
 #[cfg(test)]
 mod tests;
 mod track;
@@ -34,8 +35,9 @@ pub use self::track::Read;
 use self::track::Track;
 pub use self::verdict::{Judged, JudgedChange, Known, Reading, judge};
 use crate::observe::{Observation, Roster};
-use crate::plan::Address;
 use crate::plan::apply::ApplyLog;
+use crate::plan::value::Digest;
+use crate::plan::{Address, Path};
 use crate::vocabulary::{ApplyStatus, Mode};
 
 /// Raise this with any change that could give a stored history other findings. The server then
@@ -113,6 +115,10 @@ pub struct History {
     planned: BTreeMap<Address, Planned>,
     tracks: BTreeMap<Address, Vec<Track>>,
     drift: drift::OpenDrift,
+    /// What the state held before a refresh-only plan, whose apply would hide that drift.
+    before_refresh: BTreeMap<Address, Vec<(Path, Digest)>>,
+    /// The unknown outputs that the last good apply was to create.
+    created_outputs: Vec<String>,
 }
 
 /// The last complete plan.

@@ -20,7 +20,9 @@ pub struct Reading {
     pub address: Address,
     action: Action,
     pub read: Option<Read>,
-    roots: Vec<Root>,
+    pub(super) roots: Vec<Root>,
+    /// An output that stays null is planned as a create again after each apply.
+    pub(super) outlasting_outputs: Vec<String>,
     /// Every path that it is to blame for, whether or not that has a track.
     paths: Vec<Path>,
     follows: Vec<Address>,
@@ -52,6 +54,7 @@ impl Reading {
             action: change.action,
             read,
             roots,
+            outlasting_outputs: Vec::new(),
             paths: change.roots().map(|root| root.path.clone()).collect(),
             follows: change.upstream.changes.clone(),
             follows_unnamed: change.upstream.unnamed,
@@ -113,7 +116,10 @@ pub fn judge(readings: &[Reading], observation: &Observation, known: &[Known<'_>
     for output in &observation.outputs {
         let behind: Vec<_> =
             output.follows.iter().filter_map(|address| plan.at.get(address)).map(|at| &changes[*at]).collect();
-        let is_noise = !behind.is_empty() && behind.iter().all(|change| change.class == Class::Noise);
+        let has_outlasted =
+            |address| plan.at.get(address).is_some_and(|at| readings[*at].outlasting_outputs.contains(&output.name));
+        let is_new = output.action == Action::Create && !output.follows.iter().any(has_outlasted);
+        let is_noise = !is_new && !behind.is_empty() && behind.iter().all(|change| change.class == Class::Noise);
         let findings = behind.iter().flat_map(|change| change.findings.clone()).collect();
         let class = if is_noise { Class::Noise } else { Class::Real };
         changes.push(JudgedChange {

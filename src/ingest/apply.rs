@@ -8,7 +8,7 @@ use crate::redact::{self, Redacted};
 use crate::store::applies::{self, Apply};
 use crate::store::runs::{self, Run, Wanted};
 use crate::store::workspaces::{self, Workspace};
-use crate::store::{Conn, Position, trends};
+use crate::store::{Conn, Position, secret_key, trends};
 use crate::vocabulary::ApplyStatus;
 
 /// The most tries that are kept of one run. A later one takes the place of the last.
@@ -40,7 +40,7 @@ impl Ingest {
         self.apply_log(report, log).await
     }
 
-    pub async fn apply_log(&self, report: ApplyReport, log: ApplyLog) -> Result<Reported> {
+    pub async fn apply_log(&self, report: ApplyReport, mut log: ApplyLog) -> Result<Reported> {
         let mut conn = self.database.read().await?;
         let name = origin::workspace_name(&report.workspace)?;
         let no_workspace =
@@ -63,6 +63,12 @@ impl Ingest {
             )
         })?;
         let (key, traces) = (self.key_for(&name, Some(&workspace)), plan::traces(&mut conn, &run).await?);
+        if secret_key::is_from_earlier_key(&mut conn, run.id).await? {
+            for error in &mut log.diagnostics {
+                (error.summary, error.detail) =
+                    ("The error is left out, as the secret key has changed since the plan".into(), String::new());
+            }
+        }
         drop(conn);
         let log = self.read(move || redact::log(log, &key, &traces)).await;
 

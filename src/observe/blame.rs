@@ -76,11 +76,18 @@ impl<'a> Plan<'a> {
         let relevant = document.root.get("relevant_attributes").read::<Vec<Relevant>>().into_iter();
         let relevant = relevant
             .map(|one| (one.resource.without_keys(), one.attribute.first().and_then(Value::as_str).map(String::from)));
+        // Text does not say which of two unknowns is configured. One that forces a replacement is.
+        let beside_a_replacement =
+            document.extension().printed && changes.iter().any(|other| other.action == Action::Replace);
+        let is_only_an_update = move |change: &Change| beside_a_replacement && change.action == Action::Update;
         let expiring = changes.iter().flat_map(|change| {
-            let computed = change.differences.iter().filter(|one| one.is_unknown() && one.role != Role::Root);
+            let computed = change
+                .differences
+                .iter()
+                .filter(move |one| one.is_unknown() && (one.role != Role::Root || is_only_an_update(change)));
             // A plain word is shared by chance; what a provider generates has digits in it.
             let is_telling = |one: &Difference, old: &str| {
-                one.path.top() == "id" || (old.len() >= 6 && old.contains(|c: char| c.is_ascii_digit()))
+                one.path.top() == "id" || (old.len() >= 4 && old.contains(|c: char| c.is_ascii_digit()))
             };
             computed
                 .flat_map(move |one| leaves(&one.remote.value).into_iter().filter(move |old| is_telling(one, old)))
@@ -224,7 +231,7 @@ impl<'a> Plan<'a> {
             let action = Entry::output_action(change)?;
             let mask = change.get("after_unknown").value();
             let wanted = compare::with_unknowns(change.get("after").value(), &mask);
-            let only_unknown = action == Action::Update
+            let only_unknown = matches!(action, Action::Update | Action::Create)
                 && marks_anything(&mask)
                 && compare::leaves(&change.get("before").value(), &wanted)
                     .iter()

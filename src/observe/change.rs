@@ -130,7 +130,7 @@ impl Change {
                 difference.causes = causes;
             }
             if partial.iter().any(|name| name == difference.path.top()) {
-                (difference.remote.partial, difference.wanted.partial) = (true, true);
+                difference.mark_partial();
             }
         }
     }
@@ -186,8 +186,11 @@ impl Change {
     /// `tags_all` beside `tags`, `effective_labels` beside `labels`.
     fn is_mirror(&self, copy: &Difference) -> bool {
         let name = copy.path.top();
-        let original =
-            name.strip_suffix("_all").or(name.strip_prefix("effective_")).or(name.strip_prefix("terraform_"));
+        let original = name
+            .strip_suffix("_all")
+            .or(name.strip_prefix("effective_"))
+            .or(name.strip_prefix("terraform_"))
+            .or((name == "output").then_some("input"));
         original.is_some_and(|original| {
             self.differences.iter().filter(|one| one.path.top() == original).any(|one| {
                 copy.is_unknown()

@@ -132,6 +132,27 @@ impl Difference {
         }
     }
 
+    /// Printed blocks that change places each hide what the other one there had too.
+    pub(super) fn mark_partial(&mut self) {
+        (self.remote.partial, self.wanted.partial) = (true, true);
+        if self.causes.contains(&Cause::Ordering) {
+            let leaves = compare::leaves(&self.remote.value, &self.wanted.value);
+            let (mut added, mut dropped, mut shown) = (Vec::new(), Vec::new(), BTreeSet::new());
+            for leaf in &leaves {
+                match (&leaf.remote, &leaf.wanted) {
+                    (value, Value::Null) => added.push(Digest::exact(value)),
+                    (Value::Null, value) => dropped.push(Digest::exact(value)),
+                    _ => shown.extend([leaf.cause]),
+                }
+            }
+            added.sort_unstable();
+            dropped.sort_unstable();
+            if added == dropped && !shown.is_empty() {
+                self.causes = shown;
+            }
+        }
+    }
+
     /// The cause that the values alone show.
     pub fn cause(&self) -> Option<Cause> {
         self.causes.last().copied()

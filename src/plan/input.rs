@@ -75,7 +75,7 @@ pub fn plan_json(text: &str) -> Result<Cow<'_, str>, ReadError> {
     if trimmed.is_empty() {
         return Err(ReadError::Empty);
     }
-    let is_alone = trimmed.starts_with("{\"format_version\":\"") && !trimmed.contains('\n');
+    let is_alone = trimmed.starts_with("{\"format_version\":\"") && memchr::memchr(b'\n', trimmed.as_bytes()).is_none();
     if is_alone {
         return Ok(trimmed.into());
     }

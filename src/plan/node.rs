@@ -2,6 +2,10 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use rayon::prelude::*;
 
 use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, de};
@@ -13,12 +17,36 @@ use super::scan;
 #[derive(Clone, Debug)]
 pub enum Node<'a> {
     /// JSON text that has not been opened.
-    Raw(Cow<'a, str>),
+    Raw(Text<'a>),
     Array(Vec<Node<'a>>),
     Object(Vec<(Cow<'a, str>, Node<'a>)>),
 }
 
-static ABSENT: Node<'static> = Node::Raw(Cow::Borrowed("null"));
+/// A slice of the input, or what took its place. A plan holds most values three times.
+#[derive(Clone, Debug)]
+pub enum Text<'a> {
+    Borrowed(&'a str),
+    Shared(Arc<str>),
+}
+
+impl Deref for Text<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        match self {
+            Self::Borrowed(text) => text,
+            Self::Shared(text) => text,
+        }
+    }
+}
+
+impl From<Arc<str>> for Text<'_> {
+    fn from(text: Arc<str>) -> Self {
+        Self::Shared(text)
+    }
+}
+
+static ABSENT: Node<'static> = Node::Raw(Text::Borrowed("null"));
 
 impl<'a> Node<'a> {
     pub(super) fn parse(text: &'a str) -> Result<Self, serde_json::Error> {
@@ -37,7 +65,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn set(&mut self, name: &'static str, value: &impl serde::Serialize) {
-        let node = Node::Raw(serde_json::to_string(value).expect("plain data serialises").into());
+        let node = Node::Raw(Text::Shared(serde_json::to_string(value).expect("plain data serialises").into()));
         if let Some(existing) = self.get_mut(name) {
             *existing = node;
         } else if let Self::Object(fields) = self {
@@ -90,7 +118,7 @@ impl<'a> Node<'a> {
     pub(super) fn is_too_deep(&self) -> bool {
         match self {
             Self::Raw(json) => json.len() > scan::MAX_DEPTH && scan::is_too_deep(json),
-            Self::Array(items) => items.iter().any(Self::is_too_deep),
+            Self::Array(items) => items.par_iter().with_min_len(256).any(Self::is_too_deep),
             Self::Object(fields) => fields.iter().any(|(_, node)| node.is_too_deep()),
         }
     }
@@ -188,7 +216,7 @@ impl<'de> DeserializeSeed<'de> for Shape {
 
     fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Node<'de>, D::Error> {
         match self {
-            Self::Raw => <&RawValue>::deserialize(from).map(|raw| Node::Raw(raw.get().into())),
+            Self::Raw => <&RawValue>::deserialize(from).map(|raw| Node::Raw(Text::Borrowed(raw.get()))),
             Self::Skipped => de::IgnoredAny::deserialize(from).map(|_| ABSENT.clone()),
             _ => from.deserialize_option(self),
         }

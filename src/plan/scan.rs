@@ -58,6 +58,13 @@ impl<'a> Tokens<'a> {
     }
 
     fn pass_string(&mut self) {
+        // Most strings end before a vectorised search would pay for its call.
+        let start = &self.bytes[self.at..self.bytes.len().min(self.at + 32)];
+        if let Some(end) = start.iter().position(|byte| matches!(byte, b'"' | b'\\')).filter(|end| start[*end] == b'"')
+        {
+            self.at += end + 1;
+            return;
+        }
         while let Some(found) = self.bytes.get(self.at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
             self.at += found + 1;
             if self.bytes[self.at - 1] == b'"' {
@@ -101,7 +108,8 @@ impl Iterator for Tokens<'_> {
 /// The text of a string token.
 pub fn unquote(token: &str) -> Cow<'_, str> {
     let inner = token.get(1..token.len().saturating_sub(1)).unwrap_or_default();
-    if inner.contains('\\') { serde_json::from_str(token).map_or(inner.into(), Cow::Owned) } else { inner.into() }
+    let is_escaped = inner.bytes().fold(false, |found, byte| found | (byte == b'\\'));
+    if is_escaped { serde_json::from_str(token).map_or(inner.into(), Cow::Owned) } else { inner.into() }
 }
 
 pub fn quote(text: &str) -> String {

@@ -33,6 +33,7 @@ pub struct Copies {
     filter: Vec<u64>,
     /// Secrets too short to search for. They are still replaced under the name they had.
     short: HashSet<(String, String)>,
+    short_names: HashSet<String>,
 }
 
 impl Copies {
@@ -42,6 +43,7 @@ impl Copies {
         secrets.dedup_by(|a, b| (&a.text, &a.name) == (&b.text, &b.name));
         for Secret { name, text } in secrets {
             if text.trim().chars().count() < SHORTEST {
+                copies.short_names.insert(name.clone());
                 copies.short.insert((name, text));
             } else {
                 spellings(&text).into_iter().for_each(|spelling| copies.add(spelling));
@@ -71,6 +73,13 @@ impl Copies {
 
     pub fn is_short_secret(&self, name: &str, text: &str) -> bool {
         !self.short.is_empty() && text.len() < 4 * SHORTEST && self.short.contains(&(name.into(), text.into()))
+    }
+
+    /// Whether a text has a copy in it, or a name under which a short secret stood.
+    pub fn may_be_in(&self, text: &str) -> bool {
+        let mut found = Vec::new();
+        self.find(text, &mut found);
+        !found.is_empty() || self.short_names.iter().any(|name| text.contains(name))
     }
 
     pub fn find(&self, text: &str, found: &mut Vec<Range<usize>>) {

@@ -1,11 +1,9 @@
 //! Takes the secrets out of a run, and leaves keyed fingerprints that can still be seen to flap.
-//!
-//! A plan is walked twice. The first walk gathers the secrets that their place or their shape gives
-//! away; the second replaces those and every copy of them.
 
 mod copies;
 mod key;
 mod names;
+mod passes;
 mod places;
 mod secrecy;
 mod shapes;
@@ -16,13 +14,13 @@ mod walk;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
-use std::sync::Mutex;
 
 use rayon::prelude::*;
 use serde_json::Value;
 
 use self::copies::Copies;
 pub use self::key::{Key, fingerprints_in, has_fingerprint};
+use self::passes::Drafts;
 pub use self::traces::Traces;
 use self::walk::Redactor;
 use crate::compare;
@@ -63,14 +61,12 @@ pub fn plan<'a>(mut document: Document<'a>, key: &Key, earlier: &Traces) -> (Red
     let mut extension = document.extension();
     let earlier = if extension.printed { earlier } else { &Traces::default() };
 
-    let gathered = Mutex::new(Vec::new());
-    places::visit(&mut document.root, &Redactor::gathering(key, &gathered));
-    let copies = Copies::of(gathered.into_inner().expect("no walk panicked"));
+    let (drafts, secrets) = Drafts::of(key, |pass| places::visit(&mut document.root, pass));
+    let copies = Copies::of(secrets);
     let traces = Traces::of(&copies, key).joined(earlier).joined(&brought);
 
-    let redactor = Redactor::replacing(key, &copies, earlier);
     let clear = clear_changes(&document);
-    places::visit(&mut document.root, &redactor);
+    places::visit(&mut document.root, &|piece| drafts.finish(piece, key, &copies, earlier));
     note_causes(&mut document, clear);
     if !document.root.get(EXTENSION).is_null() {
         let in_prose = Redactor::replacing(key, &copies, &traces);

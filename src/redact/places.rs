@@ -1,13 +1,14 @@
 //! Where in a plan the values stand, and what each place says about them.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde_json::Value;
 
 use super::names;
-use super::secrecy::{Marks, Place, Secrecy};
-use super::walk::Redactor;
+use super::passes::{Pass, Piece};
+use super::secrecy::{Place, Secrecy};
 use crate::plan::{CAUSES, EXTENSION, Node, scan};
 
 /// Fields that hold Terraform's own words and the names of blocks.
@@ -34,8 +35,8 @@ const STRUCTURE: [&str; 20] = [
     EXTENSION,
 ];
 
-/// Shows every value of a plan to the redactor.
-pub fn visit(plan: &mut Node<'_>, redactor: &Redactor<'_>) {
+/// Shows every value of a plan to a pass.
+pub fn visit(plan: &mut Node<'_>, redact: &Pass<'_>) {
     let configuration = plan.get("configuration");
     let mut secret_variables = secret_variables(configuration.get("root_module"));
     for (_, provider) in configuration.get("provider_config").fields() {
@@ -43,115 +44,112 @@ pub fn visit(plan: &mut Node<'_>, redactor: &Redactor<'_>) {
     }
     for (section, node) in plan.fields_mut() {
         match &**section {
-            "variables" => named(node, redactor, &|name| secret_variables.contains(name)),
-            "output_changes" => named(node, redactor, &|_| false),
+            "variables" => named(node, redact, &|name| secret_variables.contains(name)),
+            "output_changes" => named(node, redact, &|_| false),
             "configuration" => {
                 for (part, node) in node.fields_mut() {
                     match &**part {
-                        "root_module" => module(node, redactor, &secret_variables),
-                        "provider_config" => node.fields_mut().iter_mut().for_each(|(_, one)| provider(one, redactor)),
-                        _ => anything(part, node, redactor),
+                        "root_module" => module(node, redact, &secret_variables),
+                        "provider_config" => node.fields_mut().iter_mut().for_each(|(_, one)| provider(one, redact)),
+                        _ => anything(part, node, redact),
                     }
                 }
             }
-            _ => anything(section, node, redactor),
+            _ => anything(section, node, redact),
         }
     }
 }
 
-fn anything(name: &str, node: &mut Node<'_>, redactor: &Redactor<'_>) {
+fn anything(name: &str, node: &mut Node<'_>, redact: &Pass<'_>) {
     match node {
-        Node::Array(items) => items.par_iter_mut().with_min_len(64).for_each(|item| anything(name, item, redactor)),
-        Node::Object(_) if name == "outputs" => named(node, redactor, &|_| false),
-        Node::Object(_) => holder(node, Place::default(), redactor),
+        Node::Array(items) => items.par_iter_mut().with_min_len(64).for_each(|item| anything(name, item, redact)),
+        Node::Object(_) if name == "outputs" => named(node, redact, &|_| false),
+        Node::Object(_) => holder(node, Place::default(), redact),
         Node::Raw(_) if STRUCTURE.contains(&name) => {}
         Node::Raw(_) if name.ends_with("address") || name == "index" => {
             let text = node.text().unwrap_or_default();
-            let redacted = if name == "index" { redactor.name(&text) } else { redactor.address(&text) };
-            replace(node, redacted.as_deref().map(scan::quote));
+            // Only the keys of an address are the user's data.
+            if name == "index" || text.contains('"') {
+                let redacted = redact(if name == "index" { Piece::Name(&text) } else { Piece::Address(&text) });
+                replace(node, redacted.map(|text| scan::quote(&text).into()));
+            }
         }
         Node::Raw(json) => {
             let place = if name.contains("expression") { Place::default().expression() } else { Place::default() };
-            let redacted = redactor.json(json, place, &Marks::default());
+            let redacted = redact(Piece::Value(json, place, &[]));
             replace(node, redacted);
         }
     }
 }
 
 /// An object that holds values beside their masks: a change, a resource in the state, a variable.
-fn holder(node: &mut Node<'_>, place: Place<'_>, redactor: &Redactor<'_>) {
+fn holder(node: &mut Node<'_>, place: Place<'_>, redact: &Pass<'_>) {
     // A value can be marked on one side only, so each side takes both masks.
-    let marks = Marks::of(
-        &["before_sensitive", "after_sensitive", "sensitive_values", "sensitive"].map(|mask| node.get(mask).raw()),
-    );
-    let is_unchanged = node.get("before").raw() == node.get("after").raw() && !node.get("after").is_null();
+    let masks =
+        ["before_sensitive", "after_sensitive", "sensitive_values", "sensitive"].map(|mask| node.get(mask).clone());
+    let mut masks: Vec<_> = masks.iter().map(Node::raw).filter(|mask| mask.contains("true")).collect();
+    masks.dedup();
     for (name, field) in node.fields_mut() {
         let redacted = match (&**name, &*field) {
-            ("after", _) if is_unchanged => None,
             ("before" | "after" | "values" | "value" | "default", Node::Raw(json)) => {
-                redactor.json(json, place, &marks)
+                redact(Piece::Value(json, place, &masks))
             }
             ("expression", Node::Raw(json)) => {
-                let secrecy = if marks.cover(Place::default()) { Secrecy::Marked } else { place.secrecy };
-                redactor.json(json, Place::new(place.name, secrecy).expression(), &Marks::default())
+                let secrecy = if masks.contains(&"true") { Secrecy::Marked } else { place.secrecy };
+                redact(Piece::Value(json, Place::new(place.name, secrecy).expression(), &[]))
             }
             ("before_sensitive" | "after_sensitive" | "sensitive_values" | "after_unknown", Node::Raw(mask)) => {
-                redactor.mask(mask)
+                redact(Piece::Mask(mask))
             }
             _ => {
-                anything(name, field, redactor);
+                anything(name, field, redact);
                 None
             }
         };
         replace(field, redacted);
     }
-    if is_unchanged {
-        let before = node.get("before").clone();
-        node.get_mut("after").into_iter().for_each(|after| *after = before.clone());
-    }
 }
 
 /// A map of variables or outputs, whose names stand for their values.
-fn named(node: &mut Node<'_>, redactor: &Redactor<'_>, is_secret: &dyn Fn(&str) -> bool) {
+fn named(node: &mut Node<'_>, redact: &Pass<'_>, is_secret: &dyn Fn(&str) -> bool) {
     for (name, one) in node.fields_mut() {
-        holder(one, if is_secret(name) { Place::new(name, Secrecy::Marked) } else { Place::named(name) }, redactor);
+        holder(one, if is_secret(name) { Place::new(name, Secrecy::Marked) } else { Place::named(name) }, redact);
     }
 }
 
-fn provider(node: &mut Node<'_>, redactor: &Redactor<'_>) {
+fn provider(node: &mut Node<'_>, redact: &Pass<'_>) {
     for (name, field) in node.fields_mut() {
         if name == "expressions" {
-            let redacted = redactor.json(field.raw(), Place::new("", Secrecy::Private).expression(), &Marks::default());
+            let redacted = redact(Piece::Value(field.raw(), Place::new("", Secrecy::Private).expression(), &[]));
             replace(field, redacted);
         } else {
-            anything(name, field, redactor);
+            anything(name, field, redact);
         }
     }
 }
 
-fn module(node: &mut Node<'_>, redactor: &Redactor<'_>, secret_variables: &HashSet<String>) {
+fn module(node: &mut Node<'_>, redact: &Pass<'_>, secret_variables: &HashSet<String>) {
     for (part, node) in node.fields_mut() {
         match &**part {
-            "variables" => named(node, redactor, &|name| secret_variables.contains(name)),
-            "module_calls" => node.fields_mut().iter_mut().for_each(|(_, call)| module_call(call, redactor)),
-            _ => anything(part, node, redactor),
+            "variables" => named(node, redact, &|name| secret_variables.contains(name)),
+            "module_calls" => node.fields_mut().iter_mut().for_each(|(_, call)| module_call(call, redact)),
+            _ => anything(part, node, redact),
         }
     }
 }
 
-fn module_call(call: &mut Node<'_>, redactor: &Redactor<'_>) {
+fn module_call(call: &mut Node<'_>, redact: &Pass<'_>) {
     let secret = secret_variables(call.get("module"));
     for (part, node) in call.fields_mut() {
         match &**part {
-            "module" => module(node, redactor, &secret),
+            "module" => module(node, redact, &secret),
             "expressions" => {
                 let mask: Value =
                     secret.iter().map(|name| (name.clone(), serde_json::json!({ "constant_value": true }))).collect();
-                let redacted =
-                    redactor.json(node.raw(), Place::default().expression(), &Marks::of(&[&mask.to_string()]));
+                let redacted = redact(Piece::Value(node.raw(), Place::default().expression(), &[&mask.to_string()]));
                 replace(node, redacted);
             }
-            _ => anything(part, node, redactor),
+            _ => anything(part, node, redact),
         }
     }
 }
@@ -183,7 +181,7 @@ fn sole_variable(expression: &Value) -> Option<String> {
     reference.as_str()?.strip_prefix("var.").map(String::from)
 }
 
-fn replace(node: &mut Node<'_>, json: Option<String>) {
+fn replace(node: &mut Node<'_>, json: Option<Arc<str>>) {
     if let Some(json) = json {
         *node = Node::Raw(json.into());
     }

@@ -9,7 +9,7 @@ use super::names;
 use crate::plan::scan::{self, Kind, Token, Tokens};
 
 /// Why a value is secret, whatever it looks like.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Secrecy {
     #[default]
     None,
@@ -22,7 +22,7 @@ pub enum Secrecy {
 }
 
 /// Where a value stands.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Hash)]
 pub struct Place<'a> {
     pub name: &'a str,
     pub secrecy: Secrecy,
@@ -72,9 +72,9 @@ pub struct Marks(HashSet<u64>);
 impl Marks {
     pub fn of(masks: &[&str]) -> Self {
         let mut marks = Self::default();
-        for (at, mask) in masks.iter().enumerate() {
+        for mask in masks {
             let mut tokens = Tokens::new(mask);
-            if let Some(first) = tokens.next().filter(|_| !masks[..at].contains(mask) && mask.contains("true")) {
+            if let Some(first) = tokens.next() {
                 marks.read(mask, &mut tokens, &first, 0);
             }
         }

@@ -33,11 +33,21 @@ const NAMED: [&str; 6] = [
     r#"(?:\\?"\])?:\ was\ (?:cty\.StringVal\("((?:[^"\\]|\\.)*)"\)|null),\ but\ now\ (?:cty\.StringVal\("((?:[^"\\]|\\.)*)"\))?"#,
 ];
 
+/// Part of every name that [`NAMED`] can follow.
+const HINT: &str = "pass|pwd|secret|token|key|credential|authorization";
+
 /// No shape is shorter.
 const SHORTEST: usize = 8;
 
 pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
     if text.len() < SHORTEST {
+        return;
+    }
+    thread_local! {
+        /// Threads that share a regex queue for its scratch space.
+        static SIEVE: regex::Regex = regex!(&format!("{KNOWN} | (?i:{HINT})")).clone();
+    }
+    if !SIEVE.with(|sieve| sieve.is_match(text)) {
         return;
     }
     if regex!(KNOWN).is_match(text) {
@@ -56,7 +66,7 @@ fn find_named(text: &str, found: &mut Vec<Range<usize>>) {
     });
     let is_in_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.');
     let mut end = 0;
-    for hint in regex!(r"(?i-u)pass|pwd|secret|token|key|credential|authorization").find_iter(text) {
+    for hint in regex!(&format!("(?i-u){HINT}")).find_iter(text) {
         if hint.start() < end {
             continue;
         }

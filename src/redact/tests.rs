@@ -55,6 +55,23 @@ fn a_secret_is_known_by_its_name_or_its_shape() {
 }
 
 #[test]
+fn a_copy_is_found_in_what_a_draft_has_decoded_or_edited() {
+    let secret = "S3CR3T\u{e9}://app:inner-password@host";
+    for copy in [
+        json!(format!("see {secret}")),
+        json!(STANDARD.encode(format!("echo {secret} > /etc/motd"))),
+        json!(json!({"inner": json!({"note": secret}).to_string()}).to_string().replace('\u{e9}', "\\\\u00e9")),
+        json!({secret: 1}),
+    ] {
+        let mut plan = change(json!({}), json!({"a": secret}), json!({"a": true}));
+        plan["output_changes"] = json!({"copy": {"actions": ["create"], "after": copy}});
+        let (kept, _) = redact(&plan);
+        assert_eq!(kept.matches("redacted-").count(), 2, "{kept}");
+        assert!(!kept.contains("S3CR"), "{kept}");
+    }
+}
+
+#[test]
 fn what_only_tells_about_a_secret_stays() {
     let plan = holding(json!({
         "secret_arn": "arn:aws:secretsmanager:eu-west-1:1:secret:db-AbC", "token_ttl": 86400, "http_tokens": "required",

@@ -32,8 +32,12 @@ impl Traces {
         self
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(super) fn find(&self, key: &Key, text: &str, found: &mut Vec<Range<usize>>) {
-        if self.0.is_empty() {
+        if self.is_empty() {
             return;
         }
         let lower = text.as_bytes().to_ascii_lowercase();

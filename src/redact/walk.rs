@@ -1,7 +1,7 @@
-//! Finds the secrets in one value, and either gathers or replaces them.
+//! Finds the secrets in one value, and replaces them.
 
+use std::cell::RefCell;
 use std::ops::Range;
-use std::sync::Mutex;
 
 use super::copies::{Copies, Secret};
 use super::secrecy::{Marks, Place, Secrecy, step};
@@ -15,9 +15,24 @@ use crate::text::regex;
 /// replacing it would cut a resource off from its history.
 const SHORTEST_IN_NAMES: usize = 12;
 
+/// What a draft leaves for the search for copies.
+#[derive(Default)]
+pub struct Notes {
+    pub secrets: Vec<Secret>,
+    /// Texts that were decoded or edited, and so cannot be searched in the draft itself.
+    pub unseen: String,
+}
+
 enum Pass<'a> {
-    Gather(&'a Mutex<Vec<Secret>>),
-    Replace { copies: &'a Copies, traces: &'a Traces },
+    /// Copies are not known yet.
+    Draft {
+        source: &'a str,
+        notes: &'a RefCell<Notes>,
+    },
+    Replace {
+        copies: &'a Copies,
+        traces: &'a Traces,
+    },
 }
 
 pub struct Redactor<'a> {
@@ -28,8 +43,8 @@ pub struct Redactor<'a> {
 type Edit = (Range<usize>, String);
 
 impl<'a> Redactor<'a> {
-    pub fn gathering(key: &'a Key, secrets: &'a Mutex<Vec<Secret>>) -> Self {
-        Self { key, pass: Pass::Gather(secrets) }
+    pub fn drafting(key: &'a Key, source: &'a str, notes: &'a RefCell<Notes>) -> Self {
+        Self { key, pass: Pass::Draft { source, notes } }
     }
 
     pub fn replacing(key: &'a Key, copies: &'a Copies, traces: &'a Traces) -> Self {
@@ -71,18 +86,19 @@ impl<'a> Redactor<'a> {
         splice(json, walk.edits)
     }
 
-    /// Gathers a secret, or gives its fingerprint.
+    /// Gives a secret's fingerprint.
     fn secret(&self, name: &str, text: &str, has_copies: bool) -> Option<String> {
         let is_fingerprint = fingerprints_in(text).next() == Some(0..text.len());
         let is_mask = text.chars().all(|c| matches!(c, '*' | '•' | '●'));
         if text.trim().is_empty() || is_fingerprint || compare::is_withheld(text) || is_mask {
             return None;
         }
-        let Pass::Gather(secrets) = self.pass else { return Some(self.key.fingerprint(text)) };
-        if has_copies {
-            secrets.lock().expect("no walk panicked").push(Secret { name: name.into(), text: text.into() });
+        if let Pass::Draft { notes, .. } = self.pass
+            && has_copies
+        {
+            notes.borrow_mut().secrets.push(Secret { name: name.into(), text: text.into() });
         }
-        None
+        Some(self.key.fingerprint(text))
     }
 
     fn string(&self, text: &str, place: Place<'_>, depth: usize) -> Option<String> {
@@ -90,12 +106,14 @@ impl<'a> Redactor<'a> {
             (Secrecy::Marked, _) => true,
             (Secrecy::Named | Secrecy::Private, _) if !names::is_public(text) => true,
             (_, Pass::Replace { copies, .. }) => copies.is_short_secret(place.name, text),
-            (_, Pass::Gather(_)) => false,
+            (_, Pass::Draft { .. }) => false,
         };
         if is_secret {
-            if matches!(self.pass, Pass::Gather(_)) {
+            if let Pass::Draft { notes, .. } = self.pass {
                 // A password within a secret document or URL may be copied by itself.
+                let searched = notes.borrow().unseen.len();
                 self.string(text, Place::new(place.name, Secrecy::None), depth);
+                notes.borrow_mut().unseen.truncate(searched);
             }
             return self.secret(place.name, text, place.secrecy > Secrecy::Private);
         }
@@ -107,6 +125,7 @@ impl<'a> Redactor<'a> {
             // A secret that is itself a document lies in no single token.
             let mut copies = Vec::new();
             self.copies(text, &mut copies);
+            inner.iter().for_each(|_| self.note_unseen(text));
             let spans_tokens = copies.iter().any(|span| text.get(span.clone()).is_some_and(is_json_document));
             return if spans_tokens { self.secret(place.name, text, false) } else { inner };
         }
@@ -120,9 +139,19 @@ impl<'a> Redactor<'a> {
     }
 
     fn copies(&self, text: &str, found: &mut Vec<Range<usize>>) {
-        if let Pass::Replace { copies, traces } = self.pass {
-            copies.find(text, found);
-            traces.find(self.key, text, found);
+        match self.pass {
+            Pass::Replace { copies, traces } => {
+                copies.find(text, found);
+                traces.find(self.key, text, found);
+            }
+            Pass::Draft { source, .. } if source.as_bytes().as_ptr_range().contains(&text.as_ptr()) => {}
+            Pass::Draft { .. } => self.note_unseen(text),
+        }
+    }
+
+    fn note_unseen(&self, text: &str) {
+        if let Pass::Draft { notes, .. } = self.pass {
+            notes.borrow_mut().unseen.extend([text, "\0"]);
         }
     }
 
@@ -135,6 +164,7 @@ impl<'a> Redactor<'a> {
         if spans.is_empty() {
             return None;
         }
+        self.note_unseen(text);
         let done: Vec<_> = fingerprints_in(text).collect();
         spans.retain(|span| !done.iter().any(|print| print.start <= span.start && span.end <= print.end));
         spans.sort_unstable_by_key(|span| span.start);
@@ -184,7 +214,7 @@ impl Walk<'_> {
             _ => return self.scalar(first, place),
         }
         // The keys of a sensitive map are as secret as its values.
-        if is_marked_here && !matches!(self.redactor.pass, Pass::Gather(_)) {
+        if is_marked_here {
             let span = first.span.start..self.tokens.position();
             let whole = serde_json::from_str(&self.json[span.clone()]).unwrap_or_default();
             if !is_blank(&whole) {

@@ -109,7 +109,7 @@ macro_rules! execute {
     };
     (@ $driver:ty, $sql:expr, $one:expr, |$query:ident, $executor:ident| $body:expr) => {{
         // A list of values makes a new text each time, which is not worth keeping prepared.
-        let mut $query = sqlx::query::<$driver>(AssertSqlSafe($sql.numbered())).persistent($sql.params.len() <= 32);
+        let mut $query = sqlx::query::<$driver>(AssertSqlSafe($sql.text_for::<$driver>())).persistent($sql.params.len() <= 32);
         for param in $sql.params {
             $query = match param {
                 Param::Int(number) => $query.bind(number),
@@ -195,7 +195,11 @@ impl Sql {
         Ok(returned)
     }
 
-    pub fn numbered(&self) -> String {
+    /// Postgres numbers its parameters. SQLite can too, but then looks each one up in a list.
+    pub fn text_for<Driver: sqlx::Database>(&self) -> String {
+        if Driver::NAME == <Sqlite as sqlx::Database>::NAME {
+            return self.text.clone();
+        }
         let mut parts = self.text.split('?');
         let first = parts.next().unwrap_or_default().to_owned();
         parts.zip(1..).fold(first, |text, (part, number)| text + "$" + &number.to_string() + part)

@@ -96,7 +96,7 @@ fn size(value: &Param) -> usize {
 }
 
 fn rows<'c>(conn: &'c mut Conn, select: &Sql, columns: &'c [Column]) -> BoxStream<'c, sqlx::Result<Vec<Param>>> {
-    let text = AssertSqlSafe(select.numbered());
+    let text = AssertSqlSafe(select.text_for::<sqlx::Postgres>());
     match &mut conn.0 {
         Backend::SqliteTransaction(one) => {
             sqlx::query(text).fetch(&mut **one).map(|row| decode(&row?, columns)).boxed()

@@ -1,1 +1,87 @@
+//! What a release promises: its interfaces stay, and its data opens.
 
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::support::{Place, Server, driftline, succeeds};
+
+#[tokio::test]
+async fn the_api_is_as_it_was() {
+    let mut document = Server::start().await.get("/api/v1/openapi.json").await.json();
+    document["info"]["version"] = "any".into();
+    insta::assert_snapshot!("openapi", format!("{document:#}"));
+}
+
+#[tokio::test]
+async fn the_commands_are_as_they_were() {
+    let (mut text, mut waiting) = (String::new(), vec![Vec::<String>::new()]);
+    while let Some(words) = waiting.pop() {
+        let mut command = driftline();
+        command.args(&words).arg("--help");
+        let help = succeeds(command).await;
+        let listed = help
+            .lines()
+            .skip_while(|line| *line != "Commands:")
+            .skip(1)
+            .map_while(|line| line.split_whitespace().next());
+        waiting.extend(listed.filter(|name| *name != "help").map(|name| [&words[..], &[name.into()]].concat()));
+        text += &format!("{help}\n----\n\n");
+    }
+    insta::assert_snapshot!("help", text);
+}
+
+/// Later versions may add to an answer, and may word their own sentences anew.
+#[track_caller]
+fn assert_holds(now: &Value, then: &Value, place: &str) {
+    const WORDING: [&str; 8] =
+        ["title", "explanation", "workarounds", "summary", "to_settle", "bug_report", "minutes", "steps"];
+    match then {
+        Value::Object(fields) => {
+            for (name, field) in fields.iter().filter(|(name, _)| !WORDING.contains(&name.as_str())) {
+                assert_holds(&now[name], field, &format!("{place}.{name}"));
+            }
+        }
+        Value::Array(items) => {
+            assert_eq!(now.as_array().map(Vec::len), Some(items.len()), "{place}");
+            items.iter().enumerate().for_each(|(at, item)| assert_holds(&now[at], item, &format!("{place}[{at}]")));
+        }
+        _ => assert_eq!(now, then, "{place}"),
+    }
+}
+
+fn unpacked(format: &Path, file: &str) -> Vec<u8> {
+    zstd::decode_all(std::fs::File::open(format.join(file)).unwrap()).unwrap()
+}
+
+#[tokio::test]
+async fn every_released_database_opens_whole() {
+    let folders = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released")).unwrap();
+    let formats: Vec<PathBuf> = folders.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect();
+    assert!(!formats.is_empty());
+    for format in formats {
+        let place = Place::new().await;
+        if place.url.starts_with("sqlite") {
+            std::fs::write(place.folder().join("driftline.db"), unpacked(&format, "sqlite.db.zst")).unwrap();
+        } else {
+            place.execute(&String::from_utf8(unpacked(&format, "postgres.sql.zst")).unwrap()).await;
+        }
+        let server = Server::at(Arc::new(place), &[], &[]).await;
+        let answers: Value = serde_json::from_slice(&unpacked(&format, "answers.json.zst")).unwrap();
+        for is_rebuilt in [false, true] {
+            if is_rebuilt {
+                succeeds(server.command(&["reclassify"])).await;
+            }
+            for (path, then) in answers.as_object().unwrap() {
+                let now = server.get(&format!("/api/v1/{path}")).await.text.replace(&server.url, "");
+                assert_holds(&serde_json::from_str(&now).unwrap(), then, path);
+            }
+        }
+        let run = &server.replay("prod/zones", "vra-immutable-key", [4]).await[0];
+        assert_eq!(run["verdict"], "noise");
+        let sign_in = [("email", "member@example.com"), ("password", "a password for tests")];
+        let response = server.anonymous(reqwest::Method::POST, "/sign-in").form(&sign_in).send().await.unwrap();
+        assert!(response.headers().contains_key("set-cookie"));
+    }
+}

@@ -37,6 +37,7 @@ pub fn confirmed(track: &Track) -> Option<Diagnosis> {
 pub fn suspected(track: &Track, reports_applies: bool) -> Option<Diagnosis> {
     let found = |pattern, cause: Option<Cause>| cause.map(|cause| Diagnosis { pattern, cause });
     found(Pattern::Oscillating, oscillating::suspected(track))
+        .or_else(|| found(Pattern::SideEffect, side_effect::suspected(track)))
         .or_else(|| found(Pattern::Phantom, phantom::suspected(track)))
         .or_else(|| found(Pattern::Recurring, recurring::suspected(track)))
         .or_else(|| found(Pattern::Perpetual, perpetual::suspected(track, reports_applies)))

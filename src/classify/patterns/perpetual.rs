@@ -50,7 +50,8 @@ pub fn suspected(track: &Track, reports_applies: bool) -> Option<Cause> {
     if !track.is_open || track.last.read.is_some() {
         return None;
     }
-    if (is_volatile(track) || track.moves.unapplied >= 2) && !follows_other_state(difference) {
+    if (is_volatile(track) || track.moves.unapplied >= 2 || track.moves.unseen >= 3) && !follows_other_state(difference)
+    {
         return Some(Cause::VolatileValue);
     }
     let is_known_edit = streak.began_as_edit && reports_applies;
@@ -68,7 +69,9 @@ pub fn suspected(track: &Track, reports_applies: bool) -> Option<Cause> {
 fn is_volatile(track: &Track) -> bool {
     let (moves, difference) = (&track.moves, &track.last.difference);
     let needed = if difference.source.is_some() && moves.unapplied == 0 { 3 } else { 2 };
-    moves.proven >= needed && !follows_other_state(difference)
+    // A data source's values do not depend on the commit.
+    let outruns_applies = difference.source.is_some() && moves.unapplied >= 2 && moves.wanted.len() >= 4;
+    (moves.proven >= needed || outruns_applies) && !follows_other_state(difference)
 }
 
 /// Another workspace's outputs move when someone edits that workspace.
@@ -79,7 +82,9 @@ pub fn follows_other_state(difference: &Difference) -> bool {
 fn cause(track: &Track) -> Cause {
     let (streak, difference) = (&track.streak, &track.last.difference);
     let keeps_moving = streak.moved_alone
-        || (difference.saved.is_some() && track.tally.remotes.len() > 1 && streak.stubborn.is_none());
+        || ((difference.saved.is_some() || !track.last.lists_drift)
+            && track.tally.remotes.len() > 1
+            && streak.stubborn.is_none());
     match difference.cause() {
         _ if track.last.read.is_some() => Cause::ReadFailure,
         _ if difference.path.is_whole() => Cause::Unexplained,

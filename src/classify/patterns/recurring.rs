@@ -28,6 +28,8 @@ fn cause(track: &Track) -> Option<Cause> {
         // Its attributes have tracks of their own.
         Some(_) => None,
         None if difference.is_unknown() || difference.is_withheld() || difference.path.is_whole() => None,
+        // No outside writer can put a value in the state.
+        None if track.last.lists_drift && difference.saved.is_none() && !track.tally.triggers.is_empty() => None,
         None => Some(spelling_or(track, Cause::ExternalWriter)),
     }
 }

@@ -103,3 +103,15 @@ fn a_side_effect_is_proven_by_happening_twice_with_or_without_reports() {
         assert!(note.unwrap().starts_with("Last time, changing `size` disturbed `mount`"));
     }
 }
+
+#[test]
+fn two_attributes_that_clear_each_other_oscillate() {
+    let mut world = World::with(json!({"a": {"pool": "p", "profile": "tls"}}), |old, object| {
+        object[if old["pool"] == object["pool"] { "pool" } else { "profile" }] = "".into();
+    });
+    (0..5).for_each(|_| assert_eq!(world.deploy(), Changes));
+    assert_eq!(
+        world.findings(),
+        ["a.profile confirmed oscillating inconsistent_apply", "a.pool confirmed oscillating inconsistent_apply"]
+    );
+}

@@ -1,152 +1,17 @@
-//! The evidence about one attribute of one resource, and how each plan adds to it.
+//! How each plan adds to a track.
 
-use serde::{Deserialize, Serialize};
-
-use super::Moment;
-use super::evidence::{DAY, Evidence, ProofKind};
-use super::patterns::{self, Diagnosis};
-use super::planned::Applied;
-use super::revision::{Edit, Revision};
-use super::rivalry::{Contender, Rivalry};
+use super::{Moves, Sighting, Since, Streak, Tally, Track};
+use crate::classify::Moment;
+use crate::classify::evidence::{DAY, Evidence, ProofKind};
+use crate::classify::patterns::{self, Diagnosis};
+use crate::classify::planned::Applied;
+use crate::classify::revision::Edit;
 use crate::observe::{Difference, Identity};
-use crate::plan::value::Digest;
 use crate::plan::{Address, Path};
-use crate::vocabulary::{Action, Cause, Confidence, Pattern};
+use crate::vocabulary::{Cause, Confidence, Pattern};
 
 /// How many distinct values are remembered of each side.
 const MAX_VALUES: usize = 8;
-
-/// One plan showing one difference. An empty path stands for the whole resource.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Sighting {
-    pub moment: Moment,
-    /// The plan's number in the history.
-    pub plan: u32,
-    pub action: Action,
-    pub difference: Difference,
-    /// The gist of all that is wanted for its top-level attribute.
-    pub whole_wanted: Digest,
-    pub revision: Revision,
-    pub lists_drift: bool,
-    pub version: Option<String>,
-    pub read: Option<Read>,
-    /// It is one of several blanks, which the resource's own track answers for.
-    pub is_part_of_misread: bool,
-}
-
-/// What a read did, where that is the whole resource's trouble.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Read {
-    Gone,
-    Blank,
-    /// This attribute of a data source came back blank.
-    BlankSource(String),
-    TriedToDelete,
-}
-
-/// What happened between a track's last plan and this one.
-pub struct Since {
-    pub applied: Applied,
-    /// The configuration moved away from what the remote side has.
-    pub is_edit: bool,
-    /// The resource was made with this very value wanted.
-    pub created: bool,
-    pub inconsistent: bool,
-    pub already_exists: bool,
-    /// Another attribute of the resource is being edited, which can bring artefacts with it.
-    pub beside_edit: bool,
-    /// What was applied just before, other than this attribute: its own resource or a related one.
-    pub triggers: Vec<(Address, Path)>,
-    pub edit_ruled_out: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Track {
-    /// The resource's address when the track began. It outlasts moves.
-    pub origin: Address,
-    pub provider: String,
-    pub foreign_module: Option<String>,
-    pub identity: Identity,
-    pub last: Sighting,
-    /// The last plan that looked showed it.
-    pub is_open: bool,
-    pub streak: Streak,
-    pub tally: Tally,
-    pub moves: Moves,
-    pub contenders: Vec<Contender>,
-    pub rivalry: Option<Rivalry>,
-    /// What has been proven, with the sighting that showed it. An edit does not undo it.
-    pub proven: Option<(Diagnosis, Sighting)>,
-    pub has_stopped: bool,
-    /// Plans that could have shown it since it was last seen, and did not.
-    pub quiet_plans: u32,
-    pub first_plan: u32,
-    pub evidence: Evidence,
-}
-
-/// The present stretch of plans that all want the same.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Streak {
-    pub began_as_edit: bool,
-    /// The plan before it had the same commit and variables.
-    pub began_unedited: bool,
-    pub after_create: bool,
-    pub plans: u32,
-    /// Applies after which the next plan wanted it again.
-    pub survived: u32,
-    pub likely_survived: u32,
-    pub failed: u32,
-    pub inconsistent: bool,
-    pub already_exists: bool,
-    /// The remote value was the same before and after an apply, or the apply itself read it back.
-    pub stubborn: Option<Digest>,
-    /// The remote value moved while nobody applied anything.
-    pub moved_alone: bool,
-    /// The exact values of earlier plans.
-    pub seen: Vec<(Digest, Digest, Digest)>,
-    /// The latest plan's values were among those.
-    pub is_repeat: bool,
-}
-
-/// What has happened since the wanted value last changed.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Tally {
-    /// How the last stretch ended.
-    pub ended: Option<Applied>,
-    /// Times that it came back after a known apply and a clean plan.
-    pub returns: u32,
-    /// Times that it came back, where the clean plan may or may not have followed an apply.
-    pub unproven_returns: u32,
-    /// Times that it was back at once after an apply, in all stretches.
-    pub survived: u32,
-    pub applies: u32,
-    /// The runs that showed it last before it went by itself, and whether no apply is certain.
-    pub vanishings: Vec<(Moment, bool)>,
-    pub remotes: Vec<Digest>,
-    /// What was applied before every one of its appearances.
-    pub triggers: Vec<(Address, Path)>,
-    pub appearances: u32,
-    /// Terraform said that an apply of something else changed it.
-    pub reported_disturbed: bool,
-    /// It said so since the last plan.
-    pub just_disturbed: bool,
-    /// Times since then that a trigger was applied and did no harm.
-    pub spared: u32,
-}
-
-/// A wanted value that moves though nobody is seen to edit it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Moves {
-    /// New values in a row with an edit ruled out.
-    pub proven: u32,
-    /// New values in a row that followed a plan that was not applied.
-    pub unapplied: u32,
-    pub applied: bool,
-    /// Applied returns to the value before last, with an edit ruled out.
-    pub swings: u32,
-    pub wanted: Vec<Digest>,
-}
 
 impl Track {
     pub fn new(origin: &Address, sighting: Sighting) -> Self {
@@ -250,6 +115,8 @@ impl Track {
                     && then.difference.is_spelling()
                     && then.difference.remote.gist == difference.remote.gist
             });
+        // A create sets everything at once, so it names no trigger.
+        let has_no_triggers_yet = tally.appearances == 0 || (tally.appearances == 1 && self.streak.after_create);
         if !is_relapse {
             self.streak = Streak {
                 began_as_edit: since.is_edit,
@@ -264,12 +131,14 @@ impl Track {
             Some(Applied::Unknown | Applied::Perhaps) => tally.unproven_returns += 1,
             Some(Applied::No) | None => {}
         }
-        if tally.appearances == 0 {
+        if has_no_triggers_yet && !tally.reported_disturbed {
             tally.triggers.clone_from(&since.triggers);
+            tally.triggered = 0;
         } else if !tally.reported_disturbed {
             tally.triggers.retain(|trigger| since.triggers.contains(trigger));
         }
         tally.appearances += 1;
+        tally.triggered += 1;
         if tally.appearances > 1 { ProofKind::CameBack } else { ProofKind::Shown }
     }
 
@@ -316,6 +185,7 @@ impl Track {
         let is_suspect = edit != Edit::Possible || difference.source.is_some();
         moves.proven += u32::from(edit == Edit::RuledOut);
         moves.unapplied += u32::from(is_suspect && !was_applied);
+        moves.unseen += u32::from(edit == Edit::Unseen && now.revision.has_literals_of(&self.last.revision));
         moves.applied |= was_applied;
         // Once it is seen to move by itself, a new commit in between does not break the row.
         let goes_on = is_suspect || moves.proven > 0;
