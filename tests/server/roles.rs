@@ -36,7 +36,7 @@ const ROUTES: [(&str, &str); 7] = [
     ),
     (
         "viewer member administrator",
-        "GET /, GET /first-plan, GET /problems, GET /problems.csv, GET /problems/{id}, GET /findings/{id},
+        "GET /, GET /metrics, GET /first-plan, GET /problems, GET /problems.csv, GET /problems/{id}, GET /findings/{id},
          GET /reviews, GET /reviews/{id}, GET /reviews/{id}/minutes.md, GET /settings, POST /settings/password,
          GET /api/v1/problems, GET /api/v1/problems/{id}, GET /api/v1/problems/{id}/activity, GET /api/v1/trends,
          GET /api/v1/reviews, GET /api/v1/reviews/{id}, GET /api/v1/teams",

@@ -107,7 +107,8 @@ fn a_side_effect_is_proven_by_happening_twice_with_or_without_reports() {
 #[test]
 fn two_attributes_that_clear_each_other_oscillate() {
     let mut world = World::with(json!({"a": {"pool": "p", "profile": "tls"}}), |old, object| {
-        object[if old["pool"] == object["pool"] { "pool" } else { "profile" }] = "".into();
+        let cleared = if old["pool"] == object["pool"] { "pool" } else { "profile" };
+        object[cleared] = "".into();
     });
     (0..5).for_each(|_| assert_eq!(world.deploy(), Changes));
     assert_eq!(

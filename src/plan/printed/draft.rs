@@ -31,6 +31,8 @@ pub struct Draft<'a> {
     has_old_blocks: bool,
     has_unnamed_blocks: bool,
     has_actions: bool,
+    /// Provider actions, which are counted but not read.
+    invokes_actions: bool,
     destroys_nothing: bool,
     has_ended: bool,
     has_failed: bool,
@@ -88,8 +90,11 @@ impl<'a> Draft<'a> {
             Landmark::ActionsFollow => (self.has_actions, self.in_drift) = (true, false),
             Landmark::Failed => (self.has_failed, self.in_drift) = (true, false),
             // Comments on pull requests repeat the summary, above the plan or below it.
-            Landmark::Summary(_) if self.has_ended => {}
-            Landmark::Summary(totals) => (self.stated, self.has_ended) = (Some(totals), self.has_actions),
+            Landmark::Summary { .. } if self.has_ended => {}
+            Landmark::Summary { totals, invokes_actions } => {
+                (self.stated, self.invokes_actions) = (Some(totals), invokes_actions);
+                self.has_ended = self.has_actions;
+            }
             Landmark::NoChanges => (self.stated, self.has_ended) = (None, true),
             Landmark::NothingToDestroy => (self.destroys_nothing, self.has_ended) = (true, true),
             Landmark::RefreshOnly => (self.mode, self.has_ended) = (Some(Mode::RefreshOnly), true),
@@ -241,6 +246,7 @@ impl<'a> Draft<'a> {
         set(&mut plan, "resource_changes", (!self.changes.is_empty()).then_some(self.changes));
         set(&mut plan, "resource_drift", (!self.drift.is_empty()).then_some(self.drift));
         set(&mut plan, "output_changes", (!self.outputs.is_empty()).then_some(self.outputs));
+        set(&mut plan, "action_invocations", self.invokes_actions.then(|| json!([{}])));
         // The version goes first, as in Terraform's own output.
         Ok(format!("{{\"format_version\":\"1.2\",{}", &plan.to_string()[1..]))
     }

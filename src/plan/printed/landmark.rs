@@ -17,7 +17,10 @@ pub enum Landmark<'a> {
     /// Planning failed, with or without actions before the failure.
     Failed,
     Block(Header<'a>),
-    Summary(Totals),
+    Summary {
+        totals: Totals,
+        invokes_actions: bool,
+    },
     OutputsFollow,
     NoChanges,
     NothingToDestroy,
@@ -49,7 +52,10 @@ impl<'a> Landmark<'a> {
             }
             _ if line.ends_with("Resource targeting is in effect") => Self::Targeted,
             _ if line.contains(": Refreshing state...") => Self::refreshed(line)?,
-            _ if line.contains("Plan:") => Self::Summary(summary(line)?),
+            _ if line.contains("Plan:") => Self::Summary {
+                totals: summary(line)?,
+                invokes_actions: regex!("[1-9][0-9]* to invoke").is_match(line),
+            },
             _ if regex!(r"^(?:[-+~]|-/\+|<=) [\w-]+\.\S+(?: \([a-z ]+\))*$").is_match(line) => Self::OldBlock,
             // A diff of the configuration has `+` and `-` before its blocks too.
             _ if matches!(body::opening(line), Some(("~" | "!" | "-/+" | "+/-", _))) => Self::UnnamedBlock,
@@ -59,7 +65,7 @@ impl<'a> Landmark<'a> {
 
     /// It neither begins a plan nor ends what came before.
     pub fn is_remark(&self) -> bool {
-        matches!(self, Self::Summary(_) | Self::Targeted | Self::OldBlock | Self::UnnamedBlock)
+        matches!(self, Self::Summary { .. } | Self::Targeted | Self::OldBlock | Self::UnnamedBlock)
     }
 
     fn refreshed(line: &'a str) -> Option<Self> {

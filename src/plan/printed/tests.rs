@@ -23,6 +23,13 @@ fn sides(body: &str, name: &str) -> Value {
 }
 
 #[test]
+fn a_plan_that_only_invokes_a_provider_action_is_not_empty() {
+    let summary = "Plan: 0 to add, 0 to change, 0 to destroy. Actions: 1 to invoke.";
+    let plan = read(&format!("Terraform will perform the following actions:\n\n{summary}\n"));
+    assert_eq!(plan["action_invocations"].as_array().unwrap().len(), 1);
+}
+
+#[test]
 fn scalars_keep_their_digits_and_lose_their_escapes() {
     let change = change(
         r#"
