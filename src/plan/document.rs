@@ -2,7 +2,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::error::Category;
 
-use super::{Configuration, Diagnostic, Entry, Node, ReadError};
+use super::{Configuration, Diagnostic, Entry, Node, ReadError, outline};
 use crate::vocabulary::Mode;
 
 /// The top-level key under which a plan carries what Terraform's format has no place for.
@@ -39,7 +39,7 @@ const SECTIONS: [&str; 8] = [
 
 impl<'a> Document<'a> {
     pub fn parse(json: &'a str) -> Result<Self, ReadError> {
-        let mut root = Node::parse(json).map_err(|error| match error.classify() {
+        let mut root = outline::parse(json).map_err(|error| match error.classify() {
             Category::Eof => ReadError::CutShort(json.len()),
             _ if error.to_string().starts_with("recursion limit") => ReadError::TooDeep,
             _ => ReadError::Malformed { line: error.line(), column: error.column() },

@@ -11,6 +11,7 @@ mod error;
 pub mod input;
 pub mod log;
 mod node;
+mod outline;
 mod path;
 pub mod printed;
 #[cfg(test)]

@@ -1,16 +1,13 @@
 //! A plan's JSON, opened only as far as its structure goes. Values stay slices of the input.
 
 use std::borrow::Cow;
-use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, de};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::scan;
 
@@ -46,15 +43,9 @@ impl From<Arc<str>> for Text<'_> {
     }
 }
 
-static ABSENT: Node<'static> = Node::Raw(Text::Borrowed("null"));
+pub(super) static ABSENT: Node<'static> = Node::Raw(Text::Borrowed("null"));
 
 impl<'a> Node<'a> {
-    pub(super) fn parse(text: &'a str) -> Result<Self, serde_json::Error> {
-        let mut from = serde_json::Deserializer::from_str(text);
-        let plan = Shape::Plan.deserialize(&mut from)?;
-        from.end().map(|()| plan)
-    }
-
     /// The field of that name, or null.
     pub fn get(&self, name: &str) -> &Node<'a> {
         self.fields().iter().find(|(key, _)| key == name).map_or(&ABSENT, |(_, node)| node)
@@ -160,102 +151,5 @@ impl<'a> Node<'a> {
         let mut json = String::new();
         self.write(&mut json, &mut |_, _| {});
         json
-    }
-}
-
-/// What is expected at a place in the plan, and so whether to open it.
-#[derive(Clone, Copy)]
-enum Shape {
-    Raw,
-    Skipped,
-    /// An object whose fields stay unopened.
-    Flat,
-    List(&'static Shape),
-    Map(&'static Shape),
-    Plan,
-    Entry,
-    Deferred,
-    State,
-    StateValues,
-    StateModule,
-    Configuration,
-    Module,
-    ModuleCall,
-}
-
-impl Shape {
-    fn field(self, name: &str) -> Self {
-        match (self, name) {
-            (Self::Map(shape), _) => *shape,
-            // It repeats `resource_changes`, and is a quarter of the bytes.
-            (Self::Plan, "planned_values") => Self::Skipped,
-            (Self::Plan, "resource_changes" | "resource_drift") => Self::List(&Self::Entry),
-            (Self::Plan, "deferred_changes") => Self::List(&Self::Deferred),
-            (Self::Plan, "action_invocations" | "deferred_action_invocations")
-            | (Self::StateModule | Self::Module, "resources") => Self::List(&Self::Flat),
-            (Self::Plan, "variables" | "output_changes")
-            | (Self::StateValues | Self::Module, "outputs")
-            | (Self::Module, "variables")
-            | (Self::Configuration, "provider_config") => Self::Map(&Self::Flat),
-            (Self::Plan, "prior_state") => Self::State,
-            (Self::Plan, "configuration") => Self::Configuration,
-            (Self::Entry, "change") => Self::Flat,
-            (Self::Deferred, "resource_change") => Self::Entry,
-            (Self::State, "values") => Self::StateValues,
-            (Self::StateValues, "root_module") => Self::StateModule,
-            (Self::StateModule, "child_modules") => Self::List(&Self::StateModule),
-            (Self::Configuration, "root_module") | (Self::ModuleCall, "module") => Self::Module,
-            (Self::Module, "module_calls") => Self::Map(&Self::ModuleCall),
-            _ => Self::Raw,
-        }
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for Shape {
-    type Value = Node<'de>;
-
-    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Node<'de>, D::Error> {
-        match self {
-            Self::Raw => <&RawValue>::deserialize(from).map(|raw| Node::Raw(Text::Borrowed(raw.get()))),
-            Self::Skipped => de::IgnoredAny::deserialize(from).map(|_| ABSENT.clone()),
-            _ => from.deserialize_option(self),
-        }
-    }
-}
-
-#[derive(Deserialize)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
-
-impl<'de> Visitor<'de> for Shape {
-    type Value = Node<'de>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a part of a plan")
-    }
-
-    fn visit_none<E>(self) -> Result<Node<'de>, E> {
-        Ok(ABSENT.clone())
-    }
-
-    fn visit_some<D: Deserializer<'de>>(self, from: D) -> Result<Node<'de>, D::Error> {
-        if let Self::List(_) = self { from.deserialize_seq(self) } else { from.deserialize_map(self) }
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut from: A) -> Result<Node<'de>, A::Error> {
-        let shape = if let Self::List(shape) = self { *shape } else { Self::Raw };
-        let mut items = Vec::new();
-        while let Some(item) = from.next_element_seed(shape)? {
-            items.push(item);
-        }
-        Ok(Node::Array(items))
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut from: A) -> Result<Node<'de>, A::Error> {
-        let mut fields = Vec::with_capacity(8);
-        while let Some(Key(key)) = from.next_key()? {
-            let node = from.next_value_seed(self.field(&key))?;
-            fields.push((key, node));
-        }
-        Ok(Node::Object(fields))
     }
 }

@@ -48,7 +48,7 @@ pub type Pass<'a> = dyn Fn(Piece<'_>) -> Option<Arc<str>> + Sync + 'a;
 struct Draft {
     text: Option<Arc<str>>,
     /// What must be searched for copies, and is not to be seen in the text.
-    unseen: String,
+    unseen: Box<str>,
     finished: OnceLock<Option<Arc<str>>>,
 }
 
@@ -78,7 +78,7 @@ impl Drafts {
                 let notes = RefCell::new(Notes::default());
                 let text = piece.redacted_by(&Redactor::drafting(key, piece.text(), &notes));
                 let (Notes { secrets, unseen }, mut gathered) = (notes.into_inner(), lock());
-                gathered.0.insert(identity, Draft { text, unseen, finished: OnceLock::new() });
+                gathered.0.insert(identity, Draft { text, unseen: unseen.into(), finished: OnceLock::new() });
                 gathered.1.extend(secrets);
             }
             None

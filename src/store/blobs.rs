@@ -51,10 +51,10 @@ impl Blob {
 
     /// The pieces whose text, end to end, is the plan.
     pub fn pieces(plan: &Redacted<Document<'_>>, known: &Known) -> Vec<Self> {
-        const AT_ONCE: usize = 256;
+        const AT_ONCE: usize = 64;
         let (mut pieces, mut waiting, mut text) = (Vec::new(), Vec::new(), String::new());
         let mut flush = |waiting: &mut Vec<String>| {
-            pieces.par_extend(waiting.par_drain(..).with_min_len(16).map(|text| Self::of_text(&text, known)))
+            pieces.par_extend(waiting.par_drain(..).with_min_len(8).map(|text| Self::of_text(&text, known)))
         };
         plan.root.write(&mut text, &mut |item, text| {
             if Digest::of_text(item.get("address").raw()).0.is_multiple_of(RESOURCES_IN_A_PIECE)

@@ -6,7 +6,7 @@ use sqlx::postgres::PgPoolOptions;
 use sqlx::sqlite::{SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{Connection, PgConnection, PgPool, SqlitePool};
 
-use super::sql::{Backend, sql};
+use super::sql::{Backend, Pending, sql};
 use super::{Conn, Error, Result};
 
 /// The two have the same versions, which make the same tables.
@@ -95,18 +95,22 @@ impl Database {
         }))
     }
 
-    pub async fn read(&self) -> Result<Conn> {
-        Ok(Conn(match self {
-            Self::Sqlite { readers, .. } => Backend::Sqlite(readers.acquire().await?),
-            Self::Postgres(pool) => Backend::Postgres(pool.acquire().await?),
-        }))
+    pub fn read(&self) -> Pending<'_, Conn> {
+        Box::pin(async move {
+            Ok(Conn(match self {
+                Self::Sqlite { readers, .. } => Backend::Sqlite(readers.acquire().await?),
+                Self::Postgres(pool) => Backend::Postgres(pool.acquire().await?),
+            }))
+        })
     }
 
-    pub async fn write(&self) -> Result<Conn> {
-        Ok(Conn(match self {
-            Self::Sqlite { writer, .. } => Backend::SqliteTransaction(writer.begin_with("BEGIN IMMEDIATE").await?),
-            Self::Postgres(pool) => Backend::PostgresTransaction(pool.begin().await?),
-        }))
+    pub fn write(&self) -> Pending<'_, Conn> {
+        Box::pin(async move {
+            Ok(Conn(match self {
+                Self::Sqlite { writer, .. } => Backend::SqliteTransaction(writer.begin_with("BEGIN IMMEDIATE").await?),
+                Self::Postgres(pool) => Backend::PostgresTransaction(pool.begin().await?),
+            }))
+        })
     }
 
     pub async fn close(&self) {

@@ -7,6 +7,9 @@ use sqlx::{AssertSqlSafe, FromRow, Postgres, Sqlite, Transaction};
 
 use super::Result;
 
+/// Boxed, or the drivers' code would be compiled again into every caller.
+pub type Pending<'a, T> = futures_util::future::BoxFuture<'a, Result<T>>;
+
 /// A connection for reading, or a transaction for writing. Dropping a transaction undoes it.
 pub struct Conn(pub(super) Backend);
 
@@ -22,13 +25,15 @@ impl Conn {
         matches!(self.0, Backend::Postgres(_) | Backend::PostgresTransaction(_))
     }
 
-    pub async fn commit(self) -> Result<()> {
-        match self.0 {
-            Backend::SqliteTransaction(transaction) => transaction.commit().await?,
-            Backend::PostgresTransaction(transaction) => transaction.commit().await?,
-            Backend::Sqlite(_) | Backend::Postgres(_) => {}
-        }
-        Ok(())
+    pub fn commit(self) -> Pending<'static, ()> {
+        Box::pin(async move {
+            match self.0 {
+                Backend::SqliteTransaction(transaction) => transaction.commit().await?,
+                Backend::PostgresTransaction(transaction) => transaction.commit().await?,
+                Backend::Sqlite(_) | Backend::Postgres(_) => {}
+            }
+            Ok(())
+        })
     }
 
     /// Takes the lock of a workspace until the transaction ends. It comes before the fleet's.
@@ -206,12 +211,12 @@ impl Sql {
     }
 
     /// Returns how many rows it changed.
-    pub async fn run(self, conn: &mut Conn) -> Result<u64> {
-        Ok(execute!(self, conn, |query, executor| query.execute(executor).await?.rows_affected()))
+    pub fn run(self, conn: &mut Conn) -> Pending<'_, u64> {
+        Box::pin(async { Ok(execute!(self, conn, |query, executor| query.execute(executor).await?.rows_affected())) })
     }
 
-    async fn rows(self, conn: &mut Conn) -> Result<Rows> {
-        Ok(execute!(self, conn, |query, executor| query.fetch_all(executor).await?.into()))
+    fn rows(self, conn: &mut Conn) -> Pending<'_, Rows> {
+        Box::pin(async { Ok(execute!(self, conn, |query, executor| query.fetch_all(executor).await?.into())) })
     }
 
     pub async fn all<T: Row>(self, conn: &mut Conn) -> Result<Vec<T>> {

@@ -113,6 +113,6 @@ fn two_attributes_that_clear_each_other_oscillate() {
     (0..5).for_each(|_| assert_eq!(world.deploy(), Changes));
     assert_eq!(
         world.findings(),
-        ["a.profile confirmed oscillating inconsistent_apply", "a.pool confirmed oscillating inconsistent_apply"]
+        ["a.pool confirmed oscillating inconsistent_apply", "a.profile confirmed oscillating inconsistent_apply"]
     );
 }
