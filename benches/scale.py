@@ -4,11 +4,13 @@
 from __future__ import annotations
 
 import argparse
+import sqlite3
 import subprocess
 import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import median, quantiles
@@ -16,7 +18,7 @@ from statistics import median, quantiles
 import plans
 from process import Server, command, serving
 
-WORKSPACES, RUNS_EACH = 2000, 100
+POSTED, COPIES, RUNS_EACH = 200, 10, 100
 
 
 def large_plans(folder: Path) -> None:
@@ -56,8 +58,8 @@ def burst(folder: Path) -> None:
 
 
 def post_nightly(server: Server, index: int, nights: range) -> None:
-    """A third of the workspaces flap, in 300 ways. One plan in ten has drifted, and is applied."""
-    name, kind = f"team-{index % 20}/app-{index}", f"cloud_service_{index // 3 % 300}"
+    """A third of the workspaces flap in every plan. In all of them, one plan in ten has drifted and is applied."""
+    name, kind = f"team-{index % 20}/app-{index}", f"cloud_service_{index}"
     steady, drifted = (plans.plan(3, name, kind, index % 3 == 0, drift) for drift in (0, 2))
     for night in nights:
         at = datetime.now(UTC) - timedelta(days=RUNS_EACH - 1 - night, minutes=index % 60)
@@ -66,6 +68,20 @@ def post_nightly(server: Server, index: int, nights: range) -> None:
         run = server.json(f"plans?{query}", drifted if is_drifted else steady)
         if is_drifted:
             server.json(f"applies?workspace={name}&status=ok&run={run['id']}", b"")
+
+
+def multiply(file: Path) -> None:
+    """Copies every workspace with its rows, since posting them all would take half an hour."""
+    tables = "workspaces runs applies resources resource_runs provider_versions drifts findings problem_days"
+    ids = {"id", "workspace_id", "run_id", "resource_id", "last_run", "began_run", "ended_run"}
+    with closing(sqlite3.connect(file)) as database, database:
+        for table in tables.split():
+            columns = [row[1] for row in database.execute(f"PRAGMA table_info({table})")]
+            moved = [f"{name} + copy * 1000000" if name in ids else name for name in columns]
+            values = ", ".join("name || '-' || copy" if name == "name" else name for name in moved)
+            copies = " UNION ".join(f"SELECT {copy} AS copy" for copy in range(1, COPIES))
+            database.execute(f"INSERT INTO {table} SELECT {values} FROM ({copies}) CROSS JOIN {table}")
+        database.execute("UPDATE verdict_days SET plans = plans * ?", (COPIES,))
 
 
 def paths(server: Server) -> list[str]:
@@ -77,7 +93,7 @@ def paths(server: Server) -> list[str]:
     return [
         *scoped,
         *(f"{page}?team=Five" for page in scoped),
-        *("/?days=365", "/?prefix=team-1", "/?cause=letter_case", "/problems?q=app-17", "/search?q=service_29"),
+        *("/?days=365", "/?prefix=team-1", "/?cause=letter_case", "/problems?q=app-17", "/search?q=service_19"),
         *(f"/problems/{widest}", f"/workspaces/{workspace['id']}", f"/runs/{run}", f"/runs/{run}/compare"),
         *(f"/workspaces/{workspace['id']}/resource?address=cloud_service_0.n0", "/settings", "/metrics"),
         *(f"/api/v1/{name}" for name in lists),
@@ -98,7 +114,7 @@ def read_fleet(database: str, label: str) -> None:
         def keep_posting() -> int:
             posted = 0
             while not is_done.wait(0.02):
-                post_nightly(server, posted % WORKSPACES, range(RUNS_EACH - 1, RUNS_EACH))
+                post_nightly(server, posted % POSTED, range(RUNS_EACH - 1, RUNS_EACH))
                 posted += 1
             return posted
 
@@ -116,10 +132,11 @@ def fleet(folder: Path, postgres: str | None) -> None:
     if not file.exists():
         with serving(f"sqlite://{file}") as server, ThreadPoolExecutor(3) as pool:
             started = time.perf_counter()
-            list(pool.map(lambda index: post_nightly(server, index, range(RUNS_EACH)), range(WORKSPACES)))
-            rate = WORKSPACES * RUNS_EACH / (time.perf_counter() - started)
+            list(pool.map(lambda index: post_nightly(server, index, range(RUNS_EACH)), range(POSTED)))
+            rate = POSTED * RUNS_EACH / (time.perf_counter() - started)
             server.json("teams", b'{"name": "Five", "prefixes": ["team-1", "team-2", "team-3", "team-4", "team-5"]}')
-        print(f"fleet: loaded at {rate:.0f} plans a second, into {file.stat().st_size >> 20} MiB")
+        print(f"fleet: posted at {rate:.0f} plans a second, {file.stat().st_size // (POSTED * RUNS_EACH)} bytes a run")
+        multiply(file)
     if postgres:
         command("restore", str(file), "--database", postgres)
         read_fleet(postgres, "Postgres")

@@ -170,7 +170,6 @@ CREATE TABLE problems (
     merged_into INTEGER,
     -- From here to `last_at`: sums over its findings.
     listed INTEGER NOT NULL DEFAULT FALSE,
-    lead_finding INTEGER,
     title TEXT NOT NULL DEFAULT '',
     provider TEXT NOT NULL DEFAULT '',
     resource_type TEXT NOT NULL DEFAULT '',

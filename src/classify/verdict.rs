@@ -95,6 +95,15 @@ pub struct JudgedChange {
     pub note: Option<String>,
 }
 
+const CONSEQUENCE: &str = "Only because of";
+
+impl JudgedChange {
+    /// It is a hazard only because another change is.
+    pub fn is_consequence(&self) -> bool {
+        self.note.as_ref().is_some_and(|note| note.starts_with(CONSEQUENCE))
+    }
+}
+
 pub fn judge(readings: &[Reading], observation: &Observation, known: &[Known<'_>]) -> Judged {
     let mut by_address: HashMap<_, Vec<_>> = HashMap::new();
     known.iter().for_each(|one| by_address.entry(&one.finding.address).or_default().push(one));
@@ -254,7 +263,7 @@ impl Plan<'_> {
             hazard.filter(|_| reading.action.destroys() && reading.paths.is_empty() && !reading.follows_unnamed)
         {
             change.class = Class::Hazard;
-            change.note = Some(format!("Only because of {}.", code(&hazard.change.address)));
+            change.note = Some(format!("{CONSEQUENCE} {}.", code(&hazard.change.address)));
         } else if change.class != Class::Hazard {
             let is_accepted = origins.iter().all(|origin| origin.change.class == Class::Noise)
                 && origins.iter().any(|origin| origin.is_accepted);

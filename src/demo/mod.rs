@@ -7,9 +7,12 @@ use anyhow::Context;
 use self::recording::{Recording, Step, bundled};
 use crate::classify::DAY;
 use crate::clock;
+use crate::ingest::decide::Decision;
 use crate::ingest::{ApplyReport, Ingest, Origin};
+use crate::store::problems::{self, Order};
 use crate::store::teams;
 use crate::text::regex;
+use crate::vocabulary::Cause;
 
 /// One workspace of the fleet.
 struct Part {
@@ -67,7 +70,24 @@ pub async fn load(ingest: &Ingest) -> anyhow::Result<()> {
     for (name, prefixes) in TEAMS {
         teams::save(&mut conn, name, &prefixes.iter().map(ToString::to_string).collect::<Vec<_>>()).await?;
     }
-    Ok(conn.commit().await?)
+    let problems = problems::list(&mut conn, &problems::Filter::default(), Order::Harm, 0, 100).await?;
+    conn.commit().await?;
+    for problem in problems {
+        ingest.decide(&[(problem.id, None)], &decision(problem.cause), "Demo").await?;
+    }
+    Ok(())
+}
+
+fn decision(cause: Cause) -> Decision {
+    let assigned = |team: &str| Decision { assignee: Some(Some(team.into())), ..Decision::default() };
+    match cause {
+        Cause::ReadFailure => {
+            Decision { note: Some("The API is restarted on patch nights.".into()), ..assigned("Infrastructure") }
+        }
+        Cause::Representation => assigned("Product"),
+        Cause::Escaping => assigned("Infrastructure"),
+        _ => Decision::default(),
+    }
 }
 
 fn schedule(now: i64) -> anyhow::Result<Vec<Night>> {

@@ -28,6 +28,7 @@ pub struct Recording {
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Step {
+    #[cfg(test)]
     pub workspace: String,
     pub commit: String,
     pub pull_request: Option<i64>,

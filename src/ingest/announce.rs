@@ -159,9 +159,7 @@ pub async fn hazards(conn: &mut Conn, workspace: &Workspace, run: &Run, changes:
     let addresses: Vec<_> = hazards.iter().map(|change| change.address.as_str()).collect();
     let subject = format!("hazard {} {}", workspace.id, blake3::hash(addresses.join("\n").as_bytes()));
     // What is new comes first, and a cause before its consequences.
-    let only_follows =
-        |change: &JudgedChange| change.note.as_ref().is_some_and(|note| note.starts_with("Only because"));
-    hazards.sort_by_key(|change| (known.contains(&change.address), only_follows(change)));
+    hazards.sort_by_key(|change| (known.contains(&change.address), change.is_consequence()));
     let named = |change: &&JudgedChange| Hazard {
         address: shortened(&change.address, 300).into(),
         action: change.action,

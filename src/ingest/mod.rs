@@ -23,7 +23,6 @@ pub use self::apply::{ApplyReport, Reported};
 pub use self::handout::Handout;
 pub use self::manage::WorkspaceChange;
 pub use self::origin::{Origin, is_same_repository, repository_name, workspace_name};
-pub use self::plan::Posted;
 use crate::redact::Key;
 use crate::store::Database;
 

@@ -1,5 +1,7 @@
 use std::sync::Arc;
 
+use tokio::sync::oneshot;
+
 use super::origin::{self, Origin};
 use super::prepare::{self, Prepared};
 use super::{Ingest, announce, publish, replay};
@@ -36,11 +38,29 @@ impl Ingest {
             let seen = workspaces::named(&mut conn, &origin.workspace).await?;
             let key = self.key_for(&origin.workspace, seen.as_ref());
             let origin = origin.clone().checked(&key)?;
-            let (traces, known) = earlier(&mut conn, seen.as_ref(), &body).await?;
-            drop(conn);
+            let last = match &seen {
+                Some(workspace) => runs::latest(&mut conn, workspace.id, Wanted::Any).await?,
+                None => None,
+            };
+            let traces = match &last {
+                Some(last) if !has_masks(&body) => traces(&mut conn, last).await?,
+                _ => Traces::default(),
+            };
 
             let (body, limit, plan_key) = (Arc::clone(&body), self.limit, key.clone());
-            let mut prepared = self.read(move || prepare::prepare(&body, limit, &plan_key, &traces, &known)).await?;
+            let (tell, known) = oneshot::channel();
+            let known = || known.blocking_recv().unwrap_or_default();
+            let reading = self.read(move || prepare::prepare(&body, limit, &plan_key, &traces, known));
+            let loading = async move {
+                if let Some(last) = last {
+                    let own = [last.observation_blob, last.roster_blob].into_iter().chain(last.traces_blob);
+                    let _ = tell.send(blobs::known(&mut conn, last.manifest_blob, own).await?);
+                }
+                Ok::<_, Error>(())
+            };
+            let (prepared, loaded) = tokio::join!(reading, loading);
+            loaded?;
+            let mut prepared = prepared?;
             if let Some(sha256) = &origin.plan_sha256 {
                 prepared.printed_digest = prepare::keyed(&key, &origin::sha256(sha256)?);
             }
@@ -64,19 +84,10 @@ impl Ingest {
     }
 }
 
-/// What the workspace's earlier runs can do for this one.
-async fn earlier(conn: &mut Conn, workspace: Option<&Workspace>, body: &[u8]) -> Result<(Traces, blobs::Known)> {
-    let Some(workspace) = workspace else { return Ok(Default::default()) };
-    let Some(last) = runs::latest(conn, workspace.id, Wanted::Any).await? else { return Ok(Default::default()) };
-    let known = blobs::known(
-        conn,
-        last.manifest_blob,
-        [last.observation_blob, last.roster_blob].into_iter().chain(last.traces_blob),
-    )
-    .await?;
-    let is_plain_json = body.starts_with(b"{\"format_version\":\"")
-        && memchr::memmem::find(&body[..body.len().min(64)], b"\"terraform_version\"").is_some();
-    Ok((if is_plain_json { Traces::default() } else { traces(conn, &last).await? }, known))
+/// Terraform's own JSON marks its secrets, and needs no earlier plan to tell them.
+fn has_masks(body: &[u8]) -> bool {
+    body.starts_with(b"{\"format_version\":\"")
+        && memchr::memmem::find(&body[..body.len().min(64)], b"\"terraform_version\"").is_some()
 }
 
 /// The traces of a run's secrets, or if it was printed, of the last run that had masks.

@@ -25,38 +25,51 @@ pub fn keyed(key: &Key, sha256: &[u8]) -> i64 {
     Digest::from(key.digest("plan", sha256)).0.cast_signed()
 }
 
-pub fn prepare(body: &[u8], limit: usize, key: &Key, earlier: &Traces, known: &Known) -> Result<Prepared, ReadError> {
+/// `known` is asked for only when it is needed, so that it can be loaded meanwhile.
+pub fn prepare(
+    body: &[u8],
+    limit: usize,
+    key: &Key,
+    earlier: &Traces,
+    known: impl FnOnce() -> Known,
+) -> Result<Prepared, ReadError> {
     let bytes = input::unpack(body, limit)?;
-    let text = input::decode_plan(&bytes)?;
-    let json = input::plan_json(&text)?;
-    let (document, (digest, printed_digest)) = rayon::join(|| Document::parse(&json), || digests(&json, &bytes, key));
-    let (document, traces) = redact::plan(document?, key, earlier);
-    let ((observation, roster), pieces) = rayon::join(
-        || (document.derive(Observation::of), document.derive(Roster::of)),
-        || Blob::pieces(&document, known),
-    );
-    let has_traces = !observation.printed;
-    let mut blobs = vec![Blob::of(&observation, known), Blob::of(&roster, known)];
-    blobs.extend(has_traces.then(|| Blob::of(&traces, known)).into_iter().chain(pieces));
-    Ok(Prepared {
-        observation,
-        roster,
-        blobs,
-        has_traces,
-        timestamp: document.timestamp().map(|at| at.timestamp()),
-        terraform_version: document.terraform_version(),
-        digest,
-        printed_digest,
-    })
-}
+    let trimmed = bytes.trim_ascii_end();
+    std::thread::scope(|threads| {
+        // Nearly always the file is the JSON, so hashing need not wait to find out.
+        let hashing = threads.spawn(|| Sha256::new_with_prefix(trimmed));
+        let text = input::decode_plan(&bytes)?;
+        let json = input::plan_json(&text)?;
+        let (document, traces) = redact::plan(Document::parse(&json)?, key, earlier);
 
-/// Of the JSON alone, and of the file: which, if it is only the JSON, has lost its last newline.
-fn digests(json: &str, file: &[u8], key: &Key) -> (i64, i64) {
-    let hasher = Sha256::new_with_prefix(json);
-    let printed = match file.strip_prefix(json.as_bytes()) {
-        Some([]) => hasher.clone().chain_update("\n"),
-        Some(rest) => hasher.clone().chain_update(rest),
-        None => Sha256::new_with_prefix(file),
-    };
-    (keyed(key, &hasher.finalize()), keyed(key, &printed.finalize()))
+        let known = known();
+        let observe = || {
+            let (observation, roster) = (document.derive(Observation::of), document.derive(Roster::of));
+            let mut blobs = vec![Blob::of(&observation, &known), Blob::of(&roster, &known)];
+            blobs.extend((!observation.printed).then(|| Blob::of(&traces, &known)));
+            (observation, roster, blobs)
+        };
+        let ((observation, roster, mut blobs), pieces) = rayon::join(observe, || Blob::pieces(&document, &known));
+        blobs.extend(pieces);
+
+        let mut of_json = hashing.join().expect("hashing does not panic");
+        let of_file = match &bytes[trimmed.len()..] {
+            _ if !std::ptr::eq(json.as_bytes(), trimmed) && json.as_bytes() != trimmed => {
+                std::mem::replace(&mut of_json, Sha256::new_with_prefix(&*json)).chain_update(&bytes[trimmed.len()..])
+            }
+            // A shell's `$(…)` drops the newline that Terraform printed.
+            [] => of_json.clone().chain_update("\n"),
+            ending => of_json.clone().chain_update(ending),
+        };
+        Ok(Prepared {
+            has_traces: !observation.printed,
+            observation,
+            roster,
+            blobs,
+            timestamp: document.timestamp().map(|at| at.timestamp()),
+            terraform_version: document.terraform_version(),
+            digest: keyed(key, &of_json.finalize()),
+            printed_digest: keyed(key, &of_file.finalize()),
+        })
+    })
 }

@@ -14,7 +14,7 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-pub use self::change::{Change, Misread, Upstream};
+pub use self::change::{Change, Misread};
 pub use self::difference::{Difference, Role, Side};
 pub use self::drift::Drift;
 pub use self::identity::Identity;

@@ -142,12 +142,15 @@ impl<'de> Visitor<'de> for Shape {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut from: A) -> Result<Node<'de>, A::Error> {
-        let mut fields = Vec::with_capacity(8);
+        let mut fields = Vec::with_capacity(12);
         while let Some(Key(key)) = from.next_key()? {
             let node = from.next_value_seed(self.field(&key))?;
             fields.push((key, node));
         }
-        Ok(Node::Object(fields))
+        // Many thousands of these are held at once, so none keeps spare room.
+        let mut exact = Vec::with_capacity(fields.len());
+        exact.append(&mut fields);
+        Ok(Node::Object(exact))
     }
 }
 

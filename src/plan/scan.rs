@@ -117,7 +117,9 @@ pub fn quote(text: &str) -> String {
 }
 
 pub fn is_too_deep(json: &str) -> bool {
-    if memchr::memchr2_iter(b'[', b'{', json.as_bytes()).nth(MAX_DEPTH).is_none() {
+    let count = |chunk: &[u8]| chunk.iter().fold(0_u8, |count, byte| count + u8::from(byte | 0x20 == b'{'));
+    // Counting `[` and `{` in chunks that fit a byte is what the compiler vectorises.
+    if json.as_bytes().chunks(128).map(count).map(usize::from).sum::<usize>() <= MAX_DEPTH {
         return false;
     }
     let mut depth = 0_usize;

@@ -18,6 +18,7 @@ const SHORTEST_LINE: usize = 32;
 const FILTER_BITS: u32 = 20;
 
 /// A secret, and the name that it stood under.
+#[derive(PartialEq, Eq, Hash)]
 pub struct Secret {
     pub name: String,
     pub text: String,
@@ -37,10 +38,10 @@ pub struct Copies {
 }
 
 impl Copies {
-    pub fn of(mut secrets: Vec<Secret>) -> Self {
+    pub fn of(secrets: HashSet<Secret>) -> Self {
         let mut copies = Self { filter: vec![0; 1 << (FILTER_BITS - 6)], ..Self::default() };
-        secrets.sort_unstable_by(|a, b| (&a.text, &a.name).cmp(&(&b.text, &b.name)));
-        secrets.dedup_by(|a, b| (&a.text, &a.name) == (&b.text, &b.name));
+        copies.spellings.reserve(2 * secrets.len());
+        copies.beginnings.reserve(2 * secrets.len());
         for Secret { name, text } in secrets {
             if text.trim().chars().count() < SHORTEST {
                 copies.short_names.insert(name.clone());
@@ -107,8 +108,9 @@ impl Copies {
     }
 }
 
+/// Folds letter case, and a few signs with it: a match is checked afterwards.
 fn roll(edge: u64, byte: u8) -> u64 {
-    (edge << 8 | u64::from(byte.to_ascii_lowercase())) & ((1 << (8 * SHORTEST)) - 1)
+    (edge << 8 | u64::from(byte | 0x20)) & ((1 << (8 * SHORTEST)) - 1)
 }
 
 fn edge(bytes: &[u8]) -> u64 {

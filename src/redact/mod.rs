@@ -5,6 +5,7 @@ mod key;
 mod names;
 mod passes;
 mod places;
+mod recall;
 mod secrecy;
 mod shapes;
 #[cfg(test)]
@@ -67,7 +68,7 @@ pub fn plan<'a>(mut document: Document<'a>, key: &Key, earlier: &Traces) -> (Red
 
     let clear = clear_changes(&document);
     places::visit(&mut document.root, &|piece| drafts.finish(piece, key, &copies, earlier));
-    note_causes(&mut document, clear);
+    rayon::join(|| note_causes(&mut document, clear), || drop(drafts));
     if !document.root.get(EXTENSION).is_null() {
         let in_prose = Redactor::replacing(key, &copies, &traces);
         extension.diagnostics.iter_mut().for_each(|error| diagnostic(error, &in_prose));

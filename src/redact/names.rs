@@ -1,28 +1,12 @@
 //! Names that say a value is a secret.
 
-use std::cell::RefCell;
-
-use foldhash::HashMap;
-
+use super::recall::Recall;
 use crate::text::regex;
 
 /// `db_password`, `clientSecret`, `API_KEY`; not `secret_arn`, `token_ttl` or `kms_key`.
 pub fn says_secret(name: &str) -> bool {
-    const REMEMBERED: usize = 4096;
-    thread_local! {
-        /// A plan asks about the same few names a million times.
-        static ANSWERS: RefCell<HashMap<Box<str>, bool>> = RefCell::default();
-    }
-    ANSWERS.with_borrow_mut(|answers| {
-        answers.get(name).copied().unwrap_or_else(|| {
-            let answer = has_secret_words(name);
-            if answers.len() == REMEMBERED {
-                answers.clear();
-            }
-            answers.extend((name.len() <= 64).then(|| (name.into(), answer)));
-            answer
-        })
-    })
+    thread_local!(static RECALL: Recall = Recall::default());
+    RECALL.with(|recall| recall.answer(name, has_secret_words))
 }
 
 fn has_secret_words(name: &str) -> bool {

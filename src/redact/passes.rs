@@ -7,8 +7,8 @@ use std::cell::RefCell;
 use std::hash::{BuildHasher, Hash};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use foldhash::HashMap;
 use foldhash::quality::RandomState;
+use foldhash::{HashMap, HashSet};
 
 use super::copies::{Copies, Secret};
 use super::secrecy::{Marks, Place};
@@ -68,9 +68,9 @@ pub struct Drafts {
 
 impl Drafts {
     /// The first pass, which `visit` shows every piece to.
-    pub fn of(key: &Key, visit: impl FnOnce(&Pass<'_>)) -> (Self, Vec<Secret>) {
+    pub fn of(key: &Key, visit: impl FnOnce(&Pass<'_>)) -> (Self, HashSet<Secret>) {
         let identities = Identities(Default::default());
-        let gathered = Mutex::new((HashMap::default(), Vec::new()));
+        let gathered = Mutex::new((HashMap::default(), HashSet::default()));
         let lock = || gathered.lock().expect("no walk panicked");
         visit(&|piece| {
             let identity = identities.of(piece);

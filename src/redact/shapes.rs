@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::names;
+use super::recall::Recall;
 use crate::text::regex;
 
 /// Credentials whose issuers made them recognisable. Where there is a group, it is the secret.
@@ -46,8 +47,9 @@ pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
     thread_local! {
         /// Threads that share a regex queue for its scratch space.
         static SIEVE: regex::Regex = regex!(&format!("{KNOWN} | (?i:{HINT})")).clone();
+        static RECALL: Recall = Recall::default();
     }
-    if !SIEVE.with(|sieve| sieve.is_match(text)) {
+    if !RECALL.with(|recall| recall.answer(text, |text| SIEVE.with(|sieve| sieve.is_match(text)))) {
         return;
     }
     if regex!(KNOWN).is_match(text) {

@@ -60,8 +60,7 @@ impl Blob {
             if Digest::of_text(item.get("address").raw()).0.is_multiple_of(RESOURCES_IN_A_PIECE)
                 || text.len() > LARGEST_PIECE
             {
-                waiting.push(text.clone());
-                text.clear();
+                waiting.push(std::mem::replace(text, String::with_capacity(text.len())));
             }
             if waiting.len() == AT_ONCE {
                 flush(&mut waiting);

@@ -22,7 +22,15 @@ pub fn compress(bytes: &[u8]) -> Vec<u8> {
 }
 
 pub fn decompress(bytes: &[u8]) -> Result<Vec<u8>, Error> {
-    zstd::decode_all(bytes).map_err(|error| Error::Damaged(error.to_string()))
+    thread_local! {
+        static DECOMPRESSOR: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
+    }
+    let damaged = |why: &dyn std::fmt::Display| Error::Damaged(why.to_string());
+    let size = zstd::zstd_safe::get_frame_content_size(bytes).ok().flatten().and_then(|size| u32::try_from(size).ok());
+    let size = size.ok_or_else(|| damaged(&"a frame does not give its size"))?;
+    DECOMPRESSOR
+        .with_borrow_mut(|decompressor| decompressor.decompress(bytes, size as usize))
+        .map_err(|error| damaged(&error))
 }
 
 pub fn to_json(value: &impl Serialize) -> String {

@@ -34,9 +34,8 @@ pub async fn sum_up(conn: &mut Conn, id: i64) -> Result<Problem> {
         .numbers(conn)
         .await?;
     let about = match findings::with_ids(conn, &lead).await?.pop() {
-        Some(findings::Stored { id, finding, .. }) => sql!(
-            "listed = TRUE, lead_finding = ?, title = ?, provider = ?, resource_type = ?, attribute = ?, pattern = ?, cause = ?, confidence = ?",
-            id,
+        Some(findings::Stored { finding, .. }) => sql!(
+            "listed = TRUE, title = ?, provider = ?, resource_type = ?, attribute = ?, pattern = ?, cause = ?, confidence = ?",
             finding.title(),
             &finding.provider,
             finding.address.resource_type(),
@@ -46,9 +45,7 @@ pub async fn sum_up(conn: &mut Conn, id: i64) -> Result<Problem> {
             finding.confidence.as_str()
         ),
         // A withdrawn suspicion is listed nowhere, unless people have worked on it.
-        None => sql!(
-            "lead_finding = NULL, listed = EXISTS (SELECT 1 FROM activity WHERE problem_id = problems.id AND actor IS NOT NULL)"
-        ),
+        None => sql!("listed = EXISTS (SELECT 1 FROM activity WHERE problem_id = problems.id AND actor IS NOT NULL)"),
     };
     sql!(
         "UPDATE problems SET findings = ?, active_findings = ?, workspaces = ?, plans = ?,

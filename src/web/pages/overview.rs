@@ -118,8 +118,7 @@ async fn hazards(conn: &mut Conn, workspaces: Vec<Workspace>) -> Result<Vec<Haza
         let mut changes: Vec<JudgedChange> = blobs::get(conn, run.changes_blob).await?;
         changes.retain(|change| change.class == Class::Hazard);
         let others = changes.len().saturating_sub(1);
-        // The longest note is the cause's own. Those that follow from it only point to it.
-        let first = changes.into_iter().max_by_key(|change| change.note.as_ref().map(String::len));
+        let first = changes.into_iter().min_by_key(JudgedChange::is_consequence);
         hazards.extend(first.map(|first| Hazard { run, first, others }));
     }
     Ok(hazards)
