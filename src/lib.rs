@@ -15,10 +15,7 @@ mod integrations;
 mod manual;
 mod observe;
 mod pipeline;
-#[cfg(not(fuzzing))]
 mod plan;
-#[cfg(fuzzing)]
-pub mod plan;
 mod redact;
 mod remedy;
 mod store;
@@ -30,3 +27,5 @@ mod vocabulary;
 mod web;
 
 pub use self::cli::run;
+#[cfg(fuzzing)]
+pub use self::plan::fuzzing;

@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| driftline_fuzz::apply_log(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| driftline::fuzzing::apply_log(bytes));

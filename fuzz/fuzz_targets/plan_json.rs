@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| driftline_fuzz::plan_json(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| driftline::fuzzing::plan_json(bytes));

@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| driftline_fuzz::printed_plan(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| driftline::fuzzing::printed_plan(bytes));

@@ -214,6 +214,8 @@ CREATE TABLE findings (
     plans BIGINT NOT NULL,
     first_at BIGINT NOT NULL,
     last_at BIGINT NOT NULL,
+    -- A JSON object: the plans that showed it, by the version of its provider.
+    versions TEXT NOT NULL,
     body BYTEA NOT NULL
 );
 CREATE INDEX findings_by_workspace ON findings (workspace_id, problem_id);

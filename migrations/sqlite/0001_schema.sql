@@ -214,6 +214,8 @@ CREATE TABLE findings (
     plans INTEGER NOT NULL,
     first_at INTEGER NOT NULL,
     last_at INTEGER NOT NULL,
+    -- A JSON object: the plans that showed it, by the version of its provider.
+    versions TEXT NOT NULL,
     body BLOB NOT NULL
 ) STRICT;
 CREATE INDEX findings_by_workspace ON findings (workspace_id, problem_id);

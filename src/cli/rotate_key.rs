@@ -38,5 +38,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     secret_key::adopt(&mut conn, &new).await?;
     conn.commit().await?;
     database.close().await;
-    print("The database has the new key. Start every server with it as DRIFTLINE_SECRET_KEY.\n")
+    let stale = args.database.key_file().filter(|file| file.exists());
+    let stale = stale.map(|file| format!(", or write it over the old one in {}", file.display())).unwrap_or_default();
+    print(&format!("The database has the new key. Start every server with it as DRIFTLINE_SECRET_KEY{stale}.\n"))
 }

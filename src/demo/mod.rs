@@ -132,7 +132,7 @@ async fn post(ingest: &Ingest, Night { at, part, step, is_applied }: &Night) -> 
             at: Some(at + 300),
             ..ApplyReport::default()
         };
-        ingest.apply(report, file(&apply.log)?.into()).await?;
+        ingest.apply(report, file(&apply.log)?.into_owned().into()).await?;
     }
     Ok(())
 }

@@ -1,3 +1,5 @@
+use bytes::Bytes;
+
 use super::{Ingest, announce, origin, plan, prepare, publish, replay};
 use crate::classify::DAY;
 use crate::clock;
@@ -32,7 +34,7 @@ pub struct Reported {
 }
 
 impl Ingest {
-    pub async fn apply(&self, report: ApplyReport, body: Vec<u8>) -> Result<Reported> {
+    pub async fn apply(&self, report: ApplyReport, body: Bytes) -> Result<Reported> {
         let limit = self.limit;
         let log = self
             .read(move || input::unpack(&body, limit).map(|bytes| ApplyLog::read(&input::decode_log(&bytes))))

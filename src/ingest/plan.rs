@@ -1,5 +1,4 @@
-use std::sync::Arc;
-
+use bytes::Bytes;
 use tokio::sync::oneshot;
 
 use super::origin::{self, Origin};
@@ -29,9 +28,8 @@ impl Ingest {
     }
 
     /// Returns once the run is durable and the findings reflect it.
-    pub async fn plan(&self, mut origin: Origin, body: Vec<u8>) -> Result<Posted> {
+    pub async fn plan(&self, mut origin: Origin, body: Bytes) -> Result<Posted> {
         origin.workspace = origin::workspace_name(&origin.workspace)?;
-        let body = Arc::new(body);
         // A second round is needed only if the workspace is purged or renamed meanwhile.
         for _ in 0..3 {
             let mut conn = self.database.read().await?;
@@ -47,7 +45,7 @@ impl Ingest {
                 _ => Traces::default(),
             };
 
-            let (body, limit, plan_key) = (Arc::clone(&body), self.limit, key.clone());
+            let (body, limit, plan_key) = (body.clone(), self.limit, key.clone());
             let (tell, known) = oneshot::channel();
             let known = || known.blocking_recv().unwrap_or_default();
             let reading = self.read(move || prepare::prepare(&body, limit, &plan_key, &traces, known));

@@ -40,7 +40,7 @@ pub(super) fn transcript(log: &str) -> Vec<Line<'_>> {
     let is_html = regex!(r"(?:resource|data) &(?:quot|#34);").is_match(log) && !log.contains("resource \"");
     // A no-break space in a value is evidence, so they go only if they are in Terraform's own text too.
     let is_from_a_page =
-        regex!(r"(?m)^ ?\u{a0}|(?:will|must|to add,|Plan:)\u{a0}|\u{a0}(?:will be|to add)").is_match(log);
+        regex!(r"(?m)^ ?\u{a0}|(?:will|must|to add,|Plan:|Error:|Apply)\u{a0}|\u{a0}(?:will be|to add|complete|(?:Creat|Modify|Destroy)ing\.)").is_match(log);
     let mut writes = Writes::new(log);
     let (mut lines, mut echo) = (Vec::<Line<'_>>::new(), Echo::Outside);
     for raw in log.split_terminator(if log.trim_end().contains('\n') { '\n' } else { '\r' }) {

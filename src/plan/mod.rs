@@ -8,6 +8,8 @@ mod diagnostic;
 mod document;
 mod entry;
 mod error;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 pub mod input;
 pub mod log;
 mod node;

@@ -89,8 +89,10 @@ fn holder(node: &mut Node<'_>, place: Place<'_>, redact: &Pass<'_>) {
         ["before_sensitive", "after_sensitive", "sensitive_values", "sensitive"].map(|mask| node.get(mask).clone());
     let mut masks: Vec<_> = masks.iter().map(Node::raw).filter(|mask| mask.contains("true")).collect();
     masks.dedup();
+    let is_unchanged = !node.get("after").is_null() && node.get("before").raw() == node.get("after").raw();
     for (name, field) in node.fields_mut() {
         let redacted = match (&**name, &*field) {
+            ("after", _) if is_unchanged => None,
             ("before" | "after" | "values" | "value" | "default", Node::Raw(json)) => {
                 redact(Piece::Value(json, place, &masks))
             }
@@ -107,6 +109,10 @@ fn holder(node: &mut Node<'_>, place: Place<'_>, redact: &Pass<'_>) {
             }
         };
         replace(field, redacted);
+    }
+    if is_unchanged {
+        let before = node.get("before").clone();
+        node.get_mut("after").into_iter().for_each(|after| *after = before.clone());
     }
 }
 

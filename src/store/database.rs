@@ -1,3 +1,4 @@
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -60,6 +61,8 @@ impl Database {
 
     async fn connect(url: &str) -> Result<Self> {
         if let Some(path) = Self::sqlite_path(url) {
+            // SQLite would let everyone read it, and gives its other files the same mode.
+            let _ = std::fs::File::options().write(true).create_new(true).mode(0o600).open(&path);
             let options = SqliteConnectOptions::new().filename(path).busy_timeout(PATIENCE);
             let writing = options
                 .clone()

@@ -1,4 +1,6 @@
-use super::packed::pack;
+use std::collections::BTreeMap;
+
+use super::packed::{pack, to_json};
 use super::sql::{BATCH, Sql, sql};
 use super::{Conn, Packed, Result, Scope};
 use crate::classify::Finding;
@@ -64,10 +66,24 @@ pub async fn worst(conn: &mut Conn, scope: &Scope, filter: &Filter<'_>, limit: i
     matching(scope, filter).then(sql!("ORDER BY f.rank DESC, f.id LIMIT ?", limit)).all(conn).await
 }
 
+/// For a problem's leading findings: the workspace, and the plans that showed it by provider version.
+pub async fn versions(conn: &mut Conn, scope: &Scope, problem: i64) -> Result<Vec<(i64, BTreeMap<String, u32>)>> {
+    let rows: Vec<(i64, String)> =
+        sql!("SELECT workspace_id, versions FROM findings WHERE problem_id = ? AND listed", problem)
+            .and(scope.ids("workspace_id"))
+            .then(sql!("ORDER BY rank DESC, id LIMIT ?", BATCH as i64))
+            .all(conn)
+            .await?;
+    Ok(rows
+        .into_iter()
+        .map(|(workspace, versions)| (workspace, serde_json::from_str(&versions).unwrap_or_default()))
+        .collect())
+}
+
 fn values(stored: &Stored) -> Sql {
     let (finding, evidence) = (&stored.finding.0, &stored.finding.evidence);
     sql!(
-        "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?",
+        "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?",
         stored.workspace_id,
         stored.problem_id,
         &stored.group_key,
@@ -82,6 +98,7 @@ fn values(stored: &Stored) -> Sql {
         i64::from(evidence.plans),
         evidence.first.at,
         evidence.last.at,
+        to_json(&evidence.versions),
         pack(finding)
     )
 }
@@ -90,7 +107,7 @@ macro_rules! into_findings {
     ($id:literal) => {
         concat!(
             "INSERT INTO findings (", $id,
-            "workspace_id, problem_id, group_key, listed, active, address, provider, cause, harm, rank, replaces, plans, first_at, last_at, body)"
+            "workspace_id, problem_id, group_key, listed, active, address, provider, cause, harm, rank, replaces, plans, first_at, last_at, versions, body)"
         )
     };
 }
@@ -105,7 +122,7 @@ pub async fn update(conn: &mut Conn, changed: &[&Stored]) -> Result<()> {
     let tail = "ON CONFLICT (id) DO UPDATE SET problem_id = excluded.problem_id, group_key = excluded.group_key,
         listed = excluded.listed, active = excluded.active, address = excluded.address, provider = excluded.provider,
         cause = excluded.cause, harm = excluded.harm, rank = excluded.rank, replaces = excluded.replaces,
-        plans = excluded.plans, first_at = excluded.first_at, last_at = excluded.last_at, body = excluded.body";
+        plans = excluded.plans, first_at = excluded.first_at, last_at = excluded.last_at, versions = excluded.versions, body = excluded.body";
     Sql::insert::<()>(conn, into_findings!("id, "), rows, tail).await.map(drop)
 }
 

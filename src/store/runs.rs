@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use super::sql::{Sql, sql};
 use super::{Conn, Position, Result, Scope};
 use crate::classify::{Context, Moment};
@@ -131,6 +133,12 @@ pub async fn mark_applied(conn: &mut Conn, id: i64, status: ApplyStatus) -> Resu
 
 pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Run>> {
     select().and(sql!("r.id = ?", id)).first(conn).await
+}
+
+/// By run, of those that say.
+pub async fn terraform_versions(conn: &mut Conn, ids: &[i64]) -> Result<HashMap<i64, String>> {
+    let rows = sql!("SELECT id, terraform_version FROM runs WHERE terraform_version IS NOT NULL AND id").among(ids);
+    Ok(rows.all(conn).await?.into_iter().collect())
 }
 
 pub async fn with_key(conn: &mut Conn, workspace: i64, key: &str) -> Result<Option<Run>> {

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use axum::body::Bytes;
 use axum::extract::{FromRequest, Multipart, Request};
 use axum::http::{HeaderMap, HeaderName, header};
+use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
 use tokio::time::Instant;
 
 use super::App;
+use super::buffer::Buffer;
 use super::room::Share;
 use crate::error::{Error, Result};
 use crate::plan::{ReadError, input};
@@ -19,7 +20,7 @@ const LEAST_PROGRESS: usize = 64 << 10;
 
 /// A request's body, or the file in it if it is a multipart form (`curl -F`).
 pub struct Upload {
-    pub bytes: Vec<u8>,
+    pub bytes: Bytes,
     /// Its share of the memory for bodies. Room is taken as bytes arrive, so that a slow upload
     /// holds only what it has sent.
     pub room: Share,
@@ -35,7 +36,7 @@ impl Upload {
         mut chunks: impl Stream<Item = std::result::Result<Bytes, E>> + Unpin,
         expected: usize,
     ) -> Result<Self> {
-        let mut upload = Some(Self { bytes: Vec::with_capacity(expected), room: Share::default() });
+        let mut held = Some((Buffer::for_length(expected), Share::default()));
         let (mut length, mut owed, mut deadline) = (0, LEAST_PROGRESS, Instant::now() + STALL);
         while let Some(chunk) = tokio::time::timeout_at(deadline, chunks.next()).await.map_err(|_| Error::Stalled)? {
             let chunk = chunk
@@ -48,10 +49,10 @@ impl Upload {
                 (owed, deadline) = (length + LEAST_PROGRESS, Instant::now() + STALL);
             }
             // Without room the rest is read and dropped, so that the client gets to hear the 503.
-            upload.take_if(|upload| !app.room.grow(&mut upload.room, chunk.len()));
-            upload.iter_mut().for_each(|upload| upload.bytes.extend_from_slice(&chunk));
+            held.take_if(|(_, share)| !app.room.grow(share, chunk.len()));
+            held.iter_mut().for_each(|(buffer, _)| buffer.push(&chunk));
         }
-        upload.ok_or(Error::Busy)
+        held.map(|(buffer, room)| Self { bytes: buffer.finish(), room }).ok_or(Error::Busy)
     }
 
     /// The files of a form, or where it has none, its fields, in order and with their names.
@@ -103,7 +104,7 @@ impl FromRequest<App> for Upload {
                     "The form has several parts. Send one file, and put the other parameters in the URL.".into(),
                 ));
             }
-            return Ok(parts.pop().map_or(Self { bytes: Vec::new(), room: Share::default() }, |(_, part)| part));
+            return Ok(parts.pop().map_or(Self { bytes: Bytes::new(), room: Share::default() }, |(_, part)| part));
         }
         let upload = Self::read(app, request.into_body().into_data_stream(), length).await?;
         match encoding.as_str() {

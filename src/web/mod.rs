@@ -3,6 +3,7 @@
 pub mod api;
 mod assets;
 mod body;
+mod buffer;
 mod caller;
 mod failure;
 mod hooks;

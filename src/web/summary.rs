@@ -166,16 +166,17 @@ pub async fn findings_of(conn: &mut Conn, scope: &Scope, problem: i64) -> Result
 }
 
 /// The provider versions with which a problem's workspaces have planned, and how often it showed.
-pub async fn versions(conn: &mut Conn, scope: &Scope, findings: &[Stored]) -> Result<Versions> {
-    let Some(lead) = findings.first() else { return Ok(Versions::default()) };
+pub async fn versions(conn: &mut Conn, scope: &Scope, lead: Option<&Stored>) -> Result<Versions> {
+    let Some(lead) = lead else { return Ok(Versions::default()) };
+    let findings = findings::versions(conn, scope, lead.problem_id).await?;
     let mut affected: BTreeMap<(&str, i64), u32> = BTreeMap::new();
-    for stored in findings {
-        for (version, plans) in &stored.finding.evidence.versions {
-            let most = affected.entry((version, stored.workspace_id)).or_default();
+    for (workspace, versions) in &findings {
+        for (version, plans) in versions {
+            let most = affected.entry((version, *workspace)).or_default();
             *most = (*most).max(*plans);
         }
     }
-    let workspaces: Vec<_> = findings.iter().map(|stored| stored.workspace_id).collect();
+    let workspaces: Vec<_> = findings.iter().map(|(workspace, _)| *workspace).collect();
     let used = trends::versions(conn, scope, &workspaces, &lead.finding.provider).await?;
     let shown = |version: &str| {
         affected.iter().filter(|((shown, _), _)| *shown == version).map(|(_, plans)| i64::from(*plans)).sum()

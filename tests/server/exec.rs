@@ -66,8 +66,10 @@ async fn a_signal_reaches_the_command_once_and_the_broken_apply_is_reported() {
         until [ -e signals ]; do sleep 0.05; done; sleep 0.3
         echo 'Error: execution halted' >&2; exit 1"#;
     // A group's signal is the hard case: without a terminal, it must not arrive both directly and through `exec`.
-    let signals =
-        if std::fs::File::open("/dev/tty").is_ok() { &[Signal::TERM][..] } else { &[Signal::INT, Signal::TERM] };
+    let has_terminal = std::fs::File::open("/dev/tty").is_ok();
+    // A shell's background jobs, and all that they start, ignore interrupts.
+    let ignores_interrupts = std::process::Command::new("sh").args(["-c", "kill -INT $$"]).status().unwrap().success();
+    let signals = if has_terminal || ignores_interrupts { &[Signal::TERM][..] } else { &[Signal::INT, Signal::TERM] };
     for signal in signals {
         let mut child = exec(&server, "", script, "apply -auto-approve")
             .process_group(0)

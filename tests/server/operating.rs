@@ -35,7 +35,9 @@ async fn a_first_start_makes_a_key_a_link_and_a_token() {
     let mut server = Server::at(Arc::clone(&place), &[], &unset).await;
     assert!(printed(&mut server, "/sign-in/link/").await.len() > 40);
     let token = printed(&mut server, "DRIFTLINE_TOKEN=").await.replace("DRIFTLINE_TOKEN=", "");
-    assert_eq!(place.folder().join("driftline.key").metadata().unwrap().permissions().mode() & 0o077, 0);
+    for file in ["driftline.key", "driftline.db", "driftline.db-wal"] {
+        assert_eq!(place.folder().join(file).metadata().unwrap().permissions().mode() & 0o077, 0, "{file}");
+    }
 
     let mut again = Server::at(place, &[], &unset).await;
     assert!(again.stdout.next_line().await.unwrap().unwrap().contains("restore-admin"));

@@ -4,13 +4,14 @@ use std::collections::HashSet;
 
 use crate::cli::{client, report};
 use crate::text::printable;
-use crate::vocabulary::Verdict;
+use crate::vocabulary::{Class, Verdict};
 use crate::web::api::posting::ApplyReceipt;
 use crate::web::api::runs::Run;
 
 pub const FAILED: u8 = 1;
 pub const CHANGES: u8 = 2;
 pub const HAZARD: u8 = 3;
+const MAX_LINKS: usize = 5;
 
 /// Of one workspace.
 #[derive(Default)]
@@ -40,7 +41,19 @@ impl Outcome {
             let meaning = report::meaning(run.verdict, &run.changes);
             text += &format!("{name}: {}, {meaning}{standing} ({})\n", run.verdict, printable(&run.url));
         }
-        text.extend(self.runs.last().filter(|run| run.apply_status.is_none()).map(|run| report::changes(&run.changes)));
+        if let Some(run) = self.runs.last().filter(|run| run.apply_status.is_none()) {
+            text += &report::changes(&run.changes);
+            let site = run.url.rsplit_once("/runs/").map_or("", |(site, _)| site);
+            let unfolded = run.changes.iter().filter(|change| change.class != Class::Noise);
+            for (change, finding) in
+                unfolded.filter_map(|change| Some((change, change.findings.first()?))).take(MAX_LINKS)
+            {
+                text += &format!(
+                    "  {}\n",
+                    printable(&format!("Why {} may be flapping: {site}/findings/{finding}", change.address))
+                );
+            }
+        }
         for apply in self.applies.iter().filter(|apply| self.runs.iter().all(|run| run.id != apply.run)) {
             text.extend(apply.status.map(|status| format!("{name}: apply {status} ({})\n", printable(&apply.url))));
         }

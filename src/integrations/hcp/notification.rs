@@ -164,7 +164,7 @@ impl Event {
             idempotency_key: Some(receipt.their_run.clone()),
             ..Origin::default()
         };
-        let run = integrations.ingest.plan(origin, plan).await?.run;
+        let run = integrations.ingest.plan(origin, plan.into()).await?.run;
         receipt.run_id = Some(run.id);
         Ok(format!("The plan's verdict is {}.", run.verdict))
     }

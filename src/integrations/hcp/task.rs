@@ -96,7 +96,7 @@ impl Task {
         let (run, changes) = match integrations.run_of(receipt).await? {
             Some(run) => (run.clone(), judged(integrations, &run).await?),
             None => {
-                let posted = integrations.ingest.plan(self.origin(receipt), api.plan(plan_url).await?).await?;
+                let posted = integrations.ingest.plan(self.origin(receipt), api.plan(plan_url).await?.into()).await?;
                 (posted.run, posted.changes)
             }
         };

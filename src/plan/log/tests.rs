@@ -75,6 +75,7 @@ fn padding_and_no_break_spaces_of_a_paste_change_nothing() {
         assert_eq!(to_json(&pasted).unwrap(), to_json(PLAN).unwrap());
     }
     assert!(to_json(&PLAN.replace("+ new", "+ n\u{a0}w")).unwrap().contains('\u{a0}'));
+    assert_eq!(crate::plan::apply::ApplyLog::read("Error:\u{a0}no\u{a0}room\n").diagnostics[0].summary, "no room");
 }
 
 #[test]

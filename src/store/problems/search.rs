@@ -17,6 +17,7 @@ words! {
 #[derive(Clone, Default)]
 pub struct Filter<'a> {
     pub scope: Scope,
+    /// It is active in this one.
     pub workspace: Option<i64>,
     pub standing: Option<Standing>,
     pub search: Option<&'a str>,
@@ -51,7 +52,7 @@ impl Filter<'_> {
         };
         sql!("p.listed")
             .and(self.scope.ids("f.workspace_id").map(having))
-            .and(self.workspace.map(|id| having(sql!("f.workspace_id = ?", id))))
+            .and(self.workspace.map(|id| having(sql!("f.active AND f.workspace_id = ?", id))))
             .and(match self.standing {
                 None | Some(Standing::All) => None,
                 Some(Standing::Unresolved) => Some(sql!("p.status IN ('open', 'regressed')")),

@@ -166,25 +166,18 @@ impl From<&Part> for Difference {
 }
 
 async fn present(conn: &mut Conn, rows: Vec<Stored>, scope: &Scope, site: &Site) -> Result<Vec<Finding>> {
-    let (mut versions, mut tools, mut findings) = (HashMap::new(), HashMap::new(), Vec::new());
+    let last_runs: Vec<_> = rows.iter().map(|stored| stored.finding.evidence.last.run).collect();
+    let tools = runs::terraform_versions(conn, &last_runs).await?;
+    let (mut versions, mut findings) = (HashMap::new(), Vec::new());
     for stored in rows {
         let versions = match versions.entry(stored.problem_id) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(slot) if stored.finding.evidence.versions.is_empty() => slot.insert(Versions::default()),
-            Entry::Vacant(slot) => {
-                let all = summary::findings_of(conn, scope, stored.problem_id).await?;
-                slot.insert(summary::versions(conn, scope, &all).await?)
-            }
+            Entry::Vacant(slot) => slot.insert(summary::versions(conn, scope, Some(&stored)).await?),
         };
-        let terraform_version = match tools.entry(stored.finding.evidence.last.run) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(slot) => {
-                let run = runs::get(conn, *slot.key()).await?;
-                slot.insert(run.and_then(|run| run.terraform_version))
-            }
-        };
+        let terraform_version = tools.get(&stored.finding.evidence.last.run).map(String::as_str);
         findings.push(Finding {
-            bug_report: remedy::bug_report(&stored.finding, terraform_version.as_deref()),
+            bug_report: remedy::bug_report(&stored.finding, terraform_version),
             id: stored.id,
             url: site.link(format_args!("/findings/{}", stored.id)),
             problem: stored.problem_id,

@@ -106,7 +106,7 @@ impl Problem {
 async fn detail(conn: &mut Conn, id: i64, site: &Site) -> Result<Json<ProblemDetail>> {
     let problem = problems::get(conn, id).await?.ok_or_else(|| Error::no_such("problem", id))?;
     let findings = summary::findings_of(conn, &Scope::default(), problem.id).await?;
-    let versions = summary::versions(conn, &Scope::default(), &findings).await?.0.into_iter();
+    let versions = summary::versions(conn, &Scope::default(), findings.first()).await?.0.into_iter();
     let workspaces = acceptances::workspaces(conn, problem.id, clock::now()).await?.into_iter();
     let mut bug_report = None;
     if let Some(lead) = findings.first() {

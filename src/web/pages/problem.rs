@@ -1,5 +1,7 @@
 //! Why does it happen, and how do I stop it?
 
+use std::borrow::Cow;
+
 use askama::Template;
 use axum::extract::{Path, State};
 use serde::Deserialize;
@@ -14,6 +16,7 @@ use crate::store::activity::{self, Activity};
 use crate::store::findings::{self, Stored};
 use crate::store::problems::{self, Problem};
 use crate::store::{Conn, blobs, runs};
+use crate::vocabulary::Cause;
 use crate::web::caller::Viewer;
 use crate::web::query::Query;
 use crate::web::{App, summary};
@@ -33,6 +36,11 @@ pub(super) struct Exhibit {
 }
 
 impl Exhibit {
+    /// The lead's workspace, as one word of a shell command.
+    pub fn shell_workspace(&self) -> Cow<'_, str> {
+        shlex::try_quote(&self.lead.workspace).unwrap_or_default()
+    }
+
     /// `None` if all its findings have been withdrawn. Unless one is `chosen`, the team's worst leads.
     pub async fn load(
         conn: &mut Conn,
@@ -43,7 +51,7 @@ impl Exhibit {
         maps: usize,
     ) -> Result<Option<Self>> {
         let mut all = summary::findings_of(conn, &caller.scope, problem).await?;
-        let versions = summary::versions(conn, &caller.scope, &all).await?;
+        let versions = summary::versions(conn, &caller.scope, all.first()).await?;
         let own = caller.narrowed(conn, frame.team(), None).await?;
         all.sort_by_key(|stored| !own.includes(&stored.workspace));
         if let Some(chosen) = chosen {
@@ -121,8 +129,11 @@ pub async fn show_finding(
 async fn page(conn: &mut Conn, caller: &Caller, frame: Frame, id: i64, chosen: Option<Stored>, places: Places) -> Page {
     let problem = problems::get(conn, id).await?.ok_or_else(|| Error::no_such("problem", id))?;
     let exhibit = Exhibit::load(conn, caller, &frame, problem.id, chosen, 3).await?;
-    let bug_report =
-        exhibit.as_ref().map(|exhibit| remedy::bug_report(&exhibit.case.finding, exhibit.terraform_version.as_deref()));
+    // A value that the configuration makes anew is nothing for a provider to mend.
+    let bug_report = exhibit
+        .as_ref()
+        .filter(|_| problem.cause != Cause::VolatileValue)
+        .map(|exhibit| remedy::bug_report(&exhibit.case.finding, exhibit.terraform_version.as_deref()));
     let filter = findings::Filter { problem: Some(problem.id), ..Default::default() };
     let mut reached = findings::list(conn, &caller.scope, &filter, places.after.unwrap_or(0), PER_PAGE + 1).await?;
     let mut activity = activity::of_problem(conn, problem.id, places.before.unwrap_or(i64::MAX), PER_PAGE + 1).await?;

@@ -1,10 +1,10 @@
-//! What each target checks. This is the only file that names Driftline's modules.
+//! What each target in `fuzz/` checks. It is here so that the ordinary tests keep it compiling.
 
-use driftline::plan::apply::ApplyLog;
-use driftline::plan::{Document, ReadError, input, log, printed};
+use super::apply::ApplyLog;
+use super::{Document, ReadError, input, log, printed};
 
 pub fn plan_json(bytes: &[u8]) {
-    let Ok(bytes) = input::unpack(bytes.to_vec(), 1 << 20) else { return };
+    let Ok(bytes) = input::unpack(bytes, 1 << 20) else { return };
     let Ok(text) = input::decode(&bytes) else { return };
     let Ok(json) = input::plan_json(&text) else { return };
     let Ok(plan) = Document::parse(&json) else { return };
@@ -38,4 +38,14 @@ pub fn episodes(bytes: &[u8]) {
 fn check(json: &str, source: &[u8]) {
     assert!(matches!(Document::parse(json), Ok(_) | Err(ReadError::TooDeep)), "{json}");
     assert!(json.len() < 200 + 100 * source.len());
+}
+
+#[test]
+fn every_target_takes_every_beginning_of_the_seeds() {
+    for seed in ["plan.json", "run.log"] {
+        let seed = std::fs::read(format!("{}/fuzz/seeds/{seed}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        for end in (0..=seed.len()).rev().step_by(41) {
+            [plan_json, printed_plan, apply_log, episodes].iter().for_each(|target| target(&seed[..end]));
+        }
+    }
 }
