@@ -87,6 +87,6 @@ async fn replicas_lose_and_double_nothing_and_find_what_one_server_finds() {
 
     let alone = Server::at(Arc::new(Place::on_sqlite()), &[], &[]).await;
     load(std::slice::from_ref(&alone.url), &done).await;
-    assert_eq!(alone.findings().await.len(), 2);
+    assert!(alone.findings().await[0].contains("It was in 120 plans, and was applied 30 times"));
     assert_eq!(third.findings().await, alone.findings().await);
 }
