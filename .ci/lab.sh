@@ -31,9 +31,8 @@ if grep -q 'moto()' "${paths[@]}" && [ ! -x "$python/bin/moto_server" ]; then
   "$python/bin/pip" install --quiet 'moto[server]'
 fi
 
-# Debian keeps the server's programs off the PATH.
 if grep -q 'postgres()' "${paths[@]}"; then
-  need_debian pg_ctlcluster postgresql
+  need_postgres
   servers=(/usr/lib/postgresql/*/bin)
   PATH="${servers[-1]}:$PATH"
 fi

@@ -21,3 +21,8 @@ need_conda() {
   micromamba create --yes --quiet --prefix "$TOOLS/$1" --channel conda-forge "$2"
   ln -s "$TOOLS/$1/bin/$1" "$TOOLS/bin/$1"
 }
+
+# Debian keeps the server's programs off the PATH, and its client can be there without them.
+need_postgres() {
+  compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || need_debian initdb postgresql
+}

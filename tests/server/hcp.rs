@@ -4,7 +4,8 @@ use aws_lc_rs::hmac;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::notices::service::{Answer, Service, eventually};
+use crate::support::eventually;
+use crate::support::service::{Answer, Service};
 use crate::support::{Reply, Send, Server, plans};
 
 const KEY: &str = "the-hmac-key";

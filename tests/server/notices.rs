@@ -1,13 +1,13 @@
 //! What channels are told, and when.
 
 mod delivery;
-pub mod service;
 mod settings;
 
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use self::service::{Service, eventually};
+use crate::support::eventually;
+use crate::support::service::Service;
 use crate::support::{Server, plans};
 
 const SECRET: &str = "whsec_YS1zaWduaW5nLWtleS1mb3ItdGhlLXRlc3Rz";

@@ -189,7 +189,7 @@ async fn finish_upload(mut stream: TcpStream) -> String {
 
 async fn wait_until_held(server: &Server, bytes: usize) {
     let line = format!("driftline_ingest_held_bytes {bytes}\n");
-    crate::support::eventually(async || server.get("/metrics").await.text.contains(&line)).await;
+    crate::support::eventually(&line, async || server.get("/metrics").await.text.find(&line)).await;
 }
 
 #[tokio::test]

@@ -70,9 +70,9 @@ async fn replicas_lose_and_double_nothing_and_find_what_one_server_finds() {
     let (mut doomed, survivor, third) = tokio::join!(start(), start(), start());
     let (urls, done) = ([doomed.url.clone(), survivor.url.clone(), third.url.clone()], AtomicUsize::new(0));
     let mishaps = async {
-        eventually(async || done.load(Ordering::Relaxed) >= RUNS / 4).await;
+        eventually("a quarter", async || (done.load(Ordering::Relaxed) >= RUNS / 4).then_some(())).await;
         doomed.process.kill().await.unwrap();
-        eventually(async || done.load(Ordering::Relaxed) >= RUNS / 2).await;
+        eventually("half", async || (done.load(Ordering::Relaxed) >= RUNS / 2).then_some(())).await;
         postgres("crash").await;
         assert!(done.load(Ordering::Relaxed) < RUNS, "the load ended before the outage");
         survivor.anonymous(Method::GET, "/healthz").reply().await.refusal(503);

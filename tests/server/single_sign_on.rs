@@ -11,7 +11,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::notices::service::{Answer, Service};
+use crate::support::service::{Answer, Service};
 use crate::support::{Place, Reply, Send, Server};
 
 const ANYONE: (&str, &str) = ("DRIFTLINE_OIDC_DEFAULT_ROLE", "viewer");

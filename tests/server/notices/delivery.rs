@@ -9,8 +9,9 @@ use base64::engine::general_purpose::STANDARD;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::service::{Answer, Service, eventually};
 use super::{OPEN, PHANTOM, RELAPSE, SECRET, add_channel, listening, settled, webhook};
+use crate::support::eventually;
+use crate::support::service::{Answer, Service};
 use crate::support::{SECRET_KEY, Server};
 
 fn slack(url: String) -> Value {

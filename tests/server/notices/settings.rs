@@ -3,8 +3,8 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::service::{Answer, Service};
 use super::{OPEN, RELAPSE, settled};
+use crate::support::service::{Answer, Service};
 use crate::support::{Send, Server};
 
 const PAGE: &str = "/settings/notifications";

@@ -4,6 +4,7 @@ mod contents;
 mod database;
 pub mod plans;
 mod server;
+pub mod service;
 mod waiting;
 
 pub use self::database::Place;

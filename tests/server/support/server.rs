@@ -105,7 +105,7 @@ impl Server {
     }
 
     pub async fn wait_for_log(&self, text: &str) {
-        super::eventually(async || self.log().contains(text)).await;
+        super::eventually(text, async || self.log().find(text)).await;
     }
 
     /// A command that knows this server, and its database, as its administrator.

@@ -2,15 +2,15 @@ use std::time::Duration;
 
 use tokio::process::Command;
 
-/// Waits for what the server does in the background. The limit only ends a test that would hang.
-pub async fn eventually(holds: impl AsyncFn() -> bool) {
-    for _ in 0..6000 {
-        if holds().await {
-            return;
+/// Asks until there is an answer. The bound only keeps a broken test from hanging.
+pub async fn eventually<T>(what: &str, mut ask: impl AsyncFnMut() -> Option<T>) -> T {
+    for _ in 0..2400 {
+        if let Some(answer) = ask().await {
+            return answer;
         }
-        tokio::time::sleep(Duration::from_millis(20)).await;
+        tokio::time::sleep(Duration::from_millis(50)).await;
     }
-    panic!("it never came about");
+    panic!("gave up waiting for {what}");
 }
 
 /// Returns what it printed.

@@ -45,8 +45,9 @@ enum Span {
 
 impl Side {
     fn new(value: &Value, text: &str, room: usize) -> Self {
-        let size =
-            format!("{}, {}", counted(text.split('\n').count(), "line"), counted(text.chars().count(), "character"));
+        let (lines, characters) =
+            (counted(text.split('\n').count(), "line"), counted(text.chars().count(), "character"));
+        let size = if is_unknown(value) { String::new() } else { format!("{lines}, {characters}") };
         Self { lines: vec![(1, Vec::new())], size, room, owns_blanks: value.is_string() }
     }
 
