@@ -109,7 +109,7 @@ impl Planned {
             && run.observation.lists_drift
             && !self.roots.is_empty()
             && self.roots.iter().all(is_settled)
-            && !run.observation.drift.iter().any(|drift| drift.address == now.address)
+            && !run.observation.has_drifted(&now.address)
             && self.had_no_drift
     }
 

@@ -90,6 +90,10 @@ impl Observation {
         }
     }
 
+    pub fn has_drifted(&self, address: &Address) -> bool {
+        self.drift.iter().any(|drift| drift.address == *address)
+    }
+
     pub fn counts(&self) -> Counts {
         let mut counts = Counts::default();
         for change in &self.changes {

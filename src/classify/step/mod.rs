@@ -32,12 +32,13 @@ impl<'a> Step<'a> {
             && history.planned.iter().any(|(address, planned)| {
                 planned.has_landed(address, run) || planned.edit_has_landed(address, changes.get(address).copied(), run)
             });
-        let has_drifted = |address: &Address| run.observation.drift.iter().any(|drift| drift.address == *address);
         let applied = |address, planned: &Planned| match planned.reported {
             Some(sure @ (Applied::Done | Applied::Failed)) => sure,
             _ if planned.has_landed(address, run) => Applied::Done,
             _ if changes.get(address).is_some_and(|now| planned.update_has_landed(now, run)) => Applied::Done,
-            _ if planned.edit_has_landed(address, changes.get(address).copied(), run) && !has_drifted(address) => {
+            _ if planned.edit_has_landed(address, changes.get(address).copied(), run)
+                && !run.observation.has_drifted(address) =>
+            {
                 Applied::Done
             }
             Some(reported) => reported,

@@ -14,8 +14,9 @@ use regex::Regex;
 use self::history::Step;
 use self::labels::Naming;
 use self::survey::{DatedBy, Skipped};
-use super::client::{self, ServerArgs, given};
+use super::client::{ServerArgs, given};
 use super::push::entry::Apply;
+use super::push::outcome::is_unreachable;
 use super::push::poster::{self, Poster};
 use super::report;
 use crate::pipeline::Job;
@@ -75,7 +76,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         for step in steps {
             let file = step.file.clone();
             if let Err(error) = post(&poster, &workspace, step, &mut tally).await {
-                let is_away = matches!(error.downcast_ref(), Some(client::Error::Unreachable(_)));
+                let is_away = is_unreachable(&error);
                 tally.failed.push(Skipped { file, why: format!("{error:#}") });
                 // Plans of one second are ordered by their arrival, so a gap must not be filled later.
                 if is_away {

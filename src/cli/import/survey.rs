@@ -14,7 +14,6 @@ use super::labels::{self, Naming};
 use crate::cli::push::entry::{self, Apply, Entry, Plan};
 use crate::cli::push::{files, folder};
 use crate::cli::report;
-use crate::plan::apply::ApplyLog;
 use crate::plan::{Address, Document, ReadError, input};
 use crate::text::regex;
 use crate::vocabulary::words;
@@ -153,7 +152,7 @@ impl Survey<'_> {
         {
             // Errors alone may be an apply's, or any other program's.
             if regex!("(?i)apply[^/]*$").is_match(file) {
-                entries = vec![Entry { apply: Some(Apply::of(ApplyLog::read(&text))), ..Entry::default() }];
+                entries = vec![Entry::of_apply_output(&text)];
             } else if !regex!(r"(?i)terraform|tofu|\.tf line").is_match(&text) {
                 bail!(NO_PLAN);
             }

@@ -83,6 +83,10 @@ impl Entry {
         Self { plan: Some(Ok(plan)), ..Self::default() }
     }
 
+    pub fn of_apply_output(text: &str) -> Self {
+        Self { apply: Some(Apply::of(ApplyLog::read(text))), ..Self::default() }
+    }
+
     fn of_episode(episode: Episode) -> Self {
         let dated = |mut plan: Plan| {
             if let (None, Some(at)) = (plan.at, episode.at) {
@@ -113,7 +117,7 @@ pub fn all_in(bytes: &[u8]) -> Result<Vec<Entry>, ReadError> {
     let entries = if is_json_alone { Vec::new() } else { of_log(&text) };
     match &entries[..] {
         [Entry { unit: None, plan: Some(Ok(plan)), apply: None }] if plan.is_errored && is_stale_apply(&text) => {
-            Ok(vec![Entry { apply: Some(Apply::of(ApplyLog::read(&text))), ..Entry::default() }])
+            Ok(vec![Entry::of_apply_output(&text)])
         }
         [Entry { unit: None, plan: Some(Ok(plan)), apply: None }] if plan.is_printed => Ok(entries),
         [] | [Entry { unit: None, apply: None, .. }] => Ok(vec![Entry::of(Plan::of_file(bytes)?)]),

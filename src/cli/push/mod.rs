@@ -17,7 +17,7 @@ use chrono::{DateTime, Utc};
 use serde_json::json;
 
 pub(super) use self::announce::announce;
-use self::entry::{Apply, Entry};
+use self::entry::Entry;
 use self::names::Names;
 use self::options::Options;
 use self::outcome::Outcome;
@@ -26,7 +26,6 @@ use super::report::{self, Format};
 use super::terraform::TerraformArgs;
 use crate::clock;
 use crate::pipeline::{Environment, Job, comment};
-use crate::plan::apply::ApplyLog;
 use crate::plan::input;
 use crate::text::printable;
 use crate::vocabulary::ApplyStatus;
@@ -114,7 +113,7 @@ impl Args {
             let mut entries = entry::of_log(&text);
             // Errors alone would be taken for a plan that failed.
             if !entries.iter().any(|entry| entry.apply.is_some() || entry.unit.is_some()) {
-                entries = vec![Entry { apply: Some(Apply::of(ApplyLog::read(&text))), ..Entry::default() }];
+                entries = vec![Entry::of_apply_output(&text)];
             }
             entries
         } else if files::is_saved_plan(&bytes) {

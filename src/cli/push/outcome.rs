@@ -64,7 +64,7 @@ impl Outcome {
     }
 }
 
-fn is_unreachable(error: &anyhow::Error) -> bool {
+pub fn is_unreachable(error: &anyhow::Error) -> bool {
     matches!(error.downcast_ref(), Some(client::Error::Unreachable(_)))
 }
 
