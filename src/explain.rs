@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::classify::{self, Context, Finding, History, Judged, Known, Moment};
+use crate::classify::{self, Acceptance, Context, Finding, History, Judged, Known, Moment};
 use crate::observe::{Observation, Roster};
 use crate::plan::apply::ApplyLog;
 use crate::plan::{Document, ReadError, log};
@@ -24,6 +24,8 @@ pub struct Run {
     pub judged: Judged,
     pub apply_status: Option<ApplyStatus>,
     context: Context,
+    /// Kept while it is speculative, for it joins the history when it is applied.
+    waiting: Option<Redacted<Roster>>,
 }
 
 /// A finding, with the id by which the runs' changes name it.
@@ -47,6 +49,17 @@ struct Workspace {
     traces: Option<Redacted<Traces>>,
     /// Withdrawn ones too, so that one that returns keeps its id.
     findings: Vec<(i64, Finding, bool)>,
+    /// By the key that groups findings into a problem.
+    accepted: BTreeMap<String, Acceptance>,
+}
+
+impl Workspace {
+    /// Each finding with its id, and the key of its problem.
+    fn listed(&self) -> Vec<(i64, &Finding, String)> {
+        let listed = || self.findings.iter().filter(|(.., is_listed)| *is_listed);
+        let keys = triage::group_keys(&listed().map(|(_, finding, _)| finding.clone()).collect::<Vec<_>>());
+        listed().zip(keys).map(|((id, finding, _), key)| (*id, finding, key)).collect()
+    }
 }
 
 /// Takes files in the order in which they happened.
@@ -87,6 +100,41 @@ impl Explanation {
         at: Option<i64>,
         context: Context,
     ) -> Result<(), ReadError> {
+        self.add_run(file, name, json, at, context, false)
+    }
+
+    /// A pull request's plan: it gets a verdict, and joins the history only if it is applied.
+    #[cfg(test)]
+    pub fn add_speculative_plan(
+        &mut self,
+        file: &str,
+        name: &str,
+        json: &str,
+        context: Context,
+    ) -> Result<(), ReadError> {
+        self.add_run(file, name, json, None, context, true)
+    }
+
+    /// Accepts the findings of a workspace that `is_meant`, as they now are.
+    #[cfg(test)]
+    pub fn accept(&mut self, name: &str, is_meant: impl Fn(&Finding) -> bool) {
+        let Some(workspace) = self.workspaces.get_mut(name) else { return };
+        let mut accepted = BTreeMap::<_, Acceptance>::new();
+        for (_, finding, problem) in workspace.listed().into_iter().filter(|(_, finding, _)| is_meant(finding)) {
+            accepted.entry(problem).or_default().add(&finding.origin, finding.terms.clone());
+        }
+        workspace.accepted.extend(accepted);
+    }
+
+    fn add_run(
+        &mut self,
+        file: &str,
+        name: &str,
+        json: &str,
+        at: Option<i64>,
+        context: Context,
+        is_speculative: bool,
+    ) -> Result<(), ReadError> {
         let document = Document::parse(json)?;
         let workspace = self.workspaces.entry(name.into()).or_default();
         let (document, traces) =
@@ -98,17 +146,16 @@ impl Explanation {
         let at =
             at.or(document.timestamp().map(|at| at.timestamp())).or(last).unwrap_or(self.now).max(last.unwrap_or(0));
         let moment = Moment { run: self.runs.len() as i64 + 1, at };
-        let (readings, _) = workspace.history.plan(&classify::Run {
-            moment,
-            context: &context,
-            observation: &observation,
-            roster: &roster,
-        });
+        let run = classify::Run { moment, context: &context, observation: &observation, roster: &roster };
+        let (readings, _) =
+            if is_speculative { workspace.history.clone().plan(&run) } else { workspace.history.plan(&run) };
         self.conclude(name);
 
-        let listed = self.workspaces[name].findings.iter().filter(|(.., is_listed)| *is_listed);
-        let known: Vec<_> = listed.map(|(id, finding, _)| Known { id: *id, finding, is_accepted: false }).collect();
-        let judged = classify::judge(&readings, &observation, &known);
+        let workspace = &self.workspaces[name];
+        let known =
+            |(id, finding, problem)| Known { id, finding, acceptance: workspace.accepted.get::<String>(&problem) };
+        let known: Vec<_> = workspace.listed().into_iter().map(known).collect();
+        let judged = classify::judge(&readings, observation.errored, &known, &[]);
         self.runs.push(Run {
             id: moment.run,
             file: file.into(),
@@ -118,6 +165,7 @@ impl Explanation {
             judged,
             apply_status: None,
             context,
+            waiting: is_speculative.then_some(roster),
         });
         Ok(())
     }
@@ -134,6 +182,9 @@ impl Explanation {
         let moment = Moment { run: run.id, at: run.at };
         let of =
             classify::Run { moment, context: &run.context, observation: &run.observation, roster: &Roster::default() };
+        if let Some(roster) = &run.waiting.take() {
+            workspace.history.plan(&classify::Run { roster, ..of });
+        }
         workspace.history.apply(&classify::Apply { of, at: run.at, status, log: &log });
         Ok(())
     }

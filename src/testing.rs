@@ -41,7 +41,7 @@ pub fn replayed(recording: &str) -> Explanation {
     for step in steps.iter().filter(|step| step.pull_request.is_none()) {
         let providers = step.providers().map(|(source, version)| (source.into(), version.into())).collect();
         let context =
-            Context { mode: Some(step.mode()), commit: Some(step.commit.clone()), config_hash: None, providers };
+            Context { mode: Some(step.mode()), commit: Some(step.commit.clone()), providers, ..Context::default() };
         // Only what a failed plan printed says why it failed.
         let json = read(&step.plan);
         let text = if json.contains(r#""errored":true"#) { read(&step.plan.replace(".json", ".txt")) } else { json };

@@ -67,15 +67,47 @@ words! {
     }
 }
 
+#[derive(PartialEq)]
+enum Nature {
+    Spelling,
+    Harmless,
+    OtherValue,
+    Circumstance,
+}
+
 impl Cause {
     /// Both sides are one value, written in two ways.
     pub fn is_spelling(self) -> bool {
-        self <= Self::Representation
+        self.nature() == Nature::Spelling
     }
 
-    /// A confirmed perpetual difference with this cause may be folded away as noise.
+    /// A difference with this cause can be proven to be noise. Any other must be accepted.
     pub fn is_harmless(self) -> bool {
-        self <= Self::ServerDefault
+        matches!(self.nature(), Nature::Spelling | Nature::Harmless)
+    }
+
+    /// The history shows it, where the two values alone would not.
+    pub fn is_circumstance(self) -> bool {
+        self.nature() == Nature::Circumstance
+    }
+
+    fn nature(self) -> Nature {
+        match self {
+            Self::DocumentFormat
+            | Self::NullVsEmpty
+            | Self::Whitespace
+            | Self::Ordering
+            | Self::LetterCase
+            | Self::Escaping
+            | Self::Representation => Nature::Spelling,
+            Self::AlwaysUnknown | Self::ServerDefault => Nature::Harmless,
+            Self::Unexplained | Self::NotPersisted => Nature::OtherValue,
+            Self::VolatileValue
+            | Self::ExternalWriter
+            | Self::InconsistentApply
+            | Self::ReadFailure
+            | Self::CompetingOwner => Nature::Circumstance,
+        }
     }
 
     /// The fault lies with one configuration, not with the provider.
@@ -105,6 +137,24 @@ words! {
 words! {
     /// Whether one planned change matters.
     Class { Hazard, Real, Noise }
+}
+
+words! {
+    /// Why a difference is in a plan. A change has the first of these that one of its attributes has.
+    #[derive(Default)]
+    ChangeOrigin {
+        /// Something outside Terraform changed the object, and no finding explains that.
+        Drift,
+        /// The configuration, a variable or an input changed.
+        Edit,
+        /// The evidence does not show why.
+        #[default]
+        Unknown,
+        /// A finding explains it, whether or not it is folded.
+        Flap,
+        /// Other changes bring it about.
+        Consequence,
+    }
 }
 
 words! {

@@ -7,9 +7,8 @@ use super::revision::Revision;
 use super::track::{Sighting, Track};
 use super::{Apply, History, Moment};
 use crate::compare;
-use crate::observe::{Change, Difference, Side};
+use crate::observe::{Change, Difference, Output, Side};
 use crate::plan::apply::Progress;
-use crate::plan::value::Digest;
 use crate::plan::{Diagnostic, Inconsistency};
 use crate::vocabulary::{Action, ApplyStatus, Cause, Pattern};
 
@@ -24,6 +23,7 @@ impl History {
             let mut planned = Planned::of(change, &apply.of);
             // A second try does not undo what the first one did.
             planned.reported = earlier.and_then(|planned| planned.reported).max(Some(outcome));
+            planned.absent_at = self.planned.get(&change.address).and_then(|planned| planned.absent_at);
             planned.already_exists =
                 change.action == Action::Create && errors.iter().any(|error| error.says_it_exists());
 
@@ -39,13 +39,9 @@ impl History {
             self.planned.insert(change.address.clone(), planned);
         }
         if apply.status == ApplyStatus::Ok {
-            let created = apply
-                .of
-                .observation
-                .outputs
-                .iter()
-                .filter(|one| one.action == Action::Create && !one.follows.is_empty());
-            self.created_outputs = created.map(|output| output.name.clone()).collect();
+            let outputs = apply.of.observation.outputs.iter().map(Output::change);
+            let consequences = outputs.filter(|change| !change.upstream.changes.is_empty());
+            self.applied_outputs.extend(consequences.map(|one| (one.address.clone(), Planned::of(&one, &apply.of))));
         }
         self.drift.applied(apply)
     }
@@ -97,7 +93,7 @@ impl History {
                 causes,
                 ..Difference::default()
             },
-            whole_wanted: Digest::default(),
+            manner: change.manner(),
             revision: Revision::of(&apply.of),
             lists_drift: false,
             version: apply.of.context.version_of(&change.provider).cloned(),

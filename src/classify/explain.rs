@@ -118,6 +118,9 @@ impl Finding {
             (Cause::ServerDefault, _) => {
                 format!("the remote side adds to {name} what the configuration leaves out{}", self.inner_places())
             }
+            (Cause::NotPersisted, _) if let Some(sibling) = part.and_then(|part| part.sibling.as_ref()) => {
+                format!("the provider reads what {name} sets back under {}", code(sibling))
+            }
             (Cause::NotPersisted, _) if is_masked => {
                 format!("the remote side returns a mask in place of what {name} sets{}", self.inner_places())
             }
@@ -133,7 +136,13 @@ impl Finding {
             (Cause::AlwaysUnknown, _) => {
                 format!("the provider plans {name}, which nobody configures, as unknown every time")
             }
-            (Cause::ExternalWriter, _) => format!("something outside Terraform keeps changing {name}"),
+            (Cause::ExternalWriter, _) => match part.and_then(|part| part.key_prefix.as_ref()) {
+                Some(prefix) => format!(
+                    "something outside Terraform keeps adding new keys like {} to {name}",
+                    code(format!("{prefix}…"))
+                ),
+                None => format!("something outside Terraform keeps changing {name}"),
+            },
             (Cause::InconsistentApply, _) => {
                 format!("the provider's apply leaves {name} with another value than it planned")
             }

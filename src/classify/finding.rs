@@ -1,14 +1,17 @@
 //! Tracks, as the findings that people read.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::acceptance::{Companions, Flap, Terms};
 use super::evidence::Evidence;
+use super::pair::{self, Pair};
 use super::patterns::Diagnosis;
 use super::track::{Read, Sighting, Track};
-use super::{History, Rivals};
+use super::{History, Rivals, added_keys};
+use crate::compare;
 use crate::plan::{Address, Configured, Path};
 use crate::vocabulary::{Action, Cause, Confidence, Harm, Pattern};
 
@@ -38,6 +41,9 @@ pub struct Finding {
     pub remote_id: Option<String>,
     pub foreign_module: Option<String>,
     pub evidence: Evidence,
+    /// What accepting it would cover.
+    #[serde(default)]
+    pub terms: Terms,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,6 +66,12 @@ pub struct Part {
     pub source: Option<String>,
     /// The remote side has returned more than one value.
     pub remote_varies: bool,
+    /// The attribute under which the remote side has the wanted value instead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sibling: Option<String>,
+    /// It stands for all the keys with this prefix that were added to the map at `path`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key_prefix: Option<String>,
 }
 
 struct Diagnosed<'t> {
@@ -81,7 +93,16 @@ impl History {
     /// The parts of one top-level attribute that behave alike make one finding.
     pub fn findings(&self, elsewhere: &Rivals) -> Vec<Finding> {
         let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let prefixes: HashSet<_> = self
+            .all_tracks()
+            .filter(|(_, track)| track.place().1.is_some() && track.diagnosis(self.reports_applies).is_some())
+            .map(|(address, track)| (address, track.place()))
+            .collect();
         for (address, track) in self.all_tracks() {
+            let key = added_keys::place(&track.last.difference);
+            if key.is_some_and(|(map, prefix)| prefixes.contains(&(address, (&map, Some(prefix))))) {
+                continue;
+            }
             let mut own = track.diagnosis(self.reports_applies);
             if let Some((found, ..)) = &mut own
                 && found.pattern == Pattern::SideEffect
@@ -107,18 +128,45 @@ impl History {
                     }
                     _ => continue,
                 };
-            let circumstance = (diagnosis.cause > Cause::NotPersisted).then_some(diagnosis.cause);
+            let circumstance = diagnosis.cause.is_circumstance().then_some(diagnosis.cause);
             let key = (address, track.path().top(), diagnosis.pattern, circumstance, confidence, !track.has_stopped);
             groups.entry(key).or_default().push(Diagnosed { track, sighting, diagnosis, rival });
         }
         groups
             .into_iter()
-            .map(|((address, .., confidence, active), group)| finding(address, confidence, active, group))
+            .map(|((address, .., confidence, active), group)| {
+                finding(address, confidence, active, group, self.companions.get(address))
+            })
             .collect()
     }
 }
 
-fn finding(address: &Address, confidence: Confidence, active: bool, mut group: Vec<Diagnosed<'_>>) -> Finding {
+impl Diagnosed<'_> {
+    fn flap(&self) -> Flap {
+        let (difference, cause) = (&self.sighting.difference, self.diagnosis.cause);
+        // An outsider who always adds the same to a list has not shown that anything else is to be expected there.
+        let is_one_addition = difference.remote.value.is_array()
+            || compare::open_document(difference.remote.value.as_str().unwrap_or_default()).is_some();
+        let is_moved_from_outside =
+            cause == Cause::ExternalWriter && (self.track.tally.remotes.len() > 1 || !is_one_addition);
+        let is_stamp = self.track.streak.is_restamped && !cause.is_circumstance() && !difference.is_unknown();
+        Flap {
+            pair: Pair::of(difference),
+            cause,
+            takes_any_remote: !difference.path.is_whole() && (is_moved_from_outside || is_stamp),
+            has_unknown: difference.may_be_configured_unknown(),
+            is_hidden: difference.is_withheld(),
+        }
+    }
+}
+
+fn finding(
+    address: &Address,
+    confidence: Confidence,
+    active: bool,
+    mut group: Vec<Diagnosed<'_>>,
+    companions: Option<&Companions>,
+) -> Finding {
     group.sort_by_key(|one| (std::cmp::Reverse(one.diagnosis.cause), one.track.path()));
     let Diagnosed { track, sighting, diagnosis, rival } = &group[0];
     let part = |one: &Diagnosed<'_>| {
@@ -131,6 +179,8 @@ fn finding(address: &Address, confidence: Confidence, active: bool, mut group: V
             causes: difference.causes.clone(),
             configured: difference.configured,
             source: difference.source.clone(),
+            sibling: difference.sibling.clone(),
+            key_prefix: difference.key_prefix.clone(),
             remote_varies: one.track.tally.remotes.len() > 1
                 && one.track.streak.stubborn != Some(difference.remote.gist),
         })
@@ -158,6 +208,13 @@ fn finding(address: &Address, confidence: Confidence, active: bool, mut group: V
         remote_id: track.identity.id.clone(),
         foreign_module: track.foreign_module.clone(),
         evidence: track.evidence.clone(),
+        terms: Terms {
+            manner: sighting.manner,
+            moment: sighting.moment,
+            revision: Some(sighting.revision),
+            flaps: pair::sorted(group.iter().map(Diagnosed::flap)),
+            companions: companions.cloned().unwrap_or_default(),
+        },
     }
 }
 

@@ -4,15 +4,26 @@
 //! happened. It keeps a track of evidence for each attribute that has differed, and each file in
 //! `patterns/` reads one pattern from a track.
 
+mod acceptance;
+mod added_keys;
 mod applying;
+mod baseline;
 mod claims;
 mod drift;
 mod evidence;
 mod explain;
 mod finding;
+mod hazard;
+mod judged;
+mod known;
+mod noise;
+mod notes;
+mod origin;
+mod pair;
 mod patterns;
 mod planned;
 mod planning;
+mod reading;
 mod revision;
 mod rivalry;
 mod step;
@@ -25,24 +36,31 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use self::acceptance::Companions;
+pub use self::acceptance::{Acceptance, Flap, Terms};
+use self::baseline::Baselines;
 pub use self::claims::{Claim, Rivals, pair_claims};
 pub use self::drift::{DriftEnd, DriftEvent};
 pub use self::evidence::{DAY, Proof, ProofKind};
 pub use self::finding::{Finding, Part, Rival};
+pub use self::hazard::{AcknowledgedHazard, Acknowledgement};
+pub use self::judged::{Judged, JudgedAttribute, JudgedChange};
+pub use self::known::Known;
 use self::planned::Planned;
+pub use self::reading::Reading;
 use self::revision::Revision;
 pub use self::track::Read;
 use self::track::Track;
-pub use self::verdict::{Judged, JudgedChange, Known, Reading, judge};
+pub use self::verdict::judge;
 use crate::observe::{Observation, Roster};
 use crate::plan::apply::ApplyLog;
 use crate::plan::value::Digest;
 use crate::plan::{Address, Path};
 use crate::vocabulary::{ApplyStatus, Mode};
 
-/// Raise this with any change that could give a stored history other findings. The server then
-/// rebuilds them all when it next starts.
-pub const VERSION: i64 = 1;
+/// Raise this with any change that could give a stored plan another observation, or a history other
+/// findings. The server then observes the stored plans again, and rebuilds all findings.
+pub const VERSION: i64 = 2;
 
 /// A run's id, and when it was planned in seconds since the epoch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,12 +69,26 @@ pub struct Moment {
     pub at: i64,
 }
 
+impl Ord for Moment {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        (self.at, self.run).cmp(&(other.at, other.run))
+    }
+}
+
+impl PartialOrd for Moment {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
 /// What the pipeline said about a run.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Context {
     pub mode: Option<Mode>,
     pub commit: Option<String>,
     pub config_hash: Option<String>,
+    /// A digest of all the files of the module, and of the local modules that it calls.
+    pub files_hash: Option<String>,
     /// Versions by provider, such as `hashicorp/aws`.
     pub providers: BTreeMap<String, String>,
 }
@@ -113,17 +145,23 @@ pub struct History {
     last: Option<LastPlan>,
     /// The latest change of each resource, until a plan looks at that resource again.
     planned: BTreeMap<Address, Planned>,
-    tracks: BTreeMap<Address, Vec<Track>>,
+    tracks: Tracks,
+    baselines: Baselines,
+    /// What went with each tracked resource's last change.
+    companions: BTreeMap<Address, Companions>,
     drift: drift::OpenDrift,
     /// What the state held before a refresh-only plan, whose apply would hide that drift.
     before_refresh: BTreeMap<Address, Vec<(Path, Digest)>>,
-    /// The unknown outputs that the last good apply was to create.
-    created_outputs: Vec<String>,
+    /// The outputs that followed from other changes, and were applied since the last plan.
+    applied_outputs: BTreeMap<Address, Planned>,
 }
+
+type Tracks = BTreeMap<Address, Vec<Track>>;
 
 /// The last complete plan.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct LastPlan {
+    moment: Moment,
     revision: Revision,
     roster: Roster,
     providers: BTreeMap<String, String>,

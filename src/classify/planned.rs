@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::pair::{self, Pair};
 use super::revision::{Edit, Revision};
 use super::{Moment, Run};
 use crate::observe::{Change, Difference, Identity, Role};
@@ -37,6 +38,12 @@ pub struct Planned {
     pub reported: Option<Applied>,
     /// The gist that each root wants, and whether the configuration spells it out as an edit would.
     pub roots: Vec<(Path, Digest, bool)>,
+    /// All its differences, sorted.
+    pub pairs: Vec<Pair>,
+    pub manner: Digest,
+    pub follows: Vec<Address>,
+    /// The last plan that did not have this change, or whose apply has carried it out.
+    pub absent_at: Option<Moment>,
     pub wanted: BTreeMap<String, Digest>,
     pub identity: Identity,
     /// Paths that Terraform reported as left with another value than was planned.
@@ -61,6 +68,10 @@ impl Planned {
             revision: Revision::of(run),
             reported: None,
             roots: change.differences.iter().filter(|one| one.role == Role::Root).map(root).collect(),
+            pairs: pair::sorted(change.whole().iter().chain(&change.differences).map(Pair::of)),
+            manner: change.manner(),
+            follows: change.upstream.changes.clone(),
+            absent_at: None,
             wanted: change.wanted.clone(),
             identity: change.identity.clone(),
             inconsistent: Vec::new(),
@@ -84,6 +95,29 @@ impl Planned {
         let name = difference.path.top();
         (self.wanted.get(name) == change.wanted.get(name) && !may_be_respelled)
             || (self.action != Action::Update && now.edit_since(&self.revision) == Edit::RuledOut)
+    }
+
+    /// For a difference that this change did not show: applying it wrote the very value that is wanted now.
+    pub fn wrote_what_is_wanted(&self, change: &Change, difference: &Difference, now: &Revision) -> bool {
+        let name = difference.path.top();
+        let is_same = self.wanted.get(name) == change.wanted.get(name);
+        // A gist does not show an edit from unset to empty, and an unknown shows no edit at all.
+        let may_hide_an_edit =
+            difference.remote.gist == difference.wanted.gist || difference.may_be_configured_unknown();
+        self.writes(&difference.path)
+            && (is_same || difference.is_drift())
+            && (!may_hide_an_edit || !now.has_other_literals_than(&self.revision))
+    }
+
+    /// A value that was unknown has a new one in the state.
+    pub fn unknown_has_landed(&self, now: &Change, run: &Run<'_>) -> bool {
+        let has_landed = |one: &Difference| {
+            let now = Pair::of(one);
+            let is_new = |then: &Pair| then.wanted == now.wanted && then.remote != now.remote && !then.is_drifted;
+            !now.is_drifted && pair::find(&self.pairs, &now).is_some_and(is_new)
+        };
+        run.observation.lists_drift
+            && now.differences.iter().filter(|one| one.may_be_configured_unknown()).any(has_landed)
     }
 
     /// A later plan shows that the object was made, made anew or removed.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::Tracks;
 use super::planned::Applied;
 use super::track::{Read, Track};
 use crate::plan::{Address, Path};
@@ -12,8 +13,6 @@ use crate::vocabulary::Confidence;
 const MAX_CONTENDERS: usize = 8;
 /// The most applied differences that are weighed against one that appears.
 const MAX_WEIGHED: usize = 200;
-
-type Tracks = BTreeMap<Address, Vec<Track>>;
 
 /// How closely two differences are tied, apart from their timing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -56,7 +55,8 @@ pub fn open_tracks(tracks: &Tracks, applied: &BTreeMap<&Address, Applied>) -> Ve
 
 pub fn can_be_contested(track: &Track) -> bool {
     let last = &track.last;
-    let is_unedited = !track.streak.began_as_edit || track.streak.survived > 0;
+    let is_unedited =
+        (!track.streak.began_as_edit || track.streak.survived > 0) && last.difference.key_prefix.is_none();
     is_unedited && (last.read == Some(Read::Gone) || last.difference.cause().is_some_and(|cause| !cause.is_spelling()))
 }
 

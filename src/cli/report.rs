@@ -5,12 +5,14 @@ use std::io::{ErrorKind, Write as _};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::classify::JudgedChange;
+use crate::classify::{JudgedAttribute, JudgedChange};
 use crate::text::{counted, printable};
 use crate::vocabulary::{Class, Verdict};
 
 /// The most changes of one class that are listed.
 const MAX_LISTED: usize = 50;
+/// The most attributes of one change that are named.
+const MAX_ATTRIBUTES: usize = 5;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -75,8 +77,9 @@ pub fn changes(changes: &[JudgedChange]) -> String {
         for change in of_class.iter().take(MAX_LISTED) {
             let _ =
                 writeln!(text, "  {:<6} {:<7} {}", class.as_str(), change.action.as_str(), printable(&change.address));
-            if let Some(note) = &change.note {
-                let _ = writeln!(text, "         {}", printable(note));
+            let follows = change.follows_from().map(|sentence| sentence + ".");
+            for line in [attributes(change), follows, change.note.clone(), acknowledgement(change)].iter().flatten() {
+                let _ = writeln!(text, "         {}", printable(line));
             }
         }
         if of_class.len() > MAX_LISTED {
@@ -84,4 +87,20 @@ pub fn changes(changes: &[JudgedChange]) -> String {
         }
     }
     text
+}
+
+/// The attributes that a change is in the plan for, the real ones first.
+fn attributes(change: &JudgedChange) -> Option<String> {
+    let leading = change.leading_attributes();
+    let named = |one: &&JudgedAttribute| match one.remark().filter(|_| change.class != Class::Noise) {
+        Some(remark) => format!("{} ({remark})", one.path),
+        None => one.path.clone(),
+    };
+    let more = (leading.len() > MAX_ATTRIBUTES).then(|| format!("{} more", leading.len() - MAX_ATTRIBUTES));
+    let all: Vec<_> = leading.iter().take(MAX_ATTRIBUTES).map(named).chain(more).collect();
+    (!all.is_empty()).then(|| all.join(", "))
+}
+
+fn acknowledgement(change: &JudgedChange) -> Option<String> {
+    change.acknowledgement.as_ref().map(|made| format!("A hazard that {} acknowledged: {}", made.by, made.reason))
 }

@@ -23,7 +23,8 @@ pub use document::open as open_document;
 pub use escaping::base64_text;
 pub use not_persisted::{is_generated_id, is_mask, is_withheld};
 pub use pairing::pair;
-pub use units::{UNKNOWN, Unit, is_unknown, units, with_unknowns};
+pub use representation::is_instant;
+pub use units::{UNKNOWN, Unit, has_unknown, is_unknown, units, with_unknowns};
 
 use crate::plan::value::{MAX_NESTED_DOCUMENTS, is_blank, is_zero, scalar_text};
 use crate::plan::{Path, Step};
@@ -72,6 +73,8 @@ impl Walk {
             _ if is_unknown(wanted) => Cause::AlwaysUnknown,
             _ if is_null_against_empty(remote, wanted) => Cause::NullVsEmpty,
             (Value::Object(_), Value::Object(_)) => return self.compare_fields(path, remote, wanted),
+            // Terraform plans a set's block anew when it differs, with null for each zero that was read.
+            (_, Value::Null) if is_zero(remote) && self.documents == 0 && is_in_block(path) => Cause::NullVsEmpty,
             _ if is_blank(wanted) => Cause::ServerDefault,
             _ if is_blank(remote) => Cause::NotPersisted,
             (Value::Array(remote), Value::Array(wanted)) => return self.compare_items(path, remote, wanted),
@@ -147,6 +150,10 @@ impl Walk {
             self.note(path, cause, remote, wanted);
         }
     }
+}
+
+fn is_in_block(path: &Path) -> bool {
+    matches!(path.0[..], [.., Step::Index(_), Step::Key(_)])
 }
 
 fn keys_of<'v>(a: &'v Value, b: &'v Value) -> BTreeSet<&'v String> {

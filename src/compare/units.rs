@@ -19,6 +19,14 @@ pub fn is_unknown(value: &Value) -> bool {
     value == UNKNOWN
 }
 
+pub fn has_unknown(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_unknown),
+        Value::Object(fields) => fields.values().any(has_unknown),
+        _ => is_unknown(value),
+    }
+}
+
 /// A change's `after`, with [`UNKNOWN`] wherever `after_unknown` marks it.
 pub fn with_unknowns(mut after: Value, mask: &Value) -> Value {
     match mask {

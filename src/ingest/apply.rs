@@ -43,8 +43,9 @@ impl Ingest {
     }
 
     pub async fn apply_log(&self, report: ApplyReport, mut log: ApplyLog) -> Result<Reported> {
-        let mut conn = self.database.read().await?;
         let name = origin::workspace_name(&report.workspace)?;
+        self.upgrade_if_outdated(&name).await?;
+        let mut conn = self.database.read().await?;
         let no_workspace =
             || Error::NotFound(format!("The workspace {name} has no plan yet. Post the plan before its apply."));
         let workspace = workspaces::named(&mut conn, &name).await?.ok_or_else(no_workspace)?;

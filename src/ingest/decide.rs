@@ -10,7 +10,7 @@ use crate::triage::{self, ActivityKind, Facts, Status};
 use crate::vocabulary::Confidence;
 
 pub const MAX_TARGETS: usize = 1000;
-const LONGEST_NOTE: usize = 10_000;
+pub(super) const LONGEST_NOTE: usize = 10_000;
 
 /// What a person asks for. What is `None` stays as it is.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +20,8 @@ pub struct Decision {
     pub until: Option<i64>,
     /// The names of the workspaces to accept it for, if not all.
     pub workspaces: Option<Vec<String>>,
+    /// The [`Problem::terms_version`] that the accept form showed.
+    pub terms_version: Option<i64>,
     /// `Some(None)` takes the assignee off.
     pub assignee: Option<Option<String>>,
     pub note: Option<String>,
@@ -36,6 +38,10 @@ pub struct Event<'a> {
 impl<'a> Event<'a> {
     pub fn own(kind: ActivityKind, at: i64, detail: &'a str) -> Self {
         Self { kind, at, actor: None, detail, opened: 0 }
+    }
+
+    pub fn by(self, actor: &'a str) -> Self {
+        Self { actor: Some(actor), ..self }
     }
 }
 
@@ -124,6 +130,11 @@ impl Ingest {
                     problem.assignee.as_deref().unwrap_or("nobody")
                 )));
             }
+            if decision.terms_version.is_some_and(|seen| seen != problem.terms_version) {
+                return Err(Error::Conflict(format!(
+                    "A plan has changed what problem {id} shows since you loaded it. Nothing was saved. Look at it again, then decide."
+                )));
+            }
             carry_out(&mut conn, &mut problem, &decision, actor).await?;
             decided.push(problem);
         }
@@ -177,7 +188,7 @@ async fn checked(conn: &mut Conn, mut decision: Decision) -> Result<Decision> {
 
 async fn carry_out(conn: &mut Conn, problem: &mut Problem, decision: &Decision, actor: &str) -> Result<()> {
     let now = clock::now();
-    let event = |kind, detail| Event { actor: Some(actor), ..Event::own(kind, now, detail) };
+    let event = |kind, detail| Event::own(kind, now, detail).by(actor);
     let mut is_changed = false;
     if let Some(assignee) = decision.assignee.as_ref().filter(|assignee| **assignee != problem.assignee) {
         problem.assignee.clone_from(assignee);
@@ -205,7 +216,7 @@ async fn carry_out(conn: &mut Conn, problem: &mut Problem, decision: &Decision, 
             Status::Open | Status::Regressed => ActivityKind::Reopened,
         };
         (problem.reason, problem.until) = (reason, until.filter(|_| reached == status));
-        move_to(conn, problem, reached, Event { actor: Some(actor), ..Event::own(kind, now, &detail) }).await?;
+        move_to(conn, problem, reached, Event::own(kind, now, &detail).by(actor)).await?;
         is_changed = true;
     }
     if let Some(text) = &decision.note {
@@ -226,24 +237,29 @@ async fn set_acceptances(
     until: Option<i64>,
 ) -> Result<(Status, Option<String>)> {
     let now = clock::now();
+    // A new reason or date accepts no new values.
+    if status == Status::Accepted && decision.status.is_none() && decision.workspaces.is_none() {
+        acceptances::set_until(conn, problem.id, until).await?;
+        return Ok((status, None));
+    }
     if status != Status::Snoozed {
         acceptances::clear(conn, problem.id).await?;
     }
     if status != Status::Accepted {
         return Ok((status, None));
     }
+    let reached = acceptances::workspaces(conn, problem.id, now).await?;
     let Some(names) = &decision.workspaces else {
-        acceptances::add(conn, problem.id, None, until).await?;
+        acceptances::add(conn, problem.id, &reached.iter().map(|(id, ..)| *id).collect::<Vec<_>>(), until).await?;
         return Ok((status, None));
     };
-    let reached = acceptances::workspaces(conn, problem.id, now).await?;
     let id = |name: &String| {
         let found = reached.iter().find(|(_, reached, _)| reached == name).map(|(id, ..)| *id);
         found.ok_or_else(|| {
             Error::Invalid(format!("Problem {} does not reach the workspace {name}. Choose among its own.", problem.id))
         })
     };
-    acceptances::add(conn, problem.id, Some(&names.iter().map(id).collect::<Result<Vec<_>>>()?), until).await?;
+    acceptances::add(conn, problem.id, &names.iter().map(id).collect::<Result<Vec<_>>>()?, until).await?;
     if acceptances::cover(conn, problem.id, now).await? {
         return Ok((status, None));
     }

@@ -17,20 +17,15 @@ pub struct WorkspaceChange {
 }
 
 impl Ingest {
-    async fn lock(&self, id: i64) -> Result<(Conn, Workspace)> {
+    pub(super) async fn lock(&self, id: i64) -> Result<(Conn, Workspace)> {
         let mut conn = self.database.write().await?;
         let workspace = workspaces::locked(&mut conn, id).await?.ok_or_else(|| Error::no_such("workspace", id))?;
         Ok((conn, workspace))
     }
 
-    /// Rebuilds a workspace's findings from its runs. Ids, and what people wrote, stay.
-    pub async fn reclassify(&self, id: i64) -> Result<()> {
-        let (mut conn, workspace) = self.lock(id).await?;
-        rebuild(&mut conn, &workspace, Position::START).await?;
-        Ok(conn.commit().await?)
-    }
-
     pub async fn change_workspace(&self, id: i64, change: WorkspaceChange) -> Result<Workspace> {
+        let seen = workspaces::get(&mut self.database.read().await?, id).await?;
+        self.upgrade_if_outdated(&seen.ok_or_else(|| Error::no_such("workspace", id))?.name).await?;
         let (mut conn, mut workspace) = self.lock(id).await?;
         if let Some(name) = change.name.as_deref().map(origin::workspace_name).transpose()? {
             if workspaces::named(&mut conn, &name).await?.is_some_and(|other| other.id != id) {
@@ -64,6 +59,7 @@ impl Ingest {
     pub async fn delete_run(&self, id: i64) -> Result<()> {
         let missing = || Error::no_such("run", id);
         let run = runs::get(&mut self.database.read().await?, id).await?.ok_or_else(missing)?;
+        self.upgrade_if_outdated(&run.workspace).await?;
         let (mut conn, workspace) = self.lock(run.workspace_id).await?;
         let run = runs::get(&mut conn, id).await?.ok_or_else(missing)?;
         runs::delete(&mut conn, &run).await?;
@@ -78,7 +74,7 @@ impl Ingest {
     }
 }
 
-async fn rebuild(conn: &mut Conn, workspace: &Workspace, from: Position) -> Result<()> {
+pub(super) async fn rebuild(conn: &mut Conn, workspace: &Workspace, from: Position) -> Result<()> {
     let history = replay::from(conn, workspace, from).await?;
     publish::publish(conn, workspace, &history, workspace.last_at.unwrap_or_else(clock::now)).await?;
     Ok(workspaces::sum_up(conn, workspace.id).await?)

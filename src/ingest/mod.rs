@@ -3,6 +3,8 @@
 //! The slow work is done before the transaction. In it come the workspace's lock, and then, for as
 //! short a time as can be, the fleet's.
 
+mod accepted;
+mod acknowledge;
 mod announce;
 mod apply;
 pub mod decide;
@@ -14,6 +16,7 @@ mod prepare;
 mod publish;
 mod regroup;
 mod replay;
+mod upgrade;
 
 use std::sync::Arc;
 

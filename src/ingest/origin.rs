@@ -18,6 +18,7 @@ pub struct Origin {
     pub branch: Option<String>,
     pub run_url: Option<String>,
     pub config_hash: Option<String>,
+    pub files_hash: Option<String>,
     pub pull_request: Option<i64>,
     pub speculative: bool,
     pub at: Option<i64>,
@@ -89,6 +90,7 @@ impl Origin {
             branch: redacted(short("branch", self.branch, 255)?),
             run_url: redacted(run_url),
             config_hash: short("config_hash", self.config_hash, 200)?,
+            files_hash: short("files_hash", self.files_hash, 200)?,
             idempotency_key: short("Idempotency-Key", self.idempotency_key, 255)?,
             speculative: self.speculative || self.pull_request.is_some(),
             ..self

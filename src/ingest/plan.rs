@@ -11,8 +11,8 @@ use crate::redact::{Key, Traces};
 use crate::store::blobs::{self, Blob};
 use crate::store::runs::{self, Run, Wanted};
 use crate::store::workspaces::{self, Workspace};
-use crate::store::{Conn, Position, findings, problems, resources, trends};
-use crate::vocabulary::{Action, Verdict};
+use crate::store::{Conn, Position, acknowledgements, findings, problems, resources, trends};
+use crate::vocabulary::Verdict;
 
 pub struct Posted {
     pub run: Run,
@@ -30,6 +30,7 @@ impl Ingest {
     /// Returns once the run is durable and the findings reflect it.
     pub async fn plan(&self, mut origin: Origin, body: Bytes) -> Result<Posted> {
         origin.workspace = origin::workspace_name(&origin.workspace)?;
+        self.upgrade_if_outdated(&origin.workspace).await?;
         // A second round is needed only if the workspace is purged or renamed meanwhile.
         for _ in 0..3 {
             let mut conn = self.database.read().await?;
@@ -119,14 +120,14 @@ async fn record(conn: &mut Conn, mut workspace: Workspace, origin: &Origin, prep
     let known: Vec<_> = stored
         .iter()
         .filter(|one| one.listed)
-        .map(|one| {
-            let covers = |&(problem, replaces): &(i64, bool)| {
-                problem == one.problem_id && (replaces || one.finding.action == Action::Update)
-            };
-            Known { id: one.id, finding: &one.finding, is_accepted: accepted.iter().any(covers) }
+        .map(|one| Known {
+            id: one.id,
+            finding: &one.finding,
+            acceptance: accepted.get(&one.problem_id).and_then(|accepted| accepted.terms.as_ref()),
         })
         .collect();
-    let judged = classify::judge(&replayed.readings, &prepared.observation, &known);
+    let acknowledged = acknowledgements::in_workspace(conn, workspace.id).await?;
+    let judged = classify::judge(&replayed.readings, prepared.observation.errored, &known, &acknowledged);
     run.verdict = judged.verdict;
     run.changes_blob = blobs::put_one(conn, workspace.id, Blob::of_changes(&judged.changes)).await?;
     runs::judge(conn, &run).await?;
@@ -198,12 +199,14 @@ async fn store(conn: &mut Conn, workspace: &Workspace, origin: &Origin, prepared
         pull_request: origin.pull_request,
         run_url: origin.run_url.clone(),
         config_hash: origin.config_hash.clone(),
+        files_hash: origin.files_hash.clone(),
         providers: serde_json::json!(origin.versions()?).to_string(),
         terraform_version: prepared.terraform_version.clone(),
         idempotency_key: origin.idempotency_key.clone(),
         digest: prepared.digest,
         printed_digest: prepared.printed_digest,
         verdict: Verdict::Changes,
+        current_verdict: None,
         creates: counts.create,
         updates: counts.update,
         deletes: counts.delete,

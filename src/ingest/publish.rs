@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::announce::{self, Development};
 use super::decide::{self, Event};
-use super::{regroup, replay};
+use super::{accepted, regroup, replay};
 use crate::classify::{self, Claim, Finding, History};
 use crate::store::findings::{self, Stored};
 use crate::store::workspaces::{self, Workspace};
@@ -41,7 +41,8 @@ pub async fn republish(
 ) -> Result<Vec<Development>> {
     let mut developments = Vec::new();
     for (id, _) in partners {
-        if let Some(partner) = workspaces::get(conn, id).await? {
+        // An outdated one reads its rivals when it is upgraded.
+        if let Some(partner) = workspaces::get(conn, id).await?.filter(|partner| !partner.is_outdated()) {
             let history = replay::current(conn, &partner).await?;
             developments.extend(sync(conn, &partner, &history, &history.claims(), at).await?.developments);
         }
@@ -61,11 +62,16 @@ async fn sync(conn: &mut Conn, workspace: &Workspace, history: &History, own: &[
     found.iter_mut().for_each(|finding| finding.active &= !workspace.archived);
     let old = findings::ever_in(conn, workspace.id).await?;
     let mut new = carry_over(workspace, found, &old);
+    let accepted = accepted::Earlier::load(conn, workspace.id).await?;
     let regrouped = regroup::assign(conn, workspace.id, &mut new, &old, at).await?;
+    accepted.compare(conn, workspace.id, &mut new, &old).await?;
+    for problem in with_other_terms(&new, &old) {
+        problems::raise_terms_version(conn, problem).await?;
+    }
 
     let changed = |(now, then): (&Stored, &Stored)| {
-        (now.listed, now.problem_id, &now.group_key, &now.finding)
-            != (then.listed, then.problem_id, &then.group_key, &then.finding)
+        (now.listed, now.exceeds_acceptance, now.problem_id, &now.group_key, &now.finding)
+            != (then.listed, then.exceeds_acceptance, then.problem_id, &then.group_key, &then.finding)
     };
     let (kept, added) = new.split_at_mut(old.len());
     let pairs: Vec<_> = kept.iter().zip(&old).filter(|pair| changed(*pair)).collect();
@@ -104,6 +110,7 @@ fn carry_over(workspace: &Workspace, found: Vec<Finding>, old: &[Stored]) -> Vec
             problem_id,
             group_key,
             listed: true,
+            exceeds_acceptance: false,
             finding: Packed(finding),
         };
         match at {
@@ -112,6 +119,13 @@ fn carry_over(workspace: &Workspace, found: Vec<Finding>, old: &[Stored]) -> Vec
         }
     }
     new
+}
+
+/// The problems whose acceptance would now cover something else.
+fn with_other_terms(new: &[Stored], old: &[Stored]) -> BTreeSet<i64> {
+    let terms = |one: &Stored| (one.listed, one.problem_id, one.finding.terms.digest());
+    let differs = |(at, now): &(usize, &Stored)| now.listed && old.get(*at).map(terms) != Some(terms(now));
+    new.iter().enumerate().filter(differs).map(|(_, now)| now.problem_id).collect()
 }
 
 /// A plan that shows several findings of one problem counts once.

@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::decide::{self, Event};
+use crate::clock;
 use crate::store::findings::Stored;
 use crate::store::problems::{self, acceptances};
 use crate::store::{Conn, Result, activity};
@@ -72,7 +73,7 @@ pub async fn assign(
 async fn inherit(conn: &mut Conn, from: i64, to: i64, workspace: i64) -> Result<()> {
     let (old, mut new) = (problems::row(conn, from).await?, problems::row(conn, to).await?);
     activity::copy(conn, from, to).await?;
-    acceptances::copy(conn, from, to, workspace).await?;
+    acceptances::copy(conn, from, to, workspace, clock::now()).await?;
     new.assignee = new.assignee.or(old.assignee);
     if !new.listed && matches!(old.status, Status::Accepted | Status::Snoozed) {
         (new.status, new.reason, new.until) = (old.status, old.reason, old.until);

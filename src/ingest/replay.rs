@@ -80,9 +80,11 @@ impl<T: serde::de::DeserializeOwned> Cached<T> {
 impl Replay {
     async fn before(conn: &mut Conn, workspace: &Workspace, position: Position, writes: bool) -> Result<Self> {
         // Another classifier's memory means nothing to this one.
-        let is_current = workspace.classifier == classify::VERSION;
-        let state =
-            if is_current { checkpoints::before(conn, workspace.id, position).await? } else { Checkpoint::start() };
+        let state = if workspace.is_outdated() {
+            Checkpoint::start()
+        } else {
+            checkpoints::before(conn, workspace.id, position).await?
+        };
         if writes {
             checkpoints::forget_after(conn, workspace.id, state.position).await?;
             drifts::rewind(conn, workspace.id, state.position).await?;

@@ -1,256 +1,219 @@
 //! Blames roots, not consequences: finds which changes only follow from others.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
-use serde::Deserialize;
-use serde_json::Value;
-
-use super::roster::{DataAttribute, data_attributes};
-use super::{Change, Difference, Output, Role};
+use super::blank_reads::BlankReads;
+use super::reads::PlanValues;
+use super::references::{Found, MAX_NAMED, References};
+use super::{Change, Difference, Link, Reads, Role, output};
 use crate::compare;
-use crate::plan::value::{leaves, marks_anything};
-use crate::plan::{Address, Configuration, Configured, Document, Entry, Inputs};
+use crate::plan::value::leaves;
+use crate::plan::{Configuration, Configured, Document, Inputs};
 use crate::vocabulary::Action;
 
-/// The most upstream changes or blank reads that one change names.
-const MAX_NAMED: usize = 32;
 /// The most old values that are searched for in an unknown's old value.
 const MAX_SEARCHED: usize = 2000;
 
-/// Fills in each change's upstream, and returns the outputs that change.
-pub fn assign(changes: &mut [Change], document: &Document<'_>, configuration: &Configuration<'_>) -> Vec<Output> {
-    let plan = Plan::new(changes, document, configuration);
-    let direct: Vec<_> = changes.iter().map(|change| plan.direct(change)).collect();
-    let dependents: HashSet<_> =
-        changes.iter().zip(&direct).filter(|(_, found)| !found.is_empty()).map(|(one, _)| &one.address).collect();
-    let found: Vec<_> = changes
-        .iter()
-        .zip(direct)
-        .map(|(change, mut found)| {
-            plan.add_hidden(change, &dependents, &mut found);
-            (found, plan.echoes(change), plan.blank_reads(change))
-        })
-        .collect();
-    let outputs = plan.outputs(document);
-
-    for (change, (found, echoes, blank_reads)) in changes.iter_mut().zip(found) {
-        change.upstream.unnamed =
-            change.reason.as_deref() == Some("replace_by_triggers") || found.values().any(Vec::is_empty);
-        change.upstream.changes =
-            found.values().flatten().cloned().collect::<BTreeSet<_>>().into_iter().take(MAX_NAMED).collect();
-        change.upstream.blank_reads = blank_reads;
-        found.into_keys().for_each(|at| change.differences[at].role = Role::Follows);
-        echoes.into_iter().for_each(|at| change.differences[at].is_echo = true);
-    }
-    outputs
+/// What stands behind one difference.
+#[derive(Default)]
+struct Blame {
+    found: Found,
+    link: Link,
+    reads: Reads,
+    /// It is an unknown whose references the plan hides, and nothing has been found behind it.
+    is_open: bool,
+    is_echo: bool,
 }
 
-/// By the index of a difference, the changes that make it unknown. None, where they have no name.
-type Followed = BTreeMap<usize, Vec<Address>>;
+/// Fills in what stands behind each change. The first `resources` are resources, and the rest outputs.
+pub fn assign(changes: &mut [Change], resources: usize, document: &Document<'_>, configuration: &Configuration<'_>) {
+    let references = References::new(&changes[..resources], document, configuration);
+    let plan = Plan {
+        changes,
+        resources,
+        values: PlanValues::new(document, &references),
+        expiring: expiring(&changes[..resources], &references, document.extension().printed),
+        references: &references,
+    };
+    let mut blames: Vec<_> = (0..changes.len()).map(|at| plan.by_reference(at)).collect();
+    let triggers = plan.guess(&mut blames);
+    let blank = BlankReads::of(document, &changes[..resources]);
+    let blank_reads: Vec<_> = changes.iter().map(|change| blank.behind(change, &references)).collect();
+    let addresses: Vec<_> = changes.iter().map(|change| change.address.clone()).collect();
+
+    for (at, ((change, blames), blank_reads)) in changes.iter_mut().zip(blames).zip(blank_reads).enumerate() {
+        let (mut all, mut link) = (Found::default(), Link::Named);
+        if change.is_triggered() {
+            all.add(triggers.iter().copied().filter(|other| *other != at));
+            link = Link::Unnamed;
+        }
+        for (difference, blame) in change.differences.iter_mut().zip(blames) {
+            (difference.reads, difference.is_echo) = (blame.reads, blame.is_echo);
+            if difference.is_unknown() {
+                difference.source = blame.found.deferred.first().cloned();
+            }
+            if !blame.found.changes.is_empty() {
+                all.merge(&blame.found);
+                link = link.max(blame.link);
+                difference.role = if difference.is_unknown() { Role::Follows } else { difference.role };
+            }
+        }
+        change.upstream.changes = all.changes.iter().map(|other| addresses[*other].clone()).collect();
+        change.upstream.link = link.max(all.link());
+        change.upstream.blank_reads = blank_reads;
+    }
+}
 
 struct Plan<'a> {
-    configuration: &'a Configuration<'a>,
     changes: &'a [Change],
-    by_block: HashMap<String, Vec<&'a Change>>,
-    /// Data sources that are put off until the apply, by block.
-    deferred: HashMap<String, Entry<'a>>,
-    /// What Terraform says feeds the planned changes. Plans before 1.2 and printed ones do not say.
-    relevant: Option<Vec<(String, Option<String>)>>,
-    /// Old values that will be computed anew, with their resource.
-    expiring: Vec<(String, &'a Address)>,
-    blank: Vec<DataAttribute>,
+    resources: usize,
+    references: &'a References<'a>,
+    values: PlanValues<'a>,
+    /// Old values that will be computed anew, each with its change.
+    expiring: Vec<(String, usize)>,
 }
 
-#[derive(Deserialize)]
-struct Relevant {
-    resource: Address,
-    #[serde(default)]
-    attribute: Vec<Value>,
-}
-
-impl<'a> Plan<'a> {
-    fn new(changes: &'a [Change], document: &'a Document<'_>, configuration: &'a Configuration<'a>) -> Self {
-        let mut by_block: HashMap<_, Vec<_>> = HashMap::new();
-        changes.iter().for_each(|change| by_block.entry(change.address.without_keys()).or_default().push(change));
-        let reads = document.changes().filter(|entry| entry.change("actions").raw() == r#"["read"]"#);
-        let relevant = document.root.get("relevant_attributes").read::<Vec<Relevant>>().into_iter();
-        let relevant = relevant
-            .map(|one| (one.resource.without_keys(), one.attribute.first().and_then(Value::as_str).map(String::from)));
-        // Text does not say which of two unknowns is configured. One that forces a replacement is.
-        let beside_a_replacement =
-            document.extension().printed && changes.iter().any(|other| other.action == Action::Replace);
-        let is_only_an_update = move |change: &Change| beside_a_replacement && change.action == Action::Update;
-        let expiring = changes.iter().flat_map(|change| {
-            let computed = change
-                .differences
-                .iter()
-                .filter(move |one| one.is_unknown() && (one.role != Role::Root || is_only_an_update(change)));
-            // A plain word is shared by chance; what a provider generates has digits in it.
-            let is_telling = |one: &Difference, old: &str| {
-                one.path.top() == "id" || (old.len() >= 4 && old.contains(|c: char| c.is_ascii_digit()))
+impl Plan<'_> {
+    fn by_reference(&self, at: usize) -> Vec<Blame> {
+        let (change, configuration) = (&self.changes[at], self.references.configuration);
+        let block = (!change.differences.is_empty()).then(|| configuration.block(&change.address)).flatten();
+        let blame = |difference: &Difference| {
+            let may_repeat = difference.role == Role::Root && !difference.is_literal;
+            let inputs = || match at < self.resources {
+                true => block.as_ref().map(|block| block.inputs(&difference.path)),
+                false => configuration.output(output::name(change)),
             };
-            computed
-                .flat_map(move |one| leaves(&one.remote.value).into_iter().filter(move |old| is_telling(one, old)))
-                .map(|old| (old, &change.address))
-        });
-        let destroys = changes.iter().any(|change| change.action != Action::Create);
-        Self {
-            configuration,
-            changes,
-            by_block,
-            deferred: reads.map(|entry| (entry.address().without_keys(), entry)).collect(),
-            relevant: (document.is_at_least((1, 2, 0)) && !document.extension().printed).then(|| relevant.collect()),
-            expiring: expiring.take(MAX_SEARCHED).collect(),
-            blank: if destroys { data_attributes(document).filter(|read| read.is_blank).collect() } else { Vec::new() },
-        }
-    }
-
-    fn inputs(&self, change: &Change, difference: &Difference) -> Option<Inputs> {
-        Some(self.configuration.block(&change.address)?.inputs(&difference.path))
-    }
-
-    /// The changes that leave `attribute` of `block` unknown.
-    fn unknown_in(&self, block: &str, attribute: Option<&str>) -> impl Iterator<Item = &'a Change> {
-        self.by_block.get(block).into_iter().flatten().copied().filter(move |change| {
-            let is_read = |one: &&Difference| attribute.is_none_or(|name| name == one.path.top());
-            change.action == Action::Create
-                || change.differences.iter().filter(is_read).any(|one| has_unknown(&one.wanted.value))
-        })
-    }
-
-    /// The changes behind some inputs, if any stand there.
-    fn behind(&self, inputs: &Inputs, except: Option<&Address>) -> Option<Vec<Address>> {
-        let (mut found, mut is_explained) = (Vec::new(), false);
-        for (block, attribute) in &inputs.reads {
-            found.extend(self.unknown_in(block, attribute.as_deref()).take(MAX_NAMED));
-            if let Some(source) = self.deferred.get(block) {
-                let waits =
-                    self.configuration.block(&source.address()).map(|block| block.dependencies()).unwrap_or_default();
-                found.extend(
-                    waits.reads.iter().filter_map(|(block, _)| self.by_block.get(block)).flatten().take(MAX_NAMED),
-                );
-                is_explained |=
-                    source.text("action_reason").is_some_and(|reason| reason == "read_because_dependency_pending")
-                        || waits.reads.iter().any(|(block, _)| self.deferred.contains_key(block))
-                        || (waits.through_locals && self.changes.iter().any(is_made_on_purpose));
+            if may_follow(difference) {
+                self.of_unknown(at, difference, inputs())
+            } else {
+                may_repeat
+                    .then(inputs)
+                    .flatten()
+                    .map(|inputs| self.of_known(at, difference, &inputs))
+                    .unwrap_or_default()
             }
-        }
-        let found: Vec<_> =
-            found.into_iter().map(|change| &change.address).filter(|at| Some(*at) != except).cloned().collect();
-        (is_explained || !found.is_empty()).then_some(found)
+        };
+        change.differences.iter().map(blame).collect()
     }
 
-    fn direct(&self, change: &Change) -> Followed {
-        let behind =
-            |(at, difference)| Some((at, self.behind(&self.inputs(change, difference)?, Some(&change.address))?));
-        unknown_roots(change).filter_map(behind).collect()
-    }
-
-    /// Locals hide references, and a printed plan has none. In doubt, an unknown is a consequence.
-    fn add_hidden(&self, change: &Change, dependents: &HashSet<&Address>, found: &mut Followed) {
-        let is_origin = |other: &Address| *other != change.address && !dependents.contains(other);
-        for (at, difference) in unknown_roots(change) {
-            if found.contains_key(&at) || self.inputs(change, difference).is_some_and(|inputs| !inputs.through_locals) {
-                continue;
-            }
+    fn of_unknown(&self, at: usize, difference: &Difference, inputs: Option<Inputs>) -> Blame {
+        let mut found = match &inputs {
+            Some(inputs) => self.references.behind(&self.changes[at].address, inputs),
+            None => Found { is_partial: true, ..Found::default() },
+        };
+        found.changes.remove(&at);
+        let reads = inputs.map(|inputs| self.values.behind_unknown(&inputs, &found)).unwrap_or_default();
+        let may_be_root = difference.role == Role::Root || difference.unknown == Some(Configured::Yes);
+        let is_hidden = found.changes.is_empty() && (found.is_partial || found.awaits_unnamed) && may_be_root;
+        if is_hidden {
             let old = leaves(&difference.remote.value);
             let holds =
                 |value: &String| old.iter().any(|old| old == value || (value.len() >= 6 && old.contains(value)));
-            let mut origins: Vec<_> =
-                self.expiring.iter().filter(|(value, _)| holds(value)).map(|(_, from)| *from).collect();
-            origins.retain(|from| is_origin(from) && self.may_feed_a_change(from));
-            if origins.is_empty() {
-                let candidates: Vec<_> = match &self.relevant {
-                    Some(reads) => reads
-                        .iter()
-                        .flat_map(|(block, name)| self.unknown_in(block, name.as_deref()))
-                        .take(MAX_NAMED)
-                        .collect(),
-                    None => self.changes.iter().filter(|other| is_made_on_purpose(other)).take(MAX_NAMED).collect(),
-                };
-                origins.extend(candidates.into_iter().map(|other| &other.address).filter(|from| is_origin(from)));
-            }
-            let waits = self
-                .deferred
-                .values()
-                .any(|source| source.text("action_reason").as_deref() != Some("read_because_config_unknown"));
-            if !origins.is_empty()
-                || (waits && self.changes.iter().any(|other| other.roots().any(|one| !one.is_unknown())))
-            {
-                found.insert(at, origins.into_iter().cloned().collect());
+            found.add(self.expiring.iter().filter(|(value, from)| *from != at && holds(value)).map(|(_, from)| *from));
+        }
+        // An old value that is a time comes from `timestamp()`, whatever else the plan changes.
+        let is_stamp = difference.remote.value.as_str().is_some_and(compare::is_instant);
+        let is_open = is_hidden && found.changes.is_empty() && !is_stamp && difference.is_unknown();
+        Blame { link: found.link(), found, reads, is_open, is_echo: false }
+    }
+
+    fn of_known(&self, at: usize, difference: &Difference, inputs: &Inputs) -> Blame {
+        let mut found = self.references.repeated(&self.changes[at].address, inputs);
+        found.changes.remove(&at);
+        let moving_source = difference.source.as_ref().filter(|_| !difference.follows_other_state());
+        let reads = self.values.behind_known(inputs, moving_source);
+        Blame { link: found.link(), is_echo: !found.changes.is_empty(), found, reads, is_open: false }
+    }
+
+    /// In doubt, an unknown whose references are hidden is a consequence. Returns the changes
+    /// that could set off a `replace_triggered_by`.
+    fn guess(&self, blames: &mut [Vec<Blame>]) -> Vec<usize> {
+        let is_origin = |at: &usize| {
+            let change = &self.changes[*at];
+            let is_own = |(one, blame): (&Difference, &Blame)| {
+                one.role == Role::Root && !blame.is_open && (blame.found.changes.is_empty() || !one.is_unknown())
+            };
+            let has_root = change.differences.iter().zip(&blames[*at]).any(is_own);
+            has_root || (change.roots().next().is_none() && !change.is_triggered())
+        };
+        let origins: Vec<_> = (0..self.resources).filter(is_origin).collect();
+        let explained = self.explained(&origins, blames);
+        let mut feeding = self.references.feeding();
+        if self.references.relevant.is_none() {
+            feeding.changes.extend((0..self.resources).filter(|at| is_made_on_purpose(&self.changes[*at])));
+        }
+        let first_few =
+            |all: &mut dyn Iterator<Item = &usize>| -> Vec<_> { all.copied().take(MAX_NAMED + 1).collect() };
+        let sure_feeders = first_few(&mut feeding.changes.iter().filter(|at| explained.contains(at)));
+        let (any_feeders, origins) = (first_few(&mut feeding.changes.iter()), first_few(&mut origins.iter()));
+
+        for (at, blames) in blames.iter_mut().enumerate() {
+            for blame in blames.iter_mut().filter(|blame| blame.is_open) {
+                let awaits_unnamed = blame.found.awaits_unnamed || feeding.awaits_unnamed;
+                let choices = [
+                    (&sure_feeders, Link::Guessed, true),
+                    (&origins, Link::Unnamed, awaits_unnamed),
+                    // Two changes that may each feed the other are both roots.
+                    (&any_feeders, Link::Guessed, !feeding.changes.contains(&at)),
+                ];
+                let fitting = choices.into_iter().find(|(all, _, fits)| *fits && all.iter().any(|other| *other != at));
+                if let Some((all, link, _)) = fitting {
+                    blame.found.add(all.iter().copied().filter(|other| *other != at));
+                    blame.link = link;
+                }
             }
         }
+        if origins.is_empty() { any_feeders } else { origins }
     }
 
-    fn may_feed_a_change(&self, address: &Address) -> bool {
-        let block = address.without_keys();
-        self.relevant.as_ref().is_none_or(|reads| reads.iter().any(|(read, _)| *read == block))
-    }
-
-    fn echoes(&self, change: &Change) -> Vec<usize> {
-        let changes_there = |(block, name): &(String, Option<String>)| {
-            let others = self.by_block.get(block).into_iter().flatten().filter(|other| other.address != change.address);
-            others
-                .take(MAX_NAMED)
-                .any(|other| other.differences.iter().any(|one| name.as_deref() == Some(one.path.top())))
-        };
-        let is_echo = |one: &Difference| {
-            one.role == Role::Root
-                && !one.is_literal
-                && self.inputs(change, one).is_some_and(|inputs| inputs.reads.iter().any(changes_there))
-        };
-        (0..change.differences.len()).filter(|&at| is_echo(&change.differences[at])).collect()
-    }
-
-    fn blank_reads(&self, change: &Change) -> Vec<String> {
-        let block = (!self.blank.is_empty()).then(|| self.configuration.block(&change.address)).flatten();
-        let all: Vec<_> = match block {
-            Some(block) if change.action == Action::Delete => vec![block.repetition()],
-            Some(block) => {
-                change.roots().filter(|one| one.saved.is_none()).map(|one| block.inputs(&one.path)).collect()
+    /// The origins, the triggered replacements, and all that is known to follow from those.
+    fn explained(&self, origins: &[usize], blames: &[Vec<Blame>]) -> HashSet<usize> {
+        let mut followers = vec![BTreeSet::new(); blames.len()];
+        for (at, blames) in blames.iter().enumerate() {
+            for upstream in blames.iter().flat_map(|blame| &blame.found.changes) {
+                followers[*upstream].insert(at);
             }
-            None => return Vec::new(),
-        };
-        let names = |reads: &mut dyn Iterator<Item = &(String, Option<String>)>, read: &DataAttribute| {
-            reads
-                .filter(|(block, _)| *block == read.block)
-                .any(|(_, name)| name.as_ref().is_none_or(|name| *name == read.name))
-        };
-        let is_read = |read: &&DataAttribute| {
-            all.iter().any(|inputs| {
-                let is_relevant =
-                    || change.action == Action::Delete || names(&mut self.relevant.iter().flatten(), read);
-                names(&mut inputs.reads.iter(), read) || (inputs.through_locals && is_relevant())
-            })
-        };
-        self.blank.iter().filter(is_read).take(MAX_NAMED).map(DataAttribute::reference).collect()
-    }
-
-    fn outputs(&self, document: &Document<'_>) -> Vec<Output> {
-        let output = |(name, change): &(std::borrow::Cow<'_, str>, crate::plan::Node<'_>)| {
-            let action = Entry::output_action(change)?;
-            let mask = change.get("after_unknown").value();
-            let wanted = compare::with_unknowns(change.get("after").value(), &mask);
-            let only_unknown = matches!(action, Action::Update | Action::Create)
-                && marks_anything(&mask)
-                && compare::leaves(&change.get("before").value(), &wanted)
-                    .iter()
-                    .all(|leaf| compare::is_unknown(&leaf.wanted));
-            let inputs = self.configuration.output(name).filter(|inputs| only_unknown && !inputs.through_locals);
-            let follows = inputs.and_then(|inputs| self.behind(&inputs, None)).unwrap_or_default();
-            Some(Output { name: crate::text::printable(name).into_owned(), action, follows })
-        };
-        document.root.get("output_changes").fields().iter().filter_map(output).collect()
+        }
+        let triggered = (0..self.resources).filter(|at| self.changes[*at].is_triggered());
+        let (mut explained, mut waiting) = (HashSet::new(), Vec::from_iter(triggered.chain(origins.iter().copied())));
+        while let Some(at) = waiting.pop() {
+            if explained.insert(at) {
+                waiting.extend(&followers[at]);
+            }
+        }
+        explained
     }
 }
 
-fn unknown_roots(change: &Change) -> impl Iterator<Item = (usize, &Difference)> {
-    let may_follow = |one: &Difference| one.configured != Configured::No || one.path.0.len() > 1;
-    change
-        .differences
-        .iter()
-        .enumerate()
-        .filter(move |(_, one)| one.role == Role::Root && one.is_unknown() && may_follow(one))
+fn may_follow(difference: &Difference) -> bool {
+    // In a block, what looks unconfigured may be set by a `dynamic` one.
+    let is_nested_root = difference.role == Role::Root && difference.is_unknown() && difference.path.0.len() > 1;
+    difference.may_be_configured_unknown() || is_nested_root
+}
+
+fn expiring(changes: &[Change], references: &References<'_>, printed: bool) -> Vec<(String, usize)> {
+    // Text does not say which of two unknowns is configured. One that forces a replacement is.
+    let beside_a_replacement = printed && changes.iter().any(|other| other.action == Action::Replace);
+    let relevant: Option<HashSet<_>> =
+        references.relevant.as_ref().map(|reads| reads.iter().map(|(block, _)| block).collect());
+    let may_feed = |(_, change): &(usize, &Change)| {
+        relevant.as_ref().is_none_or(|blocks| blocks.contains(&change.address.without_keys()))
+    };
+    let old_values = changes.iter().enumerate().filter(may_feed).flat_map(|(at, change)| {
+        let is_only_an_update = beside_a_replacement && change.action == Action::Update;
+        let computed = change
+            .differences
+            .iter()
+            .filter(move |one| one.is_unknown() && (one.role != Role::Root || is_only_an_update));
+        // A plain word is shared by chance; what a provider generates has digits in it.
+        let is_telling = |one: &Difference, old: &str| {
+            one.path.top() == "id" || (old.len() >= 4 && old.contains(|c: char| c.is_ascii_digit()))
+        };
+        computed
+            .flat_map(move |one| leaves(&one.remote.value).into_iter().filter(move |old| is_telling(one, old)))
+            .map(move |old| (old, at))
+    });
+    old_values.take(MAX_SEARCHED).collect()
 }
 
 /// A new object, for a reason other than an unknown.
@@ -263,13 +226,5 @@ fn is_made_on_purpose(change: &Change) -> bool {
                 || change.reason.as_deref() == Some("replace_by_request")
         }
         _ => false,
-    }
-}
-
-fn has_unknown(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(has_unknown),
-        Value::Object(fields) => fields.values().any(has_unknown),
-        _ => compare::is_unknown(value),
     }
 }

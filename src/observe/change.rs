@@ -3,10 +3,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Difference, Identity, Role};
+use super::{Difference, Identity, Role, Side};
 use crate::compare;
 use crate::plan::value::{Digest, is_blank, is_zero};
-use crate::plan::{Address, CAUSES, Configuration, Configured, Document, Entry, Path, Step};
+use crate::plan::{Address, Block, CAUSES, Configuration, Configured, Document, Entry, Path, Step};
 use crate::vocabulary::{Action, Cause};
 
 /// What a plan does to one resource instance.
@@ -18,6 +18,9 @@ pub struct Change {
     pub previous_address: Option<Address>,
     /// Terraform's `action_reason`.
     pub reason: Option<String>,
+    /// The steps of a replacement, unless they are the usual delete and create.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<String>,
     /// It concerns an old object that a failed replacement left behind.
     pub is_deposed: bool,
     pub is_import: bool,
@@ -47,10 +50,24 @@ pub enum Misread {
 pub struct Upstream {
     /// The changes that bring this one about.
     pub changes: Vec<Address>,
-    /// Another change brings it about, but the plan does not say which.
-    pub unnamed: bool,
+    pub link: Link,
     /// Attributes of data sources that it may read, and that came back blank.
     pub blank_reads: Vec<String>,
+}
+
+/// How well a plan shows what a change follows from, best first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Link {
+    /// References lead to the upstream changes, and to no others.
+    #[default]
+    Named,
+    /// References or old values lead to them, and there may be others.
+    Partial,
+    /// A local value hides the references, and these are the changes that leave something unknown.
+    Guessed,
+    /// Some other change brings it about, and these are all that could.
+    Unnamed,
 }
 
 impl Change {
@@ -61,6 +78,7 @@ impl Change {
             provider: String::new(),
             previous_address: None,
             reason: None,
+            steps: Vec::new(),
             is_deposed: false,
             is_import: false,
             misread: None,
@@ -96,6 +114,10 @@ impl Change {
             foreign_module: configuration.foreign_module(&address),
             ..Self::bare(address, action)
         };
+        if action == Action::Replace {
+            let steps: Vec<String> = entry.change("actions").read();
+            change.steps = if steps == ["delete", "create"] { Vec::new() } else { steps };
+        }
         if matches!(action, Action::Update | Action::Replace) {
             let block = configuration.block(&change.address);
             let units = compare::units(&remote, &wanted);
@@ -103,6 +125,9 @@ impl Change {
                 units.iter().map(|unit| Difference::of(unit, saved.as_ref(), block.as_ref())).collect();
             change.take_notes(entry);
             change.recognise_renames();
+            for difference in &mut change.differences {
+                difference.sibling = sibling_with_wanted_value(difference, &remote, block.as_ref());
+            }
             change.assign_roles(&entry.change("replace_paths").read::<Vec<Vec<Value>>>());
             change.misread = change.blank_read(printed);
         }
@@ -153,7 +178,8 @@ impl Change {
     }
 
     fn assign_roles(&mut self, replace_paths: &[Vec<Value>]) {
-        let mirrors: Vec<_> = self.differences.iter().map(|one| self.is_mirror(one)).collect();
+        let mirrors: Vec<_> =
+            self.differences.iter().map(|one| self.is_mirror(one) || self.is_stray_default_tag(one)).collect();
         let as_path =
             |steps: &Vec<Value>| Path(steps.iter().map_while(|step| Step::try_from(step.clone()).ok()).collect());
         let forcing: Vec<_> = replace_paths.iter().map(as_path).collect();
@@ -165,6 +191,8 @@ impl Change {
                 || (forcing.is_empty() && !has_other_reason && !is_blank(&difference.wanted.value));
             if is_mirror {
                 difference.role = Role::Computed;
+                // The attribute that it copies answers for the expression.
+                difference.unknown = difference.unknown.map(|_| Configured::Maybe);
             } else if is_replace && !is_cause {
                 difference.role = Role::Incidental;
             }
@@ -193,11 +221,24 @@ impl Change {
             .or((name == "output").then_some("input"));
         original.is_some_and(|original| {
             self.differences.iter().filter(|one| one.path.top() == original).any(|one| {
-                copy.is_unknown()
+                (copy.is_unknown() && !self.is_stray_default_tag(one))
                     || (one.path.0[1..] == copy.path.0[1..]
                         && (one.remote.gist, one.wanted.gist) == (copy.remote.gist, copy.wanted.gist))
             })
         })
+    }
+
+    /// The AWS provider reads a default tag into `tags` whenever its value is not the configured one.
+    fn is_stray_default_tag(&self, tag: &Difference) -> bool {
+        let [Step::Key(attribute), key] = &tag.path.0[..] else { return false };
+        let is_in_defaults = |all: &Difference| match &all.path.0[1..] {
+            [] => all.unknown == Some(Configured::Yes) && all.saved.is_none() && tag.saved.is_some(),
+            [own] => own == key && !all.wanted.value.is_null() && all.remote.exact == tag.remote.exact,
+            _ => false,
+        };
+        attribute == "tags"
+            && tag.wanted.value.is_null()
+            && self.differences.iter().filter(|one| one.path.top() == "tags_all").any(is_in_defaults)
     }
 
     fn blank_read(&self, printed: bool) -> Option<Misread> {
@@ -205,6 +246,7 @@ impl Change {
             is_zero(&one.remote.value)
                 && !is_zero(&one.wanted.value)
                 && !one.is_unknown()
+                && one.sibling.is_none()
                 && (one.saved.is_some() || printed)
         };
         let blanked: BTreeSet<_> = self
@@ -232,4 +274,51 @@ impl Change {
     pub fn is_tainted(&self) -> bool {
         self.reason.as_deref() == Some("replace_because_tainted")
     }
+
+    /// `replace_triggered_by` replaces it.
+    pub fn is_triggered(&self) -> bool {
+        self.reason.as_deref() == Some("replace_by_triggers")
+    }
+
+    /// Equal for two changes with the same action, in the same steps and for the same reason.
+    pub fn manner(&self) -> Digest {
+        let reason = self.reason.as_deref().filter(|reason| *reason != "replace_because_cannot_update");
+        Digest::of_text(&format!("{} {} {}", self.action, self.steps.join(","), reason.unwrap_or_default()))
+    }
+
+    /// The action as a difference of its own, where no attribute is to blame for it.
+    pub fn whole(&self) -> Option<Difference> {
+        let unseen = Difference { unknown: Some(Configured::Yes), ..Difference::default() };
+        match self.action {
+            Action::Create if self.differences.is_empty() => {
+                let all = self.wanted.iter().flat_map(|(name, value)| [Digest::of_text(name), *value]);
+                Some(Difference { wanted: Side { exact: Digest::of_all(all), ..Side::default() }, ..unseen })
+            }
+            Action::Replace if self.is_triggered() => Some(Difference { role: Role::Follows, ..unseen }),
+            Action::Update if self.differences.is_empty() => Some(Difference::default()),
+            _ => None,
+        }
+    }
+}
+
+/// An attribute with a like name that nobody configures, and that holds the value that this one lost.
+fn sibling_with_wanted_value(difference: &Difference, remote: &Value, block: Option<&Block<'_>>) -> Option<String> {
+    const MAX_SIBLINGS: usize = 200;
+    let (Step::Key(name), parent) = difference.path.0.split_last()? else { return None };
+    let wanted = &difference.wanted.value;
+    if !is_blank(&difference.remote.value) || is_zero(wanted) || !(wanted.is_string() || wanted.is_array()) {
+        return None;
+    }
+    let words =
+        |name: &str| -> BTreeSet<_> { name.split('_').map(|word| word.trim_end_matches('s').to_owned()).collect() };
+    let (parent, own) = (Path(parent.to_vec()), words(name));
+    let is_sibling = |(other, value): &(&String, &Value)| {
+        let path = parent.join(Step::Key((*other).clone()));
+        *value == wanted
+            && !path.is_in_merged_tags()
+            && (own.is_subset(&words(other)) || own.is_superset(&words(other)))
+            && !matches!(other.as_str(), "id" | "name" | "arn")
+            && block.is_none_or(|block| block.configured(&path) != Configured::Yes)
+    };
+    parent.find(remote).as_object()?.iter().take(MAX_SIBLINGS).find(is_sibling).map(|(name, _)| name.clone())
 }

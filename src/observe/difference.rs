@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::identity;
+use super::{Reads, identity};
 use crate::compare::{self, Leaf, Unit};
 use crate::plan::value::{Digest, is_blank, is_zero, scalar_text};
 use crate::plan::{Address, Block, Configured, Path};
@@ -40,6 +40,26 @@ pub struct Difference {
     pub removed: Vec<Digest>,
     /// Another resource in the plan that wants those.
     pub rival: Option<Address>,
+    /// Whether the configuration sets its unknown parts, if it has any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unknown: Option<Configured>,
+    /// The values elsewhere in the plan that it is made from.
+    #[serde(skip_serializing_if = "Reads::is_empty")]
+    pub reads: Reads,
+    /// Of the remote side of the known leaves that differ. An edit beside them leaves it the same.
+    pub remote_leaves: Digest,
+    /// For an unknown: the remote value is the saved one, spelled differently.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_respelled: bool,
+    /// A printed plan hides a part of one side.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_hidden: bool,
+    /// The attribute under which the remote side has the wanted value instead.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sibling: Option<String>,
+    /// It stands for all the keys with this prefix that were added to the map at `path`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key_prefix: Option<String>,
 }
 
 /// Whether a difference is to blame for its change.
@@ -97,10 +117,12 @@ impl Difference {
         let (unknown, known): (Vec<_>, Vec<_>) =
             compare::leaves(unit.remote, unit.wanted).into_iter().partition(|leaf| leaf.cause == Cause::AlwaysUnknown);
         let (remote, wanted) = Side::pair(unit.remote, unit.wanted, MAX_BYTES);
-        let configured = block.map_or(Configured::Maybe, |block| match &known[..] {
-            [] => configured_unknowns(block, &unit.path, &unknown),
-            _ => block.configured(&unit.path),
-        });
+        let unknown_parts = compare::has_unknown(unit.wanted).then(|| configured_unknowns(block, unit, &unknown));
+        let configured = match (unknown_parts, &known[..]) {
+            (Some(configured), []) => configured,
+            (None, []) if block.is_some() => Configured::No,
+            _ => block.map_or(Configured::Maybe, |block| block.configured(&unit.path)),
+        };
         let inputs = block.map(|block| block.inputs(&unit.path));
         let cause = |leaf: &Leaf| match block {
             Some(_) if is_provider_default(leaf, configured, &unit.path) => Cause::ServerDefault,
@@ -111,9 +133,18 @@ impl Difference {
             causes.insert(Cause::NullVsEmpty);
         }
         let is_data = |block: &&String| Address::new(block).is_data();
+        let saved = saved.map(|saved| unit.path.find(saved));
+        let drifted_from = saved.map(Digest::gist).filter(|saved| *saved != remote.gist);
+        let is_respelled = |saved| compare::causes(unit.remote, saved).into_iter().all(Cause::is_spelling);
+        let mut remote_leaves: Vec<_> = known.iter().map(|leaf| Digest::exact(&leaf.remote)).collect();
+        remote_leaves.sort_unstable();
         Self {
             path: unit.path.clone(),
-            saved: saved.map(|saved| Digest::gist(unit.path.find(saved))).filter(|saved| *saved != remote.gist),
+            saved: drifted_from,
+            unknown: unknown_parts,
+            remote_leaves: Digest::of_all(remote_leaves),
+            is_respelled: known.is_empty() && drifted_from.and(saved).is_some_and(is_respelled),
+            is_hidden: [unit.remote, unit.wanted].into_iter().any(has_withheld),
             only_lacks: !known.is_empty()
                 && known.iter().all(|leaf| is_zero(&leaf.remote) || leaf.cause == Cause::Ordering),
             removed: if causes.last().is_some_and(|cause| !cause.is_spelling()) {
@@ -135,6 +166,8 @@ impl Difference {
     /// Printed blocks that change places each hide what the other one there had too.
     pub(super) fn mark_partial(&mut self) {
         (self.remote.partial, self.wanted.partial) = (true, true);
+        // A CI system prints this in place of a secret.
+        self.is_hidden |= self.wanted.value.to_string().contains("***");
         if self.causes.contains(&Cause::Ordering) {
             let leaves = compare::leaves(&self.remote.value, &self.wanted.value);
             let (mut added, mut dropped, mut shown) = (Vec::new(), Vec::new(), BTreeSet::new());
@@ -168,7 +201,24 @@ impl Difference {
 
     /// A printed plan says that it differs, but not from what to what.
     pub fn is_withheld(&self) -> bool {
-        [&self.remote, &self.wanted].iter().any(|side| side.value.to_string().contains("\"(sensitive value"))
+        // Observations of release 0.1 lack the flag.
+        self.is_hidden || has_withheld(&self.remote.value) || has_withheld(&self.wanted.value)
+    }
+
+    /// Whether the configuration sets its unknown parts, if it has any.
+    pub fn unknown_parts(&self) -> Option<Configured> {
+        // Observations of release 0.1 lack the field.
+        self.unknown.or_else(|| compare::has_unknown(&self.wanted.value).then_some(self.configured))
+    }
+
+    /// An expression may stand behind an unknown part of it.
+    pub fn may_be_configured_unknown(&self) -> bool {
+        self.unknown_parts().is_some_and(|configured| configured != Configured::No)
+    }
+
+    /// It reads another workspace's outputs, which move when someone edits that workspace.
+    pub fn follows_other_state(&self) -> bool {
+        self.source.as_ref().is_some_and(|source| source.contains("remote_state.") || source.contains("_outputs."))
     }
 
     pub fn saved_gist(&self) -> Digest {
@@ -184,7 +234,6 @@ impl Difference {
 /// A value that nobody configured may be planned as the provider's zero rather than as null.
 fn is_provider_default(leaf: &Leaf, configured: Configured, path: &Path) -> bool {
     let is_default = match configured {
-        Configured::No | Configured::Maybe if leaf.wanted == "0.0.0.0" => true,
         Configured::No => is_zero(&leaf.wanted) || path.0.len() == 1,
         Configured::Maybe => leaf.wanted.is_number() && is_zero(&leaf.wanted),
         Configured::Yes => false,
@@ -192,12 +241,30 @@ fn is_provider_default(leaf: &Leaf, configured: Configured, path: &Path) -> bool
     is_default && matches!(leaf.cause, Cause::NotPersisted | Cause::Unexplained) && !is_zero(&leaf.remote)
 }
 
-/// An unknown that is still null after every apply is not one that an expression computes.
-fn configured_unknowns(block: &Block<'_>, path: &Path, leaves: &[Leaf]) -> Configured {
-    let each = |leaf: &Leaf| match block.configured(&Path([&path.0[..], &leaf.path.0].concat())) {
-        Configured::Maybe if leaf.remote.is_null() => Configured::No,
-        other => other,
+fn configured_unknowns(block: Option<&Block<'_>>, unit: &Unit<'_>, leaves: &[Leaf]) -> Configured {
+    let has_computed_defaults = || block.and_then(Block::default_tags).is_some_and(|inputs| inputs.has_hidden_parts);
+    let each = |leaf: &Leaf| {
+        let path = Path([&unit.path.0[..], &leaf.path.0].concat());
+        match block.map_or(Configured::Maybe, |block| block.configured(&path)) {
+            Configured::No if path.is_in_merged_tags() && has_computed_defaults() => Configured::Yes,
+            // An unknown that is still null after every apply is not one that an expression computes.
+            Configured::Maybe if leaf.remote.is_null() && block.is_some() => Configured::No,
+            // A provider leaves a whole map unknown, never one key of it.
+            Configured::Maybe if path.is_map_key(path.0.len() - 1) => Configured::Yes,
+            other => other,
+        }
     };
     let all: Vec<_> = leaves.iter().map(each).collect();
-    [Configured::Yes, Configured::Maybe].into_iter().find(|one| all.contains(one)).unwrap_or(Configured::No)
+    // With no leaf of its own, the unknown lies in an item that the remote side lacks.
+    let otherwise = if all.is_empty() { Configured::Maybe } else { Configured::No };
+    [Configured::Yes, Configured::Maybe].into_iter().find(|one| all.contains(one)).unwrap_or(otherwise)
+}
+
+fn has_withheld(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains("(sensitive value"),
+        Value::Array(items) => items.iter().any(has_withheld),
+        Value::Object(fields) => fields.values().any(has_withheld),
+        _ => false,
+    }
 }

@@ -3,10 +3,14 @@
 //! An observation depends on its plan alone, so it is made once and outlives the plan's body.
 
 mod blame;
+mod blank_reads;
 mod change;
 mod difference;
 mod drift;
 mod identity;
+mod output;
+mod reads;
+mod references;
 mod roster;
 
 use std::collections::HashMap;
@@ -14,10 +18,12 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-pub use self::change::{Change, Misread};
+pub use self::change::{Change, Link, Misread};
 pub use self::difference::{Difference, Role, Side};
 pub use self::drift::Drift;
 pub use self::identity::Identity;
+pub use self::output::Output;
+pub use self::reads::Reads;
 pub use self::roster::Roster;
 use crate::plan::value::Digest;
 use crate::plan::{Address, Diagnostic, Document, Entry};
@@ -38,14 +44,6 @@ pub struct Observation {
     pub outputs: Vec<Output>,
     pub drift: Vec<Drift>,
     pub diagnostics: Vec<Diagnostic>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Output {
-    pub name: String,
-    pub action: Action,
-    /// The changes that make it unknown, if nothing else about it changes.
-    pub follows: Vec<Address>,
 }
 
 /// How many managed resources a plan touches. A replacement counts once.
@@ -71,7 +69,10 @@ impl Observation {
             Change::of(*entry, drift.copied(), &configuration, extension.printed)
         };
         let mut changes: Vec<_> = changing.par_iter().with_min_len(16).map(read).collect();
-        let outputs = blame::assign(&mut changes, document, &configuration);
+        let resources = changes.len();
+        changes.extend(output::changes(document));
+        blame::assign(&mut changes, resources, document, &configuration);
+        let outputs = changes.drain(resources..).map(Output::of).collect();
         identity::find_rivals(&mut changes, document);
         changes.extend(Change::beside_resources(document));
 

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::plan::value::{Digest, is_blank};
-use crate::plan::{Address, Document};
+use crate::plan::{Address, Document, Node};
 use crate::vocabulary::Action;
 
 /// Everything that a plan looked at, changed or not. It is the same from one plan to the next
@@ -69,14 +69,22 @@ impl DataAttribute {
     }
 }
 
-pub(super) fn data_attributes<'d>(document: &'d Document<'_>) -> impl Iterator<Item = DataAttribute> + 'd {
+/// The data sources that the plan has read, each with its values.
+pub(super) fn data_sources<'d>(document: &'d Document<'d>) -> impl Iterator<Item = (Address, &'d Node<'d>)> {
     let sources = document.state().into_iter().filter(|(_, one)| one.get("mode").raw() == "\"data\"");
-    sources.flat_map(|(module, source)| {
+    sources.map(|(module, source)| {
         // Terraform 0.12 leaves the module out of addresses in the state, so build them here.
         let word = |field| source.get(field).text().unwrap_or_default();
         let prefix = module.text().map(|module| format!("{module}.")).unwrap_or_default();
-        let block = Address::new(&format!("{prefix}data.{}.{}", word("type"), word("name"))).without_keys();
-        let values: serde_json::Map<_, _> = source.get("values").read();
+        let index = source.get("index");
+        let key = if index.is_null() { String::new() } else { format!("[{}]", index.raw()) };
+        (Address::new(&format!("{prefix}data.{}.{}{key}", word("type"), word("name"))), source.get("values"))
+    })
+}
+
+pub(super) fn data_attributes<'d>(document: &'d Document<'d>) -> impl Iterator<Item = DataAttribute> + 'd {
+    data_sources(document).flat_map(|(address, values)| {
+        let (block, values): (_, serde_json::Map<_, _>) = (address.without_keys(), values.read());
         values.into_iter().map(move |(name, value)| DataAttribute {
             block: block.clone(),
             name,

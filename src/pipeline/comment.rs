@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::classify::JudgedChange;
+use crate::classify::{JudgedAttribute, JudgedChange};
 use crate::text::{code, counted, listed, markdown_text, printable};
 use crate::vocabulary::{ApplyStatus, Class, Verdict};
 use crate::web::api::briefs::{Brief, BriefDifference};
@@ -17,7 +17,7 @@ const RESERVE: usize = 1024;
 /// At most `limit` bytes. What does not fit is counted, and noise is the first to go.
 pub fn render(briefs: &[Brief], limit: usize) -> String {
     let mut briefs: Vec<_> = briefs.iter().collect();
-    briefs.sort_by_key(|brief| brief.run.verdict);
+    briefs.sort_by_key(|brief| brief.run.verdict_now());
     let mut room = limit.saturating_sub(RESERVE);
     let mut take = |share: usize, lines: Vec<String>, total: usize, noun: &str| {
         let (mut text, most, mut shown) = (String::new(), room / share, 0);
@@ -50,7 +50,7 @@ pub fn render(briefs: &[Brief], limit: usize) -> String {
             "\n</details>\n",
         ),
     ];
-    let failed = briefs.iter().filter(|brief| brief.run.verdict == Verdict::Errored).count();
+    let failed = briefs.iter().filter(|brief| brief.run.verdict_now() == Verdict::Errored).count();
     let mut text = format!("### Driftline: {}\n\n", headline(hazards, failed, real, noise));
     text.extend(["| Workspace | Verdict | Plan | Commit |\n|---|---|---|---|\n", &table]);
     for (heading, body, closing) in sections.iter().filter(|(_, body, _)| !body.is_empty()) {
@@ -76,8 +76,8 @@ fn link(brief: &Brief) -> String {
 
 fn row(brief: &Brief) -> String {
     let (run, counts) = (&brief.run, brief.run.counts);
-    let verdict = match run.verdict {
-        Verdict::Hazard | Verdict::Errored => format!("**{}**", run.verdict),
+    let verdict = match run.verdict_now() {
+        grave @ (Verdict::Hazard | Verdict::Errored) => format!("**{grave}**"),
         other => other.to_string(),
     };
     let applied = match run.apply_status {
@@ -104,7 +104,7 @@ fn changes(brief: &Brief, class: Class) -> Vec<String> {
     brief.differences.iter().for_each(|one| differences.entry(&one.address).or_default().push(one));
     let of_class = brief.run.changes.iter().filter(|change| change.class == class);
     let mut of_class: Vec<_> = of_class.collect();
-    of_class.sort_by_key(|change| !change.action.destroys());
+    of_class.sort_by_key(|change| (!change.action.destroys(), !change.follows.is_empty()));
     let item =
         |change: &&JudgedChange| item(brief, change, differences.get(&change.address).map_or(&[], Vec::as_slice));
     let mut items: Vec<_> = of_class.iter().take(MAX_LISTED).map(item).collect();
@@ -117,7 +117,12 @@ fn changes(brief: &Brief, class: Class) -> Vec<String> {
 fn item(brief: &Brief, change: &JudgedChange, differences: &[&BriefDifference]) -> String {
     let action = if change.action.destroys() { format!("**{}**", change.action) } else { change.action.to_string() };
     let mut text = format!("- {action} {}", code(&change.address));
-    let named: Vec<_> = differences.iter().filter(|one| one.values.is_none()).map(|one| code(&one.attribute)).collect();
+    let name = |one: &BriefDifference| {
+        let judged = change.attributes.iter().find(|attribute| attribute.path == one.attribute);
+        let remark = judged.and_then(JudgedAttribute::remark).filter(|_| change.class != Class::Noise);
+        code(&one.attribute) + &remark.map(|remark| format!(" ({remark})")).unwrap_or_default()
+    };
+    let named: Vec<_> = differences.iter().filter(|one| one.values.is_none()).map(|one| name(one)).collect();
     if !named.is_empty() {
         text.extend([": ", &named.join(", ")]);
     }
@@ -125,10 +130,15 @@ fn item(brief: &Brief, change: &JudgedChange, differences: &[&BriefDifference]) 
     text.extend(findings.map(|finding| format!(" · [{}]({})", finding.cause.label().to_lowercase(), finding.url)));
     text.push('\n');
     // A note is Driftline's own sentence, with others' text in code spans.
-    text.extend(change.note.iter().map(|note| format!("  - {}\n", printable(note))));
+    let follows = change.follows_from().map(|sentence| sentence + ".");
+    text.extend(follows.iter().chain(&change.note).map(|note| format!("  - {}\n", printable(note))));
+    if let Some(made) = &change.acknowledgement {
+        let (by, reason) = (markdown_text(&made.by), markdown_text(&made.reason));
+        text.push_str(&format!("  - A hazard that {by} acknowledged: {reason}\n"));
+    }
     for difference in differences {
         if let Some((remote, wanted)) = &difference.values {
-            text.push_str(&format!("  - {}: {} → {}\n", code(&difference.attribute), code(remote), code(wanted)));
+            text.push_str(&format!("  - {}: {} → {}\n", name(difference), code(remote), code(wanted)));
         }
     }
     text

@@ -1,5 +1,6 @@
 //! Questions to the checkout in the current directory. Without Git, none has an answer.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -35,10 +36,21 @@ pub(super) fn is_unedited() -> bool {
     status.is_some_and(|status| status.lines().all(is_stray))
 }
 
+/// The repository that holds a canonical path.
+pub(super) fn root_of(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|above| above.join(".git").exists())
+}
+
+/// All that the repository of a canonical path tracks, with its submodules.
+pub(super) fn tracked_files(path: &Path) -> Option<HashSet<PathBuf>> {
+    let root = root_of(path)?;
+    let listed = ask(&["-C", root.to_str()?, "ls-files", "-z", "--recurse-submodules"])?;
+    Some(listed.split_terminator('\0').map(|file| root.join(file)).collect())
+}
+
 /// A folder's path from the root of its repository, or outside one, from the current directory.
 pub fn path_from_root(folder: &Path) -> Option<PathBuf> {
     let folder = folder.canonicalize().ok()?;
-    let root = folder.ancestors().find(|above| above.join(".git").exists()).map(PathBuf::from);
-    let root = root.or_else(|| Path::new(".").canonicalize().ok())?;
+    let root = root_of(&folder).map(PathBuf::from).or_else(|| Path::new(".").canonicalize().ok())?;
     folder.strip_prefix(root).ok().map(PathBuf::from)
 }

@@ -4,6 +4,7 @@ pub mod comment;
 pub mod forge;
 pub mod git;
 mod job;
+pub mod module_files;
 pub mod saved;
 pub mod sealed;
 mod systems;

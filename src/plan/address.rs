@@ -50,6 +50,22 @@ impl Address {
         calls.take_while(|pair| pair[0] == "module").map(|pair| pair[1]).collect()
     }
 
+    /// The first `depth` module calls with their keys, and a final dot: `module.a["k"].`.
+    pub fn module_instance(&self, depth: usize) -> &str {
+        let first_after = self.names().get(2 * depth).copied().unwrap_or(&self.0);
+        &self.0[..self.offset_of(first_after)]
+    }
+
+    /// The instance's own key with its brackets, or "".
+    pub fn key(&self) -> &str {
+        let name = self.name();
+        &self.0[self.offset_of(name) + name.len()..]
+    }
+
+    fn offset_of(&self, name: &str) -> usize {
+        name.as_ptr().addr() - self.0.as_ptr().addr()
+    }
+
     pub fn resource_type(&self) -> &str {
         self.names().iter().rev().nth(1).copied().unwrap_or_default()
     }
@@ -84,6 +100,8 @@ mod tests {
         let address = Address::new(r#"module.a["x.y[\"z"].module.b[0].aws_vpc.main["é.]"]"#);
         assert_eq!(address.without_keys(), "module.a.module.b.aws_vpc.main");
         assert_eq!(address.modules(), ["a", "b"]);
+        assert_eq!((address.module_instance(0), address.module_instance(1)), ("", r#"module.a["x.y[\"z"]."#));
+        assert_eq!(address.key(), r#"["é.]"]"#);
         assert_eq!((address.resource_type(), address.name()), ("aws_vpc", "main"));
     }
 

@@ -24,7 +24,7 @@ pub enum Configured {
 pub struct Inputs {
     /// Resources and data sources by their block's address, each with the attribute that is read.
     pub reads: BTreeSet<(String, Option<String>)>,
-    /// Some of it passes through a local value, so there may be more.
+    /// Some of it passes through a local value or a `dynamic` block, so there may be more.
     pub through_locals: bool,
     /// A function call or a template hides some of its literal parts.
     pub has_hidden_parts: bool,
@@ -41,6 +41,7 @@ impl Inputs {
 
 pub struct Configuration<'a> {
     root: &'a Node<'a>,
+    providers: &'a Node<'a>,
     variables: &'a Node<'a>,
     blocks: HashMap<String, &'a Node<'a>>,
 }
@@ -67,7 +68,7 @@ impl<'a> Configuration<'a> {
             let calls = module.get("module_calls").fields().iter();
             modules.extend(calls.map(|(name, call)| (format!("{prefix}module.{name}."), call.get("module"))));
         }
-        Self { root, variables, blocks }
+        Self { root, providers: configuration.get("provider_config"), variables, blocks }
     }
 
     pub fn declares(&self, address: &Address) -> bool {
@@ -126,7 +127,7 @@ impl<'a> Configuration<'a> {
     /// Notes what a reference names, and returns the expression that stands behind it, if any.
     fn resolve(&self, modules: &[String], reference: &str, inputs: &mut Inputs) -> Option<(Vec<String>, Value)> {
         let plain = Address::new(reference).without_keys();
-        let prefix: String = modules.iter().flat_map(|name| ["module.", name, "."]).collect();
+        let prefix = module_prefix(modules);
         let mut read = |block: String, rest: &[&str]| {
             inputs.reads.insert((format!("{prefix}{block}"), rest.first().map(|name| (*name).to_owned())));
         };
@@ -186,9 +187,28 @@ impl Block<'_> {
     }
 
     pub fn inputs(&self, path: &Path) -> Inputs {
-        let mut inputs = self.configuration.follow(self.modules.clone(), self.expression(path).0.clone());
-        inputs.has_hidden_parts |= self.expression(path).0.is_null();
+        let (expression, configured) = self.expression(path);
+        if expression.is_null()
+            && path.is_in_merged_tags()
+            && let Some(defaults) = self.default_tags()
+        {
+            return Inputs { has_hidden_parts: true, ..defaults };
+        }
+        let mut inputs = self.configuration.follow(self.modules.clone(), expression.clone());
+        inputs.has_hidden_parts |= expression.is_null();
+        inputs.through_locals |= expression.is_null() && configured == Configured::Maybe;
         inputs
+    }
+
+    /// What the provider's `default_tags` or `default_labels` are made from, if it has any.
+    pub fn default_tags(&self) -> Option<Inputs> {
+        let provider = self.configuration.providers.get(&self.node.get("provider_config_key").text()?);
+        let mut expressions = provider.get("expressions").value();
+        let defaults =
+            ["default_tags", "default_labels"].into_iter().find_map(|name| Some(expressions.get_mut(name)?.take()))?;
+        let module = provider.get("module_address").text().unwrap_or_default();
+        let modules = module.split('.').skip(1).step_by(2).map(String::from).collect();
+        Some(self.configuration.follow(modules, defaults))
     }
 
     /// What decides which instances exist: `count` and `for_each`, here and on the modules above.
@@ -205,11 +225,25 @@ impl Block<'_> {
         all
     }
 
-    /// Everything that the block reads or waits for.
-    pub fn dependencies(&self) -> Inputs {
-        let waits = serde_json::json!({ "references": self.node.get("depends_on").value() });
-        self.configuration.follow(self.modules.clone(), Value::from([self.expressions.clone(), waits]))
+    /// What all its arguments are made from.
+    pub fn arguments(&self) -> Inputs {
+        self.configuration.follow(self.modules.clone(), Value::from([self.expressions.clone()]))
     }
+
+    /// The blocks and modules in its `depends_on`, and in that of each module above it.
+    pub fn depends_on(&self) -> Vec<String> {
+        let calls = (1..=self.modules.len()).map(|depth| (depth - 1, self.configuration.call(&self.modules[..depth])));
+        let named = |(depth, node): (usize, &Node<'_>)| {
+            let prefix = module_prefix(&self.modules[..depth]);
+            let names = node.get("depends_on").read::<Vec<Address>>();
+            names.into_iter().map(move |name| format!("{prefix}{}", name.without_keys()))
+        };
+        calls.chain([(self.modules.len(), self.node)]).flat_map(named).collect()
+    }
+}
+
+fn module_prefix(modules: &[String]) -> String {
+    modules.iter().flat_map(|name| ["module.", name, "."]).collect()
 }
 
 fn is_expression(value: &Value) -> bool {

@@ -49,6 +49,11 @@ impl Path {
         }
     }
 
+    /// It lies in the attribute where a provider merges its default tags or labels with the resource's.
+    pub fn is_in_merged_tags(&self) -> bool {
+        matches!(self.top(), "tags_all" | "effective_labels" | "terraform_labels")
+    }
+
     #[must_use]
     pub fn join(&self, step: Step) -> Self {
         Self(self.0.iter().cloned().chain([step]).collect())

@@ -16,6 +16,15 @@ impl Digest {
         Self::from(blake3::hash(text.as_bytes()))
     }
 
+    /// Of several digests, in their order.
+    pub fn of_all(digests: impl IntoIterator<Item = Self>) -> Self {
+        let mut hasher = blake3::Hasher::new();
+        for digest in digests {
+            hasher.update(&digest.0.to_le_bytes());
+        }
+        Self::from(hasher.finalize())
+    }
+
     /// Equal only for values that are written alike.
     pub fn exact(value: &Value) -> Self {
         Self::of_text(&value.to_string())

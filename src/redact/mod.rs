@@ -52,6 +52,13 @@ impl<T> Redacted<T> {
     }
 }
 
+impl<'a> Redacted<Document<'a>> {
+    /// For a plan that was read back from the store, which holds no other kind.
+    pub fn stored(document: Document<'a>) -> Self {
+        Self(document)
+    }
+}
+
 /// Redacts a plan. `earlier` are the traces of the workspace's last JSON plan: printed text has no
 /// masks, so they are its only way to know a secret that was copied.
 pub fn plan<'a>(mut document: Document<'a>, key: &Key, earlier: &Traces) -> (Redacted<Document<'a>>, Redacted<Traces>) {

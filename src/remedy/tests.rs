@@ -19,6 +19,8 @@ pub fn parts(remote: &Value, wanted: &Value) -> Vec<Part> {
         configured: Configured::Maybe,
         source: None,
         remote_varies: false,
+        sibling: None,
+        key_prefix: None,
     };
     compare::units(remote, wanted).into_iter().map(part).collect()
 }
@@ -43,6 +45,7 @@ pub fn finding(cause: Cause, wanted: Value, remote: Value) -> Finding {
         remote_id: None,
         foreign_module: None,
         evidence: Default::default(),
+        terms: Default::default(),
     }
 }
 

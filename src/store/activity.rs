@@ -29,6 +29,7 @@ impl Activity {
             ActivityKind::Regressed => "Regressed".into(),
             ActivityKind::Assigned if self.detail.is_empty() => format!("{who} took the assignee off"),
             ActivityKind::Assigned => format!("{who} assigned it to {}", self.detail),
+            ActivityKind::Acknowledged => format!("{who} acknowledged a hazard"),
             ActivityKind::Noted => format!("{who} left a note"),
             ActivityKind::Reopened | ActivityKind::Snoozed | ActivityKind::Accepted | ActivityKind::Resolved => {
                 format!("{who} {} it", self.kind)
@@ -87,6 +88,16 @@ pub async fn copy(conn: &mut Conn, from: i64, to: i64) -> Result<()> {
     .run(conn)
     .await
     .map(drop)
+}
+
+/// When a person last accepted a problem.
+pub async fn accepted_at(conn: &mut Conn, problem: i64) -> Result<Option<i64>> {
+    let query = sql!(
+        "SELECT MAX(at) FROM activity WHERE problem_id = ? AND kind = ?",
+        problem,
+        ActivityKind::Accepted.as_str()
+    );
+    Ok(query.one::<(Option<i64>,)>(conn).await?.0)
 }
 
 pub async fn last_id(conn: &mut Conn) -> Result<i64> {

@@ -15,13 +15,15 @@ pub struct Stored {
     pub problem_id: i64,
     pub group_key: String,
     pub listed: bool,
+    /// It differs from what was accepted of its problem in its workspace.
+    pub exceeds_acceptance: bool,
     #[sqlx(rename = "body", try_from = "Vec<u8>")]
     pub finding: Packed<Finding>,
 }
 
 fn select() -> Sql {
     sql!(
-        "SELECT f.id, f.workspace_id, w.name AS workspace, f.problem_id, f.group_key, f.listed, f.body
+        "SELECT f.id, f.workspace_id, w.name AS workspace, f.problem_id, f.group_key, f.listed, f.exceeds_acceptance, f.body
          FROM findings f JOIN workspaces w ON w.id = f.workspace_id WHERE TRUE"
     )
 }
@@ -37,6 +39,12 @@ pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Stored>> {
 
 pub async fn with_ids(conn: &mut Conn, ids: &[i64]) -> Result<Vec<Stored>> {
     select().and(sql!("f.listed AND f.id").among(ids.iter().take(BATCH))).all(conn).await
+}
+
+/// All of a problem's listed findings in some workspaces, at most [`BATCH`] of those.
+pub async fn of_problem_in(conn: &mut Conn, problem: i64, workspaces: &[i64]) -> Result<Vec<Stored>> {
+    let wanted = sql!("f.listed AND f.problem_id = ? AND f.workspace_id", problem).among(workspaces);
+    select().and(wanted).then(sql!("ORDER BY f.workspace_id, f.id")).all(conn).await
 }
 
 #[derive(Clone, Copy, Default)]
@@ -83,7 +91,7 @@ pub async fn versions(conn: &mut Conn, scope: &Scope, problem: i64) -> Result<Ve
 fn values(stored: &Stored) -> Sql {
     let (finding, evidence) = (&stored.finding.0, &stored.finding.evidence);
     sql!(
-        "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?",
+        "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?",
         stored.workspace_id,
         stored.problem_id,
         &stored.group_key,
@@ -99,6 +107,7 @@ fn values(stored: &Stored) -> Sql {
         evidence.first.at,
         evidence.last.at,
         to_json(&evidence.versions),
+        stored.exceeds_acceptance,
         pack(finding)
     )
 }
@@ -107,7 +116,7 @@ macro_rules! into_findings {
     ($id:literal) => {
         concat!(
             "INSERT INTO findings (", $id,
-            "workspace_id, problem_id, group_key, listed, active, address, provider, cause, harm, rank, replaces, plans, first_at, last_at, versions, body)"
+            "workspace_id, problem_id, group_key, listed, active, address, provider, cause, harm, rank, replaces, plans, first_at, last_at, versions, exceeds_acceptance, body)"
         )
     };
 }
@@ -122,7 +131,8 @@ pub async fn update(conn: &mut Conn, changed: &[&Stored]) -> Result<()> {
     let tail = "ON CONFLICT (id) DO UPDATE SET problem_id = excluded.problem_id, group_key = excluded.group_key,
         listed = excluded.listed, active = excluded.active, address = excluded.address, provider = excluded.provider,
         cause = excluded.cause, harm = excluded.harm, rank = excluded.rank, replaces = excluded.replaces,
-        plans = excluded.plans, first_at = excluded.first_at, last_at = excluded.last_at, versions = excluded.versions, body = excluded.body";
+        plans = excluded.plans, first_at = excluded.first_at, last_at = excluded.last_at, versions = excluded.versions,
+        exceeds_acceptance = excluded.exceeds_acceptance, body = excluded.body";
     Sql::insert::<()>(conn, into_findings!("id, "), rows, tail).await.map(drop)
 }
 

@@ -1,5 +1,6 @@
 //! All the SQL, written once for SQLite and Postgres. A file for each entity.
 
+pub mod acknowledgements;
 pub mod activity;
 pub mod applies;
 pub mod blobs;

@@ -2,7 +2,7 @@ use std::collections::HashMap;
 
 use super::sql::{Sql, sql};
 use super::{Conn, Position, Result, Scope};
-use crate::classify::{Context, Moment};
+use crate::classify::{self, Context, Moment};
 use crate::observe::Counts;
 use crate::vocabulary::{ApplyStatus, Mode, Verdict};
 
@@ -24,6 +24,7 @@ pub struct Run {
     pub pull_request: Option<i64>,
     pub run_url: Option<String>,
     pub config_hash: Option<String>,
+    pub files_hash: Option<String>,
     pub providers: String,
     pub terraform_version: Option<String>,
     pub idempotency_key: Option<String>,
@@ -31,6 +32,8 @@ pub struct Run {
     pub printed_digest: i64,
     #[sqlx(try_from = "String")]
     pub verdict: Verdict,
+    /// Set once a hazard has been acknowledged.
+    pub current_verdict: Option<String>,
     pub creates: i64,
     pub updates: i64,
     pub deletes: i64,
@@ -53,12 +56,17 @@ impl Run {
             mode: self.mode_given.then_some(self.mode),
             commit: self.commit_id.clone(),
             config_hash: self.config_hash.clone(),
+            files_hash: self.files_hash.clone(),
             providers: serde_json::from_str(&self.providers).unwrap_or_default(),
         }
     }
 
     pub fn counts(&self) -> Counts {
         Counts { create: self.creates, update: self.updates, delete: self.deletes, replace: self.replaces }
+    }
+
+    pub fn current_verdict(&self) -> Verdict {
+        self.current_verdict.as_deref().and_then(|verdict| verdict.parse().ok()).unwrap_or(self.verdict)
     }
 
     pub fn applied(&self) -> Option<ApplyStatus> {
@@ -82,8 +90,8 @@ pub async fn insert(conn: &mut Conn, run: &Run) -> Result<i64> {
         "INSERT INTO runs (workspace_id, at, sequence, received_at, speculative, in_history, mode, mode_given,
              commit_id, branch, pull_request, run_url, config_hash, providers, terraform_version, idempotency_key,
              digest, printed_digest, verdict, creates, updates, deletes, replaces,
-             changes_blob, observation_blob, roster_blob, traces_blob, manifest_blob)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+             changes_blob, observation_blob, roster_blob, traces_blob, manifest_blob, files_hash, observer)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
         run.workspace_id,
         run.position.at,
         run.position.sequence,
@@ -111,17 +119,36 @@ pub async fn insert(conn: &mut Conn, run: &Run) -> Result<i64> {
         run.observation_blob,
         run.roster_blob,
         run.traces_blob,
-        run.manifest_blob
+        run.manifest_blob,
+        &run.files_hash,
+        classify::VERSION
     )
     .number(conn)
     .await
 }
 
 pub async fn judge(conn: &mut Conn, run: &Run) -> Result<()> {
-    sql!("UPDATE runs SET verdict = ?, changes_blob = ? WHERE id = ?", run.verdict.as_str(), run.changes_blob, run.id)
-        .run(conn)
-        .await
-        .map(drop)
+    sql!(
+        "UPDATE runs SET verdict = ?, current_verdict = ?, changes_blob = ? WHERE id = ?",
+        run.verdict.as_str(),
+        &run.current_verdict,
+        run.changes_blob,
+        run.id
+    )
+    .run(conn)
+    .await
+    .map(drop)
+}
+
+/// The runs whose stored plan an earlier classifier observed, newest first.
+pub async fn to_observe_again(conn: &mut Conn, workspace: i64, limit: i64) -> Result<Vec<Run>> {
+    let outdated = sql!("r.observer < ? AND r.manifest_blob IS NOT NULL", classify::VERSION);
+    of(workspace).and(outdated).then(sql!(NEWEST_FIRST, limit)).all(conn).await
+}
+
+pub async fn set_observation(conn: &mut Conn, id: i64, observation_blob: i64, roster_blob: i64) -> Result<()> {
+    let query = "UPDATE runs SET observation_blob = ?, roster_blob = ?, observer = ? WHERE id = ?";
+    sql!(query, observation_blob, roster_blob, classify::VERSION, id).run(conn).await.map(drop)
 }
 
 pub async fn mark_applied(conn: &mut Conn, id: i64, status: ApplyStatus) -> Result<()> {
@@ -153,11 +180,16 @@ pub async fn with_digest(conn: &mut Conn, workspace: i64, digest: i64) -> Result
 pub enum Wanted<'a> {
     Any,
     Digest(i64),
-    Origin { commit: Option<&'a str>, pull_request: Option<i64> },
+    Origin {
+        commit: Option<&'a str>,
+        pull_request: Option<i64>,
+    },
     NotSpeculative,
     WithTraces,
     Clean,
     Before(Position),
+    /// It was in the history by this time.
+    ReceivedBy(i64),
 }
 
 pub async fn latest(conn: &mut Conn, workspace: i64, wanted: Wanted<'_>) -> Result<Option<Run>> {
@@ -170,6 +202,7 @@ pub async fn latest(conn: &mut Conn, workspace: i64, wanted: Wanted<'_>) -> Resu
         Wanted::NotSpeculative => of(workspace).and(sql!("NOT r.speculative")),
         Wanted::WithTraces => of(workspace).and(sql!("r.traces_blob IS NOT NULL")),
         Wanted::Clean => of(workspace).and(sql!("r.in_history AND r.verdict = 'clean'")),
+        Wanted::ReceivedBy(at) => of(workspace).and(sql!("r.in_history AND r.received_at <= ?", at)),
         Wanted::Before(at) => {
             of(workspace).and(sql!("r.in_history AND (r.at, r.sequence) < (?, ?)", at.at, at.sequence))
         }

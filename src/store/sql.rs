@@ -81,6 +81,7 @@ params! {
     String => |text| text.as_str().into(),
     &Option<String> => |text| text.as_deref().into(),
     Vec<u8> => |bytes| Self::Blob(Some(bytes)),
+    Option<Vec<u8>> => |bytes| Self::Blob(bytes),
     &[u8] => |bytes| Self::Blob(Some(bytes.into())),
 }
 

@@ -1,3 +1,4 @@
+use super::runs::Run;
 use super::sql::{Sql, containing, sql};
 use super::{Conn, Result, Scope};
 use crate::classify::{self, DAY};
@@ -19,6 +20,11 @@ pub struct Workspace {
 }
 
 impl Workspace {
+    /// Its findings come from another classifier than this one.
+    pub fn is_outdated(&self) -> bool {
+        self.classifier != classify::VERSION
+    }
+
     pub fn last_verdict(&self) -> Option<Verdict> {
         self.last_verdict.as_deref()?.parse().ok()
     }
@@ -97,9 +103,17 @@ pub async fn silent(conn: &mut Conn, scope: &Scope, now: i64, limit: i64) -> Res
         .await
 }
 
-/// Those whose findings come from another classifier than this one, or all.
+/// Those whose findings or observations come from another classifier than this one, or all.
 pub async fn to_reclassify(conn: &mut Conn, all: bool) -> Result<Vec<i64>> {
-    sql!("SELECT id FROM workspaces WHERE ? OR classifier <> ? ORDER BY id", all, classify::VERSION).numbers(conn).await
+    sql!(
+        "SELECT id FROM workspaces WHERE ? OR classifier <> ?
+             OR id IN (SELECT workspace_id FROM runs WHERE observer < ? AND manifest_blob IS NOT NULL) ORDER BY id",
+        all,
+        classify::VERSION,
+        classify::VERSION
+    )
+    .numbers(conn)
+    .await
 }
 
 /// Even numbers, so that an apply can be placed just after its run.
@@ -118,7 +132,7 @@ pub async fn save(conn: &mut Conn, workspace: &Workspace) -> Result<()> {
 /// Brings what lists show of it up to date with its runs.
 pub async fn sum_up(conn: &mut Conn, id: i64) -> Result<()> {
     let recent: Vec<(i64, i64, String)> =
-        sql!("SELECT id, at, verdict FROM runs WHERE workspace_id = ? AND in_history ORDER BY at DESC, sequence DESC LIMIT 10", id).all(conn).await?;
+        sql!("SELECT id, at, COALESCE(current_verdict, verdict) FROM runs WHERE workspace_id = ? AND in_history ORDER BY at DESC, sequence DESC LIMIT 10", id).all(conn).await?;
     let last = recent.first();
     // Three times its longest recent gap lets a weekend pass.
     let longest_gap = recent.windows(2).map(|pair| pair[0].1 - pair[1].1).max().filter(|_| recent.len() >= 3);
@@ -136,6 +150,12 @@ pub async fn sum_up(conn: &mut Conn, id: i64) -> Result<()> {
     .run(conn)
     .await
     .map(drop)
+}
+
+/// Takes over the current verdict of a run, if that is its last.
+pub async fn set_last_verdict(conn: &mut Conn, run: &Run) -> Result<()> {
+    let query = "UPDATE workspaces SET last_verdict = ? WHERE id = ? AND last_run = ?";
+    sql!(query, run.current_verdict().as_str(), run.workspace_id, run.id).run(conn).await.map(drop)
 }
 
 pub async fn delete(conn: &mut Conn, id: i64) -> Result<()> {

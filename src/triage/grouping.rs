@@ -1,6 +1,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::classify::Finding;
+use crate::compare;
 use crate::plan::value::Digest;
 use crate::plan::{Address, Path};
 use crate::vocabulary::{Cause, Confidence, Pattern};
@@ -33,6 +34,13 @@ fn own_key(finding: &Finding) -> String {
         let path = if finding.rival.is_some() { path.prefix(1) } else { path.without_indexes() };
         (path.is_whole(), place, path.to_string())
     };
+    // One expression is behind these, however many resources it reaches.
+    let unknown_source =
+        finding.parts.first().filter(|part| compare::is_unknown(&part.wanted)).and_then(|part| part.source.as_ref());
+    if finding.cause == Cause::VolatileValue && (finding.path.is_in_merged_tags() || unknown_source.is_some()) {
+        let source = unknown_source.cloned().unwrap_or_else(|| format!("{} {}", provider(finding), finding.path));
+        return [&source, finding.cause.as_str()].join("\n");
+    }
     let own = side(&finding.origin, &finding.path);
     let (_, place, path) = match &finding.rival {
         Some(rival) => side(&finding.address, &finding.path).min(side(&rival.address, &rival.path)),

@@ -29,6 +29,8 @@ words! {
         Resolved,
         Assigned,
         Noted,
+        /// A person acknowledged a hazard that it explains.
+        Acknowledged,
     }
 }
 
@@ -57,7 +59,7 @@ pub fn next_status(facts: Facts) -> Option<(Status, ActivityKind, &'static str)>
         Status::Accepted if !facts.is_covered => Some((
             Status::Open,
             ActivityKind::Reopened,
-            "It has reached another workspace, or now replaces the resource, since it was accepted.",
+            "It is no longer what was accepted: it has reached another workspace, or shows other values, another cause or another action.",
         )),
         _ => None,
     }

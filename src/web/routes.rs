@@ -34,6 +34,7 @@ fn pages() -> Router<App> {
         .route("/runs/{id}", get(run::show))
         .route("/runs/{id}/compare", get(comparison::show))
         .route("/runs/{id}/values", get(values::show))
+        .route("/runs/{id}/acknowledge", post(run::acknowledge))
         .route("/runs/{id}/delete", post(run::delete))
         .route("/search", get(search::show))
         .route("/explain", get(explain::form).post(explain::show).layer(DefaultBodyLimit::disable()))

@@ -8,6 +8,7 @@ mod side_effect;
 
 use serde::{Deserialize, Serialize};
 
+use super::added_keys;
 use super::track::Track;
 use crate::vocabulary::{Cause, Pattern};
 
@@ -31,16 +32,23 @@ const PROOFS: [(Pattern, Rule); 7] = [
 ];
 
 pub fn confirmed(track: &Track) -> Option<Diagnosis> {
+    has_enough_keys(track)?;
     PROOFS.iter().find_map(|(pattern, rule)| rule(track).map(|cause| Diagnosis { pattern: *pattern, cause }))
 }
 
 pub fn suspected(track: &Track, reports_applies: bool) -> Option<Diagnosis> {
+    has_enough_keys(track)?;
     let found = |pattern, cause: Option<Cause>| cause.map(|cause| Diagnosis { pattern, cause });
     found(Pattern::Oscillating, oscillating::suspected(track))
         .or_else(|| found(Pattern::SideEffect, side_effect::suspected(track)))
         .or_else(|| found(Pattern::Phantom, phantom::suspected(track)))
         .or_else(|| found(Pattern::Recurring, recurring::suspected(track)))
         .or_else(|| found(Pattern::Perpetual, perpetual::suspected(track, reports_applies)))
+}
+
+/// A prefix says more than its keys' own tracks only once the keys have been new several times.
+fn has_enough_keys(track: &Track) -> Option<()> {
+    (track.last.difference.key_prefix.is_none() || track.tally.remotes.len() >= added_keys::NEEDED).then_some(())
 }
 
 /// A spelling cause outranks what the circumstances suggest.

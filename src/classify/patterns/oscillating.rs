@@ -1,6 +1,5 @@
 //! Applies take turns: one undoes what the one before did.
 
-use super::perpetual::follows_other_state;
 use crate::classify::rivalry::can_be_contested;
 use crate::classify::track::Track;
 use crate::vocabulary::{Cause, Confidence};
@@ -11,7 +10,7 @@ pub fn confirmed(track: &Track) -> Option<Cause> {
         return Some(Cause::CompetingOwner);
     }
     // A to B to A, with no edit: the value is computed from what the last apply left.
-    (track.moves.swings >= 2 && !follows_other_state(&track.last.difference)).then_some(Cause::VolatileValue)
+    (track.moves.swings >= 2 && !track.last.difference.follows_other_state()).then_some(Cause::VolatileValue)
 }
 
 pub fn suspected(track: &Track) -> Option<Cause> {

@@ -29,11 +29,9 @@ pub fn confirmed(track: &Track) -> Option<Cause> {
         None if difference.path.is_whole() || difference.is_unknown() && difference.inputs.is_none() => {
             streak.survived >= 2 || (streak.survived == 1 && !streak.began_as_edit)
         }
-        // An edit that only respells a value and then fails to apply is still an edit.
+        // A failed apply proves nothing, for `1.30` and `1.3` look alike too.
         None if difference.is_spelling() || difference.is_unknown() => {
-            streak.survived > 0
-                || streak.after_create
-                || (streak.failed + streak.likely_survived > 0 && !streak.began_as_edit)
+            streak.survived > 0 || streak.after_create || (streak.likely_survived > 0 && !streak.began_as_edit)
         }
         // One apply, then a third value from outside, is drift that happened once.
         None => {
@@ -50,7 +48,8 @@ pub fn suspected(track: &Track, reports_applies: bool) -> Option<Cause> {
     if !track.is_open || track.last.read.is_some() {
         return None;
     }
-    if (is_volatile(track) || track.moves.unapplied >= 2 || track.moves.unseen >= 3) && !follows_other_state(difference)
+    if (is_volatile(track) || track.moves.unapplied >= 2 || track.moves.unseen >= 3)
+        && !difference.follows_other_state()
     {
         return Some(Cause::VolatileValue);
     }
@@ -71,12 +70,7 @@ fn is_volatile(track: &Track) -> bool {
     let needed = if difference.source.is_some() && moves.unapplied == 0 { 3 } else { 2 };
     // A data source's values do not depend on the commit.
     let outruns_applies = difference.source.is_some() && moves.unapplied >= 2 && moves.wanted.len() >= 4;
-    (moves.proven >= needed || outruns_applies) && !follows_other_state(difference)
-}
-
-/// Another workspace's outputs move when someone edits that workspace.
-pub fn follows_other_state(difference: &Difference) -> bool {
-    difference.source.as_ref().is_some_and(|source| source.contains("remote_state.") || source.contains("_outputs."))
+    (moves.proven >= needed || outruns_applies) && !difference.follows_other_state()
 }
 
 fn cause(track: &Track) -> Cause {
@@ -91,10 +85,20 @@ fn cause(track: &Track) -> Cause {
         None if is_configured(track) => Cause::VolatileValue,
         None => Cause::AlwaysUnknown,
         Some(cause) if cause.is_spelling() => cause,
+        Some(Cause::ServerDefault) if is_added_from_outside(track) => Cause::ExternalWriter,
         Some(_) if keeps_moving && streak.stubborn != Some(difference.remote.gist) => Cause::ExternalWriter,
         Some(Cause::NotPersisted) if is_first_page(difference) => Cause::ReadFailure,
         Some(cause) => cause,
     }
+}
+
+/// A server adds its default at every write. An addition that is listed as drift is someone else's
+/// if it was once absent, or comes on top of what the write left.
+fn is_added_from_outside(track: &Track) -> bool {
+    let difference = &track.last.difference;
+    let is_on_top =
+        !difference.is_drift() || track.tally.usual_remote.is_some_and(|usual| usual != difference.remote.gist);
+    difference.saved.is_some() && (track.came_after_clean_plan || is_on_top || difference.key_prefix.is_some())
 }
 
 fn is_configured(track: &Track) -> bool {

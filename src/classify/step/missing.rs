@@ -25,7 +25,9 @@ impl Step<'_> {
         }
         let is_unsaid = |change: &&Change| {
             matches!(change.action, Action::Replace | Action::Delete | Action::Forget)
-                || (!track.path().is_whole() && change.touches(track.path()))
+                || (!track.path().is_whole()
+                    && track.last.difference.key_prefix.is_none()
+                    && change.touches(track.path()))
         };
         if change.is_some_and(is_unsaid) {
             return;

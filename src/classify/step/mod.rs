@@ -1,16 +1,14 @@
 mod missing;
+mod reading;
 mod showing;
 
 use std::collections::{BTreeMap, HashMap};
 
 use super::planned::{Applied, Planned};
 use super::revision::{Edit, Revision};
-use super::track::{Read, Track};
-use super::verdict::{Reading, Root};
-use super::{History, Run, patterns};
+use super::{History, Run, Tracks};
 use crate::observe::Change;
 use crate::plan::{Address, Path};
-use crate::vocabulary::{Cause, Pattern};
 
 /// One plan, beside the history as it stood before.
 pub struct Step<'a> {
@@ -73,36 +71,16 @@ impl<'a> Step<'a> {
         (before != now).then(|| (before.clone(), now.clone()))
     }
 
-    pub fn reading(&self, change: &Change, read: Option<Read>, tracks: Option<&Vec<Track>>) -> Reading {
-        let tracks = tracks.filter(|_| !change.is_deposed).map_or(&[][..], Vec::as_slice);
-        let shown = tracks.iter().filter(|track| track.last.plan == self.history.plans && track.is_open);
-        let roots = shown.map(|track| Root {
-            path: track.path().clone(),
-            cause: track.last.difference.cause(),
-            is_harmless_repeat: is_harmless_repeat(track),
-            is_unedited: !track.streak.began_as_edit
-                || track.streak.survived > 0
-                || (track.moves.unapplied > 0 && !self.has_new_commit()),
-        });
-        let mut reading = Reading::of(change, read, roots.collect());
-        if !reading.roots.is_empty() {
-            reading.outlasting_outputs.clone_from(&self.history.created_outputs);
+    /// Whether a change is known to have been applied without an error. A provider may save the
+    /// wanted value although the apply failed, so that alone does not count.
+    fn has_succeeded(&self, address: &Address, planned: &Planned, now: Option<&Change>) -> bool {
+        match planned.reported {
+            Some(Applied::Done) => true,
+            Some(_) => planned.has_landed(address, self.run),
+            None => {
+                let has_new_value = |now| !self.history.just_applied && planned.unknown_has_landed(now, self.run);
+                self.applied[address] == Applied::Done || now.is_some_and(has_new_value)
+            }
         }
-        reading
     }
-
-    fn has_new_commit(&self) -> bool {
-        matches!(self.edit_since_last_plan(), Some(Edit::Proven | Edit::Possible))
-    }
-}
-
-/// Proven perpetual and harmless with these very values, which an earlier run showed too.
-fn is_harmless_repeat(track: &Track) -> bool {
-    let difference = &track.last.difference;
-    let is_proven = patterns::confirmed(track)
-        .is_some_and(|found| found.pattern == Pattern::Perpetual && found.cause.is_harmless());
-    // Something that was added by hand also reads as a server default, until it outlasts an apply.
-    let has_outlasted =
-        difference.cause() != Some(Cause::ServerDefault) || track.streak.stubborn == Some(difference.remote.gist);
-    is_proven && has_outlasted && track.streak.is_repeat
 }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::Step;
+use super::{Step, Tracks};
+use crate::classify::added_keys;
 use crate::classify::evidence::ProofKind;
 use crate::classify::planned::Applied;
 use crate::classify::revision::Edit;
 use crate::classify::track::{Read, Sighting, Since, Track};
-use crate::classify::verdict::Reading;
-use crate::observe::{Change, Difference, Misread};
+use crate::observe::{Change, Difference, Misread, Role};
 use crate::plan::value::Digest;
 use crate::plan::{Address, Path};
 use crate::vocabulary::Action;
@@ -47,7 +47,7 @@ impl Step<'_> {
             plan: self.history.plans,
             action,
             difference,
-            whole_wanted: Digest::default(),
+            manner: Digest::default(),
             revision: self.revision,
             lists_drift: self.run.observation.lists_drift,
             version: self.run.context.version_of(provider).cloned(),
@@ -69,18 +69,22 @@ impl Step<'_> {
         let blamed = change.roots().chain(change.differences.iter().filter(is_reported));
         let mut all: Vec<_> = blamed
             .map(|difference| Sighting {
-                whole_wanted: change.wanted.get(difference.path.top()).copied().unwrap_or_default(),
                 is_part_of_misread: read.is_some(),
                 ..self.sighting(change.action, &change.provider, self.with_hidden_drift(change, difference), None)
             })
             .collect();
+        let added_keys = added_keys::differences(change).into_iter();
+        all.extend(added_keys.map(|difference| self.sighting(change.action, &change.provider, difference, None)));
         if read.is_some() || (change.action == Action::Update && change.differences.is_empty() && !change.is_import) {
             let shared = change.roots().map(|root| root.path.clone()).reduce(|shared, path| shared.shared_with(&path));
+            let whole = change.whole().filter(|whole| whole.role == Role::Root).unwrap_or_default();
             all.push(Sighting {
                 blank_attribute: shared.filter(|path| !path.is_whole()),
-                ..self.sighting(change.action, &change.provider, Difference::default(), read.cloned())
+                ..self.sighting(change.action, &change.provider, whole, read.cloned())
             });
         }
+        let manner = change.manner();
+        all.iter_mut().for_each(|sighting| sighting.manner = manner);
         all
     }
 
@@ -94,10 +98,8 @@ impl Step<'_> {
         let is_reported = |track: &Track| {
             track.tally.just_disturbed && !now.difference.path.is_whole() && track.path().overlaps(&now.difference.path)
         };
-        let at = tracks
-            .iter()
-            .position(|track| *track.path() == now.difference.path || is_reported(track))
-            .unwrap_or_else(|| {
+        let at =
+            tracks.iter().position(|track| track.place() == now.place() || is_reported(track)).unwrap_or_else(|| {
                 tracks.push(Track::new(&change.address, now.clone()));
                 tracks.len() - 1
             });
@@ -120,7 +122,9 @@ impl Step<'_> {
         let is_same = planned.is_some_and(|planned| planned.wanted_the_same(change, difference, &self.revision));
         let is_new_object = planned.is_some_and(|planned| matches!(planned.action, Action::Create | Action::Replace));
         let mut applied = self.applied(address, &difference.path);
-        if track.is_open && applied != Applied::Failed {
+        // A provider may save the wanted value although the apply failed.
+        let has_failed = planned.is_some_and(|planned| planned.reported.is_some_and(|one| one != Applied::Done));
+        if track.is_open && applied != Applied::Failed && (!has_failed || difference.is_unknown()) {
             applied = applied.max(sign_of_apply(&track.last, now));
         }
         let is_unedited = |one: &Difference| {
@@ -152,6 +156,7 @@ impl Step<'_> {
         Since {
             applied,
             is_edit,
+            is_import: change.is_import,
             created: is_new_object && is_same && self.applied[address] == Applied::Done,
             inconsistent: is_same
                 && planned
@@ -160,6 +165,9 @@ impl Step<'_> {
             beside_edit: change
                 .roots()
                 .any(|other| other.path != difference.path && !other.is_unknown() && !is_unedited(other)),
+            was_clean: self.was_there(change)
+                && planned.is_none_or(|planned| !planned.writes(&difference.path))
+                && self.upgrade_of(&change.provider).is_none(),
             edit_ruled_out: self.edit_since_last_plan() == Some(Edit::RuledOut),
             triggers: if track.is_open || is_edit { Vec::new() } else { self.triggers(change, &difference.path) },
         }
@@ -179,10 +187,10 @@ impl Step<'_> {
     }
 
     /// A failed plan whose error shows that the provider went on from reading to deleting.
-    pub fn attempted_deletes(&self, tracks: &mut BTreeMap<Address, Vec<Track>>) -> Vec<Reading> {
+    pub fn attempted_deletes(&self, tracks: &mut Tracks) -> Vec<Change> {
         let errors = self.run.observation.diagnostics.iter().filter(|error| error.tried_to_delete());
         let errors: BTreeMap<_, _> = errors.filter_map(|error| Some((error.address.as_ref()?, error))).collect();
-        let mut readings = Vec::new();
+        let mut deletes = Vec::new();
         for (address, error) in errors {
             let mut change = Change::bare(address.clone(), Action::Delete);
             change.provider = address.resource_type().split('_').next().unwrap_or_default().into();
@@ -197,9 +205,9 @@ impl Step<'_> {
                 track.evidence.note(ProofKind::TriedToDelete, self.run.moment);
                 track.evidence.last_error = Some(error.summary.clone());
             }
-            readings.push(self.reading(&change, Some(Read::TriedToDelete), Some(tracks)));
+            deletes.push(change);
         }
-        readings
+        deletes
     }
 }
 

@@ -29,6 +29,7 @@ impl Track {
             contenders: Vec::new(),
             rivalry: None,
             proven: None,
+            came_after_clean_plan: false,
             has_stopped: false,
             quiet_plans: 0,
             evidence: Evidence::default(),
@@ -37,6 +38,10 @@ impl Track {
 
     pub fn path(&self) -> &Path {
         &self.last.difference.path
+    }
+
+    pub fn place(&self) -> (&Path, Option<&str>) {
+        self.last.place()
     }
 
     /// Unset and empty are the same, unless someone has edited the one into the other.
@@ -68,9 +73,7 @@ impl Track {
         if !self.streak.began_as_edit {
             remember(&mut self.tally.remotes, now.difference.remote.gist);
         }
-        let values = (now.difference.remote.exact, now.difference.wanted.exact, now.whole_wanted);
-        self.streak.is_repeat = self.streak.seen.contains(&values);
-        remember(&mut self.streak.seen, values);
+        self.came_after_clean_plan |= !was_open && since.was_clean && now.difference.saved.is_some();
         self.streak.plans += 1;
         self.streak.inconsistent |= since.inconsistent;
         self.streak.already_exists |= since.already_exists;
@@ -122,6 +125,7 @@ impl Track {
                 began_as_edit: since.is_edit,
                 began_unedited: since.edit_ruled_out,
                 after_create: since.created,
+                began_as_import: since.is_import,
                 ..Streak::default()
             };
         }
@@ -153,7 +157,7 @@ impl Track {
                 self.tally.survived += 1;
             }
             Applied::Likely => streak.likely_survived += 1,
-            Applied::Failed => streak.failed += 1,
+            Applied::Failed => {}
             Applied::No | Applied::Unknown | Applied::Perhaps => {
                 streak.moved_alone |= has_moved && difference.saved.is_some() && since.applied == Applied::No;
                 return ProofKind::Shown;
@@ -163,6 +167,8 @@ impl Track {
         let was_read_back = now.lists_drift && difference.saved.is_none();
         if since.applied != Applied::Failed && (!has_moved || was_read_back) {
             streak.stubborn = Some(difference.remote.gist);
+            streak.is_restamped = has_moved && then.saved.is_none() && since.applied == Applied::Done;
+            self.tally.usual_remote = self.tally.usual_remote.filter(|_| !was_read_back).or(streak.stubborn);
         }
         ProofKind::WantedAgain
     }
@@ -239,12 +245,17 @@ impl Track {
     /// Keeps what the evidence now proves.
     pub fn conclude(&mut self) {
         let Some(found) = patterns::confirmed(self) else { return };
-        // A passing drift on top of a perpetual difference is not its cause.
+        // A passing drift on top of a perpetual difference is neither its cause nor its value.
+        let (now, remote) = (&self.last.difference, Some(self.last.difference.remote.gist));
         let is_stray = self.proven.as_ref().is_some_and(|(proven, then)| {
+            let is_one_other_value = self.tally.remotes.len() <= 2 && proven.cause != Cause::ExternalWriter;
+            let is_unlike = then.difference.cause() != now.cause()
+                || (then.difference.remote.gist != now.remote.gist
+                    && (found.cause.is_harmless() || is_one_other_value));
             (proven.pattern, found.pattern) == (Pattern::Perpetual, Pattern::Perpetual)
-                && then.difference.wanted.gist == self.last.difference.wanted.gist
-                && then.difference.cause() != self.last.difference.cause()
-                && self.streak.stubborn != Some(self.last.difference.remote.gist)
+                && then.difference.wanted.gist == now.wanted.gist
+                && is_unlike
+                && ![self.streak.stubborn, self.tally.usual_remote].contains(&remote)
         });
         if !is_stray {
             self.proven = Some((found, self.last.clone()));
@@ -262,8 +273,11 @@ impl Track {
     /// Nothing more can come of it.
     pub fn is_spent(&self) -> bool {
         const REMEMBERED_FOR_PLANS: u32 = 500;
-        let was_only_an_edit =
-            self.streak.began_as_edit && self.tally.vanishings.is_empty() && self.tally.survived == 0;
+        // What an import has set may be undone by the object's other owner.
+        let was_only_an_edit = self.streak.began_as_edit
+            && !self.streak.began_as_import
+            && self.tally.vanishings.is_empty()
+            && self.tally.survived == 0;
         self.proven.is_none() && !self.is_open && (was_only_an_edit || self.quiet_plans > REMEMBERED_FOR_PLANS)
     }
 }

@@ -23,8 +23,8 @@ pub struct Sighting {
     pub plan: u32,
     pub action: Action,
     pub difference: Difference,
-    /// The gist of all that is wanted for its top-level attribute.
-    pub whole_wanted: Digest,
+    /// The action, as [`crate::observe::Change::manner`] gives it.
+    pub manner: Digest,
     pub revision: Revision,
     pub lists_drift: bool,
     pub version: Option<String>,
@@ -33,6 +33,13 @@ pub struct Sighting {
     pub blank_attribute: Option<Path>,
     /// It is one of several blanks, which the resource's own track answers for.
     pub is_part_of_misread: bool,
+}
+
+impl Sighting {
+    /// What tells its track from the resource's others.
+    pub fn place(&self) -> (&Path, Option<&str>) {
+        (&self.difference.path, self.difference.key_prefix.as_deref())
+    }
 }
 
 /// What a read did, where that is the whole resource's trouble.
@@ -53,6 +60,7 @@ pub struct Since {
     pub is_edit: bool,
     /// The resource was made with this very value wanted.
     pub created: bool,
+    pub is_import: bool,
     pub inconsistent: bool,
     pub already_exists: bool,
     /// Another attribute of the resource is being edited, which can bring artefacts with it.
@@ -60,6 +68,8 @@ pub struct Since {
     /// What was applied just before, other than this attribute: its own resource or a related one.
     pub triggers: Vec<(Address, Path)>,
     pub edit_ruled_out: bool,
+    /// The plan before had the resource, and no difference at this path.
+    pub was_clean: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -79,6 +89,8 @@ pub struct Track {
     pub rivalry: Option<Rivalry>,
     /// What has been proven, with the sighting that showed it. An edit does not undo it.
     pub proven: Option<(Diagnosis, Sighting)>,
+    /// It has appeared as drift after a clean plan, so the remote side does not add it at each write.
+    pub came_after_clean_plan: bool,
     pub has_stopped: bool,
     /// Plans that could have shown it since it was last seen, and did not.
     pub quiet_plans: u32,
@@ -93,21 +105,19 @@ pub struct Streak {
     /// The plan before it had the same commit and variables.
     pub began_unedited: bool,
     pub after_create: bool,
+    pub began_as_import: bool,
     pub plans: u32,
     /// Applies after which the next plan wanted it again.
     pub survived: u32,
     pub likely_survived: u32,
-    pub failed: u32,
     pub inconsistent: bool,
     pub already_exists: bool,
     /// The remote value was the same before and after an apply, or the apply itself read it back.
     pub stubborn: Option<Digest>,
     /// The remote value moved while nobody applied anything.
     pub moved_alone: bool,
-    /// The exact values of earlier plans.
-    pub seen: Vec<(Digest, Digest, Digest)>,
-    /// The latest plan's values were among those.
-    pub is_repeat: bool,
+    /// The last apply itself left another remote value than the one before.
+    pub is_restamped: bool,
 }
 
 /// What has happened since the wanted value last changed.
@@ -125,6 +135,8 @@ pub struct Tally {
     /// The runs that showed it last before it went by itself, and whether no apply is certain.
     pub vanishings: Vec<(Moment, bool)>,
     pub remotes: Vec<Digest>,
+    /// The first remote value that outlasted an apply.
+    pub usual_remote: Option<Digest>,
     /// What was applied before every one of its appearances.
     pub triggers: Vec<(Address, Path)>,
     /// How many appearances those are.

@@ -13,12 +13,12 @@ use chrono::Utc;
 
 use self::child::Ended;
 use self::invocation::{Invocation, Verb};
-use super::push::announce;
 use super::push::entry::{Entry, Plan};
 use super::push::names::Names;
 use super::push::options::Options;
 use super::push::outcome::{self, Outcome};
 use super::push::poster::Poster;
+use super::push::{announce, files};
 use super::report;
 use crate::pipeline::{Environment, Job};
 
@@ -116,7 +116,9 @@ impl<'a> Reporter<'a> {
         let Some(file) = self.invocation.file.as_ref().filter(|_| self.invocation.verb == Verb::Apply) else {
             return Ok(None);
         };
-        Ok(Some(Plan { may_be_known: true, ..self.invocation.show(file).await? }))
+        let plan = self.invocation.show(file).await?;
+        let files = files::module_digest(&plan, &self.invocation.folder.join(file), Job::in_ci(&self.env).is_some());
+        Ok(Some(Plan { may_be_known: true, files, ..plan }))
     }
 
     async fn post(&self, entries: Vec<Entry>) -> anyhow::Result<Vec<Outcome>> {

@@ -39,8 +39,12 @@ pub async fn entries(
     for entry in &mut entries {
         if let Some(Ok(plan)) = &mut entry.plan {
             plan.at = plan.at.or(Some(reading.started));
+            let folder = invocation.folder.join(entry.unit.as_deref().unwrap_or("."));
+            if !plan.may_be_known && folder.is_dir() {
+                plan.files = files::planned_module_digest(&folder);
+            }
             if plan.saved.providers.is_empty() {
-                let lock = invocation.folder.join(entry.unit.as_deref().unwrap_or(".")).join(".terraform.lock.hcl");
+                let lock = folder.join(".terraform.lock.hcl");
                 plan.saved.providers = saved::providers(&std::fs::read_to_string(lock).unwrap_or_default());
             }
         }

@@ -168,6 +168,8 @@ fn for_advice(finding: &Finding) -> classify::Finding {
         configured: Configured::Maybe,
         source: None,
         remote_varies: difference.remote_varies,
+        sibling: difference.sibling.clone(),
+        key_prefix: difference.key_prefix.clone(),
     };
     classify::Finding {
         origin: Address::new(&told.address),
@@ -190,5 +192,6 @@ fn for_advice(finding: &Finding) -> classify::Finding {
         remote_id: None,
         foreign_module: told.module_source.clone(),
         evidence: Default::default(),
+        terms: Default::default(),
     }
 }

@@ -31,6 +31,8 @@ pub struct Plan {
     pub is_printed: bool,
     pub is_errored: bool,
     pub saved: Saved,
+    /// Of all the files of its module, where they are at hand.
+    pub files: Option<blake3::Hash>,
 }
 
 #[derive(Clone)]

@@ -2,13 +2,18 @@
 
 use std::io::Read;
 use std::path::Path;
+use std::time::SystemTime;
 
 use anyhow::Context;
 
 use super::entry::Plan;
+use crate::cli::report;
 use crate::cli::terraform::TerraformArgs;
+use crate::pipeline::module_files::{self, ModuleFiles};
 use crate::pipeline::saved::Saved;
+use crate::plan::Document;
 use crate::plan::input::{self, DEFAULT_LIMIT};
+use crate::text::printable;
 
 /// A file, or for `-` standard input, unpacked.
 pub fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
@@ -55,4 +60,26 @@ pub async fn saved_plan(path: &Path, bytes: &[u8], terraform: &TerraformArgs) ->
     let folder = Path::new(".").join(folder.unwrap_or("".as_ref()));
     let plan = Plan::of_output(&terraform.show(&folder, copy.path()).await?)?;
     Ok(Plan { saved: saved.unwrap_or_default(), ..plan })
+}
+
+/// Of the module that the plan in `file` was made from: the file's folder, or else the current one.
+/// Only a CI job's checkout is known to be as it was planned, whatever its files' times.
+pub fn module_digest(plan: &Plan, file: &Path, is_in_ci: bool) -> Option<blake3::Hash> {
+    let document = Document::parse(&plan.json).ok()?;
+    let written = file.metadata().ok().filter(|file| file.is_file()).and_then(|file| file.modified().ok());
+    let planned_at = if is_in_ci { None } else { Some(written.max(plan.at.map(SystemTime::from))?) };
+    let folders = [Path::new(".").join(file.parent()?), ".".into()];
+    let declares_it = |found: &Result<ModuleFiles, _>| found.as_ref().map_or(true, |files| files.declare(&document));
+    let files = folders.iter().filter_map(|folder| ModuleFiles::find(folder).transpose()).find(declares_it)?;
+    files.and_then(|files| files.digest(planned_at)).map_err(warn_of_no_digest).ok()
+}
+
+/// Of a module that has just been planned.
+pub fn planned_module_digest(folder: &Path) -> Option<blake3::Hash> {
+    let files = ModuleFiles::find(folder).transpose()?;
+    files.and_then(|files| files.digest(None)).map_err(warn_of_no_digest).ok()
+}
+
+fn warn_of_no_digest(why: module_files::Error) {
+    report::warn(format!("no digest of the module's files is sent: {}", printable(&why.to_string())));
 }

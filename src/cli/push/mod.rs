@@ -55,16 +55,18 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let env = Environment::current();
     // Outside CI nothing says that the file was made from the checkout that it lies in.
-    let poster = args.options.poster(Job::in_ci(&env).unwrap_or_default())?;
+    let job = Job::in_ci(&env);
+    let (is_in_ci, poster) = (job.is_some(), args.options.poster(job.unwrap_or_default())?);
     let names = Names::new(&args.options.server, &poster.job, ".".as_ref());
     let outcomes = if args.file.is_dir() {
         anyhow::ensure!(
             args.status.is_none() && args.run.is_none(),
             "--status and --run are for an apply's output, not a folder"
         );
-        push_folder(&args, &poster, &names).await?
+        push_folder(&args, &poster, &names, is_in_ci).await?
     } else {
-        let entries = args.entries().await.with_context(|| printable(&args.file.to_string_lossy()).into_owned())?;
+        let entries =
+            args.entries(is_in_ci).await.with_context(|| printable(&args.file.to_string_lossy()).into_owned())?;
         let has_plan = entries.iter().any(|entry| entry.plan.is_some());
         anyhow::ensure!(has_plan || !args.options.gate, "--gate needs a plan, and this is the output of an apply");
         poster.post_all(entries, |unit| names.of(unit)).await?
@@ -91,11 +93,12 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(code.into())
 }
 
-async fn push_folder(args: &Args, poster: &Poster, names: &Names) -> anyhow::Result<Vec<Outcome>> {
+async fn push_folder(args: &Args, poster: &Poster, names: &Names, is_in_ci: bool) -> anyhow::Result<Vec<Outcome>> {
     let post = async |(workspace, path): (String, PathBuf)| {
         let name = || printable(&path.to_string_lossy()).into_owned();
         match files::plan(&path, &args.terraform).await {
             Ok(mut plan) => {
+                plan.files = files::module_digest(&plan, &path, is_in_ci);
                 plan.at = args.at.or(plan.at);
                 poster.post(workspace, vec![Entry::of(plan)]).await
             }
@@ -106,7 +109,7 @@ async fn push_folder(args: &Args, poster: &Poster, names: &Names) -> anyhow::Res
 }
 
 impl Args {
-    async fn entries(&self) -> anyhow::Result<Vec<Entry>> {
+    async fn entries(&self, is_in_ci: bool) -> anyhow::Result<Vec<Entry>> {
         let bytes = files::read(&self.file)?;
         let mut entries = if self.status.is_some() {
             let text = input::decode_log(&bytes);
@@ -123,7 +126,10 @@ impl Args {
         };
         if let [only] = &mut entries[..] {
             match (&mut only.plan, &mut only.apply) {
-                (Some(Ok(plan)), _) => plan.at = self.at.or(plan.at),
+                (Some(Ok(plan)), _) => {
+                    plan.files = files::module_digest(plan, &self.file, is_in_ci);
+                    plan.at = self.at.or(plan.at);
+                }
                 (_, Some(apply)) => (apply.at, apply.run) = (self.at.or(apply.at), self.run),
                 _ => {}
             }

@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
+use crate::classify::JudgedChange;
 use crate::cli::{client, report};
 use crate::text::printable;
-use crate::vocabulary::{Class, Verdict};
+use crate::vocabulary::{ChangeOrigin, Class, Verdict};
 use crate::web::api::posting::ApplyReceipt;
 use crate::web::api::runs::Run;
 
@@ -38,13 +39,15 @@ impl Outcome {
         for run in &self.runs {
             let applied = run.apply_status.map(|status| format!("; apply {status}"));
             let standing = applied.or(run.speculative.then(|| "; speculative".into())).unwrap_or_default();
-            let meaning = report::meaning(run.verdict, &run.changes);
-            text += &format!("{name}: {}, {meaning}{standing} ({})\n", run.verdict, printable(&run.url));
+            let meaning = report::meaning(run.verdict_now(), &run.changes);
+            text += &format!("{name}: {}, {meaning}{standing} ({})\n", run.verdict_now(), printable(&run.url));
         }
         if let Some(run) = self.runs.last().filter(|run| run.apply_status.is_none()) {
             text += &report::changes(&run.changes);
             let site = run.url.rsplit_once("/runs/").map_or("", |(site, _)| site);
-            let unfolded = run.changes.iter().filter(|change| change.class != Class::Noise);
+            // Drift or an edit beside a known flap is not that flap.
+            let may_flap = |change: &&JudgedChange| matches!(change.origin, ChangeOrigin::Flap | ChangeOrigin::Unknown);
+            let unfolded = run.changes.iter().filter(|change| change.class != Class::Noise).filter(may_flap);
             for (change, finding) in
                 unfolded.filter_map(|change| Some((change, change.findings.first()?))).take(MAX_LINKS)
             {
@@ -88,7 +91,7 @@ pub fn complain(outcomes: &[Outcome], is_fatal: impl Fn(&anyhow::Error) -> bool)
 /// Says what went wrong, and gives the exit code. The gate goes by each workspace's last plan.
 pub fn conclude(outcomes: &[Outcome], gate: bool) -> u8 {
     let has_failed = complain(outcomes, |error| gate || !is_unreachable(error));
-    let worst = outcomes.iter().filter_map(|outcome| Some(outcome.runs.last()?.verdict)).min();
+    let worst = outcomes.iter().filter_map(|outcome| Some(outcome.runs.last()?.verdict_now())).min();
     match worst.filter(|_| gate) {
         Some(Verdict::Hazard) => HAZARD,
         _ if has_failed => FAILED,

@@ -113,6 +113,7 @@ impl Poster {
             ("at", plan.at.map(|at| at.to_rfc3339())),
             ("mode", self.mode.or(plan.saved.mode).map(|mode| mode.to_string())),
             ("config_hash", config_hash),
+            ("files_hash", plan.files.map(|digest| key.digest("files", digest.as_bytes()).to_string())),
             ("plan_sha256", Some(plan.sha256)),
         ];
         query.extend(plan.saved.providers.into_iter().map(|provider| ("provider", Some(provider))));

@@ -10,6 +10,10 @@ pub use self::names::are_two_kinds_of_handle;
 /// Longer texts are prose or documents, though one may stand against its hash.
 const MAX_LENGTH: usize = 2048;
 
+pub fn is_instant(text: &str) -> bool {
+    text.contains(['-', ':']) && times::instant(text).is_some()
+}
+
 /// Tried with the sides in both orders, so a rule may take `short` for the shorter spelling.
 pub fn differs(short: &str, long: &str) -> bool {
     fn equal<T: PartialEq>(read: fn(&str) -> Option<T>, a: &str, b: &str) -> bool {

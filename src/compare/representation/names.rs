@@ -4,7 +4,7 @@ use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
 use crate::compare::escaping::base64_bytes;
-use crate::compare::not_persisted::is_opaque;
+use crate::compare::not_persisted::{is_generated_id, is_opaque};
 use crate::text::regex;
 
 /// Words that many APIs take for one another.
@@ -110,7 +110,7 @@ pub fn is_quoted(plain: &str, quoted: &str) -> bool {
     }) || (plain.contains('.') && quoted.contains('"') && quoted.replace('"', "") == plain.replace('"', ""))
 }
 
-/// A name against its path, ARN, URL or fully qualified form.
+/// A name against its path, ARN, URL or fully qualified form, or an id against the same after its account.
 pub fn is_short_for(short: &str, long: &str) -> bool {
     if short.is_empty() || short.contains(char::is_whitespace) && !long.ends_with('.') {
         return false;
@@ -136,6 +136,8 @@ pub fn is_short_for(short: &str, long: &str) -> bool {
         || (short.contains(char::is_alphabetic) && regex!(r"^(\.[a-z][a-z0-9-]*){2,}\.?$").is_match(suffix))
         || (long.starts_with("arn:") && long.ends_with(&format!(":{short}:root")))
         || is_same_project_path(short, long)
+        || (is_generated_id(short)
+            && long.strip_suffix(short).is_some_and(|head| regex!(r"^\d{6,}[/:]$").is_match(head)))
         || (long.contains("/projects/")
             && regex!(r"/(?:alpha|beta|v1(?:alpha|beta)\d*)/").replace(long, "/v1/") == short)
 }

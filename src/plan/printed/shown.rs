@@ -1,6 +1,6 @@
 //! A printed difference, and the two values that it stands for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Map, Value, json};
 
@@ -142,12 +142,32 @@ impl Shown {
             },
             Self::List(items) => {
                 let present = items.iter().filter_map(|item| item.side(side));
-                let (values, masks): (Vec<_>, Vec<_>) = present.map(|item| (item.value, item.unknown)).unzip();
+                let (mut values, masks): (Vec<_>, Vec<_>) = present.map(|item| (item.value, item.unknown)).unzip();
+                if side == Side::After {
+                    mark_hidden_replacements(items, &mut values);
+                }
                 let unknown = if masks.iter().any(|mask| *mask != false) { masks.into() } else { false.into() };
                 Masked { value: values.into(), unknown }
             }
             Self::Object(fields) => object(fields, side),
         })
+    }
+}
+
+/// An item that is removed, and added again with the same text, differs in what the text hides.
+/// `after` has a value for each item that is on that side.
+fn mark_hidden_replacements(items: &[Item], after: &mut [Value]) {
+    let removed = items.iter().filter(|item| item.sign == Sign::Removed);
+    let removed: HashSet<_> = removed.filter_map(|item| Some(item.side(Side::Before)?.value.to_string())).collect();
+    if removed.is_empty() {
+        return;
+    }
+    let kept = items.iter().filter(|item| item.sign != Sign::Removed || item.side(Side::After).is_some());
+    for (_, value) in kept.zip(after).filter(|(item, _)| item.sign == Sign::Added) {
+        let text = value.to_string();
+        if text.contains(HIDDEN) && removed.contains(&text) {
+            *value = HIDDEN_CHANGED.into();
+        }
     }
 }
 

@@ -29,8 +29,14 @@ pub fn wrap(finding: &Finding) -> Option<Remedy> {
 
 pub fn write(finding: &Finding) -> Option<Remedy> {
     let name = piece(finding);
-    if finding.parts.iter().any(|part| part.remote_varies) {
+    if finding.parts.iter().any(|part| part.remote_varies || part.key_prefix.is_some()) {
         return None;
+    }
+    if let Some(sibling) = finding.parts.iter().find_map(|part| part.sibling.as_ref()) {
+        let title = format!("Set {} in place of {name}", code(sibling));
+        let risk =
+            format!("The remote side keeps the value there. Check that the two mean the same.{}", reach(finding));
+        return Some(Remedy::new(FixKind::MatchRemote, title, risk));
     }
     let Some(patch) = Patch::of(&finding.parts).filter(Patch::is_writable) else {
         let title = format!("Write {name} the way that it comes back");

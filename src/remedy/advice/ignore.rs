@@ -15,7 +15,12 @@ pub fn remedy(finding: &Finding) -> Option<Remedy> {
     let paths = finding.parts.iter().map(|part| part.path.clone()).collect();
     let mut remedy = on(&finding.address, paths)?;
     let risk = &mut remedy.workaround.risk;
-    if finding.parts.iter().any(hides_more) {
+    if let Some(prefix) = finding.parts.iter().find_map(|part| part.key_prefix.as_ref()) {
+        *risk += &format!(
+            " Terraform cannot ignore only the keys that begin with {}. Some providers can, as with `ignore_tags` or `ignore_annotations`: prefer that.",
+            code(prefix)
+        );
+    } else if finding.parts.iter().any(hides_more) {
         *risk += " Terraform cannot ignore less than a whole string or list, so this hides all of it.";
     }
     *risk += match finding.cause {

@@ -7,7 +7,8 @@ use serde_json::{Map, Value};
 
 use super::snapshot::{Sides, Snapshot};
 use crate::classify::{Finding, Part};
-use crate::plan::value::{Digest, json_document, leaves};
+use crate::compare::has_unknown;
+use crate::plan::value::{Digest, json_document};
 use crate::plan::{Path, Step};
 use crate::remedy::wrapper::jsonencode;
 use crate::vocabulary::{Action, Cause, Pattern};
@@ -99,10 +100,6 @@ fn places(finding: &Finding, plan: &Snapshot, today: &Sides) -> Vec<Part> {
     let others = roots.filter(|root| finding.covers(&root.path)).map(|root| unrecorded(root.path.clone()));
     let mut seen = BTreeSet::new();
     finding.parts.iter().map(reachable).chain(others).filter(|part| seen.insert(part.path.clone())).collect()
-}
-
-pub(super) fn has_unknown(value: &Value) -> bool {
-    leaves(value).contains(compare::UNKNOWN)
 }
 
 fn is_withheld(part: &Part) -> bool {

@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use super::attempt::Attempt;
 use super::case::Case;
-use super::flap::{Flap, Sight, has_unknown};
+use super::flap::{Flap, Sight};
 use super::snapshot::Snapshot;
 use crate::classify::{Finding, Part};
-use crate::compare;
+use crate::compare::{self, has_unknown};
 use crate::observe::{self, Difference, Role};
 
 use crate::plan::{Address, Path};

@@ -38,6 +38,8 @@ pub struct Problem {
     pub resolved_last_at: Option<i64>,
     pub resolved_plans: Option<i64>,
     pub version: i64,
+    /// Rises whenever accepting it would cover something else.
+    pub terms_version: i64,
 }
 
 impl Problem {
@@ -89,6 +91,10 @@ pub async fn save_triage(conn: &mut Conn, problem: &mut Problem) -> Result<()> {
     .run(conn)
     .await
     .map(drop)
+}
+
+pub async fn raise_terms_version(conn: &mut Conn, id: i64) -> Result<()> {
+    sql!("UPDATE problems SET terms_version = terms_version + 1 WHERE id = ?", id).run(conn).await.map(drop)
 }
 
 pub async fn merge(conn: &mut Conn, from: i64, into: i64) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Runs with all that a comment on a pull request says about them.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use axum::Json;
 use axum::extract::State;
@@ -12,7 +12,7 @@ use crate::classify::JudgedChange;
 use crate::compare;
 use crate::error::{Error, Result};
 use crate::ingest::{is_same_repository, repository_name};
-use crate::observe::Observation;
+use crate::observe::{Change, Difference, Observation};
 use crate::store::{Conn, blobs, findings, runs, workspaces};
 use crate::text::shortened;
 use crate::vocabulary::Cause;
@@ -59,7 +59,7 @@ pub struct Brief {
     pub errors: Vec<String>,
 }
 
-/// One of the first few attributes that a change is to blame for.
+/// One of the first few attributes that a change is in the plan for, the real ones first.
 #[derive(Serialize, Deserialize, utoipa::ToSchema)]
 pub struct BriefDifference {
     pub address: String,
@@ -118,8 +118,11 @@ pub async fn list_briefs(
 async fn brief(conn: &mut Conn, run: runs::Run, site: &Site, with_values: bool) -> Result<Brief> {
     let changes: Vec<JudgedChange> = blobs::get(conn, run.changes_blob).await?;
     let observation: Observation = blobs::get(conn, run.observation_blob).await?;
+    let judged: HashMap<_, _> =
+        changes.iter().map(|change| ((change.address.as_str(), change.action), change)).collect();
     let differences = observation.changes.iter().filter(|change| !change.is_deposed).flat_map(|change| {
-        change.roots().take(MAX_DIFFERENCES).map(|one| BriefDifference {
+        let leading = leading(change, judged.get(&(change.address.as_str(), change.action)).copied());
+        leading.into_iter().map(|one| BriefDifference {
             address: change.address.to_string(),
             attribute: one.path.to_string(),
             values: with_values.then(|| (shown(&one.remote.value), shown(&one.wanted.value))),
@@ -140,6 +143,16 @@ async fn brief(conn: &mut Conn, run: runs::Run, site: &Site, with_values: bool) 
         findings: stored.into_iter().map(finding).collect(),
         errors,
     })
+}
+
+fn leading<'c>(change: &'c Change, judged: Option<&JudgedChange>) -> Vec<&'c Difference> {
+    let attributes = judged.map(JudgedChange::leading_attributes).unwrap_or_default();
+    // The runs of release 0.1 list no attributes.
+    if attributes.is_empty() {
+        return change.roots().take(MAX_DIFFERENCES).collect();
+    }
+    let difference = |path: &str| change.differences.iter().find(|one| one.path.to_string() == path);
+    attributes.iter().take(MAX_DIFFERENCES).filter_map(|one| difference(&one.path)).collect()
 }
 
 fn shown(value: &Value) -> String {

@@ -87,6 +87,12 @@ pub struct Difference {
     pub partial: bool,
     /// The remote side has returned more than one value.
     pub remote_varies: bool,
+    /// The attribute under which the remote side has the wanted value instead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sibling: Option<String>,
+    /// It stands for all the keys with this prefix that something adds to the map.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key_prefix: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, utoipa::ToSchema)]
@@ -161,6 +167,8 @@ impl From<&Part> for Difference {
             wanted: part.wanted.clone(),
             partial: part.partial,
             remote_varies: part.remote_varies,
+            sibling: part.sibling.clone(),
+            key_prefix: part.key_prefix.clone(),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The JSON API. Each handler's declaration gives both its route and its part of the OpenAPI document.
 
 pub mod accounts;
+mod acknowledgements;
 pub mod briefs;
 mod drift;
 pub mod findings;
@@ -55,6 +56,7 @@ fn table() -> OpenApiRouter<App> {
         .routes(routes!(runs::get_run, runs::delete_run))
         .routes(routes!(runs::get_plan))
         .routes(routes!(runs::list_applies))
+        .routes(routes!(acknowledgements::list_acknowledgements, acknowledgements::acknowledge))
         .routes(routes!(briefs::list_briefs))
         .routes(routes!(findings::list_findings))
         .routes(routes!(findings::get_finding))

@@ -27,6 +27,9 @@ pub struct PlanParameters {
     run_url: Option<String>,
     /// A digest of this workspace's configuration. When it changes, someone made an edit.
     config_hash: Option<String>,
+    /// A digest of all the files of the module, and of the local modules that it calls. While it
+    /// stays the same, a new commit does not unfold values that are known only after apply.
+    files_hash: Option<String>,
     /// Its number. It makes the plan speculative.
     pull_request: Option<String>,
     /// The plan gets a verdict, and is no part of the history unless an apply is reported for it.
@@ -90,6 +93,7 @@ pub async fn post_plan(
         branch: given.branch,
         run_url: given.run_url,
         config_hash: given.config_hash,
+        files_hash: given.files_hash,
         speculative: given.speculative.unwrap_or(false),
         mode: given.mode,
         providers: given.provider,

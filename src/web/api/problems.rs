@@ -180,6 +180,7 @@ impl Triage {
             workspaces: self.workspaces,
             assignee: self.assignee.map(|name| name.filter(|name| !name.trim().is_empty())),
             note: self.note,
+            terms_version: None,
         })
     }
 }

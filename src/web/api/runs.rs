@@ -30,6 +30,9 @@ pub struct Run {
     pub counts: Counts,
     /// What CI was told. It is never rewritten.
     pub verdict: Verdict,
+    /// The verdict now that hazards have been acknowledged, if any have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub current_verdict: Option<Verdict>,
     pub changes: Vec<JudgedChange>,
     pub mode: Mode,
     pub speculative: bool,
@@ -45,6 +48,11 @@ pub struct Run {
 }
 
 impl Run {
+    /// What a gate goes by.
+    pub fn verdict_now(&self) -> Verdict {
+        self.current_verdict.unwrap_or(self.verdict)
+    }
+
     pub(super) fn new(run: runs::Run, changes: Vec<JudgedChange>, site: &Site) -> Self {
         Self {
             id: run.id,
@@ -53,6 +61,7 @@ impl Run {
             counts: run.counts(),
             providers: run.context().providers,
             apply_status: run.applied(),
+            current_verdict: run.current_verdict.is_some().then(|| run.current_verdict()),
             workspace: run.workspace,
             verdict: run.verdict,
             changes,

@@ -14,9 +14,10 @@ use crate::store::applies::{self, Apply};
 use crate::store::runs::{self, Run, Wanted};
 use crate::store::workspaces::Workspace;
 use crate::store::{Conn, Position, blobs, findings};
+use crate::vocabulary::Class;
 use crate::web::App;
-use crate::web::caller::{Administrator, Reader};
-use crate::web::query::Query;
+use crate::web::caller::{Administrator, Member, Reader};
+use crate::web::query::{Form, Query};
 
 #[derive(Template)]
 #[template(path = "run.html")]
@@ -44,8 +45,11 @@ pub async fn show(
     let (run, page) = (caller.run(conn, id).await?, page.get());
     let workspace = caller.workspace(conn, run.workspace_id).await?;
     let (judged, observation) = contents(conn, &run).await?;
-    let mut changes = Changes::page(run.verdict, &judged, &observation, page);
+    let mut changes = Changes::page(run.current_verdict(), &judged, &observation, page);
     link_up(conn, &frame, &run, &mut changes.shown).await?;
+    for hazard in changes.shown.iter_mut().filter(|one| one.judged.class == Class::Hazard && frame.may_triage()) {
+        hazard.acknowledge = Some(format!("/runs/{id}/acknowledge{}", frame.carried()));
+    }
     render(&RunPage {
         forge: workspace.repository.as_deref().and_then(|repository| Forge::of(repository, run.run_url.as_deref())),
         previous: runs::latest(conn, workspace.id, Wanted::Before(run.position)).await?,
@@ -102,6 +106,25 @@ pub(super) async fn link_up(conn: &mut Conn, frame: &Frame, run: &Run, changes: 
         });
     }
     Ok(())
+}
+
+#[derive(serde::Deserialize)]
+pub struct Acknowledgement {
+    address: String,
+    #[serde(default)]
+    reason: String,
+}
+
+pub async fn acknowledge(
+    State(app): State<App>,
+    caller: Member,
+    frame: Frame,
+    Path(id): Path<i64>,
+    Form(given): Form<Acknowledgement>,
+) -> Result<Redirect> {
+    let run = caller.run(&mut app.read().await?, id).await?;
+    app.ingest.acknowledge(&run, Some(&given.address), &given.reason, &caller.name).await?;
+    Ok(Redirect::to(&format!("/runs/{id}{}", frame.carried())))
 }
 
 pub async fn delete(State(app): State<App>, caller: Administrator, Path(id): Path<i64>) -> Result<Redirect> {

@@ -7,7 +7,7 @@ use axum::extract::{Path, State};
 use axum::response::Redirect;
 use serde::Deserialize;
 
-use super::parts::{Place, piece};
+use super::parts::{Coverage, Place, piece};
 use super::session::back_to;
 use super::{Frame, problems as list};
 use crate::access::Caller;
@@ -16,7 +16,7 @@ use crate::clock;
 use crate::error::{Error, Result};
 use crate::ingest::decide::{Decision, MAX_TARGETS};
 use crate::store::problems::{self, Order, Problem, acceptances};
-use crate::store::{Conn, people, teams};
+use crate::store::{Conn, findings, people, teams};
 use crate::triage::Status;
 use crate::web::App;
 use crate::web::caller::Member;
@@ -25,6 +25,8 @@ use crate::web::summary::Selection;
 
 /// A problem that reaches more workspaces than this is accepted for some of them through the API.
 const MAX_WORKSPACES: usize = 200;
+/// The most findings that the accept form describes.
+const MAX_DESCRIBED: i64 = 200;
 const USUAL_SNOOZE: i64 = 14 * DAY;
 
 #[derive(Template)]
@@ -33,6 +35,7 @@ pub struct Controls {
     pub assignees: Vec<String>,
     /// `None` where rows are ticked instead.
     problem: Option<Problem>,
+    coverage: Option<Coverage>,
     /// Each name, and whether it starts ticked.
     workspaces: Vec<(String, bool)>,
     pub back: String,
@@ -50,7 +53,7 @@ pub async fn assignees(conn: &mut Conn, caller: &Caller) -> Result<Vec<String>> 
 
 impl Controls {
     pub fn for_many(assignees: Vec<String>, frame: &Frame) -> Self {
-        Self { assignees, problem: None, workspaces: Vec::new(), back: frame.here(), onward: None }
+        Self { assignees, problem: None, coverage: None, workspaces: Vec::new(), back: frame.here(), onward: None }
     }
 
     pub async fn for_one(conn: &mut Conn, caller: &Caller, frame: &Frame, problem: &Problem) -> Result<Self> {
@@ -65,7 +68,16 @@ impl Controls {
             (name, is_ticked)
         };
         let workspaces = reached.into_iter().map(ticked).collect();
-        Ok(Self { problem: Some(problem.clone()), workspaces, ..Self::for_many(assignees(conn, caller).await?, frame) })
+        let filter = findings::Filter { problem: Some(problem.id), ..findings::Filter::default() };
+        let worst = findings::worst(conn, &caller.scope, &filter, MAX_DESCRIBED).await?;
+        let unread = problem.findings - worst.len() as i64;
+        let coverage = Some(Coverage::of(&Vec::from_iter(worst.iter().map(|one| &*one.finding)), unread));
+        Ok(Self {
+            problem: Some(problem.clone()),
+            coverage,
+            workspaces,
+            ..Self::for_many(assignees(conn, caller).await?, frame)
+        })
     }
 
     fn offers(&self, status: Status) -> bool {
@@ -111,6 +123,7 @@ pub struct Posted {
     workspace: Vec<String>,
     note: Option<String>,
     version: Option<i64>,
+    terms_version: Option<i64>,
     /// The ticked rows, each as its id and its version.
     #[serde(default)]
     problem: Vec<Place>,
@@ -143,6 +156,7 @@ impl Posted {
                 status: Some(Status::Accepted),
                 reason: self.reason.clone(),
                 until: date(&self.until)?,
+                terms_version: self.terms_version,
                 workspaces: self.chooses.then(|| self.workspace.clone()),
                 ..noted
             },

@@ -81,7 +81,7 @@ fn changes_of(frames: &[Vec<u8>], address: &str) -> Result<Vec<Differences>> {
         let mut units = compare::units(before, after);
         units.retain(|unit| !(is_blank(unit.remote) && is_blank(unit.wanted)));
         units.sort_by_key(|unit| compare::is_unknown(unit.wanted));
-        let rows = units.iter().map(|unit| (&unit.path, [unit.remote, unit.wanted], false));
+        let rows = units.iter().map(|unit| (&unit.path, [unit.remote, unit.wanted], Vec::new()));
         (!units.is_empty()).then(|| Differences::new(["Now", "Planned"], rows, MAX_DIFFERENCES))
     };
     Ok(all.iter().filter_map(table).collect())

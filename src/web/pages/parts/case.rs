@@ -29,7 +29,7 @@ impl Case {
                 .collect(),
             whole: change
                 .filter(|_| finding.parts.is_empty())
-                .and_then(|change| Differences::planned(change, MAX_DIFFERENCES)),
+                .and_then(|change| Differences::planned(change, None, MAX_DIFFERENCES)),
             workarounds: remedy::workarounds(finding, versions),
             version_note: remedy::version_note(finding, versions),
             finding: finding.clone(),

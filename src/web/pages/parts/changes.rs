@@ -1,10 +1,10 @@
 //! A plan's verdict and its changes: hazards, then real changes, then the noise folded away.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use askama::Template;
 
-use super::{Badged, Defined, Differences, Numeral, Sentence, piece};
+use super::{Badged, Defined, Differences, Numeral, Sentence, Time, piece};
 use crate::classify::{Finding, JudgedChange};
 use crate::observe::{Change, Observation};
 use crate::text::code;
@@ -21,6 +21,8 @@ pub struct PlannedChange {
     pub link: Option<String>,
     /// Where its stored plan is, for the values that are not shown here.
     pub all_values: Option<String>,
+    /// Where the form that acknowledges it posts, for a hazard and a person who may.
+    pub acknowledge: Option<String>,
     remark: Option<String>,
     differences: Option<Differences>,
     findings: Vec<Mention>,
@@ -33,7 +35,7 @@ struct Mention {
     cause: Cause,
 }
 
-fn remark(judged: &JudgedChange, change: &Change) -> Option<String> {
+fn remark(change: &Change) -> Option<String> {
     match (&change.previous_address, &change.reason) {
         (Some(previous), _) => Some(format!("Moved from {}", code(previous))),
         _ if change.is_deposed => Some("An old object that a failed replacement left behind".into()),
@@ -43,22 +45,17 @@ fn remark(judged: &JudgedChange, change: &Change) -> Option<String> {
         (_, Some(reason)) if reason == "delete_because_no_resource_config" => {
             Some("No longer in the configuration".into())
         }
-        _ => change
-            .upstream
-            .changes
-            .first()
-            .filter(|_| judged.note.is_none())
-            .map(|other| format!("Follows from {}", code(other))),
+        _ => None,
     }
 }
 
 impl PlannedChange {
     pub fn new(judged: JudgedChange, observed: Option<&Change>, limit: usize) -> Self {
         let (remark, differences) = (
-            observed.and_then(|change| remark(&judged, change)),
-            observed.and_then(|change| Differences::planned(change, limit)),
+            observed.and_then(remark).or_else(|| judged.follows_from()),
+            observed.and_then(|change| Differences::planned(change, Some(&judged), limit)),
         );
-        Self { judged, link: None, all_values: None, remark, differences, findings: Vec::new() }
+        Self { judged, link: None, all_values: None, acknowledge: None, remark, differences, findings: Vec::new() }
     }
 
     /// Pairs judged changes with what the plan shows of them.
@@ -117,16 +114,8 @@ impl Changes {
     /// Pages count from 1.
     pub fn page(verdict: Verdict, judged: &[JudgedChange], observation: &Observation, page: usize) -> Self {
         let (mut ordered, mut totals) = (Vec::from_iter(judged), HashMap::new());
-        let followers: HashSet<_> = observation
-            .changes
-            .iter()
-            .filter(|one| !one.upstream.changes.is_empty())
-            .map(|one| one.address.as_str())
-            .collect();
         // What destroys is never on a later page than what does not, and a cause precedes what follows from it.
-        ordered.sort_by_key(|change| {
-            (change.class, !change.action.destroys(), followers.contains(change.address.as_str()))
-        });
+        ordered.sort_by_key(|change| (change.class, !change.action.destroys(), !change.follows.is_empty()));
         judged.iter().for_each(|change| *totals.entry(change.class).or_default() += 1);
         let on_page = ordered.into_iter().skip((page - 1) * Self::PER_PAGE).take(Self::PER_PAGE).cloned();
         Self { verdict, shown: PlannedChange::all(on_page, observation), totals }
@@ -155,7 +144,8 @@ impl Changes {
             ),
             Verdict::Noise => (
                 "Nothing here but known noise",
-                "What it changes is harmless and has been seen before, or your team has accepted it.".into(),
+                "All that it changes has come back after an apply and is harmless, or your team has accepted it."
+                    .into(),
             ),
             Verdict::Clean => ("Nothing to apply", "The infrastructure matches the configuration.".into()),
         }

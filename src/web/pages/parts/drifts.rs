@@ -25,8 +25,11 @@ struct Row {
 impl DriftList {
     pub fn new(frame: &Frame, drifts: Vec<Drift>) -> Self {
         let row = |drift: Drift| {
-            let attributes =
-                drift.what.attributes.iter().map(|(path, saved, remote)| (path, [&saved.value, &remote.value], false));
+            let attributes = drift
+                .what
+                .attributes
+                .iter()
+                .map(|(path, saved, remote)| (path, [&saved.value, &remote.value], Vec::new()));
             Row {
                 link: resource_path(drift.workspace_id, drift.what.address.as_str(), frame.team()),
                 state: match drift.ending() {

@@ -1,18 +1,21 @@
 //! Two values side by side, with only their difference marked and invisible characters drawn.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use askama::Template;
 use serde_json::Value;
 use similar::{Algorithm, DiffTag};
 
-use super::piece;
+use super::{Badge, piece};
+use crate::classify::{JudgedAttribute, JudgedChange};
 use crate::compare::is_unknown;
-use crate::observe::{Change, Role};
+use crate::observe::{Change, Difference, Role};
 use crate::plan::Path;
 use crate::plan::value::{is_blank, json_document};
 use crate::redact::has_fingerprint;
 use crate::text::{self, counted, regex};
+use crate::vocabulary::Class;
 
 /// Lists and objects up to this length stand on one line.
 const SHORT: usize = 48;
@@ -173,31 +176,47 @@ impl Values {
 #[template(path = "parts/differences.html")]
 pub struct Differences {
     headings: [&'static str; 2],
-    /// Each path, its two sides, and whether it forces a replacement.
-    rows: Vec<(Path, Side, Side, bool)>,
+    /// Each path, its two sides, and what is known of it.
+    rows: Vec<(Path, Side, Side, Vec<Badge>)>,
     pub(super) more: usize,
 }
 
 impl Differences {
     pub fn new<'v>(
         headings: [&'static str; 2],
-        mut all: impl Iterator<Item = (&'v Path, [&'v Value; 2], bool)>,
+        mut all: impl Iterator<Item = (&'v Path, [&'v Value; 2], Vec<Badge>)>,
         limit: usize,
     ) -> Self {
-        let row = |(path, values, forces): (&Path, _, _)| {
+        let row = |(path, values, badges): (&Path, _, _)| {
             let [old, new] = compare(values, 1200);
-            (path.clone(), old, new, forces)
+            (path.clone(), old, new, badges)
         };
         Self { headings, rows: all.by_ref().take(limit).map(row).collect(), more: all.count() }
     }
 
-    /// What forces a replacement first, and what is merely unknown last.
-    pub fn planned(change: &Change, limit: usize) -> Option<Self> {
-        let mut all: Vec<_> = change.differences.iter().collect();
-        all.sort_by_key(|one| (!one.forces_replacement, one.role != Role::Root, one.is_unknown()));
-        let rows = all.iter().map(|one| (&one.path, [&one.remote.value, &one.wanted.value], one.forces_replacement));
+    /// What forces a replacement first, then what is real, and what merely comes with those last.
+    pub fn planned(change: &Change, judged: Option<&JudgedChange>, limit: usize) -> Option<Self> {
+        let attributes: HashMap<_, _> =
+            judged.iter().flat_map(|one| &one.attributes).map(|one| (one.path.as_str(), one)).collect();
+        let leading = |one: &Difference| attributes.get(&*one.path.to_string()).copied().filter(|one| !one.incidental);
+        let mut all: Vec<_> = change.differences.iter().map(|one| (one, leading(one))).collect();
+        all.sort_by_key(|(one, judged)| {
+            let class = judged.map(|judged| judged.class);
+            (!one.forces_replacement, class.is_none(), class, one.role != Role::Root, one.is_unknown())
+        });
+        let is_folded = judged.is_some_and(|one| one.class == Class::Noise);
+        let rows = all.iter().map(|(one, judged)| {
+            let forces = one.forces_replacement.then(Badge::forces_replacement);
+            let remark = judged.filter(|_| !is_folded).and_then(remark);
+            (&one.path, [&one.remote.value, &one.wanted.value], forces.into_iter().chain(remark).collect())
+        });
         (!all.is_empty()).then(|| Self::new(["Now", "Planned"], rows, limit))
     }
+}
+
+fn remark(attribute: &JudgedAttribute) -> Option<Badge> {
+    let tone = if attribute.class == Class::Noise { "noise" } else { "neutral" };
+    Some(Badge::new(tone, "", text::capitalised(attribute.remark()?)))
 }
 
 piece!(Side, Values, Differences);

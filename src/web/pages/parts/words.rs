@@ -19,6 +19,10 @@ impl Badge {
     pub fn new(tone: &'static str, icon: &'static str, label: impl Into<String>) -> Self {
         Self { tone, icon, label: label.into() }
     }
+
+    pub fn forces_replacement() -> Self {
+        Self::new("hazard", "", "Forces replacement")
+    }
 }
 
 pub trait Badged {
