@@ -13,6 +13,7 @@ use crate::vocabulary::ApplyStatus;
 /// The workspace of a file that names no Terragrunt unit or Atlantis project.
 const UNNAMED: &str = "";
 
+#[derive(Clone)]
 pub struct Run {
     /// Counts from 1. Evidence names runs by it.
     pub id: i64,
@@ -43,7 +44,7 @@ pub enum Error {
     ApplyWithoutPlan,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Workspace {
     history: History,
     traces: Option<Redacted<Traces>>,
@@ -63,6 +64,7 @@ impl Workspace {
 }
 
 /// Takes files in the order in which they happened.
+#[derive(Clone)]
 pub struct Explanation {
     pub runs: Vec<Run>,
     workspaces: BTreeMap<String, Workspace>,
@@ -115,7 +117,7 @@ impl Explanation {
         self.add_run(file, name, json, None, context, true)
     }
 
-    /// Accepts the findings of a workspace that `is_meant`, as they now are.
+    /// Accepts the findings of a workspace that `is_meant`, as they now are. A problem that is accepted stays as it is.
     #[cfg(test)]
     pub fn accept(&mut self, name: &str, is_meant: impl Fn(&Finding) -> bool) {
         let Some(workspace) = self.workspaces.get_mut(name) else { return };
@@ -123,7 +125,8 @@ impl Explanation {
         for (_, finding, problem) in workspace.listed().into_iter().filter(|(_, finding, _)| is_meant(finding)) {
             accepted.entry(problem).or_default().add(&finding.origin, finding.terms.clone());
         }
-        workspace.accepted.extend(accepted);
+        accepted.append(&mut workspace.accepted);
+        workspace.accepted = accepted;
     }
 
     fn add_run(

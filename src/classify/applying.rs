@@ -135,6 +135,8 @@ fn outcome(apply: &Apply<'_>, change: &Change, errors: &[&Diagnostic]) -> Applie
         _ if errors.iter().any(|error| error.is_refusal()) => Applied::No,
         _ if !errors.is_empty() => Applied::Failed,
         Some(_) => Applied::Perhaps,
+        // An update whose unknowns turn out unchanged is skipped without a word.
+        None if apply.log.completed && !apply.log.is_targeted && is_all_unknown(change) => Applied::Done,
         // The log is whole and does not name it: `-target` on the apply left it out.
         None if !apply.log.resources.is_empty() && (apply.log.completed || apply.status == ApplyStatus::Failed) => {
             Applied::No
@@ -142,4 +144,10 @@ fn outcome(apply: &Apply<'_>, change: &Change, errors: &[&Diagnostic]) -> Applie
         None if apply.status == ApplyStatus::Ok => Applied::Done,
         None => Applied::Perhaps,
     }
+}
+
+fn is_all_unknown(change: &Change) -> bool {
+    change.action == Action::Update
+        && !change.differences.is_empty()
+        && change.differences.iter().all(Difference::is_unknown)
 }

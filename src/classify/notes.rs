@@ -47,7 +47,8 @@ fn why_not_folded(reading: &Reading, decision: &Decision) -> Option<String> {
     let value = paths(uncovered.map(|(one, _)| one).filter(|_| !reading.is_output))
         .map_or("this value".into(), |paths| format!("the value of {paths}"));
     Some(match gap {
-        Gap::Uncovered | Gap::Upstream => return None,
+        Gap::Uncovered => return None,
+        Gap::Upstream => "It is not folded while a change that it may follow from is real.".into(),
         Gap::NotRepeated => "It is not folded until it has come back after a successful apply.".into(),
         Gap::NotAccepted => "It is not folded until the problem that it follows from is accepted with it.".into(),
         Gap::OtherPair => format!("What was proven or accepted does not cover {value} in this plan."),

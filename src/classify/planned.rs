@@ -94,7 +94,13 @@ impl Planned {
             difference.remote.gist == difference.wanted.gist && now.has_other_literals_than(&self.revision);
         let name = difference.path.top();
         (self.wanted.get(name) == change.wanted.get(name) && !may_be_respelled)
-            || (self.action != Action::Update && now.edit_since(&self.revision) == Edit::RuledOut)
+            || self.made_it_unedited(difference, now)
+    }
+
+    /// It made the object from the same configuration, though a provider may plan that otherwise now.
+    fn made_it_unedited(&self, difference: &Difference, now: &Revision) -> bool {
+        let has_same_literal = difference.is_literal && now.has_literals_of(&self.revision);
+        self.action != Action::Update && (has_same_literal || now.edit_since(&self.revision) == Edit::RuledOut)
     }
 
     /// For a difference that this change did not show: applying it wrote the very value that is wanted now.
@@ -105,7 +111,9 @@ impl Planned {
         let may_hide_an_edit =
             difference.remote.gist == difference.wanted.gist || difference.may_be_configured_unknown();
         self.writes(&difference.path)
-            && (is_same || difference.is_drift())
+            && (is_same
+                || difference.is_drift()
+                || (difference.is_spelling() && self.made_it_unedited(difference, now)))
             && (!may_hide_an_edit || !now.has_other_literals_than(&self.revision))
     }
 

@@ -55,9 +55,11 @@ pub fn open_tracks(tracks: &Tracks, applied: &BTreeMap<&Address, Applied>) -> Ve
 
 pub fn can_be_contested(track: &Track) -> bool {
     let last = &track.last;
-    let is_unedited =
-        (!track.streak.began_as_edit || track.streak.survived > 0) && last.difference.key_prefix.is_none();
-    is_unedited && (last.read == Some(Read::Gone) || last.difference.cause().is_some_and(|cause| !cause.is_spelling()))
+    let streak = &track.streak;
+    let is_unedited = !streak.began_as_edit || streak.began_as_import || streak.survived > 0;
+    is_unedited
+        && last.difference.key_prefix.is_none()
+        && (last.read == Some(Read::Gone) || last.difference.cause().is_some_and(|cause| !cause.is_spelling()))
 }
 
 /// Counts a turn for each difference that has appeared just as an applied one went.

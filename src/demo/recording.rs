@@ -14,6 +14,7 @@ use crate::vocabulary::{ApplyStatus, Mode};
 #[include = "*/*.apply.*"]
 // Its made-up keys would alarm whoever scans the binary.
 #[exclude = "aws-secrets/*"]
+#[exclude = "mixed/*"]
 struct Bundled;
 
 pub fn bundled(recording: &str, file: &str) -> Option<Cow<'static, [u8]>> {
@@ -37,6 +38,14 @@ pub struct Step {
     providers: BTreeMap<String, String>,
     pub plan: String,
     pub apply: Option<Apply>,
+    /// The plan holds nothing but flaps, and what follows from them.
+    #[cfg(test)]
+    #[serde(default)]
+    pub flap_only: bool,
+    /// The addresses whose change must never be folded.
+    #[cfg(test)]
+    #[serde(default)]
+    pub real: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

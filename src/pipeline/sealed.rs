@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::plan::apply::{ApplyLog, Progress};
+use crate::plan::apply::{ApplyLog, Progress, TARGETED};
 use crate::plan::{Document, ReadError};
 use crate::redact::{self, Key, TRACES, Traces};
 
@@ -34,7 +34,9 @@ pub fn apply(log: ApplyLog, key: &Key, traces: &Traces) -> String {
     });
     let end =
         log.completed.then(|| json!({"@level": "info", "type": "change_summary", "changes": {"operation": "apply"}}));
-    steps.chain(errors).chain(end).map(|event| format!("{event}\n")).collect()
+    let warning = json!({"severity": "warning", "summary": TARGETED});
+    let warning = log.is_targeted.then(|| json!({"@level": "warn", "type": "diagnostic", "diagnostic": warning}));
+    steps.chain(errors).chain(warning).chain(end).map(|event| format!("{event}\n")).collect()
 }
 
 #[cfg(test)]
@@ -47,7 +49,10 @@ mod tests {
         let work = "a_b.c[\"x: y\"]: Destroying... [id=1]\na_b.c[\"x: y\"]: Destruction complete after 1s\na_b.d: Creating...\n\
                     a_b.e: Modifications complete after 1s\n";
         let error = "\nError: refused password=hunter-two\n\n  with a_b.d,\n\nTry again.\n";
-        for ending in [error, "Apply complete! Resources: 1 added, 1 changed, 1 destroyed.\n"] {
+        for ending in [
+            error,
+            "Warning: Applied changes may be incomplete\n\nApply complete! Resources: 1 added, 1 changed, 1 destroyed.\n",
+        ] {
             let log = ApplyLog::read(&[work, ending].concat());
             let sent = apply(log.clone(), &key, &Traces::default());
             assert_eq!(ApplyLog::read(&sent), *redact::log(log, &key, &Traces::default()));

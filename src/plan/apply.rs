@@ -27,7 +27,13 @@ pub struct ApplyLog {
     pub completed: bool,
     /// Someone declined the prompt, or the plan was stale.
     pub cancelled: bool,
+    /// It warned that `-target` or `-exclude` may have left changes out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_targeted: bool,
 }
+
+/// The warning of an apply with `-target` or `-exclude`.
+pub const TARGETED: &str = "Applied changes may be incomplete";
 
 /// Matches an address, whose keys may hold anything, and whose names a CI system may have masked.
 pub(super) const ADDRESS: &str = r#"[A-Za-z_](?:[\w.*-]|\[\d+\]|\["(?:[^"\\]|\\.)*"\])*"#;
@@ -79,6 +85,7 @@ impl ApplyLog {
                 Step::Cancelled => log.cancelled = true,
             }
         }
+        log.is_targeted = lines.iter().any(|line| line.contains(TARGETED));
         log.cancelled |= log.diagnostics.iter().any(Diagnostic::stopped_before_applying);
         log.cancelled &= log.resources.is_empty() && !log.completed;
         log

@@ -33,7 +33,7 @@ use crate::vocabulary::{Action, Cause};
 pub const TRACES: &str = "driftline_traces";
 
 /// Only this module makes one, and the store takes nothing else from a plan or a log.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Redacted<T>(T);
 
 impl<T> Deref for Redacted<T> {

@@ -9,6 +9,7 @@ mod explain;
 mod fix;
 mod hcp;
 mod import;
+mod noise;
 mod notices;
 mod operating;
 mod pages;

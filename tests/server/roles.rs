@@ -28,7 +28,7 @@ const ROUTES: [(&str, &str); 7] = [
          GET /api/v1/openapi.json, GET /api/v1/me, GET /api/v1/workspaces, GET /api/v1/workspaces/{id},
          GET /api/v1/resources, GET /api/v1/runs, GET /api/v1/runs/{id}, GET /api/v1/runs/{id}/plan,
          GET /api/v1/runs/{id}/applies, GET /api/v1/findings, GET /api/v1/findings/{id}, GET /api/v1/drift,
-         GET /api/v1/briefs",
+         GET /api/v1/briefs, GET /api/v1/runs/{id}/acknowledgements",
     ),
     (
         "ci member administrator",
@@ -44,6 +44,7 @@ const ROUTES: [(&str, &str); 7] = [
     (
         "member administrator",
         "POST /problems, POST /problems/{id}, POST /reviews, POST /reviews/{id},
+         POST /runs/{id}/acknowledge, POST /api/v1/runs/{id}/acknowledgements,
          PATCH /api/v1/problems, PATCH /api/v1/problems/{id}, POST /api/v1/reviews, POST /api/v1/reviews/{id}/finish",
     ),
     (
@@ -172,6 +173,7 @@ async fn a_ci_token_learns_nothing_of_other_workspaces_even_from_a_rival() {
         "/api/v1/runs/8/plan",
         &finding,
         "/workspaces/2",
+        "/api/v1/runs/8/acknowledgements",
         "/runs/8",
         "/runs/7/compare?with=8",
     ] {

@@ -125,7 +125,11 @@ impl Step<'_> {
         // A provider may save the wanted value although the apply failed.
         let has_failed = planned.is_some_and(|planned| planned.reported.is_some_and(|one| one != Applied::Done));
         if track.is_open && applied != Applied::Failed && (!has_failed || difference.is_unknown()) {
-            applied = applied.max(sign_of_apply(&track.last, now));
+            // The same shows after an edit that was refused, where nothing reports that.
+            let may_be_refused =
+                track.streak.began_as_edit && track.last.difference.remote.exact == difference.remote.exact;
+            let sign = sign_of_apply(&track.last, now);
+            applied = applied.max(if may_be_refused { sign.min(Applied::Likely) } else { sign });
         }
         let is_unedited = |one: &Difference| {
             planned.is_some_and(|planned| {

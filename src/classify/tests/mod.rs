@@ -1,3 +1,5 @@
+mod covers;
+mod mutations;
 mod properties;
 mod recorded;
 mod stories;

@@ -8,9 +8,9 @@ use crate::vocabulary::Verdict::{Changes, Clean, Hazard, Noise};
 const NOTHING: [&str; 0] = [];
 
 #[test]
-fn a_perpetual_difference_is_folded_once_seen_before_and_stops_when_fixed() {
+fn a_perpetual_difference_is_folded_once_it_has_come_back_and_stops_when_fixed() {
     let mut world = World::with(json!({"a": {"name": "Web"}}), lowers_the_name);
-    assert_eq!([world.deploy(), world.deploy(), world.plan()], [Changes, Noise, Noise]);
+    assert_eq!([world.deploy(), world.deploy(), world.plan()], [Noise; 3]);
     assert_eq!(world.findings(), ["a.name confirmed perpetual letter_case"]);
     assert_eq!(world.edit("a", "name", "web").plan(), Clean);
     assert_eq!(world.findings(), ["a.name confirmed perpetual letter_case stopped"]);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::classify::Context;
+use crate::classify::{Context, JudgedChange};
 use crate::explain::Explanation;
 use crate::plan::apply::ApplyLog;
 use crate::testing;
@@ -137,9 +137,22 @@ impl World {
         verdict
     }
 
+    /// Accepts every finding as it now is.
+    pub fn accept(&mut self) -> &mut Self {
+        self.explanation.accept("", |_| true);
+        self
+    }
+
+    /// Of the last plan.
+    pub fn changes(&self) -> &[JudgedChange] {
+        &self.explanation.runs.last().unwrap().judged.changes
+    }
+
     pub fn class_of(&self, name: &str) -> Option<Class> {
-        let changes = &self.explanation.runs.last()?.judged.changes;
-        changes.iter().find(|change| change.address == format!("example_thing.{name}")).map(|change| change.class)
+        self.changes()
+            .iter()
+            .find(|change| change.address == format!("example_thing.{name}"))
+            .map(|change| change.class)
     }
 
     /// Each as `NAME.ATTRIBUTE confidence pattern cause`, and `stopped` if it has.

@@ -70,7 +70,7 @@ impl Track {
         } else if kind != ProofKind::NewValue {
             kind = self.appear(&now, since);
         }
-        if !self.streak.began_as_edit {
+        if !self.streak.began_as_edit || self.streak.began_as_import {
             remember(&mut self.tally.remotes, now.difference.remote.gist);
         }
         self.came_after_clean_plan |= !was_open && since.was_clean && now.difference.saved.is_some();
