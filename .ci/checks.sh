@@ -17,8 +17,11 @@ postgres=$1
   check histories --mode full --mode shuffled --mode old --advice
   check histories --mode monorepo --mode bare --at-least 0.9
   check histories --mode text --at-least 0.8
+  check histories --mode full --mode monorepo --mode bare --at-least 0.9 "$SHARED"/realistic/*/
 ) &
 histories=$!
+check folding
+check gate
 check reports
 check public_plans
 check inputs

@@ -10,7 +10,7 @@ use super::{Moment, Run};
 use crate::observe::{Change, Difference, Identity, Role};
 use crate::plan::value::Digest;
 use crate::plan::{Address, Path};
-use crate::vocabulary::Action;
+use crate::vocabulary::{Action, Cause};
 
 /// How sure it is that a planned change was applied, from the least to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -94,13 +94,8 @@ impl Planned {
             difference.remote.gist == difference.wanted.gist && now.has_other_literals_than(&self.revision);
         let name = difference.path.top();
         (self.wanted.get(name) == change.wanted.get(name) && !may_be_respelled)
-            || self.made_it_unedited(difference, now)
-    }
-
-    /// It made the object from the same configuration, though a provider may plan that otherwise now.
-    fn made_it_unedited(&self, difference: &Difference, now: &Revision) -> bool {
-        let has_same_literal = difference.is_literal && now.has_literals_of(&self.revision);
-        self.action != Action::Update && (has_same_literal || now.edit_since(&self.revision) == Edit::RuledOut)
+            || (self.action != Action::Update
+                && (difference.is_drift() || now.edit_since(&self.revision) == Edit::RuledOut))
     }
 
     /// For a difference that this change did not show: applying it wrote the very value that is wanted now.
@@ -108,12 +103,11 @@ impl Planned {
         let name = difference.path.top();
         let is_same = self.wanted.get(name) == change.wanted.get(name);
         // A gist does not show an edit from unset to empty, and an unknown shows no edit at all.
-        let may_hide_an_edit =
-            difference.remote.gist == difference.wanted.gist || difference.may_be_configured_unknown();
+        let may_hide_an_edit = difference.remote.gist == difference.wanted.gist
+            || difference.cause() == Some(Cause::NullVsEmpty)
+            || difference.may_be_configured_unknown();
         self.writes(&difference.path)
-            && (is_same
-                || difference.is_drift()
-                || (difference.is_spelling() && self.made_it_unedited(difference, now)))
+            && (is_same || difference.is_drift())
             && (!may_hide_an_edit || !now.has_other_literals_than(&self.revision))
     }
 

@@ -51,6 +51,9 @@ pub struct Difference {
     /// For an unknown: the remote value is the saved one, spelled differently.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_respelled: bool,
+    /// The wanted value is the time of the plan, as `plantimestamp()` gives it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_plan_time: bool,
     /// A printed plan hides a part of one side.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_hidden: bool,
@@ -135,6 +138,10 @@ impl Difference {
         let is_data = |block: &&String| Address::new(block).is_data();
         let saved = saved.map(|saved| unit.path.find(saved));
         let drifted_from = saved.map(Digest::gist).filter(|saved| *saved != remote.gist);
+        // Some providers plan an empty block that nobody configured, once a set has drifted.
+        let lacks_only_blanks = |saved| compare::causes(saved, unit.wanted).into_iter().eq([Cause::NullVsEmpty]);
+        let drifted_from =
+            drifted_from.map(|gist| if saved.is_some_and(lacks_only_blanks) { wanted.gist } else { gist });
         let is_respelled = |saved| compare::causes(unit.remote, saved).into_iter().all(Cause::is_spelling);
         let mut remote_leaves: Vec<_> = known.iter().map(|leaf| Digest::exact(&leaf.remote)).collect();
         remote_leaves.sort_unstable();

@@ -69,6 +69,11 @@ impl Observation {
             Change::of(*entry, drift.copied(), &configuration, extension.printed)
         };
         let mut changes: Vec<_> = changing.par_iter().with_min_len(16).map(read).collect();
+        if let Some(time) = document.root.get("timestamp").text() {
+            let differences = changes.iter_mut().flat_map(|change| &mut change.differences);
+            differences
+                .for_each(|one| one.is_plan_time = one.wanted.value.as_str().is_some_and(|text| text.contains(&*time)));
+        }
         let resources = changes.len();
         changes.extend(output::changes(document));
         blame::assign(&mut changes, resources, document, &configuration);

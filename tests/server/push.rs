@@ -162,7 +162,11 @@ async fn a_log_becomes_runs_with_their_applies_unit_by_unit() {
         run(&server, "push job.log --workspace net").await.exits(0).says("net/b: ");
         assert_eq!(column(&server, "runs?workspace=net/a", "apply_status").await, json!([null, "failed"]));
     }
-    write(server.place.folder(), "plain.log", files);
+    write(
+        server.place.folder(),
+        "plain.log",
+        ["01.plan.txt", "01.apply.txt", "02.plan.txt"].map(|file| recorded("dcnm-escaped-newline", file)).concat(),
+    );
     run(&server, "push plain.log --workspace plain").await.exits(0);
     assert_eq!(column(&server, "findings?workspace=plain", "confidence").await[0], "confirmed");
 }

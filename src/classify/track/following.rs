@@ -176,7 +176,8 @@ impl Track {
     /// Counts a moved wanted value, unless it looks like an edit.
     fn follow_move(&mut self, now: &Sighting, since: &Since) -> bool {
         let (then, difference, moves) = (&self.last.difference, &now.difference, &mut self.moves);
-        let edit = now.revision.edit_since(&self.last.revision);
+        let is_stamp = then.is_plan_time && difference.is_plan_time;
+        let edit = if is_stamp { Edit::RuledOut } else { now.revision.edit_since(&self.last.revision) };
         let is_edited = edit == Edit::Proven || then.inputs != difference.inputs || difference.is_literal;
         if !self.is_open || is_edited || difference.is_echo || difference.is_unknown() || then.is_unknown() {
             return false;
