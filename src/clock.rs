@@ -2,7 +2,9 @@
 
 use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 
-use crate::error::{Error, Result};
+use crate::server::error::{Error, Result};
+
+
 
 pub fn now() -> i64 {
     Utc::now().timestamp()
@@ -15,7 +17,7 @@ pub fn moment(seconds: i64) -> DateTime<Utc> {
 /// Reads RFC 3339, or a date, which stands for its start in UTC.
 pub fn parse(name: &str, text: &str) -> Result<i64> {
     // A `+` that was not encoded arrives as a blank.
-    let zoned = crate::text::regex!(r" (\d\d:\d\d)$").replace(text.trim(), "+$1");
+    let zoned = crate::analysis::text::regex!(r" (\d\d:\d\d)$").replace(text.trim(), "+$1");
     let date =
         || NaiveDate::parse_from_str(&zoned, "%F").ok().map(|date| date.and_time(NaiveTime::MIN).and_utc().timestamp());
     let seconds = DateTime::parse_from_rfc3339(&zoned).ok().map(|moment| moment.timestamp()).or_else(date);

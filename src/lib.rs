@@ -2,30 +2,12 @@
 //!
 //! The product is the `driftline` command and its HTTP API. `docs/architecture.md` maps the modules.
 
-mod access;
-mod classify;
+mod analysis;
 mod cli;
+mod client;
 mod clock;
-mod compare;
-mod demo;
-mod error;
-mod explain;
-mod ingest;
-mod integrations;
-mod manual;
-mod observe;
-mod pipeline;
-mod plan;
-mod redact;
-mod remedy;
-mod store;
-#[cfg(test)]
-mod testing;
-mod text;
-mod triage;
-mod vocabulary;
-mod web;
+mod server;
 
 pub use self::cli::run;
 #[cfg(fuzzing)]
-pub use self::plan::fuzzing;
+pub use self::analysis::input::fuzzing;

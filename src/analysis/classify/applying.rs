@@ -1,0 +1,154 @@
+//! What one apply adds to a history.
+
+use crate::analysis::observe::{Change, Difference, Output, Side};
+use crate::analysis::input::apply::{Progress};
+use crate::analysis::plan::{Diagnostic, Inconsistency};
+use crate::analysis::vocabulary::{Action, ApplyStatus, Cause, Pattern};
+use crate::analysis::{compare};
+use super::drift::{DriftEvent};
+use super::evidence::{ProofKind};
+use super::planned::{Applied, Planned};
+use super::revision::{Revision};
+use super::track::{Sighting, Track};
+use super::{Apply, History, Moment};
+
+
+impl History {
+    pub fn apply(&mut self, apply: &Apply<'_>) -> Vec<DriftEvent> {
+        (self.reports_applies, self.just_applied) = (true, true);
+        for change in apply.of.observation.changes.iter().filter(|change| !change.is_deposed) {
+            let errors: Vec<_> =
+                apply.log.diagnostics.iter().filter(|error| error.address.as_ref() == Some(&change.address)).collect();
+            let outcome = outcome(apply, change, &errors);
+            let earlier = self.planned.get(&change.address).filter(|planned| planned.moment == apply.of.moment);
+            let mut planned = Planned::of(change, &apply.of);
+            // A second try does not undo what the first one did.
+            planned.reported = earlier.and_then(|planned| planned.reported).max(Some(outcome));
+            planned.absent_at = self.planned.get(&change.address).and_then(|planned| planned.absent_at);
+            planned.already_exists =
+                change.action == Action::Create && errors.iter().any(|error| error.says_it_exists());
+
+            self.note_apply(apply, change, outcome, errors.first().copied());
+            for inconsistency in errors.iter().filter_map(|error| error.inconsistency()) {
+                if planned.writes(&inconsistency.path) {
+                    planned.inconsistent.push(inconsistency.path);
+                } else {
+                    self.note_side_effect(apply, change, inconsistency);
+                }
+            }
+            self.before_refresh.remove(&change.address);
+            self.planned.insert(change.address.clone(), planned);
+        }
+        if apply.status == ApplyStatus::Ok {
+            let outputs = apply.of.observation.outputs.iter().map(Output::change);
+            let consequences = outputs.filter(|change| !change.upstream.changes.is_empty());
+            self.applied_outputs.extend(consequences.map(|one| (one.address.clone(), Planned::of(&one, &apply.of))));
+        }
+        self.drift.applied(apply)
+    }
+
+    fn note_apply(&mut self, apply: &Apply<'_>, change: &Change, outcome: Applied, error: Option<&Diagnostic>) {
+        let moment = Moment { at: apply.at, ..apply.of.moment };
+        let tracks = self.tracks.get_mut(&change.address).into_iter().flatten();
+        for track in tracks.filter(|_| outcome >= Applied::Failed) {
+            if change.action == Action::Delete && outcome == Applied::Done && track.last.read.is_none() {
+                // What is made next is a new object, so it cannot show that this one came back.
+                (track.is_open, track.tally.ended) = (false, None);
+                continue;
+            }
+            if !track.path().is_whole() && !change.touches(track.path()) {
+                continue;
+            }
+            if track.is_open && track.evidence.last == track.last.moment {
+                track.evidence.applies += 1;
+                track
+                    .evidence
+                    .note(if outcome == Applied::Done { ProofKind::Applied } else { ProofKind::ApplyFailed }, moment);
+                if outcome == Applied::Failed {
+                    track.evidence.failed_applies += 1;
+                    track.evidence.last_error = error.map(|error| error.summary.clone());
+                }
+            } else if track.tally.vanishings.pop_if(|(shown, _)| shown.at >= apply.of.moment.at).is_some() {
+                // The report came after the next plan, which was clean because of this apply.
+                track.tally.ended = Some(outcome);
+                track.evidence.proofs.pop_if(|proof| proof.kind == ProofKind::Vanished);
+                track.proven.take_if(|(proven, _)| proven.pattern == Pattern::Phantom);
+                track.conclude();
+            }
+        }
+    }
+
+    /// Terraform's own error proves it, whether or not a later plan has anything to repair.
+    fn note_side_effect(&mut self, apply: &Apply<'_>, change: &Change, Inconsistency { path, values }: Inconsistency) {
+        let (wanted, remote) = values.clone().unwrap_or_default();
+        let causes = if values.is_some() { compare::causes(&remote, &wanted) } else { [Cause::Unexplained].into() };
+        let side = |value| Side { partial: true, ..Side::of(value) };
+        let sighting = Sighting {
+            moment: apply.of.moment,
+            plan: self.plans,
+            action: Action::Update,
+            difference: Difference {
+                path,
+                remote: side(&remote),
+                wanted: side(&wanted),
+                causes,
+                ..Difference::default()
+            },
+            manner: change.manner(),
+            revision: Revision::of(&apply.of),
+            lists_drift: false,
+            version: apply.of.context.version_of(&change.provider).cloned(),
+            read: None,
+            blank_attribute: None,
+            is_part_of_misread: false,
+        };
+        let tracks = self.tracks.entry(change.address.clone()).or_default();
+        let at = tracks
+            .iter()
+            .position(|track| !track.path().is_whole() && track.path().overlaps(&sighting.difference.path))
+            .unwrap_or_else(|| {
+                tracks.push(Track::new(&change.address, sighting));
+                tracks.len() - 1
+            });
+        let track = &mut tracks[at];
+        track.provider.clone_from(&change.provider);
+        track.tally.triggers = change.roots().map(|root| (change.address.clone(), root.path.clone())).collect();
+        (track.tally.reported_disturbed, track.tally.spared, track.tally.just_disturbed) = (true, 0, true);
+        (track.streak, track.has_stopped) = Default::default();
+        if track.evidence.plans == 0 {
+            track.evidence.first = apply.of.moment;
+        }
+        track.evidence.last = apply.of.moment;
+        track.evidence.failed_applies += 1;
+        track.evidence.last_error = Some("Provider produced inconsistent result after apply".into());
+        track.evidence.note(ProofKind::Inconsistent, Moment { at: apply.at, ..apply.of.moment });
+        track.conclude();
+    }
+}
+
+/// Strongest first: the log names the resource; the apply ended well; nothing is known.
+fn outcome(apply: &Apply<'_>, change: &Change, errors: &[&Diagnostic]) -> Applied {
+    let progress = apply.log.resources.get(&change.address);
+    match progress {
+        Some(Progress::Done) => Applied::Done,
+        Some(Progress::Destroyed) if change.action == Action::Delete => Applied::Done,
+        _ if errors.iter().any(|error| error.inconsistency().is_some()) => Applied::Failed,
+        _ if errors.iter().any(|error| error.is_refusal()) => Applied::No,
+        _ if !errors.is_empty() => Applied::Failed,
+        Some(_) => Applied::Perhaps,
+        // An update whose unknowns turn out unchanged is skipped without a word.
+        None if apply.log.completed && !apply.log.is_targeted && is_all_unknown(change) => Applied::Done,
+        // The log is whole and does not name it: `-target` on the apply left it out.
+        None if !apply.log.resources.is_empty() && (apply.log.completed || apply.status == ApplyStatus::Failed) => {
+            Applied::No
+        }
+        None if apply.status == ApplyStatus::Ok => Applied::Done,
+        None => Applied::Perhaps,
+    }
+}
+
+fn is_all_unknown(change: &Change) -> bool {
+    change.action == Action::Update
+        && !change.differences.is_empty()
+        && change.differences.iter().all(Difference::is_unknown)
+}

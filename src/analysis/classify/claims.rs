@@ -1,0 +1,104 @@
+//! Rivals in different workspaces.
+//!
+//! Each workspace publishes claims: digests of what it wants on a remote object (offers) and of
+//! what it keeps finding there instead (seeks). Rivals are claims whose digests meet.
+
+use std::collections::{BTreeMap};
+
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::plan::value::{Digest};
+use crate::analysis::plan::{Address, Path};
+use crate::analysis::vocabulary::{Confidence};
+use super::finding::{Rival};
+use super::rivalry::{can_be_contested};
+use super::track::{Track};
+use super::{History};
+
+
+
+
+/// The most of a resource's values that go into its digests.
+const MAX_VALUES: usize = 8;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    pub address: Address,
+    pub path: Path,
+    pub offers: Vec<Digest>,
+    pub seeks: Vec<Digest>,
+    /// It was applied, and undone again.
+    came_back: bool,
+    /// The remote side has shown it only one other value.
+    is_steady: bool,
+}
+
+/// The rival that another workspace holds for each of this one's differences.
+pub type Rivals = BTreeMap<(Address, Path), (Rival, Confidence)>;
+
+impl History {
+    pub fn claims(&self) -> Vec<Claim> {
+        let contested = self.all_tracks().filter(|(_, track)| can_be_contested(track) && track.rivalry.is_none());
+        contested
+            .map(|(address, track)| claim(address, track))
+            .filter(|claim| claim.offers.len() + claim.seeks.len() > 0)
+            .collect()
+    }
+}
+
+fn claim(address: &Address, track: &Track) -> Claim {
+    let (identity, difference) = (&track.identity, &track.last.difference);
+    let kind = track.provider.rsplit('/').next().unwrap_or_default();
+    let digest = |place: &str, owner: Digest, value: Digest| {
+        Digest::of_text(&format!("{kind}\n{place}\n{}\n{}", owner.0, value.0))
+    };
+    let attached = |owners: &[Digest], values: &[Digest], count: usize| {
+        let pairs = owners.iter().flat_map(|owner| {
+            values.iter().take(count).filter(move |value| *value != owner).map(move |value| (*owner, *value))
+        });
+        pairs.map(|(owner, value)| digest("", owner, value)).collect::<Vec<_>>()
+    };
+    let (mut offers, mut seeks) = (Vec::new(), Vec::new());
+    if difference.path.is_whole() {
+        offers = attached(&identity.pointers, &identity.holds, 2 * MAX_VALUES);
+    } else if let Some(object) = identity.object {
+        let place = difference.path.to_string();
+        offers.push(digest(&place, object, difference.wanted.gist));
+        seeks.extend(track.tally.remotes.iter().map(|remote| digest(&place, object, *remote)));
+        seeks.extend(attached(&identity.handles, &difference.removed, MAX_VALUES));
+    }
+    for digests in [&mut offers, &mut seeks] {
+        digests.sort_unstable();
+        digests.dedup();
+    }
+    Claim {
+        address: address.clone(),
+        path: difference.path.clone(),
+        offers,
+        seeks,
+        came_back: track.tally.survived + track.tally.returns > 0,
+        is_steady: track.tally.remotes.len() <= 2,
+    }
+}
+
+/// Finds the rivals of `own` claims among those of other workspaces, which come with their names.
+pub fn pair_claims(own: &[Claim], others: &[(String, Claim)]) -> Rivals {
+    let undoes = |a: &Claim, b: &Claim| a.seeks.iter().any(|sought| b.offers.binary_search(sought).is_ok());
+    let weigh = |a: &Claim, b: &Claim| {
+        // Names serve as ids in many APIs, so two workspaces that share one must swap values too.
+        let are_rivals = match (a.path.is_whole(), b.path.is_whole()) {
+            (false, false) => undoes(a, b) && undoes(b, a) && a.is_steady && b.is_steady,
+            _ => undoes(a, b) || undoes(b, a),
+        };
+        are_rivals.then_some(if a.came_back || b.came_back { Confidence::Confirmed } else { Confidence::Suspected })
+    };
+    let best = |claim: &Claim| {
+        let rivals = others.iter().filter_map(|(workspace, other)| Some((weigh(claim, other)?, workspace, other)));
+        let (confidence, workspace, other) =
+            rivals.min_by_key(|(sure, workspace, other)| (std::cmp::Reverse(*sure), *workspace, &other.address))?;
+        let rival =
+            Rival { workspace: Some(workspace.clone()), address: other.address.clone(), path: other.path.clone() };
+        Some(((claim.address.clone(), claim.path.clone()), (rival, confidence)))
+    };
+    own.iter().filter_map(best).collect()
+}

@@ -1,0 +1,101 @@
+//! The record that a finding shows for itself.
+
+use std::collections::{BTreeMap};
+
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::vocabulary::{words};
+use super::{Moment};
+
+
+
+
+pub const DAY: i64 = 24 * 60 * 60;
+
+const MAX_PROOFS: usize = 12;
+const MAX_SPELLS: usize = 64;
+const MAX_DAYS: usize = 31;
+const MAX_VERSIONS: usize = 16;
+
+words! {
+    /// What a run shows.
+    ProofKind {
+        /// The change is in the plan.
+        Shown,
+        /// The plan was applied.
+        Applied,
+        ApplyFailed,
+        /// The plan wants it again, right after an apply.
+        WantedAgain,
+        /// The plan is clean after an apply.
+        Settled,
+        CameBack,
+        /// The plan is clean though nothing was applied.
+        Vanished,
+        NewValue,
+        /// Terraform reported that the apply left another value.
+        Inconsistent,
+        TriedToDelete,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Proof {
+    pub kind: ProofKind,
+    pub moment: Moment,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Evidence {
+    pub first: Moment,
+    pub last: Moment,
+    /// How many plans showed it.
+    pub plans: u32,
+    pub applies: u32,
+    pub failed_applies: u32,
+    pub last_error: Option<String>,
+    /// The first few and the latest.
+    pub proofs: Vec<Proof>,
+    /// The first and last run of each unbroken stretch of plans that showed it.
+    pub spells: Vec<(Moment, Moment)>,
+    /// Plans that showed it, on each of the last days on which any did.
+    pub days: BTreeMap<i64, u32>,
+    /// Plans that showed it, by the provider's version.
+    pub versions: BTreeMap<String, u32>,
+    /// The provider went from the first version to the second just as it began.
+    pub began_with: Option<(String, String)>,
+    pub ended_with: Option<(String, String)>,
+}
+
+impl Evidence {
+    pub fn show(&mut self, moment: Moment, continues: bool, version: Option<&String>) {
+        if self.plans == 0 {
+            self.first = moment;
+        }
+        self.last = moment;
+        self.plans += 1;
+        self.ended_with = None;
+        match self.spells.last_mut() {
+            Some((_, end)) if continues => *end = moment,
+            _ => self.spells.push((moment, moment)),
+        }
+        self.spells.drain(..self.spells.len().saturating_sub(MAX_SPELLS));
+        *self.days.entry(moment.at.div_euclid(DAY)).or_default() += 1;
+        if self.days.len() > MAX_DAYS {
+            self.days.pop_first();
+        }
+        if let Some(version) =
+            version.filter(|version| self.versions.len() < MAX_VERSIONS || self.versions.contains_key(*version))
+        {
+            *self.versions.entry(version.clone()).or_default() += 1;
+        }
+    }
+
+    pub fn note(&mut self, kind: ProofKind, moment: Moment) {
+        self.proofs.push(Proof { kind, moment });
+        if self.proofs.len() > MAX_PROOFS {
+            self.proofs.remove(MAX_PROOFS / 3);
+        }
+    }
+}

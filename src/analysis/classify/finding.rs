@@ -1,0 +1,251 @@
+//! Tracks, as the findings that people read.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value};
+
+use crate::analysis::plan::{Address, Configured, Path};
+use crate::analysis::vocabulary::{Action, Cause, Confidence, Harm, Pattern};
+use crate::analysis::{compare};
+use super::acceptance::{Companions, Flap, Terms};
+use super::evidence::{Evidence};
+use super::pair::{Pair, self};
+use super::patterns::{Diagnosis};
+use super::track::{Read, Sighting, Track};
+use super::{History, Rivals, added_keys};
+
+
+
+
+/// The most parts of one finding that keep their values.
+const MAX_PARTS: usize = 20;
+
+/// One attribute of one resource instance, or the whole instance, that flaps.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    /// Where the resource was when it began to flap, so that it is known again after a move.
+    pub origin: Address,
+    pub address: Address,
+    pub provider: String,
+    /// The narrowest path that holds all its parts.
+    pub path: Path,
+    pub pattern: Pattern,
+    pub cause: Cause,
+    pub confidence: Confidence,
+    pub active: bool,
+    pub action: Action,
+    pub rival: Option<Rival>,
+    /// The least harmless first. None, for the whole resource.
+    pub parts: Vec<Part>,
+    pub read: Option<Read>,
+    /// For a side effect, what was applied when it happened.
+    pub triggers: Vec<(Address, Path)>,
+    pub remote_id: Option<String>,
+    pub foreign_module: Option<String>,
+    pub evidence: Evidence,
+    /// What accepting it would cover.
+    #[serde(default)]
+    pub terms: Terms,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rival {
+    /// `None` for the finding's own.
+    pub workspace: Option<String>,
+    pub address: Address,
+    pub path: Path,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    pub path: Path,
+    pub remote: Value,
+    pub wanted: Value,
+    /// The values are cut or come from text, so they must not be written into a configuration.
+    pub partial: bool,
+    pub causes: BTreeSet<Cause>,
+    pub configured: Configured,
+    pub source: Option<String>,
+    /// The remote side has returned more than one value.
+    pub remote_varies: bool,
+    /// The attribute under which the remote side has the wanted value instead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sibling: Option<String>,
+    /// It stands for all the keys with this prefix that were added to the map at `path`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key_prefix: Option<String>,
+}
+
+struct Diagnosed<'t> {
+    track: &'t Track,
+    sighting: &'t Sighting,
+    diagnosis: Diagnosis,
+    rival: Option<Rival>,
+}
+
+impl History {
+    /// Repairing either of two attributes breaks the other.
+    fn disturbs_its_trigger(&self, address: &Address, track: &Track) -> bool {
+        track.tally.triggers.iter().any(|(at, path)| {
+            let mut others = self.tracks.get(at).into_iter().flatten().filter(|other| other.path() == path);
+            others.any(|other| other.tally.triggers.iter().any(|(at, path)| at == address && path == track.path()))
+        })
+    }
+
+    /// The parts of one top-level attribute that behave alike make one finding.
+    pub fn findings(&self, elsewhere: &Rivals) -> Vec<Finding> {
+        let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let prefixes: HashSet<_> = self
+            .all_tracks()
+            .filter(|(_, track)| track.place().1.is_some() && track.diagnosis(self.reports_applies).is_some())
+            .map(|(address, track)| (address, track.place()))
+            .collect();
+        for (address, track) in self.all_tracks() {
+            let key = added_keys::place(&track.last.difference);
+            if key.is_some_and(|(map, prefix)| prefixes.contains(&(address, (&map, Some(prefix))))) {
+                continue;
+            }
+            let mut own = track.diagnosis(self.reports_applies);
+            if let Some((found, ..)) = &mut own
+                && found.pattern == Pattern::SideEffect
+                && self.disturbs_its_trigger(address, track)
+            {
+                found.pattern = Pattern::Oscillating;
+            }
+            let rivalry = track.rivalry.as_ref().map(|rivalry| Rival {
+                workspace: None,
+                address: rivalry.address.clone(),
+                path: rivalry.path.clone(),
+            });
+            let (diagnosis, confidence, sighting, rival) =
+                match (elsewhere.get(&(address.clone(), track.path().clone())), own) {
+                    (Some((rival, confidence)), own) if own.is_none_or(|(_, own, _)| own <= *confidence) => (
+                        Diagnosis { pattern: Pattern::Oscillating, cause: Cause::CompetingOwner },
+                        *confidence,
+                        &track.last,
+                        Some(rival.clone()),
+                    ),
+                    (_, Some((found, confidence, sighting))) => {
+                        (found, confidence, sighting, rivalry.filter(|_| found.cause == Cause::CompetingOwner))
+                    }
+                    _ => continue,
+                };
+            let circumstance = diagnosis.cause.is_circumstance().then_some(diagnosis.cause);
+            let key = (address, track.path().top(), diagnosis.pattern, circumstance, confidence, !track.has_stopped);
+            groups.entry(key).or_default().push(Diagnosed { track, sighting, diagnosis, rival });
+        }
+        groups
+            .into_iter()
+            .map(|((address, .., confidence, active), group)| {
+                finding(address, confidence, active, group, self.companions.get(address))
+            })
+            .collect()
+    }
+}
+
+impl Diagnosed<'_> {
+    fn flap(&self) -> Flap {
+        let (difference, cause) = (&self.sighting.difference, self.diagnosis.cause);
+        // An outsider who always adds the same to a list has not shown that anything else is to be expected there.
+        let is_one_addition = difference.remote.value.is_array()
+            || compare::open_document(difference.remote.value.as_str().unwrap_or_default()).is_some();
+        let is_moved_from_outside =
+            cause == Cause::ExternalWriter && (self.track.tally.remotes.len() > 1 || !is_one_addition);
+        let is_stamp = self.track.streak.is_restamped && !cause.is_circumstance() && !difference.is_unknown();
+        Flap {
+            pair: Pair::of(difference),
+            cause,
+            takes_any_remote: !difference.path.is_whole() && (is_moved_from_outside || is_stamp),
+            has_unknown: difference.may_be_configured_unknown(),
+            is_hidden: difference.is_withheld(),
+        }
+    }
+}
+
+fn finding(
+    address: &Address,
+    confidence: Confidence,
+    active: bool,
+    mut group: Vec<Diagnosed<'_>>,
+    companions: Option<&Companions>,
+) -> Finding {
+    group.sort_by_key(|one| (std::cmp::Reverse(one.diagnosis.cause), one.track.path()));
+    let Diagnosed { track, sighting, diagnosis, rival } = &group[0];
+    let part = |one: &Diagnosed<'_>| {
+        let difference = &one.sighting.difference;
+        (!difference.path.is_whole()).then(|| Part {
+            path: difference.path.clone(),
+            remote: difference.remote.value.clone(),
+            wanted: difference.wanted.value.clone(),
+            partial: difference.remote.partial || difference.wanted.partial,
+            causes: difference.causes.clone(),
+            configured: difference.configured,
+            source: difference.source.clone(),
+            sibling: difference.sibling.clone(),
+            key_prefix: difference.key_prefix.clone(),
+            remote_varies: one.track.tally.remotes.len() > 1
+                && one.track.streak.stubborn != Some(difference.remote.gist),
+        })
+    };
+    Finding {
+        origin: track.origin.clone(),
+        address: address.clone(),
+        provider: track.provider.clone(),
+        path: sighting.blank_attribute.clone().unwrap_or_else(|| {
+            group.iter().fold(track.path().clone(), |shared, one| shared.shared_with(one.track.path()))
+        }),
+        pattern: diagnosis.pattern,
+        cause: diagnosis.cause,
+        confidence,
+        active,
+        action: sighting.action,
+        rival: rival.clone(),
+        parts: group.iter().filter_map(part).take(MAX_PARTS).collect(),
+        read: sighting.read.clone(),
+        triggers: if diagnosis.cause == Cause::InconsistentApply && diagnosis.pattern != Pattern::Perpetual {
+            track.tally.triggers.clone()
+        } else {
+            Vec::new()
+        },
+        remote_id: track.identity.id.clone(),
+        foreign_module: track.foreign_module.clone(),
+        evidence: track.evidence.clone(),
+        terms: Terms {
+            manner: sighting.manner,
+            moment: sighting.moment,
+            revision: Some(sighting.revision),
+            flaps: pair::sorted(group.iter().map(Diagnosed::flap)),
+            companions: companions.cloned().unwrap_or_default(),
+        },
+    }
+}
+
+impl Finding {
+    pub fn attribute(&self) -> Option<String> {
+        (!self.path.is_whole()).then(|| self.path.to_string())
+    }
+
+    pub fn harm(&self) -> Harm {
+        if self.rival.is_some() || self.pattern == Pattern::Oscillating {
+            Harm::UndoesAnApply
+        } else if self.action != Action::Update {
+            Harm::Destroys
+        } else if self.evidence.failed_applies > 0 {
+            Harm::BreaksApplies
+        } else if self.cause.is_harmless() {
+            Harm::Cosmetic
+        } else {
+            Harm::Unsettled
+        }
+    }
+
+    /// Whether a difference at `path` is this finding's.
+    pub fn covers(&self, path: &Path) -> bool {
+        match self.parts.len() {
+            0 => path.is_whole(),
+            MAX_PARTS => !path.is_whole() && self.path.overlaps(path),
+            _ => self.parts.iter().any(|part| part.path == *path),
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Changes that nobody asked for, and that would do harm.
+
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::text::{code};
+use crate::analysis::vocabulary::{Action, Confidence};
+use super::known::{Findings};
+use super::reading::{Reading};
+use super::track::{Read};
+use super::{Moment};
+
+
+
+/// A person has understood a hazard, so that it counts as a real change.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Acknowledgement {
+    /// The run on which it was made.
+    pub run: i64,
+    pub by: String,
+    pub reason: String,
+    pub at: chrono::DateTime<chrono::Utc>,
+}
+
+/// An acknowledgement, with the hazard that it is for.
+pub struct AcknowledgedHazard {
+    pub address: String,
+    pub action: Action,
+    /// Why it was a hazard. Another reason is another hazard.
+    pub note: String,
+    /// The plan that showed it.
+    pub moment: Moment,
+    pub acknowledgement: Acknowledgement,
+}
+
+impl AcknowledgedHazard {
+    /// It holds until the change is applied or goes away.
+    pub(super) fn holds_for(&self, reading: &Reading, note: &str) -> bool {
+        (self.action, self.note.as_str()) == (reading.action, note) && reading.absent_at < Some(self.moment)
+    }
+}
+
+/// Why a change that is not noise is a hazard, and what to do, if it is one.
+pub(super) fn of<'a>(reading: &'a Reading, findings: &Findings<'a>) -> Option<String> {
+    let unedited = reading.attributes.iter().filter(|one| one.leads() && !one.is_edit);
+    let known = unedited.filter_map(|one| findings.of(reading, one)).chain(findings.of_whole(reading));
+    let mut confirmed = known.map(|one| one.known.finding).filter(|one| one.confidence == Confidence::Confirmed);
+    let is_undone = reading.action != Action::Create || reading.read.is_some();
+    if let Some(rival) =
+        confirmed.find_map(|one| one.rival.as_ref()).filter(|_| is_undone && !reading.attributes.is_empty())
+    {
+        let who =
+            if rival.workspace.is_some() { "a resource in another workspace".into() } else { code(&rival.address) };
+        return Some(format!(
+            "This undoes what {who} applies, which will then undo this. Give the thing one owner before you apply."
+        ));
+    }
+    reading.read.as_ref().filter(|_| reading.action != Action::Update).map(advice)
+}
+
+fn advice(read: &Read) -> String {
+    let what = match read {
+        Read::TriedToDelete => {
+            return "The provider tried to delete this while it was only reading it. Stop planning until the API is well: every plan sends the delete again, and `prevent_destroy` does not stop it.".into();
+        }
+        Read::Gone => "The provider read this as gone".into(),
+        Read::Blank => "The provider read this with its settings blank".into(),
+        Read::BlankSource(read) => format!("{} came back blank", code(read)),
+    };
+    format!("{what}, though nobody edited it. The read may have failed: plan again before you apply.")
+}

@@ -1,0 +1,177 @@
+//! Runs in; findings and a verdict out.
+//!
+//! A workspace's [`History`] is folded over its plans and applies in the order in which they
+//! happened. It keeps a track of evidence for each attribute that has differed, and each file in
+//! `patterns/` reads one pattern from a track.
+
+mod acceptance;
+mod added_keys;
+mod applying;
+mod baseline;
+mod claims;
+mod drift;
+mod evidence;
+mod explain;
+mod finding;
+mod hazard;
+mod classified;
+mod known;
+mod noise;
+mod notes;
+mod origin;
+mod pair;
+mod patterns;
+mod planned;
+mod planning;
+mod reading;
+mod revision;
+mod rivalry;
+mod step;
+#[cfg(test)]
+mod tests;
+mod track;
+mod verdict;
+
+use std::collections::{BTreeMap};
+
+use serde::{Deserialize, Serialize};
+
+pub use self::acceptance::{Acceptance, Flap, Terms};
+pub use self::claims::{Claim, Rivals, pair_claims};
+pub use self::drift::{DriftEnd, DriftEvent};
+pub use self::evidence::{DAY, Proof, ProofKind};
+pub use self::finding::{Finding, Part, Rival};
+pub use self::hazard::{AcknowledgedHazard, Acknowledgement};
+pub use self::classified::{Judged, JudgedAttribute, JudgedChange};
+pub use self::known::Known;
+pub use self::reading::Reading;
+pub use self::track::Read;
+pub use self::verdict::judge;
+use self::acceptance::{Companions};
+use self::baseline::{Baselines};
+use self::planned::{Planned};
+use self::revision::{Revision};
+use self::track::{Track};
+use super::observe::{Observation, Roster};
+use super::input::apply::{ApplyLog};
+use super::plan::value::{Digest};
+use super::plan::{Address, Path};
+use super::vocabulary::{ApplyStatus, Mode};
+
+
+
+
+/// Raise this with any change that could give a stored plan another observation, or a history other
+/// findings. The server then observes the stored plans again, and rebuilds all findings.
+pub const VERSION: i64 = 2;
+
+/// A run's id, and when it was planned in seconds since the epoch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Moment {
+    pub run: i64,
+    pub at: i64,
+}
+
+impl Ord for Moment {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        (self.at, self.run).cmp(&(other.at, other.run))
+    }
+}
+
+impl PartialOrd for Moment {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// What the pipeline said about a run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Context {
+    pub mode: Option<Mode>,
+    pub commit: Option<String>,
+    pub config_hash: Option<String>,
+    /// A digest of all the files of the module, and of the local modules that it calls.
+    pub files_hash: Option<String>,
+    /// Versions by provider, such as `hashicorp/aws`.
+    pub providers: BTreeMap<String, String>,
+}
+
+impl Context {
+    fn version_of(&self, provider: &str) -> Option<&String> {
+        version_in(&self.providers, provider)
+    }
+}
+
+/// Old and printed plans name a provider without its namespace.
+fn version_in<'v>(versions: &'v BTreeMap<String, String>, provider: &str) -> Option<&'v String> {
+    let by_name =
+        || versions.iter().find(|(source, _)| source.rsplit('/').next() == Some(provider)).map(|(_, version)| version);
+    versions.get(provider).or_else(by_name)
+}
+
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    pub moment: Moment,
+    pub context: &'a Context,
+    pub observation: &'a Observation,
+    pub roster: &'a Roster,
+}
+
+impl Run<'_> {
+    pub fn mode(&self) -> Mode {
+        self.context.mode.unwrap_or(self.observation.mode)
+    }
+
+    /// What is not in this plan is not in the workspace.
+    fn is_complete(&self) -> bool {
+        self.mode() == Mode::Normal && !self.observation.errored
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Apply<'a> {
+    pub of: Run<'a>,
+    pub at: i64,
+    pub status: ApplyStatus,
+    pub log: &'a ApplyLog,
+}
+
+/// All that is remembered of a workspace's runs so far. Its size follows what flaps, not how
+/// many runs there were.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct History {
+    /// How many plans have compared the configuration with the remote side.
+    plans: u32,
+    reports_applies: bool,
+    /// An apply has been reported since the last plan.
+    just_applied: bool,
+    last: Option<LastPlan>,
+    /// The latest change of each resource, until a plan looks at that resource again.
+    planned: BTreeMap<Address, Planned>,
+    tracks: Tracks,
+    baselines: Baselines,
+    /// What went with each tracked resource's last change.
+    companions: BTreeMap<Address, Companions>,
+    drift: drift::OpenDrift,
+    /// What the state held before a refresh-only plan, whose apply would hide that drift.
+    before_refresh: BTreeMap<Address, Vec<(Path, Digest)>>,
+    /// The outputs that followed from other changes, and were applied since the last plan.
+    applied_outputs: BTreeMap<Address, Planned>,
+}
+
+type Tracks = BTreeMap<Address, Vec<Track>>;
+
+/// The last complete plan.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct LastPlan {
+    moment: Moment,
+    revision: Revision,
+    roster: Roster,
+    providers: BTreeMap<String, String>,
+}
+
+impl History {
+    fn all_tracks(&self) -> impl Iterator<Item = (&Address, &Track)> {
+        self.tracks.iter().flat_map(|(address, tracks)| tracks.iter().map(move |track| (address, track)))
+    }
+}

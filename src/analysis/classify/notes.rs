@@ -1,0 +1,97 @@
+//! What a verdict says about one change. No note quotes a value, for comments show those only on request.
+
+use crate::analysis::plan::{Address, Path};
+use crate::analysis::text::{code, listed};
+use crate::analysis::vocabulary::{Action, Cause};
+use super::known::{Findings};
+use super::noise::{Cover, Decision, Gap};
+use super::reading::{Attribute, Reading};
+use super::revision::{Inputs};
+use super::{Finding};
+
+
+const MAX_PATHS: usize = 3;
+
+/// What applying a folded change would do, if that is anything.
+pub fn of_noise<'a>(reading: &'a Reading, decision: &Decision, findings: &Findings<'a>) -> Option<String> {
+    let covered = reading.attributes.iter().zip(&decision.covers).filter(|(one, _)| one.leads());
+    let known: Vec<_> = covered.filter_map(|(one, cover)| Some((one, *cover, findings.of(reading, one)?))).collect();
+    let with_cause = |is_wanted: fn(Cause) -> bool| {
+        let accepted =
+            known.iter().filter(|(_, cover, one)| *cover == Ok(Cover::Acceptance) && is_wanted(one.flap.cause));
+        paths(accepted.map(|(attribute, ..)| *attribute))
+    };
+    let is_reset = |cause| matches!(cause, Cause::ExternalWriter | Cause::CompetingOwner | Cause::InconsistentApply);
+    let effects = match reading.action {
+        _ if reading.is_output => Vec::new(),
+        Action::Replace => vec!["replaces the resource".into()],
+        Action::Create => vec!["creates the resource again".into()],
+        _ => {
+            let reset = with_cause(is_reset).map(|paths| format!("resets {paths}"));
+            let renewed = with_cause(|cause| cause == Cause::VolatileValue);
+            reset.into_iter().chain(renewed.map(|paths| format!("writes a new value to {paths}"))).collect()
+        }
+    };
+    let effect = (!effects.is_empty()).then(|| format!("Applying this {}.", listed(&effects)));
+    let has_failed = known.iter().any(|(.., one)| one.known.finding.evidence.failed_applies > 0);
+    joined([effect, has_failed.then(|| "Applying this has failed before.".into())])
+}
+
+/// Why a change that is partly known is not folded, and what applying it did last time.
+pub fn of_real(reading: &Reading, decision: &Decision, is_known: bool, side_effects: &[&Finding]) -> Option<String> {
+    joined([is_known.then(|| why_not_folded(reading, decision)).flatten(), warning(reading, side_effects)])
+}
+
+fn why_not_folded(reading: &Reading, decision: &Decision) -> Option<String> {
+    let gap = decision.covers.iter().filter_map(|cover| cover.err()).max()?;
+    let uncovered = reading.attributes.iter().zip(&decision.covers).filter(|(_, cover)| **cover == Err(gap));
+    let value = paths(uncovered.map(|(one, _)| one).filter(|_| !reading.is_output))
+        .map_or("this value".into(), |paths| format!("the value of {paths}"));
+    Some(match gap {
+        Gap::Uncovered => return None,
+        Gap::Upstream => "It is not folded while a change that it may follow from is real.".into(),
+        Gap::NotRepeated => "It is not folded until it has come back after a successful apply.".into(),
+        Gap::NotAccepted => "It is not folded until the problem that it follows from is accepted with it.".into(),
+        Gap::OtherPair => format!("What was proven or accepted does not cover {value} in this plan."),
+        Gap::Hidden => {
+            format!("The printed plan does not show {value}. Post the plan's JSON, so that it can be compared.")
+        }
+        Gap::Inputs(Inputs::Edited | Inputs::OtherCode) => {
+            format!("The configuration has changed since the last apply, and {value} cannot be seen.")
+        }
+        Gap::Inputs(Inputs::VariablesUnseen) => {
+            format!("A printed plan shows no variables, and {value} cannot be seen. Post the plan's JSON.")
+        }
+        Gap::Inputs(Inputs::Unrecorded | Inputs::Same) => format!(
+            "Nothing shows that the configuration is as it was at the last apply, and {value} cannot be seen. Send `commit` with each plan, and report applies."
+        ),
+    })
+}
+
+fn warning(reading: &Reading, side_effects: &[&Finding]) -> Option<String> {
+    side_effects.iter().find_map(|finding| {
+        let is_repeated = |(address, path): &&(Address, Path)| {
+            *address == reading.address && reading.attributes.iter().any(|one| one.leads() && one.pair.path == *path)
+        };
+        let repeated: Vec<_> = finding.triggers.iter().filter(is_repeated).map(|(_, path)| code(path)).collect();
+        (!repeated.is_empty()).then(|| {
+            format!(
+                "Last time, changing {} disturbed {} of {}. Plan again after you apply.",
+                listed(&repeated),
+                code(&finding.path),
+                code(&finding.address)
+            )
+        })
+    })
+}
+
+/// The first few, in a sentence.
+fn paths<'a>(attributes: impl Iterator<Item = &'a Attribute>) -> Option<String> {
+    let all: Vec<_> = attributes.map(|one| &one.pair.path).filter(|path| !path.is_whole()).collect();
+    let more = (all.len() > MAX_PATHS).then(|| format!("{} more", all.len() - MAX_PATHS));
+    (!all.is_empty()).then(|| listed(&all.iter().take(MAX_PATHS).map(code).chain(more).collect::<Vec<_>>()))
+}
+
+fn joined(sentences: [Option<String>; 2]) -> Option<String> {
+    sentences.into_iter().flatten().reduce(|first, second| format!("{first} {second}"))
+}

@@ -1,0 +1,119 @@
+//! The change is applied, and the next plan wants it again.
+
+use crate::analysis::classify::track::{Read, Track};
+use crate::analysis::observe::{Difference};
+use crate::analysis::plan::{Configured};
+use crate::analysis::vocabulary::{Action, Cause};
+
+
+/// How many plans must repeat a change before it is suspect, where no applies are reported.
+const STOOD_FOR_PLANS: u32 = 3;
+/// The sizes of a first page, in most APIs.
+const PAGE_SIZES: [usize; 9] = [10, 20, 25, 30, 50, 100, 200, 500, 1000];
+
+pub fn confirmed_inconsistent(track: &Track) -> Option<Cause> {
+    (track.is_open && track.streak.inconsistent).then_some(Cause::InconsistentApply)
+}
+
+pub fn confirmed(track: &Track) -> Option<Cause> {
+    let (streak, difference) = (&track.streak, &track.last.difference);
+    if !track.is_open || difference.is_withheld() {
+        return None;
+    }
+    if track.moves.applied && is_volatile(track) {
+        return Some(Cause::VolatileValue);
+    }
+    let is_proven = match track.last.read {
+        Some(Read::Gone) => streak.survived > 0 || streak.already_exists,
+        Some(_) => false,
+        // A printed plan hides so much that an update may look empty, or an unknown look like a root.
+        None if difference.path.is_whole() || difference.is_unknown() && difference.inputs.is_none() => {
+            streak.survived >= 2 || (streak.survived == 1 && !streak.began_as_edit)
+        }
+        // A failed apply proves nothing, for `1.30` and `1.3` look alike too.
+        None if difference.is_spelling() || difference.is_unknown() => {
+            streak.survived > 0 || streak.after_create || (streak.likely_survived > 0 && !streak.began_as_edit)
+        }
+        // One apply, then a third value from outside, is drift that happened once.
+        None => {
+            streak.survived >= 2
+                || (streak.stubborn.is_some()
+                    && (streak.survived > 0 || (streak.likely_survived >= 2 && !streak.began_as_edit)))
+        }
+    };
+    is_proven.then(|| cause(track))
+}
+
+pub fn suspected(track: &Track, reports_applies: bool) -> Option<Cause> {
+    let (streak, difference) = (&track.streak, &track.last.difference);
+    if !track.is_open || track.last.read.is_some() {
+        return None;
+    }
+    if (is_volatile(track) || track.moves.unapplied >= 2 || track.moves.unseen >= 3)
+        && !difference.follows_other_state()
+    {
+        return Some(Cause::VolatileValue);
+    }
+    let is_known_edit = streak.began_as_edit && reports_applies;
+    let is_suspect = (difference.is_spelling() && !is_known_edit && !difference.is_withheld())
+        || (!reports_applies && streak.plans >= STOOD_FOR_PLANS)
+        || (difference.is_withheld() && streak.survived >= 2);
+    is_suspect.then(|| match cause(track) {
+        // That the remote side overrides a value can be said only once it was seen to be written.
+        Cause::NotPersisted if streak.began_as_edit && streak.survived == 0 => Cause::Unexplained,
+        cause => cause,
+    })
+}
+
+/// New in plan after plan with no edit. A data source has reasons of its own to move twice.
+fn is_volatile(track: &Track) -> bool {
+    let (moves, difference) = (&track.moves, &track.last.difference);
+    let needed = if difference.source.is_some() && moves.unapplied == 0 { 3 } else { 2 };
+    // A data source's values do not depend on the commit.
+    let outruns_applies = difference.source.is_some() && moves.unapplied >= 2 && moves.wanted.len() >= 4;
+    (moves.proven >= needed || outruns_applies) && !difference.follows_other_state()
+}
+
+fn cause(track: &Track) -> Cause {
+    let (streak, difference) = (&track.streak, &track.last.difference);
+    let keeps_moving = streak.moved_alone
+        || ((difference.saved.is_some() || !track.last.lists_drift)
+            && track.tally.remotes.len() > 1
+            && streak.stubborn.is_none());
+    match difference.cause() {
+        _ if track.last.read.is_some() => Cause::ReadFailure,
+        _ if difference.path.is_whole() => Cause::Unexplained,
+        None if is_configured(track) => Cause::VolatileValue,
+        None => Cause::AlwaysUnknown,
+        Some(cause) if cause.is_spelling() => cause,
+        Some(Cause::ServerDefault) if is_added_from_outside(track) => Cause::ExternalWriter,
+        Some(_) if keeps_moving && streak.stubborn != Some(difference.remote.gist) => Cause::ExternalWriter,
+        Some(Cause::NotPersisted) if is_first_page(difference) => Cause::ReadFailure,
+        Some(cause) => cause,
+    }
+}
+
+/// A server adds its default at every write. An addition that is listed as drift is someone else's
+/// if it was once absent, or comes on top of what the write left.
+fn is_added_from_outside(track: &Track) -> bool {
+    let difference = &track.last.difference;
+    let is_on_top =
+        !difference.is_drift() || track.tally.usual_remote.is_some_and(|usual| usual != difference.remote.gist);
+    difference.saved.is_some() && (track.came_after_clean_plan || is_on_top || difference.key_prefix.is_some())
+}
+
+fn is_configured(track: &Track) -> bool {
+    match track.last.difference.configured {
+        Configured::Yes => true,
+        Configured::No => false,
+        // What an expression computes leaves a value behind, and seldom the same one.
+        Configured::Maybe => {
+            let is_steady = track.streak.survived > 0 && track.tally.remotes.len() == 1 && !track.streak.began_as_edit;
+            !track.last.difference.remote.value.is_null() && (track.last.action == Action::Replace || !is_steady)
+        }
+    }
+}
+
+fn is_first_page(difference: &Difference) -> bool {
+    difference.only_lacks && difference.remote.value.as_array().is_some_and(|items| PAGE_SIZES.contains(&items.len()))
+}

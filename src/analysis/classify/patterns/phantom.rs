@@ -1,0 +1,37 @@
+//! A plan shows the change and a later plan does not, with no apply and no edit between them.
+
+use crate::analysis::classify::track::{Track};
+use crate::analysis::plan::value::{is_blank};
+use crate::analysis::vocabulary::{Cause};
+use super::{spelling_or};
+
+
+/// A read that came back gone or blank needs to heal only once.
+pub fn confirmed_misread(track: &Track) -> Option<Cause> {
+    (is_misread(track) && proven_vanishings(track) > 0).then_some(Cause::ReadFailure)
+}
+
+/// Anything else might be someone who changed a value and put it back, so it takes two.
+pub fn confirmed(track: &Track) -> Option<Cause> {
+    let difference = &track.last.difference;
+    (proven_vanishings(track) >= 2).then(|| match difference.saved {
+        None => spelling_or(track, Cause::VolatileValue),
+        Some(_) if difference.only_lacks => spelling_or(track, Cause::ReadFailure),
+        Some(_) => spelling_or(track, Cause::ExternalWriter),
+    })
+}
+
+pub fn suspected(track: &Track) -> Option<Cause> {
+    (is_misread(track) && !track.tally.vanishings.is_empty()).then_some(Cause::ReadFailure)
+}
+
+fn proven_vanishings(track: &Track) -> usize {
+    track.tally.vanishings.iter().filter(|(_, is_proven)| *is_proven).count()
+}
+
+/// A lone key that is missing from a map is more often someone's doing.
+fn is_misread(track: &Track) -> bool {
+    let difference = &track.last.difference;
+    let is_blanked = difference.is_drift() && is_blank(&difference.remote.value) && !difference.is_spelling();
+    track.last.read.is_some() || (is_blanked && difference.path.0.len() == 1)
+}

@@ -1,0 +1,36 @@
+//! Applying settles it, but it has come back at least twice with no edit.
+
+use crate::analysis::classify::track::{Read, Track};
+use crate::analysis::vocabulary::{Cause};
+use super::{spelling_or};
+
+
+/// A stretch that has outlived this many applies is perpetual, whatever came before.
+const NO_LONGER_SETTLES: u32 = 3;
+
+pub fn confirmed(track: &Track) -> Option<Cause> {
+    let tally = &track.tally;
+    // A writer that is quick enough comes back before any clean plan is made.
+    let at_once =
+        if track.last.difference.is_drift() && !track.last.difference.is_spelling() { tally.survived } else { 0 };
+    (tally.returns > 0 && tally.returns + at_once >= 2 && track.streak.survived < NO_LONGER_SETTLES)
+        .then(|| cause(track))?
+}
+
+pub fn suspected(track: &Track) -> Option<Cause> {
+    (track.tally.returns + track.tally.unproven_returns >= 2).then(|| cause(track))?
+}
+
+fn cause(track: &Track) -> Option<Cause> {
+    let difference = &track.last.difference;
+    match track.last.read {
+        Some(Read::Gone) if track.streak.already_exists => Some(Cause::ReadFailure),
+        Some(Read::Gone) => Some(Cause::ExternalWriter),
+        // Its attributes have tracks of their own.
+        Some(_) => None,
+        None if difference.is_unknown() || difference.is_withheld() || difference.path.is_whole() => None,
+        // No outside writer can put a value in the state.
+        None if track.last.lists_drift && difference.saved.is_none() && !track.tally.triggers.is_empty() => None,
+        None => Some(spelling_or(track, Cause::ExternalWriter)),
+    }
+}

@@ -1,0 +1,39 @@
+//! An apply of something else disturbed this attribute; the next apply repairs it.
+
+use crate::analysis::classify::track::{Read, Track};
+use crate::analysis::vocabulary::{Cause};
+
+
+pub fn confirmed(track: &Track) -> Option<Cause> {
+    // Only an apply puts right what was saved wrong, so that needs no report.
+    let has_returned = track.tally.returns > 0 || was_saved(track);
+    (is_repaired(track) && (track.tally.reported_disturbed || (has_returned && follows_a_trigger_again(track))))
+        .then_some(Cause::InconsistentApply)
+}
+
+pub fn suspected(track: &Track) -> Option<Cause> {
+    (is_repaired(track) && track.tally.unproven_returns > 0 && follows_a_trigger_again(track))
+        .then_some(Cause::InconsistentApply)
+}
+
+fn is_repaired(track: &Track) -> bool {
+    track.streak.survived == 0 && !track.streak.began_as_edit
+}
+
+/// Without drift, the apply itself saved the wrong value.
+fn was_saved(track: &Track) -> bool {
+    track.last.lists_drift && track.last.difference.saved.is_none() && track.last.read.is_none()
+}
+
+fn follows_a_trigger_again(track: &Track) -> bool {
+    let (tally, difference) = (&track.tally, &track.last.difference);
+    // Drift could be an outside writer that happens to run between deployments, so the damage must
+    // be the same every time.
+    let is_alike = was_saved(track) || (tally.remotes.len() == 1 && tally.spared == 0);
+    let is_damage = if difference.path.is_whole() {
+        track.last.read == Some(Read::Gone) && tally.vanishings.iter().all(|(_, is_proven)| !is_proven)
+    } else {
+        !difference.is_unknown() && !difference.is_withheld()
+    };
+    tally.triggered >= 2 && !tally.triggers.is_empty() && is_alike && is_damage
+}

@@ -1,0 +1,164 @@
+//! Was it applied?
+
+use std::collections::{BTreeMap};
+
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::observe::{Change, Difference, Identity, Role};
+use crate::analysis::plan::value::{Digest};
+use crate::analysis::plan::{Address, Path};
+use crate::analysis::vocabulary::{Action, Cause};
+use super::pair::{Pair, self};
+use super::revision::{Edit, Revision};
+use super::{Moment, Run};
+
+
+
+
+/// How sure it is that a planned change was applied, from the least to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Applied {
+    No,
+    /// Nothing was reported, in a workspace that never reports.
+    Unknown,
+    /// An apply failed, and may never have got this far.
+    Perhaps,
+    /// The plan's other changes landed.
+    Likely,
+    /// It was tried, and failed.
+    Failed,
+    Done,
+}
+
+/// A resource's latest planned change, and what became of it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Planned {
+    pub moment: Moment,
+    pub action: Action,
+    pub provider: String,
+    pub revision: Revision,
+    /// What an apply's report says of it.
+    pub reported: Option<Applied>,
+    /// The gist that each root wants, and whether the configuration spells it out as an edit would.
+    pub roots: Vec<(Path, Digest, bool)>,
+    /// All its differences, sorted.
+    pub pairs: Vec<Pair>,
+    pub manner: Digest,
+    pub follows: Vec<Address>,
+    /// The last plan that did not have this change, or whose apply has carried it out.
+    pub absent_at: Option<Moment>,
+    pub wanted: BTreeMap<String, Digest>,
+    pub identity: Identity,
+    /// Paths that Terraform reported as left with another value than was planned.
+    pub inconsistent: Vec<Path>,
+    /// The apply was told that what it was to create is there.
+    pub already_exists: bool,
+    /// It came with a move, which later plans will repeat until it is applied.
+    pub has_moved: bool,
+    /// What it was to change stood in the state, so only an apply can have changed it there.
+    had_no_drift: bool,
+    /// The attribute of a data source that went blank and brought it about.
+    pub blank_source: Option<String>,
+}
+
+impl Planned {
+    pub fn of(change: &Change, run: &Run<'_>) -> Self {
+        let root = |one: &Difference| (one.path.clone(), one.wanted.gist, one.is_literal && one.saved.is_none());
+        Self {
+            moment: run.moment,
+            action: change.action,
+            provider: change.provider.clone(),
+            revision: Revision::of(run),
+            reported: None,
+            roots: change.differences.iter().filter(|one| one.role == Role::Root).map(root).collect(),
+            pairs: pair::sorted(change.whole().iter().chain(&change.differences).map(Pair::of)),
+            manner: change.manner(),
+            follows: change.upstream.changes.clone(),
+            absent_at: None,
+            wanted: change.wanted.clone(),
+            identity: change.identity.clone(),
+            inconsistent: Vec::new(),
+            already_exists: false,
+            has_moved: change.previous_address.is_some(),
+            had_no_drift: change.roots().all(|root| root.saved.is_none()),
+            blank_source: None,
+        }
+    }
+
+    /// Applying it writes `path`.
+    pub fn writes(&self, path: &Path) -> bool {
+        self.action != Action::Update || path.is_whole() || self.roots.iter().any(|(root, ..)| root.overlaps(path))
+    }
+
+    /// It wanted for this attribute what `change` wants.
+    pub fn wanted_the_same(&self, change: &Change, difference: &Difference, now: &Revision) -> bool {
+        // A gist does not show an edit from unset to empty.
+        let may_be_respelled =
+            difference.remote.gist == difference.wanted.gist && now.has_other_literals_than(&self.revision);
+        let name = difference.path.top();
+        (self.wanted.get(name) == change.wanted.get(name) && !may_be_respelled)
+            || (self.action != Action::Update
+                && (difference.is_drift() || now.edit_since(&self.revision) == Edit::RuledOut))
+    }
+
+    /// For a difference that this change did not show: applying it wrote the very value that is wanted now.
+    pub fn wrote_what_is_wanted(&self, change: &Change, difference: &Difference, now: &Revision) -> bool {
+        let name = difference.path.top();
+        let is_same = self.wanted.get(name) == change.wanted.get(name);
+        // A gist does not show an edit from unset to empty, and an unknown shows no edit at all.
+        let may_hide_an_edit = difference.remote.gist == difference.wanted.gist
+            || difference.cause() == Some(Cause::NullVsEmpty)
+            || difference.may_be_configured_unknown();
+        self.writes(&difference.path)
+            && (is_same || difference.is_drift())
+            && (!may_hide_an_edit || !now.has_other_literals_than(&self.revision))
+    }
+
+    /// A value that was unknown has a new one in the state.
+    pub fn unknown_has_landed(&self, now: &Change, run: &Run<'_>) -> bool {
+        let has_landed = |one: &Difference| {
+            let now = Pair::of(one);
+            let is_new = |then: &Pair| then.wanted == now.wanted && then.remote != now.remote && !then.is_drifted;
+            !now.is_drifted && pair::find(&self.pairs, &now).is_some_and(is_new)
+        };
+        run.observation.lists_drift
+            && now.differences.iter().filter(|one| one.may_be_configured_unknown()).any(has_landed)
+    }
+
+    /// A later plan shows that the object was made, made anew or removed.
+    pub fn has_landed(&self, address: &Address, run: &Run<'_>) -> bool {
+        let old_id = self.identity.id.as_deref().map(Digest::of_text);
+        let has_new_id = run.roster.id(address).is_some_and(|id| Some(id) != old_id);
+        match self.action {
+            // What was read as gone may only have been read badly.
+            Action::Create => run.roster.has(address) && (old_id.is_none() || has_new_id),
+            Action::Replace => old_id.is_some() && has_new_id,
+            Action::Delete => run.is_complete() && !run.observation.printed && !run.roster.has(address),
+            _ => false,
+        }
+    }
+
+    /// A later plan still wants what this one did, and finds it there with no drift to explain it.
+    pub fn update_has_landed(&self, now: &Change, run: &Run<'_>) -> bool {
+        let is_settled = |(path, ..): &(Path, Digest, bool)| {
+            let wanted = self.wanted.get(path.top());
+            wanted.is_some() && wanted == now.wanted.get(path.top()) && !now.touches(&path.prefix(1))
+        };
+        (self.action, now.action) == (Action::Update, Action::Update)
+            && run.observation.lists_drift
+            && !self.roots.is_empty()
+            && self.roots.iter().all(is_settled)
+            && !run.observation.has_drifted(&now.address)
+            && self.had_no_drift
+    }
+
+    /// A literal that was edited still stands in the configuration, and no longer differs.
+    pub fn edit_has_landed(&self, address: &Address, change: Option<&Change>, run: &Run<'_>) -> bool {
+        run.roster.has(address)
+            && Revision::of(run).has_literals_of(&self.revision)
+            && self
+                .roots
+                .iter()
+                .any(|(path, _, is_literal_edit)| *is_literal_edit && change.is_none_or(|now| !now.touches(path)))
+    }
+}

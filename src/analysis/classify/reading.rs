@@ -1,0 +1,182 @@
+//! One planned change, beside what the history before it knows of each of its differences.
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::analysis::observe::{Change, Difference, Link, Role};
+use crate::analysis::plan::value::{Digest, is_blank};
+use crate::analysis::plan::{Address, Configured};
+use crate::analysis::vocabulary::{Action, Cause, ChangeOrigin};
+use super::baseline::{Baseline};
+use super::pair::{Pair};
+use super::patterns::{Diagnosis};
+use super::revision::{Revision};
+use super::track::{Read};
+use super::{Moment};
+
+
+
+/// The most origins that one consequence names.
+const MAX_ORIGINS: usize = 32;
+
+#[derive(Clone, Debug)]
+pub struct Reading {
+    pub address: Address,
+    pub action: Action,
+    pub read: Option<Read>,
+    pub(super) manner: Digest,
+    pub(super) revision: Revision,
+    pub(super) is_printed: bool,
+    pub(super) is_output: bool,
+    pub(super) attributes: Vec<Attribute>,
+    /// It also moves or imports the object, or concerns a deposed one.
+    pub(super) does_more: bool,
+    /// Why it is in the plan, where the action itself says.
+    pub(super) origin: Option<ChangeOrigin>,
+    pub(super) follows: Vec<Address>,
+    pub(super) link: Link,
+    /// The changes at the far end of `follows`, by their index in the plan.
+    pub(super) origins: BTreeSet<usize>,
+    /// The last plan that did not have this change, or whose apply has carried it out.
+    pub(super) absent_at: Option<Moment>,
+}
+
+/// One difference of a change.
+#[derive(Clone, Debug)]
+pub(super) struct Attribute {
+    pub pair: Pair,
+    pub kind: Kind,
+    /// The cause that the values alone show.
+    pub cause: Option<Cause>,
+    /// Whether the configuration sets its unknown parts, if it has any.
+    pub unknown: Option<Configured>,
+    pub is_hidden: bool,
+    pub is_wanted_blank: bool,
+    pub baseline: Option<Baseline>,
+    /// What the history has proven of it.
+    pub diagnosis: Option<Diagnosis>,
+    /// Someone has changed what it wants, and that has not been applied.
+    pub is_edit: bool,
+    /// It is a key that was added to a map. This pair stands for all such keys with its prefix.
+    pub added_keys: Option<Pair>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// It is to blame for the change.
+    Root,
+    /// A known value that repeats one that changes elsewhere in the plan.
+    Echo,
+    /// Unknown because of other changes.
+    Follows,
+    /// A known copy of another attribute, as `tags_all` is of `tags`.
+    Mirror,
+    /// It differs because the resource is updated or replaced for another reason.
+    Incidental,
+}
+
+impl Attribute {
+    pub fn of(difference: &Difference) -> Self {
+        Self {
+            pair: Pair::of(difference),
+            kind: match difference.role {
+                Role::Root if difference.is_echo => Kind::Echo,
+                Role::Root => Kind::Root,
+                Role::Follows => Kind::Follows,
+                Role::Computed if !difference.is_unknown() => Kind::Mirror,
+                Role::Computed | Role::Incidental => Kind::Incidental,
+            },
+            cause: difference.cause(),
+            unknown: difference.unknown_parts(),
+            is_hidden: difference.is_withheld(),
+            is_wanted_blank: is_blank(&difference.wanted.value),
+            baseline: None,
+            diagnosis: None,
+            is_edit: false,
+            added_keys: None,
+        }
+    }
+
+    /// The change would be in the plan for this difference alone.
+    pub fn leads(&self) -> bool {
+        matches!(self.kind, Kind::Root | Kind::Echo | Kind::Follows)
+    }
+
+    /// An expression may stand behind an unknown part of it.
+    pub fn may_hide_an_edit(&self) -> bool {
+        self.unknown.is_some_and(|configured| configured != Configured::No)
+    }
+
+    /// This very pair came back after an apply.
+    pub fn has_returned(&self) -> bool {
+        self.baseline.as_ref().is_some_and(|baseline| baseline.has_returned(&self.pair))
+    }
+
+    /// A provider's own doing: a value that it computes, or that it filled in and will fill in again.
+    pub fn looks_computed(&self) -> bool {
+        match self.cause {
+            None => self.unknown != Some(Configured::Yes),
+            Some(cause) => self.is_wanted_blank || cause.is_harmless(),
+        }
+    }
+}
+
+impl Reading {
+    /// With nothing of the history in it, so that nothing covers it.
+    pub(super) fn of(change: &Change, run: &super::Run<'_>) -> Self {
+        let whole = change.whole();
+        let does_more = change.previous_address.is_some() || change.is_import || change.is_deposed;
+        Self {
+            address: change.address.clone(),
+            action: change.action,
+            read: None,
+            manner: change.manner(),
+            revision: Revision::of(run),
+            is_printed: run.observation.printed,
+            is_output: false,
+            attributes: whole.iter().chain(&change.differences).map(Attribute::of).collect(),
+            does_more,
+            origin: match change.action {
+                _ if change.is_deposed || change.is_tainted() => Some(ChangeOrigin::Unknown),
+                _ if does_more || change.reason.as_deref() == Some("replace_by_request") => Some(ChangeOrigin::Edit),
+                Action::Delete | Action::Forget => Some(ChangeOrigin::Edit),
+                _ => None,
+            },
+            follows: change.upstream.changes.clone(),
+            link: change.upstream.link,
+            origins: BTreeSet::new(),
+            absent_at: None,
+        }
+    }
+
+    pub(super) fn roots(&self) -> impl Iterator<Item = &Attribute> {
+        self.attributes.iter().filter(|one| one.kind == Kind::Root)
+    }
+}
+
+/// For each change of a plan, the indexes of the changes that follow from it directly.
+pub(super) fn followers(readings: &[Reading]) -> Vec<Vec<usize>> {
+    let mut indexes: HashMap<_, Vec<_>> = HashMap::new();
+    readings.iter().enumerate().for_each(|(at, one)| indexes.entry(&one.address).or_default().push(at));
+    let mut followers = vec![Vec::new(); readings.len()];
+    for (at, reading) in readings.iter().enumerate() {
+        for upstream in reading.follows.iter().filter_map(|address| indexes.get(address)).flatten() {
+            followers[*upstream].push(at);
+        }
+    }
+    followers
+}
+
+/// Follows each chain of consequences to its origins.
+pub(super) fn trace_origins(readings: &mut [Reading]) {
+    let followers = followers(readings);
+    let is_origin = |at: &usize| readings[*at].follows.is_empty() || readings[*at].roots().next().is_some();
+    let mut waiting: Vec<_> = (0..readings.len()).filter(is_origin).map(|at| (at, at)).collect();
+    while let Some((at, origin)) = waiting.pop() {
+        for &follower in followers[at].iter().filter(|follower| **follower != origin) {
+            let origins = &mut readings[follower].origins;
+            if origins.len() < MAX_ORIGINS && origins.insert(origin) {
+                waiting.push((follower, origin));
+            }
+        }
+    }
+}

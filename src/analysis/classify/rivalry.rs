@@ -1,0 +1,179 @@
+//! Rivals within one workspace: resources whose applies take turns.
+
+use std::collections::{BTreeMap};
+
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::plan::{Address, Path};
+use crate::analysis::vocabulary::{Confidence};
+use super::planned::{Applied};
+use super::track::{Read, Track};
+use super::{Tracks};
+
+
+
+
+const MAX_CONTENDERS: usize = 8;
+/// The most applied differences that are weighed against one that appears.
+const MAX_WEIGHED: usize = 200;
+
+/// How closely two differences are tied, apart from their timing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+enum Tie {
+    None,
+    /// One holds the other's id.
+    Related,
+    /// One wants what the other removes.
+    Opposed,
+}
+
+/// Another difference, whose apply came just before this one appeared.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Contender {
+    address: Address,
+    path: Path,
+    tie: Tie,
+    turns: u32,
+    /// Those of the turns in which it is known to have been applied.
+    proven_turns: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Rivalry {
+    pub address: Address,
+    pub path: Path,
+    pub confidence: Confidence,
+}
+
+/// The unedited differences of the plan before, with what became of each.
+pub fn open_tracks(tracks: &Tracks, applied: &BTreeMap<&Address, Applied>) -> Vec<(Address, Track, Applied)> {
+    let open = tracks.iter().flat_map(|(address, tracks)| {
+        let applied = applied.get(address).copied().unwrap_or(Applied::No);
+        let contested =
+            tracks.iter().filter(move |track| track.is_open && applied != Applied::No && can_be_contested(track));
+        contested.map(move |track| (address.clone(), track.clone(), applied))
+    });
+    open.take(MAX_WEIGHED).collect()
+}
+
+pub fn can_be_contested(track: &Track) -> bool {
+    let last = &track.last;
+    let streak = &track.streak;
+    let is_unedited = !streak.began_as_edit || streak.began_as_import || streak.survived > 0;
+    is_unedited
+        && last.difference.key_prefix.is_none()
+        && (last.read == Some(Read::Gone) || last.difference.cause().is_some_and(|cause| !cause.is_spelling()))
+}
+
+/// Counts a turn for each difference that has appeared just as an applied one went.
+pub fn update(tracks: &mut Tracks, was_open: &[(Address, Track, Applied)], appeared: &[(Address, Path)]) {
+    let has_gone = |(address, then, _): &&(Address, Track, Applied)| {
+        find(tracks, address, then.path()).is_some_and(|now| !now.is_open)
+    };
+    let gone: Vec<_> = was_open.iter().filter(has_gone).collect();
+    for (address, path) in appeared {
+        let track = tracks.get_mut(address).into_iter().flatten().find(|track| track.path() == path);
+        let Some(track) = track.filter(|track| can_be_contested(track)) else { continue };
+        for (other_address, other, applied) in &gone {
+            if other_address != address && other.provider == track.provider {
+                let tie = tie(address, track, other_address, other);
+                count_turn(&mut track.contenders, other_address, other.path(), tie, *applied == Applied::Done);
+            }
+        }
+    }
+    let all = tracks.iter().flat_map(|(address, tracks)| tracks.iter().map(move |track| (address, track)));
+    let found: Vec<_> = all.flat_map(|(address, track)| rivalries(tracks, address, track)).collect();
+    for track in tracks.values_mut().flatten() {
+        track.rivalry.take_if(|rivalry| rivalry.confidence == Confidence::Suspected);
+    }
+    for (address, path, rivalry) in found {
+        if let Some(track) = tracks.get_mut(&address).into_iter().flatten().find(|track| *track.path() == path)
+            && track.rivalry.as_ref().is_none_or(|known| known.confidence < rivalry.confidence)
+        {
+            track.rivalry = Some(rivalry);
+        }
+    }
+}
+
+fn find<'t>(tracks: &'t Tracks, address: &Address, path: &Path) -> Option<&'t Track> {
+    tracks.get(address)?.iter().find(|track| track.path() == path)
+}
+
+fn tie(address: &Address, track: &Track, other_address: &Address, other: &Track) -> Tie {
+    let (ours, theirs) = (&track.last.difference, &other.last.difference);
+    let is_related = track.identity.is_related_to(&other.identity);
+    let are_twins = address.resource_type() == other_address.resource_type() && ours.path == theirs.path;
+    let wants = other.identity.wants_what_is_removed(ours) || track.identity.wants_what_is_removed(theirs);
+    let is_swap = ours.remote.gist == theirs.wanted.gist;
+    let share_a_pointer = track.identity.pointers.iter().any(|pointer| other.identity.pointers.contains(pointer));
+    if are_twins && ours.wanted.gist == theirs.wanted.gist && !ours.path.is_whole() {
+        Tie::None
+    } else if (wants || (are_twins && is_swap && !ours.path.is_whole()))
+        && (is_related || (are_twins && share_a_pointer))
+    {
+        Tie::Opposed
+    } else if is_related || wants {
+        Tie::Related
+    } else {
+        Tie::None
+    }
+}
+
+fn count_turn(contenders: &mut Vec<Contender>, address: &Address, path: &Path, tie: Tie, is_proven: bool) {
+    let at =
+        contenders.iter().position(|known| (&known.address, &known.path) == (address, path)).unwrap_or_else(|| {
+            contenders.push(Contender { address: address.clone(), path: path.clone(), tie, turns: 0, proven_turns: 0 });
+            contenders.len() - 1
+        });
+    let contender = &mut contenders[at];
+    contender.tie = contender.tie.max(tie);
+    contender.turns += 1;
+    contender.proven_turns += u32::from(is_proven);
+    contenders.sort_by_key(|contender| std::cmp::Reverse((contender.tie, contender.turns)));
+    contenders.truncate(MAX_CONTENDERS);
+}
+
+/// The rivalries that one track bears witness to, for both sides, the closest tie first.
+fn rivalries(tracks: &Tracks, address: &Address, track: &Track) -> Vec<(Address, Path, Rivalry)> {
+    let mut found = Vec::new();
+    let closest = track.contenders.first().map(|contender| contender.tie);
+    for contender in track.contenders.iter().filter(|contender| Some(contender.tie) == closest) {
+        let Some(other) = find(tracks, &contender.address, &contender.path) else { continue };
+        if let Some(confidence) = weigh(address, track, contender, other) {
+            let rivalry = |address: &Address, track: &Track| Rivalry {
+                address: address.clone(),
+                path: track.path().clone(),
+                confidence,
+            };
+            found.push((address.clone(), track.path().clone(), rivalry(&contender.address, other)));
+            found.push((contender.address.clone(), contender.path.clone(), rivalry(address, track)));
+        }
+    }
+    if let Some(rival) = track.last.difference.rival.as_ref().filter(|_| track.is_open && can_be_contested(track)) {
+        let is_back = track.tally.survived + track.tally.returns > 0;
+        let confidence = if is_back { Confidence::Confirmed } else { Confidence::Suspected };
+        let is_twin = rival.resource_type() == address.resource_type();
+        let path = if is_twin { track.path().clone() } else { Path::default() };
+        found.push((address.clone(), track.path().clone(), Rivalry { address: rival.clone(), path, confidence }));
+    }
+    found
+}
+
+/// The weaker the tie, the more turns it takes.
+fn weigh(address: &Address, track: &Track, contender: &Contender, other: &Track) -> Option<Confidence> {
+    let reverse = other.contenders.iter().find(|back| back.address == *address && back.path == *track.path());
+    let (ours, theirs) = (contender.proven_turns, reverse.map_or(0, |back| back.proven_turns));
+    let in_sight = other.last.difference.rival.as_ref() == Some(address)
+        || track.last.difference.rival.as_ref() == Some(&contender.address);
+    let never_otherwise = ours + 1 >= track.tally.appearances && theirs + 1 >= other.tally.appearances;
+    let is_alike =
+        track.path() == other.path() && track.last.difference.wanted.gist == other.last.difference.wanted.gist;
+    let is_steady = track.tally.remotes.len() <= 1 && other.tally.remotes.len() <= 1;
+    let is_proven = match contender.tie {
+        Tie::Opposed => ours + theirs >= 2 || (in_sight && ours + theirs >= 1),
+        Tie::Related => ours >= 1 && theirs >= 1 && ours + theirs >= 3 && never_otherwise,
+        Tie::None => ours >= 2 && theirs >= 2 && never_otherwise && is_steady && (!is_alike || track.path().is_whole()),
+    };
+    let is_suspect = contender.tie == Tie::Opposed && (track.is_open || other.is_open || reverse.is_some());
+    is_proven.then_some(Confidence::Confirmed).or(is_suspect.then_some(Confidence::Suspected))
+}

@@ -1,0 +1,88 @@
+mod missing;
+mod reading;
+mod showing;
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::analysis::observe::{Change};
+use crate::analysis::plan::{Address, Path};
+use super::planned::{Applied, Planned};
+use super::revision::{Edit, Revision};
+use super::{History, Run, Tracks};
+
+
+
+/// One plan, beside the history as it stood before.
+pub struct Step<'a> {
+    history: &'a History,
+    run: &'a Run<'a>,
+    revision: Revision,
+    changes: HashMap<&'a Address, &'a Change>,
+    /// What became of each change that was planned before.
+    pub applied: BTreeMap<&'a Address, Applied>,
+}
+
+impl<'a> Step<'a> {
+    pub fn new(history: &'a History, run: &'a Run<'a>) -> Self {
+        let current = run.observation.changes.iter().filter(|change| !change.is_deposed);
+        let changes: HashMap<_, _> = current.map(|change| (&change.address, change)).collect();
+        // A report, or a tainted object, says that whatever was applied was not simply the whole plan.
+        let may_be_whole = !history.just_applied && !changes.values().any(|change| change.is_tainted());
+        let others_landed = may_be_whole
+            && history.planned.iter().any(|(address, planned)| {
+                planned.has_landed(address, run) || planned.edit_has_landed(address, changes.get(address).copied(), run)
+            });
+        let applied = |address, planned: &Planned| match planned.reported {
+            Some(sure @ (Applied::Done | Applied::Failed)) => sure,
+            _ if planned.has_landed(address, run) => Applied::Done,
+            _ if changes.get(address).is_some_and(|now| planned.update_has_landed(now, run)) => Applied::Done,
+            _ if planned.edit_has_landed(address, changes.get(address).copied(), run)
+                && !run.observation.has_drifted(address) =>
+            {
+                Applied::Done
+            }
+            Some(reported) => reported,
+            None if others_landed => Applied::Likely,
+            None if history.reports_applies => Applied::No,
+            None => Applied::Unknown,
+        };
+        let applied = history.planned.iter().map(|(address, planned)| (address, applied(address, planned))).collect();
+        Self { history, run, revision: Revision::of(run), changes, applied }
+    }
+
+    fn edit_since_last_plan(&self) -> Option<Edit> {
+        self.history.last.as_ref().map(|last| self.revision.edit_since(&last.revision))
+    }
+
+    fn was_there(&self, change: &Change) -> bool {
+        let address = [Some(&change.address), change.previous_address.as_ref()];
+        self.history.last.as_ref().is_some_and(|last| address.into_iter().flatten().any(|at| last.roster.has(at)))
+    }
+
+    fn applied(&self, address: &Address, path: &Path) -> Applied {
+        match self.history.planned.get(address) {
+            Some(planned) if planned.writes(path) => self.applied[address],
+            _ if self.history.reports_applies => Applied::No,
+            _ => Applied::Unknown,
+        }
+    }
+
+    fn upgrade_of(&self, provider: &str) -> Option<(String, String)> {
+        let before = super::version_in(&self.history.last.as_ref()?.providers, provider)?;
+        let now = self.run.context.version_of(provider)?;
+        (before != now).then(|| (before.clone(), now.clone()))
+    }
+
+    /// Whether a change is known to have been applied without an error. A provider may save the
+    /// wanted value although the apply failed, so that alone does not count.
+    fn has_succeeded(&self, address: &Address, planned: &Planned, now: Option<&Change>) -> bool {
+        match planned.reported {
+            Some(Applied::Done) => true,
+            Some(_) => planned.has_landed(address, self.run),
+            None => {
+                let has_new_value = |now| !self.history.just_applied && planned.unknown_has_landed(now, self.run);
+                self.applied[address] == Applied::Done || now.is_some_and(has_new_value)
+            }
+        }
+    }
+}

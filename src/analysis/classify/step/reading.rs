@@ -1,0 +1,100 @@
+//! What the history before a plan knows of each of its differences.
+
+use std::collections::{HashMap};
+
+use crate::analysis::classify::baseline::{Baselines};
+use crate::analysis::classify::pair::{Pair, self};
+use crate::analysis::classify::planned::{Applied};
+use crate::analysis::classify::reading::{Reading};
+use crate::analysis::classify::track::{Read, Track};
+use crate::analysis::classify::{added_keys};
+use crate::analysis::observe::{Change, Link, Output};
+use crate::analysis::plan::{Address};
+use super::{Step};
+
+
+
+impl Step<'_> {
+    /// Takes in the applies that this plan is the first to look at, and the edits that it shows.
+    pub fn update_baselines(&self, baselines: &mut Baselines, tracks: &super::Tracks) {
+        for (address, planned) in &self.history.planned {
+            let now = self.changes.get(address).copied();
+            if (now.is_some() || self.run.roster.has(address)) && self.has_succeeded(address, planned, now) {
+                baselines.note_apply(address, planned, now, self.run);
+            }
+        }
+        let outputs: Vec<_> = self.run.observation.outputs.iter().map(Output::change).collect();
+        let outputs: HashMap<_, _> = outputs.iter().map(|change| (&change.address, &**change)).collect();
+        for (address, applied) in &self.history.applied_outputs {
+            baselines.note_apply(address, applied, outputs.get(address).copied(), self.run);
+        }
+        for (address, track) in tracks.iter().flat_map(|(address, all)| all.iter().map(move |track| (address, track))) {
+            let difference = &track.last.difference;
+            let was_clean = || {
+                self.history
+                    .planned
+                    .get(address)
+                    .is_none_or(|one| pair::find(&one.pairs, &Pair::of(difference)).is_none())
+            };
+            if track.last.plan == self.history.plans
+                && track.streak.began_as_edit
+                && track.streak.plans == 1
+                && was_clean()
+            {
+                baselines.note_edit(address, difference);
+            }
+        }
+    }
+
+    pub fn reading(
+        &self,
+        change: &Change,
+        read: Option<Read>,
+        tracks: &super::Tracks,
+        baselines: &Baselines,
+    ) -> Reading {
+        let mut reading = Reading { read, ..Reading::of(change, self.run) };
+        let address = &change.address;
+        let last_plan = self.history.last.as_ref().map(|last| last.moment);
+        reading.absent_at = match self.history.planned.get(address).filter(|planned| planned.action == change.action) {
+            Some(planned) if self.applied[address] == Applied::Done => last_plan.max(Some(planned.moment)),
+            Some(planned) => planned.absent_at,
+            None => last_plan,
+        };
+        if change.is_deposed {
+            return reading;
+        }
+        let shown = tracks.get(address).into_iter().flatten();
+        let shown = shown.filter(|track| track.last.plan == self.history.plans && track.is_open);
+        let shown: HashMap<_, &Track> = shown.map(|track| (track.place(), track)).collect();
+        let whole = change.whole();
+        for (attribute, difference) in reading.attributes.iter_mut().zip(whole.iter().chain(&change.differences)) {
+            attribute.baseline = baselines.get(address, &attribute.pair).cloned();
+            if let Some(track) = shown.get(&(&difference.path, None)) {
+                let is_applied = attribute.baseline.as_ref().is_some_and(|one| one.is_wanted_by(&attribute.pair));
+                attribute.diagnosis = track.proven.as_ref().map(|(diagnosis, _)| *diagnosis);
+                attribute.is_edit = track.streak.began_as_edit && track.streak.survived == 0 && !is_applied;
+            }
+            attribute.added_keys = added_keys::place(difference).map(|(path, prefix)| Pair {
+                path,
+                key_prefix: Some(prefix.into()),
+                ..Pair::default()
+            });
+        }
+        if reading.link >= Link::Guessed {
+            self.narrow(&mut reading.follows, address);
+        }
+        reading
+    }
+
+    /// A change that stood in the last plan without this one does not bring it about.
+    fn narrow(&self, candidates: &mut Vec<Address>, address: &Address) {
+        let is_new = |other: &Address| !self.history.planned.contains_key(other);
+        if is_new(address)
+            && self.history.last.as_ref().is_some_and(|last| last.roster.has(address))
+            && candidates.iter().any(is_new)
+        {
+            candidates.retain(is_new);
+        }
+    }
+}

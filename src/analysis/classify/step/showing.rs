@@ -1,0 +1,230 @@
+//! What a plan shows: its sightings, and what happened since each was last seen.
+
+use std::collections::{BTreeMap};
+
+use crate::analysis::classify::evidence::{ProofKind};
+use crate::analysis::classify::planned::{Applied};
+use crate::analysis::classify::revision::{Edit};
+use crate::analysis::classify::track::{Read, Sighting, Since, Track};
+use crate::analysis::classify::{added_keys};
+use crate::analysis::observe::{Change, Difference, Misread, Role};
+use crate::analysis::plan::value::{Digest};
+use crate::analysis::plan::{Address, Path};
+use crate::analysis::vocabulary::{Action};
+use super::{Step, Tracks};
+
+
+
+/// The most applied changes that are weighed as the trigger of one disturbance.
+const MAX_TRIGGERS: usize = 200;
+
+impl Step<'_> {
+    pub fn read_of(&self, change: &Change) -> Option<Read> {
+        let last = self.history.last.as_ref();
+        let has_same_commit = last.is_some_and(|last| self.revision.has_commit_of(&last.revision));
+        let was_left_alone = self.was_there(change) && !self.history.planned.contains_key(&change.address);
+        let observation = self.run.observation;
+        match change.misread {
+            Some(Misread::Gone) => Some(Read::Gone),
+            Some(Misread::Blank) => Some(Read::Blank),
+            Some(Misread::PerhapsBlank) => (has_same_commit && was_left_alone).then_some(Read::Blank),
+            // Terraform before 0.15.4 does not say that it found an object gone.
+            None if change.action == Action::Create => {
+                (!observation.lists_drift && !observation.printed && was_left_alone && !self.run.roster.is_empty())
+                    .then_some(Read::Gone)
+            }
+            None => {
+                let known = self.history.planned.get(&change.address).and_then(|planned| planned.blank_source.as_ref());
+                let went_blank =
+                    |read: &&String| known == Some(*read) || last.is_some_and(|last| last.roster.was_filled(read));
+                let read = change.upstream.blank_reads.iter().find(went_blank)?;
+                (self.edit_since_last_plan() != Some(Edit::Proven)).then(|| Read::BlankSource(read.clone()))
+            }
+        }
+    }
+
+    fn sighting(&self, action: Action, provider: &str, difference: Difference, read: Option<Read>) -> Sighting {
+        Sighting {
+            moment: self.run.moment,
+            plan: self.history.plans,
+            action,
+            difference,
+            manner: Digest::default(),
+            revision: self.revision,
+            lists_drift: self.run.observation.lists_drift,
+            version: self.run.context.version_of(provider).cloned(),
+            read,
+            blank_attribute: None,
+            is_part_of_misread: false,
+        }
+    }
+
+    /// One for each root, and one for the whole resource where no attribute is to blame.
+    pub fn sightings(&self, change: &Change, read: Option<&Read>) -> Vec<Sighting> {
+        let planned = self.history.planned.get(&change.address);
+        // A create that fails as inconsistent leaves the object tainted, with no attribute marked.
+        let is_reported = |one: &&Difference| {
+            change.is_tainted()
+                && !one.is_unknown()
+                && planned.is_some_and(|planned| planned.inconsistent.iter().any(|path| path.overlaps(&one.path)))
+        };
+        let blamed = change.roots().chain(change.differences.iter().filter(is_reported));
+        let mut all: Vec<_> = blamed
+            .map(|difference| Sighting {
+                is_part_of_misread: read.is_some(),
+                ..self.sighting(change.action, &change.provider, self.with_hidden_drift(change, difference), None)
+            })
+            .collect();
+        let added_keys = added_keys::differences(change).into_iter();
+        all.extend(added_keys.map(|difference| self.sighting(change.action, &change.provider, difference, None)));
+        if read.is_some() || (change.action == Action::Update && change.differences.is_empty() && !change.is_import) {
+            let shared = change.roots().map(|root| root.path.clone()).reduce(|shared, path| shared.shared_with(&path));
+            let whole = change.whole().filter(|whole| whole.role == Role::Root).unwrap_or_default();
+            all.push(Sighting {
+                blank_attribute: shared.filter(|path| !path.is_whole()),
+                ..self.sighting(change.action, &change.provider, whole, read.cloned())
+            });
+        }
+        let manner = change.manner();
+        all.iter_mut().for_each(|sighting| sighting.manner = manner);
+        all
+    }
+
+    fn with_hidden_drift(&self, change: &Change, difference: &Difference) -> Difference {
+        let mut before = self.history.before_refresh.get(&change.address).into_iter().flatten();
+        let was_as_wanted = before.any(|(path, saved)| *path == difference.path && *saved == difference.wanted.gist);
+        Difference { saved: difference.saved.or(was_as_wanted.then_some(difference.wanted.gist)), ..difference.clone() }
+    }
+
+    pub fn show(&self, tracks: &mut Vec<Track>, change: &Change, now: Sighting) -> bool {
+        let is_reported = |track: &Track| {
+            track.tally.just_disturbed && !now.difference.path.is_whole() && track.path().overlaps(&now.difference.path)
+        };
+        let at =
+            tracks.iter().position(|track| track.place() == now.place() || is_reported(track)).unwrap_or_else(|| {
+                tracks.push(Track::new(&change.address, now.clone()));
+                tracks.len() - 1
+            });
+        let track = &mut tracks[at];
+        let since = self.since(change, track, &now);
+        track.provider.clone_from(&change.provider);
+        track.foreign_module.clone_from(&change.foreign_module);
+        track.identity.clone_from(&change.identity);
+        let is_first = track.evidence.plans == 0;
+        let has_appeared = track.show(now, &since);
+        if is_first {
+            track.evidence.began_with = self.upgrade_of(&change.provider).filter(|_| self.was_there(change));
+        }
+        has_appeared
+    }
+
+    fn since(&self, change: &Change, track: &Track, now: &Sighting) -> Since {
+        let (address, difference) = (&change.address, &now.difference);
+        let planned = self.history.planned.get(address);
+        let is_same = planned.is_some_and(|planned| planned.wanted_the_same(change, difference, &self.revision));
+        let is_new_object = planned.is_some_and(|planned| matches!(planned.action, Action::Create | Action::Replace));
+        let mut applied = self.applied(address, &difference.path);
+        // A provider may save the wanted value although the apply failed.
+        let has_failed = planned.is_some_and(|planned| planned.reported.is_some_and(|one| one != Applied::Done));
+        if track.is_open && applied != Applied::Failed && (!has_failed || difference.is_unknown()) {
+            // The same shows after an edit that was refused, where nothing reports that.
+            let may_be_refused =
+                track.streak.began_as_edit && track.last.difference.remote.exact == difference.remote.exact;
+            let sign = sign_of_apply(&track.last, now);
+            applied = applied.max(if may_be_refused { sign.min(Applied::Likely) } else { sign });
+        }
+        let is_unedited = |one: &Difference| {
+            planned.is_some_and(|planned| {
+                planned.roots.iter().any(|(path, wanted, _)| (path, *wanted) == (&one.path, one.wanted.gist))
+            })
+        };
+        let is_edit = match planned {
+            _ if now.read.is_some()
+                || difference.is_drift()
+                || self.upgrade_of(&change.provider).is_some() && difference.saved.is_some() =>
+            {
+                false
+            }
+            _ if change.is_import => true,
+            _ if track.is_open && !track.wants_the_same(difference) => true,
+            // Drift from a value that was spelled otherwise than is wanted is still drift.
+            _ if difference.saved.is_some() => false,
+            Some(_) if is_same && !difference.path.is_whole() => false,
+            _ if !now.lists_drift => {
+                let has_same_commit =
+                    self.history.last.as_ref().is_some_and(|last| self.revision.has_commit_of(&last.revision));
+                let is_back =
+                    track.tally.appearances > 0 && track.last.difference.wanted.gist == difference.wanted.gist;
+                (self.was_there(change) || planned.is_some()) && !is_back && !has_same_commit
+            }
+            _ => self.was_there(change) || planned.is_some(),
+        };
+        Since {
+            applied,
+            is_edit,
+            is_import: change.is_import,
+            created: is_new_object && is_same && self.applied[address] == Applied::Done,
+            inconsistent: is_same
+                && planned
+                    .is_some_and(|planned| planned.inconsistent.iter().any(|path| path.overlaps(&difference.path))),
+            already_exists: planned.is_some_and(|planned| planned.already_exists),
+            beside_edit: change
+                .roots()
+                .any(|other| other.path != difference.path && !other.is_unknown() && !is_unedited(other)),
+            was_clean: self.was_there(change)
+                && planned.is_none_or(|planned| !planned.writes(&difference.path))
+                && self.upgrade_of(&change.provider).is_none(),
+            edit_ruled_out: self.edit_since_last_plan() == Some(Edit::RuledOut),
+            triggers: if track.is_open || is_edit { Vec::new() } else { self.triggers(change, &difference.path) },
+        }
+    }
+
+    fn triggers(&self, change: &Change, path: &Path) -> Vec<(Address, Path)> {
+        let own = self.history.planned.get_key_value(&change.address).filter(|(_, planned)| !planned.writes(path));
+        let others = self.history.planned.iter().take(MAX_TRIGGERS).filter(|(address, planned)| {
+            **address != change.address
+                && planned.provider == change.provider
+                && planned.identity.is_related_to(&change.identity)
+        });
+        let applied = own.into_iter().chain(others).filter(|(address, _)| self.applied[address] >= Applied::Failed);
+        applied
+            .flat_map(|(address, planned)| planned.roots.iter().map(|(path, ..)| (address.clone(), path.clone())))
+            .collect()
+    }
+
+    /// A failed plan whose error shows that the provider went on from reading to deleting.
+    pub fn attempted_deletes(&self, tracks: &mut Tracks) -> Vec<Change> {
+        let errors = self.run.observation.diagnostics.iter().filter(|error| error.tried_to_delete());
+        let errors: BTreeMap<_, _> = errors.filter_map(|error| Some((error.address.as_ref()?, error))).collect();
+        let mut deletes = Vec::new();
+        for (address, error) in errors {
+            let mut change = Change::bare(address.clone(), Action::Delete);
+            change.provider = address.resource_type().split('_').next().unwrap_or_default().into();
+            let tracks = tracks.entry(address.clone()).or_default();
+            self.show(
+                tracks,
+                &change,
+                self.sighting(Action::Delete, &change.provider, Difference::default(), Some(Read::TriedToDelete)),
+            );
+            if let Some(track) = tracks.iter_mut().find(|track| track.path().is_whole()) {
+                track.evidence.proofs.pop_if(|proof| proof.moment == self.run.moment);
+                track.evidence.note(ProofKind::TriedToDelete, self.run.moment);
+                track.evidence.last_error = Some(error.summary.clone());
+            }
+            deletes.push(change);
+        }
+        deletes
+    }
+}
+
+/// What two sightings of one attribute show of an apply that nobody reported.
+fn sign_of_apply(then: &Sighting, now: &Sighting) -> Applied {
+    let (was, is) = (&then.difference, &now.difference);
+    if !(then.lists_drift && now.lists_drift) || was.saved_gist() == is.saved_gist() {
+        Applied::No
+    } else if is.saved_gist() == was.wanted.gist || (was.is_unknown() && is.saved_gist() != was.remote.gist) {
+        Applied::Done
+    } else {
+        Applied::No
+    }
+}

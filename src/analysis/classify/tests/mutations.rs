@@ -1,0 +1,195 @@
+//! Takes a recorded plan that folds, changes one thing in it, and finds it real for three nights.
+
+use std::sync::{LazyLock};
+
+use proptest::prelude::*;
+use proptest::sample::{Index};
+use serde_json::{Value, json};
+
+use crate::analysis::classify::{Context, Finding, JudgedChange};
+use crate::analysis::explain::{Explanation};
+use crate::analysis::plan::{Path, Step};
+use crate::analysis::vocabulary::{Cause, Class};
+use crate::analysis::{testing};
+
+
+
+
+/// A folded change, with the history up to and including its plan.
+struct Folded {
+    place: String,
+    workspace: String,
+    explanation: Explanation,
+    plan: Value,
+    context: Context,
+    change: JudgedChange,
+    findings: Vec<Finding>,
+}
+
+static FOLDED: LazyLock<Vec<Folded>> = LazyLock::new(|| {
+    let mut all = Vec::new();
+    for (recording, accepts) in testing::recordings().iter().flat_map(|name| [(name, false), (name, true)]) {
+        let mut last = Vec::new();
+        testing::replay(recording, accepts, |step, explanation| {
+            let changes = explanation.runs.last().unwrap().judged.changes.iter();
+            let folded = changes.filter(|one| one.class == Class::Noise && !one.leading_attributes().is_empty());
+            let folded = folded.map(|change| Folded {
+                place: format!("{recording}/{} {}, accepted: {accepts}", step.plan, change.address),
+                workspace: step.workspace.clone(),
+                explanation: explanation.clone(),
+                plan: serde_json::from_str(&testing::read(recording, &step.plan)).unwrap(),
+                context: testing::context_of(step),
+                change: change.clone(),
+                findings: explanation.clone().findings().into_iter().map(|one| one.finding).collect(),
+            });
+            last = Some(folded.collect()).filter(|new: &Vec<_>| !new.is_empty()).unwrap_or(std::mem::take(&mut last));
+        });
+        all.append(&mut last);
+    }
+    all
+});
+
+#[derive(Clone, Copy, Debug)]
+enum Mutation {
+    RemoteValue,
+    WantedValue,
+    Path,
+    NewUnknown,
+    Action,
+    Move,
+    Variable,
+    Commit,
+    Upstream,
+    Neighbour,
+}
+
+impl Folded {
+    /// Returns the address that must then be real, unless the mutation does not fit this change.
+    fn mutate(&self, mutation: Mutation, pick: Index, plan: &mut Value, context: &mut Context) -> Option<String> {
+        let address = &self.change.address;
+        let rests_on_inputs = self.findings_here().any(|one| one.cause == Cause::VolatileValue)
+            || (!self.change.follows.is_empty() && self.has_leading_unknown());
+        match mutation {
+            Mutation::RemoteValue => {
+                let (saved, path) =
+                    (entry(plan, address).clone(), self.known_leaf(pick, |flap| flap.takes_any_remote)?);
+                *entry(plan, address).pointer_mut(&format!("/change/before{path}"))? = "set by hand".into();
+                note_drift(plan, saved);
+            }
+            Mutation::WantedValue => {
+                let path = self.known_leaf(pick, |flap| flap.cause == Cause::VolatileValue)?;
+                *entry(plan, address).pointer_mut(&format!("/change/after{path}"))? = "edited".into();
+            }
+            Mutation::Path => {
+                let top = Path::parse(&pick.get(&self.change.leading_attributes()).path).top().to_owned();
+                for side in ["before", "after", "after_unknown"] {
+                    let side = entry(plan, address)["change"][side].as_object_mut()?;
+                    let moved = side.remove(&top).unwrap_or_default();
+                    side.insert("elsewhere".into(), moved);
+                }
+            }
+            Mutation::NewUnknown => {
+                let change = &mut entry(plan, address)["change"];
+                (change["before"]["image"], change["after_unknown"]["image"]) = ("app:1".into(), true.into());
+            }
+            Mutation::Action => {
+                let actions = &mut entry(plan, address)["change"]["actions"];
+                let all =
+                    [json!(["update"]), json!(["delete"]), json!(["delete", "create"]), json!(["create", "delete"])];
+                *actions = pick.get(&Vec::from_iter(all.into_iter().filter(|other| other != actions))).clone();
+            }
+            Mutation::Move => entry(plan, address)["previous_address"] = format!("{address}_old").into(),
+            Mutation::Variable => *rests_on_inputs.then(|| &mut plan["variables"]["release"])? = json!({"value": "2"}),
+            Mutation::Commit => *rests_on_inputs.then_some(&mut context.commit)? = Some("another".into()),
+            Mutation::Upstream => {
+                let change = &mut entry(plan, self.change.follows.first().filter(|_| rests_on_inputs)?)["change"];
+                (change["before"]["public"], change["after"]["public"]) = (false.into(), true.into());
+            }
+            Mutation::Neighbour => {
+                let is_quiet = |one: &&mut Value| one["change"]["actions"] == json!(["no-op"]);
+                let neighbour = plan["resource_changes"].as_array_mut()?.iter_mut().find(is_quiet)?;
+                neighbour["change"]["actions"] = json!(["delete", "create"]);
+                neighbour["action_reason"] = "replace_by_triggers".into();
+                return neighbour["address"].as_str().map(String::from);
+            }
+        }
+        Some(address.clone())
+    }
+
+    fn findings_here(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|one| one.address.as_str() == self.change.address)
+    }
+
+    fn has_leading_unknown(&self) -> bool {
+        let unknown = entry(&mut self.plan.clone(), &self.change.address)["change"]["after_unknown"].take();
+        self.change.leading_attributes().iter().any(|one| *Path::parse(&one.path).find(&unknown) == true)
+    }
+
+    /// A pointer to a string that both sides have, outside the flaps that are known to take any value.
+    fn known_leaf(&self, pick: Index, is_exempt: fn(&crate::analysis::classify::Flap) -> bool) -> Option<String> {
+        let change = entry(&mut self.plan.clone(), &self.change.address)["change"].take();
+        let exempt: Vec<_> =
+            self.findings_here().flat_map(|one| &one.terms.flaps).filter(|flap| is_exempt(flap)).collect();
+        let (mut waiting, mut pointers) = (vec![(Path::default(), String::new())], Vec::new());
+        while let Some((path, pointer)) = waiting.pop() {
+            let below = |step, name: &str| {
+                (path.join(step), format!("{pointer}/{}", name.replace('~', "~0").replace('/', "~1")))
+            };
+            match path.find(&change["before"]) {
+                _ if exempt.iter().any(|flap| flap.pair.path == path && flap.pair.key_prefix.is_none()) => {}
+                Value::Object(fields) => waiting.extend(fields.keys().map(|key| below(Step::Key(key.clone()), key))),
+                Value::Array(items) => {
+                    waiting.extend((0..items.len()).map(|at| below(Step::Index(at), &at.to_string())))
+                }
+                Value::String(_) if path.find(&change["after"]).is_string() => pointers.push(pointer),
+                _ => {}
+            }
+        }
+        (!pointers.is_empty()).then(|| pick.get(&pointers).clone())
+    }
+}
+
+fn entry<'p>(plan: &'p mut Value, address: &str) -> &'p mut Value {
+    plan["resource_changes"].as_array_mut().unwrap().iter_mut().find(|one| one["address"] == address).unwrap()
+}
+
+/// Lists the entry's new remote side as drift from what `saved` had.
+fn note_drift(plan: &mut Value, mut saved: Value) {
+    let remote = entry(plan, saved["address"].as_str().unwrap())["change"]["before"].clone();
+    let mut drift = plan["resource_drift"].as_array().cloned().unwrap_or_default();
+    match drift.iter_mut().find(|one| one["address"] == saved["address"]) {
+        Some(known) => known["change"]["after"] = remote,
+        None => {
+            (saved["change"]["actions"], saved["change"]["after"]) = (json!(["update"]), remote);
+            drift.push(saved);
+        }
+    }
+    plan["resource_drift"] = drift.into();
+}
+
+fn mutation() -> impl Strategy<Value = Mutation> {
+    use Mutation::*;
+    prop_oneof![
+        prop::sample::select(&[RemoteValue, WantedValue][..]),
+        prop::sample::select(&[Path, NewUnknown, Action, Move, Variable, Commit, Upstream, Neighbour][..]),
+    ]
+}
+
+proptest! {
+    #![proptest_config(testing::seeded())]
+
+    #[test]
+    fn any_one_change_to_a_folded_plan_is_real_every_night(which: Index, mutation in mutation(), pick: Index) {
+        let folded = which.get(&FOLDED);
+        let (mut plan, mut context) = (folded.plan.clone(), folded.context.clone());
+        let address = folded.mutate(mutation, pick, &mut plan, &mut context);
+        prop_assume!(address.is_some());
+        let mut explanation = folded.explanation.clone();
+        for night in 1..=3 {
+            explanation.add_plan("", &folded.workspace, &plan.to_string(), None, context.clone()).unwrap();
+            let changes = &explanation.runs.last().unwrap().judged.changes;
+            let change = changes.iter().find(|one| Some(&one.address) == address.as_ref()).unwrap();
+            prop_assert!(change.class != Class::Noise, "{}, night {night}: {change:?}", folded.place);
+        }
+    }
+}

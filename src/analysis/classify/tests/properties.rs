@@ -1,0 +1,75 @@
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use crate::analysis::testing::{seeded};
+use crate::analysis::vocabulary::{Class};
+use super::world::{World, faithful, lowers_the_name};
+
+
+
+#[derive(Clone, Debug)]
+enum Deed {
+    Edit(&'static str, &'static str, Value),
+    Remove(&'static str),
+    Plan,
+    Deploy,
+}
+
+/// Few, and alike, so that rollbacks and respellings are common.
+fn value() -> impl Strategy<Value = Value> {
+    let values = json!(["web", "Web", "web\n", "api", "", null, "60s", "1m", 0, 3, true, ["a", "b"], ["b", "a"], [], {"k": "v"}, "{\"a\": 1}", "{\"a\":1}"]);
+    prop::sample::select(values.as_array().unwrap().clone())
+}
+
+fn deed() -> impl Strategy<Value = Deed> {
+    let name = || prop::sample::select(&["a", "b"][..]);
+    prop_oneof![
+        5 => (name(), prop::sample::select(&["name", "size"][..]), value()).prop_map(|(name, attribute, value)| Deed::Edit(name, attribute, value)),
+        1 => name().prop_map(Deed::Remove),
+        3 => Just(Deed::Plan),
+        4 => Just(Deed::Deploy),
+    ]
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn deliberate_edits_give_no_finding(deeds in prop::collection::vec(deed(), 1..40), reports_applies: bool) {
+        let mut world = World::empty(faithful, reports_applies);
+        world.edit("kept", "size", 1).deploy();
+        for deed in deeds {
+            match deed {
+                Deed::Edit(name, attribute, value) => drop(world.edit(name, attribute, value)),
+                Deed::Remove(name) => world.remove(name),
+                Deed::Plan => drop(world.plan()),
+                Deed::Deploy => drop(world.deploy()),
+            }
+            // Without reports, a change that waits may be suspected, but never confirmed.
+            let findings = world.findings();
+            prop_assert!(findings.iter().all(|finding| !reports_applies && finding.contains("suspected")), "{findings:?}");
+        }
+        let classes = world.explanation.runs.iter().flat_map(|run| &run.judged.changes).map(|change| change.class);
+        prop_assert!(classes.into_iter().all(|class| class == Class::Real));
+    }
+
+    #[test]
+    fn a_real_change_to_a_noisy_resource_is_real(
+        applies in prop::collection::vec(any::<bool>(), 2..6),
+        attribute in prop::sample::select(&["name", "size", "other"][..]),
+        new in value(),
+        by_hand: bool,
+    ) {
+        let mut world = World::with(json!({"a": {"name": "Shop", "size": 9}, "b": {"name": "Shop"}}), lowers_the_name);
+        for is_applied in applies {
+            if is_applied { world.deploy() } else { world.plan() };
+        }
+        prop_assert_eq!(world.class_of("a"), Some(Class::Noise));
+        prop_assume!(attribute != "other" || !new.is_null());
+        if by_hand { world.tamper("a", attribute, new) } else { world.edit("a", attribute, new) };
+        for _ in 0..3 {
+            world.plan();
+            prop_assert_eq!((world.class_of("a"), world.class_of("b")), (Some(Class::Real), Some(Class::Noise)));
+        }
+    }
+}

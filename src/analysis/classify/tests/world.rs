@@ -1,0 +1,177 @@
+//! A small Terraform: a configuration, a state, and a remote side that may misbehave.
+
+use std::collections::{BTreeMap};
+
+use serde_json::{Value, json};
+
+use crate::analysis::classify::{Context, JudgedChange};
+use crate::analysis::explain::{Explanation};
+use crate::analysis::input::apply::{ApplyLog};
+use crate::analysis::vocabulary::{ApplyStatus, Class, Mode, Verdict};
+use crate::analysis::{testing};
+
+
+
+
+/// Objects by the name of their `example_thing` resource.
+type Objects = BTreeMap<String, Value>;
+
+pub struct World {
+    configuration: Objects,
+    state: Objects,
+    pub remote: Objects,
+    /// What the remote side makes of an object that is written to it, given the one it had.
+    pub store: fn(&Value, &mut Value),
+    pub reports_applies: bool,
+    pub explanation: Explanation,
+    edits: u32,
+    ids: u32,
+}
+
+impl World {
+    /// Has been created and applied.
+    pub fn with(things: Value, store: fn(&Value, &mut Value)) -> Self {
+        let mut world = Self::empty(store, true);
+        world.configuration = serde_json::from_value(things).unwrap();
+        world.deploy();
+        world
+    }
+
+    pub fn empty(store: fn(&Value, &mut Value), reports_applies: bool) -> Self {
+        let (configuration, state, remote) = Default::default();
+        Self {
+            configuration,
+            state,
+            remote,
+            store,
+            reports_applies,
+            explanation: testing::explanation(),
+            edits: 0,
+            ids: 0,
+        }
+    }
+
+    pub fn edit(&mut self, name: &str, attribute: &str, value: impl Into<Value>) -> &mut Self {
+        self.configuration.entry(name.into()).or_insert(json!({}))[attribute] = value.into();
+        self.edits += 1;
+        self
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.configuration.remove(name);
+        self.edits += 1;
+    }
+
+    /// Someone changes the remote side by hand.
+    pub fn tamper(&mut self, name: &str, attribute: &str, value: impl Into<Value>) -> &mut Self {
+        self.remote.get_mut(name).unwrap()[attribute] = value.into();
+        self
+    }
+
+    fn wanted(&self, name: &str) -> Value {
+        let mut wanted = self.configuration.get(name).cloned().unwrap_or_default();
+        if let Some(remote) = self.remote.get(name).filter(|_| !wanted.is_null()) {
+            wanted["id"] = remote["id"].clone();
+        }
+        wanted
+    }
+
+    pub fn plan(&mut self) -> Verdict {
+        let entry = |name: &str, before: &Value, after: &Value| {
+            let action = match (before, after) {
+                _ if before == after => "no-op",
+                (Value::Null, _) => "create",
+                (_, Value::Null) => "delete",
+                _ => "update",
+            };
+            json!({
+                "address": format!("example_thing.{name}"), "mode": "managed", "type": "example_thing", "name": name,
+                "provider_name": "example.com/acme/example",
+                "change": {"actions": [action], "before": before, "after": after, "after_unknown": {"id": before.is_null()}},
+            })
+        };
+        let remote = |name: &str| self.remote.get(name).unwrap_or_default();
+        let names: std::collections::BTreeSet<_> = self.configuration.keys().chain(self.remote.keys()).collect();
+        let drifted = self.state.iter().filter(|(name, saved)| remote(name) != *saved);
+        let block = |(name, values): (&String, &Value)| {
+            let constants =
+                values.as_object().unwrap().iter().map(|(key, value)| (key.clone(), json!({"constant_value": value})));
+            json!({"address": format!("example_thing.{name}"), "mode": "managed", "type": "example_thing", "name": name, "expressions": Value::from_iter(constants)})
+        };
+        let plan = json!({
+            "format_version": "1.2", "terraform_version": "1.9.0",
+            "resource_changes": Vec::from_iter(names.into_iter().map(|name| entry(name, remote(name), &self.wanted(name)))),
+            "resource_drift": Vec::from_iter(drifted.map(|(name, saved)| entry(name, saved, remote(name)))),
+            "configuration": {"root_module": {"resources": Vec::from_iter(self.configuration.iter().map(block))}},
+        });
+        let context = Context { mode: Some(Mode::Normal), commit: Some(self.edits.to_string()), ..Context::default() };
+        let at = 86_400 * self.explanation.runs.len() as i64;
+        self.explanation.add_plan("", "", &plan.to_string(), Some(at), context).unwrap();
+        self.explanation.runs.last().unwrap().judged.verdict
+    }
+
+    /// Plans, and applies that plan.
+    pub fn deploy(&mut self) -> Verdict {
+        let verdict = self.plan();
+        self.remote.retain(|name, _| self.configuration.contains_key(name));
+        for name in self.configuration.keys() {
+            let (old, mut object) = (self.remote.get(name).cloned().unwrap_or_default(), self.wanted(name));
+            if old.is_null() {
+                self.ids += 1;
+                object["id"] = format!("thing-{:08x}", self.ids).into();
+            }
+            if object != old {
+                (self.store)(&old, &mut object);
+                self.remote.insert(name.clone(), object);
+            }
+        }
+        self.state = self.remote.clone();
+        if self.reports_applies {
+            self.explanation.add_apply("", ApplyStatus::Ok, ApplyLog::default()).unwrap();
+        }
+        verdict
+    }
+
+    /// A plan during which the provider cannot find the object.
+    pub fn plan_without(&mut self, name: &str) -> Verdict {
+        let hidden = self.remote.remove(name).unwrap();
+        let verdict = self.plan();
+        self.remote.insert(name.into(), hidden);
+        verdict
+    }
+
+    /// Accepts every finding as it now is.
+    pub fn accept(&mut self) -> &mut Self {
+        self.explanation.accept("", |_| true);
+        self
+    }
+
+    /// Of the last plan.
+    pub fn changes(&self) -> &[JudgedChange] {
+        &self.explanation.runs.last().unwrap().judged.changes
+    }
+
+    pub fn class_of(&self, name: &str) -> Option<Class> {
+        self.changes()
+            .iter()
+            .find(|change| change.address == format!("example_thing.{name}"))
+            .map(|change| change.class)
+    }
+
+    /// Each as `NAME.ATTRIBUTE confidence pattern cause`, and `stopped` if it has.
+    pub fn findings(&mut self) -> Vec<String> {
+        let line = |one: crate::analysis::explain::Numbered| {
+            let (finding, name) = (&one.finding, one.finding.address.as_str().replace("example_thing.", ""));
+            let attribute = finding.attribute().map(|path| format!(".{path}")).unwrap_or_default();
+            let stopped = if finding.active { "" } else { " stopped" };
+            format!("{name}{attribute} {} {} {}{stopped}", finding.confidence, finding.pattern, finding.cause)
+        };
+        self.explanation.findings().into_iter().map(line).collect()
+    }
+}
+
+pub fn faithful(_: &Value, _: &mut Value) {}
+
+pub fn lowers_the_name(_: &Value, object: &mut Value) {
+    object["name"] = object["name"].as_str().map(str::to_lowercase).into();
+}

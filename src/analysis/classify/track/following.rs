@@ -1,0 +1,291 @@
+//! How each plan adds to a track.
+
+use crate::analysis::classify::evidence::{DAY, Evidence, ProofKind};
+use crate::analysis::classify::patterns::{Diagnosis, self};
+use crate::analysis::classify::planned::{Applied};
+use crate::analysis::classify::revision::{Edit};
+use crate::analysis::classify::{Moment};
+use crate::analysis::observe::{Difference, Identity};
+use crate::analysis::plan::{Address, Path};
+use crate::analysis::vocabulary::{Cause, Confidence, Pattern};
+use super::{Moves, Sighting, Since, Streak, Tally, Track};
+
+
+/// How many distinct values are remembered of each side.
+const MAX_VALUES: usize = 8;
+
+impl Track {
+    pub fn new(origin: &Address, sighting: Sighting) -> Self {
+        Self {
+            origin: origin.clone(),
+            provider: String::new(),
+            foreign_module: None,
+            identity: Identity::default(),
+            first_plan: sighting.plan,
+            last: sighting,
+            is_open: false,
+            streak: Streak::default(),
+            tally: Tally::default(),
+            moves: Moves::default(),
+            contenders: Vec::new(),
+            rivalry: None,
+            proven: None,
+            came_after_clean_plan: false,
+            has_stopped: false,
+            quiet_plans: 0,
+            evidence: Evidence::default(),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.last.difference.path
+    }
+
+    pub fn place(&self) -> (&Path, Option<&str>) {
+        self.last.place()
+    }
+
+    /// Unset and empty are the same, unless someone has edited the one into the other.
+    pub fn wants_the_same(&self, now: &Difference) -> bool {
+        let then = &self.last.difference;
+        then.wanted.gist == now.wanted.gist && (then.wanted.exact == now.wanted.exact || then.inputs == now.inputs)
+    }
+
+    /// A plan shows the difference. Returns whether it has just appeared, unedited.
+    pub fn show(&mut self, now: Sighting, since: &Since) -> bool {
+        let is_new = self.tally.appearances == 0;
+        let is_same = self.wants_the_same(&now.difference);
+        let was_open = self.is_open && is_same;
+        let mut kind = ProofKind::Shown;
+        if std::mem::take(&mut self.tally.just_disturbed) && !since.is_edit {
+            // The error gave only a part of the values, so they cannot be compared.
+            self.tally.appearances = self.tally.appearances.max(1);
+        } else if !is_same && self.follow_move(&now, since) {
+            kind = ProofKind::NewValue;
+        } else if !is_same || (!self.is_open && since.is_edit && !is_new && self.tally.ended != Some(Applied::No)) {
+            self.start_over(&now);
+        }
+        if was_open {
+            self.moves = Moves::default();
+            kind = self.go_on(&now, since);
+        } else if kind != ProofKind::NewValue {
+            kind = self.appear(&now, since);
+        }
+        if !self.streak.began_as_edit || self.streak.began_as_import {
+            remember(&mut self.tally.remotes, now.difference.remote.gist);
+        }
+        self.came_after_clean_plan |= !was_open && since.was_clean && now.difference.saved.is_some();
+        self.streak.plans += 1;
+        self.streak.inconsistent |= since.inconsistent;
+        self.streak.already_exists |= since.already_exists;
+
+        let continues = self.is_open && self.evidence.last == self.last.moment;
+        (self.last, self.is_open) = (now, true);
+        if self.proven.is_none() || self.flaps() {
+            self.evidence.show(self.last.moment, continues, self.last.version.as_ref());
+            if kind != ProofKind::Shown || !continues {
+                self.evidence.note(kind, self.last.moment);
+            }
+            (self.quiet_plans, self.has_stopped) = (0, false);
+        }
+        !was_open && !self.streak.began_as_edit && kind != ProofKind::NewValue
+    }
+
+    /// The latest sighting is the proven trouble again, not an edit of the same attribute.
+    pub fn flaps(&self) -> bool {
+        let comes_and_goes = self.proven.as_ref().is_some_and(|(proven, _)| proven.pattern != Pattern::Perpetual);
+        patterns::confirmed(self).is_some() || (comes_and_goes && !self.streak.began_as_edit)
+    }
+
+    /// Someone wants another value, so what was gathered about the old one says nothing now.
+    fn start_over(&mut self, now: &Sighting) {
+        if self.is_open && now.difference.remote.gist == self.last.difference.wanted.gist {
+            // The last value stuck, which is as good as a clean plan.
+            self.quiet(now.moment, now.plan, 1);
+        }
+        (self.streak, self.tally, self.moves) = Default::default();
+        self.contenders.clear();
+        if self.proven.is_none() {
+            (self.evidence, self.first_plan) = (Evidence::default(), now.plan);
+        }
+    }
+
+    fn appear(&mut self, now: &Sighting, since: &Since) -> ProofKind {
+        let (tally, difference) = (&mut self.tally, &now.difference);
+        let is_relapse = !since.is_edit
+            && tally.appearances > 0
+            && self.proven.as_ref().is_some_and(|(proven, then)| {
+                proven.pattern == Pattern::Perpetual
+                    && then.difference.is_spelling()
+                    && then.difference.remote.gist == difference.remote.gist
+            });
+        // A create sets everything at once, so it names no trigger.
+        let has_no_triggers_yet = tally.appearances == 0 || (tally.appearances == 1 && self.streak.after_create);
+        if !is_relapse {
+            self.streak = Streak {
+                began_as_edit: since.is_edit,
+                began_unedited: since.edit_ruled_out,
+                after_create: since.created,
+                began_as_import: since.is_import,
+                ..Streak::default()
+            };
+        }
+        match tally.ended.take() {
+            _ if since.is_edit => {}
+            Some(Applied::Done | Applied::Failed | Applied::Likely) => tally.returns += 1,
+            Some(Applied::Unknown | Applied::Perhaps) => tally.unproven_returns += 1,
+            Some(Applied::No) | None => {}
+        }
+        if has_no_triggers_yet && !tally.reported_disturbed {
+            tally.triggers.clone_from(&since.triggers);
+            tally.triggered = 0;
+        } else if !tally.reported_disturbed {
+            tally.triggers.retain(|trigger| since.triggers.contains(trigger));
+        }
+        tally.appearances += 1;
+        tally.triggered += 1;
+        if tally.appearances > 1 { ProofKind::CameBack } else { ProofKind::Shown }
+    }
+
+    fn go_on(&mut self, now: &Sighting, since: &Since) -> ProofKind {
+        let (then, difference, streak) = (&self.last.difference, &now.difference, &mut self.streak);
+        let has_moved = then.remote.gist != difference.remote.gist;
+        let is_artefact = difference.cause() == Some(Cause::NullVsEmpty) || (difference.is_unknown() && !has_moved);
+        match since.applied {
+            _ if is_artefact && since.beside_edit => return ProofKind::Shown,
+            Applied::Done => {
+                streak.survived += 1;
+                self.tally.survived += 1;
+            }
+            Applied::Likely => streak.likely_survived += 1,
+            Applied::Failed => {}
+            Applied::No | Applied::Unknown | Applied::Perhaps => {
+                streak.moved_alone |= has_moved && difference.saved.is_some() && since.applied == Applied::No;
+                return ProofKind::Shown;
+            }
+        }
+        self.tally.applies += 1;
+        let was_read_back = now.lists_drift && difference.saved.is_none();
+        if since.applied != Applied::Failed && (!has_moved || was_read_back) {
+            streak.stubborn = Some(difference.remote.gist);
+            streak.is_restamped = has_moved && then.saved.is_none() && since.applied == Applied::Done;
+            self.tally.usual_remote = self.tally.usual_remote.filter(|_| !was_read_back).or(streak.stubborn);
+        }
+        ProofKind::WantedAgain
+    }
+
+    /// Counts a moved wanted value, unless it looks like an edit.
+    fn follow_move(&mut self, now: &Sighting, since: &Since) -> bool {
+        let (then, difference, moves) = (&self.last.difference, &now.difference, &mut self.moves);
+        let is_stamp = then.is_plan_time && difference.is_plan_time;
+        let edit = if is_stamp { Edit::RuledOut } else { now.revision.edit_since(&self.last.revision) };
+        let is_edited = edit == Edit::Proven || then.inputs != difference.inputs || difference.is_literal;
+        if !self.is_open || is_edited || difference.is_echo || difference.is_unknown() || then.is_unknown() {
+            return false;
+        }
+        remember(&mut moves.wanted, then.wanted.gist);
+        let was_applied = since.applied == Applied::Done;
+        if moves.wanted.contains(&difference.wanted.gist) {
+            let swings = edit == Edit::RuledOut && was_applied && difference.wanted.gist == then.remote.gist;
+            *moves = Moves { swings: moves.swings + 1, wanted: std::mem::take(&mut moves.wanted), ..Moves::default() };
+            return swings;
+        }
+        let is_suspect = edit != Edit::Possible || difference.source.is_some();
+        moves.proven += u32::from(edit == Edit::RuledOut);
+        moves.unapplied += u32::from(is_suspect && !was_applied);
+        moves.unseen += u32::from(edit == Edit::Unseen && now.revision.has_literals_of(&self.last.revision));
+        moves.applied |= was_applied;
+        // Once it is seen to move by itself, a new commit in between does not break the row.
+        let goes_on = is_suspect || moves.proven > 0;
+        if goes_on {
+            self.streak = Streak { began_as_edit: edit != Edit::RuledOut, ..Streak::default() };
+            self.tally = Tally { appearances: 1, ..Tally::default() };
+        }
+        goes_on
+    }
+
+    /// A plan looked and did not show it. `went_back` says that no edit explains that.
+    pub fn clear(&mut self, moment: Moment, applied: Applied, went_back: bool) {
+        let was_perpetual = patterns::confirmed(self).is_some_and(|found| found.pattern == Pattern::Perpetual);
+        let is_unapplied = matches!(applied, Applied::No | Applied::Unknown);
+        if is_unapplied && went_back && !was_perpetual && !self.last.is_part_of_misread {
+            self.tally.vanishings.push((self.last.moment, applied == Applied::No));
+            self.tally.vanishings.drain(..self.tally.vanishings.len().saturating_sub(MAX_VALUES));
+            self.evidence.note(ProofKind::Vanished, moment);
+        } else if !is_unapplied {
+            self.tally.applies += 1;
+            self.evidence.note(ProofKind::Settled, moment);
+        }
+        self.tally.ended = (!is_unapplied || went_back).then_some(applied);
+        self.moves = Moves::default();
+        self.is_open = false;
+    }
+
+    /// Counts a plan without it, and stops the finding once that has gone on long enough.
+    pub fn quiet(&mut self, now: Moment, plan: u32, clean_plans_needed: u32) {
+        self.quiet_plans += 1;
+        let pattern = self.proven.as_ref().map(|(proven, _)| proven.pattern);
+        let gaps = u32::try_from(self.evidence.spells.len()).unwrap_or(u32::MAX).saturating_sub(1);
+        let (plans, seconds) = match (self.evidence.spells.first(), self.evidence.spells.last()) {
+            (Some((first, _)), Some((latest, _))) if gaps > 0 => {
+                let span = plan.saturating_sub(self.quiet_plans + self.first_plan);
+                (
+                    3 * span.div_ceil(self.tally.appearances.max(gaps + 1) - 1).max(1),
+                    3 * (latest.at - first.at) / i64::from(gaps),
+                )
+            }
+            _ => (10, 7 * DAY),
+        };
+        self.has_stopped |= match pattern {
+            Some(Pattern::Perpetual) => self.quiet_plans >= clean_plans_needed,
+            // Only a plan after its trigger could have shown it.
+            Some(Pattern::SideEffect) if !self.tally.triggers.is_empty() => self.tally.spared >= 2,
+            _ => self.quiet_plans >= plans && now.at - self.evidence.last.at >= seconds,
+        };
+    }
+
+    /// Keeps what the evidence now proves.
+    pub fn conclude(&mut self) {
+        let Some(found) = patterns::confirmed(self) else { return };
+        // A passing drift on top of a perpetual difference is neither its cause nor its value.
+        let (now, remote) = (&self.last.difference, Some(self.last.difference.remote.gist));
+        let is_stray = self.proven.as_ref().is_some_and(|(proven, then)| {
+            let is_one_other_value = self.tally.remotes.len() <= 2 && proven.cause != Cause::ExternalWriter;
+            let is_unlike = then.difference.cause() != now.cause()
+                || (then.difference.remote.gist != now.remote.gist
+                    && (found.cause.is_harmless() || is_one_other_value));
+            (proven.pattern, found.pattern) == (Pattern::Perpetual, Pattern::Perpetual)
+                && then.difference.wanted.gist == now.wanted.gist
+                && is_unlike
+                && ![self.streak.stubborn, self.tally.usual_remote].contains(&remote)
+        });
+        if !is_stray {
+            self.proven = Some((found, self.last.clone()));
+        }
+    }
+
+    /// The proven diagnosis, or else a suspicion that still stands.
+    pub fn diagnosis(&self, reports_applies: bool) -> Option<(Diagnosis, Confidence, &Sighting)> {
+        match &self.proven {
+            Some((proven, sighting)) => Some((*proven, Confidence::Confirmed, sighting)),
+            None => patterns::suspected(self, reports_applies).map(|found| (found, Confidence::Suspected, &self.last)),
+        }
+    }
+
+    /// Nothing more can come of it.
+    pub fn is_spent(&self) -> bool {
+        const REMEMBERED_FOR_PLANS: u32 = 500;
+        // What an import has set may be undone by the object's other owner.
+        let was_only_an_edit = self.streak.began_as_edit
+            && !self.streak.began_as_import
+            && self.tally.vanishings.is_empty()
+            && self.tally.survived == 0;
+        self.proven.is_none() && !self.is_open && (was_only_an_edit || self.quiet_plans > REMEMBERED_FOR_PLANS)
+    }
+}
+
+fn remember<T: PartialEq>(values: &mut Vec<T>, value: T) {
+    values.retain(|known| *known != value);
+    values.push(value);
+    values.drain(..values.len().saturating_sub(MAX_VALUES));
+}

@@ -1,0 +1,128 @@
+//! Does this plan matter? `noise` and `hazard` decide, and this puts their answers together.
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::analysis::observe::{Link};
+use crate::analysis::text::{code};
+use crate::analysis::vocabulary::{ChangeOrigin, Class, Confidence};
+use super::classified::{CONSEQUENCE, Judged, JudgedAttribute, JudgedChange};
+use super::hazard::{AcknowledgedHazard, self};
+use super::known::{Findings, Known};
+use super::noise::{Decision, self};
+use super::reading::{Reading};
+use super::{Finding, notes, origin};
+
+
+
+/// The most findings that a consequence shares.
+const MAX_SHARED: usize = 32;
+
+pub fn judge(readings: &[Reading], errored: bool, known: &[Known<'_>], acknowledged: &[AcknowledgedHazard]) -> Judged {
+    let findings = Findings::new(known);
+    let decisions = noise::decide(readings, &findings);
+    let mut changes: Vec<_> =
+        readings.iter().zip(&decisions).map(|(one, decision)| change(one, decision, &findings)).collect();
+    share_findings(readings, &mut changes);
+
+    let side_effects: Vec<&Finding> = known
+        .iter()
+        .map(|one| one.finding)
+        .filter(|finding| finding.active && !finding.triggers.is_empty() && finding.confidence == Confidence::Confirmed)
+        .collect();
+    let mut by_address: HashMap<_, Vec<_>> = HashMap::new();
+    acknowledged.iter().for_each(|one| by_address.entry(one.address.as_str()).or_default().push(one));
+    let acknowledgement = |reading: &Reading, note: &str| {
+        let all = by_address.get(reading.address.as_str())?;
+        all.iter().find(|one| one.holds_for(reading, note)).map(|one| one.acknowledgement.clone())
+    };
+    let mark_hazard = |change: &mut JudgedChange, reading, note: String| match acknowledgement(reading, &note) {
+        None => change.set_hazard(note),
+        found => change.acknowledgement = found,
+    };
+    for ((change, reading), decision) in changes.iter_mut().zip(readings).zip(&decisions) {
+        if change.class == Class::Noise {
+            change.note = notes::of_noise(reading, decision, &findings);
+        } else if let Some(note) = hazard::of(reading, &findings) {
+            mark_hazard(change, reading, note);
+        } else {
+            change.note = notes::of_real(reading, decision, !change.findings.is_empty(), &side_effects);
+        }
+    }
+    for (at, reading) in readings.iter().enumerate() {
+        let is_only_a_consequence = reading.roots().next().is_none() && reading.link < Link::Unnamed;
+        let origin = reading.origins.iter().find(|origin| changes[**origin].class == Class::Hazard);
+        if let Some(origin) = origin.filter(|_| is_only_a_consequence && reading.action.destroys()) {
+            mark_hazard(&mut changes[at], reading, format!("{CONSEQUENCE} {}.", code(&readings[*origin].address)));
+        }
+    }
+    Judged::new(changes, errored)
+}
+
+fn change<'a>(reading: &'a Reading, decision: &Decision, findings: &Findings<'a>) -> JudgedChange {
+    let all = || reading.attributes.iter().zip(decision.covers.iter().copied());
+    let are_leading_covered = all().all(|(one, covered)| !one.leads() || covered.is_ok());
+    let origins: Vec<_> = all()
+        .map(|(one, covered)| match one.leads() {
+            true => Some(origin::of_leading(reading, one, findings.of(reading, one), covered)),
+            false => origin::of_incidental(one, covered, are_leading_covered && reading.origin.is_none()),
+        })
+        .collect();
+    let leading = all().zip(&origins).filter(|((one, _), _)| one.leads()).filter_map(|(_, origin)| *origin);
+    let shared = leading.chain(reading.origin).min().unwrap_or_default();
+
+    let active = |one| findings.of(reading, one).map(|one| one.known).filter(|known| known.finding.active);
+    let attribute = |(at, one)| JudgedAttribute {
+        finding: active(one).map(|known| known.id).filter(|_| origins[at] == Some(ChangeOrigin::Flap)),
+        path: one.pair.path.to_string(),
+        class: decision.class_of(at),
+        origin: origins[at].unwrap_or(shared),
+        incidental: !one.leads() && origins[at].is_none(),
+    };
+    let of_whole = findings.of_whole(reading).map(|one| one.known).filter(|known| known.finding.active);
+    let own = reading.attributes.iter().filter_map(active).chain(of_whole.filter(|_| reading.read.is_some()));
+    let own: BTreeSet<_> = own.map(|known| known.id).collect();
+    let origin = match origins.iter().flatten().copied().chain(reading.origin).min().unwrap_or_default() {
+        _ if reading.read.is_some() && reading.action.destroys() && !own.is_empty() => ChangeOrigin::Flap,
+        ChangeOrigin::Edit | ChangeOrigin::Unknown if reading.read.is_some() && reading.action.destroys() => {
+            ChangeOrigin::Drift
+        }
+        origin => origin,
+    };
+    JudgedChange {
+        address: reading.address.to_string(),
+        action: reading.action,
+        class: decision.class(),
+        findings: own.into_iter().collect(),
+        note: None,
+        origin,
+        follows: reading.follows.iter().map(ToString::to_string).collect(),
+        attributes: reading
+            .attributes
+            .iter()
+            .enumerate()
+            .map(attribute)
+            .filter(|one| !one.path.is_empty() && !reading.is_output)
+            .collect(),
+        acknowledgement: None,
+    }
+}
+
+/// A consequence shares the findings that explain its origins.
+fn share_findings(readings: &[Reading], changes: &mut [JudgedChange]) {
+    let explaining = |change: &JudgedChange| -> Vec<_> {
+        match change.origin {
+            ChangeOrigin::Flap => change.findings.iter().copied().take(MAX_SHARED).collect(),
+            _ => change.attributes.iter().filter_map(|one| one.finding).take(MAX_SHARED).collect(),
+        }
+    };
+    let own: Vec<_> = changes.iter().map(explaining).collect();
+    for (change, reading) in changes.iter_mut().zip(readings) {
+        let shared: BTreeSet<_> = reading.origins.iter().flat_map(|origin| own[*origin].iter().copied()).collect();
+        for attribute in change.attributes.iter_mut().filter(|one| one.origin == ChangeOrigin::Consequence) {
+            attribute.finding = shared.first().copied();
+        }
+        change.findings.extend(shared.into_iter().take(MAX_SHARED));
+        change.findings.sort_unstable();
+        change.findings.dedup();
+    }
+}

@@ -1,0 +1,91 @@
+//! JSON, YAML and XML inside strings.
+
+use serde_json::{Map, Value};
+
+use crate::analysis::plan::scan::{MAX_DEPTH};
+use crate::analysis::plan::value::{json_document};
+use crate::analysis::text::{regex};
+use crate::analysis::vocabulary::{Cause};
+use super::{escaping};
+
+
+
+/// Larger YAML and XML are compared as text.
+const MAX_BYTES: usize = 2 << 20;
+
+pub struct Opened {
+    pub remote: Value,
+    pub wanted: Value,
+    /// The cause, if the two turn out to hold the same.
+    pub written_differently: Cause,
+}
+
+pub fn open(text: &str) -> Option<Value> {
+    json_document(text).or_else(|| xml(text)).or_else(|| yaml(text))
+}
+
+pub fn open_both(remote: &str, wanted: &str) -> Option<Opened> {
+    let opened = |remote: &str, wanted: &str, written_differently| {
+        let as_json = json_document(remote).zip(json_document(wanted));
+        let (remote, wanted) = as_json.or_else(|| xml(remote).zip(xml(wanted))).or_else(|| {
+            (lost_in_yaml(remote) == lost_in_yaml(wanted)).then_some(())?;
+            open(remote).zip(open(wanted))
+        })?;
+        Some(Opened { remote, wanted, written_differently })
+    };
+    let escaped = |text: &str| escaping::entities(text).is_some_and(|decoded| decoded != text);
+    let format = if escaped(remote) == escaped(wanted) { Cause::DocumentFormat } else { Cause::Escaping };
+    opened(remote, wanted, format).or_else(|| match [remote, wanted].map(escaping::base64_text) {
+        [Some(remote), Some(wanted)] => opened(&remote, &wanted, Cause::DocumentFormat),
+        _ => {
+            let decoded_remote =
+                escaping::decodings(remote).into_iter().find_map(|text| opened(&text, wanted, Cause::Escaping));
+            decoded_remote
+                .or_else(|| escaping::decodings(wanted).iter().find_map(|text| opened(remote, text, Cause::Escaping)))
+        }
+    })
+}
+
+fn yaml(text: &str) -> Option<Value> {
+    // Any prose is valid YAML, so ask for lines that look like a document's.
+    let entry = regex!(r#"(?m)^\s*(?:- |["']?[\w./-]+["']?:(?:\s|$))"#);
+    (text.len() <= MAX_BYTES && text.contains('\n') && entry.is_match(text)).then_some(())?;
+    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+    let mut documents: Vec<Value> = serde_saphyr::from_str_multiple_with_options(text, options).ok()?;
+    documents.iter().all(|document| document.is_object() || document.is_array()).then_some(())?;
+    if documents.len() > 1 { Some(documents.into()) } else { documents.pop() }
+}
+
+/// What reading YAML into JSON would lose: tags, and the zeros that make `1.10` more than `1.1`.
+fn lost_in_yaml(text: &str) -> Vec<&str> {
+    let fragile = regex!(r"(?:^|[\s\[{,])(![\w:!]+)|\b(0\d+|\d+\.\d*0|\d{16,})\b");
+    let found = fragile.captures_iter(text).filter_map(|found| found.get(1).or(found.get(2)));
+    let mut lost: Vec<_> = found.map(|part| part.as_str()).collect();
+    lost.sort_unstable();
+    lost.dedup();
+    lost
+}
+
+fn xml(text: &str) -> Option<Value> {
+    (text.len() <= MAX_BYTES && text.trim_start().starts_with('<')).then_some(())?;
+    let document = roxmltree::Document::parse(text.trim_start()).ok()?;
+    element(document.root(), 0)
+}
+
+/// Attributes become `@name`, text `#text`, and children a list under their name.
+fn element(node: roxmltree::Node<'_, '_>, depth: usize) -> Option<Value> {
+    (depth < MAX_DEPTH / 2).then_some(())?;
+    let mut fields: Map<_, _> = node.attributes().map(|one| (format!("@{}", one.name()), one.value().into())).collect();
+    let text: String = node.children().filter(roxmltree::Node::is_text).filter_map(|child| child.text()).collect();
+    if !text.trim().is_empty() {
+        fields.insert("#text".into(), text.into());
+    }
+    for child in node.children().filter(roxmltree::Node::is_element) {
+        // An empty element still says something by being there.
+        let mut inner = element(child, depth + 1)?;
+        inner["#name"] = child.tag_name().name().into();
+        let siblings = fields.entry(child.tag_name().name()).or_insert_with(|| Value::Array(Vec::new()));
+        siblings.as_array_mut()?.push(inner);
+    }
+    Some(fields.into())
+}

@@ -1,0 +1,234 @@
+//! The server's answers for a few files, with nothing stored.
+
+use std::collections::{BTreeMap};
+
+use super::classify::{Acceptance, Context, Finding, History, Judged, Known, Moment, self};
+use super::input::{log};
+use super::observe::{Observation, Roster};
+use super::input::apply::{ApplyLog};
+use super::plan::{Document, ReadError};
+use super::redact::{Key, Redacted, Traces, self};
+use super::vocabulary::{ApplyStatus};
+use super::{triage};
+
+
+
+/// The workspace of a file that names no Terragrunt unit or Atlantis project.
+const UNNAMED: &str = "";
+
+#[derive(Clone)]
+pub struct Run {
+    /// Counts from 1. Evidence names runs by it.
+    pub id: i64,
+    pub file: String,
+    /// Its unit or project, or empty.
+    pub workspace: String,
+    pub at: i64,
+    pub observation: Redacted<Observation>,
+    pub judged: Judged,
+    pub apply_status: Option<ApplyStatus>,
+    context: Context,
+    /// Kept while it is speculative, for it joins the history when it is applied.
+    waiting: Option<Redacted<Roster>>,
+}
+
+/// A finding, with the id by which the runs' changes name it.
+pub struct Numbered {
+    pub id: i64,
+    pub workspace: String,
+    pub finding: Finding,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Unreadable(#[from] ReadError),
+    #[error("This is the output of an apply, and no plan came before it. Give its plan first.")]
+    ApplyWithoutPlan,
+}
+
+#[derive(Clone, Default)]
+struct Workspace {
+    history: History,
+    traces: Option<Redacted<Traces>>,
+    /// Withdrawn ones too, so that one that returns keeps its id.
+    findings: Vec<(i64, Finding, bool)>,
+    /// By the key that groups findings into a problem.
+    accepted: BTreeMap<String, Acceptance>,
+}
+
+impl Workspace {
+    /// Each finding with its id, and the key of its problem.
+    fn listed(&self) -> Vec<(i64, &Finding, String)> {
+        let listed = || self.findings.iter().filter(|(.., is_listed)| *is_listed);
+        let keys = triage::group_keys(&listed().map(|(_, finding, _)| finding.clone()).collect::<Vec<_>>());
+        listed().zip(keys).map(|((id, finding, _), key)| (*id, finding, key)).collect()
+    }
+}
+
+/// Takes files in the order in which they happened.
+#[derive(Clone)]
+pub struct Explanation {
+    pub runs: Vec<Run>,
+    workspaces: BTreeMap<String, Workspace>,
+    key: Key,
+    now: i64,
+    last_finding: i64,
+}
+
+impl Explanation {
+    /// `now` dates what does not date itself.
+    pub fn new(key: Key, now: i64) -> Self {
+        Self { runs: Vec::new(), workspaces: BTreeMap::new(), key, now, last_finding: 0 }
+    }
+
+    /// Reads every plan and apply in a file.
+    pub fn add_file(&mut self, name: &str, bytes: &[u8], limit: usize) -> Result<(), Error> {
+        for episode in log::in_file(bytes, limit)? {
+            let workspace = episode.unit.as_deref().unwrap_or(UNNAMED);
+            if let Some(json) = episode.plan {
+                self.add_plan(name, workspace, &json?, episode.at.map(|at| at.timestamp()), Context::default())?;
+            }
+            if let Some(applied) = episode.apply.filter(|applied| !applied.log.cancelled) {
+                let status = applied.log.status().unwrap_or(ApplyStatus::Failed);
+                self.add_apply(workspace, status, applied.log)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn add_plan(
+        &mut self,
+        file: &str,
+        name: &str,
+        json: &str,
+        at: Option<i64>,
+        context: Context,
+    ) -> Result<(), ReadError> {
+        self.add_run(file, name, json, at, context, false)
+    }
+
+    /// A pull request's plan: it gets a verdict, and joins the history only if it is applied.
+    #[cfg(test)]
+    pub fn add_speculative_plan(
+        &mut self,
+        file: &str,
+        name: &str,
+        json: &str,
+        context: Context,
+    ) -> Result<(), ReadError> {
+        self.add_run(file, name, json, None, context, true)
+    }
+
+    /// Accepts the findings of a workspace that `is_meant`, as they now are. A problem that is accepted stays as it is.
+    #[cfg(test)]
+    pub fn accept(&mut self, name: &str, is_meant: impl Fn(&Finding) -> bool) {
+        let Some(workspace) = self.workspaces.get_mut(name) else { return };
+        let mut accepted = BTreeMap::<_, Acceptance>::new();
+        for (_, finding, problem) in workspace.listed().into_iter().filter(|(_, finding, _)| is_meant(finding)) {
+            accepted.entry(problem).or_default().add(&finding.origin, finding.terms.clone());
+        }
+        accepted.append(&mut workspace.accepted);
+        workspace.accepted = accepted;
+    }
+
+    fn add_run(
+        &mut self,
+        file: &str,
+        name: &str,
+        json: &str,
+        at: Option<i64>,
+        context: Context,
+        is_speculative: bool,
+    ) -> Result<(), ReadError> {
+        let document = Document::parse(json)?;
+        let workspace = self.workspaces.entry(name.into()).or_default();
+        let (document, traces) =
+            redact::plan(document, &self.key, workspace.traces.as_deref().unwrap_or(&Traces::default()));
+        workspace.traces = Some(traces);
+        let (observation, roster) = (document.derive(Observation::of), document.derive(Roster::of));
+        // The order that was given holds, whatever the files say of their times.
+        let last = self.runs.last().map(|run| run.at);
+        let at =
+            at.or(document.timestamp().map(|at| at.timestamp())).or(last).unwrap_or(self.now).max(last.unwrap_or(0));
+        let moment = Moment { run: self.runs.len() as i64 + 1, at };
+        let run = classify::Run { moment, context: &context, observation: &observation, roster: &roster };
+        let (readings, _) =
+            if is_speculative { workspace.history.clone().plan(&run) } else { workspace.history.plan(&run) };
+        self.conclude(name);
+
+        let workspace = &self.workspaces[name];
+        let known =
+            |(id, finding, problem)| Known { id, finding, acceptance: workspace.accepted.get::<String>(&problem) };
+        let known: Vec<_> = workspace.listed().into_iter().map(known).collect();
+        let judged = classify::judge(&readings, observation.errored, &known, &[]);
+        self.runs.push(Run {
+            id: moment.run,
+            file: file.into(),
+            workspace: name.into(),
+            at,
+            observation,
+            judged,
+            apply_status: None,
+            context,
+            waiting: is_speculative.then_some(roster),
+        });
+        Ok(())
+    }
+
+    /// An apply of the workspace's last plan.
+    pub fn add_apply(&mut self, name: &str, status: ApplyStatus, log: ApplyLog) -> Result<(), Error> {
+        let run = self.runs.iter_mut().rfind(|run| run.workspace == name).ok_or(Error::ApplyWithoutPlan)?;
+        if run.apply_status == Some(ApplyStatus::Ok) {
+            return Ok(());
+        }
+        run.apply_status = Some(status);
+        let workspace = self.workspaces.entry(name.into()).or_default();
+        let log = redact::log(log, &self.key, workspace.traces.as_deref().unwrap_or(&Traces::default()));
+        let moment = Moment { run: run.id, at: run.at };
+        let of =
+            classify::Run { moment, context: &run.context, observation: &run.observation, roster: &Roster::default() };
+        if let Some(roster) = &run.waiting.take() {
+            workspace.history.plan(&classify::Run { roster, ..of });
+        }
+        workspace.history.apply(&classify::Apply { of, at: run.at, status, log: &log });
+        Ok(())
+    }
+
+    /// Brings a workspace's findings up to date with its history and its rivals'.
+    fn conclude(&mut self, name: &str) {
+        let claims = |(other, workspace): (&String, &Workspace)| {
+            workspace.history.claims().into_iter().map(|claim| (other.clone(), claim)).collect::<Vec<_>>()
+        };
+        let others: Vec<_> = self.workspaces.iter().filter(|(other, _)| *other != name).flat_map(claims).collect();
+        let Some(Workspace { history, findings, .. }) = self.workspaces.get_mut(name) else { return };
+        let found = history.findings(&classify::pair_claims(&history.claims(), &others));
+        let matches =
+            triage::match_findings(&found, &findings.iter().map(|(_, finding, _)| finding).collect::<Vec<_>>());
+        findings.iter_mut().for_each(|(.., is_listed)| *is_listed = false);
+        for (finding, old) in found.into_iter().zip(matches) {
+            if let Some(at) = old {
+                findings[at] = (findings[at].0, finding, true);
+            } else {
+                self.last_finding += 1;
+                findings.push((self.last_finding, finding, true));
+            }
+        }
+    }
+
+    /// What flaps, as of the last file: the active and most harmful first.
+    pub fn findings(&mut self) -> Vec<Numbered> {
+        let mut all = Vec::new();
+        for name in self.workspaces.keys().cloned().collect::<Vec<_>>() {
+            self.conclude(&name);
+            let listed = self.workspaces[&name].findings.iter().filter(|(.., is_listed)| *is_listed);
+            all.extend(listed.map(|(id, finding, _)| Numbered {
+                id: *id,
+                workspace: name.clone(),
+                finding: finding.clone(),
+            }));
+        }
+        all.sort_by_key(|one| (std::cmp::Reverse(triage::rank(&one.finding)), one.id));
+        all
+    }
+}

@@ -1,0 +1,327 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value};
+
+use crate::analysis::plan::value::{Digest, is_blank, is_zero};
+use crate::analysis::plan::{Address, Block, CAUSES, Configuration, Configured, Document, Entry, Path, Step};
+use crate::analysis::vocabulary::{Action, Cause};
+use crate::analysis::{compare};
+use super::{Difference, Identity, Role, Side};
+
+
+
+
+/// What a plan does to one resource instance.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Change {
+    pub address: Address,
+    pub action: Action,
+    pub provider: String,
+    pub previous_address: Option<Address>,
+    /// Terraform's `action_reason`.
+    pub reason: Option<String>,
+    /// The steps of a replacement, unless they are the usual delete and create.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<String>,
+    /// It concerns an old object that a failed replacement left behind.
+    pub is_deposed: bool,
+    pub is_import: bool,
+    pub misread: Option<Misread>,
+    pub differences: Vec<Difference>,
+    /// The gist of each top-level attribute that is wanted and not blank.
+    pub wanted: BTreeMap<String, Digest>,
+    pub identity: Identity,
+    pub upstream: Upstream,
+    /// The source of the module that declares it, if that is not a local folder.
+    pub foreign_module: Option<String>,
+}
+
+/// A read that may have failed without saying so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Misread {
+    Gone,
+    Blank,
+    /// Blank in a plan that does not show what was saved, so it may be an edit instead.
+    PerhapsBlank,
+}
+
+/// What stands behind a change.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Upstream {
+    /// The changes that bring this one about.
+    pub changes: Vec<Address>,
+    pub link: Link,
+    /// Attributes of data sources that it may read, and that came back blank.
+    pub blank_reads: Vec<String>,
+}
+
+/// How well a plan shows what a change follows from, best first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Link {
+    /// References lead to the upstream changes, and to no others.
+    #[default]
+    Named,
+    /// References or old values lead to them, and there may be others.
+    Partial,
+    /// A local value hides the references, and these are the changes that leave something unknown.
+    Guessed,
+    /// Some other change brings it about, and these are all that could.
+    Unnamed,
+}
+
+impl Change {
+    pub fn bare(address: Address, action: Action) -> Self {
+        Self {
+            address,
+            action,
+            provider: String::new(),
+            previous_address: None,
+            reason: None,
+            steps: Vec::new(),
+            is_deposed: false,
+            is_import: false,
+            misread: None,
+            differences: Vec::new(),
+            wanted: BTreeMap::new(),
+            identity: Identity::default(),
+            upstream: Upstream::default(),
+            foreign_module: None,
+        }
+    }
+
+    pub(super) fn of(
+        entry: Entry<'_>,
+        drift: Option<Entry<'_>>,
+        configuration: &Configuration<'_>,
+        printed: bool,
+    ) -> Self {
+        let (address, action) = (entry.address(), entry.action().unwrap_or(Action::Invoke));
+        let remote = entry.change("before").value();
+        let wanted = compare::with_unknowns(entry.change("after").value(), &entry.change("after_unknown").value());
+        let saved = drift.map(|drift| drift.change("before").value());
+        let is_gone = drift.is_some_and(|drift| drift.action() == Some(Action::Delete)) && action == Action::Create;
+        let set = wanted.as_object().into_iter().flatten().filter(|(_, value)| !is_blank(value));
+        let mut change = Self {
+            provider: entry.provider(),
+            previous_address: entry.previous_address(),
+            reason: entry.text("action_reason").map(String::from),
+            is_deposed: entry.text("deposed").is_some(),
+            is_import: !entry.change("importing").is_null(),
+            misread: is_gone.then_some(Misread::Gone),
+            wanted: set.map(|(name, value)| (name.clone(), Digest::gist(value))).collect(),
+            identity: Identity::of(&address, saved.as_ref().filter(|_| is_gone).unwrap_or(&remote), &wanted),
+            foreign_module: configuration.foreign_module(&address),
+            ..Self::bare(address, action)
+        };
+        if action == Action::Replace {
+            let steps: Vec<String> = entry.change("actions").read();
+            change.steps = if steps == ["delete", "create"] { Vec::new() } else { steps };
+        }
+        if matches!(action, Action::Update | Action::Replace) {
+            let block = configuration.block(&change.address);
+            let units = compare::units(&remote, &wanted);
+            change.differences =
+                units.iter().map(|unit| Difference::of(unit, saved.as_ref(), block.as_ref())).collect();
+            change.take_notes(entry);
+            change.recognise_renames();
+            for difference in &mut change.differences {
+                difference.sibling = sibling_with_wanted_value(difference, &remote, block.as_ref());
+            }
+            change.assign_roles(&entry.change("replace_paths").read::<Vec<Vec<Value>>>());
+            change.misread = change.blank_read(printed);
+        }
+        change
+    }
+
+    /// What a plan would do apart from its resources, so that such a plan is never clean.
+    pub(super) fn beside_resources(document: &Document<'_>) -> Vec<Self> {
+        let section = |name| document.root.get(name).items().iter();
+        let address =
+            |node: &crate::analysis::plan::Node<'_>| Address::new(&node.get("address").text().unwrap_or("action".into()));
+        let invoked = section("action_invocations").map(|node| Self::bare(address(node), Action::Invoke));
+        let deferred =
+            section("deferred_changes").map(|node| Self::bare(address(node.get("resource_change")), Action::Defer));
+        invoked.chain(deferred).collect()
+    }
+
+    /// Reads what redaction and the reader of printed plans left in the entry.
+    fn take_notes(&mut self, entry: Entry<'_>) {
+        let mut secret_causes: BTreeMap<String, BTreeSet<Cause>> = entry.change(CAUSES).read();
+        let partial: Vec<String> = entry.change(crate::analysis::input::printed::PARTIAL).read();
+        for difference in &mut self.differences {
+            if let Some(mut causes) = secret_causes.remove(&difference.path.to_string()) {
+                causes.remove(&Cause::AlwaysUnknown);
+                difference.causes = causes;
+            }
+            if partial.iter().any(|name| name == difference.path.top()) {
+                difference.mark_partial();
+            }
+        }
+    }
+
+    /// A value that comes back under a sibling attribute makes two differences with one cause.
+    fn recognise_renames(&mut self) {
+        const MAX_COMPARED: usize = 200;
+        let count = self.differences.len().min(MAX_COMPARED);
+        for pair in (0..count).flat_map(|from| (0..count).map(move |to| [from, to])) {
+            if let Ok([from, to]) = self.differences.get_disjoint_mut(pair)
+                && from.remote.gist == to.wanted.gist
+                && !is_blank(&to.wanted.value)
+                && is_blank(&from.wanted.value)
+                && is_blank(&to.remote.value)
+                && let Some(cause) = compare::renaming(&from.path, &to.path, &to.wanted.value)
+            {
+                (from.causes, to.causes) = ([cause].into(), [cause].into());
+            }
+        }
+    }
+
+    fn assign_roles(&mut self, replace_paths: &[Vec<Value>]) {
+        let mirrors: Vec<_> =
+            self.differences.iter().map(|one| self.is_mirror(one) || self.is_stray_default_tag(one)).collect();
+        let as_path =
+            |steps: &Vec<Value>| Path(steps.iter().map_while(|step| Step::try_from(step.clone()).ok()).collect());
+        let forcing: Vec<_> = replace_paths.iter().map(as_path).collect();
+        let is_replace = self.action == Action::Replace;
+        let has_other_reason = self.reason.as_deref().is_some_and(|reason| reason != "replace_because_cannot_update");
+        for (difference, is_mirror) in self.differences.iter_mut().zip(mirrors) {
+            difference.forces_replacement = forcing.iter().any(|path| path.overlaps(&difference.path));
+            let is_cause = difference.forces_replacement
+                || (forcing.is_empty() && !has_other_reason && !is_blank(&difference.wanted.value));
+            if is_mirror {
+                difference.role = Role::Computed;
+                // The attribute that it copies answers for the expression.
+                difference.unknown = difference.unknown.map(|_| Configured::Maybe);
+            } else if is_replace && !is_cause {
+                difference.role = Role::Incidental;
+            }
+        }
+        // An unknown is to blame only if nothing surer stands beside it.
+        let standing = |one: &Difference| match one.configured {
+            _ if !one.is_unknown() => 4,
+            Configured::Yes => 4,
+            _ if one.forces_replacement => 3,
+            Configured::Maybe => 2,
+            Configured::No => usize::from(one.remote.value.is_null()),
+        };
+        let surest = self.roots().map(standing).max().unwrap_or_default();
+        for difference in self.differences.iter_mut().filter(|one| one.role == Role::Root && standing(one) < surest) {
+            difference.role = if difference.forces_replacement { Role::Incidental } else { Role::Computed };
+        }
+    }
+
+    /// `tags_all` beside `tags`, `effective_labels` beside `labels`.
+    fn is_mirror(&self, copy: &Difference) -> bool {
+        let name = copy.path.top();
+        let original = name
+            .strip_suffix("_all")
+            .or(name.strip_prefix("effective_"))
+            .or(name.strip_prefix("terraform_"))
+            .or((name == "output").then_some("input"));
+        original.is_some_and(|original| {
+            self.differences.iter().filter(|one| one.path.top() == original).any(|one| {
+                (copy.is_unknown() && !self.is_stray_default_tag(one))
+                    || (one.path.0[1..] == copy.path.0[1..]
+                        && (one.remote.gist, one.wanted.gist) == (copy.remote.gist, copy.wanted.gist))
+            })
+        })
+    }
+
+    /// The AWS provider reads a default tag into `tags` whenever its value is not the configured one.
+    fn is_stray_default_tag(&self, tag: &Difference) -> bool {
+        let [Step::Key(attribute), key] = &tag.path.0[..] else { return false };
+        let is_in_defaults = |all: &Difference| match &all.path.0[1..] {
+            [] => all.unknown == Some(Configured::Yes) && all.saved.is_none() && tag.saved.is_some(),
+            [own] => own == key && !all.wanted.value.is_null() && all.remote.exact == tag.remote.exact,
+            _ => false,
+        };
+        attribute == "tags"
+            && tag.wanted.value.is_null()
+            && self.differences.iter().filter(|one| one.path.top() == "tags_all").any(is_in_defaults)
+    }
+
+    fn blank_read(&self, printed: bool) -> Option<Misread> {
+        let is_blanked = |one: &Difference| {
+            is_zero(&one.remote.value)
+                && !is_zero(&one.wanted.value)
+                && !one.is_unknown()
+                && one.sibling.is_none()
+                && (one.saved.is_some() || printed)
+        };
+        let blanked: BTreeSet<_> = self
+            .differences
+            .iter()
+            .filter(|one| is_blanked(one) && one.role != Role::Computed)
+            .map(|one| &one.path)
+            .collect();
+        let is_blank = match self.action {
+            Action::Replace => self.roots().next().is_some() && self.roots().all(is_blanked),
+            _ => blanked.len() >= 2,
+        };
+        let is_certain = self.differences.iter().any(|one| is_blanked(one) && one.saved.is_some());
+        is_blank.then_some(if is_certain { Misread::Blank } else { Misread::PerhapsBlank })
+    }
+
+    pub fn roots(&self) -> impl Iterator<Item = &Difference> {
+        self.differences.iter().filter(|difference| difference.role == Role::Root)
+    }
+
+    pub fn touches(&self, path: &Path) -> bool {
+        self.differences.iter().any(|difference| difference.path.overlaps(path))
+    }
+
+    pub fn is_tainted(&self) -> bool {
+        self.reason.as_deref() == Some("replace_because_tainted")
+    }
+
+    /// `replace_triggered_by` replaces it.
+    pub fn is_triggered(&self) -> bool {
+        self.reason.as_deref() == Some("replace_by_triggers")
+    }
+
+    /// Equal for two changes with the same action, in the same steps and for the same reason.
+    pub fn manner(&self) -> Digest {
+        let reason = self.reason.as_deref().filter(|reason| *reason != "replace_because_cannot_update");
+        Digest::of_text(&format!("{} {} {}", self.action, self.steps.join(","), reason.unwrap_or_default()))
+    }
+
+    /// The action as a difference of its own, where no attribute is to blame for it.
+    pub fn whole(&self) -> Option<Difference> {
+        let unseen = Difference { unknown: Some(Configured::Yes), ..Difference::default() };
+        match self.action {
+            Action::Create if self.differences.is_empty() => {
+                let all = self.wanted.iter().flat_map(|(name, value)| [Digest::of_text(name), *value]);
+                Some(Difference { wanted: Side { exact: Digest::of_all(all), ..Side::default() }, ..unseen })
+            }
+            Action::Replace if self.is_triggered() => Some(Difference { role: Role::Follows, ..unseen }),
+            Action::Update if self.differences.is_empty() => Some(Difference::default()),
+            _ => None,
+        }
+    }
+}
+
+/// An attribute with a like name that nobody configures, and that holds the value that this one lost.
+fn sibling_with_wanted_value(difference: &Difference, remote: &Value, block: Option<&Block<'_>>) -> Option<String> {
+    const MAX_SIBLINGS: usize = 200;
+    let (Step::Key(name), parent) = difference.path.0.split_last()? else { return None };
+    let wanted = &difference.wanted.value;
+    if !is_blank(&difference.remote.value) || is_zero(wanted) || !(wanted.is_string() || wanted.is_array()) {
+        return None;
+    }
+    let words =
+        |name: &str| -> BTreeSet<_> { name.split('_').map(|word| word.trim_end_matches('s').to_owned()).collect() };
+    let (parent, own) = (Path(parent.to_vec()), words(name));
+    let is_sibling = |(other, value): &(&String, &Value)| {
+        let path = parent.join(Step::Key((*other).clone()));
+        *value == wanted
+            && !path.is_in_merged_tags()
+            && (own.is_subset(&words(other)) || own.is_superset(&words(other)))
+            && !matches!(other.as_str(), "id" | "name" | "arn")
+            && block.is_none_or(|block| block.configured(&path) != Configured::Yes)
+    };
+    parent.find(remote).as_object()?.iter().take(MAX_SIBLINGS).find(is_sibling).map(|(name, _)| name.clone())
+}

@@ -1,0 +1,280 @@
+use std::collections::{BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value};
+
+use crate::analysis::compare::{Leaf, Unit, self};
+use crate::analysis::plan::value::{Digest, is_blank, is_zero, scalar_text};
+use crate::analysis::plan::{Address, Block, Configured, Path};
+use crate::analysis::vocabulary::{Cause};
+use super::{Reads, identity};
+
+
+
+
+/// The most bytes of one value that are kept outside the plan's body.
+const MAX_BYTES: usize = 32 << 10;
+
+/// One narrowest part of a resource that a plan changes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Difference {
+    pub path: Path,
+    pub remote: Side,
+    pub wanted: Side,
+    /// The saved value's gist, where a refresh found another.
+    pub saved: Option<Digest>,
+    /// Why the known parts differ. Empty if all that differs is unknown.
+    pub causes: BTreeSet<Cause>,
+    pub role: Role,
+    pub forces_replacement: bool,
+    pub configured: Configured,
+    /// The expressions and variables behind it.
+    pub inputs: Option<Digest>,
+    /// The configuration shows all of the value, so an edit could not pass unseen.
+    pub is_literal: bool,
+    /// The data source that it reads.
+    pub source: Option<String>,
+    /// It repeats a value that changes elsewhere in the plan.
+    pub is_echo: bool,
+    /// Only things are missing from the remote side, as from a read that was cut short.
+    pub only_lacks: bool,
+    /// The telling values that applying would take away.
+    pub removed: Vec<Digest>,
+    /// Another resource in the plan that wants those.
+    pub rival: Option<Address>,
+    /// Whether the configuration sets its unknown parts, if it has any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unknown: Option<Configured>,
+    /// The values elsewhere in the plan that it is made from.
+    #[serde(skip_serializing_if = "Reads::is_empty")]
+    pub reads: Reads,
+    /// Of the remote side of the known leaves that differ. An edit beside them leaves it the same.
+    pub remote_leaves: Digest,
+    /// For an unknown: the remote value is the saved one, spelled differently.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_respelled: bool,
+    /// The wanted value is the time of the plan, as `plantimestamp()` gives it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_plan_time: bool,
+    /// A printed plan hides a part of one side.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_hidden: bool,
+    /// The attribute under which the remote side has the wanted value instead.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sibling: Option<String>,
+    /// It stands for all the keys with this prefix that were added to the map at `path`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key_prefix: Option<String>,
+}
+
+/// Whether a difference is to blame for its change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    #[default]
+    Root,
+    /// The provider's own doing: a copy such as `tags_all`, or a value it will compute anew.
+    Computed,
+    /// Unknown because another resource changes.
+    Follows,
+    /// It differs only because a replacement is planned from nothing.
+    Incidental,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Side {
+    pub value: Value,
+    /// `value` is not the whole truth, and must not be written into a configuration.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub partial: bool,
+    pub exact: Digest,
+    pub gist: Digest,
+}
+
+impl Side {
+    pub fn of(value: &Value) -> Self {
+        Self { value: value.clone(), partial: false, exact: Digest::exact(value), gist: Digest::gist(value) }
+    }
+
+    /// Both sides. Past `limit`, each keeps the stretch around their first difference.
+    pub(super) fn pair(a: &Value, b: &Value, limit: usize) -> (Self, Self) {
+        let text = |value: &Value| scalar_text(value).map_or_else(|| format!("{value:#}"), String::from);
+        let (a_text, b_text) = (text(a), text(b));
+        let same = a_text.bytes().zip(b_text.bytes()).take_while(|(a, b)| a == b).count();
+        let side = |value: &Value, text: &str| {
+            let mut side = Self::of(value);
+            if a_text.len().max(b_text.len()) > limit && !is_blank(value) && !compare::is_unknown(value) {
+                let start = text.floor_char_boundary(same.saturating_sub(limit / 16));
+                let end = text.floor_char_boundary(start + limit / 4);
+                let dots = |is_cut| if is_cut { "…" } else { "" };
+                side.value = [dots(start > 0), &text[start..end], dots(end < text.len())].concat().into();
+                side.partial = true;
+            }
+            side
+        };
+        (side(a, &a_text), side(b, &b_text))
+    }
+}
+
+impl Difference {
+    pub(super) fn of(unit: &Unit<'_>, saved: Option<&Value>, block: Option<&Block<'_>>) -> Self {
+        let (unknown, known): (Vec<_>, Vec<_>) =
+            compare::leaves(unit.remote, unit.wanted).into_iter().partition(|leaf| leaf.cause == Cause::AlwaysUnknown);
+        let (remote, wanted) = Side::pair(unit.remote, unit.wanted, MAX_BYTES);
+        let unknown_parts = compare::has_unknown(unit.wanted).then(|| configured_unknowns(block, unit, &unknown));
+        let configured = match (unknown_parts, &known[..]) {
+            (Some(configured), []) => configured,
+            (None, []) if block.is_some() => Configured::No,
+            _ => block.map_or(Configured::Maybe, |block| block.configured(&unit.path)),
+        };
+        let inputs = block.map(|block| block.inputs(&unit.path));
+        let cause = |leaf: &Leaf| match block {
+            Some(_) if is_provider_default(leaf, configured, &unit.path) => Cause::ServerDefault,
+            _ => leaf.cause,
+        };
+        let mut causes: BTreeSet<_> = known.iter().map(cause).collect();
+        if causes.is_empty() && unknown.is_empty() {
+            causes.insert(Cause::NullVsEmpty);
+        }
+        let is_data = |block: &&String| Address::new(block).is_data();
+        let saved = saved.map(|saved| unit.path.find(saved));
+        let drifted_from = saved.map(Digest::gist).filter(|saved| *saved != remote.gist);
+        // Some providers plan an empty block that nobody configured, once a set has drifted.
+        let lacks_only_blanks = |saved| compare::causes(saved, unit.wanted).into_iter().eq([Cause::NullVsEmpty]);
+        let drifted_from =
+            drifted_from.map(|gist| if saved.is_some_and(lacks_only_blanks) { wanted.gist } else { gist });
+        let is_respelled = |saved| compare::causes(unit.remote, saved).into_iter().all(Cause::is_spelling);
+        let mut remote_leaves: Vec<_> = known.iter().map(|leaf| Digest::exact(&leaf.remote)).collect();
+        remote_leaves.sort_unstable();
+        Self {
+            path: unit.path.clone(),
+            saved: drifted_from,
+            unknown: unknown_parts,
+            remote_leaves: Digest::of_all(remote_leaves),
+            is_respelled: known.is_empty() && drifted_from.and(saved).is_some_and(is_respelled),
+            is_hidden: [unit.remote, unit.wanted].into_iter().any(has_withheld),
+            only_lacks: !known.is_empty()
+                && known.iter().all(|leaf| is_zero(&leaf.remote) || leaf.cause == Cause::Ordering),
+            removed: if causes.last().is_some_and(|cause| !cause.is_spelling()) {
+                identity::removed(unit)
+            } else {
+                Vec::new()
+            },
+            inputs: inputs.as_ref().map(crate::analysis::plan::Inputs::digest),
+            is_literal: inputs.as_ref().is_some_and(|inputs| !inputs.has_hidden_parts),
+            source: inputs.and_then(|inputs| inputs.reads.iter().map(|(block, _)| block).find(is_data).cloned()),
+            remote,
+            wanted,
+            causes,
+            configured,
+            ..Self::default()
+        }
+    }
+
+    /// Printed blocks that change places each hide what the other one there had too.
+    pub(super) fn mark_partial(&mut self) {
+        (self.remote.partial, self.wanted.partial) = (true, true);
+        // A CI system prints this in place of a secret.
+        self.is_hidden |= self.wanted.value.to_string().contains("***");
+        if self.causes.contains(&Cause::Ordering) {
+            let leaves = compare::leaves(&self.remote.value, &self.wanted.value);
+            let (mut added, mut dropped, mut shown) = (Vec::new(), Vec::new(), BTreeSet::new());
+            for leaf in &leaves {
+                match (&leaf.remote, &leaf.wanted) {
+                    (value, Value::Null) => added.push(Digest::exact(value)),
+                    (Value::Null, value) => dropped.push(Digest::exact(value)),
+                    _ => shown.extend([leaf.cause]),
+                }
+            }
+            added.sort_unstable();
+            dropped.sort_unstable();
+            if added == dropped && !shown.is_empty() {
+                self.causes = shown;
+            }
+        }
+    }
+
+    /// The cause that the values alone show.
+    pub fn cause(&self) -> Option<Cause> {
+        self.causes.last().copied()
+    }
+
+    pub fn is_spelling(&self) -> bool {
+        self.cause().is_some_and(Cause::is_spelling)
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        self.causes.is_empty()
+    }
+
+    /// A printed plan says that it differs, but not from what to what.
+    pub fn is_withheld(&self) -> bool {
+        // Observations of release 0.1 lack the flag.
+        self.is_hidden || has_withheld(&self.remote.value) || has_withheld(&self.wanted.value)
+    }
+
+    /// Whether the configuration sets its unknown parts, if it has any.
+    pub fn unknown_parts(&self) -> Option<Configured> {
+        // Observations of release 0.1 lack the field.
+        self.unknown.or_else(|| compare::has_unknown(&self.wanted.value).then_some(self.configured))
+    }
+
+    /// An expression may stand behind an unknown part of it.
+    pub fn may_be_configured_unknown(&self) -> bool {
+        self.unknown_parts().is_some_and(|configured| configured != Configured::No)
+    }
+
+    /// It reads another workspace's outputs, which move when someone edits that workspace.
+    pub fn follows_other_state(&self) -> bool {
+        self.source.as_ref().is_some_and(|source| source.contains("remote_state.") || source.contains("_outputs."))
+    }
+
+    pub fn saved_gist(&self) -> Digest {
+        self.saved.unwrap_or(self.remote.gist)
+    }
+
+    /// The state held what the configuration wants, and the read brought something else.
+    pub fn is_drift(&self) -> bool {
+        self.saved == Some(self.wanted.gist)
+    }
+}
+
+/// A value that nobody configured may be planned as the provider's zero rather than as null.
+fn is_provider_default(leaf: &Leaf, configured: Configured, path: &Path) -> bool {
+    let is_default = match configured {
+        Configured::No => is_zero(&leaf.wanted) || path.0.len() == 1,
+        Configured::Maybe => leaf.wanted.is_number() && is_zero(&leaf.wanted),
+        Configured::Yes => false,
+    };
+    is_default && matches!(leaf.cause, Cause::NotPersisted | Cause::Unexplained) && !is_zero(&leaf.remote)
+}
+
+fn configured_unknowns(block: Option<&Block<'_>>, unit: &Unit<'_>, leaves: &[Leaf]) -> Configured {
+    let has_computed_defaults = || block.and_then(Block::default_tags).is_some_and(|inputs| inputs.has_hidden_parts);
+    let each = |leaf: &Leaf| {
+        let path = Path([&unit.path.0[..], &leaf.path.0].concat());
+        match block.map_or(Configured::Maybe, |block| block.configured(&path)) {
+            Configured::No if path.is_in_merged_tags() && has_computed_defaults() => Configured::Yes,
+            // An unknown that is still null after every apply is not one that an expression computes.
+            Configured::Maybe if leaf.remote.is_null() && block.is_some() => Configured::No,
+            // A provider leaves a whole map unknown, never one key of it.
+            Configured::Maybe if path.is_map_key(path.0.len() - 1) => Configured::Yes,
+            other => other,
+        }
+    };
+    let all: Vec<_> = leaves.iter().map(each).collect();
+    // With no leaf of its own, the unknown lies in an item that the remote side lacks.
+    let otherwise = if all.is_empty() { Configured::Maybe } else { Configured::No };
+    [Configured::Yes, Configured::Maybe].into_iter().find(|one| all.contains(one)).unwrap_or(otherwise)
+}
+
+fn has_withheld(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains("(sensitive value"),
+        Value::Array(items) => items.iter().any(has_withheld),
+        Value::Object(fields) => fields.values().any(has_withheld),
+        _ => false,
+    }
+}

@@ -1,0 +1,52 @@
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::plan::value::{is_blank};
+use crate::analysis::plan::{Address, Entry, Path};
+use crate::analysis::vocabulary::{Action};
+use crate::analysis::{compare};
+use super::{Side};
+
+
+
+/// The most attributes of one drift that are kept.
+const MAX_ATTRIBUTES: usize = 50;
+/// The most bytes of one drifted value that are kept.
+const MAX_BYTES: usize = 4 << 10;
+
+/// What a refresh found changed outside Terraform.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Drift {
+    pub address: Address,
+    pub provider: String,
+    pub gone: bool,
+    /// Each path with its saved and its remote value.
+    pub attributes: Vec<(Path, Side, Side)>,
+}
+
+impl Drift {
+    /// Blank against empty is no drift that anybody made, and is left out.
+    pub(super) fn of(entry: Entry<'_>) -> Option<Self> {
+        let gone = entry.action()? == Action::Delete;
+        let (saved, remote) = (entry.change("before").value(), entry.change("after").value());
+        let units = if gone { Vec::new() } else { compare::units(&saved, &remote) };
+        let attributes: Vec<_> = units
+            .into_iter()
+            .filter(|unit| !(is_blank(unit.remote) && is_blank(unit.wanted)))
+            .take(MAX_ATTRIBUTES)
+            .map(|unit| {
+                let (saved, remote) = Side::pair(unit.remote, unit.wanted, MAX_BYTES);
+                (unit.path, saved, remote)
+            })
+            .collect();
+        (gone || !attributes.is_empty()).then(|| Self {
+            address: entry.address(),
+            provider: entry.provider(),
+            gone,
+            attributes,
+        })
+    }
+
+    pub fn touches(&self, path: &Path) -> bool {
+        self.gone || self.attributes.iter().any(|(drifted, ..)| drifted.overlaps(path))
+    }
+}

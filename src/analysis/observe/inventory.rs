@@ -1,0 +1,96 @@
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::plan::value::{Digest, is_blank};
+use crate::analysis::plan::{Address, Document, Node};
+use crate::analysis::vocabulary::{Action};
+
+
+
+/// Everything that a plan looked at, changed or not. It is the same from one plan to the next
+/// far more often than the observation is, so it is stored apart.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Roster {
+    /// Each existing resource's address and id, sorted.
+    resources: Vec<(Digest, Option<Digest>)>,
+    /// The attributes of data sources that came back with a value, sorted.
+    filled: Vec<Digest>,
+}
+
+impl Roster {
+    pub fn of(document: &Document<'_>) -> Self {
+        let exists = document.changes().filter(|entry| {
+            entry.is_managed() && entry.text("deposed").is_none() && entry.action() != Some(Action::Create)
+        });
+        let mut resources: Vec<_> = exists
+            .map(|entry| (Digest::of_text(entry.address().as_str()), entry.id().as_deref().map(Digest::of_text)))
+            .collect();
+        let mut filled: Vec<_> =
+            data_attributes(document).filter(|read| !read.is_blank).map(|read| read.digest()).collect();
+        resources.sort_unstable();
+        filled.sort_unstable();
+        filled.dedup();
+        Self { resources, filled }
+    }
+
+    fn find(&self, address: &Address) -> Option<Option<Digest>> {
+        let at = self.resources.binary_search_by_key(&Digest::of_text(address.as_str()), |(address, _)| *address);
+        at.ok().map(|at| self.resources[at].1)
+    }
+
+    pub fn has(&self, address: &Address) -> bool {
+        self.find(address).is_some()
+    }
+
+    pub fn id(&self, address: &Address) -> Option<Digest> {
+        self.find(address).flatten()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.resources.is_empty()
+    }
+
+    /// Whether `data.TYPE.NAME.ATTRIBUTE` had a value.
+    pub fn was_filled(&self, read: &str) -> bool {
+        self.filled.binary_search(&Digest::of_text(read)).is_ok()
+    }
+}
+
+pub(super) struct DataAttribute {
+    pub block: String,
+    pub name: String,
+    pub is_blank: bool,
+}
+
+impl DataAttribute {
+    pub fn reference(&self) -> String {
+        format!("{}.{}", self.block, self.name)
+    }
+
+    fn digest(&self) -> Digest {
+        Digest::of_text(&self.reference())
+    }
+}
+
+/// The data sources that the plan has read, each with its values.
+pub(super) fn data_sources<'d>(document: &'d Document<'d>) -> impl Iterator<Item = (Address, &'d Node<'d>)> {
+    let sources = document.state().into_iter().filter(|(_, one)| one.get("mode").raw() == "\"data\"");
+    sources.map(|(module, source)| {
+        // Terraform 0.12 leaves the module out of addresses in the state, so build them here.
+        let word = |field| source.get(field).text().unwrap_or_default();
+        let prefix = module.text().map(|module| format!("{module}.")).unwrap_or_default();
+        let index = source.get("index");
+        let key = if index.is_null() { String::new() } else { format!("[{}]", index.raw()) };
+        (Address::new(&format!("{prefix}data.{}.{}{key}", word("type"), word("name"))), source.get("values"))
+    })
+}
+
+pub(super) fn data_attributes<'d>(document: &'d Document<'d>) -> impl Iterator<Item = DataAttribute> + 'd {
+    data_sources(document).flat_map(|(address, values)| {
+        let (block, values): (_, serde_json::Map<_, _>) = (address.without_keys(), values.read());
+        values.into_iter().map(move |(name, value)| DataAttribute {
+            block: block.clone(),
+            name,
+            is_blank: is_blank(&value),
+        })
+    })
+}

@@ -1,0 +1,144 @@
+//! A redacted plan in; the little that the classifier needs of it out.
+//!
+//! An observation depends on its plan alone, so it is made once and outlives the plan's body.
+
+mod upstream;
+mod blank_reads;
+mod change;
+mod difference;
+mod drift;
+mod identity;
+mod output;
+mod reads;
+mod references;
+mod inventory;
+
+use std::collections::{HashMap};
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+pub use self::change::{Change, Link, Misread};
+pub use self::difference::{Difference, Role, Side};
+pub use self::drift::Drift;
+pub use self::identity::Identity;
+pub use self::output::Output;
+pub use self::reads::Reads;
+pub use self::inventory::Roster;
+use super::plan::value::{Digest};
+use super::plan::{Address, Diagnostic, Document, Entry};
+use super::vocabulary::{Action, Mode};
+
+
+
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Observation {
+    /// What the plan itself shows of its options. `-refresh=false` leaves no sign.
+    pub mode: Mode,
+    pub errored: bool,
+    /// Read from text, where what is hidden is unknown rather than absent.
+    pub printed: bool,
+    /// A value with no drift entry was the same in the saved state.
+    pub lists_drift: bool,
+    pub variables: Option<Digest>,
+    pub configuration: Option<Digest>,
+    pub changes: Vec<Change>,
+    pub outputs: Vec<Output>,
+    pub drift: Vec<Drift>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// How many managed resources a plan touches. A replacement counts once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Counts {
+    pub create: i64,
+    pub update: i64,
+    pub delete: i64,
+    pub replace: i64,
+}
+
+impl Observation {
+    pub fn of(document: &Document<'_>) -> Self {
+        let extension = document.extension();
+        let configuration = document.configuration();
+        let drifted: HashMap<_, _> = document.drift().map(|entry| (entry.address(), entry)).collect();
+        let changing: Vec<_> =
+            document.changes().filter(|entry| entry.action().is_some() && entry.is_managed()).collect();
+        let lists_drift = !extension.printed && (!drifted.is_empty() || document.is_at_least((0, 15, 4)));
+
+        let read = |entry: &Entry<'_>| {
+            let drift = drifted.get(&entry.address()).filter(|_| entry.text("deposed").is_none());
+            Change::of(*entry, drift.copied(), &configuration, extension.printed)
+        };
+        let mut changes: Vec<_> = changing.par_iter().with_min_len(16).map(read).collect();
+        if let Some(time) = document.root.get("timestamp").text() {
+            let differences = changes.iter_mut().flat_map(|change| &mut change.differences);
+            differences
+                .for_each(|one| one.is_plan_time = one.wanted.value.as_str().is_some_and(|text| text.contains(&*time)));
+        }
+        let resources = changes.len();
+        changes.extend(output::changes(document));
+        upstream::assign(&mut changes, resources, document, &configuration);
+        let outputs = changes.drain(resources..).map(Output::of).collect();
+        identity::find_rivals(&mut changes, document);
+        changes.extend(Change::beside_resources(document));
+
+        let digest = |section: &str| Digest::of_text(&document.root.get(section).to_json());
+        Self {
+            mode: extension.mode.unwrap_or_else(|| infer_mode(document, &changing, &configuration)),
+            errored: document.errored(),
+            printed: extension.printed,
+            lists_drift,
+            variables: (!extension.printed).then(|| digest("variables")),
+            configuration: (!document.root.get("configuration").is_null()).then(|| digest("configuration")),
+            changes,
+            outputs,
+            drift: document.drift().filter_map(Drift::of).collect(),
+            diagnostics: extension.diagnostics,
+        }
+    }
+
+    pub fn has_drifted(&self, address: &Address) -> bool {
+        self.drift.iter().any(|drift| drift.address == *address)
+    }
+
+    pub fn counts(&self) -> Counts {
+        let mut counts = Counts::default();
+        for change in &self.changes {
+            match change.action {
+                Action::Create => counts.create += 1,
+                Action::Update => counts.update += 1,
+                Action::Delete => counts.delete += 1,
+                Action::Replace => counts.replace += 1,
+                _ => {}
+            }
+        }
+        counts
+    }
+}
+
+fn infer_mode(document: &Document<'_>, changing: &[Entry<'_>], configuration: &crate::analysis::plan::Configuration<'_>) -> Mode {
+    if document.errored() {
+        return Mode::Normal;
+    }
+    let entries = document.changes().filter(|entry| entry.is_managed()).count();
+    let in_state = document.state().iter().filter(|(_, one)| one.get("mode").raw() == "\"managed\"").count();
+    let is_bare_delete =
+        |entry: &Entry<'_>| entry.action() == Some(Action::Delete) && entry.text("action_reason").is_none();
+    let is_incomplete =
+        document.root.get("complete").raw() == "false" && document.root.get("deferred_changes").items().is_empty();
+    let created = changing.iter().filter(|entry| entry.action() == Some(Action::Create)).count();
+    if entries == 0 && in_state > 0 && !is_incomplete {
+        Mode::RefreshOnly
+    } else if entries > 0
+        && changing.iter().filter(|entry| is_bare_delete(entry)).count() == entries
+        && changing.iter().any(|entry| configuration.declares(&entry.address()))
+    {
+        Mode::Destroy
+    } else if is_incomplete || in_state > entries - created {
+        Mode::Targeted
+    } else {
+        Mode::Normal
+    }
+}

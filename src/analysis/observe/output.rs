@@ -1,0 +1,60 @@
+//! A root module's outputs, which are blamed and judged like resources with one attribute.
+
+use std::borrow::{Cow};
+
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::compare::{Unit, self};
+use crate::analysis::plan::{Address, Configured, Document, Entry, Node, Path};
+use crate::analysis::vocabulary::{Action};
+use super::{Change, Difference};
+
+
+
+
+const PREFIX: &str = "output.";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Output {
+    pub name: String,
+    pub action: Action,
+    /// Kept only where it follows from other changes, for no other output can be noise.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    consequence: Option<Change>,
+}
+
+impl Output {
+    pub(super) fn of(change: Change) -> Self {
+        let (name, action) = (name(&change).to_owned(), change.action);
+        Self { name, action, consequence: (!change.upstream.changes.is_empty()).then_some(change) }
+    }
+
+    /// As a change of `output.NAME`.
+    pub fn change(&self) -> Cow<'_, Change> {
+        self.consequence.as_ref().map_or_else(|| Cow::Owned(bare(&self.name, self.action)), Cow::Borrowed)
+    }
+}
+
+pub(super) fn name(change: &Change) -> &str {
+    &change.address.as_str()[PREFIX.len()..]
+}
+
+fn bare(name: &str, action: Action) -> Change {
+    Change::bare(Address::new(&format!("{PREFIX}{name}")), action)
+}
+
+pub(super) fn changes(document: &Document<'_>) -> Vec<Change> {
+    let change = |(name, node): &(Cow<'_, str>, Node<'_>)| {
+        let mut change = bare(name, Entry::output_action(node)?);
+        if matches!(change.action, Action::Create | Action::Update) {
+            let wanted = compare::with_unknowns(node.get("after").value(), &node.get("after_unknown").value());
+            let unit = Unit { path: Path::attribute("value"), remote: &node.get("before").value(), wanted: &wanted };
+            let mut difference = Difference::of(&unit, None, None);
+            difference.configured = Configured::Yes;
+            difference.unknown = difference.unknown.map(|_| Configured::Yes);
+            change.differences.push(difference);
+        }
+        Some(change)
+    };
+    document.root.get("output_changes").fields().iter().filter_map(change).collect()
+}

@@ -1,0 +1,122 @@
+//! The values that a difference is made from, where the plan shows them elsewhere.
+//!
+//! An unknown hides a data source that has moved, though no file was edited. Comparing these
+//! between two plans shows it.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeMap, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::plan::value::{Digest};
+use crate::analysis::plan::{Address, Document, Inputs, Node};
+use super::references::{Found, Reference, References};
+
+
+
+
+/// Past this many, the rest share one entry.
+const MAX_ENTRIES: usize = 48;
+
+/// Digests of names, each with the digest of its value, sorted.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Reads(Vec<(Digest, Digest)>);
+
+impl Reads {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether a name that both have has another value. Which names a plan lists depends on its other changes.
+    pub fn differs_from(&self, other: &Self) -> bool {
+        self.0.iter().any(|(name, value)| {
+            other.0.binary_search_by_key(name, |(name, _)| *name).is_ok_and(|at| other.0[at].1 != *value)
+        })
+    }
+
+    fn new(all: BTreeMap<Digest, Digest>) -> Self {
+        let mut all = Vec::from_iter(all);
+        if all.len() > MAX_ENTRIES {
+            let rest = Digest::of_all(all.drain(MAX_ENTRIES..).flat_map(|(name, value)| [name, value]));
+            all.push((Digest(u64::MAX), rest));
+        }
+        Self(all)
+    }
+}
+
+pub(super) struct PlanValues<'a> {
+    document: &'a Document<'a>,
+    references: &'a References<'a>,
+    /// By block: the planned values of its instances, or for a data source that was read, its values.
+    instances: OnceCell<HashMap<String, Vec<(Address, &'a Node<'a>)>>>,
+    digests: RefCell<HashMap<Reference, Digest>>,
+    all_relevant: OnceCell<Reads>,
+}
+
+impl<'a> PlanValues<'a> {
+    pub fn new(document: &'a Document<'a>, references: &'a References<'a>) -> Self {
+        let (instances, digests, all_relevant) = Default::default();
+        Self { document, references, instances, digests, all_relevant }
+    }
+
+    /// For an unknown: its expressions, all that they refer to, and the arguments of deferred reads.
+    pub fn behind_unknown(&self, inputs: &Inputs, found: &Found) -> Reads {
+        let deferred = found.deferred.iter().map(|block| (block.clone(), None));
+        let mut all = self.entries(inputs.reads.iter().cloned().chain(deferred));
+        if found.is_partial {
+            all.extend(self.all_relevant().0.iter().copied());
+        }
+        Self::with_expressions(all, inputs)
+    }
+
+    /// For a known value: its expressions, and the data sources that they read other than `except`.
+    pub fn behind_known(&self, inputs: &Inputs, except: Option<&String>) -> Reads {
+        let is_other_source = |(block, _): &&Reference| Some(block) != except && Address::new(block).is_data();
+        Self::with_expressions(self.entries(inputs.reads.iter().filter(is_other_source).cloned()), inputs)
+    }
+
+    fn with_expressions(mut all: BTreeMap<Digest, Digest>, inputs: &Inputs) -> Reads {
+        all.insert(Digest(0), inputs.digest());
+        Reads::new(all)
+    }
+
+    /// What a local value may refer to. Only a plan's own change can move a managed resource, so those are left out.
+    fn all_relevant(&self) -> &Reads {
+        self.all_relevant.get_or_init(|| {
+            let relevant = self.references.relevant.iter().flatten().filter(|(block, _)| Address::new(block).is_data());
+            let deferred = self.references.deferred.iter().map(|entry| (entry.address().without_keys(), None));
+            Reads::new(self.entries(relevant.cloned().chain(deferred)))
+        })
+    }
+
+    fn entries(&self, references: impl Iterator<Item = Reference>) -> BTreeMap<Digest, Digest> {
+        let name = |(block, attribute): &Reference| {
+            Digest::of_text(&format!("{block} {}", attribute.as_deref().unwrap_or_default()))
+        };
+        references.map(|reference| (name(&reference), self.digest(reference))).collect()
+    }
+
+    fn digest(&self, reference: Reference) -> Digest {
+        *self.digests.borrow_mut().entry(reference).or_insert_with_key(|(block, attribute)| {
+            let value = |(_, values): &(Address, &Node<'_>)| match attribute {
+                Some(name) => Digest::gist(&values.value()[name]),
+                None => Digest::gist(&values.value()),
+            };
+            Digest::of_all(self.instances().get(block).into_iter().flatten().map(value))
+        })
+    }
+
+    fn instances(&self) -> &HashMap<String, Vec<(Address, &'a Node<'a>)>> {
+        self.instances.get_or_init(|| {
+            let mut all: BTreeMap<_, _> = super::roster::data_sources(self.document).collect();
+            let current = self.document.changes().filter(|entry| entry.text("deposed").is_none());
+            all.extend(current.map(|entry| (entry.address(), entry.change("after"))));
+            let mut by_block: HashMap<_, Vec<_>> = HashMap::new();
+            for (address, values) in all {
+                by_block.entry(address.without_keys()).or_default().push((address, values));
+            }
+            by_block
+        })
+    }
+}

@@ -1,0 +1,232 @@
+//! Blames roots, not consequences: finds which changes only follow from others.
+
+use std::collections::{BTreeSet, HashSet};
+
+use crate::analysis::plan::value::{leaves};
+use crate::analysis::plan::{Configuration, Configured, Document, Inputs};
+use crate::analysis::vocabulary::{Action};
+use crate::analysis::{compare};
+use super::blank_reads::{BlankReads};
+use super::reads::{PlanValues};
+use super::references::{Found, MAX_NAMED, References};
+use super::{Change, Difference, Link, Reads, Role, output};
+
+
+
+/// The most old values that are searched for in an unknown's old value.
+const MAX_SEARCHED: usize = 2000;
+
+/// What stands behind one difference.
+#[derive(Default)]
+struct Blame {
+    found: Found,
+    link: Link,
+    reads: Reads,
+    /// It is an unknown whose references the plan hides, and nothing has been found behind it.
+    is_open: bool,
+    is_echo: bool,
+}
+
+/// Fills in what stands behind each change. The first `resources` are resources, and the rest outputs.
+pub fn assign(changes: &mut [Change], resources: usize, document: &Document<'_>, configuration: &Configuration<'_>) {
+    let references = References::new(&changes[..resources], document, configuration);
+    let plan = Plan {
+        changes,
+        resources,
+        values: PlanValues::new(document, &references),
+        expiring: expiring(&changes[..resources], &references, document.extension().printed),
+        references: &references,
+    };
+    let mut blames: Vec<_> = (0..changes.len()).map(|at| plan.by_reference(at)).collect();
+    let triggers = plan.guess(&mut blames);
+    let blank = BlankReads::of(document, &changes[..resources]);
+    let blank_reads: Vec<_> = changes.iter().map(|change| blank.behind(change, &references)).collect();
+    let addresses: Vec<_> = changes.iter().map(|change| change.address.clone()).collect();
+
+    for (at, ((change, blames), blank_reads)) in changes.iter_mut().zip(blames).zip(blank_reads).enumerate() {
+        let (mut all, mut link) = (Found::default(), Link::Named);
+        if change.is_triggered() {
+            all.add(triggers.iter().copied().filter(|other| *other != at));
+            link = Link::Unnamed;
+        }
+        for (difference, blame) in change.differences.iter_mut().zip(blames) {
+            (difference.reads, difference.is_echo) = (blame.reads, blame.is_echo);
+            if difference.is_unknown() {
+                difference.source = blame.found.deferred.first().cloned();
+            }
+            if !blame.found.changes.is_empty() {
+                all.merge(&blame.found);
+                link = link.max(blame.link);
+                difference.role = if difference.is_unknown() { Role::Follows } else { difference.role };
+            }
+        }
+        change.upstream.changes = all.changes.iter().map(|other| addresses[*other].clone()).collect();
+        change.upstream.link = link.max(all.link());
+        change.upstream.blank_reads = blank_reads;
+    }
+}
+
+struct Plan<'a> {
+    changes: &'a [Change],
+    resources: usize,
+    references: &'a References<'a>,
+    values: PlanValues<'a>,
+    /// Old values that will be computed anew, each with its change.
+    expiring: Vec<(String, usize)>,
+}
+
+impl Plan<'_> {
+    fn by_reference(&self, at: usize) -> Vec<Blame> {
+        let (change, configuration) = (&self.changes[at], self.references.configuration);
+        let block = (!change.differences.is_empty()).then(|| configuration.block(&change.address)).flatten();
+        let blame = |difference: &Difference| {
+            let may_repeat = difference.role == Role::Root && !difference.is_literal;
+            let inputs = || match at < self.resources {
+                true => block.as_ref().map(|block| block.inputs(&difference.path)),
+                false => configuration.output(output::name(change)),
+            };
+            if may_follow(difference) {
+                self.of_unknown(at, difference, inputs())
+            } else {
+                may_repeat
+                    .then(inputs)
+                    .flatten()
+                    .map(|inputs| self.of_known(at, difference, &inputs))
+                    .unwrap_or_default()
+            }
+        };
+        change.differences.iter().map(blame).collect()
+    }
+
+    fn of_unknown(&self, at: usize, difference: &Difference, inputs: Option<Inputs>) -> Blame {
+        let mut found = match &inputs {
+            Some(inputs) => self.references.behind(&self.changes[at].address, inputs),
+            None => Found { is_partial: true, ..Found::default() },
+        };
+        found.changes.remove(&at);
+        let reads = inputs.map(|inputs| self.values.behind_unknown(&inputs, &found)).unwrap_or_default();
+        let may_be_root = difference.role == Role::Root || difference.unknown == Some(Configured::Yes);
+        let is_hidden = found.changes.is_empty() && (found.is_partial || found.awaits_unnamed) && may_be_root;
+        if is_hidden {
+            let old = leaves(&difference.remote.value);
+            let holds =
+                |value: &String| old.iter().any(|old| old == value || (value.len() >= 6 && old.contains(value)));
+            found.add(self.expiring.iter().filter(|(value, from)| *from != at && holds(value)).map(|(_, from)| *from));
+        }
+        // An old value that is a time comes from `timestamp()`, whatever else the plan changes.
+        let is_stamp = difference.remote.value.as_str().is_some_and(compare::is_instant);
+        let is_open = is_hidden && found.changes.is_empty() && !is_stamp && difference.is_unknown();
+        Blame { link: found.link(), found, reads, is_open, is_echo: false }
+    }
+
+    fn of_known(&self, at: usize, difference: &Difference, inputs: &Inputs) -> Blame {
+        let mut found = self.references.repeated(&self.changes[at].address, inputs);
+        found.changes.remove(&at);
+        let moving_source = difference.source.as_ref().filter(|_| !difference.follows_other_state());
+        let reads = self.values.behind_known(inputs, moving_source);
+        Blame { link: found.link(), is_echo: !found.changes.is_empty(), found, reads, is_open: false }
+    }
+
+    /// In doubt, an unknown whose references are hidden is a consequence. Returns the changes
+    /// that could set off a `replace_triggered_by`.
+    fn guess(&self, blames: &mut [Vec<Blame>]) -> Vec<usize> {
+        let is_origin = |at: &usize| {
+            let change = &self.changes[*at];
+            let is_own = |(one, blame): (&Difference, &Blame)| {
+                one.role == Role::Root && !blame.is_open && (blame.found.changes.is_empty() || !one.is_unknown())
+            };
+            let has_root = change.differences.iter().zip(&blames[*at]).any(is_own);
+            has_root || (change.roots().next().is_none() && !change.is_triggered())
+        };
+        let origins: Vec<_> = (0..self.resources).filter(is_origin).collect();
+        let explained = self.explained(&origins, blames);
+        let mut feeding = self.references.feeding();
+        if self.references.relevant.is_none() {
+            feeding.changes.extend((0..self.resources).filter(|at| is_made_on_purpose(&self.changes[*at])));
+        }
+        let first_few =
+            |all: &mut dyn Iterator<Item = &usize>| -> Vec<_> { all.copied().take(MAX_NAMED + 1).collect() };
+        let sure_feeders = first_few(&mut feeding.changes.iter().filter(|at| explained.contains(at)));
+        let (any_feeders, origins) = (first_few(&mut feeding.changes.iter()), first_few(&mut origins.iter()));
+
+        for (at, blames) in blames.iter_mut().enumerate() {
+            for blame in blames.iter_mut().filter(|blame| blame.is_open) {
+                let awaits_unnamed = blame.found.awaits_unnamed || feeding.awaits_unnamed;
+                let choices = [
+                    (&sure_feeders, Link::Guessed, true),
+                    (&origins, Link::Unnamed, awaits_unnamed),
+                    // Two changes that may each feed the other are both roots.
+                    (&any_feeders, Link::Guessed, !feeding.changes.contains(&at)),
+                ];
+                let fitting = choices.into_iter().find(|(all, _, fits)| *fits && all.iter().any(|other| *other != at));
+                if let Some((all, link, _)) = fitting {
+                    blame.found.add(all.iter().copied().filter(|other| *other != at));
+                    blame.link = link;
+                }
+            }
+        }
+        if origins.is_empty() { any_feeders } else { origins }
+    }
+
+    /// The origins, the triggered replacements, and all that is known to follow from those.
+    fn explained(&self, origins: &[usize], blames: &[Vec<Blame>]) -> HashSet<usize> {
+        let mut followers = vec![BTreeSet::new(); blames.len()];
+        for (at, blames) in blames.iter().enumerate() {
+            for upstream in blames.iter().flat_map(|blame| &blame.found.changes) {
+                followers[*upstream].insert(at);
+            }
+        }
+        let triggered = (0..self.resources).filter(|at| self.changes[*at].is_triggered());
+        let (mut explained, mut waiting) = (HashSet::new(), Vec::from_iter(triggered.chain(origins.iter().copied())));
+        while let Some(at) = waiting.pop() {
+            if explained.insert(at) {
+                waiting.extend(&followers[at]);
+            }
+        }
+        explained
+    }
+}
+
+fn may_follow(difference: &Difference) -> bool {
+    // In a block, what looks unconfigured may be set by a `dynamic` one.
+    let is_nested_root = difference.role == Role::Root && difference.is_unknown() && difference.path.0.len() > 1;
+    difference.may_be_configured_unknown() || is_nested_root
+}
+
+fn expiring(changes: &[Change], references: &References<'_>, printed: bool) -> Vec<(String, usize)> {
+    // Text does not say which of two unknowns is configured. One that forces a replacement is.
+    let beside_a_replacement = printed && changes.iter().any(|other| other.action == Action::Replace);
+    let relevant: Option<HashSet<_>> =
+        references.relevant.as_ref().map(|reads| reads.iter().map(|(block, _)| block).collect());
+    let may_feed = |(_, change): &(usize, &Change)| {
+        relevant.as_ref().is_none_or(|blocks| blocks.contains(&change.address.without_keys()))
+    };
+    let old_values = changes.iter().enumerate().filter(may_feed).flat_map(|(at, change)| {
+        let is_only_an_update = beside_a_replacement && change.action == Action::Update;
+        let computed = change
+            .differences
+            .iter()
+            .filter(move |one| one.is_unknown() && (one.role != Role::Root || is_only_an_update));
+        // A plain word is shared by chance; what a provider generates has digits in it.
+        let is_telling = |one: &Difference, old: &str| {
+            one.path.top() == "id" || (old.len() >= 4 && old.contains(|c: char| c.is_ascii_digit()))
+        };
+        computed
+            .flat_map(move |one| leaves(&one.remote.value).into_iter().filter(move |old| is_telling(one, old)))
+            .map(move |old| (old, at))
+    });
+    old_values.take(MAX_SEARCHED).collect()
+}
+
+/// A new object, for a reason other than an unknown.
+fn is_made_on_purpose(change: &Change) -> bool {
+    match change.action {
+        Action::Create => true,
+        Action::Replace => {
+            change.roots().any(|one| !one.is_unknown())
+                || change.is_tainted()
+                || change.reason.as_deref() == Some("replace_by_request")
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,22 @@
+//! What Terraform said, in any form, as one model.
+
+mod address;
+mod configuration;
+mod diagnostic;
+mod document;
+mod entry;
+mod error;
+mod node;
+mod outline;
+mod path;
+pub mod scan;
+pub mod value;
+
+pub use address::Address;
+pub use configuration::{Block, Configuration, Configured, Inputs};
+pub use diagnostic::{Diagnostic, Inconsistency};
+pub use document::{Document, EXTENSION, Extension};
+pub use entry::{CAUSES, Entry};
+pub use error::ReadError;
+pub use node::Node;
+pub use path::{Path, Step};

@@ -1,0 +1,127 @@
+//! Questions about one JSON value.
+
+use std::borrow::{Cow};
+use std::collections::{BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value};
+
+
+
+/// A short, stable stand-in for a value, where only equality matters.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Digest(pub u64);
+
+impl Digest {
+    pub fn of_text(text: &str) -> Self {
+        Self::from(blake3::hash(text.as_bytes()))
+    }
+
+    /// Of several digests, in their order.
+    pub fn of_all(digests: impl IntoIterator<Item = Self>) -> Self {
+        let mut hasher = blake3::Hasher::new();
+        for digest in digests {
+            hasher.update(&digest.0.to_le_bytes());
+        }
+        Self::from(hasher.finalize())
+    }
+
+    /// Equal only for values that are written alike.
+    pub fn exact(value: &Value) -> Self {
+        Self::of_text(&value.to_string())
+    }
+
+    /// Equal also where values differ in blanks, or in the layout of a JSON document inside them.
+    pub fn gist(value: &Value) -> Self {
+        Self::exact(&essence(value, 0))
+    }
+}
+
+impl From<blake3::Hash> for Digest {
+    fn from(hash: blake3::Hash) -> Self {
+        Self(u64::from_le_bytes(*hash.as_bytes().first_chunk().expect("a hash has 32 bytes")))
+    }
+}
+
+/// How many documents within documents are opened.
+pub const MAX_NESTED_DOCUMENTS: usize = 4;
+
+fn essence(value: &Value, documents: usize) -> Value {
+    match value {
+        _ if is_blank(value) => Value::Null,
+        Value::String(text) => match json_document(text).filter(|_| documents < MAX_NESTED_DOCUMENTS) {
+            Some(document) => essence(&document, documents + 1),
+            None => value.clone(),
+        },
+        Value::Array(items) => items.iter().map(|item| essence(item, documents)).collect(),
+        Value::Object(fields) => {
+            let set = fields.iter().filter(|(_, field)| !is_blank(field));
+            set.map(|(key, field)| (key.clone(), essence(field, documents))).collect()
+        }
+        _ => value.clone(),
+    }
+}
+
+/// The object or array that a string spells out.
+pub fn json_document(text: &str) -> Option<Value> {
+    text.trim_start().starts_with(['{', '[']).then(|| serde_json::from_str(text).ok()).flatten()
+}
+
+/// Null, `""`, or a collection of nothing but those.
+pub fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.iter().all(is_blank),
+        Value::Object(fields) => fields.values().all(is_blank),
+        _ => false,
+    }
+}
+
+/// Blank, `false` or `0`: what Go leaves in a field that was never filled.
+pub fn is_zero(value: &Value) -> bool {
+    match value {
+        Value::Bool(flag) => !flag,
+        Value::Number(number) => number.as_f64() == Some(0.0),
+        Value::Array(items) => items.iter().all(is_zero),
+        Value::Object(fields) => fields.values().all(is_zero),
+        _ => is_blank(value),
+    }
+}
+
+/// Whether a mask (`after_unknown`, `before_sensitive`) marks anything.
+pub fn marks_anything(mask: &Value) -> bool {
+    match mask {
+        Value::Bool(marked) => *marked,
+        Value::Array(items) => items.iter().any(marks_anything),
+        Value::Object(fields) => fields.values().any(marks_anything),
+        _ => false,
+    }
+}
+
+/// A string as it is; a number or a flag as JSON writes it.
+pub fn scalar_text(value: &Value) -> Option<Cow<'_, str>> {
+    match value {
+        Value::String(text) => Some(text.into()),
+        Value::Number(number) => Some(number.as_str().into()),
+        Value::Bool(flag) => Some(flag.to_string().into()),
+        _ => None,
+    }
+}
+
+/// The strings and numbers in a value that say something, with JSON documents opened.
+pub fn leaves(value: &Value) -> BTreeSet<String> {
+    fn gather(value: &Value, found: &mut BTreeSet<String>) {
+        match value {
+            Value::Array(items) => items.iter().for_each(|item| gather(item, found)),
+            Value::Object(fields) => fields.values().for_each(|field| gather(field, found)),
+            Value::Bool(_) => {}
+            _ if is_zero(value) => {}
+            _ => found.extend(scalar_text(value).map(Cow::into_owned)),
+        }
+    }
+    let mut found = BTreeSet::new();
+    gather(&essence(value, 0), &mut found);
+    found
+}

@@ -1,0 +1,77 @@
+//! Plans and applies that were recorded with a real Terraform. The demo and the tests share them.
+
+use std::borrow::{Cow};
+use std::collections::{BTreeMap};
+
+use serde::{Deserialize};
+
+use super::vocabulary::{ApplyStatus, Mode};
+
+
+
+
+#[derive(rust_embed::Embed)]
+#[folder = "tests/histories"]
+#[include = "*/history.json"]
+#[include = "*/*.plan.json"]
+#[include = "*/*.apply.*"]
+// Its made-up keys would alarm whoever scans the binary.
+#[exclude = "aws-secrets/*"]
+#[exclude = "mixed/*"]
+struct Bundled;
+
+pub fn bundled(recording: &str, file: &str) -> Option<Cow<'static, [u8]>> {
+    Bundled::get(&format!("{recording}/{file}")).map(|file| file.data)
+}
+
+/// A `history.json`.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Recording {
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Step {
+    #[cfg(test)]
+    pub workspace: String,
+    pub commit: String,
+    pub pull_request: Option<i64>,
+    flags: Vec<String>,
+    /// Versions by source, which begins with a host.
+    providers: BTreeMap<String, String>,
+    pub plan: String,
+    pub apply: Option<Apply>,
+    /// The plan holds nothing but flaps, and what follows from them.
+    #[cfg(test)]
+    #[serde(default)]
+    pub flap_only: bool,
+    /// The addresses whose change must never be folded.
+    #[cfg(test)]
+    #[serde(default)]
+    pub real: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Apply {
+    pub status: ApplyStatus,
+    pub log: String,
+}
+
+impl Step {
+    pub fn mode(&self) -> Mode {
+        let mode = |flag: &String| match flag.split('=').next() {
+            Some("-target") => Some(Mode::Targeted),
+            Some("-refresh-only") => Some(Mode::RefreshOnly),
+            Some("-refresh") => Some(Mode::NoRefresh),
+            Some("-destroy") => Some(Mode::Destroy),
+            _ => None,
+        };
+        self.flags.iter().find_map(mode).unwrap_or(Mode::Normal)
+    }
+
+    pub fn providers(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.providers
+            .iter()
+            .map(|(source, version)| (source.split_once('/').map_or(&**source, |(_, name)| name), &**version))
+    }
+}

@@ -1,0 +1,67 @@
+use std::ops::{Range};
+
+use serde_json::{Value};
+
+use crate::analysis::text::{regex};
+
+
+
+
+/// Keys fingerprints. Each workspace has its own, so that one team cannot test guesses at
+/// another's secrets.
+#[derive(Clone)]
+pub struct Key {
+    bytes: [u8; 32],
+    /// Goes into each fingerprint, so that those of two keys are never taken for one secret.
+    name: String,
+}
+
+impl Key {
+    pub fn from_secret(secret: &str) -> Self {
+        Self::from_bytes(blake3::derive_key("driftline secret key v1", secret.as_bytes()))
+    }
+
+    pub fn from_bytes(bytes: [u8; 32]) -> Self {
+        Self { bytes, name: hex::encode(&blake3::derive_key("driftline key name v1", &bytes)[..2]) }
+    }
+
+    /// Only a workspace's key ever leaves the server, for a client that redacts before it sends.
+    pub fn to_hex(&self) -> String {
+        hex::encode(self.bytes)
+    }
+
+    pub fn from_hex(text: &str) -> Option<Self> {
+        hex::decode(text).ok()?.try_into().ok().map(Self::from_bytes)
+    }
+
+    #[must_use]
+    pub fn for_workspace(&self, name: &str) -> Self {
+        Self::from_bytes(*self.digest("workspace", name.as_bytes()).as_bytes())
+    }
+
+    /// A digest that nobody without the key can test guesses against.
+    pub fn digest(&self, purpose: &str, bytes: &[u8]) -> blake3::Hash {
+        blake3::Hasher::new_keyed(&self.bytes).update(purpose.as_bytes()).update(&[0]).update(bytes).finalize()
+    }
+
+    /// One plain word, so that it can stand in JSON, YAML, XML or a URL without breaking it.
+    pub(super) fn fingerprint(&self, secret: &str) -> String {
+        let digest = self.digest("fingerprint", secret.as_bytes());
+        ["redacted-", &self.name, "-", &digest.to_hex()[..16]].concat()
+    }
+}
+
+pub fn fingerprints_in(text: &str) -> impl Iterator<Item = Range<usize>> {
+    regex!(r"redacted-[0-9a-f]{4}-[0-9a-f]{16}").find_iter(text).map(|found| found.range())
+}
+
+pub fn has_fingerprint(value: &Value) -> bool {
+    match value {
+        Value::String(text) => fingerprints_in(text).next().is_some(),
+        Value::Array(items) => items.iter().any(has_fingerprint),
+        Value::Object(fields) => {
+            fields.iter().any(|(key, field)| fingerprints_in(key).next().is_some() || has_fingerprint(field))
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,33 @@
+//! A plan asks about the same few names and strings a million times.
+
+use std::cell::{Cell};
+use std::hash::{BuildHasher};
+
+use foldhash::quality::{RandomState};
+
+
+
+const SLOTS: usize = 2048;
+
+/// One thread's latest answers to one question, by a randomly seeded hash of the text.
+pub struct Recall {
+    hasher: RandomState,
+    answers: Vec<Cell<Option<(u64, bool)>>>,
+}
+
+impl Default for Recall {
+    fn default() -> Self {
+        Self { hasher: RandomState::default(), answers: vec![Cell::new(None); SLOTS] }
+    }
+}
+
+impl Recall {
+    pub fn answer(&self, text: &str, work_out: impl FnOnce(&str) -> bool) -> bool {
+        let hash = self.hasher.hash_one(text);
+        let slot = &self.answers[hash as usize % SLOTS];
+        let answer =
+            slot.get().filter(|(known, _)| *known == hash).map_or_else(|| work_out(text), |(_, answer)| answer);
+        slot.set(Some((hash, answer)));
+        answer
+    }
+}

@@ -1,0 +1,157 @@
+//! Takes the secrets out of a run, and leaves keyed fingerprints that can still be seen to flap.
+
+mod copies;
+mod key;
+mod names;
+mod passes;
+mod places;
+mod match_cache;
+mod secrecy;
+mod shapes;
+#[cfg(test)]
+mod tests;
+mod secret_digests;
+mod walk;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::{Deref};
+
+use rayon::prelude::*;
+use serde_json::{Value};
+
+pub use self::key::{Key, fingerprints_in, has_fingerprint};
+pub use self::secret_digests::Traces;
+use self::copies::{Copies};
+use self::passes::{Drafts};
+use self::walk::{Redactor};
+use super::input::apply::{ApplyLog};
+use super::plan::{Address, CAUSES, Diagnostic, Document, EXTENSION, Entry, Node};
+use super::vocabulary::{Action, Cause};
+use super::{compare};
+
+
+
+
+/// The top-level key under which a plan that a client has redacted brings the traces of its secrets.
+pub const TRACES: &str = "driftline_traces";
+
+/// Only this module makes one, and the store takes nothing else from a plan or a log.
+#[derive(Clone, Debug)]
+pub struct Redacted<T>(T);
+
+impl<T> Deref for Redacted<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T> Redacted<T> {
+    /// What is worked out from redacted data alone is redacted too. A plain function can capture
+    /// nothing else.
+    pub fn derive<U>(&self, from: fn(&T) -> U) -> Redacted<U> {
+        Redacted(from(&self.0))
+    }
+}
+
+impl<'a> Redacted<Document<'a>> {
+    /// For a plan that was read back from the store, which holds no other kind.
+    pub fn stored(document: Document<'a>) -> Self {
+        Self(document)
+    }
+}
+
+/// Redacts a plan. `earlier` are the traces of the workspace's last JSON plan: printed text has no
+/// masks, so they are its only way to know a secret that was copied.
+pub fn plan<'a>(mut document: Document<'a>, key: &Key, earlier: &Traces) -> (Redacted<Document<'a>>, Redacted<Traces>) {
+    let brought: Traces = document.root.get(TRACES).read();
+    if let Node::Object(fields) = &mut document.root {
+        fields.retain(|(name, _)| name != TRACES);
+    }
+    let mut extension = document.extension();
+    let earlier = if extension.printed { earlier } else { &Traces::default() };
+
+    let (drafts, secrets) = Drafts::of(key, |pass| places::visit(&mut document.root, pass));
+    let copies = Copies::of(secrets);
+    let traces = Traces::of(&copies, key).joined(earlier).joined(&brought);
+
+    let clear = clear_changes(&document);
+    places::visit(&mut document.root, &|piece| drafts.finish(piece, key, &copies, earlier));
+    rayon::join(|| note_causes(&mut document, clear), || drop(drafts));
+    if !document.root.get(EXTENSION).is_null() {
+        let in_prose = Redactor::replacing(key, &copies, &traces);
+        extension.diagnostics.iter_mut().for_each(|error| diagnostic(error, &in_prose));
+        document.root.set(EXTENSION, &extension);
+    }
+    (Redacted(document), Redacted(traces))
+}
+
+/// Redacts an apply's log by the traces of its plan.
+pub fn log(mut log: ApplyLog, key: &Key, traces: &Traces) -> Redacted<ApplyLog> {
+    let copies = Copies::default();
+    let redactor = Redactor::replacing(key, &copies, traces);
+    log.diagnostics.iter_mut().for_each(|error| diagnostic(error, &redactor));
+    log.resources = log.resources.into_iter().map(|(at, progress)| (address(&at, &redactor), progress)).collect();
+    Redacted(log)
+}
+
+/// Redacts what a pipeline says about a run, such as a link with a token in it.
+pub fn text(text: &str, key: &Key) -> String {
+    Redactor::replacing(key, &Copies::default(), &Traces::default()).text(text).unwrap_or_else(|| text.into())
+}
+
+fn diagnostic(error: &mut Diagnostic, redactor: &Redactor<'_>) {
+    for text in [&mut error.summary, &mut error.detail] {
+        if let Some(redacted) = redactor.text(text) {
+            *text = redacted;
+        }
+    }
+    error.address = error.address.as_ref().map(|at| address(at, redactor));
+}
+
+fn address(address: &Address, redactor: &Redactor<'_>) -> Address {
+    redactor.address(address.as_str()).map_or_else(|| address.clone(), |text| Address::new(&text))
+}
+
+/// The changes that have two sides, as they are before redaction, by their place in the plan.
+fn clear_changes<'a>(document: &Document<'a>) -> Vec<(usize, Node<'a>)> {
+    let entries = document.root.get("resource_changes").items().iter().enumerate();
+    let two_sided = entries.filter(|(_, node)| matches!(Entry(node).action(), Some(Action::Update | Action::Replace)));
+    two_sided.map(|(at, node)| (at, node.get("change").clone())).collect()
+}
+
+/// Fingerprints only show that two secrets differ, so why they do is worked out here and kept.
+fn note_causes(document: &mut Document<'_>, clear: Vec<(usize, Node<'_>)>) {
+    let sides = |change: &Node<'_>| {
+        (
+            change.get("before").value(),
+            compare::with_unknowns(change.get("after").value(), &change.get("after_unknown").value()),
+        )
+    };
+    let entries = document.root.get("resource_changes").items();
+    let causes_of = |(at, clear): (usize, Node<'_>)| {
+        let change = entries[at].get("change");
+        let is_untouched = ["before", "after"].iter().all(|side| change.get(side).raw() == clear.get(side).raw());
+        if is_untouched || !change.get(CAUSES).is_null() {
+            return None;
+        }
+        let ((remote, wanted), (clear_remote, clear_wanted)): ((Value, Value), _) = (sides(change), sides(&clear));
+        let causes: BTreeMap<String, BTreeSet<Cause>> = compare::units(&remote, &wanted)
+            .into_iter()
+            .filter(|unit| has_fingerprint(unit.remote) || has_fingerprint(unit.wanted))
+            .map(|unit| {
+                (unit.path.to_string(), compare::causes(unit.path.find(&clear_remote), unit.path.find(&clear_wanted)))
+            })
+            .filter(|(_, causes)| !causes.is_empty())
+            .collect();
+        (!causes.is_empty()).then_some((at, causes))
+    };
+    let noted: Vec<_> = clear.into_par_iter().filter_map(causes_of).collect();
+    for (at, causes) in noted {
+        let entries = document.root.get_mut("resource_changes").map(Node::items_mut).unwrap_or_default();
+        if let Some(change) = entries[at].get_mut("change") {
+            change.set(CAUSES, &causes);
+        }
+    }
+}

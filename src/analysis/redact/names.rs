@@ -1,0 +1,75 @@
+//! Names that say a value is a secret.
+
+use crate::analysis::text::{regex};
+use super::match_cache::{Recall};
+
+
+/// `db_password`, `clientSecret`, `API_KEY`; not `secret_arn`, `token_ttl` or `kms_key`.
+pub fn says_secret(name: &str) -> bool {
+    thread_local!(static RECALL: Recall = Recall::default());
+    RECALL.with(|recall| recall.answer(name, has_secret_words))
+}
+
+fn has_secret_words(name: &str) -> bool {
+    may_say_secret(name)
+        && {
+            let words = words(name);
+            let secret = regex!(
+                r"(password|passwd|passphrase|secret|token|credential|apikey|kubeconfig)s?(_|$)|(^|_)(pass|pwd|psk|authorization|dsn)$|(^|_)(private|api|access|account|shared|preshared|master|licen[cs]e|signing|encryption|auth|client|ssh|app|application|routing|integration|subscription|session|storage|hmac|admin|tls|write)_?keys?(_|$)|key_material|connection_?string|_wo$"
+            );
+            secret.is_match(&words) && !only_describes(&words) && !words.contains("public")
+        }
+}
+
+/// Nearly every name fails this cheap test.
+fn may_say_secret(name: &str) -> bool {
+    name.ends_with("_wo")
+        || name.as_bytes().windows(3).any(|three| {
+            let lower = [three[0] | 0x20, three[1] | 0x20, three[2] | 0x20];
+            matches!(
+                &lower,
+                b"pas" | b"pwd" | b"psk" | b"sec" | b"tok" | b"cre" | b"key" | b"aut" | b"kub" | b"dsn" | b"onn"
+            )
+        })
+}
+
+/// A field of a secret block that tells about the secret without being it.
+pub fn describes_a_secret(name: &str) -> bool {
+    let words = words(name);
+    only_describes(&words) || matches!(words.as_str(), "key" | "user" | "username" | "login" | "email" | "items")
+}
+
+fn only_describes(words: &str) -> bool {
+    regex!(
+        r"(^|_)(id|arn|name|namespace|ttl|length|type|kind|polic(y|ie)|url|uri|endpoint|path|file|version|enabled|count|age|expiry|expires|expiration|ref|reference|from|mode|format|day|hour|minute|second|time|timeout|at|date|lifetime|validity|duration|period|interval|unit|use|source|method|algorithm|provider|prefix|header|field|size|limit|required|status|state|scope|cidr|issuer|audience|claim|role|description|label|tag|region|project|store|manager|engine|fingerprint|rotation|rule|scanning|protection|authentication|host|port|setting|config|configuration|option|selector|usage|strategy|location)s?$"
+    )
+    .is_match(words)
+}
+
+/// In a provider's settings, even a vaguer name is a credential.
+pub fn says_credential(name: &str) -> bool {
+    let words = words(name);
+    says_secret(name)
+        || (regex!(r"(^|_)(key|auth|jwt|bearer|cookie|pat)s?(_|$)").is_match(&words) && !only_describes(&words))
+}
+
+/// Words and references that stand under a secret's name without being one.
+pub fn is_public(value: &str) -> bool {
+    regex!(
+        r"(?i)^(true|false|null|none|yes|no|on|off|required|optional|enabled|disabled|default|auto|string|bearer|basic)$|^(arn:|projects/|/subscriptions/|ssh-(rsa|ed25519) |\$\{|\{\{|\$\(|-----BEGIN (CERTIFICATE|PUBLIC)[^-]*-----[^-]*-----END [^-]*-----\s*$)"
+    )
+    .is_match(value)
+}
+
+/// `clientSecret`, `client-secret` and `CLIENT.SECRET` all become `client_secret`.
+fn words(name: &str) -> String {
+    let (mut words, mut after_lower) = (String::with_capacity(name.len() + 4), false);
+    for c in name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_').chars() {
+        if c.is_ascii_uppercase() && after_lower {
+            words.push('_');
+        }
+        after_lower = c.is_ascii_lowercase();
+        words.push(if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '_' });
+    }
+    words
+}

@@ -1,0 +1,106 @@
+//! The two passes over a plan's values. Each distinct value is walked once.
+//!
+//! The first pass drafts a value's redaction from its own marks, names and shapes, and gathers the
+//! secrets. The second only searches the draft for copies of them, and seldom has to walk it again.
+
+use std::cell::{RefCell};
+use std::hash::{BuildHasher, Hash};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use foldhash::quality::{RandomState};
+use foldhash::{HashMap, HashSet};
+
+use super::copies::{Copies, Secret};
+use super::secrecy::{Marks, Place};
+use super::walk::{Notes, Redactor};
+use super::{Key, Traces};
+
+
+
+
+/// One piece of a plan to redact.
+#[derive(Clone, Copy, Hash)]
+pub enum Piece<'a> {
+    /// JSON, with the masks that mark it.
+    Value(&'a str, Place<'a>, &'a [&'a str]),
+    Mask(&'a str),
+    Address(&'a str),
+    Name(&'a str),
+}
+
+impl Piece<'_> {
+    fn text(&self) -> &str {
+        let (Self::Value(text, ..) | Self::Mask(text) | Self::Address(text) | Self::Name(text)) = self;
+        text
+    }
+
+    fn redacted_by(self, redactor: &Redactor<'_>) -> Option<Arc<str>> {
+        let redacted = match self {
+            Self::Value(json, place, masks) => redactor.json(json, place, &Marks::of(masks)),
+            Self::Mask(mask) => redactor.mask(mask),
+            Self::Address(address) => redactor.address(address),
+            Self::Name(name) => redactor.name(name),
+        };
+        redacted.map(Arc::from)
+    }
+}
+
+/// Gives a piece's redacted text, or `None` to leave it as it is.
+pub type Pass<'a> = dyn Fn(Piece<'_>) -> Option<Arc<str>> + Sync + 'a;
+
+struct Draft {
+    text: Option<Arc<str>>,
+    /// What must be searched for copies, and is not to be seen in the text.
+    unseen: Box<str>,
+    finished: OnceLock<Option<Arc<str>>>,
+}
+
+/// Two hashes with random seeds, 128 bits in all.
+struct Identities([RandomState; 2]);
+
+impl Identities {
+    fn of(&self, piece: Piece<'_>) -> [u64; 2] {
+        self.0.each_ref().map(|hasher| hasher.hash_one(piece))
+    }
+}
+
+pub struct Drafts {
+    identities: Identities,
+    by_identity: HashMap<[u64; 2], Draft>,
+}
+
+impl Drafts {
+    /// The first pass, which `visit` shows every piece to.
+    pub fn of(key: &Key, visit: impl FnOnce(&Pass<'_>)) -> (Self, HashSet<Secret>) {
+        let identities = Identities(Default::default());
+        let gathered = Mutex::new((HashMap::default(), HashSet::default()));
+        let lock = || gathered.lock().expect("no walk panicked");
+        visit(&|piece| {
+            let identity = identities.of(piece);
+            if !lock().0.contains_key(&identity) {
+                let notes = RefCell::new(Notes::default());
+                let text = piece.redacted_by(&Redactor::drafting(key, piece.text(), &notes));
+                let (Notes { secrets, unseen }, mut gathered) = (notes.into_inner(), lock());
+                gathered.0.insert(identity, Draft { text, unseen: unseen.into(), finished: OnceLock::new() });
+                gathered.1.extend(secrets);
+            }
+            None
+        });
+        let (by_identity, secrets) = gathered.into_inner().expect("no walk panicked");
+        (Self { identities, by_identity }, secrets)
+    }
+
+    /// The second pass.
+    pub fn finish(&self, piece: Piece<'_>, key: &Key, copies: &Copies, traces: &Traces) -> Option<Arc<str>> {
+        let walk = || piece.redacted_by(&Redactor::replacing(key, copies, traces));
+        let Some(draft) = self.by_identity.get(&self.identities.of(piece)).filter(|_| traces.is_empty()) else {
+            return walk();
+        };
+        let finish = || {
+            let name = if let Piece::Value(_, place, _) = piece { place.name } else { "" };
+            let searched = [draft.text.as_deref().unwrap_or(piece.text()), &draft.unseen, name];
+            if searched.iter().any(|text| copies.may_be_in(text)) { walk() } else { draft.text.clone() }
+        };
+        draft.finished.get_or_init(finish).clone()
+    }
+}

@@ -1,0 +1,197 @@
+//! Where in a plan the values stand, and what each place says about them.
+
+use std::collections::{HashSet};
+use std::sync::{Arc};
+
+use rayon::prelude::*;
+use serde_json::{Value};
+
+use crate::analysis::plan::{CAUSES, EXTENSION, Node, scan};
+use super::passes::{Pass, Piece};
+use super::secrecy::{Place, Secrecy};
+use super::{names};
+
+
+
+
+/// Fields that hold Terraform's own words and the names of blocks.
+const STRUCTURE: [&str; 20] = [
+    "format_version",
+    "terraform_version",
+    "timestamp",
+    "mode",
+    "type",
+    "name",
+    "full_name",
+    "provider_name",
+    "provider_config_key",
+    "schema_version",
+    "actions",
+    "action_reason",
+    "deposed",
+    "sensitive",
+    "errored",
+    "complete",
+    "applyable",
+    "depends_on",
+    CAUSES,
+    EXTENSION,
+];
+
+/// Shows every value of a plan to a pass.
+pub fn visit(plan: &mut Node<'_>, redact: &Pass<'_>) {
+    let configuration = plan.get("configuration");
+    let mut secret_variables = secret_variables(configuration.get("root_module"));
+    for (_, provider) in configuration.get("provider_config").fields() {
+        credential_variables(&provider.get("expressions").value(), "", &mut secret_variables);
+    }
+    for (section, node) in plan.fields_mut() {
+        match &**section {
+            "variables" => named(node, redact, &|name| secret_variables.contains(name)),
+            "output_changes" => named(node, redact, &|_| false),
+            "configuration" => {
+                for (part, node) in node.fields_mut() {
+                    match &**part {
+                        "root_module" => module(node, redact, &secret_variables),
+                        "provider_config" => node.fields_mut().iter_mut().for_each(|(_, one)| provider(one, redact)),
+                        _ => anything(part, node, redact),
+                    }
+                }
+            }
+            _ => anything(section, node, redact),
+        }
+    }
+}
+
+fn anything(name: &str, node: &mut Node<'_>, redact: &Pass<'_>) {
+    match node {
+        Node::Array(items) => items.par_iter_mut().with_min_len(64).for_each(|item| anything(name, item, redact)),
+        Node::Object(_) if name == "outputs" => named(node, redact, &|_| false),
+        Node::Object(_) => holder(node, Place::default(), redact),
+        Node::Raw(_) if STRUCTURE.contains(&name) => {}
+        Node::Raw(_) if name.ends_with("address") || name == "index" => {
+            let text = node.text().unwrap_or_default();
+            // Only the keys of an address are the user's data.
+            if name == "index" || text.contains('"') {
+                let redacted = redact(if name == "index" { Piece::Name(&text) } else { Piece::Address(&text) });
+                replace(node, redacted.map(|text| scan::quote(&text).into()));
+            }
+        }
+        Node::Raw(json) => {
+            let place = if name.contains("expression") { Place::default().expression() } else { Place::default() };
+            let redacted = redact(Piece::Value(json, place, &[]));
+            replace(node, redacted);
+        }
+    }
+}
+
+/// An object that holds values beside their masks: a change, a resource in the state, a variable.
+fn holder(node: &mut Node<'_>, place: Place<'_>, redact: &Pass<'_>) {
+    // A value can be marked on one side only, so each side takes both masks.
+    let masks =
+        ["before_sensitive", "after_sensitive", "sensitive_values", "sensitive"].map(|mask| node.get(mask).clone());
+    let mut masks: Vec<_> = masks.iter().map(Node::raw).filter(|mask| mask.contains("true")).collect();
+    masks.dedup();
+    let is_unchanged = !node.get("after").is_null() && node.get("before").raw() == node.get("after").raw();
+    for (name, field) in node.fields_mut() {
+        let redacted = match (&**name, &*field) {
+            ("after", _) if is_unchanged => None,
+            ("before" | "after" | "values" | "value" | "default", Node::Raw(json)) => {
+                redact(Piece::Value(json, place, &masks))
+            }
+            ("expression", Node::Raw(json)) => {
+                let secrecy = if masks.contains(&"true") { Secrecy::Marked } else { place.secrecy };
+                redact(Piece::Value(json, Place::new(place.name, secrecy).expression(), &[]))
+            }
+            ("before_sensitive" | "after_sensitive" | "sensitive_values" | "after_unknown", Node::Raw(mask)) => {
+                redact(Piece::Mask(mask))
+            }
+            _ => {
+                anything(name, field, redact);
+                None
+            }
+        };
+        replace(field, redacted);
+    }
+    if is_unchanged {
+        let before = node.get("before").clone();
+        node.get_mut("after").into_iter().for_each(|after| *after = before.clone());
+    }
+}
+
+/// A map of variables or outputs, whose names stand for their values.
+fn named(node: &mut Node<'_>, redact: &Pass<'_>, is_secret: &dyn Fn(&str) -> bool) {
+    for (name, one) in node.fields_mut() {
+        holder(one, if is_secret(name) { Place::new(name, Secrecy::Marked) } else { Place::named(name) }, redact);
+    }
+}
+
+fn provider(node: &mut Node<'_>, redact: &Pass<'_>) {
+    for (name, field) in node.fields_mut() {
+        if name == "expressions" {
+            let redacted = redact(Piece::Value(field.raw(), Place::new("", Secrecy::Private).expression(), &[]));
+            replace(field, redacted);
+        } else {
+            anything(name, field, redact);
+        }
+    }
+}
+
+fn module(node: &mut Node<'_>, redact: &Pass<'_>, secret_variables: &HashSet<String>) {
+    for (part, node) in node.fields_mut() {
+        match &**part {
+            "variables" => named(node, redact, &|name| secret_variables.contains(name)),
+            "module_calls" => node.fields_mut().iter_mut().for_each(|(_, call)| module_call(call, redact)),
+            _ => anything(part, node, redact),
+        }
+    }
+}
+
+fn module_call(call: &mut Node<'_>, redact: &Pass<'_>) {
+    let secret = secret_variables(call.get("module"));
+    for (part, node) in call.fields_mut() {
+        match &**part {
+            "module" => module(node, redact, &secret),
+            "expressions" => {
+                let mask: Value =
+                    secret.iter().map(|name| (name.clone(), serde_json::json!({ "constant_value": true }))).collect();
+                let redacted = redact(Piece::Value(node.raw(), Place::default().expression(), &[&mask.to_string()]));
+                replace(node, redacted);
+            }
+            _ => anything(part, node, redact),
+        }
+    }
+}
+
+/// A module's variables that are declared sensitive, or are handed on to one that is.
+fn secret_variables(module: &Node<'_>) -> HashSet<String> {
+    let declared = module.get("variables").fields().iter().filter(|(_, variable)| variable.get("sensitive").is_true());
+    let mut secret: HashSet<_> = declared.map(|(name, _)| name.to_string()).collect();
+    for (_, call) in module.get("module_calls").fields() {
+        let inner = secret_variables(call.get("module"));
+        let arguments = if inner.is_empty() { Value::Null } else { call.get("expressions").value() };
+        secret.extend(inner.iter().filter_map(|name| sole_variable(&arguments[name])));
+    }
+    secret
+}
+
+fn credential_variables(expressions: &Value, name: &str, found: &mut HashSet<String>) {
+    found.extend(sole_variable(expressions).filter(|_| names::says_credential(name)));
+    match expressions {
+        Value::Object(fields) => fields.iter().for_each(|(name, inner)| credential_variables(inner, name, found)),
+        Value::Array(blocks) => blocks.iter().for_each(|inner| credential_variables(inner, name, found)),
+        _ => {}
+    }
+}
+
+/// With more references than one, there is no telling which holds the secret.
+fn sole_variable(expression: &Value) -> Option<String> {
+    let [reference] = &expression.get("references")?.as_array()?[..] else { return None };
+    reference.as_str()?.strip_prefix("var.").map(String::from)
+}
+
+fn replace(node: &mut Node<'_>, json: Option<Arc<str>>) {
+    if let Some(json) = json {
+        *node = Node::Raw(json.into());
+    }
+}

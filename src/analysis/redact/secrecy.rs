@@ -1,0 +1,105 @@
+//! What a value's place says about it: Terraform's marks, and the names above it.
+
+use std::hash::{BuildHasher};
+
+use foldhash::quality::{FixedState};
+use foldhash::{HashSet};
+
+use crate::analysis::plan::scan::{Kind, Token, Tokens, self};
+use super::{names};
+
+
+
+
+/// Why a value is secret, whatever it looks like.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Secrecy {
+    #[default]
+    None,
+    /// It stands in a provider's settings. It is not kept, but its copies are harmless.
+    Private,
+    /// It stands under a name that says so.
+    Named,
+    /// Terraform marks it.
+    Marked,
+}
+
+/// Where a value stands.
+#[derive(Clone, Copy, Default, Hash)]
+pub struct Place<'a> {
+    pub name: &'a str,
+    pub secrecy: Secrecy,
+    /// The value is part of `configuration`, where only constants can be secret.
+    pub is_expression: bool,
+    /// A hash of the way here, to look up in [`Marks`].
+    pub path: u64,
+}
+
+impl<'a> Place<'a> {
+    pub fn new(name: &'a str, secrecy: Secrecy) -> Self {
+        Self { name, secrecy, ..Self::default() }
+    }
+
+    pub fn named(name: &'a str) -> Self {
+        Self::default().field(name)
+    }
+
+    #[must_use]
+    pub fn expression(self) -> Self {
+        Self { is_expression: true, ..self }
+    }
+
+    pub fn field(self, key: &'a str) -> Self {
+        if self.is_expression && key == "constant_value" {
+            return Self { is_expression: false, path: step(self.path, key), ..self };
+        }
+        let secrecy = match self.secrecy {
+            Secrecy::Marked => Secrecy::Marked,
+            _ if names::says_secret(key) => Secrecy::Named,
+            Secrecy::Private if names::says_credential(key) => Secrecy::Named,
+            Secrecy::Named if names::describes_a_secret(key) => Secrecy::None,
+            inherited => inherited,
+        };
+        Self { name: key, secrecy, path: step(self.path, key), ..self }
+    }
+}
+
+pub fn step(path: u64, step: impl std::hash::Hash) -> u64 {
+    FixedState::with_seed(path).hash_one(step)
+}
+
+/// The paths that masks mark as sensitive. A collision could only redact too much.
+#[derive(Default)]
+pub struct Marks(HashSet<u64>);
+
+impl Marks {
+    pub fn of(masks: &[&str]) -> Self {
+        let mut marks = Self::default();
+        for mask in masks {
+            let mut tokens = Tokens::new(mask);
+            if let Some(first) = tokens.next() {
+                marks.read(mask, &mut tokens, &first, 0);
+            }
+        }
+        marks
+    }
+
+    pub fn cover(&self, place: Place<'_>) -> bool {
+        !self.0.is_empty() && self.0.contains(&place.path)
+    }
+
+    fn read(&mut self, mask: &str, tokens: &mut Tokens<'_>, first: &Token, path: u64) {
+        if &mask[first.span.clone()] == "true" {
+            self.0.insert(path);
+        }
+        let mut index = 0_usize;
+        while let Some(token) = tokens.next_inside(first) {
+            if first.kind == Kind::OpenArray {
+                self.read(mask, tokens, &token, step(path, index));
+                index += 1;
+            } else if let Some(value) = tokens.next() {
+                self.read(mask, tokens, &value, step(path, &*scan::unquote(&mask[token.span])));
+            }
+        }
+    }
+}

@@ -1,0 +1,144 @@
+use base64::engine::general_purpose::{STANDARD};
+use base64::{Engine};
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use crate::analysis::testing::{seeded};
+use super::*;
+
+
+
+fn key() -> Key {
+    Key::from_secret("a key for tests")
+}
+
+fn redact(input: &Value) -> (String, Traces) {
+    let json = input.to_string();
+    let (document, traces) = plan(Document::parse(&json).unwrap(), &key(), &Traces::default());
+    (document.root.to_json(), traces.0)
+}
+
+fn change(before: Value, after: Value, marks: Value) -> Value {
+    json!({"format_version": "1.2", "resource_changes": [{"address": "a_b.c", "mode": "managed",
+        "change": {"actions": ["update"], "before": before, "after": after, "after_sensitive": marks}}]})
+}
+
+fn holding(values: Value) -> Value {
+    change(values.clone(), values, json!({}))
+}
+
+#[test]
+fn a_secret_is_known_by_its_name_or_its_shape() {
+    let aws_key = ["AKIA", "S3CR3TS3CR3TS3CR"].concat();
+    for values in [
+        json!({"adminPassword": "S3CR3T"}),
+        json!({"pin_password": "S3CR"}),
+        json!({"credentials": [{"type": "basic", "blob": "S3CR3T-x"}]}),
+        json!({"env": [{"name": "DB_PASSWORD", "value": "S3CR3T-x"}]}),
+        json!({"doc": r#"{"env": [{"value": "S3CR3T-x", "name": "API_TOKEN"}]}"#}),
+        json!({"doc": json!({"inner": json!({"api_key": "S3CR3T-x"}).to_string()}).to_string()}),
+        json!({"url": "postgres://app:S3CR3T@x@db/app"}),
+        json!({"url": "https://example.com/hook?token=S3CR3T-x&a=1"}),
+        json!({"yaml": "db:\n  password: S3CR3T-x\n"}),
+        json!({"yaml": "env:\n- name: DB_PASSWORD\n  value: S3CR3T-x\n"}),
+        json!({"yaml": "private_key: |\n  abc\n  S3CR3T\nnext: 1\n"}),
+        json!({"xml": "<a><clientSecret>S3CR3T-x</clientSecret></a>"}),
+        json!({"script": "export GH_TOKEN='S3CR3T x'\nlogin --password S3CR3T-y"}),
+        json!({"text": "Server=db;Password=S3CR3T-x;"}),
+        json!({"user_data": STANDARD.encode("#!/bin/sh\nPASSWORD=S3CR3T-x\n")}),
+        json!({"note": format!("uses {aws_key}")}),
+        json!({"users": {aws_key.as_str(): true}}),
+        json!({"headers": {"X-Custom": "Bearer S3CR3T-abcdefgh"}}),
+        json!({"pem": "-----BEGIN EC PRIVATE KEY-----\nS3CR3T\n-----END EC PRIVATE KEY-----"}),
+    ] {
+        let (kept, _) = redact(&holding(values.clone()));
+        assert!(!kept.contains("S3CR") && kept.contains("redacted-"), "{values} became {kept}");
+    }
+}
+
+#[test]
+fn a_copy_is_found_in_what_a_draft_has_decoded_or_edited() {
+    let secret = "S3CR3T\u{e9}://app:inner-password@host";
+    for copy in [
+        json!(format!("see {secret}")),
+        json!(STANDARD.encode(format!("echo {secret} > /etc/motd"))),
+        json!(json!({"inner": json!({"note": secret}).to_string()}).to_string().replace('\u{e9}', "\\\\u00e9")),
+        json!({secret: 1}),
+    ] {
+        let mut plan = change(json!({}), json!({"a": secret}), json!({"a": true}));
+        plan["output_changes"] = json!({"copy": {"actions": ["create"], "after": copy}});
+        let (kept, _) = redact(&plan);
+        assert_eq!(kept.matches("redacted-").count(), 2, "{kept}");
+        assert!(!kept.contains("S3CR"), "{kept}");
+    }
+}
+
+#[test]
+fn what_only_tells_about_a_secret_stays() {
+    let plan = holding(json!({
+        "secret_arn": "arn:aws:secretsmanager:eu-west-1:1:secret:db-AbC", "token_ttl": 86400, "http_tokens": "required",
+        "kms_key": "alias/app", "password": "********", "encrypted_password": true, "public_key": "AAAAB3Nza",
+        "secret": [{"secret_name": "tls-cert"}], "about": "Basic monitoring of the password policy",
+    }));
+    assert_eq!(serde_json::from_str::<Value>(&redact(&plan).0).unwrap(), plan);
+}
+
+#[test]
+fn the_configuration_gives_away_variables_and_credentials() {
+    let constant = |text| json!({"constant_value": text});
+    let (kept, _) = redact(&json!({"format_version": "1.2",
+        "variables": {"a": {"value": "S3CR3T-a"}, "b": {"value": "S3CR3T-b"}, "c": {"value": "S3CR3T-c"}, "d": {"value": "plain"}},
+        "output_changes": {"o": {"actions": ["create"], "after": "S3", "after_sensitive": true}},
+        "configuration": {
+            "provider_config": {"p": {"expressions": {"odd": constant("S3CR3T-p"), "key": {"references": ["var.b"]}}}},
+            "root_module": {
+                "variables": {"a": {"sensitive": true, "default": "S3CR3T-d"}},
+                "outputs": {"o": {"sensitive": true, "expression": constant("S3")}},
+                "module_calls": {"m": {"source": "git::https://me:S3CR3T-g@example.com/m.git",
+                    "expressions": {"x": constant("S3"), "y": {"references": ["var.c"]}},
+                    "module": {"variables": {"x": {"sensitive": true}, "y": {"sensitive": true}}}}}}}}));
+    assert!(!kept.contains("S3") && kept.contains("plain") && kept.contains("var.b"), "{kept}");
+}
+
+#[test]
+fn why_a_secret_differs_is_kept_and_survives_a_second_redaction() {
+    let (once, _) = redact(&change(json!({"k": "hunter-two"}), json!({"k": "Hunter-Two"}), json!({"k": true})));
+    let once: Value = serde_json::from_str(&once).unwrap();
+    assert_eq!(once["resource_changes"][0]["change"][CAUSES], json!({"k": ["letter_case"]}));
+    assert_eq!(serde_json::from_str::<Value>(&redact(&once).0).unwrap(), once);
+}
+
+#[test]
+fn workspaces_do_not_share_fingerprints() {
+    let [a, b] = ["a", "b"].map(|name| key().for_workspace(name).fingerprint("hunter-two"));
+    assert_ne!(a, b);
+}
+
+#[test]
+fn an_inconsistency_under_a_secret_name_loses_both_values() {
+    let error = r#"Error: x: .auth[0].password: was cty.StringVal("S3CR3T a"), but now cty.StringVal("S3CR3T b")."#;
+    let kept = log(ApplyLog::read(error), &key(), &Traces::default());
+    assert!(!kept.diagnostics[0].summary.contains("S3CR3T"), "{kept:?}");
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn no_copy_of_a_marked_secret_survives(head in "[ -~é]{0,8}", tail in "[ -~é\n]{0,8}", around in "[ a-z=:/]{0,6}") {
+        let secret = format!("{head}Zq7Xv9{tail}");
+        let encoded: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+        let copies = json!([
+            format!("{around}{secret}{around}"), secret.to_uppercase(), secret.trim(), encoded,
+            json!({"k": secret}).to_string(), format!("v: {}", json!(secret)), STANDARD.encode(format!("echo {secret} is here")),
+        ]);
+        let (kept, traces) = redact(&change(json!({"k": secret}), json!({"k": {"in": secret}, "copies": copies}), json!({"k": true})));
+        let error = json!({"@level": "error", "diagnostic": {"severity": "error", "summary": format!("bad {secret} value")}});
+        let logged = log(ApplyLog::read(&error.to_string()), &key(), &traces);
+        prop_assert_eq!(logged.diagnostics.len(), 1);
+        let all = format!("{kept}{logged:?}").to_lowercase();
+        prop_assert!(!all.contains("zq7xv9"), "{}", all);
+        prop_assert!(!kept.contains(copies[6].as_str().unwrap()));
+        prop_assert!(Document::parse(&kept).is_ok());
+    }
+}

@@ -1,0 +1,299 @@
+//! Finds the secrets in one value, and replaces them.
+
+use std::cell::{RefCell};
+use std::ops::{Range};
+
+use crate::analysis::plan::scan::{Kind, Token, Tokens, self};
+use crate::analysis::plan::value::{MAX_NESTED_DOCUMENTS, is_blank};
+use crate::analysis::text::{regex};
+use crate::analysis::{compare};
+use super::copies::{Copies, Secret};
+use super::secrecy::{Marks, Place, Secrecy, step};
+use super::{Key, Traces, fingerprints_in, names, shapes};
+
+
+
+/// A copy in a key or an address must be this long: a short one is more likely a common word, and
+/// replacing it would cut a resource off from its history.
+const SHORTEST_IN_NAMES: usize = 12;
+
+/// What a draft leaves for the search for copies.
+#[derive(Default)]
+pub struct Notes {
+    pub secrets: Vec<Secret>,
+    /// Texts that were decoded or edited, and so cannot be searched in the draft itself.
+    pub unseen: String,
+}
+
+enum Pass<'a> {
+    /// Copies are not known yet.
+    Draft {
+        source: &'a str,
+        notes: &'a RefCell<Notes>,
+    },
+    Replace {
+        copies: &'a Copies,
+        traces: &'a Traces,
+    },
+}
+
+pub struct Redactor<'a> {
+    key: &'a Key,
+    pass: Pass<'a>,
+}
+
+type Edit = (Range<usize>, String);
+
+impl<'a> Redactor<'a> {
+    pub fn drafting(key: &'a Key, source: &'a str, notes: &'a RefCell<Notes>) -> Self {
+        Self { key, pass: Pass::Draft { source, notes } }
+    }
+
+    pub fn replacing(key: &'a Key, copies: &'a Copies, traces: &'a Traces) -> Self {
+        Self { key, pass: Pass::Replace { copies, traces } }
+    }
+
+    /// The JSON with its secrets replaced, or `None` if it stays as it is.
+    pub fn json(&self, json: &str, place: Place<'_>, marks: &Marks) -> Option<String> {
+        self.document(json, place, marks, 0)
+    }
+
+    pub fn text(&self, text: &str) -> Option<String> {
+        self.string(text, Place::default(), 0)
+    }
+
+    /// Only the keys of an address are the user's data.
+    pub fn address(&self, address: &str) -> Option<String> {
+        address.contains('"').then_some(())?;
+        let keys = regex!(r#""(?:[^"\\]|\\.)*""#).find_iter(address);
+        splice(address, keys.filter_map(|key| Some((key.range(), self.name(key.as_str())?))).collect())
+    }
+
+    /// A mask repeats the keys of its value, and must go on matching them.
+    pub fn mask(&self, mask: &str) -> Option<String> {
+        let keys =
+            Tokens::new(mask).filter(|token| token.kind == Kind::String && token.span.len() >= SHORTEST_IN_NAMES);
+        let edit = |key: Token| Some((key.span.clone(), scan::quote(&self.name(&scan::unquote(&mask[key.span]))?)));
+        splice(mask, keys.filter_map(edit).collect())
+    }
+
+    pub fn name(&self, name: &str) -> Option<String> {
+        (name.len() >= SHORTEST_IN_NAMES).then(|| self.spans(name, "", SHORTEST_IN_NAMES))?
+    }
+
+    fn document(&self, json: &str, place: Place<'_>, marks: &Marks, depth: usize) -> Option<String> {
+        let mut walk = Walk { redactor: self, json, tokens: Tokens::new(json), marks, depth, edits: Vec::new() };
+        let first = walk.tokens.next()?;
+        walk.value(&first, Place { path: 0, ..place });
+        splice(json, walk.edits)
+    }
+
+    /// Gives a secret's fingerprint.
+    fn secret(&self, name: &str, text: &str, has_copies: bool) -> Option<String> {
+        let is_fingerprint = fingerprints_in(text).next() == Some(0..text.len());
+        let is_mask = text.chars().all(|c| matches!(c, '*' | '•' | '●'));
+        if text.trim().is_empty() || is_fingerprint || compare::is_withheld(text) || is_mask {
+            return None;
+        }
+        if let Pass::Draft { notes, .. } = self.pass
+            && has_copies
+        {
+            notes.borrow_mut().secrets.push(Secret { name: name.into(), text: text.into() });
+        }
+        Some(self.key.fingerprint(text))
+    }
+
+    fn string(&self, text: &str, place: Place<'_>, depth: usize) -> Option<String> {
+        let is_secret = match (place.secrecy, &self.pass) {
+            (Secrecy::Marked, _) => true,
+            (Secrecy::Named | Secrecy::Private, _) if !names::is_public(text) => true,
+            (_, Pass::Replace { copies, .. }) => copies.is_short_secret(place.name, text),
+            (_, Pass::Draft { .. }) => false,
+        };
+        if is_secret {
+            if let Pass::Draft { notes, .. } = self.pass {
+                // A password within a secret document or URL may be copied by itself.
+                let searched = notes.borrow().unseen.len();
+                self.string(text, Place::new(place.name, Secrecy::None), depth);
+                notes.borrow_mut().unseen.truncate(searched);
+            }
+            return self.secret(place.name, text, place.secrecy > Secrecy::Private);
+        }
+        if depth >= MAX_NESTED_DOCUMENTS {
+            return self.spans(text, place.name, 0);
+        }
+        if is_json_document(text) {
+            let inner = self.document(text, Place::new(place.name, Secrecy::None), &Marks::default(), depth + 1);
+            // A secret that is itself a document lies in no single token.
+            let mut copies = Vec::new();
+            self.copies(text, &mut copies);
+            inner.iter().for_each(|_| self.note_unseen(text));
+            let spans_tokens = copies.iter().any(|span| text.get(span.clone()).is_some_and(is_json_document));
+            return if spans_tokens { self.secret(place.name, text, false) } else { inner };
+        }
+        if is_base64(text)
+            && let Some(decoded) = compare::base64_text(text)
+            && self.string(&decoded, place, depth + 1).is_some()
+        {
+            return self.secret(place.name, text, false);
+        }
+        self.spans(text, place.name, 0)
+    }
+
+    fn copies(&self, text: &str, found: &mut Vec<Range<usize>>) {
+        match self.pass {
+            Pass::Replace { copies, traces } => {
+                copies.find(text, found);
+                traces.find(self.key, text, found);
+            }
+            Pass::Draft { source, .. } if source.as_bytes().as_ptr_range().contains(&text.as_ptr()) => {}
+            Pass::Draft { .. } => self.note_unseen(text),
+        }
+    }
+
+    fn note_unseen(&self, text: &str) {
+        if let Pass::Draft { notes, .. } = self.pass {
+            notes.borrow_mut().unseen.extend([text, "\0"]);
+        }
+    }
+
+    /// Replaces the parts of a text that are copies or have a secret's shape.
+    fn spans(&self, text: &str, name: &str, shortest_copy: usize) -> Option<String> {
+        let mut spans = Vec::new();
+        self.copies(text, &mut spans);
+        spans.retain(|span| span.len() >= shortest_copy);
+        shapes::find(text, &mut spans);
+        if spans.is_empty() {
+            return None;
+        }
+        self.note_unseen(text);
+        let done: Vec<_> = fingerprints_in(text).collect();
+        spans.retain(|span| !done.iter().any(|print| print.start <= span.start && span.end <= print.end));
+        spans.sort_unstable_by_key(|span| span.start);
+        spans.dedup_by(|next, kept| {
+            let overlaps = next.start < kept.end;
+            if overlaps {
+                kept.end = kept.end.max(next.end);
+            }
+            overlaps
+        });
+        // Where the whole value is the secret, its fingerprint is the one that it has when marked.
+        if let [only] = &mut spans[..]
+            && text.get(only.clone()) == Some(text.trim())
+        {
+            *only = 0..text.len();
+        }
+        let edit = |span: Range<usize>| Some((span.clone(), self.secret(name, text.get(span)?, true)?));
+        splice(text, spans.into_iter().filter_map(edit).collect())
+    }
+}
+
+struct Walk<'a> {
+    redactor: &'a Redactor<'a>,
+    json: &'a str,
+    tokens: Tokens<'a>,
+    marks: &'a Marks,
+    depth: usize,
+    edits: Vec<Edit>,
+}
+
+impl Walk<'_> {
+    fn value(&mut self, first: &Token, mut place: Place<'_>) {
+        let is_marked_here = self.marks.cover(place);
+        if is_marked_here {
+            place.secrecy = Secrecy::Marked;
+        }
+        let edits = self.edits.len();
+        match first.kind {
+            Kind::OpenObject => self.fields(first, place),
+            Kind::OpenArray => {
+                let mut index = 0_usize;
+                while let Some(item) = self.tokens.next_inside(first) {
+                    self.value(&item, Place { path: step(place.path, index), ..place });
+                    index += 1;
+                }
+            }
+            _ => return self.scalar(first, place),
+        }
+        // The keys of a sensitive map are as secret as its values.
+        if is_marked_here {
+            let span = first.span.start..self.tokens.position();
+            let whole = serde_json::from_str(&self.json[span.clone()]).unwrap_or_default();
+            if !is_blank(&whole) {
+                self.edits.truncate(edits);
+                self.edits.push((span, scan::quote(&self.redactor.key.fingerprint(&whole.to_string()))));
+            }
+        }
+    }
+
+    fn fields(&mut self, first: &Token, place: Place<'_>) {
+        let json = self.json;
+        // In `{"name": "DB_PASSWORD", "value": …}` the name is a neighbour, before or after.
+        let (mut names_a_secret, mut value) = (false, None);
+        while let Some(key) = self.tokens.next_inside(first)
+            && let Some(start) = self.tokens.next()
+        {
+            let name = scan::unquote(&json[key.span.clone()]);
+            if place.is_expression && name == "references" {
+                self.tokens.finish(&start);
+                continue;
+            }
+            if let Some(redacted) = self.redactor.name(&name) {
+                self.edits.push((key.span, scan::quote(&redacted)));
+            }
+            self.value(&start, place.field(&name));
+            let span = start.span.start..self.tokens.position();
+            match &*name {
+                "name" | "Name" | "key" | "Key" | "ParameterKey" if span.len() < 200 => {
+                    let label = json[span].trim_start_matches("{\"constant_value\":").trim_matches(['"', '}']);
+                    names_a_secret |= names::says_secret(label);
+                }
+                "value" | "Value" | "ParameterValue" => value = Some(span),
+                _ => {}
+            }
+        }
+        if let Some(span) = value.filter(|_| names_a_secret && place.secrecy < Secrecy::Marked) {
+            let secret = Place { name: "value", secrecy: Secrecy::Named, ..place };
+            if let Some(redacted) = self.redactor.document(&json[span.clone()], secret, &Marks::default(), self.depth) {
+                self.edits.retain(|(edited, _)| !span.contains(&edited.start));
+                self.edits.push((span, redacted));
+            }
+        }
+    }
+
+    fn scalar(&mut self, token: &Token, place: Place<'_>) {
+        let raw = &self.json[token.span.clone()];
+        let redacted = match raw {
+            "null" | "\"\"" => None,
+            "true" | "false" if place.secrecy == Secrecy::Marked => self.redactor.secret(place.name, raw, false),
+            "true" | "false" => None,
+            _ if token.kind == Kind::String => self.redactor.string(&scan::unquote(raw), place, self.depth),
+            // A small number under a secret's name is a count or a lifetime.
+            _ if place.secrecy < Secrecy::Marked && raw.len() < 4 => None,
+            _ => self.redactor.string(raw, place, self.depth),
+        };
+        self.edits.extend(redacted.map(|text| (token.span.clone(), scan::quote(&text))));
+    }
+}
+
+fn is_json_document(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '['])
+        && !scan::is_too_deep(text)
+        && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+}
+
+fn is_base64(text: &str) -> bool {
+    text.len() >= 16 && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=\n\r".contains(&byte))
+}
+
+fn splice(text: &str, mut edits: Vec<Edit>) -> Option<String> {
+    (!edits.is_empty()).then_some(())?;
+    edits.sort_unstable_by_key(|(span, _)| span.start);
+    let (mut spliced, mut end) = (String::with_capacity(text.len() + 32), 0);
+    for (span, replacement) in edits {
+        spliced.extend([&text[end..span.start], &replacement]);
+        end = span.end;
+    }
+    spliced.push_str(&text[end..]);
+    Some(spliced)
+}

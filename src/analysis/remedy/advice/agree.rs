@@ -1,0 +1,105 @@
+//! Make the configuration say what the remote side returns.
+
+use crate::analysis::classify::{Finding};
+use crate::analysis::plan::value::{is_blank};
+use crate::analysis::remedy::{Change, Manner, Patch, Remedy, snippet};
+use crate::analysis::text::{code, listed};
+use crate::analysis::vocabulary::{Cause, FixKind};
+use crate::analysis::{compare};
+use super::{reach, subject};
+
+
+pub fn wrap(finding: &Finding) -> Option<Remedy> {
+    // An order that changes from read to read is sometimes the sorted one.
+    (finding.cause != Cause::Ordering || finding.parts.iter().all(|part| !part.remote_varies)).then_some(())?;
+    let patch = Patch::of(&finding.parts)?;
+    let mut functions: Vec<_> = patch.wrappers()?.iter().flat_map(|wrapper| wrapper.functions()).map(code).collect();
+    functions.sort_unstable();
+    functions.dedup();
+    (!functions.is_empty()).then_some(())?;
+    let title = format!("Pass {} through {}", piece(finding), listed(&functions));
+    let risk = format!(
+        "This turns today's value into exactly what comes back. {}{}",
+        spelling_risk(finding.cause),
+        reach(finding)
+    );
+    let hcl = snippet::patched(&finding.address, &patch, Manner::Wrap);
+    let remedy = Remedy::new(FixKind::NormalizeExpression, title, risk).showing(hcl);
+    Some(remedy.editing(&finding.address, Change::Rewrite(patch.into(), Manner::Wrap)))
+}
+
+pub fn write(finding: &Finding) -> Option<Remedy> {
+    let name = piece(finding);
+    if finding.parts.iter().any(|part| part.remote_varies || part.key_prefix.is_some()) {
+        return None;
+    }
+    if let Some(sibling) = finding.parts.iter().find_map(|part| part.sibling.as_ref()) {
+        let title = format!("Set {} in place of {name}", code(sibling));
+        let risk =
+            format!("The remote side keeps the value there. Check that the two mean the same.{}", reach(finding));
+        return Some(Remedy::new(FixKind::MatchRemote, title, risk));
+    }
+    let Some(patch) = Patch::of(&finding.parts).filter(Patch::is_writable) else {
+        let title = format!("Write {name} the way that it comes back");
+        let risk = "The value is secret or not recorded in full, so it is not shown here. `driftline fix --write` sees it in a plan of its own, and never writes a secret into a file.";
+        return finding.cause.is_spelling().then(|| Remedy::new(FixKind::MatchRemote, title, risk));
+    };
+    let leaves = patch.leaves();
+    if leaves.iter().any(|leaf| compare::is_unknown(&leaf.wanted) && leaf.remote.is_null()) {
+        return None;
+    }
+    let (title, risk) = match finding.cause {
+        Cause::ServerDefault => (
+            format!("Set {name} as the server does"),
+            "Terraform then owns the value: if the server picks another, the change is back. Some APIs refuse their own values as input.",
+        ),
+        Cause::AlwaysUnknown => {
+            (format!("Set {name} to the value that it has"), "This works only if the provider lets it be set.")
+        }
+        Cause::NotPersisted if leaves.iter().all(|leaf| is_blank(&leaf.remote)) => (
+            format!("Leave out what the remote side drops: {name}"),
+            "This gives up the setting. If it is in effect and only never read back, a new object would lack it.",
+        ),
+        cause if cause.is_spelling() => (format!("Write {name} the way that it comes back"), spelling_risk(cause)),
+        _ => (
+            format!("Set {name} to the value that the remote side keeps"),
+            "This gives up the value that you asked for. If you need it, find out why it is not kept.",
+        ),
+    };
+    let hcl = snippet::patched(&finding.address, &patch, Manner::Write);
+    let remedy = Remedy::new(FixKind::MatchRemote, title, format!("{risk}{}", reach(finding))).showing(hcl);
+    Some(remedy.editing(&finding.address, Change::Rewrite(patch.into(), Manner::Write)))
+}
+
+/// Writing the remote value would do more harm than ignoring it: it takes away an argument that may
+/// be needed at creation, or it fixes an id that the server made up.
+pub fn is_risky(finding: &Finding) -> bool {
+    finding.parts.iter().any(|part| match finding.cause {
+        Cause::NotPersisted => is_blank(&part.remote),
+        Cause::ServerDefault | Cause::Unexplained => part.remote.as_str().is_some_and(compare::is_generated_id),
+        _ => false,
+    })
+}
+
+/// What flaps, down to the one key of a document that does.
+fn piece(finding: &Finding) -> String {
+    let key = match &finding.parts[..] {
+        [part] if part.wanted.is_string() => match &compare::leaves(&part.remote, &part.wanted)[..] {
+            [leaf] if !leaf.path.top().is_empty() => Some(code(&leaf.path)),
+            _ => None,
+        },
+        _ => None,
+    };
+    key.map_or_else(|| subject(finding), |key| format!("{key} in {}", subject(finding)))
+}
+
+fn spelling_risk(cause: Cause) -> &'static str {
+    match cause {
+        Cause::Escaping => {
+            "The next update sends the escaped form, so check that the remote side does not escape it again."
+        }
+        Cause::Ordering => "Check that the order means nothing, as it may in a list of rules.",
+        Cause::Representation => "Some APIs refuse their own spelling as input, which only the next update will show.",
+        _ => "Nothing is hidden: a real change still shows.",
+    }
+}

@@ -1,0 +1,70 @@
+//! `ignore_changes`, on the narrowest path that Terraform takes.
+
+use crate::analysis::classify::{Finding, Part};
+use crate::analysis::plan::{Address, Path, Step};
+use crate::analysis::remedy::literal::{is_identifier, self};
+use crate::analysis::remedy::{Change, Remedy, snippet};
+use crate::analysis::text::{code, listed};
+use crate::analysis::vocabulary::{Cause, FixKind};
+use crate::analysis::{compare, redact};
+use super::{reach};
+
+
+const MAX_NAMED: usize = 4;
+
+pub fn remedy(finding: &Finding) -> Option<Remedy> {
+    let paths = finding.parts.iter().map(|part| part.path.clone()).collect();
+    let mut remedy = on(&finding.address, paths)?;
+    let risk = &mut remedy.workaround.risk;
+    if let Some(prefix) = finding.parts.iter().find_map(|part| part.key_prefix.as_ref()) {
+        *risk += &format!(
+            " Terraform cannot ignore only the keys that begin with {}. Some providers can, as with `ignore_tags` or `ignore_annotations`: prefer that.",
+            code(prefix)
+        );
+    } else if finding.parts.iter().any(hides_more) {
+        *risk += " Terraform cannot ignore less than a whole string or list, so this hides all of it.";
+    }
+    *risk += match finding.cause {
+        Cause::NotPersisted | Cause::ReadFailure | Cause::InconsistentApply | Cause::Unexplained => {
+            " If the setting is not in effect, it stays wrong and no plan says so."
+        }
+        Cause::VolatileValue => " Whatever a new value was meant to set off, such as a deployment, no longer happens.",
+        Cause::AlwaysUnknown => " It does nothing if only the provider can set the attribute.",
+        _ => "",
+    };
+    if finding.parts.iter().any(|part| has_field_of_block(&part.path)) {
+        *risk += " If the block is a set, Terraform refuses the index: name the whole block.";
+    }
+    *risk += reach(finding);
+    Some(remedy)
+}
+
+pub fn on(address: &Address, paths: Vec<Path>) -> Option<Remedy> {
+    let is_secret = |step: &Step| redact::has_fingerprint(&step.clone().into());
+    let public = |path: Path| path.prefix(path.0.iter().position(is_secret).unwrap_or(usize::MAX));
+    let mut paths: Vec<_> = paths.into_iter().map(public).filter(|path| is_identifier(path.top())).collect();
+    paths.dedup();
+    (!paths.is_empty()).then_some(())?;
+    let written: Vec<_> = paths.iter().map(|path| literal::traversal(path, |at| path.is_map_key(at))).collect();
+    let mut names: Vec<_> = written.iter().take(MAX_NAMED).map(code).collect();
+    if written.len() > MAX_NAMED {
+        names.push(format!("{} more", written.len() - MAX_NAMED));
+    }
+    let names = listed(&names);
+    let risk = format!("Plans no longer show any change to {names}, and your own edits there are no longer applied.");
+    let lines = vec![
+        snippet::comment("Add to the list, if there is one."),
+        snippet::lifecycle("ignore_changes", literal::list(&written)),
+    ];
+    let remedy = Remedy::new(FixKind::IgnoreChanges, format!("Ignore changes to {names}"), risk);
+    Some(remedy.showing(snippet::resource(address, lines)).editing(address, Change::Ignore(paths)))
+}
+
+/// What flaps is only a piece of the value.
+fn hides_more(part: &Part) -> bool {
+    compare::leaves(&part.remote, &part.wanted).iter().any(|leaf| !leaf.path.is_whole())
+}
+
+fn has_field_of_block(path: &Path) -> bool {
+    path.0.iter().any(|step| matches!(step, Step::Index(_)))
+}

@@ -1,0 +1,66 @@
+//! Which remedies suit a finding, and in what order. A file per kind of remedy.
+
+mod agree;
+mod foreign;
+mod guard;
+mod ignore;
+mod rivalry;
+mod upgrade;
+mod volatile;
+
+pub(super) use self::ignore::on as ignoring;
+use crate::analysis::classify::{Finding};
+use crate::analysis::text::{code};
+use crate::analysis::vocabulary::{Cause, Pattern};
+use super::{Remedy, Versions, versions};
+
+
+/// The best first, and never none.
+pub fn remedies(finding: &Finding, versions: &Versions) -> Vec<Remedy> {
+    let mut remedies = match (finding.pattern, finding.cause) {
+        (Pattern::Phantom, _) | (_, Cause::ReadFailure) => guard::against_failed_reads(finding),
+        (Pattern::SideEffect, _) => vec![guard::apply_again(finding)],
+        (_, Cause::CompetingOwner) => rivalry::remedies(finding),
+        (_, Cause::VolatileValue) => {
+            [volatile::stabilize(finding)].into_iter().chain(ignore::remedy(finding)).collect()
+        }
+        (_, Cause::ExternalWriter) => {
+            ignore::remedy(finding).into_iter().chain([guard::stop_writer(finding)]).collect()
+        }
+        _ => by_values(finding),
+    };
+    if remedies.is_empty() {
+        remedies.push(guard::report(finding));
+    }
+    if let Some(source) = &finding.foreign_module {
+        foreign::adapt(finding, source, &mut remedies);
+    }
+    if let Some(escape) = versions::escape(finding, versions) {
+        // Going forward ends the fault itself. Going back only puts it off.
+        let place = if escape.is_newer { 0 } else { remedies.len() };
+        remedies.insert(place, upgrade::remedy(finding, &escape));
+    }
+    remedies
+}
+
+fn by_values(finding: &Finding) -> Vec<Remedy> {
+    let (wrap, write, ignore) = (agree::wrap(finding), agree::write(finding), ignore::remedy(finding));
+    let ranked = if agree::is_risky(finding) { [wrap, ignore, write] } else { [wrap, write, ignore] };
+    let report = matches!(finding.cause, Cause::AlwaysUnknown | Cause::Unexplained | Cause::InconsistentApply);
+    ranked.into_iter().flatten().chain(report.then(|| guard::report(finding))).collect()
+}
+
+/// What flaps, as a sentence names it.
+fn subject(finding: &Finding) -> String {
+    if finding.path.is_whole() { code(&finding.address) } else { code(&finding.path) }
+}
+
+/// A block's edit reaches further than the one instance.
+fn reach(finding: &Finding) -> &'static str {
+    match (finding.address.has_keys(), finding.address.modules().is_empty()) {
+        (true, true) => " It applies to every instance of the block.",
+        (true, false) => " It applies to every instance of the block, and to every caller of the module.",
+        (false, false) => " It applies to every caller of the module.",
+        (false, true) => "",
+    }
+}

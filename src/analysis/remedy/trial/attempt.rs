@@ -1,0 +1,74 @@
+//! The workarounds that can be carried out for a case, best first.
+
+use crate::analysis::classify::{Finding};
+use crate::analysis::plan::{Path};
+use crate::analysis::remedy::advice::{ignoring, remedies};
+use crate::analysis::remedy::{Change, Edit, Manner, Remedy, Versions, Workaround};
+use crate::analysis::text::{code};
+use super::case::{Case};
+use super::flap::{Flap};
+
+
+/// One workaround, with its edits for every instance of a case.
+#[derive(Clone, Debug)]
+pub struct Attempt {
+    pub workaround: Workaround,
+    pub edits: Vec<Edit>,
+}
+
+/// What makes the remedies of two instances the same remedy.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Means {
+    Rewrite(Manner),
+    Ignore,
+    /// Terraform passes in silence over an index that one side lacks, or a key of an unknown map.
+    IgnoreAttribute,
+    Protect,
+}
+
+impl Case {
+    pub fn attempts(&self) -> Vec<Attempt> {
+        let offered: Vec<_> = self.flaps.iter().map(offered).collect();
+        let for_all = |(means, first): &(Means, Remedy)| {
+            let same = |own: &[(Means, Remedy)]| Some(own.iter().find(|(own, _)| own == means)?.1.edits.clone());
+            let edits = offered.iter().map(|own| same(own)).collect::<Option<Vec<_>>>()?.concat();
+            Some(Attempt { workaround: first.workaround.clone(), edits })
+        };
+        offered[0].iter().filter_map(for_all).collect()
+    }
+}
+
+fn offered(flap: &Flap) -> Vec<(Means, Remedy)> {
+    let with_edits = |finding: &Finding| {
+        let means = |remedy: &Remedy| match remedy.edits.first()?.change {
+            Change::Rewrite(_, manner) => Some(Means::Rewrite(manner)),
+            Change::Ignore(_) => Some(Means::Ignore),
+            Change::Protect => Some(Means::Protect),
+        };
+        let all = remedies(&Finding { foreign_module: None, ..finding.clone() }, &Versions::default());
+        all.into_iter().filter_map(|remedy| Some((means(&remedy)?, remedy))).collect::<Vec<_>>()
+    };
+    let mut offered = with_edits(&flap.finding);
+
+    // A wrapper writes no value, so it may be worked out from a secret.
+    let is_wrap = |(means, _): &(Means, Remedy)| *means == Means::Rewrite(Manner::Wrap);
+    if !flap.clear.is_empty() && flap.clear != flap.finding.parts && !offered.iter().any(is_wrap) {
+        let mut wrap =
+            with_edits(&Finding { parts: flap.clear.clone(), ..flap.finding.clone() }).into_iter().find(is_wrap);
+        if let Some((_, Remedy { workaround, .. })) = &mut wrap {
+            workaround.title =
+                format!("Pass {} through a function that gives what comes back", code(&flap.finding.path));
+            workaround.hcl = None;
+        }
+        offered.splice(0..0, wrap);
+    }
+
+    let is_narrow = flap.clear.iter().any(|part| part.path.0.len() > 1);
+    if is_narrow
+        && offered.iter().any(|(means, it)| *means == Means::Ignore && it.edits[0].address == flap.finding.address)
+    {
+        let wide = ignoring(&flap.finding.address, vec![Path::attribute(flap.finding.path.top())]);
+        offered.extend(wide.map(|remedy| (Means::IgnoreAttribute, remedy)));
+    }
+    offered
+}

@@ -1,0 +1,44 @@
+//! The findings that one edit has to mend together: one attribute, in the instances of one block.
+
+use std::collections::{BTreeMap};
+
+use crate::analysis::classify::{Finding};
+use crate::analysis::vocabulary::{Confidence};
+use super::flap::{Flap, Sight};
+use super::snapshot::{Snapshot};
+
+
+
+pub struct Case {
+    /// The findings' places in the list that they came from.
+    pub places: Vec<usize>,
+    pub sight: Sight,
+    pub(super) flaps: Vec<Flap>,
+}
+
+impl Case {
+    /// In the order in which to take them up. Without a plan, they have their recorded values.
+    pub fn all<'f>(findings: impl IntoIterator<Item = (usize, &'f Finding)>, plan: Option<&Snapshot>) -> Vec<Self> {
+        let mut cases = BTreeMap::new();
+        for (place, finding) in findings {
+            let flap = plan.map_or_else(|| Flap::recorded(finding, Sight::Quiet), |plan| Flap::in_plan(finding, plan));
+            // Of two rivals, the one with an attribute at stake has the better choice of edits.
+            let rank = (flap.sight, finding.path.is_whole());
+            let what = (finding.address.without_keys(), finding.path.top(), finding.pattern, finding.cause);
+            let new = || Self { places: Vec::new(), sight: flap.sight, flaps: Vec::new() };
+            let case = cases.entry((rank, what, finding.confidence == Confidence::Suspected)).or_insert_with(new);
+            case.places.push(place);
+            case.flaps.push(flap);
+        }
+        cases.into_values().collect()
+    }
+
+    /// Whether `other` is the far side of this case's rivalry, and so ends with it.
+    pub fn is_rival_of(&self, other: &Finding) -> bool {
+        let names = |a: &Finding, b: &Finding| {
+            let rival = a.rival.as_ref().filter(|rival| rival.workspace.is_none());
+            rival.is_some_and(|rival| rival.address == b.address && rival.path.top() == b.path.top())
+        };
+        self.flaps.iter().any(|flap| names(&flap.finding, other) || names(other, &flap.finding))
+    }
+}

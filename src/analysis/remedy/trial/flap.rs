@@ -1,0 +1,179 @@
+//! A finding, as today's plan shows it. An edit or drift beside the flap is no part of it, and must
+//! be neither written over nor ignored.
+
+use std::collections::{BTreeSet};
+
+use serde_json::{Map, Value};
+
+use crate::analysis::classify::{Finding, Part};
+use crate::analysis::compare::{has_unknown, self};
+use crate::analysis::plan::value::{Digest, json_document};
+use crate::analysis::plan::{Path, Step};
+use crate::analysis::remedy::wrapper::{jsonencode};
+use crate::analysis::vocabulary::{Action, Cause, Pattern};
+use crate::analysis::{redact};
+use super::snapshot::{Sides, Snapshot};
+
+
+
+
+/// Those that call for no edit come first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Sight {
+    /// The plan would show it, and does not.
+    Gone,
+    /// The plan has no such object.
+    Absent,
+    /// Someone has given it a new value, which waits to be applied.
+    Edited,
+    Shown,
+    /// It shows only now and then, or there is no plan.
+    Quiet,
+}
+
+pub(super) struct Flap {
+    pub sight: Sight,
+    /// Where it is shown, each part goes from today's wanted value to that value without the flap.
+    pub finding: Finding,
+    /// The same parts with their secrets. None, unless it is shown.
+    pub clear: Vec<Part>,
+    /// Where the plan changes something else within one of the parts.
+    pub mixed: Vec<Path>,
+}
+
+impl Flap {
+    pub fn recorded(finding: &Finding, sight: Sight) -> Self {
+        Self { sight, finding: finding.clone(), clear: Vec::new(), mixed: Vec::new() }
+    }
+
+    pub fn in_plan(finding: &Finding, plan: &Snapshot) -> Self {
+        let Some((clear, public)) = plan.clear.get(&finding.address).zip(plan.public.get(&finding.address)) else {
+            return Self::recorded(finding, Sight::Absent);
+        };
+        // A value that a build makes anew stands still in a plan with no build before it.
+        let is_built =
+            finding.cause == Cause::VolatileValue && !finding.parts.iter().any(|part| has_unknown(&part.wanted));
+        let is_perpetual = finding.pattern == Pattern::Perpetual && !is_built;
+        let action = plan.change(&finding.address).map(|change| change.action);
+        if finding.parts.is_empty() || finding.pattern == Pattern::Phantom {
+            return Self::recorded(finding, if is_perpetual && action.is_none() { Sight::Gone } else { Sight::Quiet });
+        } else if matches!(action, Some(Action::Create | Action::Delete | Action::Forget)) {
+            return Self::recorded(finding, Sight::Absent);
+        }
+
+        let is_volatile = finding.cause == Cause::VolatileValue;
+        let is_about_layout = finding.cause == Cause::DocumentFormat;
+        let mut flap = Self::recorded(finding, Sight::Shown);
+        let (mut parts, mut is_edited, mut has_moved) = (Vec::new(), false, false);
+        for recorded in places(finding, plan, clear) {
+            let mut sieve = Sieve { is_volatile, is_about_layout, is_edited: false };
+            let part = sieve.part(&recorded, clear);
+            is_edited |= sieve.is_edited;
+            has_moved |= !is_withheld(&recorded) && Digest::gist(&part.wanted) != Digest::gist(&recorded.wanted);
+            if Digest::gist(&part.remote) != Digest::gist(part.path.find(&clear.remote)) {
+                flap.mixed.push(part.path.clone());
+            }
+            if part.remote != part.wanted {
+                parts.push(sieve.part(&recorded, public));
+                flap.clear.push(part);
+            }
+        }
+        match parts.is_empty() {
+            false => flap.finding.parts = parts,
+            // A new value is no cure for an outside writer, but it is how rivals come to agree.
+            true if is_edited && finding.cause != Cause::ExternalWriter => flap.sight = Sight::Edited,
+            true if is_perpetual || (has_moved && finding.cause == Cause::CompetingOwner) => flap.sight = Sight::Gone,
+            true => flap.sight = Sight::Quiet,
+        }
+        flap
+    }
+}
+
+/// The recorded parts, each cut back to where today's plan has a value, and any that had no room.
+fn places(finding: &Finding, plan: &Snapshot, today: &Sides) -> Vec<Part> {
+    let unrecorded = |path: Path| Part { path, partial: true, ..finding.parts[0].clone() };
+    let reachable = |part: &Part| {
+        let ends_before = |at: &usize| {
+            redact::has_fingerprint(&part.path.0[*at].clone().into())
+                || compare::is_unknown(part.path.prefix(*at).find(&today.wanted))
+        };
+        (1..part.path.0.len()).find(ends_before).map_or_else(|| part.clone(), |at| unrecorded(part.path.prefix(at)))
+    };
+    let roots = plan.change(&finding.address).into_iter().flat_map(|change| change.roots());
+    let others = roots.filter(|root| finding.covers(&root.path)).map(|root| unrecorded(root.path.clone()));
+    let mut seen = BTreeSet::new();
+    finding.parts.iter().map(reachable).chain(others).filter(|part| seen.insert(part.path.clone())).collect()
+}
+
+fn is_withheld(part: &Part) -> bool {
+    part.partial || redact::has_fingerprint(&part.wanted)
+}
+
+/// A remote value and a wanted one.
+type Pair<'v> = [&'v Value; 2];
+
+struct Sieve {
+    is_volatile: bool,
+    is_about_layout: bool,
+    is_edited: bool,
+}
+
+impl Sieve {
+    fn part(&mut self, recorded: &Part, today: &Sides) -> Part {
+        let [remote, wanted] = [&today.remote, &today.wanted].map(|side| recorded.path.find(side));
+        let goal = match recorded.partial {
+            true => remote.clone(),
+            false => self.goal([&recorded.remote, &recorded.wanted], [remote, wanted]),
+        };
+        Part { remote: goal, wanted: wanted.clone(), partial: false, ..recorded.clone() }
+    }
+
+    /// Today's wanted value, with the remote one wherever the recorded two differed.
+    fn goal(&mut self, recorded: Pair<'_>, today @ [remote, wanted]: Pair<'_>) -> Value {
+        if remote == wanted {
+            return wanted.clone();
+        } else if let Some(goal) = self.in_fields(recorded, today).or_else(|| self.in_document(recorded, today)) {
+            return goal;
+        }
+        let was_flapping = recorded[0] != recorded[1];
+        // What was unknown in every plan and is known today has been mended by someone.
+        let is_unedited = (self.is_volatile && (has_unknown(wanted) || !has_unknown(recorded[1])))
+            || Digest::gist(wanted) == Digest::gist(recorded[1])
+            || redact::has_fingerprint(recorded[1]);
+        let causes = compare::causes(remote, wanted);
+        // A secret document hides which of its keys flapped, but not that only its layout is left.
+        let awaits_apply = redact::has_fingerprint(recorded[1]) && causes.iter().eq(&[Cause::DocumentFormat]);
+        if awaits_apply && !self.is_about_layout {
+            wanted.clone()
+        } else if (was_flapping && is_unedited) || causes.iter().all(|cause| cause.is_spelling()) {
+            remote.clone()
+        } else {
+            self.is_edited |= was_flapping;
+            wanted.clone()
+        }
+    }
+
+    fn in_fields(&mut self, recorded: Pair<'_>, today: Pair<'_>) -> Option<Value> {
+        recorded.iter().all(|side| side.is_object()).then_some(())?;
+        let [remote, wanted] = [today[0].as_object()?, today[1].as_object()?];
+        let mut goal = Map::new();
+        for key in remote.keys().chain(wanted.keys()).collect::<BTreeSet<_>>() {
+            let step = Step::Key(key.clone());
+            let field = self.goal(recorded.map(|side| step.find(side)), today.map(|side| step.find(side)));
+            if !field.is_null() || remote.get(key).is_some_and(Value::is_null) {
+                goal.insert(key.clone(), field);
+            }
+        }
+        Some(goal.into())
+    }
+
+    fn in_document(&mut self, recorded: Pair<'_>, today: Pair<'_>) -> Option<Value> {
+        let open = |pair: Pair<'_>| Some([json_document(pair[0].as_str()?)?, json_document(pair[1].as_str()?)?]);
+        let (then, now) = (open(recorded).filter(|[remote, wanted]| remote != wanted)?, open(today)?);
+        Some(match self.goal(then.each_ref(), now.each_ref()) {
+            goal if goal == now[1] => today[1].clone(),
+            goal if goal == now[0] => today[0].clone(),
+            goal => jsonencode(&goal).into(),
+        })
+    }
+}

@@ -1,0 +1,182 @@
+//! Compares the plan before an edit with the plan after it.
+
+use serde_json::{Value};
+
+use crate::analysis::classify::{Finding, Part};
+use crate::analysis::compare::{has_unknown, self};
+use crate::analysis::observe::{Difference, Role, self};
+use crate::analysis::plan::{Address, Path};
+use crate::analysis::remedy::{Change, Edit, Refusal};
+use crate::analysis::text::{code};
+use crate::analysis::vocabulary::{Action, Cause};
+use super::attempt::{Attempt};
+use super::case::{Case};
+use super::flap::{Flap, Sight};
+use super::snapshot::{Snapshot};
+
+
+
+
+/// What a plan shows of an edit that is worth keeping. The surest comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Proof {
+    Gone,
+    /// The wanted value now means what the remote one does, or what its rival wants.
+    Agrees,
+    /// The wanted value is known. It holds only if a second plan has the same.
+    Steady,
+    /// The plan could not have shown the flap. The edit adds no change.
+    Unproven,
+}
+
+/// Why an attempt was not kept.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Rejection {
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error("it would also hide a change to {} that waits to be applied", code(.0))]
+    Hides(Path),
+    #[error("{0}")]
+    Failed(String),
+    #[error("the plan would then also {0}")]
+    NewChange(String),
+    #[error("the plan still showed it")]
+    Stands,
+    #[error("the value was still new in the next plan")]
+    Unsteady,
+}
+
+impl Rejection {
+    /// No plan has spoken against the workaround, so a person may yet carry it out.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self, Self::Refused(why) if !matches!(why, Refusal::Computed(_)))
+    }
+}
+
+impl Case {
+    /// An ignored path takes a real change along with the flap.
+    pub fn check_scope(&self, attempt: &Attempt, known: &[Finding], plan: &Snapshot) -> Result<(), Rejection> {
+        for Edit { address, change } in &attempt.edits {
+            let Change::Ignore(paths) = change else { continue };
+            let is_ignored = |one: &&Difference| paths.iter().any(|ignored| ignored.overlaps(&one.path));
+            let block = address.without_keys();
+            // It holds for every instance of the block, flapping or not.
+            for change in plan.changes.iter().filter(|change| change.address.without_keys() == block) {
+                let flap = self.flaps.iter().find(|flap| flap.finding.address == change.address);
+                let is_flap = |one: &Difference| match flap {
+                    Some(flap) => {
+                        flap.clear.iter().any(|part| part.path.overlaps(&one.path)) && !flap.mixed.contains(&one.path)
+                    }
+                    None => {
+                        change.address == *address
+                            || one.is_drift()
+                            || at(known, &change.address, &one.path).next().is_some()
+                    }
+                };
+                if let Some(real) = change.roots().filter(is_ignored).find(|one| !is_flap(one)) {
+                    return Err(Rejection::Hides(real.path.prefix(1)));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The least that `after` proves for any of the instances.
+    pub fn proof(&self, attempt: &Attempt, after: &Snapshot) -> Result<Proof, Rejection> {
+        // After an edit to its rival alone, it has to be applied once more before it can stay.
+        let is_own = |edit: &Edit| self.flaps.iter().any(|flap| flap.finding.address == edit.address);
+        if self.sight != Sight::Shown || !attempt.edits.iter().any(is_own) {
+            return Ok(Proof::Unproven);
+        }
+        let parts = self.flaps.iter().flat_map(|flap| flap.clear.iter().map(move |part| (flap, part)));
+        let proofs: Option<Vec<_>> = parts.map(|(flap, part)| proof(flap, part, attempt, after)).collect();
+        proofs.and_then(|proofs| proofs.into_iter().max()).ok_or(Rejection::Stands)
+    }
+
+    pub fn check_steady(&self, first: &Snapshot, second: &Snapshot) -> Result<(), Rejection> {
+        let is_steady = |flap: &Flap| {
+            let sides = first.clear.get(&flap.finding.address).zip(second.clear.get(&flap.finding.address));
+            sides.is_some_and(|(a, b)| {
+                flap.clear.iter().all(|part| part.path.find(&a.wanted) == part.path.find(&b.wanted))
+            })
+        };
+        self.flaps.iter().all(is_steady).then_some(()).ok_or(Rejection::Unsteady)
+    }
+}
+
+fn proof(flap: &Flap, part: &Part, attempt: &Attempt, after: &Snapshot) -> Option<Proof> {
+    let sides = after.clear.get(&flap.finding.address)?;
+    let is_open = |at: usize| compare::is_unknown(part.path.prefix(at).find(&sides.wanted));
+    (!(1..part.path.0.len()).any(is_open)).then_some(())?;
+    let (remote, wanted) = (part.path.find(&sides.remote), part.path.find(&sides.wanted));
+    let mut goals = [&part.remote].into_iter().chain(targets(&attempt.edits, &flap.finding.address, &part.path));
+    if remote == wanted && !flap.mixed.contains(&part.path) {
+        Some(Proof::Gone)
+    } else if flap.finding.cause == Cause::VolatileValue {
+        let is_pinned = attempt.edits.iter().all(|edit| matches!(edit.change, Change::Rewrite(..)));
+        (is_pinned && !has_unknown(wanted)).then_some(Proof::Steady)
+    } else {
+        goals.any(|goal| has_reached(goal, &part.wanted, wanted)).then_some(Proof::Agrees)
+    }
+}
+
+/// Only a document's layout may still differ, and only if that was not all that differed before.
+fn has_reached(goal: &Value, old: &Value, new: &Value) -> bool {
+    let is_only_layout = |value| compare::causes(goal, value).iter().all(|cause| *cause == Cause::DocumentFormat);
+    new == goal || (is_only_layout(new) && !is_only_layout(old))
+}
+
+fn at<'f>(known: &'f [Finding], address: &Address, path: &Path) -> impl Iterator<Item = &'f Finding> {
+    known.iter().filter(move |finding| finding.address == *address && finding.path.overlaps(path))
+}
+
+/// The values that the edits set out to give one place.
+fn targets<'e>(edits: &'e [Edit], address: &Address, path: &Path) -> impl Iterator<Item = &'e Value> {
+    edits.iter().filter(move |edit| edit.address == *address).filter_map(move |edit| match &edit.change {
+        Change::Rewrite(patch, _) => patch.target(path),
+        _ => None,
+    })
+}
+
+/// Fails if `after` does anything that `before` did not, other than what the attempts are for.
+/// `known` are all the workspace's findings, since a volatile one is new in each plan anyway.
+pub fn new_change(
+    tried: &[(&Case, &Attempt)],
+    known: &[Finding],
+    before: &Snapshot,
+    after: &Snapshot,
+) -> Result<(), Rejection> {
+    let is_meant = |address: &Address, one: &Difference| {
+        tried.iter().filter(|(case, _)| case.sight == Sight::Shown).any(|(case, attempt)| {
+            match case.flaps.iter().find(|flap| flap.finding.address == *address) {
+                Some(flap) => flap.clear.iter().any(|part| part.path.overlaps(&one.path)),
+                None => targets(&attempt.edits, address, &one.path).any(|target| *target == one.wanted.value),
+            }
+        })
+    };
+    let is_volatile =
+        |address: &Address, path: &Path| at(known, address, path).any(|finding| finding.cause == Cause::VolatileValue);
+    for change in &after.changes {
+        let address = &change.address;
+        let is_same = |old: &&observe::Change| old.address == *address && old.is_deposed == change.is_deposed;
+        let old = before.changes.iter().find(is_same);
+        let is_allowed = match (old.map(|old| old.action), change.action) {
+            (Some(old), new) if old == new => true,
+            (Some(Action::Replace), Action::Update) | (Some(_), Action::Move | Action::Import) => true,
+            (None, Action::Update) => change.roots().next().is_some(),
+            _ => false,
+        };
+        let was_planned = |new: &Difference| {
+            let olds = old.into_iter().flat_map(|old| &old.differences).filter(|old| old.path.overlaps(&new.path));
+            olds.filter(|old| old.role != Role::Computed).any(|old| {
+                old.wanted.gist == new.wanted.gist || old.is_unknown() || is_volatile(address, &old.path) || old.is_echo
+            })
+        };
+        if !is_allowed {
+            return Err(Rejection::NewChange(format!("{} {}", change.action, code(address))));
+        } else if let Some(new) = change.roots().find(|new| !was_planned(new) && !is_meant(address, new)) {
+            return Err(Rejection::NewChange(format!("change {} of {}", code(new.path.top()), code(address))));
+        }
+    }
+    Ok(())
+}

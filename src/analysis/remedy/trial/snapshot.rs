@@ -1,0 +1,49 @@
+//! One plan, as a trial compares it. It holds secrets, so it is never stored or shown.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value};
+
+use crate::analysis::observe::{Change, Observation};
+use crate::analysis::plan::{Address, Document, Entry, ReadError};
+use crate::analysis::redact::{Key, Traces, self};
+use crate::analysis::{compare};
+
+
+
+
+pub struct Snapshot {
+    pub(super) changes: Vec<Change>,
+    pub(super) clear: BTreeMap<Address, Sides>,
+    /// With fingerprints for secrets. Only these values may go into a configuration.
+    pub(super) public: BTreeMap<Address, Sides>,
+}
+
+pub(super) struct Sides {
+    pub remote: Value,
+    pub wanted: Value,
+}
+
+impl Snapshot {
+    /// Keeps the whole values of the `watched` instances, and what changes in the rest.
+    pub fn read(json: &str, watched: &BTreeSet<Address>) -> Result<Self, ReadError> {
+        let document = Document::parse(json)?;
+        let (changes, clear) = (Observation::of(&document).changes, sides(&document, watched));
+        // These fingerprints are only ever looked for, so the key need not be a secret.
+        let (redacted, _) = redact::plan(document, &Key::from_bytes([0; 32]), &Traces::default());
+        Ok(Self { changes, clear, public: sides(&redacted, watched) })
+    }
+
+    pub(super) fn change(&self, address: &Address) -> Option<&Change> {
+        self.changes.iter().find(|change| change.address == *address && !change.is_deposed)
+    }
+}
+
+fn sides(document: &Document<'_>, watched: &BTreeSet<Address>) -> BTreeMap<Address, Sides> {
+    let read = |entry: Entry<'_>| {
+        let wanted = compare::with_unknowns(entry.change("after").value(), &entry.change("after_unknown").value());
+        (entry.address(), Sides { remote: entry.change("before").value(), wanted })
+    };
+    let is_watched = |entry: &Entry<'_>| entry.text("deposed").is_none() && watched.contains(&entry.address());
+    document.changes().filter(is_watched).map(read).collect()
+}

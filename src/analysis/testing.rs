@@ -1,0 +1,82 @@
+//! What the unit tests share.
+
+use std::path::{PathBuf};
+
+use proptest::test_runner::{Config, RngSeed};
+
+use super::classify::{Context};
+use super::explain::{Explanation};
+use super::input::{plan_json};
+use super::input::apply::{ApplyLog};
+use super::recording::{Recording, Step};
+use super::redact::{Key};
+use super::vocabulary::{Confidence};
+
+
+
+
+/// The same cases in every run.
+pub fn seeded() -> Config {
+    Config { cases: 128, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+}
+
+/// The folders of `tests/histories` that hold a recording, by their path from there.
+pub fn recordings() -> Vec<String> {
+    let files =
+        walkdir::WalkDir::new(histories()).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
+    let name = |file: PathBuf| file.parent().unwrap().strip_prefix(histories()).unwrap().display().to_string();
+    let names: Vec<_> = files.filter(|file| file.ends_with("history.json")).map(name).collect();
+    assert!(!names.is_empty());
+    names
+}
+
+pub fn histories() -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/histories")
+}
+
+pub fn explanation() -> Explanation {
+    Explanation::new(Key::from_secret("a key for tests"), 1_700_000_000)
+}
+
+pub fn read(recording: &str, file: &str) -> String {
+    std::fs::read_to_string(histories().join(recording).join(file)).unwrap()
+}
+
+pub fn context_of(step: &Step) -> Context {
+    let providers = step.providers().map(|(source, version)| (source.into(), version.into())).collect();
+    Context { mode: Some(step.mode()), commit: Some(step.commit.clone()), providers, ..Context::default() }
+}
+
+/// A recording's plans and applies, classified.
+pub fn replayed(recording: &str) -> Explanation {
+    replay(recording, false, |_, _| {})
+}
+
+/// `after_plan` sees each step before its apply. A team that `accepts` does so once for each confirmed problem.
+pub fn replay(recording: &str, accepts: bool, mut after_plan: impl FnMut(&Step, &Explanation)) -> Explanation {
+    let Recording { steps } = serde_json::from_str(&read(recording, "history.json")).unwrap();
+    let mut explanation = explanation();
+    for step in &steps {
+        // Only what a failed plan printed says why it failed.
+        let json = read(recording, &step.plan);
+        let text = if json.contains(r#""errored":true"#) {
+            read(recording, &step.plan.replace(".json", ".txt"))
+        } else {
+            json
+        };
+        let (json, context) = (plan_json(&text).unwrap(), context_of(step));
+        match step.pull_request {
+            Some(_) => explanation.add_speculative_plan(&step.plan, &step.workspace, &json, context).unwrap(),
+            None => explanation.add_plan(&step.plan, &step.workspace, &json, None, context).unwrap(),
+        }
+        after_plan(step, &explanation);
+        if let Some(apply) = &step.apply {
+            explanation.add_apply(&step.workspace, apply.status, ApplyLog::read(&read(recording, &apply.log))).unwrap();
+        }
+        if accepts {
+            explanation
+                .accept(&step.workspace, |finding| finding.active && finding.confidence == Confidence::Confirmed);
+        }
+    }
+    explanation
+}

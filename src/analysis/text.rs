@@ -1,0 +1,88 @@
+//! Small helpers for sentences.
+
+use std::borrow::{Cow};
+
+
+pub fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().map(|first| first.to_uppercase().chain(letters).collect()).unwrap_or_default()
+}
+
+/// "1 plan", "2 plans", "2 applies".
+pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    match (count.try_into().unwrap_or(0), noun.strip_suffix("ly")) {
+        (1, _) => format!("1 {noun}"),
+        (count, Some(stem)) => format!("{count} {stem}lies"),
+        (count, None) => format!("{count} {noun}s"),
+    }
+}
+
+/// "once", "twice", "3 times".
+pub fn times(count: u32) -> String {
+    match count {
+        1 => "once".into(),
+        2 => "twice".into(),
+        _ => format!("{count} times"),
+    }
+}
+
+/// "a", "a and b", "a, b and c".
+pub fn listed(items: &[String]) -> String {
+    match items {
+        [] => String::new(),
+        [only] => only.clone(),
+        [rest @ .., last] => format!("{} and {last}", rest.join(", ")),
+    }
+}
+
+/// At most `limit` characters, with an ellipsis where some were cut.
+pub fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}…", &text[..end]).into(),
+        None => text.into(),
+    }
+}
+
+/// Writes control and direction characters as escapes, so that others' text cannot steer a
+/// terminal or break a database.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_invisible) {
+        return text.into();
+    }
+    let escape = |c: char| if is_invisible(c) { c.escape_default().to_string() } else { c.into() };
+    text.chars().map(escape).collect::<String>().into()
+}
+
+pub fn is_invisible(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+}
+
+/// Others' text as a code span in one of our sentences. It cannot end the span early.
+pub fn code(text: impl std::fmt::Display) -> String {
+    format!("`{}`", printable(&shortened(&text.to_string(), 160)).replace('`', "'"))
+}
+
+/// Others' text on one line of Markdown, where it makes no link, mention, tag or emphasis.
+pub fn markdown_text(text: &str) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let escape = |c: char| match c {
+        '<' => "&lt;".into(),
+        '&' => "&amp;".into(),
+        // Forges find mentions even behind a backslash.
+        '@' => "@\u{200d}".into(),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '>' | '$' => format!("\\{c}"),
+        _ => c.to_string(),
+    };
+    printable(&line).chars().map(escape).collect()
+}
+
+/// Declares a regular expression that is compiled on first use.
+macro_rules! regex {
+    ($pattern:expr) => {{
+        static COMPILED: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("a valid pattern"));
+        &*COMPILED
+    }};
+}
+pub(crate) use regex;

@@ -1,0 +1,214 @@
+//! The words that the code, the API, the pages and the manual share.
+
+/// Declares an enum whose variants are written in snake case everywhere outside Rust.
+macro_rules! words {
+    ($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $variant:ident $(= $word:literal)?),+ $(,)? }) => {
+        $(#[$doc])*
+        #[derive(
+            Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash,
+            serde::Serialize, serde::Deserialize, utoipa::ToSchema,
+            strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray,
+        )]
+        #[serde(rename_all = "snake_case")]
+        #[strum(serialize_all = "snake_case")]
+        pub enum $name {
+            $($(#[$about])* $(#[serde(rename = $word)] #[strum(serialize = $word)])? $variant),+
+        }
+
+        #[allow(dead_code, reason = "not every word is listed or stored")]
+        impl $name {
+            pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
+
+            pub fn as_str(self) -> &'static str {
+                self.into()
+            }
+
+            /// The word as a heading: `side_effect` becomes "Side effect".
+            pub fn label(self) -> String {
+                $crate::analysis::text::capitalised(&self.as_str().replace('_', " "))
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = strum::ParseError;
+
+            fn try_from(word: String) -> std::result::Result<Self, Self::Error> {
+                word.parse()
+            }
+        }
+    };
+}
+pub(crate) use words;
+
+words! {
+    /// How a finding behaves over time.
+    Pattern { Phantom, Oscillating, SideEffect, Perpetual, Recurring }
+}
+
+words! {
+    /// Why a finding happens. Listed from the most harmless to the least.
+    Cause {
+        DocumentFormat,
+        NullVsEmpty,
+        Whitespace,
+        Ordering,
+        LetterCase,
+        Escaping,
+        Representation,
+        AlwaysUnknown,
+        ServerDefault,
+        Unexplained,
+        NotPersisted,
+        VolatileValue,
+        ExternalWriter,
+        InconsistentApply,
+        ReadFailure,
+        CompetingOwner,
+    }
+}
+
+#[derive(PartialEq)]
+enum Nature {
+    Spelling,
+    Harmless,
+    OtherValue,
+    Circumstance,
+}
+
+impl Cause {
+    /// Both sides are one value, written in two ways.
+    pub fn is_spelling(self) -> bool {
+        self.nature() == Nature::Spelling
+    }
+
+    /// A difference with this cause can be proven to be noise. Any other must be accepted.
+    pub fn is_harmless(self) -> bool {
+        matches!(self.nature(), Nature::Spelling | Nature::Harmless)
+    }
+
+    /// The history shows it, where the two values alone would not.
+    pub fn is_circumstance(self) -> bool {
+        self.nature() == Nature::Circumstance
+    }
+
+    fn nature(self) -> Nature {
+        match self {
+            Self::DocumentFormat
+            | Self::NullVsEmpty
+            | Self::Whitespace
+            | Self::Ordering
+            | Self::LetterCase
+            | Self::Escaping
+            | Self::Representation => Nature::Spelling,
+            Self::AlwaysUnknown | Self::ServerDefault => Nature::Harmless,
+            Self::Unexplained | Self::NotPersisted => Nature::OtherValue,
+            Self::VolatileValue
+            | Self::ExternalWriter
+            | Self::InconsistentApply
+            | Self::ReadFailure
+            | Self::CompetingOwner => Nature::Circumstance,
+        }
+    }
+
+    /// The fault lies with one configuration, not with the provider.
+    pub fn is_local(self) -> bool {
+        matches!(self, Self::ExternalWriter | Self::VolatileValue | Self::CompetingOwner)
+    }
+}
+
+words! {
+    /// Whether the history proves a finding.
+    Confidence { Suspected, Confirmed }
+}
+
+words! {
+    /// What a workaround does to the configuration.
+    FixKind {
+        MatchRemote,
+        NormalizeExpression,
+        IgnoreChanges,
+        SingleOwner,
+        StabilizeInput,
+        Guard,
+        UpgradeProvider,
+    }
+}
+
+words! {
+    /// Whether one planned change matters.
+    Class { Hazard, Real, Noise }
+}
+
+words! {
+    /// Why a difference is in a plan. A change has the first of these that one of its attributes has.
+    #[derive(Default)]
+    ChangeOrigin {
+        /// Something outside Terraform changed the object, and no finding explains that.
+        Drift,
+        /// The configuration, a variable or an input changed.
+        Edit,
+        /// The evidence does not show why.
+        #[default]
+        Unknown,
+        /// A finding explains it, whether or not it is folded.
+        Flap,
+        /// Other changes bring it about.
+        Consequence,
+    }
+}
+
+words! {
+    /// Whether a plan matters: the first of these that fits.
+    Verdict { Hazard, Errored, Changes, Noise, Clean }
+}
+
+words! {
+    /// The options a plan was made with.
+    Mode { Normal, Targeted, RefreshOnly = "refresh-only", NoRefresh = "no-refresh", Destroy }
+}
+
+impl Mode {
+    /// The plan compared the configuration with freshly read values.
+    pub fn compares(self) -> bool {
+        matches!(self, Self::Normal | Self::Targeted)
+    }
+}
+
+words! {
+    /// What a plan does to one address.
+    Action {
+        Create,
+        Update,
+        Delete,
+        Replace,
+        Move,
+        Import,
+        Forget,
+        /// A provider action, or anything newer than this version knows.
+        Invoke,
+        /// Put off to a later plan.
+        Defer,
+    }
+}
+
+impl Action {
+    pub fn destroys(self) -> bool {
+        matches!(self, Self::Delete | Self::Replace)
+    }
+}
+
+words! {
+    /// How an apply ended.
+    ApplyStatus { Ok, Failed }
+}
+
+words! {
+    /// The worst that a finding does. Listed from the least harm to the most.
+    Harm { Cosmetic, Unsettled, BreaksApplies, UndoesAnApply, Destroys }
+}
+
+words! {
+    /// What a person or a token may do. `ci` is for tokens alone: it posts to and reads the
+    /// workspaces under one prefix.
+    Role { Ci, Viewer, Member, Administrator }
+}

@@ -1,0 +1,154 @@
+//! The server, as the client commands reach it.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context};
+use reqwest::{Method, RequestBuilder, StatusCode, header};
+use serde::de::{DeserializeOwned};
+use url::{Url};
+
+use crate::analysis::text::{printable};
+use crate::server::web::api::{List};
+
+
+
+
+const TRIES: u32 = 5;
+
+#[derive(Clone, clap::Args)]
+pub struct ServerArgs {
+    /// The server, such as https://driftline.example.com. The token comes from DRIFTLINE_TOKEN
+    #[arg(long, env = "DRIFTLINE_URL", value_name = "URL")]
+    pub server: Option<String>,
+    /// The workspace, such as prod/eu/network
+    #[arg(long, env = "DRIFTLINE_WORKSPACE", value_name = "NAME")]
+    pub workspace: Option<String>,
+    /// How long one request may take, with all its retries
+    #[arg(long, env = "DRIFTLINE_TIMEOUT", value_name = "SECONDS", default_value = "120", value_parser = seconds)]
+    pub timeout: Duration,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = given(Some(text)).unwrap_or("120").parse().ok().filter(|seconds| (1..=86_400).contains(seconds));
+    seconds.map(Duration::from_secs).ok_or("give a whole number of seconds, from 1 to 86400")
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// It may work later.
+    #[error("the server could not be reached: {0}")]
+    Unreachable(String),
+    #[error("the server answered {}: {detail}", status.as_u16())]
+    Refused { status: StatusCode, detail: String },
+    #[error("the answer is not Driftline's. Check that DRIFTLINE_URL is the server's own address")]
+    Foreign,
+}
+
+#[derive(Clone)]
+pub struct Client {
+    http: reqwest::Client,
+    base: Url,
+    token: String,
+    pub timeout: Duration,
+}
+
+/// An unset CI variable arrives as an empty one.
+pub fn given(text: Option<&str>) -> Option<&str> {
+    text.map(str::trim).filter(|text| !text.is_empty())
+}
+
+impl ServerArgs {
+    pub fn workspace(&self) -> anyhow::Result<&str> {
+        given(self.workspace.as_deref()).context("no workspace is named. Give --workspace, or set DRIFTLINE_WORKSPACE")
+    }
+
+    pub fn client(&self) -> anyhow::Result<Client> {
+        let server =
+            given(self.server.as_deref()).context("no server is named. Give --server, or set DRIFTLINE_URL")?;
+        let base = Url::parse(server).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let token = std::env::var("DRIFTLINE_TOKEN").ok();
+        let is_sendable = token.as_ref().is_none_or(|token| !token.trim().contains(char::is_control));
+        anyhow::ensure!(is_sendable, "DRIFTLINE_TOKEN holds a line break or a control character. Set it again");
+        Ok(Client {
+            base: base.context("the server's address is not a URL. Write it like https://driftline.example.com")?,
+            token: given(token.as_deref())
+                .context("DRIFTLINE_TOKEN is not set. Make a token in Settings, or with `driftline token create`")?
+                .into(),
+            http: reqwest::Client::builder()
+                .user_agent(concat!("driftline/", env!("CARGO_PKG_VERSION")))
+                .redirect(reqwest::redirect::Policy::none())
+                .connect_timeout(Duration::from_secs(10))
+                .build()?,
+            timeout: self.timeout,
+        })
+    }
+}
+
+impl Client {
+    /// `path` is under `/api/v1/`.
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        let url = format!("{}/api/v1/{path}", self.base.as_str().trim_end_matches('/'));
+        self.http.request(method, url).bearer_auth(&self.token)
+    }
+
+    /// Sends a request that is safe to repeat, and repeats it while the server is away or busy.
+    pub async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<(StatusCode, T), Error> {
+        let (deadline, mut tries) = (Instant::now() + self.timeout, 0);
+        let time_left = || deadline.saturating_duration_since(Instant::now());
+        loop {
+            tries += 1;
+            let (error, asked) =
+                match attempt(request.try_clone().expect("the body is in memory").timeout(time_left())).await {
+                    Ok(answer) => return Ok(answer),
+                    Err(failure) => failure,
+                };
+            let wait = asked.unwrap_or(Duration::from_millis(125 << tries.min(TRIES)));
+            // A server that says when to come back is alive, so only the deadline ends those tries.
+            let may_retry = (tries < TRIES || asked.is_some_and(|wait| !wait.is_zero())) && wait < time_left();
+            if !may_retry || !matches!(error, Error::Unreachable(_)) {
+                return Err(error);
+            }
+            tokio::time::sleep(wait).await;
+        }
+    }
+
+    /// Every page of a list.
+    pub async fn list<T: DeserializeOwned>(&self, path: &str, query: &[(&str, &str)]) -> Result<Vec<T>, Error> {
+        let (mut items, mut cursor) = (Vec::new(), String::new());
+        loop {
+            let request = self.request(Method::GET, path).query(query).query(&[("cursor", &cursor)]);
+            let (_, page): (_, List<T>) = self.send(request).await?;
+            items.extend(page.items);
+            match page.next {
+                Some(next) => cursor = next,
+                None => return Ok(items),
+            }
+        }
+    }
+}
+
+/// A failure comes with how long the server asked to be left alone.
+async fn attempt<T: DeserializeOwned>(request: RequestBuilder) -> Result<(StatusCode, T), (Error, Option<Duration>)> {
+    let away = |error: reqwest::Error| {
+        (Error::Unreachable(anyhow::Error::from(error.without_url()).root_cause().to_string()), None)
+    };
+    let response = request.send().await.map_err(away)?;
+    let status = response.status();
+    let asked = response.headers().get(header::RETRY_AFTER).and_then(|wait| retry_after(wait.to_str().ok()?));
+    let body = response.bytes().await.map_err(away)?;
+    if status.is_success() {
+        return serde_json::from_slice(&body).map(|value| (status, value)).map_err(|_| (Error::Foreign, None));
+    }
+    let problem: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
+    let detail = printable(problem["detail"].as_str().or(status.canonical_reason()).unwrap_or_default()).into_owned();
+    if matches!(status.as_u16(), 408 | 429 | 500 | 502..=504) {
+        return Err((Error::Unreachable(format!("{}: {detail}", status.as_u16())), asked));
+    }
+    Err((Error::Refused { status, detail }, None))
+}
+
+/// A number of seconds, or a date.
+fn retry_after(text: &str) -> Option<Duration> {
+    let until = || Some(chrono::DateTime::parse_from_rfc2822(text).ok()?.timestamp() - crate::clock::now());
+    text.parse().ok().or_else(until).map(|seconds: i64| Duration::from_secs(seconds.max(0).unsigned_abs()))
+}

@@ -1,0 +1,207 @@
+//! What a command line asks of Terraform, OpenTofu or Terragrunt.
+
+use std::ffi::{OsString};
+use std::path::{Path, PathBuf};
+use std::process::{Stdio};
+
+use anyhow::{Context};
+
+use crate::analysis::text::{regex};
+use crate::analysis::vocabulary::{Mode};
+use crate::client::pipeline::saved::{Saved};
+use crate::client::pipeline::{Environment};
+use crate::client::push::entry::{Plan};
+
+
+
+
+/// What follows one of these is no command, even if it is a file named `plan`.
+const OTHER_COMMANDS: [&str; 9] = ["init", "show", "workspace", "state", "import", "output", "fmt", "validate", "test"];
+
+/// The flags whose value may be the next word.
+const TAKE_A_VALUE: &str = r"^(out|var|var-file|(target|exclude)(-file)?|replace|invoke|state|state-out|backup|parallelism|lock-timeout|generate-config-out|json-into|chdir|(terragrunt-)?(working-dir|json-out-dir|out-dir|config|source|download-dir|log-level|log-format|tf-path|iam-assume-role|feature|filter|queue-(in|ex)clude-dir))$";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verb {
+    Plan,
+    /// `destroy` too.
+    Apply,
+}
+
+#[derive(Debug)]
+pub struct Invocation<'a> {
+    /// The program and all that comes before the verb.
+    head: &'a [OsString],
+    pub verb: Verb,
+    pub folder: PathBuf,
+    /// The saved plan that it writes or applies, from `folder`.
+    pub file: Option<PathBuf>,
+    /// `None` where it applies a plan that was made earlier.
+    pub mode: Option<Mode>,
+    pub is_terragrunt: bool,
+    pub has_many_units: bool,
+    /// Terragrunt's `--json-out-dir`.
+    pub json_folder: Option<PathBuf>,
+    has_detailed_exit_code: bool,
+}
+
+/// Flags without their dashes, each with its value, and the last word that is neither.
+#[derive(Default)]
+struct Flags {
+    all: Vec<(String, String)>,
+    operand: Option<String>,
+}
+
+impl Flags {
+    fn add(&mut self, words: impl IntoIterator<Item = String>) {
+        let mut words = words.into_iter();
+        self.operand = None;
+        while let Some(word) = words.next() {
+            let name = word.trim_start_matches('-');
+            match name.split_once('=') {
+                _ if name == word => self.operand = Some(word),
+                Some((name, value)) => self.all.push((name.into(), value.into())),
+                None if regex!(TAKE_A_VALUE).is_match(name) => {
+                    self.all.push((name.into(), words.next().unwrap_or_default()))
+                }
+                None => self.all.push((name.into(), "true".into())),
+            }
+        }
+    }
+
+    fn get(&self, names: &[&str]) -> Option<&str> {
+        let is_wanted = |name: &str| names.contains(&name.trim_start_matches("terragrunt-"));
+        self.all.iter().rfind(|(name, _)| is_wanted(name)).map(|(_, value)| value.as_str())
+    }
+
+    fn is_on(&self, names: &[&str]) -> bool {
+        self.get(names).is_some_and(|value| !is_off(value))
+    }
+}
+
+fn is_off(value: &str) -> bool {
+    regex!("^(?i:false|f|0)$").is_match(value)
+}
+
+impl<'a> Invocation<'a> {
+    /// `None` for a command that neither plans nor applies.
+    pub fn of(command: &'a [OsString], env: &Environment) -> Option<Self> {
+        let words: Vec<_> = command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        let is_command =
+            |word: &String| ["plan", "apply", "destroy"].iter().chain(&OTHER_COMMANDS).any(|name| name == word);
+        let at = 1 + words.iter().skip(1).position(is_command)?;
+        let verb = match words[at].as_str() {
+            "plan" => Verb::Plan,
+            "apply" | "destroy" => Verb::Apply,
+            _ => return None,
+        };
+        let mut flags = Flags::default();
+        flags.add(words[1..at].iter().cloned());
+        for added in ["TF_CLI_ARGS", &format!("TF_CLI_ARGS_{}", words[at])].into_iter().filter_map(|name| env.get(name))
+        {
+            let word = regex!(r#"(?:[^\s"']|"[^"]*"|'[^']*')+"#);
+            flags.add(word.find_iter(&added).map(|word| word.as_str().replace(['"', '\''], "")));
+        }
+        flags.add(words[at + 1..].iter().cloned());
+        if flags.is_on(&["help", "h", "version"]) {
+            return None;
+        }
+
+        let is_terragrunt = words[..at].iter().any(|word| regex!(r"(^|/)terragrunt[^/]*$").is_match(word));
+        let setting =
+            |flag, variable| flags.get(&[flag]).map(String::from).or(env.get(variable).filter(|_| is_terragrunt));
+        let has_many_units = is_terragrunt
+            && (flags.is_on(&["all", "a", "graph", "filter", "filter-affected"])
+                || env.is("TG_ALL", "true")
+                || words[..at].iter().any(|word| ["run-all", "stack"].contains(&word.as_str())));
+        let file = if verb == Verb::Plan { flags.get(&["out"]) } else { flags.operand.as_deref() };
+        let is_made_now = verb == Verb::Plan || (file.is_none() && setting("out-dir", "TG_OUT_DIR").is_none());
+        let folder = flags.get(&["chdir"]).map(String::from).or(setting("working-dir", "TG_WORKING_DIR"));
+        let folder = PathBuf::from(folder.as_deref().unwrap_or("."));
+        Some(Self {
+            head: &command[..at],
+            verb,
+            file: file.filter(|_| !has_many_units).map(PathBuf::from),
+            mode: is_made_now.then(|| mode(&words[at], &flags)),
+            json_folder: setting("json-out-dir", "TG_JSON_OUT_DIR")
+                .filter(|_| has_many_units)
+                .map(|path| folder.join(path)),
+            has_detailed_exit_code: flags.is_on(&["detailed-exitcode"]),
+            folder,
+            is_terragrunt,
+            has_many_units,
+        })
+    }
+
+    pub fn has_succeeded(&self, code: u8) -> bool {
+        code == 0 || (code == 2 && self.has_detailed_exit_code)
+    }
+
+    /// Reads a saved plan with the same program, and through the same wrappers.
+    pub async fn show(&self, file: &Path) -> anyhow::Result<Plan> {
+        let mut command = tokio::process::Command::new(&self.head[0]);
+        command.args(&self.head[1..]).args(["show", "-json"]).arg(file).stdin(Stdio::null()).kill_on_drop(true);
+        // Flags that are meant for `plan` and `apply` would stop `show`.
+        command.env_remove("TF_CLI_ARGS");
+        if self.is_terragrunt {
+            command.env("TG_WORKING_DIR", &self.folder);
+        }
+        let failed = || format!("`show -json` could not read {}", file.display());
+        let output = command.output().await.with_context(failed)?;
+        anyhow::ensure!(output.status.success(), failed());
+        let saved = Saved::open(&self.folder.join(file)).unwrap_or_default();
+        Ok(Plan { saved, ..Plan::of_output(&output.stdout).with_context(failed)? })
+    }
+}
+
+fn mode(verb: &str, flags: &Flags) -> Mode {
+    if verb == "destroy" || flags.is_on(&["destroy"]) {
+        Mode::Destroy
+    } else if flags.is_on(&["refresh-only"]) {
+        Mode::RefreshOnly
+    } else if flags.get(&["refresh"]).is_some_and(is_off) {
+        Mode::NoRefresh
+    } else if flags.get(&["target", "exclude", "target-file", "exclude-file", "invoke"]).is_some() {
+        Mode::Targeted
+    } else {
+        Mode::Normal
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// As `verb folder file mode`, and `*` for many units.
+    fn read(line: &str, variables: &[(&str, &str)]) -> Option<String> {
+        let command: Vec<_> = line.split(' ').map(OsString::from).collect();
+        let one = Invocation::of(&command, &variables.iter().copied().collect())?;
+        let (file, mode) = (one.file.unwrap_or("-".into()), one.mode.map_or("-", Mode::as_str));
+        let many = if one.has_many_units { " *" } else { "" };
+        Some(format!("{:?} {} {} {mode}{many}", one.verb, one.folder.display(), file.display()))
+    }
+
+    #[test]
+    fn a_command_line_is_read_as_terraform_reads_it() {
+        for (line, expected) in [
+            ("terraform -chdir=net plan -out plan -var a=b", "Plan net plan normal"),
+            ("tofu plan --refresh=false -target=a.b", "Plan . - no-refresh"),
+            ("tofu plan -destroy=false -exclude a.b", "Plan . - targeted"),
+            ("terraform apply -auto-approve -var-file prod.tfvars", "Apply . - normal"),
+            ("terraform apply -no-color plan", "Apply . plan -"),
+            ("terraform destroy", "Apply . - destroy"),
+            ("vault-run --role ci -- terraform plan -refresh-only", "Plan . - refresh-only"),
+            ("terragrunt run --all --working-dir live -- plan -out=p", "Plan live - normal *"),
+            ("terragrunt apply --all --out-dir plans", "Apply . - - *"),
+        ] {
+            assert_eq!(read(line, &[]).unwrap(), expected, "{line}");
+        }
+        for line in ["terraform show plan", "terraform plan -help", "terraform version", "plan"] {
+            assert_eq!(read(line, &[]), None, "{line}");
+        }
+        assert_eq!(
+            read("tofu plan", &[("TF_CLI_ARGS_plan", "-out='a b' -refresh=0")]).unwrap(),
+            "Plan . a b no-refresh"
+        );
+    }
+}

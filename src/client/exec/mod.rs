@@ -1,0 +1,144 @@
+//! `driftline exec`: runs a command as it is, and reports what it planned and applied.
+
+mod child;
+mod invocation;
+mod reading;
+mod tee;
+
+use std::ffi::{OsString};
+use std::process::{ExitCode};
+
+use anyhow::{Context};
+use chrono::{Utc};
+
+use self::child::{Ended};
+use self::invocation::{Invocation, Verb};
+use super::pipeline::{Environment, Job};
+use super::push::entry::{Entry, Plan};
+use super::push::names::{Names};
+use super::push::options::{Options};
+use super::push::outcome::{Outcome, self};
+use super::push::poster::{Poster};
+use super::push::{announce, files};
+use super::{report};
+
+
+
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Such as: terraform plan -out=tfplan. OpenTofu and Terragrunt work too
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    options: Options,
+}
+
+struct Reporter<'a> {
+    invocation: Invocation<'a>,
+    options: &'a Options,
+    env: Environment,
+    poster: Poster,
+    names: Names,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let (env, gate) = (Environment::current(), args.options.gate);
+    let reporter =
+        match Invocation::of(&args.command, &env).map(|invocation| Reporter::new(invocation, &args.options, env)) {
+            Some(Ok(reporter)) => reporter,
+            Some(Err(error)) if gate => return Err(error),
+            Some(Err(error)) => {
+                report::warn(error.context("nothing will be reported"));
+                return Ok(child::replace_self(&args.command).into());
+            }
+            None if gate => anyhow::bail!("--gate is for `plan`, `apply` and `destroy`"),
+            None => return Ok(child::replace_self(&args.command).into()),
+        };
+
+    let saved = reporter.plan_to_apply().await;
+    if gate && reporter.invocation.verb == Verb::Apply {
+        let plan = saved.as_ref().map_err(|error| anyhow::anyhow!("{error:#}"))?.clone();
+        let plan =
+            plan.context("--gate can stop an apply only if it has one saved plan. Make that with `plan -out`")?;
+        let outcomes = reporter.post(vec![Entry::of(plan)]).await?;
+        if let code @ (outcome::FAILED | outcome::HAZARD) = outcome::conclude(&outcomes, true) {
+            report::tell(&format!("{}driftline: nothing was applied\n", outcomes[0].text()));
+            return Ok(code.into());
+        }
+    }
+    let saved = saved.unwrap_or_else(|error| {
+        report::warn(error);
+        None
+    });
+
+    let started = Utc::now();
+    let (ended, mut signals) = match child::run(&args.command).await {
+        Ok(ran) => ran,
+        Err(error) => return Ok(child::not_started(&args.command, &error).into()),
+    };
+    let reporting = async {
+        let entries = reading::entries(&reporter.invocation, saved, &ended, started).await?;
+        let outcomes = reporter.post(entries).await?;
+        report::tell(&outcomes.iter().map(Outcome::text).collect::<String>());
+        let code = reporter.conclude(&outcomes, &ended);
+        announce(&reporter.poster, &outcomes, reporter.options, &reporter.env).await;
+        anyhow::Ok(code)
+    };
+    let reported = tokio::select! {
+        reported = reporting => reported,
+        _ = signals.next() => Err(anyhow::anyhow!("it was interrupted")),
+    };
+    Ok(ExitCode::from(reported.unwrap_or_else(|error| {
+        report::warn(error.context("the run was not reported"));
+        if reporter.is_gated(&ended) { outcome::FAILED } else { ended.code }
+    })))
+}
+
+impl<'a> Reporter<'a> {
+    fn new(invocation: Invocation<'a>, options: &'a Options, env: Environment) -> anyhow::Result<Self> {
+        let mut poster = options.poster(Job::in_ci(&env).unwrap_or_else(Job::in_checkout))?;
+        poster.mode = poster.mode.or(invocation.mode);
+        let names = Names::new(&options.server, &poster.job, &invocation.folder);
+        let reporter = Self { invocation, options, env, poster, names };
+        reporter.workspace(None)?;
+        Ok(reporter)
+    }
+
+    /// Under Terragrunt a directory is one state, so it can name its workspace.
+    fn workspace(&self, unit: Option<&str>) -> anyhow::Result<String> {
+        match self.names.of(unit) {
+            _ if self.invocation.has_many_units => Ok(self.names.of_unit(unit.unwrap_or(".").as_ref())),
+            Err(_) if self.invocation.is_terragrunt => Ok(self.names.of_unit(".".as_ref())),
+            named => named,
+        }
+    }
+
+    /// It is read before the apply, after which older versions call it stale.
+    async fn plan_to_apply(&self) -> anyhow::Result<Option<Plan>> {
+        let Some(file) = self.invocation.file.as_ref().filter(|_| self.invocation.verb == Verb::Apply) else {
+            return Ok(None);
+        };
+        let plan = self.invocation.show(file).await?;
+        let files = files::module_digest(&plan, &self.invocation.folder.join(file), Job::in_ci(&self.env).is_some());
+        Ok(Some(Plan { may_be_known: true, files, ..plan }))
+    }
+
+    async fn post(&self, entries: Vec<Entry>) -> anyhow::Result<Vec<Outcome>> {
+        self.poster.post_all(entries, |unit| self.workspace(unit)).await
+    }
+
+    /// The gate takes the place of `-detailed-exitcode`, but a command that failed has still failed.
+    fn is_gated(&self, ended: &Ended) -> bool {
+        self.options.gate && self.invocation.verb == Verb::Plan && self.invocation.has_succeeded(ended.code)
+    }
+
+    fn conclude(&self, outcomes: &[Outcome], ended: &Ended) -> u8 {
+        if self.options.gate && self.invocation.verb == Verb::Plan {
+            let code = outcome::conclude(outcomes, true);
+            return if self.is_gated(ended) || code == outcome::HAZARD { code } else { ended.code };
+        }
+        outcome::complain(outcomes, |_| false);
+        ended.code
+    }
+}

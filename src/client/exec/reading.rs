@@ -1,0 +1,146 @@
+//! What a command planned and applied, from its files where it left any, and else from its output.
+
+use std::path::{Path};
+
+use chrono::{DateTime, SubsecRound, Utc};
+
+use crate::analysis::input::apply::{ApplyLog};
+use crate::analysis::plan::{Document, EXTENSION, Extension, ReadError};
+use crate::analysis::vocabulary::{ApplyStatus};
+use crate::client::pipeline::{saved};
+use crate::client::push::entry::{Apply, Entry, Plan, self};
+use crate::client::push::{files, folder};
+use crate::client::{report};
+use super::child::{Ended};
+use super::invocation::{Invocation, Verb};
+
+
+
+
+/// `saved` is the plan that it was given to apply.
+pub async fn entries(
+    invocation: &Invocation<'_>,
+    saved: Option<Plan>,
+    ended: &Ended,
+    started: DateTime<Utc>,
+) -> anyhow::Result<Vec<Entry>> {
+    let reading = Reading {
+        invocation,
+        output: &ended.output,
+        has_succeeded: invocation.has_succeeded(ended.code),
+        started: started.trunc_subsecs(0),
+    };
+    let mut entries = match (&invocation.file, invocation.verb) {
+        _ if invocation.has_many_units => reading.units()?,
+        (Some(_), Verb::Apply) => vec![reading.saved_apply(saved)?],
+        (Some(file), Verb::Plan) => match reading.saved_plan(file).await? {
+            Some(plan) => vec![Entry::of(plan)],
+            None => reading.printed()?,
+        },
+        (None, _) => reading.printed()?,
+    };
+    for entry in &mut entries {
+        if let Some(Ok(plan)) = &mut entry.plan {
+            plan.at = plan.at.or(Some(reading.started));
+            let folder = invocation.folder.join(entry.unit.as_deref().unwrap_or("."));
+            if !plan.may_be_known && folder.is_dir() {
+                plan.files = files::planned_module_digest(&folder);
+            }
+            if plan.saved.providers.is_empty() {
+                let lock = folder.join(".terraform.lock.hcl");
+                plan.saved.providers = saved::providers(&std::fs::read_to_string(lock).unwrap_or_default());
+            }
+        }
+        entry.apply.iter_mut().for_each(|apply| apply.at = apply.at.or(Some(ended.at)));
+    }
+    Ok(entries)
+}
+
+struct Reading<'a> {
+    invocation: &'a Invocation<'a>,
+    output: &'a str,
+    has_succeeded: bool,
+    started: DateTime<Utc>,
+}
+
+impl Reading<'_> {
+    fn apply(&self, log: ApplyLog) -> Apply {
+        Apply { status: Some(if self.has_succeeded { ApplyStatus::Ok } else { ApplyStatus::Failed }), ..Apply::of(log) }
+    }
+
+    /// A stale plan is no news. Where the plan could not be read, its run is found by the commit.
+    fn saved_apply(&self, saved: Option<Plan>) -> anyhow::Result<Entry> {
+        let log = ApplyLog::read(self.output);
+        let is_applied = !log.cancelled && (saved.is_some() || self.has_succeeded || !log.resources.is_empty());
+        anyhow::ensure!(is_applied || log.cancelled, "the apply failed before it began");
+        Ok(Entry { unit: None, plan: saved.filter(|_| is_applied).map(Ok), apply: Some(self.apply(log)) })
+    }
+
+    async fn saved_plan(&self, file: &Path) -> Result<Option<Plan>, ReadError> {
+        match self.invocation.show(file).await {
+            Ok(plan) if self.has_succeeded => return Ok(Some(plan)),
+            // After a failure, the file may be one that an earlier plan left.
+            Ok(plan) if plan.is_errored && plan.at >= Some(self.started) => {
+                return with_errors(plan, self.output).map(Some);
+            }
+            Err(error) if self.has_succeeded => report::warn(error.context("the printed plan is read instead")),
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    fn printed(&self) -> anyhow::Result<Vec<Entry>> {
+        let mut entries = entry::of_log(self.output);
+        entries.iter_mut().for_each(|entry| entry.unit = None);
+        // The stream of `apply -json` has no values, and its apply belongs to no plan that was posted.
+        let is_stream = self.output.contains("\"@level\"") && entries.iter().any(|entry| entry.plan.is_none());
+        anyhow::ensure!(!is_stream, ReadError::Stream);
+        let Some(last) = entries.last_mut() else { anyhow::bail!("the command printed no plan") };
+        if self.invocation.verb == Verb::Apply {
+            // An apply can fail before it names a resource.
+            let is_planned = matches!(&last.plan, Some(Ok(plan)) if !plan.is_errored);
+            let errors_alone = || Some(ApplyLog::read(self.output)).filter(|log| is_planned && !log.is_empty());
+            last.apply = last.apply.take().map(|apply| apply.log).or_else(errors_alone).map(|log| self.apply(log));
+        }
+        Ok(entries)
+    }
+
+    /// The exit code is that of all units together, so only its own log says how each apply ended.
+    fn units(&self) -> anyhow::Result<Vec<Entry>> {
+        let mut entries = entry::of_log(self.output);
+        if let Some(folder) = self.invocation.json_folder.as_ref().filter(|_| self.invocation.verb == Verb::Plan) {
+            take_json_plans(folder, self.started, &mut entries)?;
+        }
+        let unnamed = entries.iter().filter(|entry| entry.unit.is_none()).count();
+        let is_own_unit = unnamed == 1 && self.invocation.folder.join("terragrunt.hcl").is_file();
+        entries.retain(|entry| entry.unit.is_some() || is_own_unit);
+        let remedy = "Keep Terragrunt's prefixes, or give --json-out-dir";
+        anyhow::ensure!(!entries.is_empty(), "no unit's output could be told apart. {remedy}");
+        Ok(entries)
+    }
+}
+
+/// The JSON of a failed plan does not say why it failed.
+fn with_errors(plan: Plan, output: &str) -> Result<Plan, ReadError> {
+    let mut document = Document::parse(&plan.json)?;
+    document
+        .root
+        .set(EXTENSION, &Extension { diagnostics: ApplyLog::read(output).diagnostics, ..Extension::default() });
+    Ok(Plan { json: document.root.to_json(), ..plan })
+}
+
+/// Puts what Terragrunt wrote to `--json-out-dir` in the place of what those units printed.
+fn take_json_plans(root: &Path, started: DateTime<Utc>, entries: &mut Vec<Entry>) -> anyhow::Result<()> {
+    for path in folder::files_in(root).flatten().filter(|path| path.ends_with("tfplan.json")) {
+        // A unit that fails writes no file, and leaves the one from last time.
+        if DateTime::<Utc>::from(path.metadata()?.modified()?) < started {
+            continue;
+        }
+        let unit =
+            path.parent().and_then(|unit| unit.strip_prefix(root).ok()).map(|unit| unit.to_string_lossy().into_owned());
+        let unit = unit.filter(|unit| !unit.is_empty());
+        entries.retain(|entry| entry.unit != unit);
+        entries.push(Entry { unit, plan: Some(Plan::of_file(&files::read(&path)?)), apply: None });
+    }
+    Ok(())
+}

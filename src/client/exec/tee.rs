@@ -1,0 +1,127 @@
+//! Passes a command's output on as it comes, and keeps a copy.
+
+use std::fs::{File};
+use std::io::{ErrorKind, IsTerminal, Read, Write, self};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::{MetadataExt};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration};
+
+use rustix::fs::{Mode, OFlags};
+use rustix::io::{FdFlags};
+use rustix::pty::{OpenptFlags, self};
+use rustix::termios::{OptionalActions, OutputModes, self};
+use tokio::process::{Command};
+use tokio::task::{JoinHandle};
+
+use crate::client::push::{files};
+
+
+
+
+/// How long to wait for more output once the command has ended. What it left running may hold the pipe for ever.
+const QUIET: Duration = Duration::from_millis(500);
+
+/// Each from the command's end to ours.
+pub struct Tees(Vec<(File, File)>);
+
+type Kept = Arc<Mutex<Vec<u8>>>;
+
+pub struct Copying(Vec<(JoinHandle<()>, Kept)>);
+
+impl Tees {
+    pub fn attach(command: &mut Command) -> io::Result<Self> {
+        let out = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+        let errors = File::from(io::stderr().as_fd().try_clone_to_owned()?);
+        let identity = |file: &File| file.metadata().map(|about| (about.dev(), about.ino()));
+        let (reader, writer) = channel(&out)?;
+        // Two streams that end in one place share one pipe, which keeps their order.
+        if identity(&out)? == identity(&errors)? {
+            command.stdout(writer.try_clone()?).stderr(writer);
+            return Ok(Self(vec![(reader, out)]));
+        }
+        let (error_reader, error_writer) = channel(&errors)?;
+        command.stdout(writer).stderr(error_writer);
+        Ok(Self(vec![(reader, out), (error_reader, errors)]))
+    }
+
+    pub fn start(self) -> Copying {
+        let start = |(from, to)| {
+            let kept = Arc::default();
+            let shared = Arc::clone(&kept);
+            (tokio::task::spawn_blocking(move || copy(from, to, &shared)), kept)
+        };
+        Copying(self.0.into_iter().map(start).collect())
+    }
+}
+
+impl Copying {
+    /// All of standard output, and then the errors.
+    pub async fn finish(self) -> String {
+        let mut output = String::new();
+        for (mut copier, kept) in self.0 {
+            let length = || kept.lock().expect("no copy panics").len();
+            let mut seen = None;
+            while tokio::time::timeout(QUIET, &mut copier).await.is_err() && seen.replace(length()) != Some(length()) {}
+            output.extend([&*String::from_utf8_lossy(&kept.lock().expect("no copy panics")), "\n"]);
+        }
+        output
+    }
+}
+
+/// If our reader goes away, the command's does too, as it would have without us.
+fn copy(mut from: File, mut to: File, kept: &Mutex<Vec<u8>>) {
+    let (mut buffer, limit) = (vec![0; 64 << 10], files::limit());
+    loop {
+        let piece = match from.read(&mut buffer) {
+            Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+            Ok(0) | Err(_) => return,
+            Ok(length) => &buffer[..length],
+        };
+        // The lock is held while writing, so that a slow reader is not taken for silence.
+        let mut kept = kept.lock().expect("no copy panics");
+        if kept.len() < limit {
+            kept.extend(piece);
+        }
+        if write_all(&mut to, piece).is_err_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+            return;
+        }
+    }
+}
+
+/// Runners that are written for Node leave their pipes in non-blocking mode.
+fn write_all(to: &mut File, mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        match to.write(bytes) {
+            Ok(written) => bytes = &bytes[written..],
+            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
+                std::thread::sleep(Duration::from_millis(5))
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}
+
+/// The end to read and the end to write. Terraform wraps its prose to a terminal's width, so it gets one where we have one.
+fn channel(like: &File) -> io::Result<(File, OwnedFd)> {
+    if let Some(Ok(ends)) = like.is_terminal().then(|| terminal(like)) {
+        return Ok(ends);
+    }
+    io::pipe().map(|(reader, writer)| (OwnedFd::from(reader).into(), writer.into()))
+}
+
+fn terminal(like: &File) -> io::Result<(File, OwnedFd)> {
+    let ours = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
+    rustix::io::fcntl_setfd(&ours, FdFlags::CLOEXEC)?;
+    pty::grantpt(&ours)?;
+    pty::unlockpt(&ours)?;
+    let name = pty::ptsname(&ours, Vec::new())?;
+    let theirs = rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())?;
+    // The real terminal will add its own carriage returns.
+    let mut settings = termios::tcgetattr(&theirs)?;
+    settings.output_modes.remove(OutputModes::OPOST);
+    termios::tcsetattr(&theirs, OptionalActions::Now, &settings)?;
+    termios::tcsetwinsize(&theirs, termios::tcgetwinsize(like)?)?;
+    Ok((ours.into(), theirs))
+}

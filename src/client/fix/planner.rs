@@ -1,0 +1,177 @@
+//! The four things that `fix` asks of Terraform. None of them writes state or takes its lock.
+
+use std::collections::{BTreeSet};
+use std::ffi::{OsStr};
+use std::path::{Path, PathBuf};
+use std::time::{Duration};
+
+use anyhow::{Context};
+use indicatif::{ProgressBar};
+use tempfile::{TempDir};
+
+use crate::analysis::input::{console, self};
+use crate::analysis::plan::{Address, Diagnostic};
+use crate::analysis::remedy::{Schema, Snapshot};
+use crate::analysis::text::{printable, shortened};
+use crate::client::terraform::{Terraform};
+use self::signals::{Signals};
+
+
+
+
+/// How long an interrupted Terraform has to stop its providers.
+const GRACE: Duration = Duration::from_secs(5);
+const MAX_REASON: usize = 400;
+
+/// The inner error is Terraform's refusal. The outer one ends the command.
+pub type Answer<T> = anyhow::Result<Result<T, String>>;
+
+pub struct Planner {
+    terraform: Terraform,
+    folder: PathBuf,
+    arguments: Vec<String>,
+    watched: BTreeSet<Address>,
+    /// Only its owner can read it, as a saved plan holds secrets.
+    scratch: TempDir,
+    signals: Signals,
+}
+
+pub fn is_tofu(terraform: &Terraform) -> bool {
+    terraform.0.file_name().is_some_and(|name| name.to_string_lossy().contains("tofu"))
+}
+
+impl Planner {
+    /// From here on a signal is an error from the next command, and no longer ends the process.
+    pub fn new(
+        terraform: Terraform,
+        folder: &Path,
+        arguments: &[String],
+        watched: BTreeSet<Address>,
+    ) -> anyhow::Result<Self> {
+        let mut scratch = tempfile::Builder::new();
+        #[cfg(unix)]
+        scratch.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        Ok(Self {
+            terraform: Terraform(std::path::absolute(terraform.0)?),
+            folder: folder.into(),
+            arguments: arguments.into(),
+            watched,
+            scratch: scratch.prefix("driftline-").tempdir().context("no temporary folder could be made")?,
+            signals: Signals::new()?,
+        })
+    }
+
+    pub async fn schema(&mut self) -> Answer<Schema> {
+        let listing = self.run("providers schema", ["-json"]).await?;
+        let is_watched = |name: &str| self.watched.iter().any(|address| address.resource_type() == name);
+        Ok(listing.and_then(|listing| {
+            let json = &listing[listing.find('{').unwrap_or(0)..];
+            Schema::parse(json, is_watched).map_err(|_| "`providers schema` did not print a schema".into())
+        }))
+    }
+
+    pub async fn validate(&mut self) -> Answer<()> {
+        Ok(self.run("validate", ["-no-color"]).await?.map(drop))
+    }
+
+    pub async fn plan(&mut self) -> Answer<Snapshot> {
+        let saved = self.scratch.path().join("plan").display().to_string();
+        let own = ["-input=false", "-lock=false", "-no-color", &format!("-out={saved}")].map(String::from);
+        if let Err(refusal) = self.run("plan", [&own[..], &self.arguments].concat()).await? {
+            return Ok(Err(refusal));
+        }
+        let shown = self.run("show", ["-json", "-no-color", &saved]).await?;
+        let read = |shown: String| {
+            let snapshot = input::plan_json(&shown).and_then(|json| Snapshot::read(&json, &self.watched));
+            snapshot.map_err(|error| format!("the plan could not be read: {error}"))
+        };
+
+        Ok(shown.and_then(read))
+    }
+
+    async fn run(&mut self, name: &str, options: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Answer<String> {
+        let mut command = self.terraform.command(&self.folder);
+        command.args(name.split(' ')).args(options).env_remove("DRIFTLINE_TOKEN").kill_on_drop(true);
+        let child = command.spawn().with_context(|| format!("{} could not be run", self.terraform.0.display()))?;
+        let spinner =
+            ProgressBar::new_spinner().with_message(name.to_owned()).with_finish(indicatif::ProgressFinish::AndClear);
+        spinner.enable_steady_tick(Duration::from_millis(120));
+        let id = child.id();
+        let mut ended = std::pin::pin!(child.wait_with_output());
+        let output = tokio::select! {
+            biased;
+            () = self.signals.any() => {
+                signals::interrupt(id);
+                let _ = tokio::time::timeout(GRACE, ended).await;
+                anyhow::bail!("interrupted. No unproven edit is left");
+            }
+            output = &mut ended => output?,
+        };
+        let printed = String::from_utf8_lossy(&output.stdout);
+        if output.status.success() {
+            return Ok(Ok(printed.into()));
+        }
+        Ok(Err(format!(
+            "`{name}` failed: {}",
+            reason(&format!("{printed}\n{}", String::from_utf8_lossy(&output.stderr)))
+        )))
+    }
+}
+
+/// The first error, without the lines of the configuration that Terraform quotes.
+fn reason(log: &str) -> String {
+    let reason = match Diagnostic::all_in(&console::lines(log)).into_iter().next() {
+        Some(error) if error.detail.is_empty() => error.summary,
+        Some(error) => format!("{}: {}", error.summary.trim_end_matches([':', '.']), error.detail),
+        None => log.trim().lines().last().unwrap_or("it gave no reason").into(),
+    };
+    printable(&shortened(reason.trim_end_matches('.'), MAX_REASON)).into()
+}
+
+#[cfg(unix)]
+mod signals {
+    use rustix::process::{self, Pid};
+    use tokio::signal::unix::{Signal, SignalKind, signal};
+
+    pub struct Signals([Signal; 3]);
+
+    impl Signals {
+        pub fn new() -> std::io::Result<Self> {
+            Ok(Self([
+                signal(SignalKind::interrupt())?,
+                signal(SignalKind::terminate())?,
+                signal(SignalKind::hangup())?,
+            ]))
+        }
+
+        pub async fn any(&mut self) {
+            futures_util::future::select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+        }
+    }
+
+    pub fn interrupt(child: Option<u32>) {
+        if let Some(pid) = child.and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
+            let _ = process::kill_process(pid, process::Signal::INT);
+        }
+    }
+}
+
+#[cfg(windows)]
+mod signals {
+    use tokio::signal::windows::{CtrlC, ctrl_c};
+
+    pub struct Signals(CtrlC);
+
+    impl Signals {
+        pub fn new() -> std::io::Result<Self> {
+            ctrl_c().map(Self)
+        }
+
+        pub async fn any(&mut self) {
+            self.0.recv().await;
+        }
+    }
+
+    /// The console has already told the child.
+    pub fn interrupt(_: Option<u32>) {}
+}

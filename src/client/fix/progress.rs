@@ -1,0 +1,199 @@
+//! A workspace's findings, and how each has ended.
+
+use std::collections::{BTreeSet};
+
+use crate::analysis::classify::{Part, Read, Rival, self};
+use crate::analysis::plan::{Address, Configured, Path};
+use crate::analysis::remedy::{Attempt, Case, Proof, Rejection, Schema, Sight, Snapshot, Sources, Workaround};
+use crate::analysis::vocabulary::{Confidence, FixKind};
+use crate::server::web::api::findings::{Difference, Finding};
+
+
+
+pub struct Ledger {
+    pub findings: Vec<Finding>,
+    /// The same findings, as the advice takes them.
+    pub known: Vec<classify::Finding>,
+    /// Each with the places of the findings that ended so.
+    pub endings: Vec<(Vec<usize>, Ending)>,
+    open: BTreeSet<usize>,
+    /// Someone named the problem, and so vouches for a suspicion.
+    tries_suspicions: bool,
+    may_ignore: bool,
+}
+
+pub enum Ending {
+    Kept(Workaround, Proof),
+    Proposed(Workaround),
+    InPlace(Workaround),
+    /// Today's plan does not show it.
+    Gone,
+    WithRival(Address),
+    /// With the title of each workaround that was tried.
+    Left {
+        why: Option<&'static str>,
+        tried: Vec<(String, Rejection)>,
+    },
+}
+
+impl Ledger {
+    pub fn new(findings: Vec<Finding>, problems: &[i64], may_ignore: bool) -> Self {
+        let is_chosen = |at: &usize| problems.is_empty() || problems.contains(&findings[*at].problem);
+        Self {
+            known: findings.iter().map(for_advice).collect(),
+            endings: Vec::new(),
+            open: (0..findings.len()).filter(is_chosen).collect(),
+            tries_suspicions: !problems.is_empty(),
+            may_ignore,
+            findings,
+        }
+    }
+
+    pub fn open(&self) -> impl Iterator<Item = (usize, &classify::Finding)> {
+        self.open.iter().map(|&at| (at, &self.known[at]))
+    }
+
+    pub fn cases(&self, plan: Option<&Snapshot>) -> Vec<Case> {
+        Case::all(self.open(), plan)
+    }
+
+    /// Every instance that an edit may be for.
+    pub fn addresses(&self) -> BTreeSet<Address> {
+        let rivals = self.known.iter().filter_map(|finding| finding.rival.as_ref()).filter(|it| it.workspace.is_none());
+        self.known.iter().map(|finding| &finding.address).chain(rivals.map(|rival| &rival.address)).cloned().collect()
+    }
+
+    pub fn attempts(&self, case: &Case) -> Vec<Attempt> {
+        let finding = &self.known[case.places[0]];
+        let is_trusted = finding.confidence == Confidence::Confirmed || self.tries_suspicions;
+        // A suspicion may be a real change that waits. Only another spelling of it can do no harm.
+        let is_allowed = |attempt: &Attempt| match attempt.workaround.kind {
+            FixKind::IgnoreChanges => is_trusted && self.may_ignore,
+            _ => is_trusted || finding.cause.is_spelling(),
+        };
+        case.attempts().into_iter().filter(is_allowed).collect()
+    }
+
+    pub fn has_attempts(&self) -> bool {
+        self.cases(None).iter().any(|case| !self.attempts(case).is_empty())
+    }
+
+    pub fn is_open(&self, case: &Case) -> bool {
+        case.places.iter().any(|at| self.open.contains(at))
+    }
+
+    /// A rivalry that ends for one side ends for the other.
+    pub fn end(&mut self, case: &Case, ending: Ending) {
+        let ends_rivalry = !matches!(ending, Ending::Left { .. });
+        self.record(case.places.clone(), ending);
+        if ends_rivalry {
+            let rivals = self.open().filter(|(_, other)| case.is_rival_of(other)).map(|(at, _)| at).collect();
+            self.record(rivals, Ending::WithRival(self.known[case.places[0]].address.clone()));
+        }
+    }
+
+    fn record(&mut self, mut places: Vec<usize>, ending: Ending) {
+        places.retain(|at| self.open.remove(at));
+        self.endings.extend((!places.is_empty()).then_some((places, ending)));
+    }
+
+    pub fn leave_all(&mut self, why: &'static str) {
+        for case in self.cases(None) {
+            self.end(&case, Ending::Left { why: Some(why), tried: Vec::new() });
+        }
+    }
+
+    /// Ends the cases that call for no edit, or whose edit is there and cannot be put to the test.
+    pub fn end_idle(&mut self, plan: Option<&Snapshot>, sources: &Sources, schema: &Schema) {
+        let (shown, idle): (Vec<_>, Vec<_>) = self.cases(plan).into_iter().partition(|case| case.sight == Sight::Shown);
+        let mut stuck = Vec::new();
+        for case in idle {
+            let is_contested = shown.iter().any(|other| other.is_rival_of(&self.known[case.places[0]]));
+            let is_there = |attempt: &Attempt| {
+                sources.edited(&attempt.edits, schema).is_ok_and(|edited| sources.changes(&edited).is_empty())
+            };
+            match (case.sight, case.attempts().into_iter().find(is_there)) {
+                _ if !self.is_open(&case) => {}
+                (Sight::Gone, _) if is_contested => self.record(case.places, Ending::Gone),
+                (Sight::Gone, _) => self.end(&case, Ending::Gone),
+                (_, Some(attempt)) => self.end(&case, Ending::InPlace(attempt.workaround)),
+                (Sight::Absent, _) => {
+                    stuck.push((case, "Today's plan does not have this object, or creates or destroys it."))
+                }
+                (Sight::Edited, _) => stuck.push((case, "A new value for it waits to be applied. Apply that first.")),
+                (Sight::Shown | Sight::Quiet, _) => {}
+            }
+        }
+        for (case, why) in stuck {
+            self.end(&case, Ending::Left { why: Some(why), tried: Vec::new() });
+        }
+    }
+
+    /// The best edit that can be written for each finding, from its recorded values alone.
+    pub fn propose(&mut self, sources: &Sources, schema: &Schema) -> Sources {
+        self.end_idle(None, sources, schema);
+        let mut sources = sources.clone();
+        while let Some(case) = self.cases(None).into_iter().next() {
+            let mut tried = Vec::new();
+            let written = self.attempts(&case).into_iter().find_map(|Attempt { workaround, edits }| {
+                let edited = sources.edited(&edits, schema);
+                Some((edited.map_err(|why| tried.push((workaround.title.clone(), why.into()))).ok()?, workaround))
+            });
+            match written {
+                Some((edited, workaround)) => {
+                    sources = edited;
+                    self.end(&case, Ending::Proposed(workaround));
+                }
+                None => self.end(&case, Ending::Left { why: None, tried }),
+            }
+        }
+        sources
+    }
+
+    pub fn leaves_confirmed(&self) -> bool {
+        let unfixed =
+            self.endings.iter().filter(|(_, ending)| matches!(ending, Ending::Left { .. } | Ending::Proposed(_)));
+        unfixed.flat_map(|(places, _)| places).any(|&at| self.known[at].confidence == Confidence::Confirmed)
+    }
+}
+
+/// As much of a finding as its edits depend on. Advice that is only words comes from the server.
+fn for_advice(finding: &Finding) -> classify::Finding {
+    let told = &finding.diagnosis;
+    let path = |attribute: &Option<String>| attribute.as_deref().map(Path::parse).unwrap_or_default();
+    let part = |difference: &Difference| Part {
+        path: Path::parse(&difference.attribute),
+        remote: difference.remote.clone(),
+        wanted: difference.wanted.clone(),
+        partial: difference.partial,
+        causes: [told.cause].into(),
+        configured: Configured::Maybe,
+        source: None,
+        remote_varies: difference.remote_varies,
+        sibling: difference.sibling.clone(),
+        key_prefix: difference.key_prefix.clone(),
+    };
+    classify::Finding {
+        origin: Address::new(&told.address),
+        address: Address::new(&told.address),
+        provider: told.provider.clone(),
+        path: path(&told.attribute),
+        pattern: told.pattern,
+        cause: told.cause,
+        confidence: told.confidence,
+        active: told.active,
+        action: told.action,
+        rival: told.rival.as_ref().map(|rival| Rival {
+            workspace: Some(rival.workspace.clone()).filter(|name| *name != finding.workspace),
+            address: Address::new(&rival.address),
+            path: path(&rival.attribute),
+        }),
+        parts: told.differences.iter().map(part).collect(),
+        read: told.deletes_while_reading.then_some(Read::TriedToDelete),
+        triggers: Vec::new(),
+        remote_id: None,
+        foreign_module: told.module_source.clone(),
+        evidence: Default::default(),
+        terms: Default::default(),
+    }
+}

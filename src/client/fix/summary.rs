@@ -1,0 +1,132 @@
+//! What `fix` prints: the patch, then what was fixed and how, and what was not and why.
+
+use std::io::{IsTerminal};
+
+use similar::{TextDiff};
+
+use crate::analysis::remedy::{Proof, Sources, Workaround};
+use crate::analysis::text::{code, is_invisible, printable};
+use crate::analysis::vocabulary::{Confidence, FixKind};
+use crate::server::web::api::findings::{Finding};
+use super::progress::{Ending, Ledger};
+
+
+
+
+const HEADINGS: [&str; 5] = [
+    "Fixed",
+    "Edited, but unproven",
+    "No edit needed",
+    "Not yet tried (--write edits the files and proves each edit with a plan)",
+    "Not fixed",
+];
+
+/// A unified diff, with paths from the root module. Piped, it has the files' own bytes.
+pub fn diff(before: &Sources, after: &Sources) -> String {
+    let of_file = |(path, old, new): (&std::path::Path, &str, &str)| {
+        let name = printable(&path.to_string_lossy()).into_owned();
+        TextDiff::from_lines(old, new).unified_diff().header(&format!("a/{name}"), &format!("b/{name}")).to_string()
+    };
+    let mut diff: String = before.changes(after).into_iter().map(of_file).collect();
+    if std::io::stdout().is_terminal() {
+        diff.retain(|c| matches!(c, '\n' | '\t') || !is_invisible(c));
+    }
+    diff
+}
+
+pub fn endings(ledger: &Ledger) -> String {
+    let mut lines = Vec::new();
+    for (number, heading) in HEADINGS.into_iter().enumerate() {
+        let mut own = ledger.endings.iter().filter(|(_, ending)| section(ending) == number).peekable();
+        if own.peek().is_some() {
+            lines.extend([String::new(), format!("{heading}:")]);
+        }
+        for (places, ending) in own {
+            let finding = &ledger.findings[places[0]];
+            lines.push(format!(
+                "  {} ({}, problem {})",
+                subject(ledger, places),
+                finding.diagnosis.cause,
+                finding.problem
+            ));
+            lines.extend(account(finding, ending).into_iter().map(|line| format!("    {line}")));
+        }
+    }
+    lines.iter().map(|line| printable(line.trim_end()).into_owned() + "\n").collect()
+}
+
+/// "`vra_zone.lab`", or "12 instances of `postgresql_role.this`", with the attribute.
+pub fn subject(ledger: &Ledger, places: &[usize]) -> String {
+    let finding = &ledger.known[places[0]];
+    let resource = match places.iter().any(|&at| ledger.known[at].address != finding.address) {
+        true => format!("{} instances of {}", places.len(), code(finding.address.without_keys())),
+        false => code(&finding.address),
+    };
+    finding.attribute().map_or(resource.clone(), |attribute| format!("{} of {resource}", code(attribute)))
+}
+
+fn section(ending: &Ending) -> usize {
+    match ending {
+        Ending::Kept(_, Proof::Unproven) => 1,
+        Ending::Kept(..) => 0,
+        Ending::InPlace(_) | Ending::Gone | Ending::WithRival(_) => 2,
+        Ending::Proposed(_) => 3,
+        Ending::Left { .. } => 4,
+    }
+}
+
+fn account(finding: &Finding, ending: &Ending) -> Vec<String> {
+    match ending {
+        Ending::Kept(workaround, proof) => {
+            [advice(workaround), vec![shown(*proof).into()], better(finding, workaround)].concat()
+        }
+        Ending::Proposed(workaround) => [advice(workaround), better(finding, workaround)].concat(),
+        Ending::InPlace(workaround) => vec![format!("The workaround is already there: {}.", workaround.title)],
+        Ending::Gone => vec!["The plan no longer shows it.".into()],
+        Ending::WithRival(rival) => vec![format!("It ends with the finding of its rival, {}.", code(rival))],
+        Ending::Left { why, tried } => {
+            let diagnosis = &finding.diagnosis;
+            let mut lines = Vec::from_iter(why.map(String::from));
+            if diagnosis.confidence == Confidence::Suspected && why.is_none() && tried.is_empty() {
+                lines.push("It is only suspected, so it is left alone unless --problem names it.".into());
+                lines.extend(diagnosis.evidence.to_settle.clone());
+            }
+            lines.extend(tried.iter().map(|(title, why)| format!("Not done: {title}, as {why}.")));
+            // What a plan has disproved is no advice. What could not be written here still is.
+            let is_disproved = |workaround: &&Workaround| {
+                tried.iter().any(|(title, why)| *title == workaround.title && !why.is_refusal())
+            };
+            let mut open = diagnosis.workarounds.iter().filter(|workaround| !is_disproved(workaround));
+            let best = open.next();
+            let with_code = open.find(|other| other.hcl.is_some() && best.is_some_and(|best| best.hcl.is_none()));
+            for (lead, workaround) in ["By hand", "Or"].into_iter().zip(best.into_iter().chain(with_code)) {
+                lines.push(format!("{lead}: {}. {}", workaround.title, workaround.risk));
+                lines.extend(workaround.hcl.iter().flat_map(|hcl| hcl.lines()).map(|line| format!("  {line}")));
+            }
+            lines.push(finding.url.clone());
+            lines
+        }
+    }
+}
+
+fn advice(workaround: &Workaround) -> Vec<String> {
+    vec![format!("{}.", workaround.title), format!("Cost: {}", workaround.risk)]
+}
+
+/// What would end the fault itself, but takes a person.
+fn better(finding: &Finding, chosen: &Workaround) -> Vec<String> {
+    let is_cure = |best: &&Workaround| {
+        best.kind != chosen.kind && matches!(best.kind, FixKind::StabilizeInput | FixKind::UpgradeProvider)
+    };
+    let best = finding.diagnosis.workarounds.first().filter(is_cure);
+    Vec::from_iter(best.map(|best| format!("Better, by hand: {}. {}", best.title, best.risk)))
+}
+
+fn shown(proof: Proof) -> &'static str {
+    match proof {
+        Proof::Gone => "Proof: the plan no longer shows it, and has nothing new.",
+        Proof::Agrees => "Proof: both sides now mean the same. The plan shows one last change, which an apply settles.",
+        Proof::Steady => "Proof: two plans want the same value. They show one last change, which an apply settles.",
+        Proof::Unproven => "Unproven: today's plan could not have shown it. The edit adds no change.",
+    }
+}

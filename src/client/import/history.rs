@@ -1,0 +1,131 @@
+//! Puts what was found in order, and gives each apply to its plan.
+
+use std::collections::{BTreeMap, HashMap};
+
+use chrono::{DateTime, TimeDelta, Utc};
+
+use crate::analysis::vocabulary::{ApplyStatus};
+use crate::client::push::entry::{Apply};
+use super::scan::{DatedBy, Found, Packed, Skipped};
+use super::{labels};
+
+
+
+
+/// Files that were written less than this apart, on average, were copied rather than planned.
+const COPYING: TimeDelta = TimeDelta::seconds(2);
+/// How many plans back an apply's own is looked for.
+const MAX_LOOKBACK: usize = 200;
+
+pub struct Step {
+    pub file: String,
+    pub at: DateTime<Utc>,
+    pub dated_by: DatedBy,
+    pub proposal: Option<Option<i64>>,
+    pub plan: Packed,
+    pub applies: Vec<Apply>,
+}
+
+pub fn by_workspace(found: Vec<Found>, skipped: &mut Vec<Skipped>) -> BTreeMap<String, Vec<Step>> {
+    let mut workspaces: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    found.into_iter().for_each(|one| workspaces.entry(one.workspace.clone()).or_default().push(one));
+    let histories = workspaces.into_iter().map(|(workspace, found)| (workspace, steps(found, skipped)));
+    histories.filter(|(_, steps)| !steps.is_empty()).collect()
+}
+
+fn steps(mut found: Vec<Found>, skipped: &mut Vec<Skipped>) -> Vec<Step> {
+    let mut skip = |file: &str, why: &str| skipped.push(Skipped { file: file.into(), why: why.into() });
+    level_copies(&mut found);
+    drop_second_forms(&mut found, &mut skip);
+    found.sort_by_cached_key(|one| (one.at, labels::order(&labels::family(&one.file))));
+
+    let (mut steps, mut strays, mut known) = (Vec::<Step>::new(), Vec::new(), HashMap::new());
+    for Found { file, at, dated_by, proposal, plan, apply, .. } in found {
+        let apply = apply.filter(|apply| fault(apply).inspect(|why| skip(&file, why)).is_none());
+        let Some(mut plan) = plan else {
+            strays.extend(apply.map(|apply| (steps.len(), file, at, dated_by, apply)));
+            continue;
+        };
+        plan.plan.at = Some(at);
+        let own = *known.entry(plan.plan.sha256.clone()).or_insert(steps.len());
+        if own == steps.len() {
+            steps.push(Step { file, at, dated_by, proposal, plan, applies: Vec::new() });
+        } else {
+            skip(&file, "Another file holds the same plan.");
+        }
+        steps[own].applies.extend(apply.map(|apply| Apply { at: apply.at.or(Some(at)), ..apply }));
+    }
+
+    let mut families: HashMap<_, Vec<_>> = HashMap::new();
+    steps.iter().enumerate().for_each(|(at, step)| families.entry(labels::family(&step.file)).or_default().push(at));
+    for (plans_before, file, at, dated_by, apply) in strays {
+        let fits = |own: &usize| steps[*own].takes(&apply);
+        // An apply that did nothing would fit any plan, and prove of it that its changes do not settle.
+        let is_idle = apply.log.completed && apply.log.resources.is_empty();
+        let is_likely = |own: &usize| fits(own) && (!is_idle || steps[*own].plan.changes.is_empty());
+        let kin = families.get(&labels::family(&file)).and_then(|kin| (kin.len() == 1).then_some(kin[0])).filter(fits);
+        let Some(own) = kin.or_else(|| (0..plans_before).rev().take(MAX_LOOKBACK).find(is_likely)) else {
+            skip(&file, "No plan before it has the changes that it applied.");
+            continue;
+        };
+        // Beside its own plan, a file's time would add nothing but doubt.
+        let at = if kin.is_some() && dated_by == DatedBy::FileTime { steps[own].at } else { at };
+        steps[own].applies.push(Apply { at: apply.at.or(Some(at)), ..apply });
+    }
+    steps
+}
+
+fn fault(apply: &Apply) -> Option<&'static str> {
+    match apply.log.status() {
+        _ if apply.log.cancelled => Some("Its apply never began."),
+        None => Some("The log breaks off before its apply ends."),
+        Some(_) => None,
+    }
+}
+
+impl Step {
+    fn takes(&self, apply: &Apply) -> bool {
+        let is_done = self.applies.iter().any(|earlier| earlier.log.status() == Some(ApplyStatus::Ok));
+        !is_done
+            && !self.plan.plan.is_errored
+            && apply.log.resources.keys().all(|address| self.plan.changes.contains(address))
+    }
+}
+
+/// Copied files have their times in the order of copying, so their names must decide.
+fn level_copies(found: &mut [Found]) {
+    let times = found.iter().filter(|one| one.dated_by == DatedBy::FileTime).map(|one| one.at);
+    if let (Some(first), Some(last)) = (times.clone().min(), times.clone().max())
+        && last - first < COPYING * i32::try_from(times.count()).unwrap_or(i32::MAX)
+    {
+        found.iter_mut().filter(|one| one.dated_by == DatedBy::FileTime).for_each(|one| one.at = first);
+    }
+}
+
+/// Of `7.plan.json` and `7.plan.txt`, the JSON is kept, unless the plan failed: only the text says why.
+fn drop_second_forms(found: &mut [Found], skip: &mut impl FnMut(&str, &str)) {
+    let mut families: HashMap<_, Vec<_>> = HashMap::new();
+    for one in found.iter_mut().filter(|one| one.plan.is_some()) {
+        families.entry(labels::family(&one.file)).or_default().push(one);
+    }
+    for family in families.values_mut().filter(|family| family.len() <= 3) {
+        family.sort_by_key(|one| one.plan.as_ref().map(|packed| packed.plan.is_printed != packed.plan.is_errored));
+        let Some((kept, others)) = family.split_first_mut() else { continue };
+        for other in others.iter_mut().filter(|other| other.file != kept.file) {
+            let is_second = |(a, b): (&Packed, &Packed)| {
+                a.plan.is_printed != b.plan.is_printed
+                    && a.plan.is_errored == b.plan.is_errored
+                    && a.changes == b.changes
+            };
+            if kept.plan.as_ref().zip(other.plan.as_ref()).is_some_and(is_second) {
+                if other.dated_by < kept.dated_by {
+                    (kept.at, kept.dated_by) = (other.at, other.dated_by);
+                }
+                (kept.proposal, other.plan) = (kept.proposal.or(other.proposal), None);
+                if other.apply.is_none() {
+                    skip(&other.file, "The file beside it holds the same plan in a better form.");
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Reads every file of a folder, and keeps what it holds in little memory.
+
+use std::collections::{BTreeSet};
+use std::fs::{File};
+use std::io::{Read, Seek};
+use std::path::{Path, PathBuf};
+
+use anyhow::{bail};
+use chrono::{DateTime, NaiveDate, Utc};
+use rayon::prelude::*;
+use zip::{ZipArchive};
+
+use crate::analysis::plan::{Address, Document, ReadError};
+use crate::analysis::text::{regex};
+use crate::analysis::vocabulary::{words};
+use crate::analysis::{input};
+use crate::client::push::entry::{Apply, Entry, Plan, self};
+use crate::client::push::{files, folder};
+use crate::client::{report};
+use super::labels::{Naming, self};
+
+
+
+
+const NO_PLAN: &str = "It holds no plan and no apply.";
+const SAVED_PLAN: &str = "A saved plan can be read only where it was made. Import what `show -json` prints of it.";
+
+words! {
+    /// Where a time comes from, the best first.
+    DatedBy { Contents, Name, FileTime }
+}
+
+pub struct Skipped {
+    pub file: String,
+    pub why: String,
+}
+
+/// A plan, an apply, or both.
+pub struct Found {
+    pub workspace: String,
+    pub file: String,
+    pub at: DateTime<Utc>,
+    pub dated_by: DatedBy,
+    pub proposal: Option<Option<i64>>,
+    pub plan: Option<Packed>,
+    pub apply: Option<Apply>,
+}
+
+/// A plan whose JSON is compressed until its turn comes.
+pub struct Packed {
+    pub plan: Plan,
+    pub changes: BTreeSet<Address>,
+    json: Vec<u8>,
+}
+
+impl Packed {
+    fn of(mut plan: Plan) -> anyhow::Result<Self> {
+        let json = std::mem::take(&mut plan.json);
+        let changes =
+            Document::parse(&json)?.changes().filter(|one| one.action().is_some()).map(|one| one.address()).collect();
+        Ok(Self { plan, changes, json: zstd::encode_all(json.as_bytes(), 1)? })
+    }
+
+    pub fn unpacked(self) -> anyhow::Result<Plan> {
+        Ok(Plan { json: String::from_utf8(zstd::decode_all(&self.json[..])?)?, ..self.plan })
+    }
+}
+
+struct Survey<'a> {
+    naming: &'a Naming<'a>,
+    found: Vec<Found>,
+    skipped: Vec<Skipped>,
+}
+
+pub fn survey(root: &Path, naming: &Naming<'_>) -> (Vec<Found>, Vec<Skipped>) {
+    let paths: Vec<_> = folder::files_in(root).collect();
+    let bar = report::progress(paths.len(), "Reading");
+    // One file may be given in place of a folder.
+    let base = if root.is_dir() { root } else { root.parent().unwrap_or(root) };
+    let name = |path: &Path| path.strip_prefix(base).unwrap_or(path).to_string_lossy().into_owned();
+    let read = |path: Result<PathBuf, walkdir::Error>| {
+        let mut survey = Survey { naming, found: Vec::new(), skipped: Vec::new() };
+        match path {
+            Ok(path) => survey.attempt(&name(&path), |survey| survey.file(&name(&path), &path)),
+            Err(error) => {
+                survey.attempt(&error.path().map(name).unwrap_or_default(), |_| Err(std::io::Error::from(error).into()))
+            }
+        }
+        report::advance(&bar);
+        (survey.found, survey.skipped)
+    };
+    let (found, skipped): (Vec<_>, Vec<_>) = paths.into_par_iter().map(read).unzip();
+    (found.into_iter().flatten().collect(), skipped.into_iter().flatten().collect())
+}
+
+impl Survey<'_> {
+    fn attempt(&mut self, file: &str, work: impl FnOnce(&mut Self) -> anyhow::Result<()>) {
+        if let Err(error) = work(self) {
+            let is_foreign =
+                matches!(error.downcast_ref(), Some(ReadError::NotAPlan | ReadError::Empty | ReadError::Encoding));
+            self.skipped
+                .push(Skipped { file: file.into(), why: if is_foreign { NO_PLAN.into() } else { error.to_string() } });
+        }
+    }
+
+    fn file(&mut self, name: &str, path: &Path) -> anyhow::Result<()> {
+        let mut file = File::open(path)?;
+        let modified = file.metadata()?.modified()?.into();
+        let mut start = Vec::new();
+        file.by_ref().take(4).read_to_end(&mut start)?;
+        file.rewind()?;
+        if start == b"PK\x03\x04" { self.zip(name, file, modified) } else { self.contents(name, file, modified) }
+    }
+
+    fn zip(&mut self, name: &str, file: File, modified: DateTime<Utc>) -> anyhow::Result<()> {
+        let Ok(mut zip) = ZipArchive::new(file) else {
+            bail!("The zip file is damaged or cut short. Download it again.")
+        };
+        anyhow::ensure!(zip.index_for_name("tfplan").is_none() || zip.index_for_name("tfstate").is_none(), SAVED_PLAN);
+        let mut names: Vec<_> = zip.file_names().flatten().map(String::from).collect();
+        // GitHub's archives have each job's log, and the same again in a folder of its steps.
+        let job = |name: &String| Some(format!("{}/", &regex!(r"^\d+_([^/]+)\.txt$").captures(name)?[1]));
+        let jobs: BTreeSet<_> = names.iter().filter_map(job).collect();
+        names.retain(|name| !regex!(r"/$|(^|/)(\.[^./]|__MACOSX/)").is_match(name));
+        names.retain(|name| !name.split_inclusive('/').next().is_some_and(|first| jobs.contains(first)));
+        for inner in names {
+            let path = format!("{name}/{inner}");
+            self.attempt(&path, |survey| {
+                let entry = zip.by_name(&inner)?;
+                let written = entry.last_modified().filter(|at| at.year() > 1980).and_then(|at| {
+                    let day = NaiveDate::from_ymd_opt(at.year().into(), at.month().into(), at.day().into())?;
+                    Some(day.and_hms_opt(at.hour().into(), at.minute().into(), at.second().into())?.and_utc())
+                });
+                survey.contents(&path, entry, written.unwrap_or(modified))
+            });
+        }
+        Ok(())
+    }
+
+    fn contents(&mut self, file: &str, source: impl Read, modified: DateTime<Utc>) -> anyhow::Result<()> {
+        let bytes = files::unpacked(source)?;
+        anyhow::ensure!(bytes.get(257..262) != Some(b"ustar"), "A tar file is not read. Unpack it first.");
+        if files::is_saved_plan(&bytes) {
+            let is_archive = regex!(r"\.zip(\.\w+)?$").is_match(file);
+            bail!(if is_archive {
+                "A zip file within another archive is not read. Unpack the outer one first."
+            } else {
+                SAVED_PLAN
+            });
+        }
+        let (text, mut entries) = (input::decode_log(&bytes), entry::all_in(&bytes)?);
+        if let [Entry { unit: None, plan: Some(Ok(plan)), apply: None }] = &entries[..]
+            && plan.is_printed
+            && plan.is_errored
+            && !regex!("Refreshing state|Planning failed|planned the following").is_match(&text)
+        {
+            // Errors alone may be an apply's, or any other program's.
+            if regex!("(?i)apply[^/]*$").is_match(file) {
+                entries = vec![Entry::of_apply_output(&text)];
+            } else if !regex!(r"(?i)terraform|tofu|\.tf line").is_match(&text) {
+                bail!(NO_PLAN);
+            }
+        }
+
+        let named = labels::date(file).map(|at| (at, DatedBy::Name));
+        let told = |entry: &Entry| {
+            let plan = entry.plan.as_ref().and_then(|plan| plan.as_ref().ok()?.at);
+            plan.or(entry.apply.as_ref().and_then(|apply| apply.at)).map(|at| (at, DatedBy::Contents))
+        };
+        // In a log that is dated in part, the rest takes the time of what came before.
+        let mut time = entries.iter().find_map(told).or(named).unwrap_or((modified, DatedBy::FileTime));
+        let proposal = labels::proposal(file, &text);
+        for (ordinal, entry) in entries.into_iter().enumerate() {
+            time = told(&entry).unwrap_or(time);
+            let (at, dated_by) = time;
+            self.attempt(file, |survey| {
+                let Some(workspace) = survey.naming.workspace(file, entry.unit.as_deref()) else {
+                    bail!("--name-pattern does not match its path.")
+                };
+                let mut plan = entry.plan.transpose()?;
+                // A file's time changes when it is copied, so it is no part of what the plan is known by.
+                let place = match dated_by {
+                    DatedBy::FileTime => format!("{file} {ordinal}"),
+                    _ => format!("{at} {} {ordinal}", file.rsplit('/').next().unwrap_or(file)),
+                };
+                plan.iter_mut().for_each(|plan| plan.identify(&place));
+                let plan = plan.map(Packed::of).transpose()?;
+                survey.found.push(Found {
+                    workspace,
+                    file: file.into(),
+                    at,
+                    dated_by,
+                    proposal,
+                    plan,
+                    apply: entry.apply,
+                });
+                Ok(())
+            });
+        }
+        Ok(())
+    }
+}

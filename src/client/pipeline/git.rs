@@ -1,0 +1,57 @@
+//! Questions to the checkout in the current directory. Without Git, none has an answer.
+
+use std::collections::{HashSet};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+
+fn ask(arguments: &[&str]) -> Option<String> {
+    let output = Command::new("git").args(arguments).stdin(Stdio::null()).output().ok()?;
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
+/// A remote that is a folder names no repository.
+pub(super) fn repository() -> Option<String> {
+    ask(&["config", "--get", "remote.origin.url"]).filter(|url| url.contains(':') && !url.starts_with("file:"))
+}
+
+pub(super) fn commit() -> Option<String> {
+    ask(&["rev-parse", "--verify", "HEAD"])
+}
+
+pub(super) fn branch() -> Option<String> {
+    ask(&["symbolic-ref", "--short", "HEAD"])
+}
+
+pub(super) fn default_branch() -> Option<String> {
+    Some(ask(&["symbolic-ref", "refs/remotes/origin/HEAD"])?.strip_prefix("refs/remotes/origin/")?.into())
+}
+
+/// Untracked plans and logs are no edit, but untracked configuration is.
+pub(super) fn is_unedited() -> bool {
+    let is_stray = |line: &str| {
+        line.starts_with("??")
+            && !crate::analysis::text::regex!(r#"\.(tf|tofu|tfvars|tf\.json)"?$|terragrunt\.hcl"#).is_match(line)
+    };
+    let status = ask(&["--no-optional-locks", "status", "--porcelain", "--untracked-files=all"]);
+    status.is_some_and(|status| status.lines().all(is_stray))
+}
+
+/// The repository that holds a canonical path.
+pub(super) fn root_of(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|above| above.join(".git").exists())
+}
+
+/// All that the repository of a canonical path tracks, with its submodules.
+pub(super) fn tracked_files(path: &Path) -> Option<HashSet<PathBuf>> {
+    let root = root_of(path)?;
+    let listed = ask(&["-C", root.to_str()?, "ls-files", "-z", "--recurse-submodules"])?;
+    Some(listed.split_terminator('\0').map(|file| root.join(file)).collect())
+}
+
+/// A folder's path from the root of its repository, or outside one, from the current directory.
+pub fn path_from_root(folder: &Path) -> Option<PathBuf> {
+    let folder = folder.canonicalize().ok()?;
+    let root = root_of(&folder).map(PathBuf::from).or_else(|| Path::new(".").canonicalize().ok())?;
+    folder.strip_prefix(root).ok().map(PathBuf::from)
+}

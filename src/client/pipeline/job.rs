@@ -1,0 +1,121 @@
+//! Where a plan comes from.
+
+use std::collections::{HashMap};
+
+use super::{git, systems};
+
+
+
+/// The branches that count as tracked where nothing names the default one.
+const USUAL_DEFAULTS: [&str; 2] = ["main", "master"];
+
+/// Environment variables, in which an empty one is unset.
+pub struct Environment(HashMap<String, String>);
+
+impl Environment {
+    pub fn current() -> Self {
+        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
+    }
+
+    pub fn get(&self, name: &str) -> Option<String> {
+        self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty()).map(String::from)
+    }
+
+    pub fn first(&self, names: &[&str]) -> Option<String> {
+        names.iter().find_map(|name| self.get(name))
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.get(name).is_some()
+    }
+
+    pub fn is(&self, name: &str, value: &str) -> bool {
+        self.get(name).is_some_and(|own| own.eq_ignore_ascii_case(value))
+    }
+
+    /// Fills in each `{NAME}`, if all are set.
+    pub(super) fn fill(&self, template: &str) -> Option<String> {
+        let pieces = template.split(['{', '}']).enumerate();
+        pieces.map(|(at, piece)| if at % 2 == 0 { Some(piece.into()) } else { self.get(piece) }).collect()
+    }
+}
+
+impl<T: Into<String>> FromIterator<(T, T)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (T, T)>>(pairs: I) -> Self {
+        Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Job {
+    /// The state's name, on platforms that have one.
+    pub workspace: Option<String>,
+    pub repository: Option<String>,
+    pub commit: Option<String>,
+    pub branch: Option<String>,
+    pub pull_request: Option<i64>,
+    pub run_url: Option<String>,
+    /// The branches whose plans make the history.
+    pub tracked: Vec<String>,
+    /// It is speculative whatever its branch.
+    pub is_trial: bool,
+}
+
+impl Job {
+    /// What the CI system says, if this runs in one. The checkout fills in what it leaves out.
+    pub fn in_ci(environment: &Environment) -> Option<Self> {
+        let mut job = systems::detect(environment)?;
+        job.repository = job.repository.or_else(git::repository).map(|url| without_credentials(&url));
+        job.commit = job.commit.or_else(git::commit);
+        if job.tracked.is_empty() {
+            job.tracked.extend(git::default_branch());
+        }
+        Some(job)
+    }
+
+    /// What the checkout in the current directory says, if there is one.
+    pub fn in_checkout() -> Self {
+        Self {
+            repository: git::repository().map(|url| without_credentials(&url)),
+            // The same commit twice would prove that nobody made an edit.
+            commit: git::commit().filter(|_| git::is_unedited()),
+            branch: git::branch(),
+            tracked: Vec::from_iter(git::default_branch()),
+            ..Self::default()
+        }
+    }
+
+    pub fn is_speculative(&self) -> bool {
+        let is_tracked = |branch: &String| match &self.tracked[..] {
+            [] => USUAL_DEFAULTS.contains(&branch.as_str()),
+            tracked => tracked.contains(branch),
+        };
+        self.is_trial || self.pull_request.is_some() || !self.branch.as_ref().is_none_or(is_tracked)
+    }
+}
+
+/// A clone URL often holds the job's token.
+fn without_credentials(url: &str) -> String {
+    crate::analysis::text::regex!(r"://.*@").replace(url, "://").into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_tracked_branch_makes_history() {
+        let on = |branch: &str, tracked: &[&str]| {
+            let tracked = tracked.iter().map(ToString::to_string).collect();
+            Job { branch: Some(branch.into()), tracked, ..Job::default() }.is_speculative()
+        };
+        assert!(!on("master", &[]) && on("topic", &[]));
+        assert!(!on("live", &["live"]) && on("main", &["live"]));
+        assert!(!Job::default().is_speculative());
+    }
+
+    #[test]
+    fn a_clone_url_loses_its_token() {
+        assert_eq!(without_credentials("https://ci:t@ken@example.com/a/b.git"), "https://example.com/a/b.git");
+    }
+}

@@ -1,0 +1,12 @@
+//! What a pipeline has around it: its CI system, its checkout, saved plans and pull requests.
+
+pub mod comment;
+pub mod forge;
+pub mod git;
+mod job;
+pub mod module_files;
+pub mod saved;
+pub mod redacted;
+mod systems;
+
+pub use self::job::{Environment, Job};

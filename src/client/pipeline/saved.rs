@@ -1,0 +1,145 @@
+//! What a saved plan tells that its JSON does not. The file is a zip.
+
+use std::io::{Read, Seek};
+use std::path::{Path};
+
+use zip::{ZipArchive};
+
+use crate::analysis::input::{DEFAULT_LIMIT};
+use crate::analysis::text::{regex};
+use crate::analysis::vocabulary::{Mode};
+
+
+
+
+/// Fields of the `Plan` message in the entry `tfplan`. Only OpenTofu has exclusions.
+const TARGETS: u64 = 5;
+const EXCLUSIONS: u64 = 6;
+const UI_MODE: u64 = 17;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Saved {
+    /// Each as `SOURCE@VERSION`.
+    pub providers: Vec<String>,
+    /// `-refresh=false` leaves no sign.
+    pub mode: Option<Mode>,
+    /// Of the configuration files of all modules.
+    pub configuration: Option<blake3::Hash>,
+}
+
+impl Saved {
+    /// `None` for any other file, and for a plan that OpenTofu encrypted.
+    pub fn open(path: &Path) -> Option<Self> {
+        Self::read(std::fs::File::open(path).ok()?)
+    }
+
+    fn read(file: impl Read + Seek) -> Option<Self> {
+        let mut zip = ZipArchive::new(file).ok()?;
+        let mut sources: Vec<_> =
+            zip.file_names().flatten().filter(|name| name.starts_with("tfconfig/m-")).map(String::from).collect();
+        sources.sort_unstable();
+        let plan = entry(&mut zip, "tfplan")?;
+        // The mode was first recorded at about the time when this entry was.
+        let has_mode = zip.index_for_name("tfstate-prev").is_some();
+        let mut hasher = blake3::Hasher::new();
+        for name in &sources {
+            hasher.update(name.as_bytes()).update(blake3::hash(&entry(&mut zip, name)?).as_bytes());
+        }
+        let lock = entry(&mut zip, ".terraform.lock.hcl").unwrap_or_default();
+        Some(Self {
+            providers: providers(&String::from_utf8_lossy(&lock)),
+            mode: mode(&plan).filter(|_| has_mode),
+            configuration: (!sources.is_empty()).then(|| hasher.finalize()),
+        })
+    }
+}
+
+fn entry(zip: &mut ZipArchive<impl Read + Seek>, name: &str) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    zip.by_name(name).ok()?.take(DEFAULT_LIMIT as u64).read_to_end(&mut bytes).ok()?;
+    Some(bytes)
+}
+
+/// The versions in a dependency lock file, as `SOURCE@VERSION`.
+pub fn providers(lock: &str) -> Vec<String> {
+    let block = regex!(r#"(?m)^provider "([\w.:/-]+)" \{[^}]*?^\s*version\s*= "([\w.+-]+)""#);
+    block.captures_iter(lock).map(|found| format!("{}@{}", &found[1], &found[2])).collect()
+}
+
+/// Walks the top level of a protocol buffer. Three fields are not worth a schema and its compiler.
+fn mode(mut message: &[u8]) -> Option<Mode> {
+    let (mut ui_mode, mut is_targeted) = (0, false);
+    while !message.is_empty() {
+        let tag = varint(&mut message)?;
+        let length = match (tag >> 3, tag & 7) {
+            (UI_MODE, 0) => varint(&mut message).map(|value| ui_mode = value).and(Some(0))?,
+            (_, 0) => varint(&mut message).and(Some(0))?,
+            (_, 1) => 8,
+            (_, 2) => varint(&mut message)?,
+            (_, 5) => 4,
+            _ => return None,
+        };
+        is_targeted |= matches!(tag >> 3, TARGETS | EXCLUSIONS);
+        message = message.get(usize::try_from(length).ok()?..)?;
+    }
+    match ui_mode {
+        0 => Some(if is_targeted { Mode::Targeted } else { Mode::Normal }),
+        1 => Some(Mode::Destroy),
+        2 => Some(Mode::RefreshOnly),
+        _ => None,
+    }
+}
+
+fn varint(bytes: &mut &[u8]) -> Option<u64> {
+    let end = bytes.iter().take(10).position(|byte| *byte < 0x80)?;
+    Some(bytes.split_off(..=end)?.iter().rev().fold(0, |value, byte| value << 7 | u64::from(byte & 0x7f)))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{Cursor, Write};
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn saved(entries: &[(&str, &[u8])]) -> Option<Saved> {
+        let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+        for (name, bytes) in entries {
+            zip.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+            zip.write_all(bytes).unwrap();
+        }
+        Saved::read(zip.finish().unwrap())
+    }
+
+    #[test]
+    fn the_mode_is_read_past_other_fields() {
+        assert_eq!(mode(b"\x08\x03\x1a\x02\x28\x01"), Some(Mode::Normal));
+        assert_eq!(mode(b"\x08\x03\x2a\x03a.b"), Some(Mode::Targeted));
+        assert_eq!(mode(b"\x2a\x03a.b\x88\x01\x01"), Some(Mode::Destroy));
+        assert_eq!(mode(b"\x88\x01\x02"), Some(Mode::RefreshOnly));
+        assert_eq!(mode(b"\x1a\x09short"), None);
+    }
+
+    #[test]
+    fn only_the_configuration_moves_its_digest() {
+        let lock = b"provider \"example.com/a/b\" {\r\n  version     = \"1.2.3\"\r\n  constraints = \"~> 1\"\r\n}\r\n";
+        let with = |source: &[u8], index: &[u8]| {
+            let files = [("tfconfig/m-/main.tf", source), ("tfconfig/modules.json", index)];
+            saved(&[files[0], files[1], ("tfplan", b""), (".terraform.lock.hcl", lock)]).unwrap()
+        };
+        assert_eq!(with(b"a", b"1").providers, ["example.com/a/b@1.2.3"]);
+        assert_eq!(with(b"a", b"1"), with(b"a", b"2"));
+        assert_ne!(with(b"a", b"1"), with(b"b", b"1"));
+        assert_eq!(saved(&[("job.log", b"")]), None);
+    }
+
+    proptest! {
+        #![proptest_config(crate::analysis::testing::seeded())]
+
+        #[test]
+        fn an_unfinished_field_gives_no_mode(noise in proptest::collection::vec(0x80..=0xff_u8, 1..40)) {
+            prop_assert_eq!(mode(&noise), None);
+        }
+    }
+}

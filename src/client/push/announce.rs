@@ -1,0 +1,91 @@
+//! Takes verdicts to where people read them: the job summary and the pull request.
+
+use std::io::{Write};
+
+use anyhow::{Context};
+use reqwest::{Method};
+
+use crate::client::pipeline::forge::{Forge};
+use crate::client::pipeline::{Environment, comment};
+use crate::client::{report};
+use crate::server::web::api::briefs::{Brief, Briefs, MAX_NAMED};
+use super::options::{Options};
+use super::outcome::{Outcome};
+use super::poster::{Poster};
+
+
+
+
+/// GitHub drops a step's whole summary if it is larger.
+const SUMMARY_LIMIT: usize = 1 << 20;
+/// How often a comment is looked at again while other jobs go on posting.
+const MAX_ROUNDS: usize = 5;
+
+/// A failure here is a warning, for the plans have been posted.
+pub async fn announce(poster: &Poster, outcomes: &[Outcome], options: &Options, env: &Environment) {
+    if outcomes.iter().all(|outcome| outcome.runs.is_empty() && outcome.applies.is_empty()) {
+        return;
+    }
+    if let Some(path) = env.get("GITHUB_STEP_SUMMARY").filter(|_| !options.no_summary)
+        && let Err(error) = summarise(poster, outcomes, options.values, &path).await
+    {
+        report::warn(error.context("no job summary was written"));
+    }
+    if let Some(number) = poster.job.pull_request.filter(|_| options.comment)
+        && let Err(error) = comment_on(poster, number, options.values, env).await
+    {
+        report::warn(error.context("the pull request's comment is not up to date"));
+    }
+}
+
+/// Of each workspace's last run.
+pub async fn briefs(poster: &Poster, outcomes: &[Outcome], values: bool) -> anyhow::Result<Vec<Brief>> {
+    let last =
+        |outcome: &Outcome| outcome.runs.last().map(|run| run.id).or(outcome.applies.last().map(|apply| apply.run));
+    let named: Vec<_> = outcomes.iter().filter_map(last).map(|id| ("run", id.to_string())).collect();
+    let mut briefs = Vec::new();
+    for some in named.chunks(MAX_NAMED) {
+        briefs.extend(ask(poster, some, values).await?.items);
+    }
+    Ok(briefs)
+}
+
+async fn ask(poster: &Poster, query: &[(&str, String)], values: bool) -> anyhow::Result<Briefs> {
+    let request = poster.client.request(Method::GET, "briefs").query(query).query(&[("values", values)]);
+    Ok(poster.client.send(request).await?.1)
+}
+
+async fn summarise(poster: &Poster, outcomes: &[Outcome], values: bool, path: &str) -> anyhow::Result<()> {
+    let briefs = briefs(poster, outcomes, values).await?;
+    let mut file = std::fs::File::options().append(true).create(true).open(path)?;
+    let room = SUMMARY_LIMIT.saturating_sub(usize::try_from(file.metadata()?.len())?);
+    let text = format!("\n{}", comment::render(&briefs, room));
+    anyhow::ensure!(text.len() <= room, "this step's summary is full");
+    Ok(file.write_all(text.as_bytes())?)
+}
+
+/// The server knows all of a pull request's runs, so each job writes the whole comment. Jobs run at
+/// once and a forge has no locks, so each goes on until it sees one comment, and that one right.
+async fn comment_on(poster: &Poster, number: i64, values: bool, env: &Environment) -> anyhow::Result<()> {
+    let forge = Forge::of(env, number, poster.client.timeout)?;
+    let repository = poster.job.repository.clone().context("no repository is known. Give --repository")?;
+    let query = [("pull_request", number.to_string()), ("repository", repository)];
+    let author = forge.author().await?;
+    for _ in 0..MAX_ROUNDS {
+        let Briefs { items, scope } = ask(poster, &query, values).await?;
+        // Tokens that see different workspaces would overwrite each other's, so each has its own comment.
+        let marker = format!("<!-- driftline {} -->", &blake3::hash(scope.join("\n").as_bytes()).to_hex()[..12]);
+        let body = format!("{marker}\n{}", comment::render(&items, forge.limit() - marker.len() - 1).trim_end());
+        match &forge.marked(author, &marker).await?[..] {
+            [] => forge.create(&body).await?,
+            [only] if only.body.as_deref().is_some_and(|old| old.lines().eq(body.lines())) => return Ok(()),
+            [first, doubles @ ..] => {
+                forge.change(first.id, Some(&body)).await?;
+                for double in doubles {
+                    forge.change(double.id, None).await?;
+                }
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,88 @@
+//! Plans from files: JSON and text as they are, and saved plans through `show -json`.
+
+use std::io::{Read};
+use std::path::{Path};
+use std::time::{SystemTime};
+
+use anyhow::{Context};
+
+use crate::analysis::input::{DEFAULT_LIMIT, self};
+use crate::analysis::plan::{Document};
+use crate::analysis::text::{printable};
+use crate::client::pipeline::module_files::{ModuleFiles, self};
+use crate::client::pipeline::saved::{Saved};
+use crate::client::terraform::{TerraformArgs};
+use crate::client::{report};
+use super::entry::{Plan};
+
+
+
+
+/// A file, or for `-` standard input, unpacked.
+pub fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
+    if path == "-" { unpacked(std::io::stdin()) } else { unpacked(std::fs::File::open(path)?) }
+}
+
+pub fn unpacked(source: impl Read) -> anyhow::Result<Vec<u8>> {
+    let (limit, mut bytes) = (limit(), Vec::new());
+    source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    let is_as_wanted = !input::is_packed(&bytes) && bytes.len() <= limit;
+    Ok(if is_as_wanted { bytes } else { input::unpack(&bytes, limit)?.into_owned() })
+}
+
+/// The most bytes of one input, which is raised as the server's limit is.
+pub fn limit() -> usize {
+    let raised = std::env::var("DRIFTLINE_MAX_BODY_MIB").ok().and_then(|mib| mib.parse::<u16>().ok());
+    raised.map_or(DEFAULT_LIMIT, |mib| usize::from(mib) << 20)
+}
+
+/// A zip, a plan that OpenTofu encrypted, or a pointer to a remote run.
+pub fn is_saved_plan(bytes: &[u8]) -> bool {
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(4096)]);
+    let is_wrapped = crate::analysis::text::regex!(r#"^\{("remote_plan_format"|"(serial|meta)":.*"encrypted_data"):"#);
+    start.starts_with("PK\x03\x04") || is_wrapped.is_match(&start)
+}
+
+pub async fn plan(path: &Path, terraform: &TerraformArgs) -> anyhow::Result<Plan> {
+    let bytes = read(path)?;
+    if is_saved_plan(&bytes) { saved_plan(path, &bytes, terraform).await } else { Ok(Plan::of_file(&bytes)?) }
+}
+
+/// `show` needs the providers, so it runs beside the file if they are there, and else right here.
+pub async fn saved_plan(path: &Path, bytes: &[u8], terraform: &TerraformArgs) -> anyhow::Result<Plan> {
+    // The bytes may have come through a pipe, or been packed. The copy is for its owner alone.
+    let copy = tempfile::NamedTempFile::new().and_then(|copy| std::fs::write(&copy, bytes).map(|()| copy));
+    let copy = copy.context("the saved plan could not be copied to a temporary file")?;
+    let saved = Saved::open(copy.path());
+    let is_another_zip = saved.is_none() && bytes.starts_with(b"PK");
+    anyhow::ensure!(
+        !is_another_zip,
+        "this zip file is damaged or is no saved plan. For a zip of logs, use `driftline import`"
+    );
+    let folder = path.parent().filter(|folder| folder.join(".terraform").is_dir());
+    let folder = Path::new(".").join(folder.unwrap_or("".as_ref()));
+    let plan = Plan::of_output(&terraform.show(&folder, copy.path()).await?)?;
+    Ok(Plan { saved: saved.unwrap_or_default(), ..plan })
+}
+
+/// Of the module that the plan in `file` was made from: the file's folder, or else the current one.
+/// Only a CI job's checkout is known to be as it was planned, whatever its files' times.
+pub fn module_digest(plan: &Plan, file: &Path, is_in_ci: bool) -> Option<blake3::Hash> {
+    let document = Document::parse(&plan.json).ok()?;
+    let written = file.metadata().ok().filter(|file| file.is_file()).and_then(|file| file.modified().ok());
+    let planned_at = if is_in_ci { None } else { Some(written.max(plan.at.map(SystemTime::from))?) };
+    let folders = [Path::new(".").join(file.parent()?), ".".into()];
+    let declares_it = |found: &Result<ModuleFiles, _>| found.as_ref().map_or(true, |files| files.declare(&document));
+    let files = folders.iter().filter_map(|folder| ModuleFiles::find(folder).transpose()).find(declares_it)?;
+    files.and_then(|files| files.digest(planned_at)).map_err(warn_of_no_digest).ok()
+}
+
+/// Of a module that has just been planned.
+pub fn planned_module_digest(folder: &Path) -> Option<blake3::Hash> {
+    let files = ModuleFiles::find(folder).transpose()?;
+    files.and_then(|files| files.digest(None)).map_err(warn_of_no_digest).ok()
+}
+
+fn warn_of_no_digest(why: module_files::Error) {
+    report::warn(format!("no digest of the module's files is sent: {}", printable(&why.to_string())));
+}

@@ -1,0 +1,72 @@
+//! The flags of `push` and `exec`.
+
+use crate::analysis::vocabulary::{Mode};
+use crate::client::api::{ServerArgs, given};
+use crate::client::pipeline::{Job};
+use super::poster::{Poster};
+
+
+const ORIGIN: &str = "Where the plan comes from (detected in CI)";
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    pub server: ServerArgs,
+    /// Exit 0 for a clean plan or known noise, 2 for real changes, 3 for a hazard and 1 for an error
+    #[arg(long)]
+    pub gate: bool,
+    /// Keep one comment on the pull request up to date, on GitHub or GitLab
+    #[arg(long)]
+    pub comment: bool,
+    /// Show attribute values, redacted, in the comment and the job summary
+    #[arg(long)]
+    pub values: bool,
+    /// Write no GitHub job summary
+    #[arg(long)]
+    pub no_summary: bool,
+    /// The plan's options: normal, targeted, refresh-only, no-refresh or destroy [default: what the plan shows]
+    #[arg(long)]
+    mode: Option<Mode>,
+
+    /// A branch whose plans make the history; repeatable [default: the default branch]
+    #[arg(long, env = "DRIFTLINE_TRACKED_BRANCH", value_name = "BRANCH", value_delimiter = ',', help_heading = ORIGIN)]
+    tracked_branch: Vec<String>,
+    /// Keep the plan out of the history, unless it is applied
+    #[arg(long, help_heading = ORIGIN)]
+    speculative: bool,
+    /// Such as github.com/acme/infra
+    #[arg(long, help_heading = ORIGIN)]
+    repository: Option<String>,
+    /// The commit that was planned
+    #[arg(long, help_heading = ORIGIN)]
+    commit: Option<String>,
+    /// The branch that was planned
+    #[arg(long, help_heading = ORIGIN)]
+    branch: Option<String>,
+    /// Its number. It makes the plan speculative
+    #[arg(long, value_name = "NUMBER", value_parser = clap::value_parser!(i64).range(1..), help_heading = ORIGIN)]
+    pull_request: Option<i64>,
+    /// A link to the job
+    #[arg(long, value_name = "URL", help_heading = ORIGIN)]
+    run_url: Option<String>,
+}
+
+impl Options {
+    /// Flags win over what was detected.
+    pub fn poster(&self, detected: Job) -> anyhow::Result<Poster> {
+        let flag = |text: &Option<String>| given(text.as_deref()).map(String::from);
+        let tracked: Vec<_> =
+            self.tracked_branch.iter().filter_map(|name| given(Some(name))).map(String::from).collect();
+        let job = Job {
+            workspace: detected.workspace,
+            repository: flag(&self.repository).or(detected.repository),
+            commit: flag(&self.commit).or(detected.commit),
+            branch: flag(&self.branch).or(detected.branch),
+            pull_request: self.pull_request.or(detected.pull_request),
+            run_url: flag(&self.run_url).or(detected.run_url),
+            tracked: if tracked.is_empty() { detected.tracked } else { tracked },
+            is_trial: self.speculative || detected.is_trial,
+        };
+        Ok(Poster::new(self.server.client()?, job, self.mode))
+    }
+}

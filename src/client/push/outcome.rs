@@ -1,0 +1,104 @@
+//! What came of posting, as text and as an exit code.
+
+use std::collections::{HashSet};
+
+use crate::analysis::classify::{JudgedChange};
+use crate::analysis::text::{printable};
+use crate::analysis::vocabulary::{ChangeOrigin, Class, Verdict};
+use crate::client::{api, report};
+use crate::server::web::api::posting::{ApplyReceipt};
+use crate::server::web::api::runs::{Run};
+
+
+
+pub const FAILED: u8 = 1;
+pub const CHANGES: u8 = 2;
+pub const HAZARD: u8 = 3;
+const MAX_LINKS: usize = 5;
+
+/// Of one workspace.
+#[derive(Default)]
+pub struct Outcome {
+    pub workspace: String,
+    pub runs: Vec<Run>,
+    pub applies: Vec<ApplyReceipt>,
+    pub has_cancelled_apply: bool,
+    pub errors: Vec<anyhow::Error>,
+}
+
+impl Outcome {
+    pub fn new(workspace: String) -> Self {
+        Self { workspace, ..Self::default() }
+    }
+
+    pub fn failed(workspace: String, error: anyhow::Error) -> Self {
+        Self { errors: vec![error], ..Self::new(workspace) }
+    }
+
+    /// A line for each run, and the changes of the last.
+    pub fn text(&self) -> String {
+        let (name, mut text) = (printable(&self.workspace), String::new());
+        for run in &self.runs {
+            let applied = run.apply_status.map(|status| format!("; apply {status}"));
+            let standing = applied.or(run.speculative.then(|| "; speculative".into())).unwrap_or_default();
+            let meaning = report::meaning(run.verdict_now(), &run.changes);
+            text += &format!("{name}: {}, {meaning}{standing} ({})\n", run.verdict_now(), printable(&run.url));
+        }
+        if let Some(run) = self.runs.last().filter(|run| run.apply_status.is_none()) {
+            text += &report::changes(&run.changes);
+            let site = run.url.rsplit_once("/runs/").map_or("", |(site, _)| site);
+            // Drift or an edit beside a known flap is not that flap.
+            let may_flap = |change: &&JudgedChange| matches!(change.origin, ChangeOrigin::Flap | ChangeOrigin::Unknown);
+            let unfolded = run.changes.iter().filter(|change| change.class != Class::Noise).filter(may_flap);
+            for (change, finding) in
+                unfolded.filter_map(|change| Some((change, change.findings.first()?))).take(MAX_LINKS)
+            {
+                text += &format!(
+                    "  {}\n",
+                    printable(&format!("Why {} may be flapping: {site}/findings/{finding}", change.address))
+                );
+            }
+        }
+        for apply in self.applies.iter().filter(|apply| self.runs.iter().all(|run| run.id != apply.run)) {
+            text.extend(apply.status.map(|status| format!("{name}: apply {status} ({})\n", printable(&apply.url))));
+        }
+        if self.has_cancelled_apply {
+            text += &format!("{name}: the apply never began, so there is none to report\n");
+        }
+        text
+    }
+}
+
+pub fn is_unreachable(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(client::Error::Unreachable(_)))
+}
+
+/// Says what went wrong. `is_fatal` tells an error from a warning, and the result is whether any was.
+pub fn complain(outcomes: &[Outcome], is_fatal: impl Fn(&anyhow::Error) -> bool) -> bool {
+    let (mut has_failed, mut said) = (false, HashSet::new());
+    for (outcome, error) in outcomes.iter().flat_map(|outcome| outcome.errors.iter().map(move |error| (outcome, error)))
+    {
+        let text = match is_unreachable(error) {
+            true => format!("{error:#}"),
+            false => format!("{}: {error:#}", printable(&outcome.workspace)),
+        };
+        has_failed |= is_fatal(error);
+        if said.insert(text.clone()) {
+            report::tell(&format!("driftline: {}{text}\n", if is_fatal(error) { "" } else { "warning: " }));
+        }
+    }
+    has_failed
+}
+
+/// Says what went wrong, and gives the exit code. The gate goes by each workspace's last plan.
+pub fn conclude(outcomes: &[Outcome], gate: bool) -> u8 {
+    let has_failed = complain(outcomes, |error| gate || !is_unreachable(error));
+    let worst = outcomes.iter().filter_map(|outcome| Some(outcome.runs.last()?.verdict_now())).min();
+    match worst.filter(|_| gate) {
+        Some(Verdict::Hazard) => HAZARD,
+        _ if has_failed => FAILED,
+        Some(Verdict::Errored) => FAILED,
+        Some(Verdict::Changes) => CHANGES,
+        _ => 0,
+    }
+}

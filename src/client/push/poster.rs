@@ -1,0 +1,209 @@
+//! Redacts plans and applies, and posts them.
+
+use std::collections::{BTreeMap};
+use std::sync::{Arc, OnceLock};
+
+use chrono::{DateTime, Utc};
+use futures_util::{StreamExt};
+use reqwest::{Method, StatusCode, header};
+
+use crate::analysis::redact::{Key, Traces, self};
+use crate::analysis::vocabulary::{ApplyStatus, Mode};
+use crate::client::api::{Client, Error};
+use crate::client::pipeline::{Job, redacted};
+use crate::client::{report};
+use crate::server::service::{accounts};
+use crate::server::web::api::posting::{ApplyReceipt};
+use crate::server::web::api::redaction::{Redaction};
+use crate::server::web::api::runs::{Run};
+use super::entry::{Apply, Entry, Plan};
+use super::outcome::{Outcome};
+
+
+
+
+/// How many workspaces are posted to at once.
+const AT_ONCE: usize = 4;
+
+#[derive(Clone)]
+pub struct Poster {
+    pub client: Client,
+    pub job: Job,
+    /// It wins over what a plan shows.
+    pub mode: Option<Mode>,
+    /// Why the server is taken to be away, so that a hundred workspaces do not each wait for it.
+    away: Arc<OnceLock<String>>,
+}
+
+/// An answer, and whether the server had not heard of it before.
+pub struct Posted<T> {
+    pub answer: T,
+    pub is_new: bool,
+}
+
+impl Poster {
+    pub fn new(client: Client, job: Job, mode: Option<Mode>) -> Self {
+        Self { client, job, mode, away: Arc::default() }
+    }
+
+    /// Posts each unit's entries in their order.
+    pub async fn post_all(
+        &self,
+        entries: Vec<Entry>,
+        name: impl Fn(Option<&str>) -> anyhow::Result<String>,
+    ) -> anyhow::Result<Vec<Outcome>> {
+        let mut workspaces: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for entry in entries {
+            workspaces.entry(name(entry.unit.as_deref())?).or_default().push(entry);
+        }
+        Ok(in_parallel(Vec::from_iter(workspaces), Some("Posting"), async |(workspace, entries)| {
+            self.post(workspace, entries).await
+        })
+        .await)
+    }
+
+    pub async fn post(&self, workspace: String, mut entries: Vec<Entry>) -> Outcome {
+        date(&mut entries);
+        let mut outcome = Outcome::new(workspace);
+        for entry in entries {
+            if let Err(error) = self.post_entry(entry, &mut outcome).await {
+                outcome.errors.push(error);
+            }
+        }
+        outcome
+    }
+
+    /// An apply whose plan cannot be posted is left out, as it would be given to another plan.
+    async fn post_entry(&self, entry: Entry, outcome: &mut Outcome) -> anyhow::Result<()> {
+        let mut run = outcome.runs.last().map(|run| run.id).filter(|_| outcome.errors.is_empty());
+        if let Some(plan) = entry.plan {
+            let posted = self.plan(&outcome.workspace, plan?).await?.answer;
+            run = Some(posted.id);
+            outcome.runs.push(posted);
+        }
+        let Some(apply) = entry.apply else { return Ok(()) };
+        anyhow::ensure!(run.is_some() || outcome.errors.is_empty(), "an apply was left out with its plan");
+        if apply.log.cancelled {
+            outcome.has_cancelled_apply = true;
+            return Ok(());
+        }
+        let receipt = self.apply(&outcome.workspace, Apply { run: apply.run.or(run), ..apply }).await?.answer;
+        outcome.runs.iter_mut().filter(|run| run.id == receipt.run).for_each(|run| run.apply_status = receipt.status);
+        outcome.applies.push(receipt);
+        Ok(())
+    }
+
+    pub async fn plan(&self, workspace: &str, plan: Plan) -> anyhow::Result<Posted<Run>> {
+        let (key, known, traces) = self.redaction(workspace, &[("plan_sha256", Some(plan.sha256.clone()))]).await?;
+        if let Some(id) = known.filter(|_| plan.may_be_known) {
+            let (_, run): (_, Run) = self.client.send(self.client.request(Method::GET, &format!("runs/{id}"))).await?;
+            if plan.is_unique || run.apply_status != Some(ApplyStatus::Ok) {
+                return Ok(Posted { answer: run, is_new: false });
+            }
+        }
+        let job = &self.job;
+        let redacted = |text: &Option<String>| text.as_ref().map(|text| redact::text(text, &key));
+        let config_hash =
+            plan.saved.configuration.map(|digest| key.digest("configuration", digest.as_bytes()).to_string());
+        let mut query = vec![
+            ("workspace", Some(workspace.into())),
+            ("repository", job.repository.clone()),
+            ("commit", job.commit.clone()),
+            ("branch", job.branch.clone()),
+            ("run_url", redacted(&job.run_url)),
+            ("pull_request", job.pull_request.map(|number| number.to_string())),
+            ("speculative", job.is_speculative().then(|| "true".into())),
+            ("at", plan.at.map(|at| at.to_rfc3339())),
+            ("mode", self.mode.or(plan.saved.mode).map(|mode| mode.to_string())),
+            ("config_hash", config_hash),
+            ("files_hash", plan.files.map(|digest| key.digest("files", digest.as_bytes()).to_string())),
+            ("plan_sha256", Some(plan.sha256)),
+        ];
+        query.extend(plan.saved.providers.into_iter().map(|provider| ("provider", Some(provider))));
+        let sealing = tokio::task::spawn_blocking(move || packed(&sealed::plan(&plan.json, &key, &traces)?));
+        // Only this command's own retries are the same plan for certain.
+        let request = self.client.request(Method::POST, "plans").header("Idempotency-Key", access::new_secret());
+        self.upload(request.query(&query), sealing.await??).await
+    }
+
+    pub async fn apply(&self, workspace: &str, apply: Apply) -> anyhow::Result<Posted<ApplyReceipt>> {
+        let run = match apply.run {
+            Some(run) => run,
+            None => self.run_of_job(workspace).await?,
+        };
+        let (key, _, traces) = self.redaction(workspace, &[("run", Some(run.to_string()))]).await?;
+        let query = [
+            ("workspace", Some(workspace.into())),
+            ("run", Some(run.to_string())),
+            ("status", apply.status.map(|status| status.to_string())),
+            ("at", apply.at.map(|at| at.to_rfc3339())),
+        ];
+        let sealing = tokio::task::spawn_blocking(move || packed(&sealed::apply(apply.log, &key, &traces)));
+        self.upload(self.client.request(Method::POST, "applies").query(&query), sealing.await??).await
+    }
+
+    /// The run that an apply without its plan belongs to.
+    async fn run_of_job(&self, workspace: &str) -> anyhow::Result<i64> {
+        let (commit, number) = (self.job.commit.clone(), self.job.pull_request.map(|number| number.to_string()));
+        let which = if commit.is_some() || number.is_some() { " of this commit" } else { "" };
+        let (_, run, _) = self.redaction(workspace, &[("commit", commit), ("pull_request", number)]).await?;
+        run.ok_or_else(|| {
+            anyhow::anyhow!(
+                "there is no plan{which} to give the apply to. Push the plan first, or name its run with `push --run`"
+            )
+        })
+    }
+
+    async fn redaction(
+        &self,
+        workspace: &str,
+        query: &[(&str, Option<String>)],
+    ) -> Result<(Key, Option<i64>, Traces), Error> {
+        if let Some(why) = self.away.get() {
+            return Err(Error::Unreachable(why.clone()));
+        }
+        let request = self.client.request(Method::GET, "redaction").query(&[("workspace", workspace)]).query(query);
+        let answer = self.client.send(request).await;
+        if let Err(Error::Unreachable(why)) = &answer {
+            self.away.get_or_init(|| why.clone());
+        }
+        let (_, Redaction { key, run, traces }) = answer?;
+        Ok((Key::from_hex(&key).ok_or(Error::Foreign)?, run, traces))
+    }
+
+    async fn upload<T: serde::de::DeserializeOwned>(
+        &self,
+        request: reqwest::RequestBuilder,
+        body: Vec<u8>,
+    ) -> anyhow::Result<Posted<T>> {
+        let (status, answer) = self.client.send(request.header(header::CONTENT_ENCODING, "zstd").body(body)).await?;
+        Ok(Posted { answer, is_new: status == StatusCode::CREATED })
+    }
+}
+
+fn packed(text: &str) -> anyhow::Result<Vec<u8>> {
+    Ok(zstd::encode_all(text.as_bytes(), 3)?)
+}
+
+/// Does the work of several workspaces at once, with a bar if it has a label. The results keep their order.
+pub async fn in_parallel<T, U>(all: Vec<T>, label: Option<&'static str>, work: impl AsyncFn(T) -> U) -> Vec<U> {
+    let bar = label.filter(|_| all.len() > 1).map(|label| report::progress(all.len(), label));
+    let started = futures_util::stream::iter(all.into_iter().enumerate()).map(async |(at, one)| (at, work(one).await));
+    let mut done: Vec<_> =
+        started.buffer_unordered(AT_ONCE).inspect(|_| bar.iter().for_each(report::advance)).collect().await;
+    done.sort_by_key(|(at, _)| *at);
+    done.into_iter().map(|(_, result)| result).collect()
+}
+
+/// What has no time is dated by its arrival, which would put it after all that has one. So it
+/// takes the time of what follows it in the log.
+fn date(entries: &mut [Entry]) {
+    let mut next: Option<DateTime<Utc>> = None;
+    for entry in entries.iter_mut().rev() {
+        let plan = entry.plan.as_mut().and_then(|plan| plan.as_mut().ok());
+        for at in entry.apply.as_mut().map(|apply| &mut apply.at).into_iter().chain(plan.map(|plan| &mut plan.at)) {
+            next = at.or(next);
+            *at = next;
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Finds and runs Terraform or OpenTofu.
+
+use std::path::{Path, PathBuf};
+use std::process::{Stdio};
+
+use anyhow::{Context};
+use tokio::process::{Command};
+
+
+
+#[derive(Clone, clap::Args)]
+pub struct TerraformArgs {
+    /// The Terraform or OpenTofu to run [default: terraform or tofu, whichever is there]
+    #[arg(long, env = "DRIFTLINE_TERRAFORM", value_name = "PATH")]
+    terraform: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Terraform(pub PathBuf);
+
+impl TerraformArgs {
+    pub fn find(&self) -> anyhow::Result<Terraform> {
+        let found = match self.terraform.as_deref().filter(|path| !path.is_empty()) {
+            Some(path) => {
+                which::which(path).ok().with_context(|| format!("there is no program {path}. Check --terraform"))
+            }
+            None => ["terraform", "tofu"]
+                .into_iter()
+                .find_map(|name| which::which(name).ok())
+                .context("neither terraform nor tofu is on the PATH. Install one, or give --terraform"),
+        };
+        found.map(Terraform)
+    }
+
+    /// What `show -json` prints for a saved plan. Each tool reads only its own plans, so where both
+    /// are installed and none is named, both are tried.
+    pub async fn show(&self, folder: &Path, plan: &Path) -> anyhow::Result<Vec<u8>> {
+        let first = self.find()?;
+        let shown = first.show(folder, plan).await;
+        let is_named = self.terraform.as_deref().is_some_and(|path| !path.is_empty());
+        match which::which("tofu") {
+            Ok(other) if shown.is_err() && !is_named && other != first.0 => {
+                Terraform(other).show(folder, plan).await.or(shown)
+            }
+            _ => shown,
+        }
+    }
+}
+
+impl Terraform {
+    /// A command that asks no questions, with its output captured.
+    pub fn command(&self, folder: &Path) -> Command {
+        let mut command = Command::new(&self.0);
+        command.current_dir(folder).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    /// What `show -json` prints for a saved plan.
+    pub async fn show(&self, folder: &Path, plan: &Path) -> anyhow::Result<Vec<u8>> {
+        let output = self.command(folder).args(["show", "-json", "-no-color"]).arg(plan).output().await;
+        let output = output.with_context(|| format!("{} could not be run", self.0.display()))?;
+        anyhow::ensure!(
+            output.status.success(),
+            "`show -json` failed. It must run where the plan was made, after `init`:\n{}",
+            String::from_utf8_lossy(&output.stderr).trim()
+        );
+        Ok(output.stdout)
+    }
+}

@@ -1,0 +1,96 @@
+//! Ways in for whoever can reach the database.
+
+use crate::analysis::vocabulary::{Role};
+use crate::client::report::{print};
+use crate::server::service::{accounts};
+use crate::server::store::{tokens};
+use crate::server::web::{PublicUrl};
+use crate::{clock};
+use super::database::{DatabaseArgs};
+
+
+#[derive(clap::Subcommand)]
+pub enum TokenCommand {
+    /// Make a token and print it. It is never shown again
+    Create {
+        /// What it is for, such as network-ci
+        name: String,
+        /// ci, viewer, member or administrator
+        #[arg(long, default_value = "ci")]
+        role: Role,
+        /// Limit a ci token to the workspaces under this prefix
+        #[arg(long)]
+        prefix: Option<String>,
+        #[command(flatten)]
+        database: DatabaseArgs,
+    },
+    /// List tokens, with their last use
+    List(DatabaseArgs),
+    /// Revoke a token
+    Revoke {
+        /// Its id, from `driftline token list`
+        id: i64,
+        #[command(flatten)]
+        database: DatabaseArgs,
+    },
+}
+
+pub async fn token(command: TokenCommand) -> anyhow::Result<()> {
+    let (TokenCommand::Create { database, .. } | TokenCommand::List(database) | TokenCommand::Revoke { database, .. }) =
+        &command;
+    let database = database.open().await?;
+    let mut conn = database.write().await?;
+    let output = match command {
+        TokenCommand::Create { name, role, prefix, .. } => {
+            access::create_token(&mut conn, &name, role, prefix.as_deref(), "the command line").await?.1 + "\n"
+        }
+        TokenCommand::List(_) => {
+            let line = |token: tokens::Token| {
+                let used =
+                    token.last_used_at.map_or("never".into(), |at| clock::moment(at).format("%FT%RZ").to_string());
+                format!(
+                    "{}\t{}\t{}\t{}\t{used}\n",
+                    token.id,
+                    token.name,
+                    token.role,
+                    token.prefix.as_deref().unwrap_or("-")
+                )
+            };
+            "ID\tNAME\tROLE\tPREFIX\tLAST USED\n".to_owned()
+                + &tokens::all(&mut conn).await?.into_iter().map(line).collect::<String>()
+        }
+        TokenCommand::Revoke { id, .. } => {
+            anyhow::ensure!(
+                tokens::revoke(&mut conn, id).await?,
+                "there is no token {id}. `driftline token list` shows the ids"
+            );
+            format!("Token {id} is revoked.\n")
+        }
+    };
+    conn.commit().await?;
+    database.close().await;
+    print(&output)
+}
+
+#[derive(clap::Args)]
+pub struct RestoreArgs {
+    /// The account to make an administrator, enable, or create
+    email: String,
+    /// Where people reach the server
+    #[arg(long, env = "DRIFTLINE_PUBLIC_URL", value_name = "URL", default_value = "http://127.0.0.1:7878")]
+    public_url: PublicUrl,
+    #[command(flatten)]
+    database: DatabaseArgs,
+}
+
+pub async fn restore(args: RestoreArgs) -> anyhow::Result<()> {
+    let database = args.database.open().await?;
+    let mut conn = database.write().await?;
+    let link = access::restore_administrator(&mut conn, &args.email).await?;
+    conn.commit().await?;
+    database.close().await;
+    print(&format!(
+        "{} is an administrator. This link sets a new password, once:\n{}{link}\n",
+        args.email, args.public_url.0
+    ))
+}

@@ -1,0 +1,167 @@
+use std::io::{IsTerminal};
+use std::net::{SocketAddr};
+use std::time::{Duration};
+
+use anyhow::{Context, ensure};
+use tokio::net::{TcpListener};
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::{EnvFilter};
+
+use crate::analysis::vocabulary::{Role};
+use crate::client::report::{print};
+use crate::server::service::accounts::{Access, self};
+use crate::server::service::{Ingest, maintenance};
+use crate::server::store::{Database, settings};
+use crate::server::web::{App, PublicUrl, self};
+use crate::server::{demo, integrations};
+use crate::{clock};
+use super::database::{DatabaseArgs, secret_setting};
+
+
+
+
+const SHORTEST_TOKEN: usize = 16;
+/// How long the requests under way get to finish after a signal.
+const GRACE: Duration = Duration::from_secs(25);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The address and port to listen on
+    #[arg(long, env = "DRIFTLINE_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:7878")]
+    listen: String,
+    #[command(flatten)]
+    database: DatabaseArgs,
+    /// Show bundled recordings, in a temporary database of their own
+    #[arg(long)]
+    demo: bool,
+    /// Where people reach the server, if that is through a proxy
+    #[arg(long, env = "DRIFTLINE_PUBLIC_URL", value_name = "URL")]
+    public_url: Option<PublicUrl>,
+    /// Take the client's address from the end of X-Forwarded-For
+    #[arg(long, env = "DRIFTLINE_BEHIND_PROXY")]
+    behind_proxy: bool,
+    /// The largest plan or log, once unpacked
+    #[arg(long, env = "DRIFTLINE_MAX_BODY_MIB", value_name = "MIB", default_value_t = 512, value_parser = clap::value_parser!(u16).range(1..=4000))]
+    max_body_mib: u16,
+    /// Drop the stored JSON of plans older than this. Verdicts, diffs, findings and trends stay
+    #[arg(long, env = "DRIFTLINE_KEEP_PLANS_DAYS", value_name = "DAYS", value_parser = clap::value_parser!(u16).range(1..))]
+    keep_plans_days: Option<u16>,
+    /// How to write logs. DRIFTLINE_LOG sets the level
+    #[arg(long, env = "DRIFTLINE_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
+    log_format: LogFormat,
+    #[command(flatten)]
+    integrations: integrations::Options,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+pub async fn run(mut args: Args) -> anyhow::Result<()> {
+    start_logging(args.log_format);
+    let admin_token = secret_setting("DRIFTLINE_ADMIN_TOKEN");
+    ensure!(
+        admin_token.as_ref().is_none_or(|token| token.len() >= SHORTEST_TOKEN),
+        "DRIFTLINE_ADMIN_TOKEN is shorter than {SHORTEST_TOKEN} characters. Make one with `openssl rand -hex 24`"
+    );
+    let demo_folder = args.demo.then(tempfile::tempdir).transpose()?;
+    if let Some(folder) = &demo_folder {
+        args.database.database = Some(format!("sqlite://{}", folder.path().join("demo.db").display()));
+    }
+    args.database.check_key_source()?;
+    let single_sign_on = integrations::oidc::Provider::configured(&args.integrations)?;
+    let listener = TcpListener::bind(&args.listen).await;
+    let listener = listener
+        .with_context(|| format!("could not listen on {}. Choose another address with --listen", args.listen))?;
+    let stop = stop_signal()?;
+
+    let database = args.database.create_or_open().await?;
+    let ingest =
+        Ingest::new(database.clone(), args.database.key(&database).await?, usize::from(args.max_body_mib) << 20);
+    if args.demo {
+        demo::load(&ingest).await?;
+    }
+    let origin = args.public_url.as_ref().map_or(format!("http://{}", listener.local_addr()?), |url| url.0.clone());
+    let origin = origin.replace("//0.0.0.0:", "//127.0.0.1:");
+    print(&format!("Driftline is listening on http://{}\n", listener.local_addr()?))?;
+    if admin_token.is_none() || args.demo {
+        welcome(&database, &origin).await?;
+    }
+
+    let chores = tokio::spawn(upkeep::run(ingest.clone(), args.keep_plans_days));
+    args.integrations.public_url = args.public_url.as_ref().map(|url| url.0.clone());
+    let deliveries = tokio::spawn(integrations::work(ingest.clone(), args.integrations.clone()));
+    let settings = web::Settings {
+        public_url: args.public_url,
+        behind_proxy: args.behind_proxy,
+        demo: args.demo,
+        integrations: args.integrations,
+        single_sign_on,
+    };
+    let app = App::new(ingest, Access::new(database.clone(), admin_token.as_deref()), settings);
+    serve_until(listener, app, stop).await?;
+    chores.abort();
+    deliveries.abort();
+    let _ = tokio::time::timeout(Duration::from_secs(3), database.close()).await;
+    Ok(())
+}
+
+fn start_logging(format: LogFormat) {
+    let filter =
+        EnvFilter::try_from_env("DRIFTLINE_LOG").unwrap_or_else(|_| EnvFilter::new("warn,driftline=info,sqlx=error"));
+    let logs = tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .with_target(false)
+        .log_internal_errors(false);
+    match format {
+        LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).init(),
+        LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).init(),
+    }
+}
+
+/// On a database's first start, makes an administrator's token and link, and prints them.
+async fn welcome(database: &Database, origin: &str) -> anyhow::Result<()> {
+    let mut conn = database.write().await?;
+    if !settings::set_once(&mut conn, "first_start", &clock::now().to_string()).await? {
+        return print("Locked out? `driftline restore-admin EMAIL` prints a link that lets you in.\n");
+    }
+    let (_, token) = access::create_token(&mut conn, "first start", Role::Administrator, None, "the server").await?;
+    let link = access::link_for(&mut conn, None).await?;
+    conn.commit().await?;
+    print(&format!(
+        "\nSign in with this link, which works once:\n\n  {origin}{link}\n\n\
+         Post plans with this administrator's token, which is not shown again:\n\n  \
+         export DRIFTLINE_URL={origin} DRIFTLINE_TOKEN={token}\n\n"
+    ))
+}
+
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    // Catching this turns a limit on file sizes into an error, as a full disk gives.
+    drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+async fn serve_until(listener: TcpListener, app: App, stop: impl Future<Output = ()>) -> std::io::Result<()> {
+    let (begin, begun) = tokio::sync::oneshot::channel::<()>();
+    let service = web::router(app).into_make_service_with_connect_info::<SocketAddr>();
+    let server = axum::serve(listener, service).with_graceful_shutdown(async { drop(begun.await) });
+    let deadline = async {
+        stop.await;
+        tracing::info!("finishing the requests under way");
+        drop(begin);
+        tokio::time::sleep(GRACE).await;
+    };
+    tokio::select! {
+        served = server => served,
+        () = deadline => Ok(()),
+    }
+}

@@ -1,0 +1,139 @@
+//! A made-up fleet, whose every plan is a recording that goes in by the ordinary way.
+
+
+use anyhow::{Context};
+
+use crate::analysis::classify::{DAY};
+use crate::analysis::recording::{Recording, Step, bundled};
+use crate::analysis::text::{regex};
+use crate::analysis::vocabulary::{Cause};
+use crate::{clock};
+use super::service::triage::{Decision};
+use super::service::{ApplyReport, Ingest, Origin};
+use super::store::problems::{Order, self};
+use super::store::{teams};
+
+
+
+/// One workspace of the fleet.
+struct Part {
+    workspace: &'static str,
+    recording: &'static str,
+    /// Steps of the recording, each with the number of nights on which it is planned. Its apply,
+    /// if it has one, follows the last of them.
+    nights: &'static [(usize, i64)],
+    days_silent: i64,
+}
+
+const fn part(workspace: &'static str, recording: &'static str, nights: &'static [(usize, i64)]) -> Part {
+    Part { workspace, recording, nights, days_silent: 0 }
+}
+
+#[rustfmt::skip]
+const FLEET: &[Part] = &[
+    part("prod/eu/network", "nutanix-phantom-destroy", &[(1, 1), (2, 34), (3, 1), (4, 9), (5, 1), (6, 11), (7, 1)]),
+    part("prod/us/network", "nutanix-delete-during-plan", &[(1, 1), (2, 40), (3, 1), (4, 15)]),
+    part("prod/eu/zones", "vra-immutable-key", &[(1, 1), (2, 2), (3, 9), (4, 30), (5, 1), (6, 4), (7, 9)]),
+    part("staging/zones", "vra-immutable-key", &[(1, 1), (2, 1), (3, 4), (4, 5)]),
+    part("prod/eu/fabric", "aci-competing-owners", &[(1, 1), (2, 3), (3, 2), (5, 3), (6, 1), (7, 2), (8, 2)]),
+    part("prod/us/switches", "dcnm-escaped-newline", &[(1, 1), (2, 2), (3, 4), (4, 8), (5, 1), (6, 2), (7, 3)]),
+    part("prod/eu/storage", "ontap-inconsistent-apply", &[(1, 1), (2, 33), (3, 1), (4, 1), (5, 12), (6, 1), (7, 1), (8, 1), (9, 4)]),
+    part("prod/us/compute", "aws-autoscaler-and-tagging-job", &[(1, 1), (2, 2), (3, 20), (4, 2), (5, 17), (6, 3), (7, 6)]),
+    part("data/roles", "pg-module-role-expiry", &[(1, 1), (2, 2), (3, 9), (5, 6), (6, 7), (7, 9)]),
+    part("data/pipelines", "rest-normalised-documents", &[(1, 1), (2, 6)]),
+    part("apps/checkout", "rest-relapse", &[(1, 1), (2, 8), (3, 9), (4, 11), (5, 1), (6, 22), (7, 1), (8, 1), (10, 2)]),
+    part("apps/search", "rest-relapse", &[(1, 1), (2, 12), (3, 14), (4, 17), (5, 1), (6, 13)]),
+    part("apps/platform", "rest-two-workspaces", &[(1, 1), (3, 2), (5, 2), (7, 2)]),
+    part("apps/storefront", "rest-two-workspaces", &[(2, 1), (4, 2), (6, 2), (8, 2)]),
+    part("apps/web", "quiet-deploys-and-rollbacks", &[(1, 1), (2, 1), (3, 1), (4, 1), (9, 24), (7, 1), (8, 1), (9, 28)]),
+    part("apps/mail", "quiet-pull-requests", &[(1, 1), (3, 30), (4, 1), (6, 18), (7, 1), (9, 1), (10, 6)]),
+    part("staging/queues", "quiet-drift-once", &[(1, 1), (2, 41), (3, 3), (7, 1), (8, 12)]),
+    part("staging/dns", "quiet-refactoring", &[(1, 1), (2, 44), (3, 2), (5, 1), (8, 1), (9, 9)]),
+    Part { days_silent: 12, ..part("staging/legacy", "quiet-waiting-change", &[(1, 1), (2, 3), (7, 1), (10, 30)]) },
+];
+
+const TEAMS: &[(&str, &[&str])] = &[("Infrastructure", &["prod", "staging"]), ("Product", &["apps", "data"])];
+
+struct Night {
+    at: i64,
+    part: &'static Part,
+    step: Step,
+    is_applied: bool,
+}
+
+pub async fn load(ingest: &Ingest) -> anyhow::Result<()> {
+    for night in schedule(clock::now())? {
+        post(ingest, &night)
+            .await
+            .with_context(|| format!("the demo's {} could not be loaded", night.part.workspace))?;
+    }
+    let mut conn = ingest.database.write().await?;
+    for (name, prefixes) in TEAMS {
+        teams::save(&mut conn, name, &prefixes.iter().map(ToString::to_string).collect::<Vec<_>>()).await?;
+    }
+    let problems = problems::list(&mut conn, &problems::Filter::default(), Order::Harm, 0, 100).await?;
+    conn.commit().await?;
+    for problem in problems {
+        ingest.decide(&[(problem.id, None)], &decision(problem.cause), "Demo").await?;
+    }
+    Ok(())
+}
+
+fn decision(cause: Cause) -> Decision {
+    let assigned = |team: &str| Decision { assignee: Some(Some(team.into())), ..Decision::default() };
+    match cause {
+        Cause::ReadFailure => {
+            Decision { note: Some("The API is restarted on patch nights.".into()), ..assigned("Infrastructure") }
+        }
+        Cause::Representation => assigned("Product"),
+        Cause::Escaping => assigned("Infrastructure"),
+        _ => Decision::default(),
+    }
+}
+
+fn schedule(now: i64) -> anyhow::Result<Vec<Night>> {
+    let mut all = Vec::new();
+    for (place, part) in (0..).zip(FLEET) {
+        let recording: Recording =
+            serde_json::from_slice(&bundled(part.recording, "history.json").context("no such recording")?)?;
+        let length: i64 = part.nights.iter().map(|(_, nights)| nights).sum();
+        let mut at = now - (length + part.days_silent) * DAY - 6 * 3600 + place * 900;
+        for &(step, nights) in part.nights {
+            for night in 1..=nights {
+                at += DAY;
+                all.push(Night { at, part, step: recording.steps[step - 1].clone(), is_applied: night == nights });
+            }
+        }
+    }
+    all.sort_by_key(|night| night.at);
+    Ok(all)
+}
+
+async fn post(ingest: &Ingest, Night { at, part, step, is_applied }: &Night) -> anyhow::Result<()> {
+    let file = |name: &str| bundled(part.recording, name).with_context(|| format!("{name} is not bundled"));
+    // A plan with the same timestamp as another would be taken for a retry.
+    let timestamp = format!(r#""timestamp":"{}""#, clock::moment(*at).format("%FT%TZ"));
+    let plan = regex!(r#""timestamp":"[^"]*""#).replace(str::from_utf8(&file(&step.plan)?)?, timestamp).into_owned();
+    let origin = Origin {
+        workspace: part.workspace.into(),
+        repository: Some("git.example.com/platform/infrastructure".into()),
+        commit: Some(step.commit.clone()),
+        pull_request: step.pull_request,
+        at: Some(*at),
+        mode: Some(step.mode()),
+        providers: step.providers().map(|(source, version)| format!("{source}@{version}")).collect(),
+        ..Origin::default()
+    };
+    let run = Some(ingest.plan(origin, plan.into()).await?.run.id);
+    if let Some(apply) = step.apply.as_ref().filter(|_| *is_applied) {
+        let report = ApplyReport {
+            workspace: part.workspace.into(),
+            status: Some(apply.status),
+            run,
+            at: Some(at + 300),
+            ..ApplyReport::default()
+        };
+        ingest.apply(report, file(&apply.log)?.into_owned().into()).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,55 @@
+use crate::analysis::plan::{ReadError};
+use super::{store};
+
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a request was not carried out. Each message names the cause and the remedy.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Unreadable(#[from] ReadError),
+    #[error("{0}")]
+    Invalid(String),
+    /// Well formed, but at odds with an earlier request.
+    #[error("{0}")]
+    Mismatch(String),
+    #[error("{0}")]
+    Unauthenticated(&'static str),
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{0}")]
+    Conflict(String),
+    #[error("There have been too many failed attempts to sign in. Try again in 15 minutes.")]
+    Throttled,
+    #[error("The upload stalled, and nothing was stored. Send it again.")]
+    Stalled,
+    #[error("The server is taking in all that it can. Send the request again shortly.")]
+    Busy,
+    #[error(transparent)]
+    Store(#[from] store::Error),
+}
+
+impl Error {
+    pub fn no_such(thing: &str, name: impl std::fmt::Display) -> Self {
+        Self::NotFound(format!(
+            "There is no {thing} {name}. It may have been deleted; the list of {thing}s shows what there is."
+        ))
+    }
+}
+
+/// Checks a short, single line that a person or a pipeline gave, and trims it.
+pub fn line(name: &str, text: &str, limit: usize) -> Result<String> {
+    match text.trim() {
+        "" => Err(Error::Invalid(format!("`{name}` is empty. Give it a value."))),
+        text if text.len() > limit => {
+            Err(Error::Invalid(format!("`{name}` is over the limit of {limit} bytes. Shorten it.")))
+        }
+        text if text.contains(crate::analysis::text::is_invisible) => {
+            Err(Error::Invalid(format!("`{name}` holds a control character. Take it out.")))
+        }
+        text => Ok(text.into()),
+    }
+}

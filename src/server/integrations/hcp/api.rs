@@ -1,0 +1,81 @@
+//! Calls to the platform. A token goes to the configured host and to no other.
+
+use std::time::{Duration};
+
+use reqwest::header::{CONTENT_TYPE, LOCATION};
+use reqwest::{Method, RequestBuilder, StatusCode};
+use serde_json::{Value};
+use url::{Url};
+
+use crate::server::integrations::outbound::{Setback, self};
+use crate::server::integrations::{Integrations};
+
+
+
+
+type Result<T> = std::result::Result<T, Setback>;
+
+/// A plan may be large, so it gets this many times as long as another answer.
+const DOWNLOAD_PATIENCE: u32 = 4;
+
+pub struct Api<'a> {
+    pub integrations: &'a Integrations,
+    pub token: &'a str,
+}
+
+impl super::Options {
+    /// A URL on the configured host, given whole or as a path.
+    pub(super) fn own_url(&self, url: &str) -> Option<Url> {
+        let is_own = |url: &Url| url.origin() == self.hcp_url.origin() && url.authority() == self.hcp_url.authority();
+        self.hcp_url.join(url).ok().filter(is_own)
+    }
+}
+
+impl Api<'_> {
+    fn request(&self, method: Method, url: &str) -> Result<RequestBuilder> {
+        let options = &self.integrations.options;
+        let url = options.hcp.own_url(url).ok_or_else(|| Setback::lasting("Its URL is not on DRIFTLINE_HCP_URL."))?;
+        Ok(outbound::trusted(method, url, options.timeout())?.bearer_auth(self.token))
+    }
+
+    fn download_timeout(&self) -> Duration {
+        self.integrations.options.timeout() * DOWNLOAD_PATIENCE
+    }
+
+    pub async fn get(&self, path: &str) -> Result<Value> {
+        outbound::json(outbound::success(self.request(Method::GET, path)?.send().await?)?).await
+    }
+
+    pub async fn patch(&self, url: &str, body: &Value) -> Result<()> {
+        let request = self.request(Method::PATCH, url)?.header(CONTENT_TYPE, "application/vnd.api+json");
+        outbound::success(request.body(body.to_string()).send().await?).map(drop)
+    }
+
+    pub async fn plan(&self, url: &str) -> Result<Vec<u8>> {
+        let fetched = async {
+            let response = self.request(Method::GET, url)?.timeout(self.download_timeout()).send().await?;
+            let location = response.headers().get(LOCATION).and_then(|to| response.url().join(to.to_str().ok()?).ok());
+            match (response.status(), location) {
+                (status, Some(location)) if status.is_redirection() => self.stored(location.as_str()).await,
+                (StatusCode::NO_CONTENT, _) => Err(Setback::passing("It is not finished.")),
+                _ => outbound::body(outbound::success(response)?, self.integrations.ingest.limit).await,
+            }
+        };
+        fetched.await.map_err(|setback| setback.during("The plan could not be fetched from HCP Terraform."))
+    }
+
+    /// A file at a temporary URL that the platform has handed out. It carries its own authorisation.
+    pub async fn stored(&self, url: &str) -> Result<Vec<u8>> {
+        let options = &self.integrations.options;
+        let is_as_safe = |url: &Url| url.scheme() == "https" || url.scheme() == options.hcp.hcp_url.scheme();
+        let request = match (options.hcp.own_url(url), Url::parse(url).ok().filter(is_as_safe)) {
+            (Some(own), _) => outbound::trusted(Method::GET, own, options.timeout())?,
+            (None, Some(other)) => outbound::guarded(options, Method::GET, other)?,
+            (None, None) => return Err(Setback::lasting("Its URL is not an https URL.")),
+        };
+        let response = request.timeout(self.download_timeout()).send().await?;
+        // The URL lasts a minute, and the next attempt gets a new one.
+        let response = outbound::success(response).map_err(|setback| Setback { is_passing: true, ..setback })?;
+        outbound::body(response, self.integrations.ingest.limit).await
+    }
+}

@@ -1,0 +1,96 @@
+//! A task's result, within the limits of the platform's schema. It holds no attribute values.
+
+use serde_json::{Value, json};
+
+use crate::analysis::classify::{JudgedChange};
+use crate::analysis::text::{counted, listed, markdown_text, printable, shortened};
+use crate::analysis::vocabulary::{Class, Verdict};
+use crate::server::store::runs::{Run};
+
+
+
+const MAX_OUTCOMES: usize = 250;
+const LONGEST_LINE: usize = 1000;
+
+pub struct TaskResult {
+    passed: bool,
+    pub message: String,
+    url: Option<String>,
+    outcomes: Vec<Value>,
+}
+
+impl TaskResult {
+    pub fn remark(message: &str) -> Self {
+        Self { passed: true, message: line(message), url: None, outcomes: Vec::new() }
+    }
+
+    pub fn failure(why: &str) -> Self {
+        Self { passed: false, ..Self::remark(&format!("Driftline could not judge this plan. {why}")) }
+    }
+
+    /// Only a hazard fails the task: a real change is what a run is for.
+    pub fn of(run: &Run, changes: &[JudgedChange], site: &str, takes_outcomes: bool) -> Self {
+        let url = format!("{site}/runs/{}", run.id);
+        let mut changes: Vec<_> = changes.iter().collect();
+        changes.sort_by_key(|change| change.class);
+        let shown = changes.iter().take(if takes_outcomes { MAX_OUTCOMES } else { 0 }).zip(1..);
+        Self {
+            passed: run.verdict != Verdict::Hazard,
+            message: summary(run.verdict, &changes),
+            outcomes: shown.map(|(change, number)| outcome(change, number, site, &url)).collect(),
+            url: Some(url),
+        }
+    }
+
+    pub fn document(&self) -> Value {
+        let attributes = json!({"status": if self.passed { "passed" } else { "failed" }, "message": self.message});
+        let mut data = json!({"type": "task-results", "attributes": attributes});
+        if let Some(url) = &self.url {
+            data["attributes"]["url"] = json!(url);
+        }
+        if !self.outcomes.is_empty() {
+            data["relationships"] = json!({"outcomes": {"data": self.outcomes}});
+        }
+        json!({"data": data})
+    }
+}
+
+fn line(text: &str) -> String {
+    shortened(&printable(text), LONGEST_LINE - 1).into()
+}
+
+/// The changes are in the order of their classes.
+fn summary(verdict: Verdict, changes: &[&JudgedChange]) -> String {
+    let count = |alike: &[&JudgedChange]| match alike[0].class {
+        Class::Hazard => counted(alike.len(), "hazard"),
+        Class::Real => counted(alike.len(), "real change"),
+        Class::Noise => format!("{} of known noise", counted(alike.len(), "change")),
+    };
+    let counts = listed(&changes.chunk_by(|a, b| a.class == b.class).map(count).collect::<Vec<_>>());
+    match verdict {
+        Verdict::Hazard => format!("Do not apply this yet: {counts}."),
+        Verdict::Errored => "The plan failed.".into(),
+        Verdict::Changes => format!("{counts}."),
+        Verdict::Noise => format!("Nothing but {counts}."),
+        Verdict::Clean => "No changes.".into(),
+    }
+}
+
+fn outcome(change: &JudgedChange, number: usize, site: &str, run_url: &str) -> Value {
+    let (label, level) = match change.class {
+        Class::Hazard => ("Hazard", "error"),
+        Class::Real if change.note.is_some() => ("Real change", "warning"),
+        Class::Real => ("Real change", "info"),
+        Class::Noise => ("Known noise", "none"),
+    };
+    let mut attributes = json!({
+        "outcome-id": format!("change-{number}"),
+        "description": line(&format!("{} {}", change.action.label(), change.address)),
+        "url": change.findings.first().map_or(run_url.into(), |id| format!("{site}/findings/{id}")),
+        "tags": {"status": [{"label": label, "level": level}]},
+    });
+    if let Some(note) = &change.note {
+        attributes["body"] = json!(markdown_text(&line(&note.replace('`', ""))));
+    }
+    json!({"type": "task-result-outcomes", "attributes": attributes})
+}

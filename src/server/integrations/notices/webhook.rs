@@ -1,0 +1,86 @@
+//! Standard Webhooks: one signed request for each notice.
+
+use aws_lc_rs::{hmac};
+use base64::engine::general_purpose::{STANDARD};
+use base64::{Engine};
+use reqwest::header::{CONTENT_TYPE};
+use reqwest::{RequestBuilder};
+use serde_json::{Value, json};
+
+use crate::server::integrations::outbound::{Setback, self};
+use crate::server::store::notices::{About, Notice};
+use crate::{clock};
+
+
+
+pub struct Message {
+    /// The same in every attempt, so that the receiver can drop repeats.
+    id: String,
+    body: String,
+}
+
+impl Message {
+    pub fn of(notice: &Notice, site: &str) -> Self {
+        let news = &notice.news;
+        let (kind, mut data) = match &news.about {
+            About::Problem { id, title, pattern, cause, confidence, workspaces } => (
+                format!("problem.{}", news.topic),
+                json!({"problem": id, "title": title, "pattern": pattern, "cause": cause,
+                    "confidence": confidence, "workspaces": workspaces}),
+            ),
+            About::Hazards { first, count } => ("run.hazard".into(), json!({"hazards": first, "count": count})),
+        };
+        data["workspace"] = json!(news.workspace);
+        data["run"] = json!(notice.run_id);
+        data["summary"] = json!(news.headline());
+        data["url"] = json!(format!("{site}{}", notice.path()));
+        // With the time, an id is not used again after a restore from a backup.
+        Self::new(format!("msg_{}_{}", notice.queued_at, notice.id), &kind, news.at, &data)
+    }
+
+    pub fn test(channel: &str) -> Self {
+        let id = format!("msg_test_{}", getrandom::u64().expect("the system has randomness"));
+        Self::new(id, "channel.test", clock::now(), &json!({"channel": channel}))
+    }
+
+    fn new(id: String, kind: &str, at: i64, data: &Value) -> Self {
+        Self { id, body: json!({"type": kind, "timestamp": clock::moment(at), "data": data}).to_string() }
+    }
+
+    fn signature(&self, key: &[u8], now: i64) -> String {
+        let signed = format!("{}.{now}.{}", self.id, self.body);
+        format!("v1,{}", STANDARD.encode(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key), signed.as_bytes())))
+    }
+}
+
+/// The key that a secret stands for.
+pub fn key(secret: &str) -> Option<Vec<u8>> {
+    let secret = secret.trim();
+    STANDARD.decode(secret.strip_prefix("whsec_").unwrap_or(secret)).ok().filter(|key| (24..=64).contains(&key.len()))
+}
+
+pub async fn send(request: RequestBuilder, key: &[u8], message: &Message) -> Result<(), Setback> {
+    let now = clock::now();
+    let request = request
+        .header(CONTENT_TYPE, "application/json")
+        .header("webhook-id", &message.id)
+        .header("webhook-timestamp", now)
+        .header("webhook-signature", message.signature(key, now))
+        .body(message.body.clone());
+    // A receiver that is being deployed may answer anything. Only 410 is final.
+    let refused =
+        |setback: Setback| Setback { is_passing: setback.status.is_none_or(|status| status != 410), ..setback };
+    outbound::success(request.send().await?).map(drop).map_err(refused)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_signature_matches_a_known_value() {
+        let key = key("whsec_ZHJpZnRsaW5lLWV4YW1wbGUta2V5LTAxMjM0NTY3ODk=").unwrap();
+        let message = Message { id: "msg_1".into(), body: r#"{"type":"problem.opened"}"#.into() };
+        assert_eq!(message.signature(&key, 1_700_000_000), "v1,0tQCUf8UAllNdWdIquDsqb8GYVzusJ5//Lrg9cshFSY=");
+    }
+}

@@ -1,0 +1,160 @@
+//! Every request that the server makes. None follows a redirect, and no error repeats a URL, which
+//! may be a secret.
+
+mod guard;
+
+use std::error::{Error as _};
+use std::sync::{OnceLock};
+use std::time::{Duration};
+
+use reqwest::header::{RETRY_AFTER};
+use reqwest::redirect::{Policy};
+use reqwest::{Client, ClientBuilder, Method, RequestBuilder, Response, StatusCode};
+use url::{Url};
+
+use crate::analysis::classify::{DAY};
+use crate::{clock};
+use self::guard::{Private, PublicResolver};
+use super::{Options};
+
+
+
+
+/// Why a request to an outside system came to nothing.
+#[derive(Debug, thiserror::Error)]
+#[error("{why}")]
+pub struct Setback {
+    pub why: String,
+    /// The same request may work later.
+    pub is_passing: bool,
+    pub status: Option<StatusCode>,
+    /// The seconds that it asked to be left alone.
+    pub retry_after: Option<i64>,
+}
+
+impl Setback {
+    pub fn lasting(why: impl Into<String>) -> Self {
+        Self { why: why.into(), is_passing: false, status: None, retry_after: None }
+    }
+
+    pub fn passing(why: impl Into<String>) -> Self {
+        Self { is_passing: true, ..Self::lasting(why) }
+    }
+
+    pub fn of_answer(response: &Response) -> Self {
+        let status = response.status();
+        let asked = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
+        let remark = if status.is_redirection() { ", and redirects are not followed" } else { "" };
+        Self {
+            why: format!("It answered {status}{remark}."),
+            is_passing: status.is_server_error() || matches!(status.as_u16(), 408 | 429),
+            status: Some(status),
+            retry_after: asked.and_then(|asked| seconds_asked(asked, clock::now())),
+        }
+    }
+
+    /// Puts what was being done before the cause.
+    #[must_use]
+    pub fn during(self, doing: &str) -> Self {
+        Self { why: format!("{doing} {}", self.why), ..self }
+    }
+}
+
+fn seconds_asked(retry_after: &str, now: i64) -> Option<i64> {
+    let date = || Some(chrono::DateTime::parse_from_rfc2822(retry_after).ok()?.timestamp() - now);
+    retry_after.trim().parse().ok().or_else(date).map(|seconds: i64| seconds.clamp(1, DAY))
+}
+
+impl From<Private> for Setback {
+    fn from(private: Private) -> Self {
+        Self::lasting(private.to_string())
+    }
+}
+
+impl From<reqwest::Error> for Setback {
+    fn from(error: reqwest::Error) -> Self {
+        let causes = || std::iter::successors(error.source(), |&cause| cause.source());
+        let mentions = |word| causes().any(|cause| cause.to_string().contains(word));
+        if causes().any(<dyn std::error::Error>::is::<Private>) {
+            return Private.into();
+        }
+        Self::passing(if error.is_timeout() {
+            "It did not answer in time."
+        } else if mentions("dns error") {
+            "Its host name was not found."
+        } else if mentions("certificate") {
+            "Its TLS certificate is not one that this server trusts."
+        } else if error.is_connect() {
+            "No connection could be made to it."
+        } else {
+            "The connection to it broke off."
+        })
+    }
+}
+
+fn client(kept: &OnceLock<Client>, adapt: fn(ClientBuilder) -> ClientBuilder) -> Result<&Client, Setback> {
+    if let Some(client) = kept.get() {
+        return Ok(client);
+    }
+    let builder =
+        Client::builder().redirect(Policy::none()).user_agent(concat!("driftline/", env!("CARGO_PKG_VERSION")));
+    let unusable = |_| Setback::passing("This server cannot make requests. Install the system's CA certificates.");
+    let client = adapt(builder).build().map_err(unusable)?;
+    Ok(kept.get_or_init(|| client))
+}
+
+/// A request to a host that the operator has named. It may be private, or behind `HTTPS_PROXY`.
+pub fn trusted(method: Method, url: Url, timeout: Duration) -> Result<RequestBuilder, Setback> {
+    static CLIENT: OnceLock<Client> = OnceLock::new();
+    Ok(client(&CLIENT, |builder| builder)?.request(method, url).timeout(timeout))
+}
+
+/// A request to a URL that someone else has given.
+pub fn guarded(options: &Options, method: Method, url: Url) -> Result<RequestBuilder, Setback> {
+    static CLIENT: OnceLock<Client> = OnceLock::new();
+    if options.allows_private(&url) {
+        return trusted(method, url, options.timeout());
+    }
+    guard::check_literal(&url)?;
+    // A proxy would resolve the name by itself, unchecked.
+    let client = client(&CLIENT, |builder| builder.no_proxy().dns_resolver(PublicResolver))?;
+    Ok(client.request(method, url).timeout(options.timeout()))
+}
+
+/// Whether [`guarded`] refuses the URL on sight. A name is checked each time it is resolved.
+pub fn check(options: &Options, url: &Url) -> Result<(), Setback> {
+    if options.allows_private(url) { Ok(()) } else { Ok(guard::check_literal(url)?) }
+}
+
+pub fn success(response: Response) -> Result<Response, Setback> {
+    if response.status().is_success() { Ok(response) } else { Err(Setback::of_answer(&response)) }
+}
+
+pub async fn body(mut response: Response, limit: usize) -> Result<Vec<u8>, Setback> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > limit {
+            return Err(Setback::lasting(format!("Its answer is over the limit of {limit} bytes.")));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}
+
+pub async fn json<T: serde::de::DeserializeOwned>(response: Response) -> Result<T, Setback> {
+    let body = body(response, 1 << 20).await?;
+    serde_json::from_slice(&body).map_err(|_| Setback::lasting("Its answer is not the JSON that was expected."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date_and_at_most_a_day() {
+        let asked = |text| seconds_asked(text, 1_700_000_000);
+        assert_eq!(asked("30"), Some(30));
+        assert_eq!(asked("Tue, 14 Nov 2023 22:15:20 GMT"), Some(120));
+        assert_eq!((asked("-5"), asked("99999999"), asked("soon")), (Some(1), Some(DAY), None));
+    }
+}

@@ -1,0 +1,78 @@
+//! Compares a workspace's findings with what was accepted of them.
+
+use std::collections::{HashMap};
+
+use crate::analysis::classify::{Acceptance, Terms, self};
+use crate::analysis::observe::{Roster};
+use crate::analysis::vocabulary::{Action, Cause};
+use crate::server::store::findings::{Stored};
+use crate::server::store::problems::acceptances::{Accepted, self};
+use crate::server::store::runs::{Wanted, self};
+use crate::server::store::{Conn, Result, activity, blobs};
+use crate::{clock};
+
+
+
+/// A workspace's acceptances, by problem, from before its findings were regrouped.
+pub struct Earlier(HashMap<i64, Accepted>);
+
+impl Earlier {
+    pub async fn load(conn: &mut Conn, workspace: i64) -> Result<Self> {
+        acceptances::in_workspace(conn, workspace, clock::now()).await.map(Self)
+    }
+
+    /// Marks the findings that are no longer what was accepted. `new` begins with the rows of `old`.
+    pub async fn compare(self, conn: &mut Conn, workspace: i64, new: &mut [Stored], old: &[Stored]) -> Result<()> {
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        let mut accepted = acceptances::in_workspace(conn, workspace, clock::now()).await?;
+        for (problem, one) in accepted.iter_mut().filter(|(_, one)| one.terms.is_none()) {
+            one.terms = Some(self.pairs_showing(conn, workspace, *problem, new, old).await?);
+            acceptances::save(conn, *problem, workspace, one).await?;
+        }
+        for stored in new {
+            let terms = accepted.get(&stored.problem_id).and_then(|one| one.terms.as_ref());
+            stored.exceeds_acceptance = terms.is_some_and(|terms| !terms.covers(&stored.finding));
+        }
+        Ok(())
+    }
+
+    /// Storage format 1 has acceptances of whole problems. Such a one covers the pairs that show,
+    /// with the configuration as it was when it was made.
+    async fn pairs_showing(
+        &self,
+        conn: &mut Conn,
+        workspace: i64,
+        problem: i64,
+        new: &[Stored],
+        old: &[Stored],
+    ) -> Result<Acceptance> {
+        let accepted_at = activity::accepted_at(conn, problem).await?.unwrap_or(0);
+        let mut plan = None;
+        if let Some(run) = runs::latest(conn, workspace, Wanted::ReceivedBy(accepted_at)).await? {
+            plan = Some((run.moment(), run.context(), blobs::get(conn, run.observation_blob).await?));
+        }
+        let roster = &Roster::default();
+        let plan = plan.as_ref().map(|(moment, context, observation)| classify::Run {
+            moment: *moment,
+            context,
+            observation,
+            roster,
+        });
+
+        let mut acceptance = Acceptance::default();
+        for (at, now) in new.iter().enumerate().filter(|(_, now)| now.listed && now.problem_id == problem) {
+            let then = old.get(at).unwrap_or(now);
+            let covers_action = |one: &Accepted| one.replaces || now.finding.action == Action::Update;
+            if self.0.get(&then.problem_id).is_some_and(covers_action) {
+                let was_moving = then.finding.cause == Cause::ExternalWriter
+                    || then.finding.parts.iter().any(|part| part.remote_varies);
+                let mut terms: Terms = now.finding.terms.clone().as_of(plan.as_ref());
+                terms.flaps.iter_mut().for_each(|flap| flap.takes_any_remote &= was_moving);
+                acceptance.add(&now.finding.origin, terms);
+            }
+        }
+        Ok(acceptance)
+    }
+}

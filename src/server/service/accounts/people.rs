@@ -1,0 +1,111 @@
+use crate::analysis::classify::{DAY};
+use crate::analysis::text::{regex};
+use crate::analysis::vocabulary::{Role};
+use crate::server::error::{Error, Result, line};
+use crate::server::store::people::{Person, self};
+use crate::server::store::tokens::{Token, self};
+use crate::server::store::{Conn, sessions};
+use crate::{clock};
+use super::{digest, new_secret};
+
+
+const LINK_LIFETIME: i64 = 7 * DAY;
+
+/// Returns the token with its secret, which is never known again.
+pub async fn create_token(
+    conn: &mut Conn,
+    name: &str,
+    role: Role,
+    prefix: Option<&str>,
+    by: &str,
+) -> Result<(Token, String)> {
+    let prefix = prefix.map(|prefix| line("prefix", prefix, 255)).transpose()?;
+    if prefix.is_some() && role != Role::Ci {
+        return Err(Error::Invalid(
+            "Only a token with the role `ci` can be limited to a prefix. Choose that role, or leave the prefix out."
+                .into(),
+        ));
+    }
+    let secret = new_secret();
+    Ok((
+        tokens::create(conn, &digest(&secret), &line("name", name, 100)?, role, prefix.as_deref(), by, clock::now())
+            .await?,
+        secret,
+    ))
+}
+
+/// The path of a link that works once: it lets a person set a password, or signs the operator in.
+pub async fn link_for(conn: &mut Conn, person: Option<i64>) -> Result<String> {
+    let secret = new_secret();
+    sessions::add_link(conn, &digest(&secret), person, clock::now() + LINK_LIFETIME).await?;
+    Ok(format!("/sign-in/link/{secret}"))
+}
+
+fn for_people(role: Role) -> Result<Role> {
+    if role == Role::Ci {
+        Err(Error::Invalid("The role `ci` is for tokens. Choose viewer, member or administrator.".into()))
+    } else {
+        Ok(role)
+    }
+}
+
+/// Returns the new person and the path of their link.
+pub async fn invite(conn: &mut Conn, email: &str, name: Option<&str>, role: Role) -> Result<(Person, String)> {
+    let email = line("email", email, 254)?;
+    if !regex!(r"^[^@\s]+@[^@\s]+$").is_match(&email) {
+        return Err(Error::Invalid("`email` is not an e-mail address. Write it like name@example.com.".into()));
+    }
+    let taken = || Error::Conflict(format!("{email} already has an account. Make a new link for it instead."));
+    let person = people::create(conn, &email, &line("name", name.unwrap_or(&email), 254)?, for_people(role)?)
+        .await?
+        .ok_or_else(taken)?;
+    let link = link_for(conn, Some(person.id)).await?;
+    Ok((person, link))
+}
+
+/// What is `None` stays as it is.
+#[derive(Default, serde::Deserialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PersonChange {
+    pub name: Option<String>,
+    pub role: Option<Role>,
+    /// A disabled person is signed out and cannot sign in. What they wrote stays.
+    pub disabled: Option<bool>,
+}
+
+pub async fn change_person(conn: &mut Conn, id: i64, change: PersonChange) -> Result<Person> {
+    conn.lock_fleet().await?;
+    let all = people::all(conn).await?;
+    let is_administrator = |person: &Person| person.role == Role::Administrator && !person.disabled;
+    let old = all.iter().find(|person| person.id == id).ok_or_else(|| Error::no_such("account", id))?;
+    let person = Person {
+        name: line("name", change.name.as_ref().unwrap_or(&old.name), 254)?,
+        role: for_people(change.role.unwrap_or(old.role))?,
+        disabled: change.disabled.unwrap_or(old.disabled),
+        ..old.clone()
+    };
+    if is_administrator(old)
+        && !is_administrator(&person)
+        && all.iter().filter(|one| is_administrator(one)).count() == 1
+    {
+        return Err(Error::Conflict(format!(
+            "{} is the last administrator. Make someone else one first.",
+            person.name
+        )));
+    }
+    people::save(conn, &person).await?;
+    if person.disabled {
+        sessions::close_all(conn, id).await?;
+    }
+    Ok(person)
+}
+
+/// Makes someone an administrator who can get in, whatever became of their account.
+pub async fn restore_administrator(conn: &mut Conn, email: &str) -> Result<String> {
+    sessions::forget_attempts(conn).await?;
+    let Some(person) = people::with_email(conn, email).await? else {
+        return Ok(invite(conn, email, None, Role::Administrator).await?.1);
+    };
+    people::save(conn, &Person { role: Role::Administrator, disabled: false, ..person.clone() }).await?;
+    link_for(conn, Some(person.id)).await
+}

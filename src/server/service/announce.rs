@@ -1,0 +1,205 @@
+//! Works out what is news, and queues it for the channels, in the transaction of its run.
+//!
+//! Only a new plan or apply announces anything, so reclassifying, renaming and deleting are silent.
+
+use std::collections::{BTreeMap, HashSet};
+
+use crate::analysis::classify::{DAY, JudgedChange};
+use crate::analysis::text::{shortened};
+use crate::analysis::triage::{Status};
+use crate::analysis::vocabulary::{Class, Confidence, Verdict};
+use crate::server::store::channels::{Channel, self};
+use crate::server::store::findings::{Stored};
+use crate::server::store::notices::{About, Hazard, News, NoticeTopic, self};
+use crate::server::store::problems::{Problem, acceptances};
+use crate::server::store::runs::{Run, Wanted, self};
+use crate::server::store::workspaces::{Workspace};
+use crate::server::store::{Conn, Result, Scope, blobs, teams};
+use crate::{clock};
+
+
+
+/// The most hazards that one notice names.
+const MAX_HAZARDS: usize = 5;
+
+/// How sure the history is of a problem in one workspace.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Standing {
+    /// Of its findings, active or not, before the run.
+    had: Option<Confidence>,
+    was_active: Option<Confidence>,
+    is_active: Option<Confidence>,
+}
+
+/// By problem. `new` begins with the rows of `old`, so a regrouped finding takes its past along.
+pub fn standings(old: &[Stored], new: &[Stored]) -> BTreeMap<i64, Standing> {
+    let listed = |one: &Stored| one.listed.then_some(one.finding.confidence);
+    let active = |one: &Stored| listed(one).filter(|_| one.finding.active);
+    let mut standings = BTreeMap::<_, Standing>::new();
+    for (at, now) in new.iter().enumerate() {
+        let standing = standings.entry(now.problem_id).or_default();
+        standing.had = standing.had.max(old.get(at).and_then(listed));
+        standing.was_active = standing.was_active.max(old.get(at).and_then(active));
+        standing.is_active = standing.is_active.max(active(now));
+    }
+    standings
+}
+
+/// What a run did to one problem in one workspace, where that may be news.
+pub struct Development {
+    workspace: (i64, String),
+    problem: Problem,
+    /// The topic for a channel that hears of suspicions, and for one that does not.
+    topics: [Option<NoticeTopic>; 2],
+}
+
+impl Development {
+    pub fn of(workspace: &Workspace, standing: Standing, before: &Problem, after: Problem) -> Option<Self> {
+        let elsewhere = (before.findings > 0).then_some(before.confidence);
+        let topics = [Confidence::Suspected, Confidence::Confirmed]
+            .map(|least| topic(standing, elsewhere, (before.status, after.status), least));
+        (topics != [None; 2]).then(|| Self {
+            workspace: (workspace.id, workspace.name.clone()),
+            problem: after,
+            topics,
+        })
+    }
+
+    fn news(&self, least: Confidence, at: i64) -> Option<News> {
+        let Problem { id, ref title, pattern, cause, confidence, workspaces, .. } = self.problem;
+        Some(News {
+            topic: self.topics[usize::from(least == Confidence::Confirmed)]?,
+            at,
+            workspace: self.workspace.1.clone(),
+            about: About::Problem { id, title: title.clone(), pattern, cause, confidence, workspaces },
+        })
+    }
+}
+
+fn topic(
+    here: Standing,
+    elsewhere: Option<Confidence>,
+    (was, is): (Status, Status),
+    least: Confidence,
+) -> Option<NoticeTopic> {
+    let counts = |confidence| confidence >= Some(least);
+    if !counts(here.is_active) || !is.is_open() {
+        None
+    } else if was == Status::Resolved {
+        Some(NoticeTopic::Regressed)
+    } else if counts(here.was_active) {
+        // It has outgrown its acceptance.
+        (was == Status::Accepted).then_some(NoticeTopic::Spreading)
+    } else if counts(here.had) {
+        Some(NoticeTopic::Regressed)
+    } else if counts(elsewhere) {
+        Some(NoticeTopic::Spreading)
+    } else {
+        Some(if is == Status::Regressed { NoticeTopic::Regressed } else { NoticeTopic::New })
+    }
+}
+
+/// What happened over a day ago is a backfill, and no news.
+fn is_fresh(at: i64) -> bool {
+    at >= clock::now() - DAY
+}
+
+/// The channels that are on, each with the workspaces that it hears of.
+async fn audience(conn: &mut Conn) -> Result<Vec<(Channel, Scope)>> {
+    let mut audience = Vec::new();
+    for channel in channels::all(conn).await?.into_iter().filter(|channel| channel.enabled) {
+        let scope = match &channel.team {
+            Some(name) => teams::named(conn, name).await?.map(|team| Scope::default().narrowed(team.prefixes())),
+            None => Some(Scope::default()),
+        };
+        audience.extend(scope.map(|scope| (channel, scope)));
+    }
+    Ok(audience)
+}
+
+/// Tells of what a plan or an apply, which happened at `at`, did to problems.
+pub async fn problems(conn: &mut Conn, run: i64, at: i64, developments: &[Development]) -> Result<()> {
+    if developments.is_empty() || !is_fresh(at) {
+        return Ok(());
+    }
+    let (audience, now) = (audience(conn).await?, clock::now());
+    // Both sides of a rivalry are one problem, and a channel that hears of both hears once.
+    let mut told = HashSet::new();
+    for one in developments.iter().filter(|_| !audience.is_empty()) {
+        let (problem, (workspace, name)) = (one.problem.id, &one.workspace);
+        let accepted = acceptances::in_workspace(conn, *workspace, now).await?;
+        // Where the acceptance no longer covers it, the topic says so.
+        let is_accepted = accepted.iter().any(|(id, _)| *id == problem);
+        for (channel, _) in audience.iter().filter(|(_, scope)| scope.includes(name)) {
+            if let Some(news) = one.news(channel.confidence, at)
+                && (!is_accepted || news.topic == NoticeTopic::Spreading)
+                && told.insert((channel.id, problem))
+            {
+                notices::queue(conn, channel.id, run, &format!("{} {problem}", news.topic), &news, now).await?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Tells of a plan's hazards, if the plan before it did not have them all.
+pub async fn hazards(conn: &mut Conn, workspace: &Workspace, run: &Run, changes: &[JudgedChange]) -> Result<()> {
+    let at = run.position.at;
+    if run.verdict != Verdict::Hazard || !is_fresh(at) || workspace.last_at.is_some_and(|last| last > at) {
+        return Ok(());
+    }
+    let earlier: Vec<JudgedChange> = match runs::latest(conn, workspace.id, Wanted::Before(run.position)).await? {
+        Some(before) if before.verdict == Verdict::Hazard => blobs::get(conn, before.changes_blob).await?,
+        _ => Vec::new(),
+    };
+    let is_hazard = |change: &&JudgedChange| change.class == Class::Hazard;
+    let known: HashSet<_> = earlier.iter().filter(is_hazard).map(|change| &change.address).collect();
+    let mut hazards: Vec<_> = changes.iter().filter(is_hazard).collect();
+    if hazards.iter().all(|change| known.contains(&change.address)) {
+        return Ok(());
+    }
+    let addresses: Vec<_> = hazards.iter().map(|change| change.address.as_str()).collect();
+    let subject = format!("hazard {} {}", workspace.id, blake3::hash(addresses.join("\n").as_bytes()));
+    // What is new comes first, and a cause before its consequences.
+    hazards.sort_by_key(|change| (known.contains(&change.address), change.is_consequence()));
+    let named = |change: &&JudgedChange| Hazard {
+        address: shortened(&change.address, 300).into(),
+        action: change.action,
+        note: change.note.clone(),
+    };
+    let about = About::Hazards { first: hazards.iter().take(MAX_HAZARDS).map(named).collect(), count: hazards.len() };
+    let news = News { topic: NoticeTopic::Hazard, at, workspace: workspace.name.clone(), about };
+    for (channel, _) in audience(conn).await?.iter().filter(|(_, scope)| scope.includes(&workspace.name)) {
+        notices::queue(conn, channel.id, run.id, &subject, &news, clock::now()).await?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use NoticeTopic::{New, Regressed, Spreading};
+    use Status::{Accepted, Open, Resolved, Snoozed};
+
+    #[test]
+    fn only_a_change_is_news() {
+        let (no, maybe, sure) = (None, Some(Confidence::Suspected), Some(Confidence::Confirmed));
+        // Had, was active, is active, elsewhere; the statuses; the topics with and without suspicions.
+        for (had, was_active, is_active, elsewhere, statuses, expected) in [
+            (no, no, maybe, no, (Open, Open), [Some(New), None]),
+            (maybe, maybe, sure, maybe, (Open, Open), [None, Some(New)]),
+            (sure, sure, sure, sure, (Open, Open), [None, None]),
+            (sure, sure, no, sure, (Open, Resolved), [None, None]),
+            (no, no, sure, sure, (Open, Open), [Some(Spreading); 2]),
+            (no, no, sure, sure, (Snoozed, Snoozed), [None, None]),
+            (sure, sure, sure, sure, (Accepted, Open), [Some(Spreading); 2]),
+            (sure, no, sure, sure, (Open, Open), [Some(Regressed); 2]),
+            (sure, sure, sure, sure, (Resolved, Status::Regressed), [Some(Regressed); 2]),
+        ] {
+            let here = Standing { had, was_active, is_active };
+            let topics =
+                [Confidence::Suspected, Confidence::Confirmed].map(|least| topic(here, elsewhere, statuses, least));
+            assert_eq!(topics, expected, "{here:?} {statuses:?}");
+        }
+    }
+}

@@ -1,0 +1,166 @@
+use bytes::{Bytes};
+
+use crate::analysis::classify::{DAY};
+use crate::analysis::input::apply::{ApplyLog};
+use crate::analysis::redact::{Redacted, self};
+use crate::analysis::vocabulary::{ApplyStatus};
+use crate::analysis::{input};
+use crate::server::error::{Error, Result};
+use crate::server::store::applies::{Apply, self};
+use crate::server::store::runs::{Run, Wanted, self};
+use crate::server::store::workspaces::{Workspace, self};
+use crate::server::store::{Conn, Position, secret_key, trends};
+use crate::{clock};
+use super::{Ingest, announce, origin, plan, prepare, publish, replay};
+
+
+
+/// The most tries that are kept of one run. A later one takes the place of the last.
+const MAX_APPLIES: usize = 10;
+
+#[derive(Clone, Debug, Default)]
+pub struct ApplyReport {
+    pub workspace: String,
+    pub status: Option<ApplyStatus>,
+    pub run: Option<i64>,
+    pub plan_sha256: Option<String>,
+    pub commit: Option<String>,
+    pub pull_request: Option<i64>,
+    pub at: Option<i64>,
+}
+
+pub struct Reported {
+    pub run: Run,
+    /// It was neither a repeat nor a stale or cancelled apply.
+    pub is_new: bool,
+}
+
+impl Ingest {
+    pub async fn apply(&self, report: ApplyReport, body: Bytes) -> Result<Reported> {
+        let limit = self.limit;
+        let log = self
+            .read(move || input::unpack(&body, limit).map(|bytes| ApplyLog::read(&input::decode_log(&bytes))))
+            .await?;
+        self.apply_log(report, log).await
+    }
+
+    pub async fn apply_log(&self, report: ApplyReport, mut log: ApplyLog) -> Result<Reported> {
+        let name = origin::workspace_name(&report.workspace)?;
+        self.upgrade_if_outdated(&name).await?;
+        let mut conn = self.database.read().await?;
+        let no_workspace =
+            || Error::NotFound(format!("The workspace {name} has no plan yet. Post the plan before its apply."));
+        let workspace = workspaces::named(&mut conn, &name).await?.ok_or_else(no_workspace)?;
+        let run = self.run_meant(&mut conn, &workspace, &report).await?;
+        if log.cancelled {
+            return Ok(Reported { run, is_new: false });
+        }
+        // A pipeline that loses the exit code in a pipe says `ok` of an apply that failed.
+        let status = log
+            .status()
+            .filter(|status| *status == ApplyStatus::Failed && !log.resources.is_empty())
+            .or(report.status)
+            .or(log.status());
+        let status = status.ok_or_else(|| {
+            Error::Invalid(
+                "Nothing says how the apply ended. Add status=ok or status=failed, or send all that `apply` printed."
+                    .into(),
+            )
+        })?;
+        let (key, traces) = (self.key_for(&name, Some(&workspace)), plan::traces(&mut conn, &run).await?);
+        if secret_key::is_from_earlier_key(&mut conn, run.id).await? {
+            for error in &mut log.diagnostics {
+                (error.summary, error.detail) =
+                    ("The error is left out, as the secret key has changed since the plan".into(), String::new());
+            }
+        }
+        drop(conn);
+        let log = self.read(move || redact::log(log, &key, &traces)).await;
+
+        let mut conn = self.database.write().await?;
+        let workspace = workspaces::locked(&mut conn, workspace.id).await?.ok_or_else(no_workspace)?;
+        let run = runs::get(&mut conn, run.id).await?.ok_or_else(|| Error::no_such("run", run.id))?;
+        let reported = record(&mut conn, &workspace, run, report.at, status, &log).await?;
+        conn.commit().await?;
+        Ok(reported)
+    }
+
+    pub(super) async fn run_meant(&self, conn: &mut Conn, workspace: &Workspace, report: &ApplyReport) -> Result<Run> {
+        let (commit, pull_request) = (report.commit.as_deref().map(str::trim), report.pull_request);
+        let (run, what) = match (report.run, &report.plan_sha256) {
+            (Some(id), _) => {
+                (runs::get(conn, id).await?.filter(|run| run.workspace_id == workspace.id), "with that id")
+            }
+            (_, Some(sha256)) => {
+                let digest = prepare::keyed(&self.key_for(&workspace.name, Some(workspace)), &origin::sha256(sha256)?);
+                (runs::latest(conn, workspace.id, Wanted::Digest(digest)).await?, "with that `plan_sha256`")
+            }
+            _ if commit.is_some() || pull_request.is_some() => (
+                runs::latest(conn, workspace.id, Wanted::Origin { commit, pull_request }).await?,
+                "with that commit or pull request",
+            ),
+            _ => (runs::latest(conn, workspace.id, Wanted::NotSpeculative).await?, "that is not speculative"),
+        };
+        run.ok_or_else(|| {
+            Error::NotFound(format!(
+                "The workspace {} has no run {what}. Post the plan first, and name it with run=ID.",
+                workspace.name
+            ))
+        })
+    }
+}
+
+async fn record(
+    conn: &mut Conn,
+    workspace: &Workspace,
+    mut run: Run,
+    at: Option<i64>,
+    status: ApplyStatus,
+    log: &Redacted<ApplyLog>,
+) -> Result<Reported> {
+    let earlier = applies::of_run(conn, run.id).await?;
+    let replaced = match earlier.iter().find(|one| one.status == ApplyStatus::Ok).or(earlier.last()) {
+        // The same apply, now with its log.
+        Some(same) if same.status == status && same.log.is_empty() && !log.is_empty() => Some(same),
+        Some(last)
+            if last.status == ApplyStatus::Ok || (last.status == status && (log.is_empty() || *last.log == **log)) =>
+        {
+            return Ok(Reported { run, is_new: false });
+        }
+        last => last.filter(|_| earlier.len() >= MAX_APPLIES),
+    };
+    let position = match replaced {
+        Some(same) => {
+            applies::delete(conn, same.id).await?;
+            same.position
+        }
+        None => place(conn, &run, at, earlier.last()).await?,
+    };
+    applies::insert(conn, workspace.id, run.id, position, status, log).await?;
+    runs::mark_applied(conn, run.id, status).await?;
+
+    let history = replay::from(conn, workspace, if run.in_history { position } else { run.position }).await?;
+    let published = publish::publish(conn, workspace, &history, position.at).await?;
+    announce::problems(conn, run.id, position.at, &published.developments).await?;
+    if !run.in_history {
+        trends::count_run(conn, &run, 1).await?;
+    }
+    workspaces::sum_up(conn, workspace.id).await?;
+    (run.in_history, run.apply_status) = (true, Some(status.to_string()));
+    Ok(Reported { run, is_new: true })
+}
+
+/// Where an apply stands in the history. It is never before its own plan, or an earlier try.
+async fn place(conn: &mut Conn, run: &Run, at: Option<i64>, earlier: Option<&Apply>) -> Result<Position> {
+    let now = clock::now();
+    let just_after =
+        earlier.map_or(Position { sequence: run.position.sequence + 1, ..run.position }, |apply| apply.position);
+    let was_posted_late = run.received_at - run.position.at > DAY;
+    Ok(match at.or((!was_posted_late).then_some(now)) {
+        Some(at) => just_after.max(Position {
+            at: origin::not_ahead(at, now)?,
+            sequence: workspaces::next_sequence(conn, run.workspace_id).await?,
+        }),
+        None => just_after,
+    })
+}

@@ -1,0 +1,145 @@
+//! What an administrator does to channels, in Settings and the API alike.
+
+use serde::{Deserialize};
+
+use crate::analysis::vocabulary::{Confidence};
+use crate::server::error::{Error, Result, line};
+use crate::server::integrations::notices::{Destination, webhook};
+use crate::server::integrations::options::{web_url};
+use crate::server::integrations::{Integrations, outbound};
+use crate::server::store::channels::{Channel, ChannelKind, self};
+use crate::server::store::{Conn, notices, teams};
+use crate::{clock};
+
+
+
+const MAX_CHANNELS: usize = 200;
+
+#[derive(Deserialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewChannel {
+    pub name: String,
+    pub kind: ChannelKind,
+    /// It is stored encrypted, and never shown again.
+    pub url: String,
+    /// For a webhook: `whsec_` and the base64 of 24 to 64 random bytes. It is never shown again.
+    pub secret: Option<String>,
+    /// Without one, the channel hears of the whole fleet.
+    pub team: Option<String>,
+    /// The least that a problem must have for the channel to hear of it. By default `confirmed`.
+    pub confidence: Option<Confidence>,
+}
+
+/// What is left out stays as it is.
+#[derive(Default, Deserialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ChannelChange {
+    pub name: Option<String>,
+    pub url: Option<String>,
+    pub secret: Option<String>,
+    /// An empty one stands for the whole fleet.
+    pub team: Option<String>,
+    pub confidence: Option<Confidence>,
+    /// Nothing is queued for a channel while it is off.
+    pub enabled: Option<bool>,
+}
+
+impl Integrations {
+    pub async fn add_channel(&self, new: NewChannel, site: &str) -> Result<Channel> {
+        let NewChannel { name, kind, url, secret, team, confidence } = new;
+        let mut channel = Channel {
+            id: 0,
+            name,
+            kind,
+            team: None,
+            confidence: Confidence::Confirmed,
+            enabled: true,
+            sealed: Vec::new(),
+            site: site.into(),
+        };
+        let mut conn = self.write().await?;
+        conn.lock_fleet().await?;
+        if channels::all(&mut conn).await?.len() >= MAX_CHANNELS {
+            return Err(Error::Conflict(format!("There are {MAX_CHANNELS} channels, which is the limit. Delete one.")));
+        }
+        let change = ChannelChange { url: Some(url), secret, team, confidence, ..ChannelChange::default() };
+        self.amend(&mut conn, &mut channel, change).await?;
+        channel.id = channels::insert(&mut conn, &channel).await?;
+        conn.commit().await?;
+        Ok(channel)
+    }
+
+    pub async fn change_channel(&self, id: i64, change: ChannelChange, site: &str) -> Result<Channel> {
+        let (mut conn, mut channel) = self.lock_channel(id).await?;
+        self.amend(&mut conn, &mut channel, change).await?;
+        channel.site = site.into();
+        channels::save(&mut conn, &channel).await?;
+        if !channel.enabled {
+            notices::give_up_on_channel(&mut conn, id, "The channel was turned off.").await?;
+        }
+        conn.commit().await?;
+        Ok(channel)
+    }
+
+    pub async fn delete_channel(&self, id: i64) -> Result<()> {
+        let (mut conn, _) = self.lock_channel(id).await?;
+        channels::delete(&mut conn, id).await?;
+        Ok(conn.commit().await?)
+    }
+
+    /// Makes all that a channel has not been sent due now. Returns how many notices that is.
+    pub async fn retry_channel(&self, id: i64) -> Result<u64> {
+        let (mut conn, channel) = self.lock_channel(id).await?;
+        if !channel.enabled {
+            return Err(Error::Conflict(format!("The channel {} is off. Turn it on first.", channel.name)));
+        }
+        let count = notices::retry(&mut conn, id, clock::now()).await?;
+        conn.commit().await?;
+        Ok(count)
+    }
+
+    async fn lock_channel(&self, id: i64) -> Result<(Conn, Channel)> {
+        let mut conn = self.write().await?;
+        conn.lock_fleet().await?;
+        let channel = channels::get(&mut conn, id).await?.ok_or_else(|| Error::no_such("channel", id))?;
+        Ok((conn, channel))
+    }
+
+    async fn amend(&self, conn: &mut Conn, channel: &mut Channel, change: ChannelChange) -> Result<()> {
+        channel.name = line("name", change.name.as_ref().unwrap_or(&channel.name), 100)?;
+        if channels::all(conn).await?.iter().any(|other| other.name == channel.name && other.id != channel.id) {
+            return Err(Error::Conflict(format!("There is already a channel {}. Choose another name.", channel.name)));
+        }
+        match change.team.as_deref().map(str::trim) {
+            None => {}
+            Some("") => channel.team = None,
+            Some(name) => {
+                let team = teams::named(conn, name).await?.ok_or_else(|| Error::no_such("team", name))?;
+                channel.team = Some(team.name);
+            }
+        }
+        channel.confidence = change.confidence.unwrap_or(channel.confidence);
+        channel.enabled = change.enabled.unwrap_or(channel.enabled);
+        if change.url.is_some() || change.secret.is_some() {
+            channel.sealed = self.vault.seal(&self.redirected(channel, change.url, change.secret)?);
+        }
+        Ok(())
+    }
+
+    fn redirected(&self, channel: &Channel, url: Option<String>, secret: Option<String>) -> Result<Destination> {
+        let invalid = |message: &str| Error::Invalid(message.into());
+        let (old_url, old_key) = self.vault.open::<Destination>(&channel.sealed).map(|old| (old.url, old.key)).unzip();
+        let url = line("url", &url.or(old_url).unwrap_or_default(), 2000)?;
+        let url = web_url(&url).map_err(|remedy| invalid(&format!("`url` is not an http or https URL: {remedy}.")))?;
+        outbound::check(&self.options, &url).map_err(|why| invalid(&format!("`url` is refused. {why}")))?;
+        let key = match (channel.kind, secret) {
+            (ChannelKind::Slack, None) => Some(Vec::new()),
+            (ChannelKind::Slack, Some(_)) => return Err(invalid("A Slack channel has no `secret`. Leave it out.")),
+            (ChannelKind::Webhook, secret) => secret.map_or(old_key, |secret| webhook::key(&secret)),
+        };
+        let key = key.ok_or_else(|| {
+            invalid("A webhook needs a `secret` of 24 to 64 bytes in base64. Make one with: echo whsec_$(openssl rand -base64 32)")
+        })?;
+        Ok(Destination { url: url.into(), key })
+    }
+}

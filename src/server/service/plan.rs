@@ -1,0 +1,226 @@
+use bytes::{Bytes};
+use tokio::sync::{oneshot};
+
+use crate::analysis::classify::{JudgedChange, Known, self};
+use crate::analysis::redact::{Key, Traces};
+use crate::analysis::vocabulary::{Verdict};
+use crate::server::error::{Error, Result};
+use crate::server::store::blobs::{Blob, self};
+use crate::server::store::runs::{Run, Wanted, self};
+use crate::server::store::workspaces::{Workspace, self};
+use crate::server::store::{Conn, Position, acknowledgements, findings, problems, resources, trends};
+use crate::{clock};
+use super::origin::{Origin, self};
+use super::prepare::{Prepared, self};
+use super::{Ingest, announce, publish, replay};
+
+
+
+pub struct Posted {
+    pub run: Run,
+    pub changes: Vec<JudgedChange>,
+    /// It is not a retry.
+    pub is_new: bool,
+}
+
+impl Ingest {
+    /// The key for a workspace's fingerprints, whether or not the workspace exists yet.
+    pub fn key_for(&self, name: &str, workspace: Option<&Workspace>) -> Key {
+        self.key.for_workspace(workspace.map_or(name, |workspace| &workspace.key_name))
+    }
+
+    /// Returns once the run is durable and the findings reflect it.
+    pub async fn plan(&self, mut origin: Origin, body: Bytes) -> Result<Posted> {
+        origin.workspace = origin::workspace_name(&origin.workspace)?;
+        self.upgrade_if_outdated(&origin.workspace).await?;
+        // A second round is needed only if the workspace is purged or renamed meanwhile.
+        for _ in 0..3 {
+            let mut conn = self.database.read().await?;
+            let seen = workspaces::named(&mut conn, &origin.workspace).await?;
+            let key = self.key_for(&origin.workspace, seen.as_ref());
+            let origin = origin.clone().checked(&key)?;
+            let last = match &seen {
+                Some(workspace) => runs::latest(&mut conn, workspace.id, Wanted::Any).await?,
+                None => None,
+            };
+            let traces = match &last {
+                Some(last) if !has_masks(&body) => traces(&mut conn, last).await?,
+                _ => Traces::default(),
+            };
+
+            let (body, limit, plan_key) = (body.clone(), self.limit, key.clone());
+            let (tell, known) = oneshot::channel();
+            let known = || known.blocking_recv().unwrap_or_default();
+            let reading = self.read(move || prepare::prepare(&body, limit, &plan_key, &traces, known));
+            let loading = async move {
+                if let Some(last) = last {
+                    let own = [last.observation_blob, last.roster_blob].into_iter().chain(last.traces_blob);
+                    let _ = tell.send(blobs::known(&mut conn, last.manifest_blob, own).await?);
+                }
+                Ok::<_, Error>(())
+            };
+            let (prepared, loaded) = tokio::join!(reading, loading);
+            loaded?;
+            let mut prepared = prepared?;
+            if let Some(sha256) = &origin.plan_sha256 {
+                prepared.printed_digest = prepare::keyed(&key, &origin::sha256(sha256)?);
+            }
+
+            let mut conn = self.database.write().await?;
+            let id = match &seen {
+                Some(workspace) => workspace.id,
+                None => workspaces::create(&mut conn, &origin.workspace).await?,
+            };
+            let expected = seen.as_ref().map_or((&origin.workspace, 0), |seen| (&seen.key_name, seen.purges));
+            let workspace = workspaces::locked(&mut conn, id).await?;
+            if let Some(workspace) =
+                workspace.filter(|now| now.name == origin.workspace && (&now.key_name, now.purges) == expected)
+            {
+                let posted = record(&mut conn, workspace, &origin, &prepared).await?;
+                conn.commit().await?;
+                return Ok(posted);
+            }
+        }
+        Err(Error::Busy)
+    }
+}
+
+/// Terraform's own JSON marks its secrets, and needs no earlier plan to tell them.
+fn has_masks(body: &[u8]) -> bool {
+    body.starts_with(b"{\"format_version\":\"")
+        && memchr::memmem::find(&body[..body.len().min(64)], b"\"terraform_version\"").is_some()
+}
+
+/// The traces of a run's secrets, or if it was printed, of the last run that had masks.
+pub(super) async fn traces(conn: &mut Conn, run: &Run) -> Result<Traces> {
+    let blob = match run.traces_blob {
+        None => runs::latest(conn, run.workspace_id, Wanted::WithTraces).await?.and_then(|run| run.traces_blob),
+        own => own,
+    };
+    Ok(match blob {
+        Some(blob) => blobs::get(conn, blob).await?,
+        None => Traces::default(),
+    })
+}
+
+async fn record(conn: &mut Conn, mut workspace: Workspace, origin: &Origin, prepared: &Prepared) -> Result<Posted> {
+    bind(conn, &mut workspace, origin).await?;
+    if let Some(run) = retried(conn, &workspace, origin, prepared).await? {
+        return Ok(Posted { changes: blobs::get(conn, run.changes_blob).await?, run, is_new: false });
+    }
+    let mut run = store(conn, &workspace, origin, prepared).await?;
+    let replayed = replay::with_run(conn, &workspace, &run, &prepared.observation, &prepared.roster).await?;
+    let stored = if run.in_history {
+        let published = publish::publish(conn, &workspace, &replayed.history, run.position.at).await?;
+        announce::problems(conn, run.id, run.position.at, &published.developments).await?;
+        published.findings
+    } else {
+        findings::ever_in(conn, workspace.id).await?
+    };
+
+    let accepted = problems::acceptances::in_workspace(conn, workspace.id, run.received_at).await?;
+    let known: Vec<_> = stored
+        .iter()
+        .filter(|one| one.listed)
+        .map(|one| Known {
+            id: one.id,
+            finding: &one.finding,
+            acceptance: accepted.get(&one.problem_id).and_then(|accepted| accepted.terms.as_ref()),
+        })
+        .collect();
+    let acknowledged = acknowledgements::in_workspace(conn, workspace.id).await?;
+    let judged = classify::judge(&replayed.readings, prepared.observation.errored, &known, &acknowledged);
+    run.verdict = judged.verdict;
+    run.changes_blob = blobs::put_one(conn, workspace.id, Blob::of_changes(&judged.changes)).await?;
+    runs::judge(conn, &run).await?;
+    announce::hazards(conn, &workspace, &run, &judged.changes).await?;
+    if run.in_history {
+        trends::count_run(conn, &run, 1).await?;
+        workspaces::sum_up(conn, workspace.id).await?;
+    }
+    Ok(Posted { run, changes: judged.changes, is_new: true })
+}
+
+/// A workspace keeps to its first repository, so that two teams' `prod` never merge.
+async fn bind(conn: &mut Conn, workspace: &mut Workspace, origin: &Origin) -> Result<()> {
+    match (&workspace.repository, &origin.repository) {
+        (Some(bound), Some(given)) if !origin::is_same_repository(bound, given) => {
+            return Err(Error::Conflict(format!(
+                "The workspace {} belongs to the repository {bound}, not {given}. Post under another name, or have an administrator rebind it on its page.",
+                workspace.name
+            )));
+        }
+        (None, Some(_)) => workspace.repository.clone_from(&origin.repository),
+        _ if workspace.archived => {}
+        _ => return Ok(()),
+    }
+    // A workspace that is planned again is in use.
+    workspace.archived = false;
+    Ok(workspaces::save(conn, workspace).await?)
+}
+
+async fn retried(conn: &mut Conn, workspace: &Workspace, origin: &Origin, prepared: &Prepared) -> Result<Option<Run>> {
+    if let Some(key) = &origin.idempotency_key
+        && let Some(run) = runs::with_key(conn, workspace.id, key).await?
+    {
+        if run.digest != prepared.digest {
+            return Err(Error::Mismatch(format!(
+                "This Idempotency-Key was used for another plan, run {}. Give each plan a key of its own.",
+                run.id
+            )));
+        }
+        return Ok(Some(run));
+    }
+    // Without a timestamp, two nightly plans can be the same bytes.
+    if prepared.timestamp.is_none() {
+        return Ok(None);
+    }
+    let mode = origin.mode.unwrap_or(prepared.observation.mode);
+    let same = runs::with_digest(conn, workspace.id, prepared.digest).await?;
+    Ok(same.into_iter().find(|run| (run.pull_request, run.mode) == (origin.pull_request, mode)))
+}
+
+async fn store(conn: &mut Conn, workspace: &Workspace, origin: &Origin, prepared: &Prepared) -> Result<Run> {
+    let now = clock::now();
+    let at = origin::not_ahead(origin.at.or(prepared.timestamp).unwrap_or(now), now)?;
+    let ids = blobs::put(conn, workspace.id, &prepared.blobs).await?;
+    let (own, pieces) = ids.split_at(2 + usize::from(prepared.has_traces));
+    let counts = prepared.observation.counts();
+    let mut run = Run {
+        id: 0,
+        workspace_id: workspace.id,
+        workspace: workspace.name.clone(),
+        position: Position { at, sequence: workspaces::next_sequence(conn, workspace.id).await? },
+        received_at: now,
+        speculative: origin.speculative,
+        in_history: !origin.speculative,
+        mode: origin.mode.unwrap_or(prepared.observation.mode),
+        mode_given: origin.mode.is_some(),
+        commit_id: origin.commit.clone(),
+        branch: origin.branch.clone(),
+        pull_request: origin.pull_request,
+        run_url: origin.run_url.clone(),
+        config_hash: origin.config_hash.clone(),
+        files_hash: origin.files_hash.clone(),
+        providers: serde_json::json!(origin.versions()?).to_string(),
+        terraform_version: prepared.terraform_version.clone(),
+        idempotency_key: origin.idempotency_key.clone(),
+        digest: prepared.digest,
+        printed_digest: prepared.printed_digest,
+        verdict: Verdict::Changes,
+        current_verdict: None,
+        creates: counts.create,
+        updates: counts.update,
+        deletes: counts.delete,
+        replaces: counts.replace,
+        apply_status: None,
+        changes_blob: 0,
+        observation_blob: own[0],
+        roster_blob: own[1],
+        traces_blob: own.get(2).copied(),
+        manifest_blob: Some(blobs::put_one(conn, workspace.id, Blob::manifest(pieces)).await?),
+    };
+    run.id = runs::insert(conn, &run).await?;
+    resources::index(conn, workspace.id, run.id, &prepared.observation).await?;
+    Ok(run)
+}

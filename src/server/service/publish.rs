@@ -1,0 +1,143 @@
+//! Turns a workspace's history into stored findings and problems.
+
+use std::collections::{BTreeSet, HashSet};
+
+use crate::analysis::classify::{Claim, Finding, History, self};
+use crate::analysis::triage::{ActivityKind, self};
+use crate::server::store::findings::{Stored, self};
+use crate::server::store::workspaces::{Workspace, self};
+use crate::server::store::{Conn, Packed, Result, claims, problems};
+use super::announce::{Development, self};
+use super::triage::{Event, self};
+use super::{accepted, regroup, replay};
+
+
+
+pub struct Published {
+    /// All the workspace's.
+    pub findings: Vec<Stored>,
+    /// Here and among its rivals.
+    pub developments: Vec<Development>,
+}
+
+/// `at` dates what this brings about.
+pub async fn publish(conn: &mut Conn, workspace: &Workspace, history: &History, at: i64) -> Result<Published> {
+    let own = history.claims();
+    conn.lock_fleet().await?;
+    let mut partners = BTreeSet::new();
+    if own != claims::of(conn, workspace.id).await? {
+        partners.extend(claims::partners(conn, workspace.id).await?);
+        claims::replace(conn, workspace.id, &own).await?;
+        partners.extend(claims::partners(conn, workspace.id).await?);
+    }
+    let mut published = sync(conn, workspace, history, &own, at).await?;
+    published.developments.extend(republish(conn, partners, at).await?);
+    Ok(published)
+}
+
+/// A rival elsewhere has changed, so these workspaces' findings may have too.
+pub async fn republish(
+    conn: &mut Conn,
+    partners: impl IntoIterator<Item = (i64, String)>,
+    at: i64,
+) -> Result<Vec<Development>> {
+    let mut developments = Vec::new();
+    for (id, _) in partners {
+        // An outdated one reads its rivals when it is upgraded.
+        if let Some(partner) = workspaces::get(conn, id).await?.filter(|partner| !partner.is_outdated()) {
+            let history = replay::current(conn, &partner).await?;
+            developments.extend(sync(conn, &partner, &history, &history.claims(), at).await?.developments);
+        }
+    }
+    Ok(developments)
+}
+
+async fn sync(conn: &mut Conn, workspace: &Workspace, history: &History, own: &[Claim], at: i64) -> Result<Published> {
+    let mut others = Vec::new();
+    if !own.is_empty() {
+        for (id, name) in claims::partners(conn, workspace.id).await? {
+            others.extend(claims::of(conn, id).await?.into_iter().map(|claim| (name.clone(), claim)));
+        }
+    }
+    let mut found = history.findings(&classify::pair_claims(own, &others));
+    // Nobody plans an archived workspace, so nothing flaps there.
+    found.iter_mut().for_each(|finding| finding.active &= !workspace.archived);
+    let old = findings::ever_in(conn, workspace.id).await?;
+    let mut new = carry_over(workspace, found, &old);
+    let accepted = accepted::Earlier::load(conn, workspace.id).await?;
+    let regrouped = regroup::assign(conn, workspace.id, &mut new, &old, at).await?;
+    accepted.compare(conn, workspace.id, &mut new, &old).await?;
+    for problem in with_other_terms(&new, &old) {
+        problems::raise_terms_version(conn, problem).await?;
+    }
+
+    let changed = |(now, then): (&Stored, &Stored)| {
+        (now.listed, now.exceeds_acceptance, now.problem_id, &now.group_key, &now.finding)
+            != (then.listed, then.exceeds_acceptance, then.problem_id, &then.group_key, &then.finding)
+    };
+    let (kept, added) = new.split_at_mut(old.len());
+    let pairs: Vec<_> = kept.iter().zip(&old).filter(|pair| changed(*pair)).collect();
+    findings::update(conn, &pairs.iter().map(|(now, _)| *now).collect::<Vec<_>>()).await?;
+    let mut touched: BTreeSet<_> = pairs.iter().flat_map(|(now, then)| [now.problem_id, then.problem_id]).collect();
+    for stored in added {
+        stored.id = findings::insert(conn, stored).await?;
+        touched.insert(stored.problem_id);
+    }
+    problems::set_days(conn, workspace.id, &days(&old), &days(&new)).await?;
+
+    let had: HashSet<_> = old.iter().filter(|one| one.listed).map(|one| one.problem_id).collect();
+    let (standings, mut developments) = (announce::standings(&old, &new), Vec::new());
+    for id in touched {
+        let (before, problem) = decide::sum_up(conn, id, at).await?;
+        if problem.workspaces > 1 && !had.contains(&id) && !regrouped.contains(&id) {
+            decide::note(conn, &problem, Event::own(ActivityKind::Spread, at, &workspace.name)).await?;
+        }
+        developments.extend(standings.get(&id).and_then(|here| Development::of(workspace, *here, &before, problem)));
+    }
+    regroup::merge_emptied(conn, &new, &old, at).await?;
+    Ok(Published { findings: new, developments })
+}
+
+/// The old rows in their order, each with its new finding or withdrawn, and then the new rows.
+fn carry_over(workspace: &Workspace, found: Vec<Finding>, old: &[Stored]) -> Vec<Stored> {
+    let keys = triage::group_keys(&found);
+    let matches = triage::match_findings(&found, &old.iter().map(|one| &one.finding.0).collect::<Vec<_>>());
+    let mut new: Vec<_> = old.iter().map(|one| Stored { listed: false, ..one.clone() }).collect();
+    for ((finding, group_key), at) in found.into_iter().zip(keys).zip(matches) {
+        let (id, problem_id) = at.map_or((0, 0), |at| (old[at].id, old[at].problem_id));
+        let stored = Stored {
+            id,
+            workspace_id: workspace.id,
+            workspace: workspace.name.clone(),
+            problem_id,
+            group_key,
+            listed: true,
+            exceeds_acceptance: false,
+            finding: Packed(finding),
+        };
+        match at {
+            Some(at) => new[at] = stored,
+            None => new.push(stored),
+        }
+    }
+    new
+}
+
+/// The problems whose acceptance would now cover something else.
+fn with_other_terms(new: &[Stored], old: &[Stored]) -> BTreeSet<i64> {
+    let terms = |one: &Stored| (one.listed, one.problem_id, one.finding.terms.digest());
+    let differs = |(at, now): &(usize, &Stored)| now.listed && old.get(*at).map(terms) != Some(terms(now));
+    new.iter().enumerate().filter(differs).map(|(_, now)| now.problem_id).collect()
+}
+
+/// A plan that shows several findings of one problem counts once.
+fn days(findings: &[Stored]) -> problems::Days {
+    let mut days = problems::Days::new();
+    for stored in findings.iter().filter(|one| one.listed) {
+        for (day, plans) in &stored.finding.evidence.days {
+            let most = days.entry((stored.problem_id, *day)).or_default();
+            *most = (*most).max(i64::from(*plans));
+        }
+    }
+    days
+}

@@ -1,0 +1,107 @@
+//! Gives each finding its problem. When better evidence changes a cause, the id, the assignee, the
+//! notes and the decisions stay with the findings.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use crate::analysis::triage::{ActivityKind, Status};
+use crate::server::store::findings::{Stored};
+use crate::server::store::problems::{acceptances, self};
+use crate::server::store::{Conn, Result, activity};
+use crate::{clock};
+use super::triage::{Event, self};
+
+
+
+/// `new` begins with the rows of `old`, in their order. Returns the problems that took in a
+/// finding from another.
+pub async fn assign(
+    conn: &mut Conn,
+    workspace: i64,
+    new: &mut [Stored],
+    old: &[Stored],
+    at: i64,
+) -> Result<BTreeSet<i64>> {
+    let stays = |at: usize, one: &Stored| old.get(at).is_some_and(|then| then.group_key == one.group_key);
+    let mut staying: BTreeSet<_> = new
+        .iter()
+        .enumerate()
+        .filter(|(at, one)| one.listed && stays(*at, one))
+        .map(|(_, one)| one.problem_id)
+        .collect();
+    let (mut by_key, mut regrouped) = (HashMap::new(), BTreeSet::new());
+    for (index, stored) in new.iter_mut().enumerate().filter(|(at, one)| !stays(*at, one)) {
+        let from = old.get(index).map(|then| then.problem_id);
+        let existing = match by_key.get(&stored.group_key) {
+            Some(id) => Some(*id),
+            None => problems::with_key(conn, &stored.group_key).await?,
+        };
+        let id = match (existing, from) {
+            (Some(id), _) => id,
+            (None, Some(from))
+                if !staying.contains(&from) && !problems::is_in_other_workspaces(conn, from, workspace).await? =>
+            {
+                problems::set_key(conn, from, &stored.group_key).await?;
+                staying.insert(from);
+                from
+            }
+            (None, _) => problems::create(conn, &stored.group_key).await?,
+        };
+        by_key.insert(stored.group_key.clone(), id);
+        stored.problem_id = id;
+        if let Some(then) = old.get(index).filter(|then| then.listed) {
+            let is_first = regrouped.insert(id);
+            if then.problem_id != id {
+                inherit(conn, then.problem_id, id, workspace).await?;
+            }
+            if is_first && then.finding.cause != stored.finding.cause {
+                let detail = format!(
+                    "Better evidence changed the cause from {} to {}.",
+                    then.finding.cause, stored.finding.cause
+                );
+                let problem = problems::row(conn, id).await?;
+                decide::note(conn, &problem, Event::own(ActivityKind::Regrouped, at, &detail)).await?;
+            }
+        }
+    }
+    // A withdrawn finding follows its problem's key, so that it is regrouped if it returns.
+    for stored in new.iter_mut().filter(|one| !one.listed) {
+        if let Some((key, _)) = by_key.iter().find(|(_, id)| **id == stored.problem_id) {
+            stored.group_key.clone_from(key);
+        }
+    }
+    Ok(regrouped)
+}
+
+async fn inherit(conn: &mut Conn, from: i64, to: i64, workspace: i64) -> Result<()> {
+    let (old, mut new) = (problems::row(conn, from).await?, problems::row(conn, to).await?);
+    activity::copy(conn, from, to).await?;
+    acceptances::copy(conn, from, to, workspace, clock::now()).await?;
+    new.assignee = new.assignee.or(old.assignee);
+    if !new.listed && matches!(old.status, Status::Accepted | Status::Snoozed) {
+        (new.status, new.reason, new.until) = (old.status, old.reason, old.until);
+    }
+    problems::save_triage(conn, &mut new).await
+}
+
+/// A problem that has handed its last finding to another lives on as a link to it.
+pub async fn merge_emptied(conn: &mut Conn, new: &[Stored], old: &[Stored], at: i64) -> Result<()> {
+    let moved: BTreeMap<_, _> = old
+        .iter()
+        .zip(new)
+        .filter(|(then, now)| then.listed && then.problem_id != now.problem_id)
+        .map(|(then, now)| (then.problem_id, now.problem_id))
+        .collect();
+    for (from, into) in moved {
+        let (emptied, taker) = (problems::row(conn, from).await?, problems::row(conn, into).await?);
+        if emptied.findings == 0 && taker.findings > 0 {
+            problems::merge(conn, from, into).await?;
+            decide::note(
+                conn,
+                &taker,
+                Event::own(ActivityKind::Regrouped, at, &format!("Problem {from} turned out to be this one.")),
+            )
+            .await?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,191 @@
+//! Folds a workspace's history over its stored events, from the last checkpoint that still holds.
+//!
+//! An event that arrives in order replays only itself. One that arrives late replays what came
+//! after it too, so the order of arrival leaves no mark.
+
+use std::sync::{Arc};
+
+use tokio::task::{block_in_place};
+
+use crate::analysis::classify::{History, Reading, self};
+use crate::analysis::observe::{Observation, Roster};
+use crate::server::store::applies::{Apply, self};
+use crate::server::store::checkpoints::{Checkpoint, self};
+use crate::server::store::runs::{Run, self};
+use crate::server::store::workspaces::{Workspace};
+use crate::server::store::{Conn, Position, Result, blobs, drifts};
+
+
+
+
+const RUNS_AT_ONCE: i64 = 256;
+
+pub struct Replayed {
+    pub history: History,
+    /// How the new run reads at its place in the history.
+    pub readings: Vec<Reading>,
+}
+
+/// Brings the history up to date after a change at `position`.
+pub async fn from(conn: &mut Conn, workspace: &Workspace, position: Position) -> Result<History> {
+    let mut replay = Replay::before(conn, workspace, position, true).await?;
+    replay.until(conn, Position::END).await?;
+    replay.finish(conn).await
+}
+
+/// Takes in a run that has just been stored. A speculative one leaves the history as it was.
+pub async fn with_run(
+    conn: &mut Conn,
+    workspace: &Workspace,
+    run: &Run,
+    observation: &Observation,
+    roster: &Roster,
+) -> Result<Replayed> {
+    let mut replay = Replay::before(conn, workspace, run.position, run.in_history).await?;
+    replay.until(conn, run.position).await?;
+    let readings = replay.plan(conn, run, observation, roster).await?;
+    if run.in_history {
+        replay.until(conn, Position::END).await?;
+    }
+    Ok(Replayed { history: replay.finish(conn).await?, readings })
+}
+
+/// The history as it stands, for reading.
+pub async fn current(conn: &mut Conn, workspace: &Workspace) -> Result<History> {
+    let mut replay = Replay::before(conn, workspace, Position::END, false).await?;
+    replay.until(conn, Position::END).await?;
+    replay.finish(conn).await
+}
+
+struct Replay {
+    workspace: i64,
+    /// It stores checkpoints and drift as it goes.
+    writes: bool,
+    state: Checkpoint,
+    is_saved: bool,
+    observation: Cached<Observation>,
+    roster: Cached<Roster>,
+}
+
+/// The last blob that was read. Neighbouring runs often share theirs.
+struct Cached<T>(Option<(i64, Arc<T>)>);
+
+impl<T: serde::de::DeserializeOwned> Cached<T> {
+    async fn get(&mut self, conn: &mut Conn, id: i64) -> Result<Arc<T>> {
+        let value = match self.0.take() {
+            Some((cached, value)) if cached == id => value,
+            _ => Arc::new(blobs::get(conn, id).await?),
+        };
+        Ok(Arc::clone(&self.0.insert((id, value)).1))
+    }
+}
+
+impl Replay {
+    async fn before(conn: &mut Conn, workspace: &Workspace, position: Position, writes: bool) -> Result<Self> {
+        // Another classifier's memory means nothing to this one.
+        let state = if workspace.is_outdated() {
+            Checkpoint::start()
+        } else {
+            checkpoints::before(conn, workspace.id, position).await?
+        };
+        if writes {
+            checkpoints::forget_after(conn, workspace.id, state.position).await?;
+            drifts::rewind(conn, workspace.id, state.position).await?;
+        }
+        Ok(Self {
+            workspace: workspace.id,
+            writes,
+            state,
+            is_saved: true,
+            observation: Cached(None),
+            roster: Cached(None),
+        })
+    }
+
+    async fn until(&mut self, conn: &mut Conn, end: Position) -> Result<()> {
+        loop {
+            let runs = runs::between(conn, self.workspace, self.state.position, end, RUNS_AT_ONCE).await?;
+            let is_last_batch = runs.len() < RUNS_AT_ONCE as usize;
+            let batch_end = runs.last().filter(|_| !is_last_batch).map_or(end, |run| run.position);
+            let mut applies =
+                applies::between(conn, self.workspace, self.state.position, batch_end).await?.into_iter().peekable();
+            for run in &runs {
+                while let Some(apply) = applies.next_if(|apply| apply.position < run.position) {
+                    self.apply(conn, &apply).await?;
+                }
+                let (observation, roster) = (
+                    self.observation.get(conn, run.observation_blob).await?,
+                    self.roster.get(conn, run.roster_blob).await?,
+                );
+                self.plan(conn, run, &observation, &roster).await?;
+            }
+            for apply in applies {
+                self.apply(conn, &apply).await?;
+            }
+            if is_last_batch {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn plan(
+        &mut self,
+        conn: &mut Conn,
+        run: &Run,
+        observation: &Observation,
+        roster: &Roster,
+    ) -> Result<Vec<Reading>> {
+        self.leave(conn, run.position).await?;
+        let planned = classify::Run { moment: run.moment(), context: &run.context(), observation, roster };
+        let (readings, drift) = block_in_place(|| self.state.history.0.plan(&planned));
+        self.record(conn, run.id, &drift).await?;
+        Ok(readings)
+    }
+
+    async fn apply(&mut self, conn: &mut Conn, apply: &Apply) -> Result<()> {
+        let Some(run) = runs::get(conn, apply.run_id).await? else { return Ok(()) };
+        self.leave(conn, apply.position).await?;
+        let observation = self.observation.get(conn, run.observation_blob).await?;
+        let of = classify::Run {
+            moment: run.moment(),
+            context: &run.context(),
+            observation: &observation,
+            roster: &Roster::default(),
+        };
+        let drift = self.state.history.0.apply(&classify::Apply {
+            of,
+            at: apply.position.at,
+            status: apply.status,
+            log: &apply.log,
+        });
+        self.record(conn, run.id, &drift).await
+    }
+
+    /// Moves on to the next event. Two tries of one apply can share a position, and count as one.
+    async fn leave(&mut self, conn: &mut Conn, next: Position) -> Result<()> {
+        if next != self.state.position {
+            if self.state.is_worth_keeping() {
+                self.save(conn).await?;
+            }
+            self.state.events += 1;
+        }
+        (self.state.position, self.is_saved) = (next, false);
+        Ok(())
+    }
+
+    async fn record(&self, conn: &mut Conn, run: i64, drift: &[classify::DriftEvent]) -> Result<()> {
+        if self.writes { drifts::record(conn, self.workspace, self.state.position, run, drift).await } else { Ok(()) }
+    }
+
+    async fn save(&mut self, conn: &mut Conn) -> Result<()> {
+        if self.writes && !std::mem::replace(&mut self.is_saved, true) {
+            checkpoints::save(conn, self.workspace, &self.state).await?;
+        }
+        Ok(())
+    }
+
+    async fn finish(mut self, conn: &mut Conn) -> Result<History> {
+        self.save(conn).await?;
+        Ok(self.state.history.0)
+    }
+}

@@ -1,0 +1,191 @@
+//! Figures that a page and the API both show.
+
+use std::collections::{BTreeMap};
+
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::classify::{DAY};
+use crate::analysis::remedy::{VersionUse, Versions};
+use crate::analysis::vocabulary::{Cause, Confidence, Pattern, Verdict};
+use crate::server::error::{Error, Result};
+use crate::server::store::findings::{Stored, self};
+use crate::server::store::problems::{Filter, Order, Standing, self};
+use crate::server::store::{Conn, Scope, trends};
+use crate::{clock};
+use super::accounts::{Caller};
+
+
+
+
+/// The filters of the overview, the problems and their API.
+#[derive(Clone, Default, Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Selection {
+    /// Only this team's workspaces.
+    pub team: Option<String>,
+    /// Only the workspaces under this prefix.
+    pub prefix: Option<String>,
+    /// Such as `hashicorp/aws`.
+    pub provider: Option<String>,
+    pub pattern: Option<Pattern>,
+    pub cause: Option<Cause>,
+    /// Only the seven spelling causes.
+    pub spelling: Option<bool>,
+    pub confidence: Option<Confidence>,
+    pub status: Option<Standing>,
+    /// A person or a team; `-` for nobody.
+    pub assignee: Option<String>,
+    /// Text in the title, the type, an address or a workspace's name.
+    pub q: Option<String>,
+    /// Only what was seen in the last so many days, from 1 to 730.
+    pub days: Option<i64>,
+    pub sort: Option<Order>,
+}
+
+impl Selection {
+    pub async fn filter(&self, conn: &mut Conn, caller: &Caller) -> Result<Filter<'_>> {
+        Ok(Filter {
+            scope: caller.narrowed(conn, self.team.as_deref(), self.prefix.as_deref()).await?,
+            workspace: None,
+            standing: self.status,
+            search: self.q.as_deref().map(str::trim),
+            provider: self.provider.as_deref(),
+            pattern: self.pattern,
+            cause: self.cause,
+            spelling: self.spelling.unwrap_or(false),
+            confidence: self.confidence,
+            assignee: self.assignee.as_deref().map(|name| (name != "-").then_some(name)),
+            seen_since: self.days.map(|_| self.period()).transpose()?.map(|days| clock::now() - days * DAY),
+        })
+    }
+
+    pub fn period(&self) -> Result<i64> {
+        Some(self.days.unwrap_or(30))
+            .filter(|days| (1..=730).contains(days))
+            .ok_or_else(|| Error::Invalid("`days` must be from 1 to 730.".into()))
+    }
+}
+
+/// How many plans got each verdict.
+#[derive(Clone, Copy, Default, Serialize, utoipa::ToSchema)]
+pub struct Verdicts {
+    pub clean: i64,
+    pub noise: i64,
+    pub changes: i64,
+    pub errored: i64,
+    pub hazard: i64,
+}
+
+impl Verdicts {
+    fn slot(&mut self, verdict: Verdict) -> &mut i64 {
+        match verdict {
+            Verdict::Clean => &mut self.clean,
+            Verdict::Noise => &mut self.noise,
+            Verdict::Changes => &mut self.changes,
+            Verdict::Errored => &mut self.errored,
+            Verdict::Hazard => &mut self.hazard,
+        }
+    }
+
+    pub fn of(mut self, verdict: Verdict) -> i64 {
+        *self.slot(verdict)
+    }
+
+    pub fn total(self) -> i64 {
+        Verdict::ALL.iter().map(|verdict| self.of(*verdict)).sum()
+    }
+}
+
+#[derive(Clone, Serialize, utoipa::ToSchema)]
+pub struct Day {
+    /// In UTC.
+    pub date: chrono::NaiveDate,
+    pub plans: Verdicts,
+    /// At the end of the day.
+    pub open_problems: i64,
+}
+
+#[derive(Serialize, utoipa::ToSchema)]
+pub struct Trends {
+    /// Oldest first, up to today.
+    pub days: Vec<Day>,
+    pub period: Verdicts,
+    pub period_before: Verdicts,
+    pub open_problems_before: i64,
+    /// Problems that were found, or regressed, in the period.
+    pub arrived: i64,
+    pub resolved: i64,
+    /// Active findings.
+    pub by_cause: BTreeMap<String, i64>,
+    pub by_provider: BTreeMap<String, i64>,
+}
+
+pub async fn trends(conn: &mut Conn, filter: &Filter<'_>, length: i64) -> Result<Trends> {
+    let filter = Filter { standing: None, seen_since: None, ..filter.clone() };
+    let today = clock::now() / DAY;
+    let first = today - length + 1;
+    let day = |day| Day { date: clock::moment(day * DAY).date_naive(), plans: Verdicts::default(), open_problems: 0 };
+    let mut days: Vec<_> = (first..=today).map(day).collect();
+    let index = |day: i64| usize::try_from(day.min(today) - first).ok();
+
+    let (mut period, mut period_before) = (Verdicts::default(), Verdicts::default());
+    for (day, verdict, plans) in trends::verdicts(conn, &filter, first - length).await? {
+        *if day < first { &mut period_before } else { &mut period }.slot(verdict) += plans;
+        index(day).into_iter().for_each(|at| *days[at].plans.slot(verdict) += plans);
+    }
+    // Today's count is known, so the earlier ones follow from what has changed since.
+    let turnover = trends::turnover(conn, &filter, first).await?;
+    let counts = problems::count_by_status(conn, &filter).await?;
+    let mut open: i64 = counts.iter().filter(|(status, _)| status.is_open()).map(|(_, count)| count).sum();
+    for (at, day) in days.iter_mut().enumerate().rev() {
+        day.open_problems = open.max(0);
+        open -= turnover.iter().filter(|one| index(one.day) == Some(at)).map(|one| one.opened).sum::<i64>();
+    }
+    let (mut by_cause, mut by_provider) = (BTreeMap::new(), BTreeMap::new());
+    for (cause, provider, findings) in trends::findings(conn, &filter).await? {
+        *by_cause.entry(cause).or_default() += findings;
+        *by_provider.entry(provider).or_default() += findings;
+    }
+    let (arrived, resolved) =
+        turnover.iter().fold((0, 0), |(arrived, resolved), one| (arrived + one.arrived, resolved + one.resolved));
+    Ok(Trends {
+        days,
+        period,
+        period_before,
+        open_problems_before: open.max(0),
+        arrived,
+        resolved,
+        by_cause,
+        by_provider,
+    })
+}
+
+/// The most findings of one problem that are read to show it.
+pub const MAX_FINDINGS: i64 = 200;
+
+pub async fn findings_of(conn: &mut Conn, scope: &Scope, problem: i64) -> Result<Vec<Stored>> {
+    Ok(findings::worst(conn, scope, &findings::Filter { problem: Some(problem), ..Default::default() }, MAX_FINDINGS)
+        .await?)
+}
+
+/// The provider versions with which a problem's workspaces have planned, and how often it showed.
+pub async fn versions(conn: &mut Conn, scope: &Scope, lead: Option<&Stored>) -> Result<Versions> {
+    let Some(lead) = lead else { return Ok(Versions::default()) };
+    let findings = findings::versions(conn, scope, lead.problem_id).await?;
+    let mut affected: BTreeMap<(&str, i64), u32> = BTreeMap::new();
+    for (workspace, versions) in &findings {
+        for (version, plans) in versions {
+            let most = affected.entry((version, *workspace)).or_default();
+            *most = (*most).max(*plans);
+        }
+    }
+    let workspaces: Vec<_> = findings.iter().map(|(workspace, _)| *workspace).collect();
+    let used = trends::versions(conn, scope, &workspaces, &lead.finding.provider).await?;
+    let shown = |version: &str| {
+        affected.iter().filter(|((shown, _), _)| *shown == version).map(|(_, plans)| i64::from(*plans)).sum()
+    };
+    Ok(Versions(
+        used.into_iter().map(|(version, plans)| VersionUse { affected: shown(&version), version, plans }).collect(),
+    )
+    .sorted())
+}

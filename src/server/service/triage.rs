@@ -1,0 +1,269 @@
+//! Every change of a problem's status, whether people make it or the findings do.
+
+use crate::analysis::text::{counted, listed};
+use crate::analysis::triage::{ActivityKind, Facts, Status, self};
+use crate::analysis::vocabulary::{Confidence};
+use crate::server::error::{Error, Result, line};
+use crate::server::store::problems::{Problem, acceptances, self};
+use crate::server::store::{Conn, activity, people, self, teams};
+use crate::{clock};
+use super::{Ingest};
+
+
+pub const MAX_TARGETS: usize = 1000;
+pub(super) const LONGEST_NOTE: usize = 10_000;
+
+/// What a person asks for. What is `None` stays as it is.
+#[derive(Clone, Debug, Default)]
+pub struct Decision {
+    pub status: Option<Status>,
+    pub reason: Option<String>,
+    pub until: Option<i64>,
+    /// The names of the workspaces to accept it for, if not all.
+    pub workspaces: Option<Vec<String>>,
+    /// The [`Problem::terms_version`] that the accept form showed.
+    pub terms_version: Option<i64>,
+    /// `Some(None)` takes the assignee off.
+    pub assignee: Option<Option<String>>,
+    pub note: Option<String>,
+}
+
+pub struct Event<'a> {
+    kind: ActivityKind,
+    at: i64,
+    actor: Option<&'a str>,
+    detail: &'a str,
+    opened: i64,
+}
+
+impl<'a> Event<'a> {
+    pub fn own(kind: ActivityKind, at: i64, detail: &'a str) -> Self {
+        Self { kind, at, actor: None, detail, opened: 0 }
+    }
+
+    pub fn by(self, actor: &'a str) -> Self {
+        Self { actor: Some(actor), ..self }
+    }
+}
+
+pub(super) async fn note(conn: &mut Conn, problem: &Problem, event: Event<'_>) -> store::Result<()> {
+    let Event { kind, at, actor, detail, opened } = event;
+    activity::add(conn, &activity::New { problem: problem.id, at, actor, kind, detail, opened }).await
+}
+
+/// Brings a problem up to date with its findings. Returns it as it was and as it is.
+pub(super) async fn sum_up(conn: &mut Conn, id: i64, at: i64) -> store::Result<(Problem, Problem)> {
+    let before = problems::row(conn, id).await?;
+    let mut problem = problems::sum_up(conn, id).await?;
+    if before.title.is_empty() {
+        note(
+            conn,
+            &problem,
+            Event { opened: problem.status.is_open().into(), ..Event::own(ActivityKind::Found, problem.first_at, "") },
+        )
+        .await?;
+    } else if (before.confidence, problem.confidence) == (Confidence::Suspected, Confidence::Confirmed) {
+        note(conn, &problem, Event::own(ActivityKind::Confirmed, at, "")).await?;
+    }
+    if problem.listed {
+        settle(conn, &mut problem, at).await?;
+    }
+    Ok((before, problem))
+}
+
+async fn settle(conn: &mut Conn, problem: &mut Problem, at: i64) -> store::Result<()> {
+    let now = clock::now();
+    let facts = Facts {
+        status: problem.status,
+        is_active: problem.active_findings > 0,
+        is_covered: problem.status == Status::Accepted && acceptances::cover(conn, problem.id, now).await?,
+        is_due: problem.until.is_some_and(|until| until <= now),
+        awaits_next_plan: problem
+            .resolved_last_at
+            .zip(problem.resolved_plans)
+            .is_some_and(|then| problem.last_at < then.0 || (problem.last_at == then.0 && problem.plans <= then.1)),
+    };
+    let Some((status, kind, why)) = triage::next_status(facts) else { return Ok(()) };
+    // Spreading leaves the earlier workspaces accepted. A fix ends the acceptance.
+    if status == Status::Resolved {
+        acceptances::clear(conn, problem.id).await?;
+    }
+    (problem.reason, problem.until) = (None, None);
+    move_to(conn, problem, status, Event::own(kind, at, why)).await?;
+    problems::save_triage(conn, problem).await
+}
+
+async fn move_to(conn: &mut Conn, problem: &mut Problem, status: Status, event: Event<'_>) -> store::Result<()> {
+    let opened = i64::from(status.is_open()) - i64::from(problem.status.is_open());
+    let is_resolved_by_hand = status == Status::Resolved && event.actor.is_some();
+    (problem.resolved_last_at, problem.resolved_plans) =
+        is_resolved_by_hand.then_some((problem.last_at, problem.plans)).unzip();
+    problem.status = status;
+    note(conn, problem, Event { opened, ..event }).await
+}
+
+impl Ingest {
+    /// Carries out one decision on several problems, or on none. Each comes with the version that
+    /// the person saw, if the caller knows it.
+    pub async fn decide(
+        &self,
+        targets: &[(i64, Option<i64>)],
+        decision: &Decision,
+        actor: &str,
+    ) -> Result<Vec<Problem>> {
+        if targets.len() > MAX_TARGETS {
+            return Err(Error::Invalid(format!(
+                "That is more than {MAX_TARGETS} problems at once, which is the limit. Narrow it down."
+            )));
+        }
+        let mut conn = self.database.write().await?;
+        conn.lock_fleet().await?;
+        let decision = checked(&mut conn, decision.clone()).await?;
+        let mut decided = Vec::new();
+        for &(id, seen) in targets {
+            let mut problem = problems::get(&mut conn, id).await?.ok_or_else(|| Error::no_such("problem", id))?;
+            if seen.is_some_and(|seen| seen != problem.version)
+                && (decision.status.is_some() || decision.assignee.is_some())
+            {
+                return Err(Error::Conflict(format!(
+                    "Problem {id} changed after you loaded it: it is now {} and assigned to {}. Nothing was saved. Look at it again, then decide.",
+                    problem.status,
+                    problem.assignee.as_deref().unwrap_or("nobody")
+                )));
+            }
+            if decision.terms_version.is_some_and(|seen| seen != problem.terms_version) {
+                return Err(Error::Conflict(format!(
+                    "A plan has changed what problem {id} shows since you loaded it. Nothing was saved. Look at it again, then decide."
+                )));
+            }
+            carry_out(&mut conn, &mut problem, &decision, actor).await?;
+            decided.push(problem);
+        }
+        conn.commit().await?;
+        Ok(decided)
+    }
+
+    /// Reopens the problems whose snooze or acceptance has run out.
+    pub async fn wake_due(&self) -> Result<()> {
+        let due = problems::due(&mut self.database.read().await?, clock::now()).await?;
+        for id in due {
+            let mut conn = self.database.write().await?;
+            conn.lock_fleet().await?;
+            let mut problem = problems::row(&mut conn, id).await?;
+            settle(&mut conn, &mut problem, clock::now()).await?;
+            conn.commit().await?;
+        }
+        Ok(())
+    }
+}
+
+async fn checked(conn: &mut Conn, mut decision: Decision) -> Result<Decision> {
+    let invalid = |message: &str| Err(Error::Invalid(message.into()));
+    for (name, text) in [("reason", &mut decision.reason), ("note", &mut decision.note)] {
+        *text = text.take().map(|text| text.trim().replace("\r\n", "\n")).filter(|text| !text.is_empty());
+        if text.as_ref().is_some_and(|text| text.len() > LONGEST_NOTE) {
+            return invalid(&format!("The {name} is over the limit of {LONGEST_NOTE} bytes. Shorten it."));
+        }
+    }
+    if let Some(Some(name)) = &mut decision.assignee {
+        *name = line("assignee", name, 200)?;
+        // An e-mail address is the natural way for a program to name someone.
+        if teams::named(conn, name).await?.is_none()
+            && let Some(person) = people::with_email(conn, name).await?
+        {
+            *name = person.name;
+        }
+    }
+    match decision.status {
+        Some(Status::Regressed) => invalid("Only the server sets `regressed`. Use `open` to reopen a problem."),
+        Some(Status::Snoozed) if decision.until.is_none() => invalid("A snooze needs an end. Give `until`."),
+        _ if decision.until.is_some_and(|until| until <= clock::now()) => {
+            invalid("`until` has already passed. Give a time in the future.")
+        }
+        _ if decision.workspaces.as_ref().is_some_and(Vec::is_empty) => {
+            invalid("No workspace is chosen. Choose at least one to accept it for.")
+        }
+        _ => Ok(decision),
+    }
+}
+
+async fn carry_out(conn: &mut Conn, problem: &mut Problem, decision: &Decision, actor: &str) -> Result<()> {
+    let now = clock::now();
+    let event = |kind, detail| Event::own(kind, now, detail).by(actor);
+    let mut is_changed = false;
+    if let Some(assignee) = decision.assignee.as_ref().filter(|assignee| **assignee != problem.assignee) {
+        problem.assignee.clone_from(assignee);
+        note(conn, problem, event(ActivityKind::Assigned, assignee.as_deref().unwrap_or_default())).await?;
+        is_changed = true;
+    }
+    // A new reason or date alone amends the decision that stands.
+    let amends = decision.status.is_none() && (decision.reason.is_some() || decision.until.is_some());
+    if amends && !matches!(problem.status, Status::Accepted | Status::Snoozed) {
+        return Err(Error::Invalid("`reason` and `until` belong to a decision. Give `status` too.".into()));
+    }
+    if let Some(status) = decision.status.or(amends.then_some(problem.status)) {
+        let until = decision
+            .until
+            .or(problem.until.filter(|_| amends))
+            .filter(|_| matches!(status, Status::Accepted | Status::Snoozed));
+        let reason = decision.reason.clone().or(problem.reason.clone().filter(|_| amends));
+        let (reached, place) = set_acceptances(conn, problem, status, decision, until).await?;
+        let until_text = until.map(|until| format!("Until {}.", clock::moment(until).format("%-d %B %Y")));
+        let detail = [place, until_text, reason.clone()].into_iter().flatten().collect::<Vec<_>>().join(" ");
+        let kind = match status {
+            Status::Accepted => ActivityKind::Accepted,
+            Status::Snoozed => ActivityKind::Snoozed,
+            Status::Resolved => ActivityKind::Resolved,
+            Status::Open | Status::Regressed => ActivityKind::Reopened,
+        };
+        (problem.reason, problem.until) = (reason, until.filter(|_| reached == status));
+        move_to(conn, problem, reached, Event::own(kind, now, &detail).by(actor)).await?;
+        is_changed = true;
+    }
+    if let Some(text) = &decision.note {
+        note(conn, problem, event(ActivityKind::Noted, text)).await?;
+    }
+    if is_changed {
+        problems::save_triage(conn, problem).await?;
+    }
+    Ok(())
+}
+
+/// Returns the status that this amounts to, and words for the workspaces if it is not for all.
+async fn set_acceptances(
+    conn: &mut Conn,
+    problem: &Problem,
+    status: Status,
+    decision: &Decision,
+    until: Option<i64>,
+) -> Result<(Status, Option<String>)> {
+    let now = clock::now();
+    // A new reason or date accepts no new values.
+    if status == Status::Accepted && decision.status.is_none() && decision.workspaces.is_none() {
+        acceptances::set_until(conn, problem.id, until).await?;
+        return Ok((status, None));
+    }
+    if status != Status::Snoozed {
+        acceptances::clear(conn, problem.id).await?;
+    }
+    if status != Status::Accepted {
+        return Ok((status, None));
+    }
+    let reached = acceptances::workspaces(conn, problem.id, now).await?;
+    let Some(names) = &decision.workspaces else {
+        acceptances::add(conn, problem.id, &reached.iter().map(|(id, ..)| *id).collect::<Vec<_>>(), until).await?;
+        return Ok((status, None));
+    };
+    let id = |name: &String| {
+        let found = reached.iter().find(|(_, reached, _)| reached == name).map(|(id, ..)| *id);
+        found.ok_or_else(|| {
+            Error::Invalid(format!("Problem {} does not reach the workspace {name}. Choose among its own.", problem.id))
+        })
+    };
+    acceptances::add(conn, problem.id, &names.iter().map(id).collect::<Result<Vec<_>>>()?, until).await?;
+    if acceptances::cover(conn, problem.id, now).await? {
+        return Ok((status, None));
+    }
+    let place = if names.len() <= 3 { listed(names) } else { counted(names.len(), "workspace") };
+    Ok((Status::Open, Some(format!("Only for {place}."))))
+}

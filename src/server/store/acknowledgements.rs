@@ -1,0 +1,66 @@
+//! The hazards that people have understood.
+
+use crate::analysis::classify::{AcknowledgedHazard, Acknowledgement, Moment};
+use crate::analysis::vocabulary::{Action};
+use crate::{clock};
+use super::sql::{Sql, sql};
+use super::{Conn, Result};
+
+
+/// How many of a workspace's latest acknowledgements can hold for a new plan.
+const MAX_HELD: i64 = 10_000;
+
+#[derive(sqlx::FromRow)]
+struct Row {
+    run_id: i64,
+    run_at: i64,
+    address: String,
+    #[sqlx(try_from = "String")]
+    action: Action,
+    note: String,
+    actor: String,
+    reason: String,
+    at: i64,
+}
+
+impl From<Row> for AcknowledgedHazard {
+    fn from(row: Row) -> Self {
+        Self {
+            address: row.address,
+            action: row.action,
+            note: row.note,
+            moment: Moment { run: row.run_id, at: row.run_at },
+            acknowledgement: Acknowledgement {
+                run: row.run_id,
+                by: row.actor,
+                reason: row.reason,
+                at: clock::moment(row.at),
+            },
+        }
+    }
+}
+
+pub async fn add(conn: &mut Conn, workspace: i64, hazards: &[AcknowledgedHazard]) -> Result<()> {
+    let row = |hazard: &AcknowledgedHazard| {
+        let Acknowledgement { run, by, reason, at } = &hazard.acknowledgement;
+        let (address, action) = (&hazard.address, hazard.action.as_str());
+        sql!("(?, ?, ?, ?, ?, ?, ?, ?)", workspace, run, address, action, &hazard.note, by, reason, at.timestamp())
+    };
+    let head = "INSERT INTO acknowledgements (workspace_id, run_id, address, action, note, actor, reason, at)";
+    Sql::insert::<()>(conn, head, hazards.iter().map(row).collect(), "").await.map(drop)
+}
+
+/// Newest first.
+pub async fn in_workspace(conn: &mut Conn, workspace: i64) -> Result<Vec<AcknowledgedHazard>> {
+    load(conn, sql!("a.workspace_id = ? ORDER BY a.id DESC LIMIT ?", workspace, MAX_HELD)).await
+}
+
+/// Oldest first.
+pub async fn of_run(conn: &mut Conn, run: i64) -> Result<Vec<AcknowledgedHazard>> {
+    load(conn, sql!("a.run_id = ? ORDER BY a.id", run)).await
+}
+
+async fn load(conn: &mut Conn, which: Sql) -> Result<Vec<AcknowledgedHazard>> {
+    let select = sql!("SELECT a.*, r.at AS run_at FROM acknowledgements a JOIN runs r ON r.id = a.run_id WHERE");
+    Ok(select.then(which).all::<Row>(conn).await?.into_iter().map(Into::into).collect())
+}

@@ -1,0 +1,127 @@
+//! Who did what to a problem, and what it did by itself.
+
+use crate::analysis::triage::{ActivityKind};
+use super::problems::{Filter};
+use super::sql::{sql};
+use super::{Conn, Result};
+
+
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Activity {
+    pub id: i64,
+    pub problem_id: i64,
+    pub at: i64,
+    pub actor: Option<String>,
+    #[sqlx(try_from = "String")]
+    pub kind: ActivityKind,
+    pub detail: String,
+}
+
+impl Activity {
+    /// Who did what. For an assignment and a spread, this includes the detail.
+    pub fn headline(&self) -> String {
+        let who = self.actor.as_deref().unwrap_or("Driftline");
+        match self.kind {
+            ActivityKind::Found => "First seen".into(),
+            ActivityKind::Confirmed => "Confirmed by the history".into(),
+            ActivityKind::Spread => format!("Spread to {}", self.detail),
+            ActivityKind::Regrouped => "Regrouped".into(),
+            ActivityKind::Due => "Open again".into(),
+            ActivityKind::Regressed => "Regressed".into(),
+            ActivityKind::Assigned if self.detail.is_empty() => format!("{who} took the assignee off"),
+            ActivityKind::Assigned => format!("{who} assigned it to {}", self.detail),
+            ActivityKind::Acknowledged => format!("{who} acknowledged a hazard"),
+            ActivityKind::Noted => format!("{who} left a note"),
+            ActivityKind::Reopened | ActivityKind::Snoozed | ActivityKind::Accepted | ActivityKind::Resolved => {
+                format!("{who} {} it", self.kind)
+            }
+        }
+    }
+
+    /// What the headline leaves out.
+    pub fn remark(&self) -> Option<&str> {
+        Some(self.detail.as_str())
+            .filter(|detail| !detail.is_empty() && !matches!(self.kind, ActivityKind::Assigned | ActivityKind::Spread))
+    }
+}
+
+pub struct New<'a> {
+    pub problem: i64,
+    pub at: i64,
+    pub actor: Option<&'a str>,
+    pub kind: ActivityKind,
+    pub detail: &'a str,
+    /// 1 if it opened the problem, -1 if it closed it.
+    pub opened: i64,
+}
+
+pub async fn add(conn: &mut Conn, new: &New<'_>) -> Result<()> {
+    sql!(
+        "INSERT INTO activity (problem_id, at, actor, kind, detail, opened) VALUES (?, ?, ?, ?, ?, ?)",
+        new.problem,
+        new.at,
+        new.actor,
+        new.kind.as_str(),
+        new.detail,
+        new.opened
+    )
+    .run(conn)
+    .await
+    .map(drop)
+}
+
+/// Newest first.
+pub async fn of_problem(conn: &mut Conn, problem: i64, before: i64, limit: i64) -> Result<Vec<Activity>> {
+    sql!("SELECT * FROM activity WHERE problem_id = ? AND id < ? ORDER BY id DESC LIMIT ?", problem, before, limit)
+        .all(conn)
+        .await
+}
+
+/// Hands what people wrote about one problem to another.
+pub async fn copy(conn: &mut Conn, from: i64, to: i64) -> Result<()> {
+    sql!(
+        "INSERT INTO activity (problem_id, at, actor, kind, detail, opened)
+         SELECT ?, at, actor, kind, detail, 0 FROM activity old WHERE problem_id = ? AND actor IS NOT NULL AND NOT EXISTS (
+             SELECT 1 FROM activity had WHERE had.problem_id = ? AND (had.at, had.kind, had.actor, had.detail) = (old.at, old.kind, old.actor, old.detail))
+         ORDER BY id",
+        to, from, to
+    )
+    .run(conn)
+    .await
+    .map(drop)
+}
+
+/// When a person last accepted a problem.
+pub async fn accepted_at(conn: &mut Conn, problem: i64) -> Result<Option<i64>> {
+    let query = sql!(
+        "SELECT MAX(at) FROM activity WHERE problem_id = ? AND kind = ?",
+        problem,
+        ActivityKind::Accepted.as_str()
+    );
+    Ok(query.one::<(Option<i64>,)>(conn).await?.0)
+}
+
+pub async fn last_id(conn: &mut Conn) -> Result<i64> {
+    sql!("SELECT COALESCE(MAX(id), 0) FROM activity").number(conn).await
+}
+
+/// The kinds of thing that have happened to each matching problem after an activity.
+pub async fn kinds_after(conn: &mut Conn, filter: &Filter<'_>, after: i64) -> Result<Vec<(i64, ActivityKind)>> {
+    let rows: Vec<(i64, String)> = sql!(
+        "SELECT DISTINCT a.problem_id, a.kind FROM activity a JOIN problems p ON p.id = a.problem_id WHERE a.id > ?",
+        after
+    )
+    .and(filter.condition())
+    .all(conn)
+    .await?;
+    Ok(rows.into_iter().filter_map(|(problem, kind)| Some((problem, kind.parse().ok()?))).collect())
+}
+
+/// What people did to these problems after an activity, oldest first.
+pub async fn by_people(conn: &mut Conn, problems: &[i64], after: i64) -> Result<Vec<Activity>> {
+    sql!("SELECT * FROM activity WHERE actor IS NOT NULL AND id > ? AND problem_id", after)
+        .among(problems)
+        .then(sql!("ORDER BY id"))
+        .all(conn)
+        .await
+}

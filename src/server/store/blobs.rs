@@ -1,0 +1,191 @@
+//! Each distinct piece of a workspace's runs, stored once.
+
+use std::collections::{HashMap, HashSet};
+
+use rayon::prelude::*;
+use serde::de::{DeserializeOwned};
+use serde::{Serialize};
+
+use crate::analysis::classify::{JudgedChange};
+use crate::analysis::plan::value::{Digest};
+use crate::analysis::plan::{Document};
+use crate::analysis::redact::{Redacted};
+use super::packed::{compress, decompress, to_json, unpack};
+use super::sql::{BATCH, Sql, sql};
+use super::{Conn, Error, Result};
+
+
+
+
+/// A plan is cut after about one resource in this many. The cuts go by address, so that a change
+/// to one resource leaves the other pieces as they were.
+const RESOURCES_IN_A_PIECE: u64 = 6;
+const LARGEST_PIECE: usize = 256 << 10;
+
+type Hash = [u8; 16];
+
+/// The pieces of an earlier plan, which need not be compressed or looked up again.
+#[derive(Default)]
+pub struct Known(HashMap<Hash, i64>);
+
+pub enum Blob {
+    Stored(i64),
+    New(Hash, Vec<u8>),
+}
+
+fn hash(text: &str) -> Hash {
+    *blake3::hash(text.as_bytes()).as_bytes().first_chunk().expect("a hash has 32 bytes")
+}
+
+impl Blob {
+    fn of_text(text: &str, known: &Known) -> Self {
+        let hash = hash(text);
+        known.0.get(&hash).map_or_else(|| Self::New(hash, compress(text.as_bytes())), |id| Self::Stored(*id))
+    }
+
+    pub fn of<T: Serialize>(value: &Redacted<T>, known: &Known) -> Self {
+        Self::of_text(&to_json(&**value), known)
+    }
+
+    /// A verdict is made of what redacted plans hold.
+    pub fn of_changes(changes: &[JudgedChange]) -> Self {
+        Self::of_text(&to_json(&changes), &Known::default())
+    }
+
+    /// The pieces whose text, end to end, is the plan.
+    pub fn pieces(plan: &Redacted<Document<'_>>, known: &Known) -> Vec<Self> {
+        const AT_ONCE: usize = 64;
+        let (mut pieces, mut waiting, mut text) = (Vec::new(), Vec::new(), String::new());
+        let mut flush = |waiting: &mut Vec<String>| {
+            pieces.par_extend(waiting.par_drain(..).with_min_len(8).map(|text| Self::of_text(&text, known)))
+        };
+        plan.root.write(&mut text, &mut |item, text| {
+            if Digest::of_text(item.get("address").raw()).0.is_multiple_of(RESOURCES_IN_A_PIECE)
+                || text.len() > LARGEST_PIECE
+            {
+                waiting.push(std::mem::replace(text, String::with_capacity(text.len())));
+            }
+            if waiting.len() == AT_ONCE {
+                flush(&mut waiting);
+            }
+        });
+        waiting.push(text);
+        flush(&mut waiting);
+        pieces
+    }
+
+    /// Lists pieces by the steps between their ids, which are nearly all 1 and compress to nothing.
+    pub fn manifest(ids: &[i64]) -> Self {
+        let steps: Vec<_> = ids.iter().scan(0, |last, id| Some(id - std::mem::replace(last, *id))).collect();
+        Self::of_text(&to_json(&steps), &Known::default())
+    }
+}
+
+/// Returns their ids, in order.
+pub async fn put(conn: &mut Conn, workspace: i64, blobs: &[Blob]) -> Result<Vec<i64>> {
+    let new: HashMap<_, _> = blobs
+        .iter()
+        .filter_map(|blob| if let Blob::New(hash, body) = blob { Some((&hash[..], body)) } else { None })
+        .collect();
+    let mut ids: HashMap<Vec<u8>, i64> = HashMap::new();
+    for batch in new.keys().copied().collect::<Vec<_>>().chunks(BATCH) {
+        let stored = sql!("SELECT digest, id FROM blobs WHERE workspace_id = ? AND digest", workspace)
+            .among(batch.iter().copied());
+        ids.extend(stored.all(conn).await?);
+    }
+    let mut is_listed = HashSet::new();
+    let missing = blobs.iter().filter_map(|blob| match blob {
+        Blob::New(hash, body) if !ids.contains_key(&hash[..]) && is_listed.insert(hash) => {
+            Some(sql!("(?, ?, ?)", workspace, &hash[..], &body[..]))
+        }
+        _ => None,
+    });
+    let rows = missing.collect();
+    ids.extend(
+        Sql::insert(conn, "INSERT INTO blobs (workspace_id, digest, body)", rows, "RETURNING digest, id").await?,
+    );
+    Ok(blobs
+        .iter()
+        .map(|blob| match blob {
+            Blob::Stored(id) => *id,
+            Blob::New(hash, _) => ids[&hash[..]],
+        })
+        .collect())
+}
+
+pub async fn put_one(conn: &mut Conn, workspace: i64, blob: Blob) -> Result<i64> {
+    Ok(put(conn, workspace, &[blob]).await?[0])
+}
+
+pub async fn get<T: DeserializeOwned>(conn: &mut Conn, id: i64) -> Result<T> {
+    let (body,): (Vec<u8>,) = sql!("SELECT body FROM blobs WHERE id = ?", id).one(conn).await?;
+    unpack(&body)
+}
+
+/// At most [`BATCH`] of them, by id.
+pub async fn get_many<T: DeserializeOwned>(conn: &mut Conn, ids: Vec<i64>) -> Result<HashMap<i64, T>> {
+    let rows: Vec<(i64, Vec<u8>)> = sql!("SELECT id, body FROM blobs WHERE id").among(ids).all(conn).await?;
+    rows.into_iter().map(|(id, body)| Ok((id, unpack(&body)?))).collect()
+}
+
+async fn listed_by(conn: &mut Conn, manifest: i64) -> Result<Vec<i64>> {
+    let steps: Vec<i64> = get(conn, manifest).await?;
+    Ok(steps
+        .into_iter()
+        .scan(0, |id, step| {
+            *id += step;
+            Some(*id)
+        })
+        .collect())
+}
+
+/// The blobs of an earlier run: those that its manifest lists, and `others`.
+pub async fn known(conn: &mut Conn, manifest: Option<i64>, others: impl IntoIterator<Item = i64>) -> Result<Known> {
+    let mut ids: Vec<_> = others.into_iter().collect();
+    if let Some(manifest) = manifest {
+        ids.extend(listed_by(conn, manifest).await?);
+    }
+    let mut known = Known::default();
+    for batch in ids.chunks(BATCH) {
+        let rows: Vec<(Vec<u8>, i64)> = sql!("SELECT digest, id FROM blobs WHERE id").among(batch).all(conn).await?;
+        known.0.extend(rows.into_iter().filter_map(|(hash, id)| Some((hash.try_into().ok()?, id))));
+    }
+    Ok(known)
+}
+
+/// A stored plan's pieces in order, each still a zstd frame.
+pub async fn plan_frames(conn: &mut Conn, manifest: i64) -> Result<Vec<Vec<u8>>> {
+    let mut frames = Vec::new();
+    for batch in listed_by(conn, manifest).await?.chunks(BATCH) {
+        let bodies: HashMap<i64, Vec<u8>> =
+            sql!("SELECT id, body FROM blobs WHERE id").among(batch).all(conn).await?.into_iter().collect();
+        for id in batch {
+            frames.push(bodies.get(id).cloned().ok_or_else(|| Error::Damaged(format!("blob {id} is missing")))?);
+        }
+    }
+    Ok(frames)
+}
+
+pub fn frame_text(frame: &[u8]) -> Result<Vec<u8>> {
+    decompress(frame)
+}
+
+/// Deletes what no run of the workspace holds any more.
+pub async fn purge(conn: &mut Conn, workspace: i64) -> Result<()> {
+    type Held = (i64, i64, i64, Option<i64>, Option<i64>);
+    let runs: Vec<Held> =
+        sql!("SELECT DISTINCT changes_blob, observation_blob, roster_blob, traces_blob, manifest_blob FROM runs WHERE workspace_id = ?", workspace).all(conn).await?;
+    let mut held = HashSet::new();
+    for (changes, observation, roster, traces, manifest) in runs {
+        held.extend([changes, observation, roster].into_iter().chain(traces).chain(manifest));
+        if let Some(manifest) = manifest {
+            held.extend(listed_by(conn, manifest).await?);
+        }
+    }
+    let mut spare = sql!("SELECT id FROM blobs WHERE workspace_id = ?", workspace).numbers(conn).await?;
+    spare.retain(|id| !held.contains(id));
+    for batch in spare.chunks(BATCH) {
+        sql!("DELETE FROM blobs WHERE id").among(batch).run(conn).await?;
+    }
+    sql!("UPDATE workspaces SET purges = purges + 1 WHERE id = ?", workspace).run(conn).await.map(drop)
+}

@@ -1,0 +1,76 @@
+//! The classifier's memory of a workspace, so that a new run need not replay the old ones.
+
+use crate::analysis::classify::{History};
+use super::packed::{pack};
+use super::sql::{sql};
+use super::{Conn, Packed, Position, Result};
+
+
+/// Besides the latest, one is kept after every so many events, for what arrives late.
+const EVERY: i64 = 32;
+const KEPT: i64 = 3;
+
+#[derive(sqlx::FromRow)]
+pub struct Checkpoint {
+    #[sqlx(flatten)]
+    pub position: Position,
+    pub events: i64,
+    #[sqlx(rename = "body", try_from = "Vec<u8>")]
+    pub history: Packed<History>,
+}
+
+impl Checkpoint {
+    pub fn start() -> Self {
+        Self { position: Position::START, events: 0, history: Packed(History::default()) }
+    }
+
+    pub fn is_worth_keeping(&self) -> bool {
+        self.events % EVERY == 0
+    }
+}
+
+pub async fn before(conn: &mut Conn, workspace: i64, position: Position) -> Result<Checkpoint> {
+    let latest = sql!(
+        "SELECT * FROM checkpoints WHERE workspace_id = ? AND (at, sequence) < (?, ?) ORDER BY at DESC, sequence DESC LIMIT 1",
+        workspace,
+        position.at,
+        position.sequence
+    );
+    Ok(latest.first(conn).await?.unwrap_or_else(Checkpoint::start))
+}
+
+pub async fn forget_after(conn: &mut Conn, workspace: i64, position: Position) -> Result<()> {
+    sql!(
+        "DELETE FROM checkpoints WHERE workspace_id = ? AND (at, sequence) > (?, ?)",
+        workspace,
+        position.at,
+        position.sequence
+    )
+    .run(conn)
+    .await
+    .map(drop)
+}
+
+pub async fn save(conn: &mut Conn, workspace: i64, checkpoint: &Checkpoint) -> Result<()> {
+    let Checkpoint { position, events, history } = checkpoint;
+    sql!(
+        "DELETE FROM checkpoints WHERE workspace_id = ? AND (events % ? <> 0 OR events <= ?)",
+        workspace,
+        EVERY,
+        events - EVERY * KEPT
+    )
+    .run(conn)
+    .await?;
+    sql!(
+        "INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?)
+         ON CONFLICT (workspace_id, at, sequence) DO UPDATE SET events = excluded.events, body = excluded.body",
+        workspace,
+        position.at,
+        position.sequence,
+        events,
+        pack(&history.0)
+    )
+    .run(conn)
+    .await
+    .map(drop)
+}

@@ -1,0 +1,131 @@
+use std::os::unix::fs::{OpenOptionsExt};
+use std::path::{PathBuf};
+use std::time::{Duration};
+
+use sqlx::migrate::{MigrateError, Migrator};
+use sqlx::postgres::{PgPoolOptions};
+use sqlx::sqlite::{SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::{Connection, PgConnection, PgPool, SqlitePool};
+
+use super::sql::{Backend, Pending, sql};
+use super::{Conn, Error, Result};
+
+
+
+
+/// The two have the same versions, which make the same tables.
+static SQLITE_MIGRATIONS: Migrator = sqlx::migrate!("migrations/sqlite");
+static POSTGRES_MIGRATIONS: Migrator = sqlx::migrate!("migrations/postgres");
+
+#[derive(Clone)]
+pub enum Database {
+    /// Writers queue for the one connection instead of contending for the file.
+    Sqlite {
+        writer: SqlitePool,
+        readers: SqlitePool,
+    },
+    Postgres(PgPool),
+}
+
+/// How long a request waits for a connection.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+impl Database {
+    /// The file behind a `sqlite://` URL.
+    pub fn sqlite_path(url: &str) -> Option<PathBuf> {
+        url.strip_prefix("sqlite://").or_else(|| url.strip_prefix("sqlite:")).map(PathBuf::from)
+    }
+
+    /// Connects, and brings the schema up to date.
+    pub async fn open(url: &str) -> Result<Self> {
+        let database = Self::connect(url).await?;
+        let migrated = match &database {
+            Self::Sqlite { writer, .. } => SQLITE_MIGRATIONS.run(writer).await,
+            Self::Postgres(pool) => POSTGRES_MIGRATIONS.run(pool).await,
+        };
+        match migrated {
+            Ok(()) => Ok(database),
+            Err(MigrateError::VersionMissing(_)) => Err(Error::Newer),
+            Err(other) => Err(Error::Migration(other)),
+        }
+    }
+
+    /// Connects, if the schema is this version's already.
+    pub async fn open_as_it_is(url: &str) -> Result<Self> {
+        let database = Self::connect(url).await?;
+        let own = SQLITE_MIGRATIONS.iter().map(|migration| migration.version).max().unwrap_or_default();
+        match sql!("SELECT MAX(version) FROM _sqlx_migrations").number(&mut database.read().await?).await {
+            Ok(version) if version == own => Ok(database),
+            Ok(version) if version > own => Err(Error::Newer),
+            Err(error) if error.is_passing() => Err(error),
+            _ => Err(Error::Older),
+        }
+    }
+
+    async fn connect(url: &str) -> Result<Self> {
+        if let Some(path) = Self::sqlite_path(url) {
+            // SQLite would let everyone read it, and gives its other files the same mode.
+            let _ = std::fs::File::options().write(true).create_new(true).mode(0o600).open(&path);
+            let options = SqliteConnectOptions::new().filename(path).busy_timeout(PATIENCE);
+            let writing = options
+                .clone()
+                .create_if_missing(true)
+                .auto_vacuum(SqliteAutoVacuum::Incremental)
+                .journal_mode(SqliteJournalMode::Wal)
+                .synchronous(SqliteSynchronous::Full)
+                .pragma("secure_delete", "ON")
+                .pragma("journal_size_limit", "16777216");
+            let pool = |size| {
+                SqlitePoolOptions::new().max_connections(size).acquire_timeout(PATIENCE).test_before_acquire(false)
+            };
+            let writer = pool(1).connect_with(writing).await?;
+            Ok(Self::Sqlite { writer, readers: pool(8).connect_lazy_with(options.pragma("query_only", "ON")) })
+        } else if url.starts_with("postgres://") || url.starts_with("postgresql://") {
+            // A pool would keep trying, and then report a time-out in place of the cause.
+            PgConnection::connect(url).await?.close().await?;
+            Ok(Self::Postgres(
+                PgPoolOptions::new().max_connections(16).acquire_timeout(PATIENCE / 6).connect_lazy(url)?,
+            ))
+        } else {
+            Err(Error::Scheme)
+        }
+    }
+
+    /// For reading, where every query must see the same moment.
+    pub(super) async fn snapshot(&self) -> Result<Conn> {
+        Ok(Conn(match self {
+            Self::Sqlite { readers, .. } => Backend::SqliteTransaction(readers.begin().await?),
+            Self::Postgres(pool) => {
+                Backend::PostgresTransaction(pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?)
+            }
+        }))
+    }
+
+    pub fn read(&self) -> Pending<'_, Conn> {
+        Box::pin(async move {
+            Ok(Conn(match self {
+                Self::Sqlite { readers, .. } => Backend::Sqlite(readers.acquire().await?),
+                Self::Postgres(pool) => Backend::Postgres(pool.acquire().await?),
+            }))
+        })
+    }
+
+    pub fn write(&self) -> Pending<'_, Conn> {
+        Box::pin(async move {
+            Ok(Conn(match self {
+                Self::Sqlite { writer, .. } => Backend::SqliteTransaction(writer.begin_with("BEGIN IMMEDIATE").await?),
+                Self::Postgres(pool) => Backend::PostgresTransaction(pool.begin().await?),
+            }))
+        })
+    }
+
+    pub async fn close(&self) {
+        match self {
+            Self::Sqlite { writer, readers } => {
+                readers.close().await;
+                writer.close().await;
+            }
+            Self::Postgres(pool) => pool.close().await,
+        }
+    }
+}

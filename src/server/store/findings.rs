@@ -1,0 +1,143 @@
+use std::collections::{BTreeMap};
+
+use crate::analysis::classify::{Finding};
+use crate::analysis::vocabulary::{Action};
+use crate::analysis::{triage};
+use super::packed::{pack, to_json};
+use super::sql::{BATCH, Sql, sql};
+use super::{Conn, Packed, Result, Scope};
+
+
+
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Stored {
+    pub id: i64,
+    pub workspace_id: i64,
+    pub workspace: String,
+    pub problem_id: i64,
+    pub group_key: String,
+    pub listed: bool,
+    /// It differs from what was accepted of its problem in its workspace.
+    pub exceeds_acceptance: bool,
+    #[sqlx(rename = "body", try_from = "Vec<u8>")]
+    pub finding: Packed<Finding>,
+}
+
+fn select() -> Sql {
+    sql!(
+        "SELECT f.id, f.workspace_id, w.name AS workspace, f.problem_id, f.group_key, f.listed, f.exceeds_acceptance, f.body
+         FROM findings f JOIN workspaces w ON w.id = f.workspace_id WHERE TRUE"
+    )
+}
+
+/// All that a workspace has had, withdrawn ones too.
+pub async fn ever_in(conn: &mut Conn, workspace: i64) -> Result<Vec<Stored>> {
+    select().and(sql!("f.workspace_id = ?", workspace)).then(sql!("ORDER BY f.listed DESC, f.id")).all(conn).await
+}
+
+pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Stored>> {
+    select().and(sql!("f.listed AND f.id = ?", id)).first(conn).await
+}
+
+pub async fn with_ids(conn: &mut Conn, ids: &[i64]) -> Result<Vec<Stored>> {
+    select().and(sql!("f.listed AND f.id").among(ids.iter().take(BATCH))).all(conn).await
+}
+
+/// All of a problem's listed findings in some workspaces, at most [`BATCH`] of those.
+pub async fn of_problem_in(conn: &mut Conn, problem: i64, workspaces: &[i64]) -> Result<Vec<Stored>> {
+    let wanted = sql!("f.listed AND f.problem_id = ? AND f.workspace_id", problem).among(workspaces);
+    select().and(wanted).then(sql!("ORDER BY f.workspace_id, f.id")).all(conn).await
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Filter<'a> {
+    pub workspace: Option<i64>,
+    pub problem: Option<i64>,
+    pub address: Option<&'a str>,
+    pub active: Option<bool>,
+}
+
+fn matching(scope: &Scope, filter: &Filter<'_>) -> Sql {
+    select()
+        .and(sql!("f.listed"))
+        .and(scope.names())
+        .and(filter.workspace.map(|id| sql!("f.workspace_id = ?", id)))
+        .and(filter.problem.map(|id| sql!("f.problem_id = ?", id)))
+        .and(filter.address.map(|address| sql!("f.address = ?", address)))
+        .and(filter.active.map(|active| sql!("f.active = ?", active)))
+}
+
+pub async fn list(conn: &mut Conn, scope: &Scope, filter: &Filter<'_>, after: i64, limit: i64) -> Result<Vec<Stored>> {
+    matching(scope, filter).and(sql!("f.id > ?", after)).then(sql!("ORDER BY f.id LIMIT ?", limit)).all(conn).await
+}
+
+/// The active and most harmful first.
+pub async fn worst(conn: &mut Conn, scope: &Scope, filter: &Filter<'_>, limit: i64) -> Result<Vec<Stored>> {
+    matching(scope, filter).then(sql!("ORDER BY f.rank DESC, f.id LIMIT ?", limit)).all(conn).await
+}
+
+/// For a problem's leading findings: the workspace, and the plans that showed it by provider version.
+pub async fn versions(conn: &mut Conn, scope: &Scope, problem: i64) -> Result<Vec<(i64, BTreeMap<String, u32>)>> {
+    let rows: Vec<(i64, String)> =
+        sql!("SELECT workspace_id, versions FROM findings WHERE problem_id = ? AND listed", problem)
+            .and(scope.ids("workspace_id"))
+            .then(sql!("ORDER BY rank DESC, id LIMIT ?", BATCH as i64))
+            .all(conn)
+            .await?;
+    Ok(rows
+        .into_iter()
+        .map(|(workspace, versions)| (workspace, serde_json::from_str(&versions).unwrap_or_default()))
+        .collect())
+}
+
+fn values(stored: &Stored) -> Sql {
+    let (finding, evidence) = (&stored.finding.0, &stored.finding.evidence);
+    sql!(
+        "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?",
+        stored.workspace_id,
+        stored.problem_id,
+        &stored.group_key,
+        stored.listed,
+        finding.active,
+        &*crate::analysis::text::shortened(finding.address.as_str(), 500),
+        &finding.provider,
+        finding.cause.as_str(),
+        finding.harm() as i64,
+        triage::rank(finding),
+        finding.action != Action::Update,
+        i64::from(evidence.plans),
+        evidence.first.at,
+        evidence.last.at,
+        to_json(&evidence.versions),
+        stored.exceeds_acceptance,
+        pack(finding)
+    )
+}
+
+macro_rules! into_findings {
+    ($id:literal) => {
+        concat!(
+            "INSERT INTO findings (", $id,
+            "workspace_id, problem_id, group_key, listed, active, address, provider, cause, harm, rank, replaces, plans, first_at, last_at, versions, exceeds_acceptance, body)"
+        )
+    };
+}
+
+/// Returns its id.
+pub async fn insert(conn: &mut Conn, stored: &Stored) -> Result<i64> {
+    sql!(into_findings!("")).then(sql!("VALUES (")).then(values(stored)).then(sql!(") RETURNING id")).number(conn).await
+}
+
+pub async fn update(conn: &mut Conn, changed: &[&Stored]) -> Result<()> {
+    let rows = changed.iter().map(|stored| sql!("(?,", stored.id).then(values(stored)).then(sql!(")"))).collect();
+    let tail = "ON CONFLICT (id) DO UPDATE SET problem_id = excluded.problem_id, group_key = excluded.group_key,
+        listed = excluded.listed, active = excluded.active, address = excluded.address, provider = excluded.provider,
+        cause = excluded.cause, harm = excluded.harm, rank = excluded.rank, replaces = excluded.replaces,
+        plans = excluded.plans, first_at = excluded.first_at, last_at = excluded.last_at, versions = excluded.versions,
+        exceeds_acceptance = excluded.exceeds_acceptance, body = excluded.body";
+    Sql::insert::<()>(conn, into_findings!("id, "), rows, tail).await.map(drop)
+}
+
+pub async fn delete_withdrawn(conn: &mut Conn, workspace: i64) -> Result<()> {
+    sql!("DELETE FROM findings WHERE workspace_id = ? AND NOT listed", workspace).run(conn).await.map(drop)
+}

@@ -1,0 +1,63 @@
+use crate::analysis::vocabulary::{Role};
+use super::sql::{sql};
+use super::{Conn, Result};
+
+
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Person {
+    pub id: i64,
+    pub email: String,
+    pub name: String,
+    #[sqlx(try_from = "String")]
+    pub role: Role,
+    pub password_hash: Option<String>,
+    pub subject: Option<String>,
+    pub disabled: bool,
+}
+
+pub async fn all(conn: &mut Conn) -> Result<Vec<Person>> {
+    sql!("SELECT * FROM people ORDER BY email").all(conn).await
+}
+
+pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Person>> {
+    sql!("SELECT * FROM people WHERE id = ?", id).first(conn).await
+}
+
+pub async fn with_email(conn: &mut Conn, email: &str) -> Result<Option<Person>> {
+    sql!("SELECT * FROM people WHERE email = ?", email.trim().to_lowercase()).first(conn).await
+}
+
+pub async fn with_subject(conn: &mut Conn, subject: &str) -> Result<Option<Person>> {
+    sql!("SELECT * FROM people WHERE subject = ?", subject).first(conn).await
+}
+
+/// `None` if the address is taken.
+pub async fn create(conn: &mut Conn, email: &str, name: &str, role: Role) -> Result<Option<Person>> {
+    sql!(
+        "INSERT INTO people (email, name, role) VALUES (?, ?, ?) ON CONFLICT DO NOTHING RETURNING *",
+        email.trim().to_lowercase(),
+        name,
+        role.as_str()
+    )
+    .first(conn)
+    .await
+}
+
+pub async fn save(conn: &mut Conn, person: &Person) -> Result<()> {
+    sql!(
+        "UPDATE people SET name = ?, role = ?, password_hash = ?, subject = ?, disabled = ? WHERE id = ?",
+        &person.name,
+        person.role.as_str(),
+        &person.password_hash,
+        &person.subject,
+        person.disabled,
+        person.id
+    )
+    .run(conn)
+    .await
+    .map(drop)
+}
+
+pub async fn set_password(conn: &mut Conn, id: i64, hash: &str) -> Result<()> {
+    sql!("UPDATE people SET password_hash = ? WHERE id = ?", hash, id).run(conn).await.map(drop)
+}

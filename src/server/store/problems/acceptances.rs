@@ -1,0 +1,115 @@
+//! What a team has accepted of a problem, in each workspace.
+
+use std::collections::{HashMap};
+
+use crate::analysis::classify::{Acceptance, self};
+use crate::analysis::vocabulary::{Action};
+use crate::server::store::packed::{pack, unpack};
+use crate::server::store::sql::{BATCH, Sql, sql};
+use crate::server::store::{Conn, Result, findings};
+
+
+
+/// The acceptance of one problem in one workspace.
+#[derive(Clone)]
+pub struct Accepted {
+    pub until: Option<i64>,
+    /// The problem already replaced a resource.
+    pub replaces: bool,
+    /// `None` if it was made before the workspace's findings had pairs of values.
+    pub terms: Option<Acceptance>,
+}
+
+/// Accepts a problem's findings in these workspaces as they now are.
+pub async fn add(conn: &mut Conn, problem: i64, workspaces: &[i64], until: Option<i64>) -> Result<()> {
+    for batch in workspaces.chunks(BATCH) {
+        let outdated = sql!("SELECT id FROM workspaces WHERE classifier <> ? AND id", classify::VERSION).among(batch);
+        let (outdated, found) = (outdated.numbers(conn).await?, findings::of_problem_in(conn, problem, batch).await?);
+        let row = |here: &[findings::Stored]| {
+            let (workspace, found) = (here[0].workspace_id, || here.iter().map(|one| &one.finding.0));
+            let terms = (!outdated.contains(&workspace)).then(|| Acceptance::of(found()));
+            let replaces = found().any(|one| one.action != Action::Update);
+            values(problem, workspace, &Accepted { until, replaces, terms })
+        };
+        upsert(conn, found.chunk_by(|a, b| a.workspace_id == b.workspace_id).map(row).collect()).await?;
+        let reset =
+            sql!("UPDATE findings SET exceeds_acceptance = FALSE WHERE problem_id = ? AND workspace_id", problem);
+        reset.among(batch).run(conn).await?;
+    }
+    Ok(())
+}
+
+pub async fn save(conn: &mut Conn, problem: i64, workspace: i64, accepted: &Accepted) -> Result<()> {
+    upsert(conn, vec![values(problem, workspace, accepted)]).await
+}
+
+fn values(problem: i64, workspace: i64, Accepted { until, replaces, terms }: &Accepted) -> Sql {
+    sql!("(?, ?, ?, ?, ?)", problem, workspace, *until, *replaces, terms.as_ref().map(pack))
+}
+
+async fn upsert(conn: &mut Conn, rows: Vec<Sql>) -> Result<()> {
+    let head = "INSERT INTO acceptances (problem_id, workspace_id, until, replaces, terms)";
+    let tail = "ON CONFLICT (problem_id, workspace_id) DO UPDATE
+        SET until = excluded.until, replaces = excluded.replaces, terms = excluded.terms";
+    Sql::insert::<()>(conn, head, rows, tail).await.map(drop)
+}
+
+pub async fn set_until(conn: &mut Conn, problem: i64, until: Option<i64>) -> Result<()> {
+    sql!("UPDATE acceptances SET until = ? WHERE problem_id = ?", until, problem).run(conn).await.map(drop)
+}
+
+pub async fn clear(conn: &mut Conn, problem: i64) -> Result<()> {
+    sql!("DELETE FROM acceptances WHERE problem_id = ?", problem).run(conn).await.map(drop)
+}
+
+/// Hands a workspace's acceptance of one problem to another, which keeps its own as well.
+pub async fn copy(conn: &mut Conn, from: i64, to: i64, workspace: i64, now: i64) -> Result<()> {
+    let mut both = load(conn, standing(workspace, now).and(sql!("problem_id").among([from, to]))).await?;
+    let Some(mut copied) = both.remove(&from) else { return Ok(()) };
+    if let Some(own) = both.remove(&to) {
+        copied.until = copied.until.into_iter().chain(own.until).min();
+        copied.terms.iter_mut().zip(own.terms).for_each(|(terms, own)| terms.merge(own));
+    }
+    save(conn, to, workspace, &copied).await
+}
+
+/// By problem.
+pub async fn in_workspace(conn: &mut Conn, workspace: i64, now: i64) -> Result<HashMap<i64, Accepted>> {
+    load(conn, standing(workspace, now)).await
+}
+
+fn standing(workspace: i64, now: i64) -> Sql {
+    sql!("workspace_id = ? AND (until IS NULL OR until > ?)", workspace, now)
+}
+
+async fn load(conn: &mut Conn, condition: Sql) -> Result<HashMap<i64, Accepted>> {
+    type Row = (i64, Option<i64>, bool, Option<Vec<u8>>);
+    let rows = sql!("SELECT problem_id, until, replaces, terms FROM acceptances WHERE").then(condition);
+    let accepted = |(problem, until, replaces, terms): Row| {
+        Ok((problem, Accepted { until, replaces, terms: terms.as_deref().map(unpack).transpose()? }))
+    };
+    rows.all(conn).await?.into_iter().map(accepted).collect()
+}
+
+/// Each workspace that a problem reaches: its id and name, and whether it is accepted there.
+pub async fn workspaces(conn: &mut Conn, problem: i64, now: i64) -> Result<Vec<(i64, String, bool)>> {
+    sql!(
+        "SELECT w.id, w.name, EXISTS (SELECT 1 FROM acceptances a WHERE a.problem_id = ? AND a.workspace_id = w.id AND (a.until IS NULL OR a.until > ?))
+         FROM workspaces w WHERE w.id IN (SELECT workspace_id FROM findings WHERE problem_id = ? AND listed) ORDER BY w.name",
+        problem, now, problem
+    )
+    .all(conn)
+    .await
+}
+
+/// Whether every active finding is accepted as it now is.
+pub async fn cover(conn: &mut Conn, problem: i64, now: i64) -> Result<bool> {
+    let uncovered = sql!(
+        "SELECT f.id FROM findings f WHERE f.problem_id = ? AND f.listed AND f.active AND NOT EXISTS (
+             SELECT 1 FROM acceptances a WHERE a.problem_id = f.problem_id AND a.workspace_id = f.workspace_id
+                 AND NOT f.exceeds_acceptance AND (a.until IS NULL OR a.until > ?)) LIMIT 1",
+        problem,
+        now
+    );
+    Ok(uncovered.numbers(conn).await?.is_empty())
+}

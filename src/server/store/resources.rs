@@ -1,0 +1,73 @@
+//! An index of the addresses that have changed or drifted.
+
+use std::collections::{BTreeSet};
+
+use crate::analysis::observe::{Observation};
+use super::sql::{BATCH, Sql, containing, sql};
+use super::{Conn, Result, Scope};
+
+
+
+/// Postgres cannot index much longer ones.
+const LONGEST_ADDRESS: usize = 2000;
+
+#[derive(sqlx::FromRow)]
+pub struct Resource {
+    pub id: i64,
+    pub workspace_id: i64,
+    pub workspace: String,
+    pub address: String,
+}
+
+pub async fn index(conn: &mut Conn, workspace: i64, run: i64, observation: &Observation) -> Result<()> {
+    let changed: BTreeSet<_> = observation.changes.iter().map(|change| change.address.as_str()).collect();
+    let all: BTreeSet<_> =
+        changed.iter().copied().chain(observation.drift.iter().map(|drift| drift.address.as_str())).collect();
+    let rows = all
+        .into_iter()
+        .filter(|address| address.len() <= LONGEST_ADDRESS)
+        .map(|address| sql!("(?, ?)", workspace, address))
+        .collect();
+    Sql::insert::<()>(conn, "INSERT INTO resources (workspace_id, address)", rows, "ON CONFLICT DO NOTHING").await?;
+    for batch in Vec::from_iter(changed).chunks(BATCH) {
+        sql!(
+            "INSERT INTO resource_runs SELECT id, ? FROM resources WHERE workspace_id = ? AND address",
+            run,
+            workspace
+        )
+        .among(batch.iter().copied())
+        .run(conn)
+        .await?;
+    }
+    Ok(())
+}
+
+fn select() -> Sql {
+    sql!("SELECT s.*, w.name AS workspace FROM resources s JOIN workspaces w ON w.id = s.workspace_id WHERE TRUE")
+}
+
+pub async fn find(conn: &mut Conn, workspace: i64, address: &str) -> Result<Option<Resource>> {
+    select().and(sql!("s.workspace_id = ? AND s.address = ?", workspace, address)).first(conn).await
+}
+
+pub async fn search(conn: &mut Conn, scope: &Scope, text: &str, after: i64, limit: i64) -> Result<Vec<Resource>> {
+    select()
+        .and(scope.names())
+        .and(sql!("s.id > ? AND lower(s.address) LIKE ? ESCAPE '!'", after, containing(text)))
+        .then(sql!("ORDER BY s.id LIMIT ?", limit))
+        .all(conn)
+        .await
+}
+
+/// Forgets the addresses that only deleted runs held.
+pub async fn purge(conn: &mut Conn, workspace: i64) -> Result<()> {
+    sql!(
+        "DELETE FROM resources WHERE workspace_id = ?
+             AND NOT EXISTS (SELECT 1 FROM resource_runs WHERE resource_id = resources.id)
+             AND NOT EXISTS (SELECT 1 FROM drifts d WHERE d.workspace_id = resources.workspace_id AND d.address = resources.address)",
+        workspace
+    )
+    .run(conn)
+    .await
+    .map(drop)
+}

@@ -1,0 +1,27 @@
+//! Drops the bodies of old plans. What the classifier and the pages need of them stays.
+
+use super::sql::{sql};
+use super::{Conn, Result, blobs};
+
+
+pub async fn workspaces_with_plans_before(conn: &mut Conn, at: i64) -> Result<Vec<i64>> {
+    sql!("SELECT DISTINCT workspace_id FROM runs WHERE at < ? AND manifest_blob IS NOT NULL", at).numbers(conn).await
+}
+
+/// Returns how many plans that was.
+pub async fn drop_plans_before(conn: &mut Conn, workspace: i64, at: i64) -> Result<u64> {
+    conn.lock_workspace(workspace).await?;
+    let dropped = sql!(
+        "UPDATE runs SET manifest_blob = NULL WHERE workspace_id = ? AND at < ? AND manifest_blob IS NOT NULL",
+        workspace,
+        at
+    )
+    .run(conn)
+    .await?;
+    blobs::purge(conn, workspace).await?;
+    // Postgres reuses the space by itself. SQLite gives it back only when asked.
+    if !conn.is_postgres() {
+        sql!("PRAGMA incremental_vacuum").run(conn).await?;
+    }
+    Ok(dropped)
+}

@@ -1,0 +1,282 @@
+use std::collections::{HashMap};
+
+use crate::analysis::classify::{Context, Moment, self};
+use crate::analysis::observe::{Counts};
+use crate::analysis::vocabulary::{ApplyStatus, Mode, Verdict};
+use super::sql::{Sql, sql};
+use super::{Conn, Position, Result, Scope};
+
+
+
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Run {
+    pub id: i64,
+    pub workspace_id: i64,
+    pub workspace: String,
+    #[sqlx(flatten)]
+    pub position: Position,
+    pub received_at: i64,
+    pub speculative: bool,
+    pub in_history: bool,
+    #[sqlx(try_from = "String")]
+    pub mode: Mode,
+    pub mode_given: bool,
+    pub commit_id: Option<String>,
+    pub branch: Option<String>,
+    pub pull_request: Option<i64>,
+    pub run_url: Option<String>,
+    pub config_hash: Option<String>,
+    pub files_hash: Option<String>,
+    pub providers: String,
+    pub terraform_version: Option<String>,
+    pub idempotency_key: Option<String>,
+    pub digest: i64,
+    pub printed_digest: i64,
+    #[sqlx(try_from = "String")]
+    pub verdict: Verdict,
+    /// Set once a hazard has been acknowledged.
+    pub current_verdict: Option<String>,
+    pub creates: i64,
+    pub updates: i64,
+    pub deletes: i64,
+    pub replaces: i64,
+    pub apply_status: Option<String>,
+    pub changes_blob: i64,
+    pub observation_blob: i64,
+    pub roster_blob: i64,
+    pub traces_blob: Option<i64>,
+    pub manifest_blob: Option<i64>,
+}
+
+impl Run {
+    pub fn moment(&self) -> Moment {
+        Moment { run: self.id, at: self.position.at }
+    }
+
+    pub fn context(&self) -> Context {
+        Context {
+            mode: self.mode_given.then_some(self.mode),
+            commit: self.commit_id.clone(),
+            config_hash: self.config_hash.clone(),
+            files_hash: self.files_hash.clone(),
+            providers: serde_json::from_str(&self.providers).unwrap_or_default(),
+        }
+    }
+
+    pub fn counts(&self) -> Counts {
+        Counts { create: self.creates, update: self.updates, delete: self.deletes, replace: self.replaces }
+    }
+
+    pub fn current_verdict(&self) -> Verdict {
+        self.current_verdict.as_deref().and_then(|verdict| verdict.parse().ok()).unwrap_or(self.verdict)
+    }
+
+    pub fn applied(&self) -> Option<ApplyStatus> {
+        self.apply_status.as_deref()?.parse().ok()
+    }
+}
+
+fn select() -> Sql {
+    sql!("SELECT r.*, w.name AS workspace FROM runs r JOIN workspaces w ON w.id = r.workspace_id WHERE TRUE")
+}
+
+fn of(workspace: i64) -> Sql {
+    select().and(sql!("r.workspace_id = ?", workspace))
+}
+
+const NEWEST_FIRST: &str = "ORDER BY r.at DESC, r.sequence DESC LIMIT ?";
+
+/// Returns its id. Its verdict comes later in the same transaction, from [`judge`].
+pub async fn insert(conn: &mut Conn, run: &Run) -> Result<i64> {
+    sql!(
+        "INSERT INTO runs (workspace_id, at, sequence, received_at, speculative, in_history, mode, mode_given,
+             commit_id, branch, pull_request, run_url, config_hash, providers, terraform_version, idempotency_key,
+             digest, printed_digest, verdict, creates, updates, deletes, replaces,
+             changes_blob, observation_blob, roster_blob, traces_blob, manifest_blob, files_hash, observer)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+        run.workspace_id,
+        run.position.at,
+        run.position.sequence,
+        run.received_at,
+        run.speculative,
+        run.in_history,
+        run.mode.as_str(),
+        run.mode_given,
+        &run.commit_id,
+        &run.branch,
+        run.pull_request,
+        &run.run_url,
+        &run.config_hash,
+        &run.providers,
+        &run.terraform_version,
+        &run.idempotency_key,
+        run.digest,
+        run.printed_digest,
+        run.verdict.as_str(),
+        run.creates,
+        run.updates,
+        run.deletes,
+        run.replaces,
+        run.changes_blob,
+        run.observation_blob,
+        run.roster_blob,
+        run.traces_blob,
+        run.manifest_blob,
+        &run.files_hash,
+        classify::VERSION
+    )
+    .number(conn)
+    .await
+}
+
+pub async fn judge(conn: &mut Conn, run: &Run) -> Result<()> {
+    sql!(
+        "UPDATE runs SET verdict = ?, current_verdict = ?, changes_blob = ? WHERE id = ?",
+        run.verdict.as_str(),
+        &run.current_verdict,
+        run.changes_blob,
+        run.id
+    )
+    .run(conn)
+    .await
+    .map(drop)
+}
+
+/// The runs whose stored plan an earlier classifier observed, newest first.
+pub async fn to_observe_again(conn: &mut Conn, workspace: i64, limit: i64) -> Result<Vec<Run>> {
+    let outdated = sql!("r.observer < ? AND r.manifest_blob IS NOT NULL", classify::VERSION);
+    of(workspace).and(outdated).then(sql!(NEWEST_FIRST, limit)).all(conn).await
+}
+
+pub async fn set_observation(conn: &mut Conn, id: i64, observation_blob: i64, roster_blob: i64) -> Result<()> {
+    let query = "UPDATE runs SET observation_blob = ?, roster_blob = ?, observer = ? WHERE id = ?";
+    sql!(query, observation_blob, roster_blob, classify::VERSION, id).run(conn).await.map(drop)
+}
+
+pub async fn mark_applied(conn: &mut Conn, id: i64, status: ApplyStatus) -> Result<()> {
+    sql!("UPDATE runs SET apply_status = ?, in_history = TRUE WHERE id = ?", status.as_str(), id)
+        .run(conn)
+        .await
+        .map(drop)
+}
+
+pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Run>> {
+    select().and(sql!("r.id = ?", id)).first(conn).await
+}
+
+/// By run, of those that say.
+pub async fn terraform_versions(conn: &mut Conn, ids: &[i64]) -> Result<HashMap<i64, String>> {
+    let rows = sql!("SELECT id, terraform_version FROM runs WHERE terraform_version IS NOT NULL AND id").among(ids);
+    Ok(rows.all(conn).await?.into_iter().collect())
+}
+
+pub async fn with_key(conn: &mut Conn, workspace: i64, key: &str) -> Result<Option<Run>> {
+    of(workspace).and(sql!("r.idempotency_key = ?", key)).first(conn).await
+}
+
+pub async fn with_digest(conn: &mut Conn, workspace: i64, digest: i64) -> Result<Vec<Run>> {
+    of(workspace).and(sql!("r.digest = ?", digest)).all(conn).await
+}
+
+/// What the latest run of a workspace must have, to be the one that is meant.
+pub enum Wanted<'a> {
+    Any,
+    Digest(i64),
+    Origin {
+        commit: Option<&'a str>,
+        pull_request: Option<i64>,
+    },
+    NotSpeculative,
+    WithTraces,
+    Clean,
+    Before(Position),
+    /// It was in the history by this time.
+    ReceivedBy(i64),
+}
+
+pub async fn latest(conn: &mut Conn, workspace: i64, wanted: Wanted<'_>) -> Result<Option<Run>> {
+    let query = match wanted {
+        Wanted::Any => of(workspace),
+        Wanted::Digest(digest) => of(workspace).and(sql!("r.digest = ? OR r.printed_digest = ?", digest, digest)),
+        Wanted::Origin { commit, pull_request } => of(workspace)
+            .and(commit.map(|commit| sql!("r.commit_id = ?", commit)))
+            .and(pull_request.map(|number| sql!("r.pull_request = ?", number))),
+        Wanted::NotSpeculative => of(workspace).and(sql!("NOT r.speculative")),
+        Wanted::WithTraces => of(workspace).and(sql!("r.traces_blob IS NOT NULL")),
+        Wanted::Clean => of(workspace).and(sql!("r.in_history AND r.verdict = 'clean'")),
+        Wanted::ReceivedBy(at) => of(workspace).and(sql!("r.in_history AND r.received_at <= ?", at)),
+        Wanted::Before(at) => {
+            of(workspace).and(sql!("r.in_history AND (r.at, r.sequence) < (?, ?)", at.at, at.sequence))
+        }
+    };
+    query.then(sql!(NEWEST_FIRST, 1)).first(conn).await
+}
+
+/// The runs of the history between two positions, oldest first.
+pub async fn between(
+    conn: &mut Conn,
+    workspace: i64,
+    after: Position,
+    before: Position,
+    limit: i64,
+) -> Result<Vec<Run>> {
+    of(workspace)
+        .and(sql!("r.in_history AND (r.at, r.sequence) > (?, ?)", after.at, after.sequence))
+        .and(sql!("(r.at, r.sequence) < (?, ?)", before.at, before.sequence))
+        .then(sql!("ORDER BY r.at, r.sequence LIMIT ?", limit))
+        .all(conn)
+        .await
+}
+
+/// The last runs of a workspace's history, oldest first.
+pub async fn recent(conn: &mut Conn, workspace: i64, limit: i64) -> Result<Vec<Run>> {
+    let mut runs: Vec<Run> = of(workspace).and(sql!("r.in_history")).then(sql!(NEWEST_FIRST, limit)).all(conn).await?;
+    runs.reverse();
+    Ok(runs)
+}
+
+#[derive(Default)]
+pub struct Filter {
+    pub workspace: Option<i64>,
+    pub pull_request: Option<i64>,
+    pub resource: Option<i64>,
+    /// The time and the id of the last run of the page before.
+    pub before: Option<(i64, i64)>,
+}
+
+/// Newest first.
+pub async fn list(conn: &mut Conn, scope: &Scope, filter: &Filter, limit: i64) -> Result<Vec<Run>> {
+    filter
+        .workspace
+        .map_or_else(select, of)
+        .and(scope.names())
+        .and(filter.pull_request.map(|number| sql!("r.pull_request = ?", number)))
+        .and(filter.resource.map(|id| sql!("r.id IN (SELECT run_id FROM resource_runs WHERE resource_id = ?)", id)))
+        .and(filter.before.map(|(at, id)| sql!("r.at <= ? AND (r.at, r.id) < (?, ?)", at, at, id)))
+        .then(sql!("ORDER BY r.at DESC, r.id DESC LIMIT ?", limit))
+        .all(conn)
+        .await
+}
+
+/// The verdicts of the last runs of each workspace, oldest first, with their workspace and id.
+pub async fn recent_verdicts(conn: &mut Conn, workspaces: &[i64], each: i64) -> Result<Vec<(i64, i64, String)>> {
+    let one = |id: &i64| {
+        sql!(
+            "SELECT * FROM (SELECT workspace_id, id, verdict, at, sequence FROM runs WHERE workspace_id = ? AND in_history
+                 ORDER BY at DESC, sequence DESC LIMIT ?) AS recent",
+            id,
+            each
+        )
+    };
+    let Some(all) = Sql::joined(workspaces.iter().map(one), "UNION ALL") else { return Ok(Vec::new()) };
+    sql!("SELECT workspace_id, id, verdict FROM (")
+        .then(all)
+        .then(sql!(") AS runs ORDER BY at, sequence"))
+        .all(conn)
+        .await
+}
+
+pub async fn delete(conn: &mut Conn, run: &Run) -> Result<()> {
+    sql!("DELETE FROM resource_runs WHERE run_id = ? AND resource_id IN (SELECT id FROM resources WHERE workspace_id = ?)", run.id, run.workspace_id).run(conn).await?;
+    sql!("DELETE FROM runs WHERE id = ?", run.id).run(conn).await.map(drop)
+}

@@ -1,0 +1,254 @@
+//! One way to write a query for both databases.
+
+use sqlx::pool::{PoolConnection};
+use sqlx::postgres::{PgRow};
+use sqlx::sqlite::{SqliteRow};
+use sqlx::{AssertSqlSafe, FromRow, Postgres, Sqlite, Transaction};
+
+use super::{Result};
+
+
+
+/// Boxed, or the drivers' code would be compiled again into every caller.
+pub type Pending<'a, T> = futures_util::future::BoxFuture<'a, Result<T>>;
+
+/// A connection for reading, or a transaction for writing. Dropping a transaction undoes it.
+pub struct Conn(pub(super) Backend);
+
+pub(super) enum Backend {
+    Sqlite(PoolConnection<Sqlite>),
+    SqliteTransaction(Transaction<'static, Sqlite>),
+    Postgres(PoolConnection<Postgres>),
+    PostgresTransaction(Transaction<'static, Postgres>),
+}
+
+impl Conn {
+    pub(super) fn is_postgres(&self) -> bool {
+        matches!(self.0, Backend::Postgres(_) | Backend::PostgresTransaction(_))
+    }
+
+    pub fn commit(self) -> Pending<'static, ()> {
+        Box::pin(async move {
+            match self.0 {
+                Backend::SqliteTransaction(transaction) => transaction.commit().await?,
+                Backend::PostgresTransaction(transaction) => transaction.commit().await?,
+                Backend::Sqlite(_) | Backend::Postgres(_) => {}
+            }
+            Ok(())
+        })
+    }
+
+    /// Takes the lock of a workspace until the transaction ends. It comes before the fleet's.
+    pub async fn lock_workspace(&mut self, id: i64) -> Result<()> {
+        match self.0 {
+            Backend::PostgresTransaction(_) => sql!("SELECT pg_advisory_xact_lock(?)", id).run(self).await.map(drop),
+            // SQLite has one writer, and this is it.
+            _ => Ok(()),
+        }
+    }
+
+    /// Takes the lock on what workspaces share: findings, problems, claims and sums.
+    pub async fn lock_fleet(&mut self) -> Result<()> {
+        self.lock_workspace(0).await
+    }
+}
+
+pub enum Param {
+    Int(Option<i64>),
+    Bool(Option<bool>),
+    Text(Option<String>),
+    Blob(Option<Vec<u8>>),
+}
+
+macro_rules! params {
+    ($($from:ty => |$value:ident| $param:expr),+ $(,)?) => {
+        $(impl From<$from> for Param {
+            fn from($value: $from) -> Self {
+                $param
+            }
+        })+
+    };
+}
+
+params! {
+    i64 => |number| Self::Int(Some(number)),
+    &i64 => |number| Self::Int(Some(*number)),
+    Option<i64> => |number| Self::Int(number),
+    bool => |flag| Self::Bool(Some(flag)),
+    Option<bool> => |flag| Self::Bool(flag),
+    // Postgres refuses a NUL in text.
+    Option<&str> => |text| Self::Text(text.map(|text| text.replace('\0', "\u{fffd}"))),
+    &str => |text| Some(text).into(),
+    &String => |text| text.as_str().into(),
+    String => |text| text.as_str().into(),
+    &Option<String> => |text| text.as_deref().into(),
+    Vec<u8> => |bytes| Self::Blob(Some(bytes)),
+    Option<Vec<u8>> => |bytes| Self::Blob(bytes),
+    &[u8] => |bytes| Self::Blob(Some(bytes.into())),
+}
+
+/// A row that both drivers can decode.
+pub trait Row: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> + Send + Unpin {}
+impl<T: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> + Send + Unpin> Row for T {}
+
+/// A query. Its text is made of literals alone, and each `?` in them takes a parameter.
+#[derive(Default)]
+pub struct Sql {
+    text: String,
+    params: Vec<Param>,
+}
+
+macro_rules! sql {
+    ($text:expr $(, $param:expr)* $(,)?) => {
+        $crate::server::store::sql::Sql::new($text, vec![$($param.into()),*])
+    };
+}
+pub(super) use sql;
+
+/// Runs a query with whichever driver the connection has.
+macro_rules! execute {
+    ($sql:expr, $conn:expr, |$query:ident, $executor:ident| $body:expr) => {
+        match &mut $conn.0 {
+            Backend::Sqlite(one) => execute!(@ Sqlite, $sql, one, |$query, $executor| $body),
+            Backend::SqliteTransaction(one) => execute!(@ Sqlite, $sql, one, |$query, $executor| $body),
+            Backend::Postgres(one) => execute!(@ Postgres, $sql, one, |$query, $executor| $body),
+            Backend::PostgresTransaction(one) => execute!(@ Postgres, $sql, one, |$query, $executor| $body),
+        }
+    };
+    (@ $driver:ty, $sql:expr, $one:expr, |$query:ident, $executor:ident| $body:expr) => {{
+        // A list of values makes a new text each time, which is not worth keeping prepared.
+        let mut $query = sqlx::query::<$driver>(AssertSqlSafe($sql.text_for::<$driver>())).persistent($sql.params.len() <= 32);
+        for param in $sql.params {
+            $query = match param {
+                Param::Int(number) => $query.bind(number),
+                Param::Bool(flag) => $query.bind(flag),
+                Param::Text(text) => $query.bind(text),
+                Param::Blob(bytes) => $query.bind(bytes),
+            };
+        }
+        let $executor = &mut **$one;
+        $body
+    }};
+}
+
+enum Rows {
+    Sqlite(Vec<SqliteRow>),
+    Postgres(Vec<PgRow>),
+}
+
+impl From<Vec<SqliteRow>> for Rows {
+    fn from(rows: Vec<SqliteRow>) -> Self {
+        Self::Sqlite(rows)
+    }
+}
+
+impl From<Vec<PgRow>> for Rows {
+    fn from(rows: Vec<PgRow>) -> Self {
+        Self::Postgres(rows)
+    }
+}
+
+/// The most rows or values in one statement.
+pub const BATCH: usize = 500;
+
+impl Sql {
+    pub fn new(text: &'static str, params: Vec<Param>) -> Self {
+        // SQLite would silently take a forgotten parameter for NULL.
+        assert_eq!(text.matches('?').count(), params.len(), "{text}");
+        Self { text: text.into(), params }
+    }
+
+    /// A table's or a column's name, as the database's own catalogue gave it.
+    pub fn identifier(name: &str) -> Self {
+        Self { text: format!("\"{}\"", name.replace(['"', '?'], "")), params: Vec::new() }
+    }
+
+    #[must_use]
+    pub fn then(mut self, more: Self) -> Self {
+        self.text.extend([" ", &more.text]);
+        self.params.extend(more.params);
+        self
+    }
+
+    #[must_use]
+    pub fn and(self, condition: impl Into<Option<Self>>) -> Self {
+        match condition.into() {
+            Some(condition) => self.then(sql!("AND (")).then(condition).then(sql!(")")),
+            None => self,
+        }
+    }
+
+    pub fn joined(parts: impl IntoIterator<Item = Self>, between: &'static str) -> Option<Self> {
+        parts.into_iter().reduce(|all, next| all.then(sql!(between)).then(next))
+    }
+
+    /// `IN (…)`, which no row satisfies if there are no values.
+    #[must_use]
+    pub fn among<T: Into<Param>>(self, values: impl IntoIterator<Item = T>) -> Self {
+        let values = Self::joined(values.into_iter().map(|value| sql!("?", value)), ",");
+        self.then(sql!("IN (")).then(values.unwrap_or_else(|| sql!("NULL"))).then(sql!(")"))
+    }
+
+    /// Runs `head VALUES rows tail` in batches, and gathers what it returns.
+    pub async fn insert<T: Row>(
+        conn: &mut Conn,
+        head: &'static str,
+        rows: Vec<Self>,
+        tail: &'static str,
+    ) -> Result<Vec<T>> {
+        let (mut rows, mut returned) = (rows.into_iter(), Vec::new());
+        while let Some(batch) = Self::joined(rows.by_ref().take(BATCH), ",") {
+            returned.extend(sql!(head).then(sql!("VALUES")).then(batch).then(sql!(tail)).all(conn).await?);
+        }
+        Ok(returned)
+    }
+
+    /// Postgres numbers its parameters. SQLite can too, but then looks each one up in a list.
+    pub fn text_for<Driver: sqlx::Database>(&self) -> String {
+        if Driver::NAME == <Sqlite as sqlx::Database>::NAME {
+            return self.text.clone();
+        }
+        let mut parts = self.text.split('?');
+        let first = parts.next().unwrap_or_default().to_owned();
+        parts.zip(1..).fold(first, |text, (part, number)| text + "$" + &number.to_string() + part)
+    }
+
+    /// Returns how many rows it changed.
+    pub fn run(self, conn: &mut Conn) -> Pending<'_, u64> {
+        Box::pin(async { Ok(execute!(self, conn, |query, executor| query.execute(executor).await?.rows_affected())) })
+    }
+
+    fn rows(self, conn: &mut Conn) -> Pending<'_, Rows> {
+        Box::pin(async { Ok(execute!(self, conn, |query, executor| query.fetch_all(executor).await?.into())) })
+    }
+
+    pub async fn all<T: Row>(self, conn: &mut Conn) -> Result<Vec<T>> {
+        let decoded: sqlx::Result<_> = match self.rows(conn).await? {
+            Rows::Sqlite(rows) => rows.iter().map(T::from_row).collect(),
+            Rows::Postgres(rows) => rows.iter().map(T::from_row).collect(),
+        };
+        Ok(decoded?)
+    }
+
+    pub async fn first<T: Row>(self, conn: &mut Conn) -> Result<Option<T>> {
+        Ok(self.all(conn).await?.into_iter().next())
+    }
+
+    pub async fn one<T: Row>(self, conn: &mut Conn) -> Result<T> {
+        Ok(self.first(conn).await?.ok_or(sqlx::Error::RowNotFound)?)
+    }
+
+    /// The one BIGINT of each row.
+    pub async fn numbers(self, conn: &mut Conn) -> Result<Vec<i64>> {
+        Ok(self.all(conn).await?.into_iter().map(|(number,)| number).collect())
+    }
+
+    pub async fn number(self, conn: &mut Conn) -> Result<i64> {
+        Ok(self.one::<(i64,)>(conn).await?.0)
+    }
+}
+
+/// A pattern for `lower(x) LIKE ? ESCAPE '!'` that finds `text` anywhere.
+pub fn containing(text: &str) -> String {
+    format!("%{}%", text.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_"))
+}

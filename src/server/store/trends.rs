@@ -1,0 +1,107 @@
+//! Sums over time, for the charts.
+
+use crate::analysis::classify::{DAY};
+use crate::analysis::vocabulary::{Verdict};
+use super::problems::{Filter};
+use super::runs::{Run};
+use super::sql::{Sql, sql};
+use super::{Conn, Result, Scope};
+
+
+/// Adds a run of the history to the sums, or with `by` -1 takes it out.
+pub async fn count_run(conn: &mut Conn, run: &Run, by: i64) -> Result<()> {
+    sql!(
+        "INSERT INTO verdict_days VALUES (?, ?, ?) ON CONFLICT (day, verdict) DO UPDATE SET plans = verdict_days.plans + excluded.plans",
+        run.position.at / DAY, run.verdict.as_str(), by
+    )
+    .run(conn)
+    .await?;
+    let providers = run.context().providers.into_iter().filter(|_| run.mode.compares());
+    let rows =
+        providers.map(|(provider, version)| sql!("(?, ?, ?, ?)", run.workspace_id, provider, version, by)).collect();
+    let tail =
+        "ON CONFLICT (workspace_id, provider, version) DO UPDATE SET plans = provider_versions.plans + excluded.plans";
+    Sql::insert::<()>(conn, "INSERT INTO provider_versions", rows, tail).await.map(drop)
+}
+
+pub async fn uncount_workspace(conn: &mut Conn, workspace: i64) -> Result<()> {
+    sql!(
+        "UPDATE verdict_days SET plans = plans - gone.count
+         FROM (SELECT at / ? AS day, verdict, COUNT(*) AS count FROM runs WHERE workspace_id = ? AND in_history GROUP BY 1, 2) AS gone
+         WHERE gone.day = verdict_days.day AND gone.verdict = verdict_days.verdict",
+        DAY,
+        workspace
+    )
+    .run(conn)
+    .await
+    .map(drop)
+}
+
+/// Plans by day and verdict. A filter for a kind of problem picks the workspaces that have had one.
+pub async fn verdicts(conn: &mut Conn, filter: &Filter<'_>, since_day: i64) -> Result<Vec<(i64, Verdict, i64)>> {
+    let query = if filter.scope.is_everything() && !filter.picks_a_kind() {
+        sql!("SELECT day, verdict, plans FROM verdict_days WHERE day >= ?", since_day)
+    } else {
+        let with_problems = || {
+            sql!("workspace_id IN (SELECT f.workspace_id FROM findings f JOIN problems p ON p.id = f.problem_id WHERE f.listed").and(filter.condition()).then(sql!(")"))
+        };
+        sql!("SELECT at / ?, verdict, COUNT(*) FROM runs WHERE in_history AND at >= ?", DAY, since_day * DAY)
+            .and(filter.scope.ids("workspace_id"))
+            .and(filter.picks_a_kind().then(with_problems))
+            .then(sql!("GROUP BY 1, 2"))
+    };
+    let rows: Vec<(i64, String, i64)> = query.all(conn).await?;
+    Ok(rows.into_iter().filter_map(|(day, verdict, plans)| Some((day, verdict.parse().ok()?, plans))).collect())
+}
+
+#[derive(sqlx::FromRow)]
+pub struct Turnover {
+    pub day: i64,
+    /// The change in the number of open problems.
+    pub opened: i64,
+    pub arrived: i64,
+    pub resolved: i64,
+}
+
+pub async fn turnover(conn: &mut Conn, filter: &Filter<'_>, since_day: i64) -> Result<Vec<Turnover>> {
+    sql!(
+        "SELECT a.at / ? AS day, CAST(SUM(a.opened) AS BIGINT) AS opened,
+             COUNT(*) FILTER (WHERE a.kind IN ('found', 'regressed')) AS arrived, COUNT(*) FILTER (WHERE a.kind = 'resolved') AS resolved
+         FROM activity a JOIN problems p ON p.id = a.problem_id WHERE a.at >= ? AND (a.opened <> 0 OR a.kind = 'resolved')",
+        DAY,
+        since_day * DAY
+    )
+    .and(filter.condition())
+    .then(sql!("GROUP BY 1"))
+    .all(conn)
+    .await
+}
+
+/// Active findings by cause and provider.
+pub async fn findings(conn: &mut Conn, filter: &Filter<'_>) -> Result<Vec<(String, String, i64)>> {
+    sql!("SELECT cause, provider, COUNT(*) FROM findings WHERE listed = TRUE AND active = TRUE")
+        .and(filter.scope.ids("workspace_id"))
+        .and(
+            filter.picks_a_kind().then(|| {
+                sql!("problem_id IN (SELECT p.id FROM problems p WHERE").then(filter.condition()).then(sql!(")"))
+            }),
+        )
+        .then(sql!("GROUP BY cause, provider"))
+        .all(conn)
+        .await
+}
+
+/// Plans by the version of one provider, in these workspaces.
+pub async fn versions(
+    conn: &mut Conn,
+    scope: &Scope,
+    workspaces: &[i64],
+    provider: &str,
+) -> Result<Vec<(String, i64)>> {
+    sql!("SELECT version, CAST(SUM(plans) AS BIGINT) FROM provider_versions WHERE plans > 0 AND (provider = ? OR provider LIKE ?) AND workspace_id", provider, format!("%/{provider}"))
+        .among(workspaces)
+        .and(scope.ids("workspace_id"))
+        .then(sql!("GROUP BY version"))
+        .all(conn)
+        .await
+}

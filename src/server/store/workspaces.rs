@@ -1,0 +1,164 @@
+use crate::analysis::classify::{DAY, self};
+use crate::analysis::vocabulary::{Verdict};
+use super::runs::{Run};
+use super::sql::{Sql, containing, sql};
+use super::{Conn, Result, Scope};
+
+
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Workspace {
+    pub id: i64,
+    pub name: String,
+    pub key_name: String,
+    pub repository: Option<String>,
+    pub archived: bool,
+    pub purges: i64,
+    pub classifier: i64,
+    pub reports_applies: bool,
+    pub last_run: Option<i64>,
+    pub last_at: Option<i64>,
+    last_verdict: Option<String>,
+}
+
+impl Workspace {
+    /// Its findings come from another classifier than this one.
+    pub fn is_outdated(&self) -> bool {
+        self.classifier != classify::VERSION
+    }
+
+    pub fn last_verdict(&self) -> Option<Verdict> {
+        self.last_verdict.as_deref()?.parse().ok()
+    }
+}
+
+pub async fn named(conn: &mut Conn, name: &str) -> Result<Option<Workspace>> {
+    sql!("SELECT * FROM workspaces WHERE name = ?", name).first(conn).await
+}
+
+/// The id to filter a list by, for a name that may be given. An unknown name matches nothing.
+pub async fn id_filter(conn: &mut Conn, name: Option<&str>) -> Result<Option<i64>> {
+    let Some(name) = name else { return Ok(None) };
+    Ok(Some(named(conn, name.trim()).await?.map_or(0, |workspace| workspace.id)))
+}
+
+pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Workspace>> {
+    sql!("SELECT * FROM workspaces WHERE id = ?", id).first(conn).await
+}
+
+/// Takes its lock, and reads it as it is then.
+pub async fn locked(conn: &mut Conn, id: i64) -> Result<Option<Workspace>> {
+    conn.lock_workspace(id).await?;
+    get(conn, id).await
+}
+
+/// Returns its id, whether or not another request made it first.
+pub async fn create(conn: &mut Conn, name: &str) -> Result<i64> {
+    sql!(
+        "INSERT INTO workspaces (name, key_name, classifier) VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
+        name,
+        name,
+        classify::VERSION
+    )
+    .run(conn)
+    .await?;
+    sql!("SELECT id FROM workspaces WHERE name = ?", name).number(conn).await
+}
+
+#[derive(Default)]
+pub struct Filter<'a> {
+    pub search: Option<&'a str>,
+    pub archived: Option<bool>,
+    pub after: Option<&'a str>,
+}
+
+pub async fn list(conn: &mut Conn, scope: &Scope, filter: &Filter<'_>, limit: i64) -> Result<Vec<Workspace>> {
+    sql!("SELECT * FROM workspaces w WHERE TRUE")
+        .and(scope.names())
+        .and(filter.search.map(|text| sql!("lower(w.name) LIKE ? ESCAPE '!'", containing(text))))
+        .and(filter.archived.map(|archived| sql!("w.archived = ?", archived)))
+        .and(filter.after.map(|name| sql!("w.name > ?", name)))
+        .then(sql!("ORDER BY w.name LIMIT ?", limit))
+        .all(conn)
+        .await
+}
+
+fn live(select: &'static str, scope: &Scope) -> Sql {
+    sql!(select).then(sql!("FROM workspaces w WHERE NOT w.archived")).and(scope.names())
+}
+
+pub async fn count(conn: &mut Conn, scope: &Scope) -> Result<i64> {
+    live("SELECT COUNT(*)", scope).number(conn).await
+}
+
+pub async fn with_hazards(conn: &mut Conn, scope: &Scope, limit: i64) -> Result<Vec<Workspace>> {
+    live("SELECT *", scope)
+        .then(sql!("AND last_verdict = 'hazard' ORDER BY last_at DESC LIMIT ?", limit))
+        .all(conn)
+        .await
+}
+
+pub async fn silent(conn: &mut Conn, scope: &Scope, now: i64, limit: i64) -> Result<Vec<Workspace>> {
+    live("SELECT *", scope)
+        .then(sql!("AND silent_after < ? ORDER BY silent_after DESC LIMIT ?", now, limit))
+        .all(conn)
+        .await
+}
+
+/// Those whose findings or observations come from another classifier than this one, or all.
+pub async fn to_reclassify(conn: &mut Conn, all: bool) -> Result<Vec<i64>> {
+    sql!(
+        "SELECT id FROM workspaces WHERE ? OR classifier <> ?
+             OR id IN (SELECT workspace_id FROM runs WHERE observer < ? AND manifest_blob IS NOT NULL) ORDER BY id",
+        all,
+        classify::VERSION,
+        classify::VERSION
+    )
+    .numbers(conn)
+    .await
+}
+
+/// Even numbers, so that an apply can be placed just after its run.
+pub async fn next_sequence(conn: &mut Conn, id: i64) -> Result<i64> {
+    sql!("UPDATE workspaces SET sequence = sequence + 2 WHERE id = ? RETURNING sequence", id).number(conn).await
+}
+
+pub async fn save(conn: &mut Conn, workspace: &Workspace) -> Result<()> {
+    let Workspace { id, name, repository, archived, .. } = workspace;
+    sql!("UPDATE workspaces SET name = ?, repository = ?, archived = ? WHERE id = ?", name, repository, *archived, id)
+        .run(conn)
+        .await
+        .map(drop)
+}
+
+/// Brings what lists show of it up to date with its runs.
+pub async fn sum_up(conn: &mut Conn, id: i64) -> Result<()> {
+    let recent: Vec<(i64, i64, String)> =
+        sql!("SELECT id, at, COALESCE(current_verdict, verdict) FROM runs WHERE workspace_id = ? AND in_history ORDER BY at DESC, sequence DESC LIMIT 10", id).all(conn).await?;
+    let last = recent.first();
+    // Three times its longest recent gap lets a weekend pass.
+    let longest_gap = recent.windows(2).map(|pair| pair[0].1 - pair[1].1).max().filter(|_| recent.len() >= 3);
+    let silent_after = last.zip(longest_gap).map(|(last, gap)| last.1 + (3 * gap).max(3 * DAY));
+    sql!(
+        "UPDATE workspaces SET last_run = ?, last_at = ?, last_verdict = ?, silent_after = ?, classifier = ?,
+             reports_applies = EXISTS (SELECT 1 FROM applies WHERE workspace_id = workspaces.id) WHERE id = ?",
+        last.map(|last| last.0),
+        last.map(|last| last.1),
+        last.map(|last| last.2.as_str()),
+        silent_after,
+        classify::VERSION,
+        id
+    )
+    .run(conn)
+    .await
+    .map(drop)
+}
+
+/// Takes over the current verdict of a run, if that is its last.
+pub async fn set_last_verdict(conn: &mut Conn, run: &Run) -> Result<()> {
+    let query = "UPDATE workspaces SET last_verdict = ? WHERE id = ? AND last_run = ?";
+    sql!(query, run.current_verdict().as_str(), run.workspace_id, run.id).run(conn).await.map(drop)
+}
+
+pub async fn delete(conn: &mut Conn, id: i64) -> Result<()> {
+    sql!("DELETE FROM workspaces WHERE id = ?", id).run(conn).await.map(drop)
+}

@@ -1,0 +1,167 @@
+//! Runs with all that a comment on a pull request says about them.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use axum::extract::{State};
+use axum::{Json};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value};
+
+use crate::analysis::classify::{JudgedChange};
+use crate::analysis::observe::{Change, Difference, Observation};
+use crate::analysis::text::{shortened};
+use crate::analysis::vocabulary::{Cause};
+use crate::analysis::{compare};
+use crate::server::error::{Error, Result};
+use crate::server::service::{is_same_repository, repository_name};
+use crate::server::store::{Conn, blobs, findings, runs, workspaces};
+use crate::server::web::caller::{Reader};
+use crate::server::web::query::{Query};
+use crate::server::web::site::{Site};
+use crate::server::web::{App};
+use super::runs::{Run};
+
+
+
+
+/// The most runs that one request may name.
+pub const MAX_NAMED: usize = 200;
+/// How many of the latest runs with a pull request's number are looked through.
+const MAX_SEARCHED: i64 = 10_000;
+/// The most differences of one change, and the most characters of one value.
+const MAX_DIFFERENCES: usize = 5;
+const MAX_VALUE: usize = 120;
+
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Parameters {
+    /// Repeatable, up to 200 times.
+    #[serde(default)]
+    #[param(required = false)]
+    run: Vec<i64>,
+    /// With `repository`: the latest run of each workspace that this pull request has planned.
+    pull_request: Option<i64>,
+    repository: Option<String>,
+    /// Adds values and errors, redacted.
+    values: Option<bool>,
+}
+
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Briefs {
+    pub items: Vec<Brief>,
+    /// The prefixes that the caller is limited to. The pull request may have runs outside them.
+    pub scope: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Brief {
+    pub run: Run,
+    pub differences: Vec<BriefDifference>,
+    pub findings: Vec<BriefFinding>,
+    /// Why the plan failed. Errors may quote values, so they come only with those.
+    pub errors: Vec<String>,
+}
+
+/// One of the first few attributes that a change is in the plan for, the real ones first.
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+pub struct BriefDifference {
+    pub address: String,
+    pub attribute: String,
+    /// The remote value and the wanted one, shortened.
+    #[schema(required, value_type = Option<Vec<String>>)]
+    pub values: Option<(String, String)>,
+}
+
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+pub struct BriefFinding {
+    pub id: i64,
+    pub url: String,
+    pub cause: Cause,
+}
+
+/// Sum up runs, or a pull request across its workspaces.
+#[utoipa::path(get, path = "/api/v1/briefs", tag = "runs", params(Parameters),
+    responses((status = 200, description = "By workspace", body = Briefs)))]
+pub async fn list_briefs(
+    State(app): State<App>,
+    caller: Reader,
+    site: Site,
+    Query(given): Query<Parameters>,
+) -> Result<Json<Briefs>> {
+    let conn = &mut app.read().await?;
+    let mut chosen = Vec::new();
+    match (given.pull_request, &given.repository, given.run.len()) {
+        (Some(_), Some(repository), 0) => {
+            let (repository, mut seen) = (repository_name(repository)?, HashSet::new());
+            let filter = runs::Filter { pull_request: given.pull_request, ..runs::Filter::default() };
+            let all = runs::list(conn, &caller.scope, &filter, MAX_SEARCHED).await?;
+            for run in all.into_iter().filter(|run| seen.insert(run.workspace_id)) {
+                let bound = workspaces::get(conn, run.workspace_id).await?.and_then(|workspace| workspace.repository);
+                chosen.extend(bound.is_some_and(|bound| is_same_repository(&bound, &repository)).then_some(run));
+            }
+        }
+        (None, None, 1..=MAX_NAMED) => {
+            for id in given.run {
+                chosen.push(caller.run(conn, id).await?);
+            }
+        }
+        _ => {
+            let wanted = format!("Give `pull_request` and `repository`, or else `run` 1 to {MAX_NAMED} times.");
+            return Err(Error::Invalid(wanted));
+        }
+    }
+    chosen.sort_by(|a, b| a.workspace.cmp(&b.workspace));
+    let mut items = Vec::new();
+    for run in chosen {
+        items.push(brief(conn, run, &site, given.values.unwrap_or(false)).await?);
+    }
+    Ok(Json(Briefs { items, scope: caller.scope.prefixes() }))
+}
+
+async fn brief(conn: &mut Conn, run: runs::Run, site: &Site, with_values: bool) -> Result<Brief> {
+    let changes: Vec<JudgedChange> = blobs::get(conn, run.changes_blob).await?;
+    let observation: Observation = blobs::get(conn, run.observation_blob).await?;
+    let judged: HashMap<_, _> =
+        changes.iter().map(|change| ((change.address.as_str(), change.action), change)).collect();
+    let differences = observation.changes.iter().filter(|change| !change.is_deposed).flat_map(|change| {
+        let leading = leading(change, judged.get(&(change.address.as_str(), change.action)).copied());
+        leading.into_iter().map(|one| BriefDifference {
+            address: change.address.to_string(),
+            attribute: one.path.to_string(),
+            values: with_values.then(|| (shown(&one.remote.value), shown(&one.wanted.value))),
+        })
+    });
+    let differences = differences.collect();
+    let errors = observation.diagnostics.into_iter().filter(|_| with_values).map(|error| error.summary).collect();
+    let ids: BTreeSet<_> = changes.iter().flat_map(|change| change.findings.iter().copied()).collect();
+    let stored = if ids.is_empty() { Vec::new() } else { findings::with_ids(conn, &Vec::from_iter(ids)).await? };
+    let finding = |one: findings::Stored| BriefFinding {
+        id: one.id,
+        url: site.link(format_args!("/findings/{}", one.id)),
+        cause: one.finding.cause,
+    };
+    Ok(Brief {
+        run: Run::new(run, changes, site),
+        differences,
+        findings: stored.into_iter().map(finding).collect(),
+        errors,
+    })
+}
+
+fn leading<'c>(change: &'c Change, judged: Option<&JudgedChange>) -> Vec<&'c Difference> {
+    let attributes = judged.map(JudgedChange::leading_attributes).unwrap_or_default();
+    // The runs of release 0.1 list no attributes.
+    if attributes.is_empty() {
+        return change.roots().take(MAX_DIFFERENCES).collect();
+    }
+    let difference = |path: &str| change.differences.iter().find(|one| one.path.to_string() == path);
+    attributes.iter().take(MAX_DIFFERENCES).filter_map(|one| difference(&one.path)).collect()
+}
+
+fn shown(value: &Value) -> String {
+    if compare::is_unknown(value) {
+        "(known after apply)".into()
+    } else {
+        shortened(&value.to_string(), MAX_VALUE).into()
+    }
+}

@@ -1,0 +1,115 @@
+//! The JSON API. Each handler's declaration gives both its route and its part of the OpenAPI document.
+
+pub mod accounts;
+mod acknowledgements;
+pub mod briefs;
+mod drift;
+pub mod findings;
+mod list;
+pub mod posting;
+mod problems;
+pub mod redaction;
+mod reviews;
+pub mod runs;
+mod teams;
+mod trends;
+mod workspaces;
+
+use std::sync::{LazyLock};
+
+use axum::extract::{DefaultBodyLimit};
+use axum::http::{header};
+use axum::response::{IntoResponse};
+use axum::{Router};
+use serde::{Deserialize, Deserializer};
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
+use utoipa::openapi::{ContentBuilder, Ref, ResponseBuilder};
+use utoipa::{OpenApi};
+use utoipa_axum::router::{OpenApiRouter};
+use utoipa_axum::{routes};
+
+pub use self::list::{List, Paging};
+use crate::server::store::problems::{Order, Standing};
+use super::caller::{Reader};
+use super::failure::{Failure};
+use super::{App};
+
+
+
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "Driftline", description = "Post Terraform and OpenTofu plans, and read what flaps and why."),
+    components(schemas(Failure, Order, Standing)),
+    security(("token" = []))
+)]
+struct Description;
+
+fn table() -> OpenApiRouter<App> {
+    OpenApiRouter::with_openapi(Description::openapi())
+        .routes(routes!(posting::post_plan))
+        .routes(routes!(posting::post_apply))
+        // Only the routes above: they keep to the limit on plans as they read.
+        .layer(DefaultBodyLimit::disable())
+        .routes(routes!(redaction::get_redaction))
+        .routes(routes!(workspaces::list_workspaces))
+        .routes(routes!(workspaces::get_workspace, workspaces::change_workspace, workspaces::delete_workspace))
+        .routes(routes!(workspaces::search_resources))
+        .routes(routes!(runs::list_runs))
+        .routes(routes!(runs::get_run, runs::delete_run))
+        .routes(routes!(runs::get_plan))
+        .routes(routes!(runs::list_applies))
+        .routes(routes!(acknowledgements::list_acknowledgements, acknowledgements::acknowledge))
+        .routes(routes!(briefs::list_briefs))
+        .routes(routes!(findings::list_findings))
+        .routes(routes!(findings::get_finding))
+        .routes(routes!(problems::list_problems, problems::triage_problems))
+        .routes(routes!(problems::get_problem, problems::triage_problem))
+        .routes(routes!(problems::list_activity))
+        .routes(routes!(drift::list_drift))
+        .routes(routes!(trends::get_trends))
+        .routes(routes!(reviews::list_reviews, reviews::start_review))
+        .routes(routes!(reviews::get_review))
+        .routes(routes!(reviews::finish_review))
+        .routes(routes!(teams::list_teams, teams::save_team))
+        .routes(routes!(teams::delete_team))
+        .routes(routes!(accounts::get_me))
+        .routes(routes!(accounts::list_people, accounts::invite_person))
+        .routes(routes!(accounts::change_person))
+        .routes(routes!(accounts::create_link))
+        .routes(routes!(accounts::list_tokens, accounts::create_token))
+        .routes(routes!(accounts::revoke_token))
+        .routes(routes!(get_openapi))
+        .merge(super::hooks::router())
+}
+
+pub fn router() -> Router<App> {
+    table().into()
+}
+
+/// This document.
+#[utoipa::path(get, path = "/api/v1/openapi.json", tag = "about", responses((status = 200, description = "OpenAPI 3.1")))]
+async fn get_openapi(_: Reader) -> impl IntoResponse {
+    static DOCUMENT: LazyLock<String> = LazyLock::new(|| {
+        let mut document = table().into_openapi();
+        let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+        document.components.get_or_insert_default().add_security_scheme("token", bearer);
+        let content = ContentBuilder::new().schema(Some(Ref::from_schema_name("Error"))).build();
+        let error =
+            ResponseBuilder::new().description("Any failure").content("application/problem+json", content).build();
+        for path in document.paths.paths.values_mut() {
+            for operation in
+                [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete].into_iter().flatten()
+            {
+                operation.responses.responses.insert("default".into(), error.clone().into());
+            }
+        }
+        document.to_pretty_json().expect("the document serialises")
+    });
+    ([(header::CONTENT_TYPE, "application/json")], DOCUMENT.as_str())
+}
+
+/// Tells a field that is `null` from one that is left out.
+fn nullable<'de, T: Deserialize<'de>, D: Deserializer<'de>>(from: D) -> Result<Option<Option<T>>, D::Error> {
+    Option::deserialize(from).map(Some)
+}

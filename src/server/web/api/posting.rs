@@ -1,0 +1,173 @@
+use axum::extract::{State};
+use axum::http::{HeaderMap, StatusCode};
+use axum::{Json};
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::vocabulary::{ApplyStatus, Mode};
+use crate::server::error::{Error, Result};
+use crate::server::service::{ApplyReport, Origin};
+use crate::server::web::body::{Upload};
+use crate::server::web::caller::{Poster};
+use crate::server::web::query::{Query};
+use crate::server::web::site::{Site};
+use crate::server::web::{App};
+use crate::{clock};
+use super::runs::{Run};
+
+
+
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct PlanParameters {
+    /// Such as `prod/eu/network`. The first plan creates it.
+    workspace: String,
+    /// A workspace keeps to its first repository; another gets 409.
+    repository: Option<String>,
+    commit: Option<String>,
+    branch: Option<String>,
+    /// A link to the CI job.
+    run_url: Option<String>,
+    /// A digest of this workspace's configuration. When it changes, someone made an edit.
+    config_hash: Option<String>,
+    /// A digest of all the files of the module, and of the local modules that it calls. While it
+    /// stays the same, a new commit does not unfold values that are known only after apply.
+    files_hash: Option<String>,
+    /// Its number. It makes the plan speculative.
+    pull_request: Option<String>,
+    /// The plan gets a verdict, and is no part of the history unless an apply is reported for it.
+    speculative: Option<bool>,
+    /// When it was planned, RFC 3339. By default the plan's `timestamp`, else its arrival.
+    at: Option<String>,
+    /// By default inferred from the plan.
+    mode: Option<Mode>,
+    /// `SOURCE@VERSION`, repeatable.
+    #[serde(default)]
+    #[param(required = false)]
+    provider: Vec<String>,
+    /// The SHA-256 of the plan as Terraform printed it, where the body has been redacted since.
+    plan_sha256: Option<String>,
+}
+
+/// Buildkite says `false` where there is no pull request, and Atlantis makes up a negative number.
+pub(super) fn pull_request(text: Option<&str>) -> Result<Option<i64>> {
+    let number = |text: &str| text.trim().trim_start_matches(['#', '!']).rsplit('/').next()?.parse::<i64>().ok();
+    match text {
+        None | Some("false" | "null") => Ok(None),
+        Some(text) => Ok(Some(number(text).ok_or_else(|| {
+            Error::Invalid("`pull_request` is not a number. Give the pull request's number.".into())
+        })?)
+        .filter(|number| *number > 0)),
+    }
+}
+
+fn time(text: Option<&str>) -> Result<Option<i64>> {
+    text.map(|text| clock::parse("at", text)).transpose()
+}
+
+fn created(is_new: bool) -> StatusCode {
+    if is_new { StatusCode::CREATED } else { StatusCode::OK }
+}
+
+/// Post a plan.
+///
+/// The body is what `show -json PLANFILE` printed, or a printed plan, or what a failed plan
+/// printed, whatever its Content-Type; plain, gzip or zstd. The answer comes once the run is durable.
+#[utoipa::path(post, path = "/api/v1/plans", tag = "posting",
+    params(PlanParameters, ("Idempotency-Key" = Option<String>, Header, description = "The same for every retry of one plan")),
+    request_body(content = String, content_type = "application/octet-stream"),
+    responses((status = 201, description = "The new run", body = Run), (status = 200, description = "A retry: the same run", body = Run)))]
+pub async fn post_plan(
+    State(app): State<App>,
+    caller: Poster,
+    site: Site,
+    headers: HeaderMap,
+    Query(given): Query<PlanParameters>,
+    Upload { bytes, room: _room }: Upload,
+) -> Result<(StatusCode, Json<Run>)> {
+    caller.may_post_to(&given.workspace)?;
+    let key = headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned());
+    let origin = Origin {
+        pull_request: pull_request(given.pull_request.as_deref())?,
+        at: time(given.at.as_deref())?,
+        workspace: given.workspace,
+        repository: given.repository,
+        commit: given.commit,
+        branch: given.branch,
+        run_url: given.run_url,
+        config_hash: given.config_hash,
+        files_hash: given.files_hash,
+        speculative: given.speculative.unwrap_or(false),
+        mode: given.mode,
+        providers: given.provider,
+        idempotency_key: key.filter(|key| !key.trim().is_empty()),
+        plan_sha256: given.plan_sha256,
+    };
+    let posted = app.ingest.plan(origin, bytes).await?;
+    tracing::info!(run = posted.run.id, workspace = posted.run.workspace, verdict = %posted.run.verdict, retry = !posted.is_new, "plan");
+    Ok((created(posted.is_new), Json(Run::new(posted.run, posted.changes, &site))))
+}
+
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ApplyParameters {
+    workspace: String,
+    /// Optional where the body shows it.
+    status: Option<ApplyStatus>,
+    /// The run that was applied. Else `plan_sha256` names it, else `commit` or `pull_request`, else
+    /// it is the latest that is not speculative.
+    run: Option<i64>,
+    /// Of the plan JSON as Terraform printed it.
+    plan_sha256: Option<String>,
+    commit: Option<String>,
+    pull_request: Option<String>,
+    /// When the apply ended, RFC 3339. By default its arrival, or just after a run that was posted over a day late.
+    at: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, utoipa::ToSchema)]
+pub struct ApplyReceipt {
+    pub run: i64,
+    pub url: String,
+    /// How the run's apply now stands. Null if it has none: this one was stale or cancelled.
+    #[schema(required)]
+    pub status: Option<ApplyStatus>,
+}
+
+/// Report an apply.
+///
+/// The body is optional: what `apply` printed, as text or `-json`. Only outcomes and errors are kept of it.
+#[utoipa::path(post, path = "/api/v1/applies", tag = "posting", params(ApplyParameters),
+    request_body(content = Option<String>, content_type = "application/octet-stream"),
+    responses((status = 201, description = "Recorded", body = ApplyReceipt),
+        (status = 200, description = "A repeat, or a stale or cancelled apply: nothing changed", body = ApplyReceipt)))]
+pub async fn post_apply(
+    State(app): State<App>,
+    caller: Poster,
+    site: Site,
+    Query(given): Query<ApplyParameters>,
+    Upload { bytes, room: _room }: Upload,
+) -> Result<(StatusCode, Json<ApplyReceipt>)> {
+    caller.may_post_to(&given.workspace)?;
+    let report = ApplyReport {
+        pull_request: pull_request(given.pull_request.as_deref())?,
+        at: time(given.at.as_deref())?,
+        workspace: given.workspace,
+        status: given.status,
+        run: given.run,
+        plan_sha256: given.plan_sha256,
+        commit: given.commit,
+    };
+    let reported = app.ingest.apply(report, bytes).await?;
+    let run = reported.run;
+    tracing::info!(
+        run = run.id,
+        workspace = run.workspace,
+        status = run.apply_status,
+        repeat = !reported.is_new,
+        "apply"
+    );
+    Ok((
+        created(reported.is_new),
+        Json(ApplyReceipt { run: run.id, url: site.link(format_args!("/runs/{}", run.id)), status: run.applied() }),
+    ))
+}

@@ -1,0 +1,185 @@
+use std::collections::{BTreeMap};
+
+use axum::body::{Body};
+use axum::extract::{Path, State};
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse};
+use axum::{Json};
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::classify::{JudgedChange};
+use crate::analysis::observe::{Counts};
+use crate::analysis::vocabulary::{ApplyStatus, Mode, Verdict};
+use crate::server::error::{Error, Result};
+use crate::server::store::{applies, blobs, resources, runs, workspaces};
+use crate::server::web::caller::{Administrator, Reader};
+use crate::server::web::query::{Query};
+use crate::server::web::site::{Site};
+use crate::server::web::{App};
+use crate::{clock};
+use super::list::{List, Paging};
+
+
+
+
+/// One plan of a workspace.
+#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+pub struct Run {
+    pub id: i64,
+    pub url: String,
+    pub workspace: String,
+    pub at: DateTime<Utc>,
+    pub counts: Counts,
+    /// What CI was told. It is never rewritten.
+    pub verdict: Verdict,
+    /// The verdict now that hazards have been acknowledged, if any have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub current_verdict: Option<Verdict>,
+    pub changes: Vec<JudgedChange>,
+    pub mode: Mode,
+    pub speculative: bool,
+    pub commit: Option<String>,
+    pub branch: Option<String>,
+    pub pull_request: Option<i64>,
+    pub run_url: Option<String>,
+    pub terraform_version: Option<String>,
+    /// Versions by provider, as they were given.
+    pub providers: BTreeMap<String, String>,
+    /// How its apply ended, if one was reported.
+    pub apply_status: Option<ApplyStatus>,
+}
+
+impl Run {
+    /// What a gate goes by.
+    pub fn verdict_now(&self) -> Verdict {
+        self.current_verdict.unwrap_or(self.verdict)
+    }
+
+    pub(super) fn new(run: runs::Run, changes: Vec<JudgedChange>, site: &Site) -> Self {
+        Self {
+            id: run.id,
+            url: site.link(format_args!("/runs/{}", run.id)),
+            at: clock::moment(run.position.at),
+            counts: run.counts(),
+            providers: run.context().providers,
+            apply_status: run.applied(),
+            current_verdict: run.current_verdict.is_some().then(|| run.current_verdict()),
+            workspace: run.workspace,
+            verdict: run.verdict,
+            changes,
+            mode: run.mode,
+            speculative: run.speculative,
+            commit: run.commit_id,
+            branch: run.branch,
+            pull_request: run.pull_request,
+            run_url: run.run_url,
+            terraform_version: run.terraform_version,
+        }
+    }
+}
+
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Parameters {
+    workspace: Option<String>,
+    pull_request: Option<i64>,
+    /// Only the runs that change this resource of `workspace`.
+    address: Option<String>,
+}
+
+/// List runs, newest first.
+#[utoipa::path(get, path = "/api/v1/runs", tag = "runs", params(Parameters, Paging), responses((status = 200, description = "A page", body = List<Run>)))]
+pub async fn list_runs(
+    State(app): State<App>,
+    caller: Reader,
+    site: Site,
+    Query(given): Query<Parameters>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<List<Run>>> {
+    let conn = &mut app.read().await?;
+    let workspace = workspaces::id_filter(conn, given.workspace.as_deref()).await?;
+    let resource = match (workspace, &given.address) {
+        (_, None) => None,
+        (Some(workspace), Some(address)) => {
+            Some(resources::find(conn, workspace, address).await?.map_or(0, |resource| resource.id))
+        }
+        (None, Some(_)) => {
+            return Err(Error::Invalid("`address` names a resource of one workspace. Give `workspace` too.".into()));
+        }
+    };
+    let filter = runs::Filter { workspace, pull_request: given.pull_request, resource, before: paging.after()? };
+    let mut rows = runs::list(conn, &caller.scope, &filter, paging.wanted()).await?;
+    let next = paging.cut(&mut rows, |run| (run.position.at, run.id));
+    let changes = blobs::get_many::<Vec<JudgedChange>>(conn, rows.iter().map(|run| run.changes_blob).collect()).await?;
+    let items = rows.into_iter().map(|run| {
+        let changes = changes.get(&run.changes_blob).cloned().unwrap_or_default();
+        Run::new(run, changes, &site)
+    });
+    Ok(Json(List { items: items.collect(), next }))
+}
+
+/// Get a run.
+#[utoipa::path(get, path = "/api/v1/runs/{id}", tag = "runs", params(("id" = i64, Path)), responses((status = 200, description = "The run", body = Run)))]
+pub async fn get_run(State(app): State<App>, caller: Reader, site: Site, Path(id): Path<i64>) -> Result<Json<Run>> {
+    let conn = &mut app.read().await?;
+    let run = caller.run(conn, id).await?;
+    let changes = blobs::get(conn, run.changes_blob).await?;
+    Ok(Json(Run::new(run, changes, &site)))
+}
+
+/// Delete a run, and all that only it held.
+#[utoipa::path(delete, path = "/api/v1/runs/{id}", tag = "runs", params(("id" = i64, Path)), responses((status = 204, description = "Deleted")))]
+pub async fn delete_run(State(app): State<App>, _: Administrator, Path(id): Path<i64>) -> Result<StatusCode> {
+    app.ingest.delete_run(id).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+/// Download a run's plan JSON, redacted and less `planned_values`. It can be posted again as it is.
+#[utoipa::path(get, path = "/api/v1/runs/{id}/plan", tag = "runs", params(("id" = i64, Path)), responses((status = 200, description = "The plan", body = Object)))]
+pub async fn get_plan(State(app): State<App>, caller: Reader, Path(id): Path<i64>) -> Result<impl IntoResponse> {
+    let conn = &mut app.read().await?;
+    let gone = || {
+        Error::NotFound(format!(
+            "The plan of run {id} is past the retention period. Its verdict and its changes are kept."
+        ))
+    };
+    let manifest = caller.run(conn, id).await?.manifest_blob.ok_or_else(gone)?;
+    let pieces = blobs::plan_frames(conn, manifest).await?.into_iter().map(|frame| blobs::frame_text(&frame));
+    let headers = [
+        (header::CONTENT_TYPE, "application/json".into()),
+        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"run-{id}.json\"")),
+    ];
+    Ok((headers, Body::from_stream(futures_util::stream::iter(pieces))))
+}
+
+/// One try at applying a run.
+#[derive(Serialize, utoipa::ToSchema)]
+pub struct Apply {
+    at: DateTime<Utc>,
+    status: ApplyStatus,
+    errors: Vec<ApplyError>,
+}
+
+#[derive(Serialize, utoipa::ToSchema)]
+pub struct ApplyError {
+    summary: String,
+    detail: String,
+    address: Option<String>,
+}
+
+/// List a run's applies, oldest first.
+#[utoipa::path(get, path = "/api/v1/runs/{id}/applies", tag = "runs", params(("id" = i64, Path)), responses((status = 200, description = "All of them", body = List<Apply>)))]
+pub async fn list_applies(State(app): State<App>, caller: Reader, Path(id): Path<i64>) -> Result<Json<List<Apply>>> {
+    let conn = &mut app.read().await?;
+    let run = caller.run(conn, id).await?;
+    let apply = |apply: applies::Apply| {
+        let errors = apply.log.0.diagnostics.into_iter();
+        let errors = errors.map(|error| ApplyError {
+            summary: error.summary,
+            detail: error.detail,
+            address: error.address.map(|at| at.to_string()),
+        });
+        Apply { at: clock::moment(apply.position.at), status: apply.status, errors: errors.collect() }
+    };
+    Ok(Json(List::whole(applies::of_run(conn, run.id).await?.into_iter().map(apply))))
+}

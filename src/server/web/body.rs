@@ -1,0 +1,125 @@
+//! Takes in a plan or a log, within the limits.
+
+use std::time::{Duration};
+
+use axum::extract::{FromRequest, Multipart, Request};
+use axum::http::{HeaderMap, HeaderName, header};
+use bytes::{Bytes};
+use futures_util::{Stream, StreamExt};
+use tokio::time::{Instant};
+
+use crate::analysis::plan::{ReadError};
+use crate::analysis::{input};
+use crate::server::error::{Error, Result};
+use super::buffer::{Buffer};
+use super::memory_budget::{Share};
+use super::{App};
+
+
+
+
+/// An upload has stalled if it takes this long over [`LEAST_PROGRESS`] bytes.
+const STALL: Duration = Duration::from_secs(30);
+const LEAST_PROGRESS: usize = 64 << 10;
+
+/// A request's body, or the file in it if it is a multipart form (`curl -F`).
+pub struct Upload {
+    pub bytes: Bytes,
+    /// Its share of the memory for bodies. Room is taken as bytes arrive, so that a slow upload
+    /// holds only what it has sent.
+    pub room: Share,
+}
+
+fn header_text(headers: &HeaderMap, name: HeaderName) -> String {
+    headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default().to_ascii_lowercase()
+}
+
+impl Upload {
+    pub async fn read<E>(
+        app: &App,
+        mut chunks: impl Stream<Item = std::result::Result<Bytes, E>> + Unpin,
+        expected: usize,
+    ) -> Result<Self> {
+        let mut held = Some((Buffer::for_length(expected), Share::default()));
+        let (mut length, mut owed, mut deadline) = (0, LEAST_PROGRESS, Instant::now() + STALL);
+        while let Some(chunk) = tokio::time::timeout_at(deadline, chunks.next()).await.map_err(|_| Error::Stalled)? {
+            let chunk = chunk
+                .map_err(|_| Error::Invalid("The upload broke off, and nothing was stored. Send it again.".into()))?;
+            length += chunk.len();
+            if length > app.ingest.limit {
+                return Err(ReadError::TooLarge(app.ingest.limit).into());
+            }
+            if length >= owed {
+                (owed, deadline) = (length + LEAST_PROGRESS, Instant::now() + STALL);
+            }
+            // Without room the rest is read and dropped, so that the client gets to hear the 503.
+            held.take_if(|(_, share)| !app.room.grow(share, chunk.len()));
+            held.iter_mut().for_each(|(buffer, _)| buffer.push(&chunk));
+        }
+        held.map(|(buffer, room)| Self { bytes: buffer.finish(), room }).ok_or(Error::Busy)
+    }
+
+    /// The files of a form, or where it has none, its fields, in order and with their names.
+    pub async fn parts(app: &App, mut form: Multipart) -> Result<Vec<(String, Self)>> {
+        const MAX_PARTS: usize = 100;
+        let broken = |_| {
+            Error::Invalid(
+                "The multipart form is damaged. Send the plan as the body: curl --data-binary @plan.json.".into(),
+            )
+        };
+        let (mut files, mut fields) = (Vec::new(), Vec::new());
+        while let Some(field) =
+            tokio::time::timeout(STALL, form.next_field()).await.map_err(|_| Error::Stalled)?.map_err(broken)?
+        {
+            let (parts, name) = match field.file_name() {
+                Some(name) => (&mut files, name.to_owned()),
+                None => (&mut fields, field.name().unwrap_or_default().to_owned()),
+            };
+            let part = Self::read(app, field, 0).await?;
+            parts.extend((!part.bytes.is_empty()).then_some((name, part)));
+            if parts.len() > MAX_PARTS {
+                return Err(Error::Invalid(format!("The form has more than {MAX_PARTS} parts, which is the limit.")));
+            }
+        }
+        Ok(if files.is_empty() { fields } else { files })
+    }
+}
+
+impl FromRequest<App> for Upload {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self> {
+        let headers = request.headers();
+        let (length, encoding) = (
+            header_text(headers, header::CONTENT_LENGTH).parse().unwrap_or(0),
+            header_text(headers, header::CONTENT_ENCODING),
+        );
+        if length > app.ingest.limit {
+            return Err(ReadError::TooLarge(app.ingest.limit).into());
+        }
+        let kind = header_text(headers, header::CONTENT_TYPE);
+        if kind.starts_with("multipart/form-data") && kind.contains("boundary=") {
+            let form = Multipart::from_request(request, app)
+                .await
+                .map_err(|rejection| Error::Invalid(rejection.body_text()))?;
+            let mut parts = Self::parts(app, form).await?;
+            if parts.len() > 1 {
+                return Err(Error::Invalid(
+                    "The form has several parts. Send one file, and put the other parameters in the URL.".into(),
+                ));
+            }
+            return Ok(parts.pop().map_or(Self { bytes: Bytes::new(), room: Share::default() }, |(_, part)| part));
+        }
+        let upload = Self::read(app, request.into_body().into_data_stream(), length).await?;
+        match encoding.as_str() {
+            "gzip" | "x-gzip" if !upload.bytes.is_empty() && !input::is_packed(&upload.bytes) => {
+                Err(ReadError::Packing("gzip").into())
+            }
+            "zstd" if !upload.bytes.is_empty() && !input::is_packed(&upload.bytes) => {
+                Err(ReadError::Packing("zstd").into())
+            }
+            "" | "identity" | "gzip" | "x-gzip" | "zstd" => Ok(upload),
+            _ => Err(Error::Invalid("That Content-Encoding is not read. Use gzip or zstd, or none.".into())),
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! The two pages of Settings: notifications and integrations.
+
+use askama::{Template};
+use axum::extract::{Path, State};
+use axum::response::{IntoResponse, Redirect, Response};
+use serde::{Deserialize};
+
+use crate::analysis::vocabulary::{Confidence};
+use crate::server::error::{Result};
+use crate::server::integrations::notices::{ChannelChange, NewChannel};
+use crate::server::integrations::{hcp};
+use crate::server::store::channels::{ChannelKind};
+use crate::server::store::notices::{Filter, Notice, NoticeState, self};
+use crate::server::store::receipts::{Receipt, ReceiptState, Sender, self};
+use crate::server::web::caller::{Administrator};
+use crate::server::web::pages::parts::*;
+use crate::server::web::pages::{Frame, Page, render};
+use crate::server::web::query::{Form};
+use crate::server::web::site::{Site};
+use crate::server::web::{App};
+use super::channels::{Channel};
+use super::single_sign_on::{CALLBACK};
+
+
+
+pub const NOTIFICATIONS: &str = "/settings/notifications";
+const LISTED: i64 = 30;
+
+impl Badged for NoticeState {
+    fn badge(self) -> Badge {
+        match self {
+            Self::Queued => Badge::new("neutral", "clock", "Queued"),
+            Self::Sent => Badge::new("clean", "clean", "Sent"),
+            Self::Failed => Badge::new("hazard", "failed", "Failed"),
+        }
+    }
+}
+
+impl Badged for ReceiptState {
+    fn badge(self) -> Badge {
+        match self {
+            Self::Queued => NoticeState::Queued.badge(),
+            Self::Done => Badge::new("clean", "clean", "Done"),
+            Self::Failed => NoticeState::Failed.badge(),
+        }
+    }
+}
+
+#[derive(Template)]
+#[template(path = "integrations/notifications.html")]
+struct Notifications {
+    frame: Frame,
+    channels: Vec<Channel>,
+    /// Those in trouble, and then the latest of the rest.
+    notices: Vec<Notice>,
+    /// The channel that has just been tested, and why the test did not arrive.
+    tested: Option<(i64, Option<String>)>,
+}
+
+impl Notifications {
+    async fn page(app: &App, frame: Frame, tested: Option<(i64, Option<String>)>) -> Page {
+        let conn = &mut app.read().await?;
+        let mut listed = notices::list(conn, Filter { troubled: true, ..Filter::default() }, LISTED).await?;
+        let latest = notices::list(conn, Filter::default(), LISTED).await?;
+        listed.extend(latest.into_iter().filter(|notice| notice.error.is_none()));
+        render(&Self { frame, channels: Channel::all(conn).await?, notices: listed, tested })
+    }
+
+    /// A deleted team stays among the choices, so that saving does not widen the channel unasked.
+    fn teams_for<'a>(&'a self, channel: &'a Channel) -> Vec<&'a String> {
+        self.frame.teams.iter().chain(channel.team.iter().filter(|own| !self.frame.teams.contains(own))).collect()
+    }
+
+    fn channel_name(&self, id: &i64) -> &str {
+        self.channels.iter().find(|channel| channel.id == *id).map_or("", |channel| &channel.name)
+    }
+}
+
+pub async fn notifications(State(app): State<App>, _: Administrator, frame: Frame) -> Page {
+    Notifications::page(&app, frame, None).await
+}
+
+pub async fn add_channel(
+    State(app): State<App>,
+    _: Administrator,
+    site: Site,
+    Form(new): Form<NewChannel>,
+) -> Result<Redirect> {
+    app.integrations().add_channel(new, &site.0).await?;
+    Ok(Redirect::to(NOTIFICATIONS))
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Button {
+    Test,
+    Retry,
+    Save,
+    Delete,
+}
+
+#[derive(Deserialize)]
+pub struct Posted {
+    button: Button,
+    name: Option<String>,
+    url: Option<String>,
+    secret: Option<String>,
+    #[serde(default)]
+    team: String,
+    confidence: Option<Confidence>,
+    #[serde(default)]
+    enabled: bool,
+}
+
+pub async fn act(
+    State(app): State<App>,
+    _: Administrator,
+    frame: Frame,
+    site: Site,
+    Path(id): Path<i64>,
+    Form(posted): Form<Posted>,
+) -> Result<Response> {
+    let Posted { button, name, url, secret, team, confidence, enabled } = posted;
+    let integrations = app.integrations();
+    match button {
+        Button::Test => {
+            let tested = Some((id, integrations.test_channel(id).await?));
+            let mut frame = frame;
+            frame.path = NOTIFICATIONS.into();
+            return Ok(Notifications::page(&app, frame, tested).await.into_response());
+        }
+        Button::Retry => drop(integrations.retry_channel(id).await?),
+        Button::Save => {
+            let change = ChannelChange { name, url, secret, team: Some(team), confidence, enabled: Some(enabled) };
+            integrations.change_channel(id, change, &site.0).await?;
+        }
+        Button::Delete => integrations.delete_channel(id).await?,
+    }
+    Ok(Redirect::to(NOTIFICATIONS).into_response())
+}
+
+#[derive(Template)]
+#[template(path = "integrations/integrations.html")]
+struct Integrations<'a> {
+    frame: Frame,
+    site: Site,
+    hcp: &'a hcp::Options,
+    issuer: Option<&'a str>,
+    receipts: Vec<Receipt>,
+}
+
+impl Integrations<'_> {
+    fn switch(is_on: &bool) -> Badge {
+        if *is_on { Badge::new("clean", "clean", "On") } else { Badge::new("neutral", "", "Not set up") }
+    }
+}
+
+pub async fn integrations(State(app): State<App>, _: Administrator, frame: Frame, site: Site) -> Page {
+    let receipts = receipts::list(&mut app.read().await?, None, LISTED).await?;
+    let issuer = app.settings.single_sign_on.as_ref().map(|provider| provider.issuer.as_str());
+    render(&Integrations { frame, site, hcp: &app.settings.integrations.hcp, issuer, receipts })
+}

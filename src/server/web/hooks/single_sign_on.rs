@@ -1,0 +1,55 @@
+use axum::extract::{State};
+use axum::response::{IntoResponse, Redirect};
+use axum_extra::extract::cookie::{Cookie, SameSite};
+use axum_extra::extract::{CookieJar};
+use serde::{Deserialize};
+
+use crate::server::error::{Error, Result};
+use crate::server::integrations::oidc::{Callback, PATIENCE, Provider};
+use crate::server::store::sessions::{Owner};
+use crate::server::web::pages::{session};
+use crate::server::web::query::{Query};
+use crate::server::web::site::{Site};
+use crate::server::web::{App};
+
+
+
+pub const PATH: &str = "/sign-in/sso";
+pub const CALLBACK: &str = "/sign-in/sso/callback";
+const COOKIE: &str = "driftline_sign_on";
+/// It travels in the cookie, and a browser drops one that is over 4 kB.
+const LONGEST_NEXT: usize = 1000;
+
+fn provider(app: &App) -> Result<&Provider> {
+    let not_set_up = || Error::NotFound("Single sign-on is not set up here. Sign in with a password.".into());
+    app.settings.single_sign_on.as_ref().ok_or_else(not_set_up)
+}
+
+#[derive(Deserialize)]
+pub struct Onward {
+    next: Option<String>,
+}
+
+pub async fn begin(State(app): State<App>, site: Site, Query(onward): Query<Onward>) -> Result<impl IntoResponse> {
+    let next = onward.next.filter(|next| next.len() <= LONGEST_NEXT).unwrap_or_default();
+    let departure = app.integrations().begin_sign_in(provider(&app)?, site.link(CALLBACK), next).await?;
+    let cookie = Cookie::build((COOKIE, departure.cookie))
+        .path(PATH)
+        .http_only(true)
+        .same_site(SameSite::Lax)
+        .secure(site.is_secure())
+        .max_age(time::Duration::seconds(PATIENCE));
+    Ok((CookieJar::new().add(cookie), Redirect::to(&departure.url)))
+}
+
+pub async fn finish(
+    State(app): State<App>,
+    site: Site,
+    cookies: CookieJar,
+    Query(back): Query<Callback>,
+) -> Result<impl IntoResponse> {
+    let pending = cookies.get(COOKIE).map_or("", Cookie::value);
+    let (person, next) = app.integrations().finish_sign_in(provider(&app)?, pending, back).await?;
+    let signed_in = session::open(&app, &site, &Owner::person(person.id), Some(&next)).await?;
+    Ok((cookies.remove(Cookie::build(COOKIE).path(PATH)), signed_in))
+}

@@ -1,0 +1,83 @@
+//! Explains a pasted or uploaded plan. Nothing is stored.
+
+use askama::{Template};
+use axum::extract::{Multipart, State};
+
+use crate::analysis::classify::{Finding};
+use crate::analysis::explain::{Explanation, Run};
+use crate::analysis::redact::{Key};
+use crate::analysis::remedy::{Versions};
+use crate::analysis::text::{code};
+use crate::server::error::{Error, Result};
+use crate::server::service::accounts::{new_secret};
+use crate::server::web::body::{Upload};
+use crate::server::web::caller::{Reader};
+use crate::server::web::{App};
+use crate::{clock};
+use super::parts::*;
+use super::{Frame, Page, render};
+
+
+
+const MAX_PLANS: usize = 10;
+const MAX_FINDINGS: usize = 25;
+
+#[derive(Default)]
+struct Answer {
+    /// The last plan of each unit or project.
+    plans: Vec<(Run, Changes)>,
+    plan_count: usize,
+    cases: Vec<(i64, Case)>,
+    finding_count: usize,
+}
+
+#[derive(Template)]
+#[template(path = "explain.html")]
+struct Explain {
+    frame: Frame,
+    answer: Option<Answer>,
+}
+
+pub async fn form(_: Reader, frame: Frame) -> Page {
+    render(&Explain { frame, answer: None })
+}
+
+pub async fn show(State(app): State<App>, _: Reader, frame: Frame, form: Multipart) -> Page {
+    let mut files = Upload::parts(&app, form).await?;
+    // `01.apply.txt` sorts before `01.plan.json`, but happened after it.
+    files.sort_by_cached_key(|(name, _)| name.replace("apply", "~"));
+    if files.is_empty() {
+        return Err(Error::Invalid("There is nothing to explain. Paste a plan, or choose a file.".into()));
+    }
+    let limit = app.ingest.limit;
+    let answer = app.ingest.read(move || explain(&files, limit)).await?;
+    render(&Explain { frame, answer: Some(answer) })
+}
+
+fn explain(files: &[(String, Upload)], limit: usize) -> Result<Answer> {
+    let mut explanation = Explanation::new(Key::from_secret(&new_secret()), clock::now());
+    for (name, file) in files {
+        let place = if files.len() > 1 { format!("{}: ", code(name)) } else { String::new() };
+        explanation.add_file(name, &file.bytes, limit).map_err(|error| Error::Invalid(format!("{place}{error}")))?;
+    }
+    let mut findings = explanation.findings();
+    let mut answer = Answer { plan_count: explanation.runs.len(), finding_count: findings.len(), ..Answer::default() };
+    findings.truncate(MAX_FINDINGS);
+    let case = |finding: &Finding| {
+        let last_run = explanation.runs.iter().find(|run| run.id == finding.evidence.last.run);
+        Case::new(finding, &Versions::default(), last_run.map(|run| &*run.observation))
+    };
+    answer.cases = findings.iter().map(|one| (one.id, case(&one.finding))).collect();
+    for run in explanation.runs.into_iter().rev() {
+        if answer.plans.len() < MAX_PLANS && answer.plans.iter().all(|(later, _)| later.workspace != run.workspace) {
+            let mut changes = Changes::page(run.judged.verdict, &run.judged.changes, &run.observation, 1);
+            for change in &mut changes.shown {
+                change.mention(|id| {
+                    findings.iter().find(|one| one.id == id).map(|one| (&one.finding, format!("#finding-{id}")))
+                });
+            }
+            answer.plans.push((run, changes));
+        }
+    }
+    Ok(answer)
+}

@@ -1,0 +1,66 @@
+//! A failure, for someone with a browser.
+
+use askama::{Template};
+use axum::extract::{FromRequestParts, Request, State};
+use axum::http::{Method, StatusCode, header};
+use axum::middleware::{Next};
+use axum::response::{IntoResponse, Redirect, Response};
+
+use crate::server::web::failure::{Failure};
+use crate::server::web::{App};
+use super::frame::{link};
+use super::parts::*;
+use super::{Frame, render};
+
+
+
+#[derive(Template)]
+#[template(path = "failure.html")]
+struct FailurePage {
+    frame: Frame,
+    failure: Failure,
+}
+
+#[derive(Template)]
+#[template(path = "parts/failure.html")]
+struct Notice {
+    failure: Failure,
+}
+
+pub async fn render_failures(State(app): State<App>, request: Request, next: Next) -> Response {
+    let accepted = request.headers().get(header::ACCEPT).and_then(|accepted| accepted.to_str().ok());
+    if request.uri().path().starts_with("/api/") || !accepted.is_some_and(|accepted| accepted.contains("text/html")) {
+        return next.run(request).await;
+    }
+    let (mut asked, body) = request.into_parts();
+    let mut response = next.run(Request::from_parts(asked.clone(), body)).await;
+    let Some(failure) = response.extensions_mut().remove::<Failure>() else { return response };
+    let (status, is_htmx) = (response.status(), asked.headers.contains_key("hx-request"));
+
+    if status == StatusCode::UNAUTHORIZED {
+        let wanted = asked.uri.path_and_query().filter(|wanted| asked.method == Method::GET && *wanted != "/");
+        let sign_in = link("/sign-in", wanted.map(|wanted| ("next", wanted.as_str())));
+        return if is_htmx {
+            [("hx-redirect", sign_in)].into_response()
+        } else {
+            Redirect::to(&sign_in).into_response()
+        };
+    }
+    let mut page = if is_htmx {
+        // The page stays as it is, and with it whatever was typed.
+        let swap = [
+            ("hx-retarget", "#failure"),
+            ("hx-reswap", "innerHTML"),
+            ("hx-reselect", ".callout"),
+            ("hx-push-url", "false"),
+        ];
+        (status, swap, render(&Notice { failure })).into_response()
+    } else {
+        let frame = Frame::from_request_parts(&mut asked, &app).await.unwrap_or_default();
+        (status, render(&FailurePage { frame, failure })).into_response()
+    };
+    for name in [header::ALLOW, header::RETRY_AFTER] {
+        page.headers_mut().extend(response.headers_mut().remove(&name).map(|value| (name, value)));
+    }
+    page
+}

@@ -1,0 +1,154 @@
+//! What surrounds every page: who is looking, as which team, and at what URL.
+
+use axum::extract::{FromRequestParts};
+use axum::http::request::{Parts};
+use url::{form_urlencoded};
+
+use crate::analysis::vocabulary::{Role};
+use crate::server::error::{Error, Result};
+use crate::server::service::accounts::{Caller};
+use crate::server::store::{teams};
+use crate::server::web::{App, caller};
+
+
+
+/// The parameters that hold a place in a list, which any other change of the list gives up.
+const PLACES: [&str; 3] = ["page", "after", "before"];
+
+/// The paths of each section, its name, and the least role that has it.
+const SECTIONS: [(&str, &str, Role); 7] = [
+    ("/", "Overview", Role::Viewer),
+    ("/problems /findings", "Problems", Role::Viewer),
+    ("/drift", "Drift", Role::Ci),
+    ("/workspaces /runs", "Workspaces", Role::Ci),
+    ("/reviews", "Review", Role::Viewer),
+    ("/explain", "Explain", Role::Ci),
+    ("/settings", "Settings", Role::Viewer),
+];
+
+#[derive(Default)]
+pub struct Frame {
+    pub caller: Option<Caller>,
+    pub path: String,
+    pub teams: Vec<String>,
+    pub demo: bool,
+    query: Vec<(String, String)>,
+}
+
+impl FromRequestParts<App> for Frame {
+    type Rejection = Error;
+
+    async fn from_request_parts(request: &mut Parts, app: &App) -> Result<Self> {
+        let caller = caller::identify(request, app).await.ok();
+        let query = form_urlencoded::parse(request.uri.query().unwrap_or_default().as_bytes()).into_owned();
+        let mut frame = Self {
+            caller,
+            path: request.uri.path().into(),
+            teams: Vec::new(),
+            demo: app.settings.demo,
+            query: query.filter(|(_, value)| !value.trim().is_empty()).collect(),
+        };
+        if frame.sees_fleet() {
+            frame.teams = teams::all(&mut app.read().await?).await?.into_iter().map(|team| team.name).collect();
+        }
+        Ok(frame)
+    }
+}
+
+pub fn link<'q>(path: &str, query: impl IntoIterator<Item = (&'q str, &'q str)>) -> String {
+    let given = query.into_iter().filter(|(_, value)| !value.is_empty());
+    match form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish() {
+        query if query.is_empty() => path.into(),
+        query => format!("{path}?{query}"),
+    }
+}
+
+impl Frame {
+    fn has_role(&self, least: Role) -> bool {
+        self.caller.as_ref().is_some_and(|caller| caller.role >= least)
+    }
+
+    pub fn sees_fleet(&self) -> bool {
+        self.has_role(Role::Viewer)
+    }
+
+    pub fn may_triage(&self) -> bool {
+        self.has_role(Role::Member)
+    }
+
+    pub fn is_administrator(&self) -> bool {
+        self.has_role(Role::Administrator)
+    }
+
+    /// Whether this page is one of a section's, given as the paths that it has.
+    pub fn is_in(&self, section: &str) -> bool {
+        section.split(' ').any(|path| self.path.split('/').nth(1) == path.strip_prefix('/'))
+    }
+
+    pub fn is_at(&self, path: &str) -> bool {
+        self.path.starts_with(path) && (path != "/settings" || self.path == path)
+    }
+
+    /// Each section's first page, all its paths, and its name.
+    pub fn sections(&self) -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
+        SECTIONS
+            .into_iter()
+            .filter(|(.., least)| self.has_role(*least))
+            .map(|(paths, name, _)| (paths.split(' ').next().unwrap_or(paths), paths, name))
+    }
+
+    pub fn initial(&self) -> String {
+        self.caller.iter().flat_map(|caller| caller.name.chars().next()).collect()
+    }
+
+    /// This page as a team sees it. A page about one thing gives way to its section's list.
+    pub fn as_team(&self, team: &str) -> String {
+        match self.sections().find(|(_, paths, _)| self.is_in(paths)) {
+            Some((first, ..)) if first != self.path => link(first, [("team", team)]),
+            _ => self.with("team", team),
+        }
+    }
+
+    fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.query.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// Empty if it is not given.
+    pub fn parameter(&self, name: &str) -> &str {
+        self.pairs().find(|(given, _)| *given == name).map_or("", |(_, value)| value)
+    }
+
+    pub fn team(&self) -> Option<&str> {
+        Some(self.parameter("team")).filter(|team| self.teams.iter().any(|known| known == team))
+    }
+
+    /// The query that keeps the team, for the end of a link to another page.
+    pub fn carried(&self) -> String {
+        link("", self.team().map(|team| ("team", team)))
+    }
+
+    /// Another page with one parameter, and the team.
+    pub fn to(&self, path: &str, name: &str, value: &str) -> String {
+        link(path, self.team().map(|team| ("team", team)).into_iter().chain([(name, value)]))
+    }
+
+    pub fn here(&self) -> String {
+        link(&self.path, self.pairs())
+    }
+
+    /// Another page with the filters of this one.
+    pub fn filtered(&self, path: &str) -> String {
+        link(path, self.pairs().filter(|(name, _)| !PLACES.contains(name)))
+    }
+
+    /// This page with one parameter changed. An empty value takes it out.
+    pub fn with(&self, name: &str, value: &str) -> String {
+        let kept = self.pairs().filter(|(given, _)| *given != name && !PLACES.contains(given));
+        link(&self.path, kept.chain([(name, value)]))
+    }
+
+    /// The parameters among `names` that a form must send again.
+    pub fn kept(&self, names: &str) -> Vec<(&str, &str)> {
+        self.pairs().filter(|(given, _)| names.split(' ').any(|name| name == *given)).collect()
+    }
+}

@@ -1,0 +1,40 @@
+//! The pages. Each file has a page's handlers and the struct that its template reads.
+
+pub mod comparison;
+pub mod drift;
+pub mod explain;
+mod failures;
+mod forge;
+mod frame;
+pub mod manual;
+pub mod overview;
+pub mod parts;
+pub mod problem;
+pub mod problems;
+pub mod resource;
+pub mod reviews;
+pub mod run;
+pub mod search;
+pub mod session;
+pub mod settings;
+pub mod sign_in;
+pub mod triage;
+pub mod values;
+pub mod workspace;
+pub mod workspaces;
+
+use askama::{Template};
+use axum::response::{Html};
+
+pub use self::failures::render_failures;
+pub use self::frame::Frame;
+pub use self::resource::resource_path;
+use crate::server::error::{Result};
+
+
+
+pub type Page = Result<Html<String>>;
+
+pub fn render(page: &impl Template) -> Page {
+    Ok(Html(page.render().expect("a template only writes to a string")))
+}

@@ -1,0 +1,196 @@
+//! Charts. Across they are in per cent and down in pixels, so that text keeps its size at any width.
+
+use std::fmt::{Write};
+
+use askama::{Template};
+
+use super::{piece};
+
+
+
+
+const TOP: f64 = 8.0;
+const HEIGHT: f64 = 150.0;
+const MAX_LABELS: usize = 4;
+
+/// A plot with labelled axes, and the same figures as a table.
+#[derive(Template)]
+#[template(path = "parts/chart.html")]
+pub struct Chart {
+    description: &'static str,
+    /// What each point is: a day or a run.
+    across: &'static str,
+    points: Vec<String>,
+    series: Vec<Series>,
+    /// The figures at the top and the middle of the scale.
+    scale: [String; 2],
+    bars: Vec<Bar>,
+    /// A path in a box that is as wide as there are points, and 100 high.
+    line: Option<String>,
+}
+
+pub struct Series {
+    pub name: String,
+    pub class: &'static str,
+    pub figures: Vec<i64>,
+}
+
+struct Bar {
+    class: &'static str,
+    x: f64,
+    y: f64,
+    width: f64,
+    height: f64,
+}
+
+impl Series {
+    pub fn new(name: impl Into<String>, class: &'static str, figures: impl IntoIterator<Item = i64>) -> Self {
+        Self { name: name.into(), class, figures: figures.into_iter().collect() }
+    }
+
+    /// An even number, so that the middle of the scale is whole too.
+    fn ceiling(&self) -> i64 {
+        let most = self.figures.iter().copied().max().unwrap_or(0).max(1);
+        let step = 2 * 10_i64.pow((most / 2).max(1).ilog10());
+        (most + step - 1) / step * step
+    }
+}
+
+/// The middle of one of `count` columns, in per cent.
+pub(super) fn centre(column: usize, count: usize) -> f64 {
+    (column as f64 + 0.5) * 100.0 / count as f64
+}
+
+/// A few of the labels, evenly spread and ending with the last, with their places.
+pub(super) fn spread(labels: &[String]) -> Vec<(f64, &str)> {
+    let step = labels.len().saturating_sub(1).div_ceil(MAX_LABELS).max(1);
+    let mut chosen: Vec<_> = labels
+        .iter()
+        .enumerate()
+        .rev()
+        .step_by(step)
+        .map(|(at, label)| (centre(at, labels.len()), label.as_str()))
+        .collect();
+    chosen.dedup_by_key(|(_, label)| *label);
+    chosen
+}
+
+impl Chart {
+    /// Each point's figures, stacked as shares of their sum.
+    pub fn shares(description: &'static str, across: &'static str, points: Vec<String>, series: Vec<Series>) -> Self {
+        let bars = stack(&series, points.len(), |at| series.iter().map(|one| one.figures[at]).sum());
+        Self { description, across, points, series, scale: ["100%".into(), "50%".into()], bars, line: None }
+    }
+
+    pub fn columns(description: &'static str, across: &'static str, points: Vec<String>, series: Series) -> Self {
+        let (top, series) = (series.ceiling(), vec![series]);
+        let bars = stack(&series, points.len(), |_| top);
+        Self {
+            description,
+            across,
+            points,
+            series,
+            scale: [top, top / 2].map(|figure| figure.to_string()),
+            bars,
+            line: None,
+        }
+    }
+
+    pub fn steps(description: &'static str, across: &'static str, points: Vec<String>, series: Series) -> Self {
+        let (top, mut line) = (series.ceiling(), String::new());
+        for (at, figure) in series.figures.iter().enumerate() {
+            let _ = write!(
+                line,
+                "{}{:.1}H{}",
+                if at == 0 { "M0 " } else { "V" },
+                100.0 - (100 * figure) as f64 / top as f64,
+                at + 1
+            );
+        }
+        Self {
+            bars: Vec::new(),
+            line: Some(line).filter(|line| !line.is_empty()),
+            ..Self::columns(description, across, points, series)
+        }
+    }
+
+    fn labels(&self) -> Vec<(f64, &str)> {
+        spread(&self.points)
+    }
+}
+
+fn stack(series: &[Series], count: usize, whole: impl Fn(usize) -> i64) -> Vec<Bar> {
+    let (mut bars, width) = (Vec::new(), (76.0 / count as f64).min(8.0));
+    for at in 0..count {
+        let mut y = TOP + HEIGHT;
+        for one in series.iter().filter(|one| one.figures[at] > 0) {
+            let height = HEIGHT * one.figures[at] as f64 / whole(at) as f64;
+            y -= height;
+            // The gap keeps neighbours apart for those who cannot tell their colours apart.
+            bars.push(Bar {
+                class: one.class,
+                x: centre(at, count) - width / 2.0,
+                y,
+                width,
+                height: (height - 1.0).max(1.0),
+            });
+        }
+    }
+    bars
+}
+
+/// Plans affected on each of the last days.
+#[derive(Template)]
+#[template(path = "parts/sparkline.html")]
+pub struct Sparkline {
+    days: usize,
+    plans: i64,
+    path: String,
+}
+
+impl Sparkline {
+    pub fn new(figures: &[i64]) -> Self {
+        let (most, mut path) = (figures.iter().copied().max().unwrap_or(0), String::new());
+        for (at, figure) in figures.iter().enumerate().filter(|(_, figure)| **figure > 0) {
+            let _ = write!(path, "M{} 20v-{}", 4 * at + 2, 4 + 14 * figure / most);
+        }
+        Self { days: figures.len(), plans: figures.iter().sum(), path }
+    }
+}
+
+/// The largest few of some counts, as bars.
+#[derive(Template)]
+#[template(path = "parts/ranking.html")]
+pub struct Ranking {
+    /// Each label, its link and its count.
+    rows: Vec<(String, Option<String>, i64)>,
+    most: i64,
+}
+
+impl Ranking {
+    const SHOWN: usize = 6;
+
+    pub fn new(counts: impl IntoIterator<Item = (String, String, i64)>) -> Self {
+        let mut rows: Vec<_> = counts.into_iter().map(|(label, link, count)| (label, Some(link), count)).collect();
+        rows.sort_by_key(|(.., count)| -count);
+        if rows.len() > Self::SHOWN {
+            let rest = rows.split_off(Self::SHOWN - 1);
+            rows.push((format!("{} others", rest.len()), None, rest.iter().map(|(.., count)| count).sum()));
+        }
+        Self { most: rows.iter().map(|(.., count)| *count).max().unwrap_or(0).max(1), rows }
+    }
+}
+
+piece!(Chart, Sparkline, Ranking);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_scale_holds_the_largest_figure_and_has_a_whole_middle() {
+        for (most, top) in [(0, 2), (1, 2), (7, 8), (19, 20), (21, 40), (130, 140), (4321, 6000)] {
+            assert_eq!(Series::new("", "", [most]).ceiling(), top);
+        }
+    }
+}

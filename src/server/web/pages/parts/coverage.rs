@@ -1,0 +1,117 @@
+//! What accepting a problem covers, what goes with it, and what applying it does.
+
+use std::collections::{BTreeSet};
+
+use askama::{Template};
+use serde_json::{Value};
+
+use crate::analysis::classify::{Finding, Flap};
+use crate::analysis::text::{code, listed, shortened};
+use crate::analysis::vocabulary::{Action, Cause};
+use super::{Sentence, piece};
+
+
+
+
+/// The most lines of one list.
+const MAX_LINES: usize = 200;
+/// The most characters of one value.
+const MAX_VALUE: usize = 80;
+
+#[derive(Template)]
+#[template(path = "parts/coverage.html")]
+pub struct Coverage {
+    /// Each heading, its lines, and how many more there are.
+    sections: Vec<(&'static str, Vec<String>, usize)>,
+    /// Findings of the problem that were not read.
+    unread: i64,
+}
+
+piece!(Coverage);
+
+impl Coverage {
+    /// Findings that say the same in several workspaces give one line.
+    pub fn of(findings: &[&Finding], unread: i64) -> Self {
+        let section = |heading, lines: fn(&Finding) -> Vec<String>| {
+            let all: BTreeSet<_> = findings.iter().flat_map(|finding| lines(finding)).collect();
+            let more = all.len().saturating_sub(MAX_LINES);
+            (heading, Vec::from_iter(all.into_iter().take(MAX_LINES)), more)
+        };
+        let sections = [
+            section("What is covered", covered),
+            section("What goes with it", companions),
+            section("What applying it does", effects),
+        ];
+        Self { sections: sections.into_iter().filter(|(_, lines, _)| !lines.is_empty()).collect(), unread }
+    }
+}
+
+fn covered(finding: &Finding) -> Vec<String> {
+    let line = |flap: &Flap| {
+        let address = code(&finding.address);
+        let place = if flap.pair.path.is_whole() { address } else { format!("{} of {address}", code(&flap.pair.path)) };
+        format!("{place}: {}.", values(finding, flap))
+    };
+    finding.terms.flaps.iter().map(line).collect()
+}
+
+fn values(finding: &Finding, flap: &Flap) -> String {
+    let part = finding.parts.iter().find(|part| (&part.path, part.key_prefix.as_deref()) == flap.pair.place());
+    let [remote, wanted] = part.map_or([None, None], |part| [&part.remote, &part.wanted].map(short));
+    let wanted = wanted.unwrap_or("the present value".into());
+    match &flap.pair.key_prefix {
+        _ if flap.is_hidden => "nothing, because the printed plan hides the value. Post the plan's JSON".into(),
+        _ if flap.cause == Cause::ReadFailure && finding.action != Action::Update => {
+            "nothing, because applying after a failed read destroys what is there".into()
+        }
+        Some(prefix) => format!("any added key that begins with {}, with any value", code(prefix)),
+        None if flap.is_judged_by_inputs() => {
+            "its new value in each plan, while the configuration and the variables stay as they were last applied or accepted".into()
+        }
+        None if flap.pair.path.is_whole() => format!("its {}", noun(finding.action)),
+        None if flap.takes_any_remote => format!("any remote value, whoever sets it, while {wanted} is wanted"),
+        None => format!("only {}, while {wanted} is wanted", remote.unwrap_or("the present remote value".into())),
+    }
+}
+
+fn short(value: &Value) -> Option<String> {
+    let text = value.to_string();
+    (shortened(&text, MAX_VALUE) == text).then(|| code(text))
+}
+
+fn companions(finding: &Finding) -> Vec<String> {
+    let companions = &finding.terms.companions;
+    let incidental: BTreeSet<_> = companions.incidental.iter().map(|pair| code(pair.path.top())).collect();
+    let own = (!incidental.is_empty())
+        .then(|| format!("New values for {} of {}.", listed(&Vec::from_iter(incidental)), code(&finding.address)));
+    let consequences =
+        companions.consequences.iter().map(|one| format!("The {} of {}.", noun(one.action), code(&one.address)));
+    own.into_iter().chain(consequences).collect()
+}
+
+fn noun(action: Action) -> &'static str {
+    match action {
+        Action::Replace => "replacement",
+        Action::Create => "creation",
+        Action::Delete => "deletion",
+        _ => "update",
+    }
+}
+
+fn effects(finding: &Finding) -> Vec<String> {
+    let (address, path) = (code(&finding.address), code(&finding.path));
+    let own = match (finding.action, finding.cause) {
+        (Action::Replace, _) => format!("It replaces {address}."),
+        (Action::Create, _) => format!("It creates {address} again."),
+        (Action::Delete, _) => format!("It deletes {address}."),
+        (_, Cause::ExternalWriter | Cause::CompetingOwner | Cause::InconsistentApply) => {
+            format!("It resets {path} of {address} to the configured value.")
+        }
+        (_, Cause::VolatileValue) => format!("It writes a new value to {path} of {address}."),
+        _ => format!("It updates {address} in place, and the next plan shows the same again."),
+    };
+    let replaced = finding.terms.companions.consequences.iter().filter(|one| one.action == Action::Replace);
+    let failure = (finding.evidence.failed_applies > 0).then(|| format!("It has failed before on {address}."));
+    let replaced = replaced.map(|one| format!("It replaces {}.", code(&one.address)));
+    [own].into_iter().chain(replaced).chain(failure).collect()
+}

@@ -1,0 +1,157 @@
+//! Why does it happen, and how do I stop it?
+
+use std::borrow::{Cow};
+
+use askama::{Template};
+use axum::extract::{Path, State};
+use serde::{Deserialize};
+
+use crate::analysis::remedy::{Versions, self};
+use crate::analysis::vocabulary::{Cause};
+use crate::server::error::{Error, Result};
+use crate::server::service::accounts::{Caller};
+use crate::server::service::{summary};
+use crate::server::store::activity::{Activity, self};
+use crate::server::store::findings::{Stored, self};
+use crate::server::store::problems::{Problem, self};
+use crate::server::store::{Conn, blobs, runs};
+use crate::server::web::caller::{Viewer};
+use crate::server::web::query::{Query};
+use crate::server::web::{App};
+use super::parts::*;
+use super::triage::{Controls};
+use super::{Frame, Page, render};
+
+
+
+
+const RUNS_MAPPED: i64 = 30;
+const ROWS_MAPPED: usize = 4;
+const PER_PAGE: i64 = 25;
+
+/// A problem, explained through one of its findings.
+pub(super) struct Exhibit {
+    pub lead: Stored,
+    pub case: Case,
+    pub versions: Versions,
+    terraform_version: Option<String>,
+    /// Each with its workspace's id and name.
+    pub maps: Vec<(i64, String, FlapMap)>,
+}
+
+impl Exhibit {
+    /// The lead's workspace, as one word of a shell command.
+    pub fn shell_workspace(&self) -> Cow<'_, str> {
+        shlex::try_quote(&self.lead.workspace).unwrap_or_default()
+    }
+
+    /// `None` if all its findings have been withdrawn. Unless one is `chosen`, the team's worst leads.
+    pub async fn load(
+        conn: &mut Conn,
+        caller: &Caller,
+        frame: &Frame,
+        problem: i64,
+        chosen: Option<Stored>,
+        maps: usize,
+    ) -> Result<Option<Self>> {
+        let mut all = summary::findings_of(conn, &caller.scope, problem).await?;
+        let versions = summary::versions(conn, &caller.scope, all.first()).await?;
+        let own = caller.narrowed(conn, frame.team(), None).await?;
+        all.sort_by_key(|stored| !own.includes(&stored.workspace));
+        if let Some(chosen) = chosen {
+            all.retain(|stored| stored.id != chosen.id);
+            all.insert(0, chosen);
+        }
+        let Some(lead) = all.first() else { return Ok(None) };
+        let last_run = runs::get(conn, lead.finding.evidence.last.run).await?;
+        let last_plan = match &last_run {
+            Some(run) if lead.finding.parts.is_empty() => Some(blobs::get(conn, run.observation_blob).await?),
+            _ => None,
+        };
+        let mut exhibit = Self {
+            lead: lead.clone(),
+            case: Case::new(&lead.finding, &versions, last_plan.as_ref()),
+            versions,
+            terraform_version: last_run.and_then(|run| run.terraform_version),
+            maps: Vec::new(),
+        };
+        for Stored { workspace_id, workspace, .. } in &all {
+            if exhibit.maps.len() < maps && exhibit.maps.iter().all(|(mapped, ..)| mapped != workspace_id) {
+                let here = all.iter().filter(|stored| stored.workspace_id == *workspace_id);
+                let runs = runs::recent(conn, *workspace_id, RUNS_MAPPED).await?;
+                exhibit.maps.push((*workspace_id, workspace.clone(), FlapMap::new(frame, runs, here, ROWS_MAPPED)));
+            }
+        }
+        Ok(Some(exhibit))
+    }
+}
+
+#[derive(Template)]
+#[template(path = "problem.html")]
+struct ProblemPage {
+    frame: Frame,
+    problem: Problem,
+    exhibit: Option<Exhibit>,
+    bug_report: Option<String>,
+    reached: Vec<Stored>,
+    reached_pager: Pager,
+    activity: Vec<Activity>,
+    activity_pager: Pager,
+    controls: Controls,
+}
+
+#[derive(Deserialize)]
+pub struct Places {
+    /// In the resources reached.
+    after: Option<i64>,
+    /// In the activity.
+    before: Option<i64>,
+}
+
+pub async fn show(
+    State(app): State<App>,
+    caller: Viewer,
+    frame: Frame,
+    Path(id): Path<i64>,
+    Query(places): Query<Places>,
+) -> Page {
+    page(&mut app.read().await?, &caller, frame, id, None, places).await
+}
+
+pub async fn show_finding(
+    State(app): State<App>,
+    caller: Viewer,
+    frame: Frame,
+    Path(id): Path<i64>,
+    Query(places): Query<Places>,
+) -> Page {
+    let conn = &mut app.read().await?;
+    let stored = findings::get(conn, id).await?.ok_or_else(|| Error::no_such("finding", id))?;
+    page(conn, &caller, frame, stored.problem_id, Some(stored), places).await
+}
+
+async fn page(conn: &mut Conn, caller: &Caller, frame: Frame, id: i64, chosen: Option<Stored>, places: Places) -> Page {
+    let problem = problems::get(conn, id).await?.ok_or_else(|| Error::no_such("problem", id))?;
+    let exhibit = Exhibit::load(conn, caller, &frame, problem.id, chosen, 3).await?;
+    // A value that the configuration makes anew is nothing for a provider to mend.
+    let bug_report = exhibit
+        .as_ref()
+        .filter(|_| problem.cause != Cause::VolatileValue)
+        .map(|exhibit| remedy::bug_report(&exhibit.case.finding, exhibit.terraform_version.as_deref()));
+    let filter = findings::Filter { problem: Some(problem.id), ..Default::default() };
+    let mut reached = findings::list(conn, &caller.scope, &filter, places.after.unwrap_or(0), PER_PAGE + 1).await?;
+    let mut activity = activity::of_problem(conn, problem.id, places.before.unwrap_or(i64::MAX), PER_PAGE + 1).await?;
+    render(&ProblemPage {
+        reached_pager: Pager::after(&frame, "after", &mut reached, PER_PAGE, |stored| stored.id.to_string())
+            .at("reached"),
+        activity_pager: Pager::after(&frame, "before", &mut activity, PER_PAGE, |one| one.id.to_string())
+            .at("activity"),
+        controls: Controls::for_one(conn, caller, &frame, &problem).await?,
+        frame,
+        problem,
+        exhibit,
+        bug_report,
+        reached,
+        activity,
+    })
+}

@@ -1,0 +1,212 @@
+//! What do we fix first?
+
+use askama::{Template};
+use axum::extract::{State};
+use axum::http::{header};
+use axum::response::{IntoResponse};
+
+use crate::analysis::triage::{Status};
+use crate::analysis::vocabulary::{Confidence};
+use crate::server::error::{Result};
+use crate::server::service::accounts::{Caller};
+use crate::server::service::summary::{Selection};
+use crate::server::store::problems::{Filter, Order, Problem, Standing, self};
+use crate::server::store::{Conn};
+use crate::server::web::caller::{Viewer};
+use crate::server::web::query::{Query};
+use crate::server::web::site::{Site};
+use crate::server::web::{App};
+use crate::{clock};
+use super::frame::{link};
+use super::parts::*;
+use super::triage::{Controls, self};
+use super::{Frame, Page, render};
+
+
+
+const PER_PAGE: usize = 50;
+const MAX_EXPORTED: i64 = 50_000;
+
+#[derive(Template)]
+#[template(path = "problems.html")]
+struct Problems {
+    frame: Frame,
+    tabs: Vec<Tab>,
+    choices: Vec<Choice>,
+    table: ProblemTable,
+    /// On all pages.
+    matching: i64,
+    /// How many open suspicions are about spelling, and the list of them.
+    spellings: (i64, String),
+    controls: Controls,
+    pager: Pager,
+}
+
+struct Tab {
+    label: &'static str,
+    link: String,
+    count: i64,
+    is_current: bool,
+}
+
+/// Pages list what is unresolved unless they are asked for something else.
+pub(super) async fn filter<'s>(conn: &mut Conn, caller: &Caller, selection: &'s Selection) -> Result<Filter<'s>> {
+    Ok(Filter { standing: selection.status.or(Some(Standing::Unresolved)), ..selection.filter(conn, caller).await? })
+}
+
+async fn count(conn: &mut Conn, filter: &Filter<'_>) -> Result<i64> {
+    Ok(problems::count_by_status(conn, filter).await?.iter().map(|(_, count)| count).sum())
+}
+
+pub async fn list(
+    State(app): State<App>,
+    caller: Viewer,
+    frame: Frame,
+    Query(selection): Query<Selection>,
+    Query(page): Query<PageNumber>,
+) -> Page {
+    let conn = &mut app.read().await?;
+    let (filter, page) = (filter(conn, &caller, &selection).await?, page.get());
+    let rows = problems::list(
+        conn,
+        &filter,
+        selection.sort.unwrap_or(Order::Harm),
+        ((page - 1) * PER_PAGE) as i64,
+        PER_PAGE as i64,
+    )
+    .await?;
+    let mut table = ProblemTable::load(conn, &frame, &filter.scope, rows).await?;
+    table.is_selectable = frame.may_triage();
+    let matching = count(conn, &filter).await?;
+
+    let suspected_spellings = Filter {
+        standing: Some(Standing::Unresolved),
+        spelling: true,
+        confidence: Some(Confidence::Suspected),
+        scope: filter.scope.clone(),
+        ..Filter::default()
+    };
+    let spellings_link = link(
+        "/problems",
+        frame.kept("team prefix").into_iter().chain([("spelling", "true"), ("confidence", "suspected")]),
+    );
+    let controls = Controls::for_many(triage::assignees(conn, &caller).await?, &frame);
+    let assignees = controls.assignees.iter().map(|name| (name.clone(), name.clone()));
+    let orders = [
+        ("reach", "Widest reach first"),
+        ("plans", "Most plans first"),
+        ("newest", "Newest first"),
+        ("latest", "Last seen first"),
+    ];
+    let mut choices = Choice::kinds(&frame, problems::providers(conn).await?);
+    choices.extend([
+        Choice::new(
+            &frame,
+            "confidence",
+            "Any confidence",
+            Confidence::ALL.iter().map(|one| (one.to_string(), one.label())),
+        ),
+        Choice::new(
+            &frame,
+            "assignee",
+            "Any assignee",
+            [("-".into(), "Unassigned".into())].into_iter().chain(assignees),
+        ),
+        Choice::new(&frame, "sort", "Most harmful first", orders.map(|(value, label)| (value.into(), label.into()))),
+    ]);
+    render(&Problems {
+        tabs: tabs(conn, &frame, &filter, &caller.name).await?,
+        choices,
+        table,
+        matching,
+        spellings: (count(conn, &suspected_spellings).await?, spellings_link),
+        controls,
+        pager: Pager::numbered(&frame, page, matching > (page * PER_PAGE) as i64),
+        frame,
+    })
+}
+
+async fn tabs(conn: &mut Conn, frame: &Frame, filter: &Filter<'_>, me: &str) -> Result<Vec<Tab>> {
+    let is_mine = filter.assignee == Some(Some(me)) && filter.standing == Some(Standing::Unresolved);
+    let assignee = if is_mine { "" } else { frame.parameter("assignee") };
+    let counts = problems::count_by_status(
+        conn,
+        &Filter { standing: None, assignee: filter.assignee.filter(|_| !is_mine), ..filter.clone() },
+    )
+    .await?;
+    let mine =
+        count(conn, &Filter { standing: Some(Standing::Unresolved), assignee: Some(Some(me)), ..filter.clone() })
+            .await?;
+    let kept = frame.kept("team prefix provider pattern cause spelling confidence q days sort");
+    let to =
+        |status, assignee| link("/problems", kept.iter().copied().chain([("status", status), ("assignee", assignee)]));
+    let tab = |label, standing: Standing, statuses: &[Status]| Tab {
+        label,
+        link: to(if standing == Standing::Unresolved { "" } else { standing.as_str() }, assignee),
+        count: counts.iter().filter(|(status, _)| statuses.contains(status)).map(|(_, count)| count).sum(),
+        is_current: !is_mine && filter.standing == Some(standing),
+    };
+    Ok(vec![
+        tab("Open", Standing::Unresolved, &[Status::Open, Status::Regressed]),
+        Tab { label: "Mine", link: to("", me), count: mine, is_current: is_mine },
+        tab("Snoozed", Standing::Snoozed, &[Status::Snoozed]),
+        tab("Accepted", Standing::Accepted, &[Status::Accepted]),
+        tab("Resolved", Standing::Resolved, &[Status::Resolved]),
+        tab("All", Standing::All, Status::ALL),
+    ])
+}
+
+pub async fn export(
+    State(app): State<App>,
+    caller: Viewer,
+    site: Site,
+    Query(selection): Query<Selection>,
+) -> Result<impl IntoResponse> {
+    let conn = &mut app.read().await?;
+    let filter = filter(conn, &caller, &selection).await?;
+    let problems = problems::list(conn, &filter, selection.sort.unwrap_or(Order::Harm), 0, MAX_EXPORTED).await?;
+    let mut sheet = csv::Writer::from_writer(Vec::new());
+    let headings = COLUMNS.map(|(heading, _)| heading.to_owned()).into_iter().chain(["url".into()]).collect();
+    let row = |problem: &Problem| {
+        COLUMNS
+            .iter()
+            .map(|(_, read)| cell(read(problem)))
+            .chain([site.link(format_args!("/problems/{}", problem.id))])
+            .collect()
+    };
+    for record in [headings].into_iter().chain(problems.iter().map(row)) {
+        sheet.write_record::<Vec<String>, _>(record).expect("rows are as long as the headings");
+    }
+    let headers = [
+        (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
+        (header::CONTENT_DISPOSITION, "attachment; filename=\"problems.csv\""),
+    ];
+    Ok((headers, sheet.into_inner().expect("writing to memory does not fail")))
+}
+
+type Column = (&'static str, fn(&Problem) -> String);
+
+const COLUMNS: [Column; 17] = [
+    ("id", |problem| problem.id.to_string()),
+    ("title", |problem| problem.title.plain()),
+    ("status", |problem| problem.status.to_string()),
+    ("assignee", |problem| problem.assignee.clone().unwrap_or_default()),
+    ("reason", |problem| problem.reason.clone().unwrap_or_default()),
+    ("harm", |problem| problem.harm().to_string()),
+    ("pattern", |problem| problem.pattern.to_string()),
+    ("cause", |problem| problem.cause.to_string()),
+    ("confidence", |problem| problem.confidence.to_string()),
+    ("provider", |problem| problem.provider.clone()),
+    ("resource_type", |problem| problem.resource_type.clone()),
+    ("attribute", |problem| problem.attribute.clone().unwrap_or_default()),
+    ("workspaces", |problem| problem.workspaces.to_string()),
+    ("findings", |problem| problem.findings.to_string()),
+    ("plans", |problem| problem.plans.to_string()),
+    ("first_seen", |problem| clock::moment(problem.first_at).to_rfc3339()),
+    ("last_seen", |problem| clock::moment(problem.last_at).to_rfc3339()),
+];
+
+/// A spreadsheet would run a cell that begins like a formula.
+fn cell(text: String) -> String {
+    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
+}

@@ -1,0 +1,102 @@
+//! What has happened to this one?
+
+use askama::{Template};
+use axum::extract::{Path, State};
+use serde::{Deserialize};
+
+use crate::server::store::runs::{Run, self};
+use crate::server::store::workspaces::{Workspace};
+use crate::server::store::{drifts, findings, resources};
+use crate::server::web::caller::{Reader};
+use crate::server::web::query::{Query};
+use crate::server::web::{App};
+use super::frame::{link};
+use super::parts::*;
+use super::run::{contents, link_up};
+use super::{Frame, Page, render};
+
+
+
+/// Each run's whole observation is read to show its one change.
+const PER_PAGE: i64 = 10;
+const MAX_DIFFERENCES: usize = 100;
+const MAX_LISTED: i64 = 25;
+
+pub fn resource_path(workspace: i64, address: &str, team: Option<&str>) -> String {
+    link(&format!("/workspaces/{workspace}/resource"), [("address", address), ("team", team.unwrap_or_default())])
+}
+
+#[derive(Template)]
+#[template(path = "resource.html")]
+struct ResourcePage {
+    frame: Frame,
+    workspace: Workspace,
+    address: String,
+    map: FlapMap,
+    history: Vec<(Run, Vec<PlannedChange>)>,
+    pager: Pager,
+    drift: DriftList,
+    drift_pager: Pager,
+}
+
+#[derive(Deserialize)]
+pub struct Parameters {
+    address: String,
+    /// In the planned changes.
+    before: Option<Place>,
+    /// In the drift.
+    after: Option<Place>,
+}
+
+pub async fn show(
+    State(app): State<App>,
+    caller: Reader,
+    frame: Frame,
+    Path(id): Path<i64>,
+    Query(given): Query<Parameters>,
+) -> Page {
+    let conn = &mut app.read().await?;
+    let (workspace, address) = (caller.workspace(conn, id).await?, given.address);
+    let resource = resources::find(conn, id, &address).await?.map_or(0, |resource| resource.id);
+    let filter = runs::Filter {
+        workspace: Some(id),
+        resource: Some(resource),
+        before: given.before.map(|place| place.0),
+        ..Default::default()
+    };
+    let mut runs = runs::list(conn, &caller.scope, &filter, PER_PAGE + 1).await?;
+    let pager = Pager::after(&frame, "before", &mut runs, PER_PAGE, |run| format!("{}.{}", run.position.at, run.id));
+    let mut history = Vec::new();
+    for run in runs {
+        let (judged, observation) = contents(conn, &run).await?;
+        let own = judged.into_iter().filter(|change| change.address == address).map(|judged| {
+            let observed =
+                observation.changes.iter().find(|one| (one.address.as_str(), one.action) == (&address, judged.action));
+            PlannedChange::new(judged, observed, MAX_DIFFERENCES)
+        });
+        let mut changes: Vec<_> = own.collect();
+        link_up(conn, &frame, &run, &mut changes).await?;
+        history.push((run, changes));
+    }
+    let filter = findings::Filter { workspace: Some(id), address: Some(&address), ..Default::default() };
+    let findings = findings::worst(conn, &caller.scope, &filter, MAX_LISTED).await?;
+    let filter = drifts::Filter {
+        workspace: Some(id),
+        address: Some(&address),
+        before: given.after.map(|place| place.0),
+        ..Default::default()
+    };
+    let mut drift = drifts::list(conn, &caller.scope, &filter, MAX_LISTED + 1).await?;
+    render(&ResourcePage {
+        map: FlapMap::new(&frame, runs::recent(conn, id, 30).await?, &findings, MAX_LISTED as usize).grouped(),
+        drift_pager: Pager::after(&frame, "after", &mut drift, MAX_LISTED, |drift| {
+            format!("{}.{}", drift.began_at, drift.id)
+        }),
+        drift: DriftList::new(&frame, drift),
+        frame,
+        workspace,
+        address,
+        history,
+        pager,
+    })
+}

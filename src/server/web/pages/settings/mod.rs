@@ -1,0 +1,77 @@
+//! A person's own account here; the rest in a file each.
+
+pub mod people;
+pub mod teams;
+pub mod tokens;
+
+use askama::{Template};
+use axum::extract::{State};
+use axum::response::{Response};
+use serde::{Deserialize};
+
+use crate::server::error::{Error, Result};
+use crate::server::service::accounts::{Caller, self};
+use crate::server::store::people::{Person};
+use crate::server::store::{people as stored};
+use crate::server::web::caller::{Viewer};
+use crate::server::web::query::{Form};
+use crate::server::web::site::{Site};
+use crate::server::web::{App};
+use super::session::{Attempt, Client, self};
+use super::{Frame, Page, render};
+
+
+
+pub const TABS: [(&str, &str); 6] = [
+    ("/settings", "Your account"),
+    ("/settings/people", "People"),
+    ("/settings/teams", "Teams"),
+    ("/settings/tokens", "Tokens"),
+    ("/settings/notifications", "Notifications"),
+    ("/settings/integrations", "Integrations"),
+];
+
+#[derive(Template)]
+#[template(path = "settings/account.html")]
+struct Account {
+    frame: Frame,
+    signed_in: Caller,
+    person: Option<Person>,
+}
+
+async fn person(app: &App, caller: &Caller) -> Result<Option<Person>> {
+    let Some(id) = caller.owner.person_id else { return Ok(None) };
+    Ok(stored::get(&mut app.read().await?, id).await?)
+}
+
+pub async fn show(State(app): State<App>, Viewer(caller): Viewer, frame: Frame) -> Page {
+    render(&Account { frame, person: person(&app, &caller).await?, signed_in: caller })
+}
+
+#[derive(Deserialize)]
+pub struct Passwords {
+    current: String,
+    new: String,
+}
+
+pub async fn change_password(
+    State(app): State<App>,
+    caller: Viewer,
+    site: Site,
+    client: Client,
+    Form(given): Form<Passwords>,
+) -> Result<Response> {
+    let no_account =
+        || Error::Invalid("This session is a token's, and has no password. Invite yourself under People.".into());
+    let person = person(&app, &caller).await?.ok_or_else(no_account)?;
+    let attempt = Attempt::begin(&app, &client, Some(&person.email)).await?;
+    if !access::verify_password(Some(&person), given.current).await {
+        return Err(Error::Invalid("The current password is wrong, so nothing was changed. Try again.".into()));
+    }
+    attempt.succeeded(&app).await?;
+    let hash = access::hash_password(given.new).await?;
+    let mut conn = app.write().await?;
+    access::replace_password(&mut conn, person.id, &hash).await?;
+    conn.commit().await?;
+    session::open(&app, &site, &caller.owner, Some("/settings?changed=password")).await
+}

@@ -1,0 +1,62 @@
+use askama::{Template};
+use axum::extract::{Path, State};
+use axum::response::{Redirect};
+
+use crate::analysis::vocabulary::{Role};
+use crate::server::error::{Result};
+use crate::server::service::accounts::{PersonChange};
+use crate::server::service::{teams};
+use crate::server::store::people::{Person, self};
+use crate::server::web::api::accounts::{Invitation};
+use crate::server::web::caller::{Administrator};
+use crate::server::web::pages::{Frame, Page, render};
+use crate::server::web::query::{Form};
+use crate::server::web::site::{Site};
+use crate::server::web::{App};
+
+
+
+const ROLES: [Role; 3] = [Role::Viewer, Role::Member, Role::Administrator];
+
+#[derive(Template)]
+#[template(path = "settings/people.html")]
+struct People {
+    frame: Frame,
+    people: Vec<Person>,
+    /// A link that has just been made, and whom it is for.
+    made: Option<(Person, String)>,
+}
+
+async fn page(app: &App, frame: Frame, made: Option<(Person, String)>) -> Page {
+    render(&People { frame, people: people::all(&mut app.read().await?).await?, made })
+}
+
+pub async fn list(State(app): State<App>, _: Administrator, frame: Frame) -> Page {
+    page(&app, frame, None).await
+}
+
+pub async fn invite(
+    State(app): State<App>,
+    _: Administrator,
+    frame: Frame,
+    site: Site,
+    Form(new): Form<Invitation>,
+) -> Page {
+    let (person, link) = managing::invite(&app, &new.email, new.name.as_deref(), new.role).await?;
+    page(&app, frame, Some((person, site.link(link)))).await
+}
+
+pub async fn new_link(State(app): State<App>, _: Administrator, frame: Frame, site: Site, Path(id): Path<i64>) -> Page {
+    let (person, link) = managing::new_link(&app, id).await?;
+    page(&app, frame, Some((person, site.link(link)))).await
+}
+
+pub async fn change(
+    State(app): State<App>,
+    _: Administrator,
+    Path(id): Path<i64>,
+    Form(change): Form<PersonChange>,
+) -> Result<Redirect> {
+    managing::change_person(&app, id, change).await?;
+    Ok(Redirect::to("/settings/people"))
+}

@@ -1,0 +1,208 @@
+//! The controls with which people decide, and what they post. The list, a problem and a review share them.
+
+use std::collections::{BTreeSet};
+
+use askama::{Template};
+use axum::extract::{Path, State};
+use axum::response::{Redirect};
+use serde::{Deserialize};
+
+use crate::analysis::classify::{DAY};
+use crate::analysis::triage::{Status};
+use crate::server::error::{Error, Result};
+use crate::server::service::accounts::{Caller};
+use crate::server::service::summary::{Selection};
+use crate::server::service::triage::{Decision, MAX_TARGETS};
+use crate::server::store::problems::{Order, Problem, acceptances, self};
+use crate::server::store::{Conn, findings, people, teams};
+use crate::server::web::caller::{Member};
+use crate::server::web::query::{Form, Query};
+use crate::server::web::{App};
+use crate::{clock};
+use super::parts::{Coverage, Place, piece};
+use super::session::{back_to};
+use super::{Frame, problems as list};
+
+
+
+
+/// A problem that reaches more workspaces than this is accepted for some of them through the API.
+const MAX_WORKSPACES: usize = 200;
+/// The most findings that the accept form describes.
+const MAX_DESCRIBED: i64 = 200;
+const USUAL_SNOOZE: i64 = 14 * DAY;
+
+#[derive(Template)]
+#[template(path = "parts/triage.html")]
+pub struct Controls {
+    pub assignees: Vec<String>,
+    /// `None` where rows are ticked instead.
+    problem: Option<Problem>,
+    coverage: Option<Coverage>,
+    /// Each name, and whether it starts ticked.
+    workspaces: Vec<(String, bool)>,
+    pub back: String,
+    /// Where a decision leads, if not back.
+    pub onward: Option<String>,
+}
+
+piece!(Controls);
+
+pub async fn assignees(conn: &mut Conn, caller: &Caller) -> Result<Vec<String>> {
+    let people = people::all(conn).await?.into_iter().filter(|person| !person.disabled).map(|person| person.name);
+    let teams = teams::all(conn).await?.into_iter().map(|team| team.name);
+    Ok(people.chain(teams).chain([caller.name.clone()]).collect::<BTreeSet<_>>().into_iter().collect())
+}
+
+impl Controls {
+    pub fn for_many(assignees: Vec<String>, frame: &Frame) -> Self {
+        Self { assignees, problem: None, coverage: None, workspaces: Vec::new(), back: frame.here(), onward: None }
+    }
+
+    pub async fn for_one(conn: &mut Conn, caller: &Caller, frame: &Frame, problem: &Problem) -> Result<Self> {
+        let mut reached = acceptances::workspaces(conn, problem.id, clock::now()).await?;
+        if !(2..=MAX_WORKSPACES).contains(&reached.len()) {
+            reached.clear();
+        }
+        // A team that accepts a problem means its own workspaces, and leaves others' decisions standing.
+        let own = caller.narrowed(conn, frame.team(), None).await?;
+        let ticked = |(_, name, is_accepted): (i64, String, bool)| {
+            let is_ticked = is_accepted || own.includes(&name);
+            (name, is_ticked)
+        };
+        let workspaces = reached.into_iter().map(ticked).collect();
+        let filter = findings::Filter { problem: Some(problem.id), ..findings::Filter::default() };
+        let worst = findings::worst(conn, &caller.scope, &filter, MAX_DESCRIBED).await?;
+        let unread = problem.findings - worst.len() as i64;
+        let coverage = Some(Coverage::of(&Vec::from_iter(worst.iter().map(|one| &*one.finding)), unread));
+        Ok(Self {
+            problem: Some(problem.clone()),
+            coverage,
+            workspaces,
+            ..Self::for_many(assignees(conn, caller).await?, frame)
+        })
+    }
+
+    fn offers(&self, status: Status) -> bool {
+        let is_there =
+            |problem: &Problem| problem.status == status || (status == Status::Open && problem.status.is_open());
+        !self.problem.as_ref().is_some_and(is_there)
+    }
+
+    fn tomorrow() -> chrono::NaiveDate {
+        clock::moment(clock::now() + DAY).date_naive()
+    }
+
+    fn usual_snooze() -> chrono::NaiveDate {
+        clock::moment(clock::now() + USUAL_SNOOZE).date_naive()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Button {
+    Assign,
+    Take,
+    Accept,
+    Snooze,
+    Resolve,
+    Reopen,
+    Note,
+}
+
+/// All the fields are sent, whichever button was pressed.
+#[derive(Deserialize)]
+pub struct Posted {
+    button: Button,
+    assignee: Option<String>,
+    reason: Option<String>,
+    until: Option<String>,
+    snooze_reason: Option<String>,
+    snooze_until: Option<String>,
+    /// The form offered a choice of workspaces.
+    #[serde(default)]
+    chooses: bool,
+    #[serde(default)]
+    workspace: Vec<String>,
+    note: Option<String>,
+    version: Option<i64>,
+    terms_version: Option<i64>,
+    /// The ticked rows, each as its id and its version.
+    #[serde(default)]
+    problem: Vec<Place>,
+    /// Every problem that the URL's filters match is meant, and this is how many the person saw.
+    all: Option<usize>,
+    back: Option<String>,
+    onward: Option<String>,
+}
+
+impl Posted {
+    fn decision(&self, caller: &Caller) -> Result<Decision> {
+        let date = |text: &Option<String>| text.as_deref().map(|text| clock::parse("until", text)).transpose();
+        let noted = Decision { note: self.note.clone(), ..Decision::default() };
+        Ok(match self.button {
+            Button::Note if self.note.is_none() => {
+                return Err(Error::Invalid("The note is empty. Write something first.".into()));
+            }
+            Button::Note => noted,
+            Button::Assign => Decision { assignee: Some(self.assignee.clone()), ..noted },
+            Button::Take => Decision { assignee: Some(Some(caller.name.clone())), ..noted },
+            Button::Resolve => Decision { status: Some(Status::Resolved), ..noted },
+            Button::Reopen => Decision { status: Some(Status::Open), ..noted },
+            Button::Snooze => Decision {
+                status: Some(Status::Snoozed),
+                reason: self.snooze_reason.clone(),
+                until: date(&self.snooze_until)?,
+                ..noted
+            },
+            Button::Accept => Decision {
+                status: Some(Status::Accepted),
+                reason: self.reason.clone(),
+                until: date(&self.until)?,
+                terms_version: self.terms_version,
+                workspaces: self.chooses.then(|| self.workspace.clone()),
+                ..noted
+            },
+        })
+    }
+
+    async fn carry_out(&self, app: &App, caller: &Caller, targets: &[(i64, Option<i64>)]) -> Result<Redirect> {
+        app.ingest.decide(targets, &self.decision(caller)?, &caller.name).await?;
+        let onward = self.onward.as_deref().filter(|_| self.button != Button::Note);
+        Ok(back_to(onward.or(self.back.as_deref()), "/problems"))
+    }
+}
+
+pub async fn decide_one(
+    State(app): State<App>,
+    caller: Member,
+    Path(id): Path<i64>,
+    Form(posted): Form<Posted>,
+) -> Result<Redirect> {
+    posted.carry_out(&app, &caller, &[(id, posted.version)]).await
+}
+
+pub async fn decide_many(
+    State(app): State<App>,
+    caller: Member,
+    Query(selection): Query<Selection>,
+    Form(posted): Form<Posted>,
+) -> Result<Redirect> {
+    let mut targets: Vec<_> = posted.problem.iter().map(|Place((id, version))| (*id, Some(*version))).collect();
+    if let Some(seen) = posted.all {
+        let conn = &mut app.read().await?;
+        let filter = list::filter(conn, &caller, &selection).await?;
+        let matching = problems::list(conn, &filter, Order::Harm, 0, MAX_TARGETS as i64 + 1).await?;
+        if matching.len() != seen.min(MAX_TARGETS + 1) {
+            return Err(Error::Conflict(
+                "The list changed after you loaded it. Nothing was saved. Look at it again, then decide.".into(),
+            ));
+        }
+        let version = |id| targets.iter().find(|(ticked, _)| *ticked == id).and_then(|(_, version)| *version);
+        targets = matching.iter().map(|problem| (problem.id, version(problem.id))).collect();
+    }
+    if targets.is_empty() {
+        return Err(Error::Invalid("No problem is ticked. Tick at least one.".into()));
+    }
+    posted.carry_out(&app, &caller, &targets).await
+}

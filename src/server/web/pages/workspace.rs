@@ -1,0 +1,176 @@
+//! What has happened here?
+
+use askama::{Template};
+use axum::extract::{Path, State};
+use axum::response::{Redirect};
+use serde::{Deserialize};
+
+use crate::analysis::classify::{JudgedChange};
+use crate::analysis::vocabulary::{ApplyStatus, Class};
+use crate::server::error::{Error, Result};
+use crate::server::service::{WorkspaceChange};
+use crate::server::store::problems::{Order, Standing, self};
+use crate::server::store::runs::{Run, Wanted, self};
+use crate::server::store::workspaces::{Workspace};
+use crate::server::store::{Conn, blobs, drifts, findings};
+use crate::server::web::caller::{Administrator, Reader};
+use crate::server::web::query::{Form, Query};
+use crate::server::web::site::{Site};
+use crate::server::web::{App};
+use super::parts::*;
+use super::{Frame, Page, render, resource_path};
+
+
+
+const MAX_FINDINGS: i64 = 500;
+const MAX_ROWS: usize = 40;
+const MAX_LISTED: usize = 10;
+const RUNS_PER_PAGE: i64 = 15;
+
+#[derive(Template)]
+#[template(path = "workspace.html")]
+struct WorkspacePage {
+    frame: Frame,
+    site: Site,
+    workspace: Workspace,
+    lengths: Tabs,
+    map: FlapMap,
+    trend: Chart,
+    last_clean: Option<Run>,
+    problems: ProblemTable,
+    /// Each with the link to its resource.
+    waiting: Vec<(JudgedChange, String)>,
+    more_waiting: usize,
+    drift: DriftList,
+    runs: Vec<Run>,
+    pager: Pager,
+}
+
+#[derive(Deserialize)]
+pub struct Parameters {
+    runs: Option<i64>,
+    before: Option<Place>,
+}
+
+pub async fn show(
+    State(app): State<App>,
+    caller: Reader,
+    frame: Frame,
+    site: Site,
+    Path(id): Path<i64>,
+    Query(given): Query<Parameters>,
+) -> Page {
+    let conn = &mut app.read().await?;
+    let workspace = caller.workspace(conn, id).await?;
+    let length = given.runs.unwrap_or(30).clamp(1, 120);
+    let findings = findings::worst(
+        conn,
+        &caller.scope,
+        &findings::Filter { workspace: Some(id), ..Default::default() },
+        MAX_FINDINGS,
+    )
+    .await?;
+    let map = FlapMap::new(&frame, runs::recent(conn, id, length).await?, &findings, MAX_ROWS).grouped();
+
+    // A problem spans the fleet, of which a CI token may know nothing.
+    let filter = problems::Filter { workspace: Some(id), standing: Some(Standing::Unresolved), ..Default::default() };
+    let problems = if frame.sees_fleet() {
+        problems::list(conn, &filter, Order::Harm, 0, MAX_LISTED as i64).await?
+    } else {
+        Vec::new()
+    };
+    let waiting = waiting(conn, map.runs.last()).await?;
+    let with_link = |change: &JudgedChange| (change.clone(), resource_path(id, &change.address, frame.team()));
+
+    let mut drift =
+        drifts::list(conn, &caller.scope, &drifts::Filter { workspace: Some(id), ..Default::default() }, 100).await?;
+    drift.retain(|drift| {
+        !findings.iter().any(|one| one.finding.address == drift.what.address && drift.what.touches(&one.finding.path))
+    });
+    drift.truncate(MAX_LISTED);
+
+    let filter = runs::Filter { workspace: Some(id), before: given.before.map(|place| place.0), ..Default::default() };
+    let mut runs = runs::list(conn, &caller.scope, &filter, RUNS_PER_PAGE + 1).await?;
+    render(&WorkspacePage {
+        lengths: Tabs::new(
+            &frame,
+            "runs",
+            &length.to_string(),
+            &[("30", "30 runs"), ("60", "60 runs"), ("120", "120 runs")],
+        ),
+        trend: Chart::steps(
+            "Findings in each plan",
+            "Plan of (UTC)",
+            map.days.clone(),
+            Series::new("Findings", "accent", map.counts.clone()),
+        ),
+        last_clean: runs::latest(conn, id, Wanted::Clean).await?,
+        problems: ProblemTable::load(conn, &frame, &caller.scope.clone().narrowed([workspace.name.clone()]), problems)
+            .await?,
+        more_waiting: waiting.len().saturating_sub(MAX_LISTED),
+        waiting: waiting.iter().take(MAX_LISTED).map(with_link).collect(),
+        drift: DriftList::new(&frame, drift),
+        pager: Pager::after(&frame, "before", &mut runs, RUNS_PER_PAGE, |run| {
+            format!("{}.{}", run.position.at, run.id)
+        })
+        .at("runs"),
+        frame,
+        site,
+        workspace,
+        map,
+        runs,
+    })
+}
+
+/// The real changes of the last plan, unless it has been applied.
+async fn waiting(conn: &mut Conn, last: Option<&Run>) -> Result<Vec<JudgedChange>> {
+    let Some(run) = last.filter(|run| run.applied() != Some(ApplyStatus::Ok)) else {
+        return Ok(Vec::new());
+    };
+    let changes: Vec<JudgedChange> = blobs::get(conn, run.changes_blob).await?;
+    Ok(changes.into_iter().filter(|change| change.class == Class::Real && change.findings.is_empty()).collect())
+}
+
+#[derive(Deserialize)]
+pub struct Posted {
+    name: String,
+    repository: Option<String>,
+    #[serde(default)]
+    archived: bool,
+}
+
+pub async fn change(
+    State(app): State<App>,
+    _: Administrator,
+    Path(id): Path<i64>,
+    Form(posted): Form<Posted>,
+) -> Result<Redirect> {
+    let change = WorkspaceChange {
+        name: Some(posted.name),
+        repository: Some(posted.repository),
+        archived: Some(posted.archived),
+    };
+    app.ingest.change_workspace(id, change).await?;
+    Ok(Redirect::to(&format!("/workspaces/{id}")))
+}
+
+#[derive(Deserialize)]
+pub struct Confirmation {
+    name: Option<String>,
+}
+
+pub async fn delete(
+    State(app): State<App>,
+    caller: Administrator,
+    Path(id): Path<i64>,
+    Form(typed): Form<Confirmation>,
+) -> Result<Redirect> {
+    let workspace = caller.workspace(&mut app.read().await?, id).await?;
+    if typed.name.as_deref().map(str::trim) != Some(&workspace.name) {
+        return Err(Error::Invalid(
+            "That is not the workspace's name, so nothing was deleted. Type it as it is shown.".into(),
+        ));
+    }
+    app.ingest.delete_workspace(id).await?;
+    Ok(Redirect::to("/workspaces"))
+}
