@@ -31,5 +31,5 @@ call 'api/v1/plans?workspace=zones' --data-binary "@$recording/02.plan.json" | g
 call 'api/v1/applies?workspace=zones' --data-binary "@$recording/02.apply.txt" >/dev/null
 call 'api/v1/plans?workspace=zones&at='"$(date -u +%FT%TZ)" --data-binary "@$recording/03.plan.json" | grep '"verdict":"noise"' >/dev/null
 call problems/1 | grep zone_overlapping_migrated >/dev/null
-call static/htmx.min.js >/dev/null
+call static/vendor/htmx.min.js >/dev/null
 echo "The installed binary does the main job."

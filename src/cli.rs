@@ -1,19 +1,20 @@
 //! The command line. A file or a folder for each command.
 
-use std::process::{ExitCode};
+use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use crate::client::{exec, explain, fix, import, push, report};
+use crate::client::{exec, explain, fix, import, push};
+#[cfg(feature = "server")]
 use crate::server::commands::{accounts, backup, reclassify, rotate_key, serve};
-
-
+use crate::terminal;
 
 /// Finds the changes in Terraform and OpenTofu plans that nobody made, and says how to stop them.
 #[derive(Parser)]
 #[command(name = "driftline", version)]
 enum Command {
     /// Run the server
+    #[cfg(feature = "server")]
     Serve(Box<serve::Args>),
     /// Classify plans and logs, in order, with no server
     Explain(explain::Args),
@@ -26,18 +27,24 @@ enum Command {
     /// Show or make the edits that stop a workspace's findings
     Fix(fix::Args),
     /// Make, list and revoke tokens, on the server
+    #[cfg(feature = "server")]
     #[command(subcommand)]
     Token(accounts::TokenCommand),
     /// Print a link that lets an administrator back in, on the server
+    #[cfg(feature = "server")]
     RestoreAdmin(accounts::RestoreArgs),
     /// Rebuild all findings from the stored runs, on the server
+    #[cfg(feature = "server")]
     Reclassify(reclassify::Args),
     /// Copy the whole database into one file, while it is in use
+    #[cfg(feature = "server")]
     #[command(visible_alias = "dump")]
     Backup(backup::Args),
     /// Fill an empty SQLite or Postgres database from a backup of either
+    #[cfg(feature = "server")]
     Restore(backup::Args),
     /// Move the database to a new DRIFTLINE_SECRET_KEY, with the servers stopped
+    #[cfg(feature = "server")]
     RotateKey(rotate_key::Args),
     /// Print a shell's completions
     Completions { shell: clap_complete::Shell },
@@ -47,22 +54,29 @@ impl Command {
     async fn run(self) -> anyhow::Result<ExitCode> {
         let done = |()| ExitCode::SUCCESS;
         match self {
+            #[cfg(feature = "server")]
             Self::Serve(args) => serve::run(*args).await.map(done),
             Self::Explain(args) => explain::run(&args).map(done),
             Self::Push(args) => push::run(args).await,
             Self::Exec(args) => exec::run(args).await,
             Self::Import(args) => import::run(args).await,
             Self::Fix(args) => fix::run(args).await,
+            #[cfg(feature = "server")]
             Self::Token(command) => accounts::token(command).await.map(done),
+            #[cfg(feature = "server")]
             Self::RestoreAdmin(args) => accounts::restore(args).await.map(done),
+            #[cfg(feature = "server")]
             Self::Reclassify(args) => reclassify::run(args).await.map(done),
+            #[cfg(feature = "server")]
             Self::Backup(args) => backup::backup(args).await.map(done),
+            #[cfg(feature = "server")]
             Self::Restore(args) => backup::restore(args).await.map(done),
+            #[cfg(feature = "server")]
             Self::RotateKey(args) => rotate_key::run(args).await.map(done),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "driftline", &mut script);
-                report::print(&String::from_utf8_lossy(&script)).map(done)
+                terminal::print(&String::from_utf8_lossy(&script)).map(done)
             }
         }
     }

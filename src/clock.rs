@@ -2,9 +2,10 @@
 
 use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 
-use crate::server::error::{Error, Result};
-
-
+/// Holds the name of the parameter.
+#[derive(Debug, thiserror::Error)]
+#[error("`{0}` is not a time. Write it as 2026-03-02T04:00:11Z.")]
+pub struct NotATime(&'static str);
 
 pub fn now() -> i64 {
     Utc::now().timestamp()
@@ -15,13 +16,11 @@ pub fn moment(seconds: i64) -> DateTime<Utc> {
 }
 
 /// Reads RFC 3339, or a date, which stands for its start in UTC.
-pub fn parse(name: &str, text: &str) -> Result<i64> {
+pub fn parse(name: &'static str, text: &str) -> Result<i64, NotATime> {
     // A `+` that was not encoded arrives as a blank.
     let zoned = crate::analysis::text::regex!(r" (\d\d:\d\d)$").replace(text.trim(), "+$1");
     let date =
         || NaiveDate::parse_from_str(&zoned, "%F").ok().map(|date| date.and_time(NaiveTime::MIN).and_utc().timestamp());
     let seconds = DateTime::parse_from_rfc3339(&zoned).ok().map(|moment| moment.timestamp()).or_else(date);
-    seconds
-        .filter(|seconds| *seconds >= 0)
-        .ok_or_else(|| Error::Invalid(format!("`{name}` is not a time. Write it as 2026-03-02T04:00:11Z.")))
+    seconds.filter(|seconds| *seconds >= 0).ok_or(NotATime(name))
 }

@@ -32,8 +32,32 @@ jobs:
           name: ${{ matrix.target }}
           path: driftline-*.tar.gz
 
+  client:
+    strategy:
+      matrix:
+        include:
+          - { runner: ubuntu-24.04, target: x86_64-unknown-linux-musl }
+          - { runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl }
+    runs-on: ${{ matrix.runner }}
+    env:
+      TARGET: ${{ matrix.target }}
+      TARGET_CC: musl-gcc
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: sudo apt-get update && sudo apt-get install --yes musl-tools
+      - run: rustup toolchain install 1.95 --profile minimal --target "$TARGET"
+      - run: cargo +1.95 build --release --locked --no-default-features --target "$TARGET"
+      # It is not packed, so that a job can download and run it.
+      - run: cp "target/$TARGET/release/driftline" "driftline-client-$TARGET"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: client-${{ matrix.target }}
+          path: driftline-client-*
+
   publish:
-    needs: build
+    needs: [build, client]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
@@ -41,7 +65,7 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           merge-multiple: true
-      - run: sha256sum driftline-*.tar.gz > SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes driftline-*.tar.gz SHA256SUMS
+      - run: sha256sum driftline-* > SHA256SUMS
+      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes driftline-* SHA256SUMS
         env:
           GH_TOKEN: ${{ github.token }}

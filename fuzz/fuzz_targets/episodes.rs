@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| driftline::fuzzing::episodes(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| driftline::fuzzing::parse_runs(bytes));

@@ -1,17 +1,15 @@
 //! The server's answers for a few files, with nothing stored.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
-use super::classify::{Acceptance, Context, Finding, History, Judged, Known, Moment, self};
-use super::input::{log};
-use super::observe::{Observation, Roster};
-use super::input::apply::{ApplyLog};
+use super::classify::{self, Acceptance, ClassifiedPlan, Context, Finding, History, Known, Moment};
+use super::input::apply::ApplyLog;
+use super::input::{self, Hint, Input};
+use super::observe::{Observation, ResourceInventory};
 use super::plan::{Document, ReadError};
-use super::redact::{Key, Redacted, Traces, self};
-use super::vocabulary::{ApplyStatus};
-use super::{triage};
-
-
+use super::redact::{self, Key, Redacted, SecretDigests};
+use super::triage;
+use super::vocabulary::ApplyStatus;
 
 /// The workspace of a file that names no Terragrunt unit or Atlantis project.
 const UNNAMED: &str = "";
@@ -25,11 +23,11 @@ pub struct Run {
     pub workspace: String,
     pub at: i64,
     pub observation: Redacted<Observation>,
-    pub judged: Judged,
+    pub judged: ClassifiedPlan,
     pub apply_status: Option<ApplyStatus>,
     context: Context,
     /// Kept while it is speculative, for it joins the history when it is applied.
-    waiting: Option<Redacted<Roster>>,
+    waiting: Option<Redacted<ResourceInventory>>,
 }
 
 /// A finding, with the id by which the runs' changes name it.
@@ -50,7 +48,7 @@ pub enum Error {
 #[derive(Clone, Default)]
 struct Workspace {
     history: History,
-    traces: Option<Redacted<Traces>>,
+    secret_digests: Option<Redacted<SecretDigests>>,
     /// Withdrawn ones too, so that one that returns keeps its id.
     findings: Vec<(i64, Finding, bool)>,
     /// By the key that groups findings into a problem.
@@ -84,12 +82,14 @@ impl Explanation {
 
     /// Reads every plan and apply in a file.
     pub fn add_file(&mut self, name: &str, bytes: &[u8], limit: usize) -> Result<(), Error> {
-        for episode in log::in_file(bytes, limit)? {
-            let workspace = episode.unit.as_deref().unwrap_or(UNNAMED);
-            if let Some(json) = episode.plan {
-                self.add_plan(name, workspace, &json?, episode.at.map(|at| at.timestamp()), Context::default())?;
+        let bytes = input::unpack(bytes, limit)?;
+        let hint = if self.runs.is_empty() { Hint::Plan } else { Hint::of_name(name) };
+        for run in Input::new(&bytes).runs(hint)? {
+            let workspace = run.unit.as_deref().unwrap_or(UNNAMED);
+            if let Some(json) = run.plan {
+                self.add_plan(name, workspace, &json?, run.at.map(|at| at.timestamp()), Context::default())?;
             }
-            if let Some(applied) = episode.apply.filter(|applied| !applied.log.cancelled) {
+            if let Some(applied) = run.apply.filter(|applied| !applied.log.cancelled) {
                 let status = applied.log.status().unwrap_or(ApplyStatus::Failed);
                 self.add_apply(workspace, status, applied.log)?;
             }
@@ -143,16 +143,16 @@ impl Explanation {
     ) -> Result<(), ReadError> {
         let document = Document::parse(json)?;
         let workspace = self.workspaces.entry(name.into()).or_default();
-        let (document, traces) =
-            redact::plan(document, &self.key, workspace.traces.as_deref().unwrap_or(&Traces::default()));
-        workspace.traces = Some(traces);
-        let (observation, roster) = (document.derive(Observation::of), document.derive(Roster::of));
+        let (document, secret_digests) =
+            redact::plan(document, &self.key, workspace.secret_digests.as_deref().unwrap_or(&SecretDigests::default()));
+        workspace.secret_digests = Some(secret_digests);
+        let (observation, inventory) = (document.derive(Observation::of), document.derive(ResourceInventory::of));
         // The order that was given holds, whatever the files say of their times.
         let last = self.runs.last().map(|run| run.at);
         let at =
             at.or(document.timestamp().map(|at| at.timestamp())).or(last).unwrap_or(self.now).max(last.unwrap_or(0));
         let moment = Moment { run: self.runs.len() as i64 + 1, at };
-        let run = classify::Run { moment, context: &context, observation: &observation, roster: &roster };
+        let run = classify::Run { moment, context: &context, observation: &observation, inventory: &inventory };
         let (readings, _) =
             if is_speculative { workspace.history.clone().plan(&run) } else { workspace.history.plan(&run) };
         self.conclude(name);
@@ -171,7 +171,7 @@ impl Explanation {
             judged,
             apply_status: None,
             context,
-            waiting: is_speculative.then_some(roster),
+            waiting: is_speculative.then_some(inventory),
         });
         Ok(())
     }
@@ -184,12 +184,16 @@ impl Explanation {
         }
         run.apply_status = Some(status);
         let workspace = self.workspaces.entry(name.into()).or_default();
-        let log = redact::log(log, &self.key, workspace.traces.as_deref().unwrap_or(&Traces::default()));
+        let log = redact::log(log, &self.key, workspace.secret_digests.as_deref().unwrap_or(&SecretDigests::default()));
         let moment = Moment { run: run.id, at: run.at };
-        let of =
-            classify::Run { moment, context: &run.context, observation: &run.observation, roster: &Roster::default() };
-        if let Some(roster) = &run.waiting.take() {
-            workspace.history.plan(&classify::Run { roster, ..of });
+        let of = classify::Run {
+            moment,
+            context: &run.context,
+            observation: &run.observation,
+            inventory: &ResourceInventory::default(),
+        };
+        if let Some(inventory) = &run.waiting.take() {
+            workspace.history.plan(&classify::Run { inventory, ..of });
         }
         workspace.history.apply(&classify::Apply { of, at: run.at, status, log: &log });
         Ok(())

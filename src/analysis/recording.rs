@@ -1,28 +1,10 @@
 //! Plans and applies that were recorded with a real Terraform. The demo and the tests share them.
 
-use std::borrow::{Cow};
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
-use serde::{Deserialize};
+use serde::Deserialize;
 
 use super::vocabulary::{ApplyStatus, Mode};
-
-
-
-
-#[derive(rust_embed::Embed)]
-#[folder = "tests/histories"]
-#[include = "*/history.json"]
-#[include = "*/*.plan.json"]
-#[include = "*/*.apply.*"]
-// Its made-up keys would alarm whoever scans the binary.
-#[exclude = "aws-secrets/*"]
-#[exclude = "mixed/*"]
-struct Bundled;
-
-pub fn bundled(recording: &str, file: &str) -> Option<Cow<'static, [u8]>> {
-    Bundled::get(&format!("{recording}/{file}")).map(|file| file.data)
-}
 
 /// A `history.json`.
 #[derive(Clone, Debug, Deserialize)]

@@ -1,19 +1,16 @@
 //! What the unit tests share.
 
-use std::path::{PathBuf};
+use std::path::PathBuf;
 
 use proptest::test_runner::{Config, RngSeed};
 
-use super::classify::{Context};
-use super::explain::{Explanation};
-use super::input::{plan_json};
-use super::input::apply::{ApplyLog};
+use super::classify::Context;
+use super::explain::Explanation;
+use super::input::apply::ApplyLog;
+use super::input::plan_json;
 use super::recording::{Recording, Step};
-use super::redact::{Key};
-use super::vocabulary::{Confidence};
-
-
-
+use super::redact::Key;
+use super::vocabulary::Confidence;
 
 /// The same cases in every run.
 pub fn seeded() -> Config {

@@ -1,7 +1,6 @@
 //! Small helpers for sentences.
 
-use std::borrow::{Cow};
-
+use std::borrow::Cow;
 
 pub fn capitalised(text: &str) -> String {
     let mut letters = text.chars();

@@ -1,14 +1,15 @@
 //! The words that the code, the API, the pages and the manual share.
 
 /// Declares an enum whose variants are written in snake case everywhere outside Rust.
-macro_rules! words {
+macro_rules! string_enum {
     ($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $variant:ident $(= $word:literal)?),+ $(,)? }) => {
         $(#[$doc])*
         #[derive(
             Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash,
-            serde::Serialize, serde::Deserialize, utoipa::ToSchema,
+            serde::Serialize, serde::Deserialize,
             strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray,
         )]
+        #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
         #[serde(rename_all = "snake_case")]
         #[strum(serialize_all = "snake_case")]
         pub enum $name {
@@ -38,14 +39,14 @@ macro_rules! words {
         }
     };
 }
-pub(crate) use words;
+pub(crate) use string_enum;
 
-words! {
+string_enum! {
     /// How a finding behaves over time.
     Pattern { Phantom, Oscillating, SideEffect, Perpetual, Recurring }
 }
 
-words! {
+string_enum! {
     /// Why a finding happens. Listed from the most harmless to the least.
     Cause {
         DocumentFormat,
@@ -116,12 +117,12 @@ impl Cause {
     }
 }
 
-words! {
+string_enum! {
     /// Whether the history proves a finding.
     Confidence { Suspected, Confirmed }
 }
 
-words! {
+string_enum! {
     /// What a workaround does to the configuration.
     FixKind {
         MatchRemote,
@@ -134,12 +135,12 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// Whether one planned change matters.
     Class { Hazard, Real, Noise }
 }
 
-words! {
+string_enum! {
     /// Why a difference is in a plan. A change has the first of these that one of its attributes has.
     #[derive(Default)]
     ChangeOrigin {
@@ -157,12 +158,12 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// Whether a plan matters: the first of these that fits.
     Verdict { Hazard, Errored, Changes, Noise, Clean }
 }
 
-words! {
+string_enum! {
     /// The options a plan was made with.
     Mode { Normal, Targeted, RefreshOnly = "refresh-only", NoRefresh = "no-refresh", Destroy }
 }
@@ -174,7 +175,7 @@ impl Mode {
     }
 }
 
-words! {
+string_enum! {
     /// What a plan does to one address.
     Action {
         Create,
@@ -197,17 +198,17 @@ impl Action {
     }
 }
 
-words! {
+string_enum! {
     /// How an apply ended.
     ApplyStatus { Ok, Failed }
 }
 
-words! {
+string_enum! {
     /// The worst that a finding does. Listed from the least harm to the most.
     Harm { Cosmetic, Unsettled, BreaksApplies, UndoesAnApply, Destroys }
 }
 
-words! {
+string_enum! {
     /// What a person or a token may do. `ci` is for tokens alone: it posts to and reads the
     /// workspaces under one prefix.
     Role { Ci, Viewer, Member, Administrator }

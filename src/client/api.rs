@@ -1,19 +1,19 @@
 //! The server, as the client commands reach it.
 
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::{Context};
-use reqwest::{Method, RequestBuilder, StatusCode, header};
-use serde::de::{DeserializeOwned};
-use url::{Url};
+use anyhow::Context;
+use backon::{ExponentialBuilder, Retryable};
+use reqwest::{Method, RequestBuilder, StatusCode};
+use serde::de::DeserializeOwned;
+use url::Url;
 
-use crate::analysis::text::{printable};
-use crate::server::web::api::{List};
+use crate::analysis::text::printable;
+use crate::retry_after;
+use crate::wire::List;
 
-
-
-
-const TRIES: u32 = 5;
+const RETRIES: usize = 4;
+const FIRST_WAIT: Duration = Duration::from_millis(250);
 
 #[derive(Clone, clap::Args)]
 pub struct ServerArgs {
@@ -93,23 +93,16 @@ impl Client {
 
     /// Sends a request that is safe to repeat, and repeats it while the server is away or busy.
     pub async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<(StatusCode, T), Error> {
-        let (deadline, mut tries) = (Instant::now() + self.timeout, 0);
+        let deadline = Instant::now() + self.timeout;
         let time_left = || deadline.saturating_duration_since(Instant::now());
-        loop {
-            tries += 1;
-            let (error, asked) =
-                match attempt(request.try_clone().expect("the body is in memory").timeout(time_left())).await {
-                    Ok(answer) => return Ok(answer),
-                    Err(failure) => failure,
-                };
-            let wait = asked.unwrap_or(Duration::from_millis(125 << tries.min(TRIES)));
-            // A server that says when to come back is alive, so only the deadline ends those tries.
-            let may_retry = (tries < TRIES || asked.is_some_and(|wait| !wait.is_zero())) && wait < time_left();
-            if !may_retry || !matches!(error, Error::Unreachable(_)) {
-                return Err(error);
-            }
-            tokio::time::sleep(wait).await;
-        }
+        let backoff = ExponentialBuilder::new().with_min_delay(FIRST_WAIT).with_max_times(RETRIES);
+        // A server that says when to come back is alive, so only the deadline ends those tries.
+        let wait = |(_, asked): &Failure, backoff: Option<Duration>| {
+            asked.filter(|wait| !wait.is_zero() || backoff.is_some()).or(backoff).filter(|wait| *wait < time_left())
+        };
+        let send = || attempt(request.try_clone().expect("the body is in memory").timeout(time_left()));
+        let retried = send.retry(backoff).when(|(error, _)| matches!(error, Error::Unreachable(_))).adjust(wait);
+        retried.await.map_err(|(error, _)| error)
     }
 
     /// Every page of a list.
@@ -127,14 +120,16 @@ impl Client {
     }
 }
 
-/// A failure comes with how long the server asked to be left alone.
-async fn attempt<T: DeserializeOwned>(request: RequestBuilder) -> Result<(StatusCode, T), (Error, Option<Duration>)> {
+/// An error, and how long the server asked the client to wait.
+type Failure = (Error, Option<Duration>);
+
+async fn attempt<T: DeserializeOwned>(request: RequestBuilder) -> Result<(StatusCode, T), Failure> {
     let away = |error: reqwest::Error| {
         (Error::Unreachable(anyhow::Error::from(error.without_url()).root_cause().to_string()), None)
     };
     let response = request.send().await.map_err(away)?;
     let status = response.status();
-    let asked = response.headers().get(header::RETRY_AFTER).and_then(|wait| retry_after(wait.to_str().ok()?));
+    let asked = retry_after::delay(response.headers(), SystemTime::now());
     let body = response.bytes().await.map_err(away)?;
     if status.is_success() {
         return serde_json::from_slice(&body).map(|value| (status, value)).map_err(|_| (Error::Foreign, None));
@@ -145,10 +140,4 @@ async fn attempt<T: DeserializeOwned>(request: RequestBuilder) -> Result<(Status
         return Err((Error::Unreachable(format!("{}: {detail}", status.as_u16())), asked));
     }
     Err((Error::Refused { status, detail }, None))
-}
-
-/// A number of seconds, or a date.
-fn retry_after(text: &str) -> Option<Duration> {
-    let until = || Some(chrono::DateTime::parse_from_rfc2822(text).ok()?.timestamp() - crate::clock::now());
-    text.parse().ok().or_else(until).map(|seconds: i64| Duration::from_secs(seconds.max(0).unsigned_abs()))
 }

@@ -1,23 +1,19 @@
-use std::fmt::{Write as _};
-use std::io::{Read};
-use std::path::{Path, PathBuf};
+use std::fmt::Write as _;
+use std::path::PathBuf;
 
-use anyhow::{Context};
-use serde_json::{json};
+use anyhow::Context;
+use serde_json::json;
 
+use super::push::files;
+use super::report::{self, Format};
 use crate::analysis::explain::{Explanation, Numbered, Run};
-use crate::analysis::input::{DEFAULT_LIMIT};
-use crate::analysis::redact::{Key};
-use crate::analysis::remedy::{Versions};
+use crate::analysis::input::names;
+use crate::analysis::redact::Key;
+use crate::analysis::remedy::Versions;
 use crate::analysis::text::{markdown_text, printable};
-use crate::server::service::{accounts};
-use crate::server::store::{Scope};
-use crate::server::web::api::findings::{Diagnosis};
-use crate::{clock};
-use super::report::{Format, self};
-
-
-
+use crate::wire::findings::Diagnosis;
+use crate::wire::runs::Change;
+use crate::{clock, random, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,40 +26,23 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let mut explanation = Explanation::new(Key::from_secret(&access::new_secret()), clock::now());
-    for path in plans_before_their_applies(&args.files) {
-        let name = printable(&path.to_string_lossy()).into_owned();
-        let bytes = read(path).with_context(|| format!("{name} could not be read"))?;
-        explanation.add_file(&name, &bytes, DEFAULT_LIMIT).with_context(|| name.clone())?;
+    let mut explanation = Explanation::new(Key::from_secret(&random::secret()), clock::now());
+    let named = args.files.iter().map(|path| (printable(&path.to_string_lossy()).into_owned(), path));
+    for (name, path) in names::plans_before_their_applies(named.collect()) {
+        let bytes = files::read(path).with_context(|| format!("{name} could not be read"))?;
+        explanation.add_file(&name, &bytes, files::limit()).with_context(|| name.clone())?;
     }
-    let diagnose =
-        |one: Numbered| (Diagnosis::new(&one.finding, &one.workspace, &Scope::default(), &Versions::default()), one);
+    let diagnose = |one: Numbered| (Diagnosis::new(&one.finding, &one.workspace, |_| true, &Versions::default()), one);
     let findings: Vec<_> = explanation.findings().into_iter().map(diagnose).collect();
-    report::print(&match args.format {
+    terminal::print(&match args.format {
         Format::Text => text(&explanation.runs, &findings),
         Format::Json => json(&explanation.runs, &findings),
         Format::Markdown => markdown(&explanation.runs, &findings),
     })
 }
 
-fn read(path: &Path) -> std::io::Result<Vec<u8>> {
-    let source: Box<dyn Read> =
-        if path == "-" { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
-    let mut bytes = Vec::new();
-    source.take(DEFAULT_LIMIT as u64 + 1).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-/// Puts `02.apply.txt` just behind `02.plan.json`, wherever a shell's `*` has put it.
-fn plans_before_their_applies(files: &[PathBuf]) -> Vec<&PathBuf> {
-    let stems: Vec<_> = files.iter().map(|path| path.with_extension("").to_string_lossy().into_owned()).collect();
-    let plan_of = |at: usize| {
-        let (head, tail) = stems[at].rsplit_once("apply")?;
-        stems.iter().position(|stem| *stem == [head, "plan", tail].concat())
-    };
-    let mut order: Vec<_> = (0..files.len()).collect();
-    order.sort_by_cached_key(|&at| plan_of(at).map_or((at, false), |plan| (plan, true)));
-    order.into_iter().map(|at| &files[at]).collect()
+fn changes(run: &Run) -> Vec<Change> {
+    run.judged.changes.iter().cloned().map(Into::into).collect()
 }
 
 fn heading(run: &Run) -> String {
@@ -73,7 +52,7 @@ fn heading(run: &Run) -> String {
         "{}{unit}: {}, {}{applied}",
         run.file,
         run.judged.verdict,
-        report::meaning(run.judged.verdict, &run.judged.changes)
+        report::meaning(Some(run.judged.verdict), &changes(run))
     )
 }
 
@@ -101,7 +80,7 @@ fn text(runs: &[Run], findings: &[(Diagnosis, Numbered)]) -> String {
     for (at, run) in runs.iter().enumerate() {
         let _ = writeln!(text, "{}", heading(run));
         if runs[at + 1..].iter().all(|later| later.workspace != run.workspace) {
-            text += &report::changes(&run.judged.changes);
+            text += &report::changes(&changes(run));
         }
     }
     for (diagnosis, _) in findings {

@@ -1,16 +1,14 @@
 //! A run's verdict, for the terminal.
 
-use std::fmt::{Write as _};
-use std::io::{ErrorKind, Write as _};
+use std::fmt::Write as _;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::analysis::classify::{JudgedAttribute, JudgedChange};
+use crate::analysis::classify::follows_from;
 use crate::analysis::text::{counted, printable};
 use crate::analysis::vocabulary::{Class, Verdict};
-
-
-
+use crate::terminal::tell;
+use crate::wire::runs::{Attribute, Change};
 
 /// The most changes of one class that are listed.
 const MAX_LISTED: usize = 50;
@@ -22,24 +20,6 @@ pub enum Format {
     Text,
     Json,
     Markdown,
-}
-
-/// Writes to standard output. A reader that has gone, as `head` does, is no error.
-pub fn print(text: &str) -> anyhow::Result<()> {
-    match std::io::stdout().lock().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
-}
-
-/// Says on standard error what went wrong, where the command goes on or its outcome stands.
-pub fn warn(what: impl std::fmt::Display) {
-    tell(&format!("driftline: warning: {what:#}\n"));
-}
-
-/// Writes to standard error, which may be closed.
-pub fn tell(text: &str) {
-    let _ = std::io::stderr().write_all(text.as_bytes());
 }
 
 /// A bar on standard error, if that is a terminal.
@@ -58,8 +38,9 @@ pub fn advance(bar: &ProgressBar) {
 }
 
 /// What a verdict means, as the end of a sentence.
-pub fn meaning(verdict: Verdict, changes: &[JudgedChange]) -> String {
-    let count = |class| changes.iter().filter(|change| change.class == class).count();
+pub fn meaning(verdict: Option<Verdict>, changes: &[Change]) -> String {
+    let count = |class| changes.iter().filter(|change| change.class() == class).count();
+    let Some(verdict) = verdict else { return "a verdict that this version does not know. Upgrade driftline".into() };
     match (verdict, count(Class::Noise)) {
         (Verdict::Hazard, _) => format!("{}; do not apply this plan as it is", counted(count(Class::Hazard), "hazard")),
         (Verdict::Errored, _) => "the plan failed".into(),
@@ -73,14 +54,19 @@ pub fn meaning(verdict: Verdict, changes: &[JudgedChange]) -> String {
 }
 
 /// A line for each change: hazards, then real changes, then noise.
-pub fn changes(changes: &[JudgedChange]) -> String {
+pub fn changes(changes: &[Change]) -> String {
     let mut text = String::new();
     for &class in Class::ALL {
-        let of_class: Vec<_> = changes.iter().filter(|change| change.class == class).collect();
+        let of_class: Vec<_> = changes.iter().filter(|change| change.class() == class).collect();
         for change in of_class.iter().take(MAX_LISTED) {
-            let _ =
-                writeln!(text, "  {:<6} {:<7} {}", class.as_str(), change.action.as_str(), printable(&change.address));
-            let follows = change.follows_from().map(|sentence| sentence + ".");
+            let _ = writeln!(
+                text,
+                "  {:<6} {:<7} {}",
+                class.as_str(),
+                change.action.to_string(),
+                printable(&change.address)
+            );
+            let follows = follows_from(&change.follows).map(|sentence| sentence + ".");
             for line in [attributes(change), follows, change.note.clone(), acknowledgement(change)].iter().flatten() {
                 let _ = writeln!(text, "         {}", printable(line));
             }
@@ -93,9 +79,9 @@ pub fn changes(changes: &[JudgedChange]) -> String {
 }
 
 /// The attributes that a change is in the plan for, the real ones first.
-fn attributes(change: &JudgedChange) -> Option<String> {
+fn attributes(change: &Change) -> Option<String> {
     let leading = change.leading_attributes();
-    let named = |one: &&JudgedAttribute| match one.remark().filter(|_| change.class != Class::Noise) {
+    let named = |one: &&Attribute| match one.remark().filter(|_| change.class() != Class::Noise) {
         Some(remark) => format!("{} ({remark})", one.path),
         None => one.path.clone(),
     };
@@ -104,6 +90,6 @@ fn attributes(change: &JudgedChange) -> Option<String> {
     (!all.is_empty()).then(|| all.join(", "))
 }
 
-fn acknowledgement(change: &JudgedChange) -> Option<String> {
+fn acknowledgement(change: &Change) -> Option<String> {
     change.acknowledgement.as_ref().map(|made| format!("A hazard that {} acknowledged: {}", made.by, made.reason))
 }

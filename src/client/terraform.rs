@@ -1,12 +1,10 @@
 //! Finds and runs Terraform or OpenTofu.
 
 use std::path::{Path, PathBuf};
-use std::process::{Stdio};
+use std::process::Stdio;
 
-use anyhow::{Context};
-use tokio::process::{Command};
-
-
+use anyhow::Context;
+use tokio::process::Command;
 
 #[derive(Clone, clap::Args)]
 pub struct TerraformArgs {

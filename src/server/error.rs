@@ -1,6 +1,6 @@
-use crate::analysis::plan::{ReadError};
-use super::{store};
-
+use super::store;
+use crate::analysis::plan::ReadError;
+use crate::clock;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -32,7 +32,17 @@ pub enum Error {
     Store(#[from] store::Error),
 }
 
+impl From<clock::NotATime> for Error {
+    fn from(error: clock::NotATime) -> Self {
+        Self::Invalid(error.to_string())
+    }
+}
+
 impl Error {
+    pub fn not_admitted(why: impl std::fmt::Display) -> Self {
+        Self::Forbidden(format!("{why} Ask an administrator."))
+    }
+
     pub fn no_such(thing: &str, name: impl std::fmt::Display) -> Self {
         Self::NotFound(format!(
             "There is no {thing} {name}. It may have been deleted; the list of {thing}s shows what there is."

@@ -1,17 +1,15 @@
 //! The manual of patterns, causes and words. `docs/manual` is its one source.
 
-use std::sync::{LazyLock};
+use std::sync::LazyLock;
 
-use crate::analysis::vocabulary::{Cause, Pattern, words};
-
-
+use crate::analysis::vocabulary::{Cause, Pattern, string_enum};
 
 #[derive(rust_embed::Embed)]
 #[folder = "docs/manual"]
 #[exclude = "README.md"]
 struct Files;
 
-words! {
+string_enum! {
     /// What a page of the manual is about.
     Group { Patterns, Causes, Words }
 }
@@ -73,8 +71,10 @@ mod tests {
 
     #[test]
     fn every_link_leads_to_a_page() {
-        let links: Vec<_> =
-            pages().iter().flat_map(|page| crate::analysis::text::regex!(r"\]\((.*?)\)").captures_iter(&page.body)).collect();
+        let links: Vec<_> = pages()
+            .iter()
+            .flat_map(|page| crate::analysis::text::regex!(r"\]\((.*?)\)").captures_iter(&page.body))
+            .collect();
         assert!(!links.is_empty());
         for link in links {
             assert!(link[1].strip_suffix(".md").and_then(page).is_some(), "{}", &link[0]);

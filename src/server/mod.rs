@@ -2,9 +2,10 @@
 
 pub mod commands;
 mod demo;
-pub mod error;
+mod error;
 mod integrations;
+mod jobs;
 mod manual;
-pub mod service;
-pub mod store;
-pub mod web;
+mod service;
+mod store;
+mod web;

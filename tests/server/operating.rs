@@ -250,6 +250,7 @@ async fn metrics_and_logs_say_what_happened() {
         r#"driftline_plans{verdict="changes"} 1"#,
         r#"driftline_open_problems{cause="letter_case"} 1"#,
         r#"driftline_notices{state="queued"} 0"#,
+        r#"driftline_job_panics_total{job="notices"} 0"#,
     ] {
         assert!(metrics.contains(line), "{metrics}");
     }

@@ -2,6 +2,7 @@ mod secrets;
 pub mod tools;
 
 use axum::Router;
+use axum::routing::get;
 use serde_json::{Value, json};
 
 use self::tools::{Wire, column, command, outage, ran, run, serve, write};
@@ -186,4 +187,21 @@ async fn what_is_no_plan_is_refused_with_the_remedy() {
     write(server.place.folder(), "file", edit());
     run(&server, "push file").await.exits(1).says("--workspace");
     assert!(server.items("runs").await.is_empty());
+}
+
+#[tokio::test]
+async fn words_of_a_newer_server_are_kept_and_an_unknown_verdict_fails_the_gate() {
+    let server = Server::start().await;
+    write(server.place.folder(), "plan.json", edit());
+    let redaction = server.get("/api/v1/redaction?workspace=w").await.text;
+    let mut answer = server.post_plan("workspace=w", edit()).await.json();
+    (answer["changes"][0]["action"], answer["changes"][0]["class"]) = ("migrate".into(), "waived".into());
+    for (verdict, code) in [("changes", 2), ("postponed", 1)] {
+        answer["verdict"] = verdict.into();
+        let (redaction, answer) = (redaction.clone(), answer.to_string());
+        let newer = Router::new().route("/api/v1/redaction", get(async || redaction)).fallback(async || answer);
+        let push = format!("push plan.json --workspace w --server {}", serve(newer).await);
+        run(&server, &format!("{push} --gate")).await.exits(code).says(verdict).says("real   migrate");
+        run(&server, &format!("{push} --format json")).await.exits(0).says(r#""class": "waived""#);
+    }
 }

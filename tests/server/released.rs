@@ -55,19 +55,27 @@ fn unpacked(format: &Path, file: &str) -> Vec<u8> {
     zstd::decode_all(std::fs::File::open(format.join(file)).unwrap()).unwrap()
 }
 
+async fn open(format: &Path) -> Server {
+    let place = Place::new().await;
+    if place.url.starts_with("sqlite") {
+        std::fs::write(place.folder().join("driftline.db"), unpacked(format, "sqlite.db.zst")).unwrap();
+    } else {
+        place.execute(&String::from_utf8(unpacked(format, "postgres.sql.zst")).unwrap()).await;
+    }
+    Server::at(Arc::new(place), &[], &[]).await
+}
+
 #[tokio::test]
 async fn every_released_database_opens_whole() {
     let folders = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released")).unwrap();
     let formats: Vec<PathBuf> = folders.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect();
     assert!(!formats.is_empty());
     for format in formats {
-        let place = Place::new().await;
-        if place.url.starts_with("sqlite") {
-            std::fs::write(place.folder().join("driftline.db"), unpacked(&format, "sqlite.db.zst")).unwrap();
-        } else {
-            place.execute(&String::from_utf8(unpacked(&format, "postgres.sql.zst")).unwrap()).await;
-        }
-        let server = Server::at(Arc::new(place), &[], &[]).await;
+        // This plan arrives before any `reclassify`, so it meets the released checkpoint.
+        let server = open(&format).await;
+        assert_eq!(server.replay("prod/zones", "vra-immutable-key", [4]).await[0]["verdict"], "noise");
+
+        let server = open(&format).await;
         let answers: Value = serde_json::from_slice(&unpacked(&format, "answers.json.zst")).unwrap();
         for is_rebuilt in [false, true] {
             if is_rebuilt {

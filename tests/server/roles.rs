@@ -73,7 +73,7 @@ fn source_in(path: &Path) -> String {
 
 /// A router cannot be asked for its paths, so those outside the API are read from the source.
 fn paths_in_source() -> Vec<String> {
-    let source = source_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src/web"));
+    let source = source_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src/server/web"));
     let path = |route: Captures<'_>| {
         let constant = || {
             Regex::new(&format!(r#"const {}: &str = "(/[^"]*)""#, &route[2])).unwrap().captures(&source).unwrap().get(1)

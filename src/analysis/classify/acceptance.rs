@@ -1,20 +1,17 @@
 //! What it means to accept a finding: the pairs that it shows, and what goes with them.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::observe::{Link};
-use crate::analysis::plan::value::{Digest};
+use super::pair::{self, Pair};
+use super::reading::{Attribute, Kind, Reading};
+use super::revision::Revision;
+use super::{Finding, Moment, Run};
+use crate::analysis::observe::Link;
+use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Configured};
 use crate::analysis::vocabulary::{Action, Cause};
-use super::pair::{Pair, self};
-use super::reading::{Attribute, Kind, Reading};
-use super::revision::{Revision};
-use super::{Finding, Moment, Run};
-
-
-
 
 /// How many of a problem's other findings are searched for the terms of a resource that has none.
 const MAX_SEARCHED: usize = 32;

@@ -1,17 +1,14 @@
 //! An outside job that adds a new key to a map each time. No one key comes back, but its prefix does.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
 use crate::analysis::observe::{Change, Difference, Side};
-use crate::analysis::plan::value::{Digest};
+use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Path, Step};
-use crate::analysis::text::{regex};
-use crate::analysis::vocabulary::{Cause};
-
-
-
+use crate::analysis::text::regex;
+use crate::analysis::vocabulary::Cause;
 
 /// How many different sets of keys it takes to say that they are new each time.
 pub const NEEDED: usize = 3;
@@ -57,8 +54,8 @@ pub fn differences(change: &Change) -> Vec<Difference> {
         Difference {
             path,
             key_prefix: Some(prefix.into()),
-            remote: Side { value: shown.into(), partial: true, exact: keys, gist: keys },
-            saved: Some(wanted.gist),
+            remote: Side { value: shown.into(), partial: true, exact: keys, normalized_hash: keys },
+            saved: Some(wanted.normalized_hash),
             wanted,
             causes: [Cause::ServerDefault].into(),
             ..Difference::default()

@@ -1,17 +1,16 @@
 //! What one apply adds to a history.
 
+use super::drift::DriftEvent;
+use super::evidence::ProofKind;
+use super::planned::{Applied, Planned};
+use super::revision::Revision;
+use super::track::{Occurrence, Track};
+use super::{Apply, History, Moment};
+use crate::analysis::compare;
+use crate::analysis::input::apply::Progress;
 use crate::analysis::observe::{Change, Difference, Output, Side};
-use crate::analysis::input::apply::{Progress};
 use crate::analysis::plan::{Diagnostic, Inconsistency};
 use crate::analysis::vocabulary::{Action, ApplyStatus, Cause, Pattern};
-use crate::analysis::{compare};
-use super::drift::{DriftEvent};
-use super::evidence::{ProofKind};
-use super::planned::{Applied, Planned};
-use super::revision::{Revision};
-use super::track::{Sighting, Track};
-use super::{Apply, History, Moment};
-
 
 impl History {
     pub fn apply(&mut self, apply: &Apply<'_>) -> Vec<DriftEvent> {
@@ -83,7 +82,7 @@ impl History {
         let (wanted, remote) = values.clone().unwrap_or_default();
         let causes = if values.is_some() { compare::causes(&remote, &wanted) } else { [Cause::Unexplained].into() };
         let side = |value| Side { partial: true, ..Side::of(value) };
-        let sighting = Sighting {
+        let occurrence = Occurrence {
             moment: apply.of.moment,
             plan: self.plans,
             action: Action::Update,
@@ -105,9 +104,9 @@ impl History {
         let tracks = self.tracks.entry(change.address.clone()).or_default();
         let at = tracks
             .iter()
-            .position(|track| !track.path().is_whole() && track.path().overlaps(&sighting.difference.path))
+            .position(|track| !track.path().is_whole() && track.path().overlaps(&occurrence.difference.path))
             .unwrap_or_else(|| {
-                tracks.push(Track::new(&change.address, sighting));
+                tracks.push(Track::new(&change.address, occurrence));
                 tracks.len() - 1
             });
         let track = &mut tracks[at];

@@ -1,20 +1,17 @@
 //! What the last successful apply wrote at each path, and what the first plan after it showed there.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::observe::{Change, Difference};
-use crate::analysis::plan::value::{Digest};
-use crate::analysis::plan::{Address};
-use crate::analysis::vocabulary::{Action, Cause};
-use super::pair::{Pair, self};
-use super::planned::{Planned};
-use super::revision::{Revision};
+use super::pair::{self, Pair};
+use super::planned::Planned;
+use super::revision::Revision;
 use super::{Moment, Run};
-
-
-
+use crate::analysis::observe::{Change, Difference};
+use crate::analysis::plan::Address;
+use crate::analysis::plan::value::Digest;
+use crate::analysis::vocabulary::{Action, Cause};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Baseline {

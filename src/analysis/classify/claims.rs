@@ -3,20 +3,17 @@
 //! Each workspace publishes claims: digests of what it wants on a remote object (offers) and of
 //! what it keeps finding there instead (seeks). Rivals are claims whose digests meet.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::plan::value::{Digest};
+use super::History;
+use super::finding::Rival;
+use super::rivalry::can_be_contested;
+use super::track::Track;
+use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path};
-use crate::analysis::vocabulary::{Confidence};
-use super::finding::{Rival};
-use super::rivalry::{can_be_contested};
-use super::track::{Track};
-use super::{History};
-
-
-
+use crate::analysis::vocabulary::Confidence;
 
 /// The most of a resource's values that go into its digests.
 const MAX_VALUES: usize = 8;
@@ -63,7 +60,7 @@ fn claim(address: &Address, track: &Track) -> Claim {
         offers = attached(&identity.pointers, &identity.holds, 2 * MAX_VALUES);
     } else if let Some(object) = identity.object {
         let place = difference.path.to_string();
-        offers.push(digest(&place, object, difference.wanted.gist));
+        offers.push(digest(&place, object, difference.wanted.normalized_hash));
         seeks.extend(track.tally.remotes.iter().map(|remote| digest(&place, object, *remote)));
         seeks.extend(attached(&identity.handles, &difference.removed, MAX_VALUES));
     }

@@ -1,15 +1,12 @@
 //! A plan's verdict and the class of each of its changes, as they are stored and shown.
 
-use std::collections::{HashSet};
+use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::hazard::Acknowledgement;
 use crate::analysis::text::{code, listed};
 use crate::analysis::vocabulary::{Action, ChangeOrigin, Class, Verdict};
-use super::hazard::{Acknowledgement};
-
-
-
 
 /// How the note of a hazard begins that is one only because another change is.
 pub(super) const CONSEQUENCE: &str = "Only because of";
@@ -17,15 +14,14 @@ pub(super) const CONSEQUENCE: &str = "Only because of";
 const MAX_NAMED: usize = 3;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Judged {
+pub struct ClassifiedPlan {
     pub verdict: Verdict,
-    pub changes: Vec<JudgedChange>,
+    pub changes: Vec<ClassifiedChange>,
 }
 
 /// One change of a plan, and whether it matters.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
-#[schema(as = Change)]
-pub struct JudgedChange {
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ClassifiedChange {
     /// A resource instance, or `output.NAME`.
     pub address: String,
     pub action: Action,
@@ -42,56 +38,49 @@ pub struct JudgedChange {
     #[serde(default)]
     pub follows: Vec<String>,
     #[serde(default)]
-    pub attributes: Vec<JudgedAttribute>,
+    pub attributes: Vec<ClassifiedAttribute>,
     /// It was a hazard, and is real because of this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub acknowledgement: Option<Acknowledgement>,
 }
 
 /// One difference of a change.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
-#[schema(as = Attribute)]
-pub struct JudgedAttribute {
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ClassifiedAttribute {
     pub path: String,
     pub class: Class,
     pub origin: ChangeOrigin,
     /// The finding that explains it, or that it follows from.
-    #[schema(required)]
     pub finding: Option<i64>,
     /// It differs only because the resource is updated or replaced for another reason.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub incidental: bool,
 }
 
-impl JudgedAttribute {
-    /// What is known of it, in a word or two.
-    pub fn remark(&self) -> Option<&'static str> {
-        match (self.class, self.origin) {
-            (Class::Noise, _) => Some("known noise"),
-            (_, ChangeOrigin::Unknown) => None,
-            (_, origin) => Some(origin.as_str()),
-        }
+/// What is known of an attribute, in a word or two.
+pub fn remark(class: Class, origin: ChangeOrigin) -> Option<&'static str> {
+    match (class, origin) {
+        (Class::Noise, _) => Some("known noise"),
+        (_, ChangeOrigin::Unknown) => None,
+        (_, origin) => Some(origin.as_str()),
     }
 }
 
-impl JudgedChange {
+/// "Follows from `a` and `b`", if there are any addresses.
+pub fn follows_from(addresses: &[String]) -> Option<String> {
+    let more = (addresses.len() > MAX_NAMED).then(|| format!("{} more", addresses.len() - MAX_NAMED));
+    let named: Vec<_> = addresses.iter().take(MAX_NAMED).map(code).chain(more).collect();
+    (!named.is_empty()).then(|| format!("Follows from {}", listed(&named)))
+}
+
+impl ClassifiedChange {
     /// It is a hazard only because another change is.
     pub fn is_consequence(&self) -> bool {
         self.note.as_ref().is_some_and(|note| note.starts_with(CONSEQUENCE))
     }
 
-    /// "Follows from `a` and `b`", if it follows from anything.
     pub fn follows_from(&self) -> Option<String> {
-        let more = (self.follows.len() > MAX_NAMED).then(|| format!("{} more", self.follows.len() - MAX_NAMED));
-        let named: Vec<_> = self.follows.iter().take(MAX_NAMED).map(code).chain(more).collect();
-        (!named.is_empty()).then(|| format!("Follows from {}", listed(&named)))
-    }
-
-    /// The attributes that it is in the plan for: hazards, then real ones, then noise.
-    pub fn leading_attributes(&self) -> Vec<&JudgedAttribute> {
-        let mut leading: Vec<_> = self.attributes.iter().filter(|one| !one.incidental).collect();
-        leading.sort_by_key(|one| (one.class, one.origin));
-        leading
+        follows_from(&self.follows)
     }
 
     pub(super) fn set_hazard(&mut self, note: String) {
@@ -109,8 +98,8 @@ impl JudgedChange {
     }
 }
 
-impl Judged {
-    pub fn new(changes: Vec<JudgedChange>, errored: bool) -> Self {
+impl ClassifiedPlan {
+    pub fn new(changes: Vec<ClassifiedChange>, errored: bool) -> Self {
         let verdict = match changes.iter().map(|change| change.class).min() {
             Some(Class::Hazard) => Verdict::Hazard,
             _ if errored => Verdict::Errored,
@@ -123,19 +112,19 @@ impl Judged {
 
     /// The same plan, once some of its hazards have been acknowledged.
     pub fn acknowledged(
-        mut changes: Vec<JudgedChange>,
+        mut changes: Vec<ClassifiedChange>,
         errored: bool,
-        is_meant: impl Fn(&JudgedChange) -> bool,
+        is_meant: impl Fn(&ClassifiedChange) -> bool,
         acknowledgement: &Acknowledgement,
     ) -> Self {
         for change in changes.iter_mut().filter(|change| is_meant(change)) {
             change.set_real();
             change.acknowledgement = Some(acknowledgement.clone());
         }
-        let is_hazard = |change: &&JudgedChange| change.class == Class::Hazard && !change.is_consequence();
+        let is_hazard = |change: &&ClassifiedChange| change.class == Class::Hazard && !change.is_consequence();
         let mut dangerous: HashSet<_> = changes.iter().filter(is_hazard).map(|one| one.address.clone()).collect();
         loop {
-            let follows_one = |change: &&JudgedChange| {
+            let follows_one = |change: &&ClassifiedChange| {
                 !dangerous.contains(&change.address) && change.follows.iter().any(|one| dangerous.contains(one))
             };
             let reached: Vec<_> = changes.iter().filter(follows_one).map(|one| one.address.clone()).collect();
@@ -145,10 +134,10 @@ impl Judged {
             dangerous.extend(reached);
         }
         // A run of release 0.1 does not say what a consequence follows from.
-        let is_released = |change: &JudgedChange| {
+        let is_released = |change: &ClassifiedChange| {
             if change.follows.is_empty() { dangerous.is_empty() } else { !dangerous.contains(&change.address) }
         };
-        changes.iter_mut().filter(|one| one.is_consequence() && is_released(one)).for_each(JudgedChange::set_real);
+        changes.iter_mut().filter(|one| one.is_consequence() && is_released(one)).for_each(ClassifiedChange::set_real);
         Self::new(changes, errored)
     }
 }

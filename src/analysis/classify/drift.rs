@@ -4,17 +4,14 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::observe::{Drift};
-use crate::analysis::input::apply::{Progress};
-use crate::analysis::plan::value::{Digest};
-use crate::analysis::plan::{Address};
-use crate::analysis::vocabulary::{ApplyStatus, Mode, words};
 use super::{Apply, Run};
+use crate::analysis::input::apply::Progress;
+use crate::analysis::observe::Drift;
+use crate::analysis::plan::Address;
+use crate::analysis::plan::value::Digest;
+use crate::analysis::vocabulary::{ApplyStatus, Mode, string_enum};
 
-
-
-
-words! {
+string_enum! {
     /// How a drift ended.
     DriftEnd {
         /// An apply put the configured value back.
@@ -47,12 +44,15 @@ impl OpenDrift {
         let shown: HashSet<_> = run.observation.drift.iter().map(|drift| &drift.address).collect();
         let sees_all = !run.observation.errored && run.mode() != Mode::Targeted;
         let has_gone = |address: &Address, _: &mut Digest| {
-            run.observation.lists_drift && !shown.contains(address) && (sees_all || run.roster.has(address))
+            run.observation.lists_drift && !shown.contains(address) && (sees_all || run.inventory.has(address))
         };
         events.extend(self.0.extract_if(.., has_gone).map(|(address, _)| DriftEvent::Ended(address, DriftEnd::Gone)));
         for drift in &run.observation.drift {
-            let values: Vec<_> =
-                drift.attributes.iter().map(|(path, _, remote)| format!("{path}={}", remote.gist.0)).collect();
+            let values: Vec<_> = drift
+                .attributes
+                .iter()
+                .map(|(path, _, remote)| format!("{path}={}", remote.normalized_hash.0))
+                .collect();
             let digest = Digest::of_text(&values.join("\n"));
             match self.0.insert(drift.address.clone(), digest) {
                 Some(known) if known == digest => continue,

@@ -1,14 +1,11 @@
 //! The record that a finding shows for itself.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::vocabulary::{words};
-use super::{Moment};
-
-
-
+use super::Moment;
+use crate::analysis::vocabulary::string_enum;
 
 pub const DAY: i64 = 24 * 60 * 60;
 
@@ -17,7 +14,7 @@ const MAX_SPELLS: usize = 64;
 const MAX_DAYS: usize = 31;
 const MAX_VERSIONS: usize = 16;
 
-words! {
+string_enum! {
     /// What a run shows.
     ProofKind {
         /// The change is in the plan.

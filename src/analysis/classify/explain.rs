@@ -1,13 +1,12 @@
 //! A finding in plain words. Others' text stands between backticks.
 
-use crate::analysis::plan::value::{is_blank};
+use super::Finding;
+use super::evidence::ProofKind;
+use super::track::Read;
+use crate::analysis::compare;
+use crate::analysis::plan::value::is_blank;
 use crate::analysis::text::{capitalised, code, counted, listed, times};
 use crate::analysis::vocabulary::{Action, Cause, Confidence, Pattern};
-use crate::analysis::{compare};
-use super::evidence::{ProofKind};
-use super::track::{Read};
-use super::{Finding};
-
 
 impl Finding {
     /// A heading for the finding's problem. It names no one workspace or instance.

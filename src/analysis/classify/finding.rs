@@ -3,20 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value};
+use serde_json::Value;
 
+use super::acceptance::{Companions, Flap, Terms};
+use super::evidence::Evidence;
+use super::pair::{self, Pair};
+use super::patterns::Diagnosis;
+use super::track::{Occurrence, Read, Track};
+use super::{History, Rivals, added_keys};
+use crate::analysis::compare;
 use crate::analysis::plan::{Address, Configured, Path};
 use crate::analysis::vocabulary::{Action, Cause, Confidence, Harm, Pattern};
-use crate::analysis::{compare};
-use super::acceptance::{Companions, Flap, Terms};
-use super::evidence::{Evidence};
-use super::pair::{Pair, self};
-use super::patterns::{Diagnosis};
-use super::track::{Read, Sighting, Track};
-use super::{History, Rivals, added_keys};
-
-
-
 
 /// The most parts of one finding that keep their values.
 const MAX_PARTS: usize = 20;
@@ -79,7 +76,7 @@ pub struct Part {
 
 struct Diagnosed<'t> {
     track: &'t Track,
-    sighting: &'t Sighting,
+    occurrence: &'t Occurrence,
     diagnosis: Diagnosis,
     rival: Option<Rival>,
 }
@@ -118,7 +115,7 @@ impl History {
                 address: rivalry.address.clone(),
                 path: rivalry.path.clone(),
             });
-            let (diagnosis, confidence, sighting, rival) =
+            let (diagnosis, confidence, occurrence, rival) =
                 match (elsewhere.get(&(address.clone(), track.path().clone())), own) {
                     (Some((rival, confidence)), own) if own.is_none_or(|(_, own, _)| own <= *confidence) => (
                         Diagnosis { pattern: Pattern::Oscillating, cause: Cause::CompetingOwner },
@@ -126,14 +123,14 @@ impl History {
                         &track.last,
                         Some(rival.clone()),
                     ),
-                    (_, Some((found, confidence, sighting))) => {
-                        (found, confidence, sighting, rivalry.filter(|_| found.cause == Cause::CompetingOwner))
+                    (_, Some((found, confidence, occurrence))) => {
+                        (found, confidence, occurrence, rivalry.filter(|_| found.cause == Cause::CompetingOwner))
                     }
                     _ => continue,
                 };
             let circumstance = diagnosis.cause.is_circumstance().then_some(diagnosis.cause);
             let key = (address, track.path().top(), diagnosis.pattern, circumstance, confidence, !track.has_stopped);
-            groups.entry(key).or_default().push(Diagnosed { track, sighting, diagnosis, rival });
+            groups.entry(key).or_default().push(Diagnosed { track, occurrence, diagnosis, rival });
         }
         groups
             .into_iter()
@@ -146,7 +143,7 @@ impl History {
 
 impl Diagnosed<'_> {
     fn flap(&self) -> Flap {
-        let (difference, cause) = (&self.sighting.difference, self.diagnosis.cause);
+        let (difference, cause) = (&self.occurrence.difference, self.diagnosis.cause);
         // An outsider who always adds the same to a list has not shown that anything else is to be expected there.
         let is_one_addition = difference.remote.value.is_array()
             || compare::open_document(difference.remote.value.as_str().unwrap_or_default()).is_some();
@@ -171,9 +168,9 @@ fn finding(
     companions: Option<&Companions>,
 ) -> Finding {
     group.sort_by_key(|one| (std::cmp::Reverse(one.diagnosis.cause), one.track.path()));
-    let Diagnosed { track, sighting, diagnosis, rival } = &group[0];
+    let Diagnosed { track, occurrence, diagnosis, rival } = &group[0];
     let part = |one: &Diagnosed<'_>| {
-        let difference = &one.sighting.difference;
+        let difference = &one.occurrence.difference;
         (!difference.path.is_whole()).then(|| Part {
             path: difference.path.clone(),
             remote: difference.remote.value.clone(),
@@ -185,24 +182,24 @@ fn finding(
             sibling: difference.sibling.clone(),
             key_prefix: difference.key_prefix.clone(),
             remote_varies: one.track.tally.remotes.len() > 1
-                && one.track.streak.stubborn != Some(difference.remote.gist),
+                && one.track.streak.remote_after_apply != Some(difference.remote.normalized_hash),
         })
     };
     Finding {
         origin: track.origin.clone(),
         address: address.clone(),
         provider: track.provider.clone(),
-        path: sighting.blank_attribute.clone().unwrap_or_else(|| {
+        path: occurrence.blank_attribute.clone().unwrap_or_else(|| {
             group.iter().fold(track.path().clone(), |shared, one| shared.shared_with(one.track.path()))
         }),
         pattern: diagnosis.pattern,
         cause: diagnosis.cause,
         confidence,
         active,
-        action: sighting.action,
+        action: occurrence.action,
         rival: rival.clone(),
         parts: group.iter().filter_map(part).take(MAX_PARTS).collect(),
-        read: sighting.read.clone(),
+        read: occurrence.read.clone(),
         triggers: if diagnosis.cause == Cause::InconsistentApply && diagnosis.pattern != Pattern::Perpetual {
             track.tally.triggers.clone()
         } else {
@@ -212,9 +209,9 @@ fn finding(
         foreign_module: track.foreign_module.clone(),
         evidence: track.evidence.clone(),
         terms: Terms {
-            manner: sighting.manner,
-            moment: sighting.moment,
-            revision: Some(sighting.revision),
+            manner: occurrence.manner,
+            moment: occurrence.moment,
+            revision: Some(occurrence.revision),
             flaps: pair::sorted(group.iter().map(Diagnosed::flap)),
             companions: companions.cloned().unwrap_or_default(),
         },

@@ -2,17 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::text::{code};
+use super::Moment;
+use super::known::Findings;
+use super::reading::Reading;
+use super::track::Read;
+use crate::analysis::text::code;
 use crate::analysis::vocabulary::{Action, Confidence};
-use super::known::{Findings};
-use super::reading::{Reading};
-use super::track::{Read};
-use super::{Moment};
-
-
 
 /// A person has understood a hazard, so that it counts as a real change.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Acknowledgement {
     /// The run on which it was made.
     pub run: i64,

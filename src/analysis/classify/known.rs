@@ -1,14 +1,12 @@
 //! A workspace's findings, by the differences that they explain.
 
-use std::collections::{HashMap};
+use std::collections::HashMap;
 
-use crate::analysis::plan::{Address, Path};
+use super::Finding;
 use super::acceptance::{Acceptance, Accepted, Flap};
-use super::pair::{Pair};
+use super::pair::Pair;
 use super::reading::{Attribute, Reading};
-use super::{Finding};
-
-
+use crate::analysis::plan::{Address, Path};
 
 /// A finding as the store knows it.
 pub struct Known<'a> {

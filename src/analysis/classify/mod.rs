@@ -9,12 +9,12 @@ mod added_keys;
 mod applying;
 mod baseline;
 mod claims;
+mod classified;
 mod drift;
 mod evidence;
 mod explain;
 mod finding;
 mod hazard;
-mod classified;
 mod known;
 mod noise;
 mod notes;
@@ -32,34 +32,31 @@ mod tests;
 mod track;
 mod verdict;
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use self::acceptance::Companions;
 pub use self::acceptance::{Acceptance, Flap, Terms};
+use self::baseline::Baselines;
 pub use self::claims::{Claim, Rivals, pair_claims};
+pub use self::classified::{ClassifiedAttribute, ClassifiedChange, ClassifiedPlan, follows_from, remark};
 pub use self::drift::{DriftEnd, DriftEvent};
 pub use self::evidence::{DAY, Proof, ProofKind};
 pub use self::finding::{Finding, Part, Rival};
 pub use self::hazard::{AcknowledgedHazard, Acknowledgement};
-pub use self::classified::{Judged, JudgedAttribute, JudgedChange};
 pub use self::known::Known;
+use self::planned::Planned;
 pub use self::reading::Reading;
+use self::revision::Revision;
 pub use self::track::Read;
+use self::track::Track;
 pub use self::verdict::judge;
-use self::acceptance::{Companions};
-use self::baseline::{Baselines};
-use self::planned::{Planned};
-use self::revision::{Revision};
-use self::track::{Track};
-use super::observe::{Observation, Roster};
-use super::input::apply::{ApplyLog};
-use super::plan::value::{Digest};
+use super::input::apply::ApplyLog;
+use super::observe::{Observation, ResourceInventory};
+use super::plan::value::Digest;
 use super::plan::{Address, Path};
 use super::vocabulary::{ApplyStatus, Mode};
-
-
-
 
 /// Raise this with any change that could give a stored plan another observation, or a history other
 /// findings. The server then observes the stored plans again, and rebuilds all findings.
@@ -114,7 +111,7 @@ pub struct Run<'a> {
     pub moment: Moment,
     pub context: &'a Context,
     pub observation: &'a Observation,
-    pub roster: &'a Roster,
+    pub inventory: &'a ResourceInventory,
 }
 
 impl Run<'_> {
@@ -166,7 +163,7 @@ type Tracks = BTreeMap<Address, Vec<Track>>;
 struct LastPlan {
     moment: Moment,
     revision: Revision,
-    roster: Roster,
+    inventory: ResourceInventory,
     providers: BTreeMap<String, String>,
 }
 

@@ -3,17 +3,16 @@
 //! A change is noise when each of its differences has a cover, and all else is real. The rule
 //! never looks for a sign of an edit. `docs/manual/noise.md` states it for users.
 
-use crate::analysis::observe::{Link};
-use crate::analysis::plan::{Configured};
-use crate::analysis::vocabulary::{Action, Cause, Class, Pattern};
 use super::acceptance::{Accepted, Terms};
-use super::baseline::{Baseline};
+use super::baseline::Baseline;
 use super::known::{Explained, Findings};
-use super::pair::{Pair, self};
-use super::reading::{Attribute, Kind, Reading, self};
+use super::pair::{self, Pair};
+use super::reading::{self, Attribute, Kind, Reading};
 use super::revision::{Inputs, Revision};
-use super::track::{Read};
-
+use super::track::Read;
+use crate::analysis::observe::Link;
+use crate::analysis::plan::Configured;
+use crate::analysis::vocabulary::{Action, Cause, Class, Pattern};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cover {

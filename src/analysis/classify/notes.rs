@@ -1,14 +1,13 @@
 //! What a verdict says about one change. No note quotes a value, for comments show those only on request.
 
+use super::Finding;
+use super::known::Findings;
+use super::noise::{Cover, Decision, Gap};
+use super::reading::{Attribute, Reading};
+use super::revision::Inputs;
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::text::{code, listed};
 use crate::analysis::vocabulary::{Action, Cause};
-use super::known::{Findings};
-use super::noise::{Cover, Decision, Gap};
-use super::reading::{Attribute, Reading};
-use super::revision::{Inputs};
-use super::{Finding};
-
 
 const MAX_PATHS: usize = 3;
 

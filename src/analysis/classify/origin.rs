@@ -1,11 +1,10 @@
 //! Why each difference is in a plan.
 
-use crate::analysis::vocabulary::{Action, Cause, ChangeOrigin, Confidence, Pattern};
-use super::known::{Explained};
+use super::known::Explained;
 use super::noise::{Covered, Gap};
 use super::reading::{Attribute, Kind, Reading};
-use super::revision::{Inputs};
-
+use super::revision::Inputs;
+use crate::analysis::vocabulary::{Action, Cause, ChangeOrigin, Confidence, Pattern};
 
 /// For a difference that the change would be in the plan for.
 pub fn of_leading(

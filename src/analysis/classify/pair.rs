@@ -3,10 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::observe::{Difference, Reads};
-use crate::analysis::plan::value::{Digest};
-use crate::analysis::plan::{Path};
-
-
+use crate::analysis::plan::Path;
+use crate::analysis::plan::value::Digest;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

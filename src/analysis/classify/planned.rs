@@ -1,19 +1,16 @@
 //! Was it applied?
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::observe::{Change, Difference, Identity, Role};
-use crate::analysis::plan::value::{Digest};
-use crate::analysis::plan::{Address, Path};
-use crate::analysis::vocabulary::{Action, Cause};
-use super::pair::{Pair, self};
+use super::pair::{self, Pair};
 use super::revision::{Edit, Revision};
 use super::{Moment, Run};
-
-
-
+use crate::analysis::observe::{Change, Difference, Identity, Role};
+use crate::analysis::plan::value::Digest;
+use crate::analysis::plan::{Address, Path};
+use crate::analysis::vocabulary::{Action, Cause};
 
 /// How sure it is that a planned change was applied, from the least to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -39,7 +36,7 @@ pub struct Planned {
     pub revision: Revision,
     /// What an apply's report says of it.
     pub reported: Option<Applied>,
-    /// The gist that each root wants, and whether the configuration spells it out as an edit would.
+    /// The normalized hash that each root wants, and whether the configuration spells it out as an edit would.
     pub roots: Vec<(Path, Digest, bool)>,
     /// All its differences, sorted.
     pub pairs: Vec<Pair>,
@@ -63,7 +60,8 @@ pub struct Planned {
 
 impl Planned {
     pub fn of(change: &Change, run: &Run<'_>) -> Self {
-        let root = |one: &Difference| (one.path.clone(), one.wanted.gist, one.is_literal && one.saved.is_none());
+        let root =
+            |one: &Difference| (one.path.clone(), one.wanted.normalized_hash, one.is_literal && one.saved.is_none());
         Self {
             moment: run.moment,
             action: change.action,
@@ -92,9 +90,9 @@ impl Planned {
 
     /// It wanted for this attribute what `change` wants.
     pub fn wanted_the_same(&self, change: &Change, difference: &Difference, now: &Revision) -> bool {
-        // A gist does not show an edit from unset to empty.
-        let may_be_respelled =
-            difference.remote.gist == difference.wanted.gist && now.has_other_literals_than(&self.revision);
+        // A normalized hash does not show an edit from unset to empty.
+        let may_be_respelled = difference.remote.normalized_hash == difference.wanted.normalized_hash
+            && now.has_other_literals_than(&self.revision);
         let name = difference.path.top();
         (self.wanted.get(name) == change.wanted.get(name) && !may_be_respelled)
             || (self.action != Action::Update
@@ -105,8 +103,8 @@ impl Planned {
     pub fn wrote_what_is_wanted(&self, change: &Change, difference: &Difference, now: &Revision) -> bool {
         let name = difference.path.top();
         let is_same = self.wanted.get(name) == change.wanted.get(name);
-        // A gist does not show an edit from unset to empty, and an unknown shows no edit at all.
-        let may_hide_an_edit = difference.remote.gist == difference.wanted.gist
+        // A normalized hash does not show an edit from unset to empty, and an unknown shows no edit at all.
+        let may_hide_an_edit = difference.remote.normalized_hash == difference.wanted.normalized_hash
             || difference.cause() == Some(Cause::NullVsEmpty)
             || difference.may_be_configured_unknown();
         self.writes(&difference.path)
@@ -128,12 +126,12 @@ impl Planned {
     /// A later plan shows that the object was made, made anew or removed.
     pub fn has_landed(&self, address: &Address, run: &Run<'_>) -> bool {
         let old_id = self.identity.id.as_deref().map(Digest::of_text);
-        let has_new_id = run.roster.id(address).is_some_and(|id| Some(id) != old_id);
+        let has_new_id = run.inventory.id(address).is_some_and(|id| Some(id) != old_id);
         match self.action {
             // What was read as gone may only have been read badly.
-            Action::Create => run.roster.has(address) && (old_id.is_none() || has_new_id),
+            Action::Create => run.inventory.has(address) && (old_id.is_none() || has_new_id),
             Action::Replace => old_id.is_some() && has_new_id,
-            Action::Delete => run.is_complete() && !run.observation.printed && !run.roster.has(address),
+            Action::Delete => run.is_complete() && !run.observation.printed && !run.inventory.has(address),
             _ => false,
         }
     }
@@ -154,7 +152,7 @@ impl Planned {
 
     /// A literal that was edited still stands in the configuration, and no longer differs.
     pub fn edit_has_landed(&self, address: &Address, change: Option<&Change>, run: &Run<'_>) -> bool {
-        run.roster.has(address)
+        run.inventory.has(address)
             && Revision::of(run).has_literals_of(&self.revision)
             && self
                 .roots

@@ -2,27 +2,26 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::analysis::observe::{Drift, Output};
-use crate::analysis::plan::{Address};
-use crate::analysis::vocabulary::{Mode};
-use super::acceptance::{Companions};
-use super::drift::{DriftEvent};
-use super::planned::{Planned};
-use super::reading::{Reading, self};
-use super::revision::{Revision};
-use super::step::{Step};
+use super::acceptance::Companions;
+use super::drift::DriftEvent;
+use super::planned::Planned;
+use super::reading::{self, Reading};
+use super::revision::Revision;
+use super::step::Step;
 use super::track::{Read, Track};
 use super::{History, LastPlan, Run, rivalry};
-
-
+use crate::analysis::observe::{Drift, Output};
+use crate::analysis::plan::Address;
+use crate::analysis::vocabulary::Mode;
 
 impl History {
     /// Adds a plan, and returns how each of its changes reads against what came before.
     pub fn plan(&mut self, run: &Run<'_>) -> (Vec<Reading>, Vec<DriftEvent>) {
         let drift = self.drift.follow(run);
         if run.mode() == Mode::RefreshOnly {
-            let saved =
-                |drift: &Drift| drift.attributes.iter().map(|(path, saved, _)| (path.clone(), saved.gist)).collect();
+            let saved = |drift: &Drift| {
+                drift.attributes.iter().map(|(path, saved, _)| (path.clone(), saved.normalized_hash)).collect()
+            };
             self.before_refresh.extend(run.observation.drift.iter().map(|drift| (drift.address.clone(), saved(drift))));
         }
         let outputs: Vec<_> = run.observation.outputs.iter().map(Output::change).collect();
@@ -43,9 +42,9 @@ impl History {
         let mut appeared = Vec::new();
         let reads: Vec<_> = run.observation.changes.iter().map(|change| step.read_of(change)).collect();
         for (change, read) in run.observation.changes.iter().zip(&reads).filter(|(change, _)| !change.is_deposed) {
-            for sighting in step.sightings(change, read.as_ref()) {
-                let path = sighting.difference.path.clone();
-                if step.show(tracks.entry(change.address.clone()).or_default(), change, sighting) {
+            for occurrence in step.occurrences(change, read.as_ref()) {
+                let path = occurrence.difference.path.clone();
+                if step.show(tracks.entry(change.address.clone()).or_default(), change, occurrence) {
                     appeared.push((change.address.clone(), path));
                 }
             }
@@ -90,7 +89,7 @@ impl History {
     }
 
     fn remember(&mut self, run: &Run<'_>, readings: &[Reading]) {
-        self.planned.retain(|address, _| !run.is_complete() && !run.roster.has(address));
+        self.planned.retain(|address, _| !run.is_complete() && !run.inventory.has(address));
         for (change, reading) in run.observation.changes.iter().zip(readings).filter(|(change, _)| !change.is_deposed) {
             let mut planned = Planned::of(change, run);
             planned.absent_at = reading.absent_at;
@@ -110,7 +109,7 @@ impl History {
             self.last = Some(LastPlan {
                 moment: run.moment,
                 revision: Revision::of(run),
-                roster: run.roster.clone(),
+                inventory: run.inventory.clone(),
                 providers: run.context.providers.clone(),
             });
         }

@@ -2,18 +2,16 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::Moment;
+use super::baseline::Baseline;
+use super::pair::Pair;
+use super::patterns::Diagnosis;
+use super::revision::Revision;
+use super::track::Read;
 use crate::analysis::observe::{Change, Difference, Link, Role};
 use crate::analysis::plan::value::{Digest, is_blank};
 use crate::analysis::plan::{Address, Configured};
 use crate::analysis::vocabulary::{Action, Cause, ChangeOrigin};
-use super::baseline::{Baseline};
-use super::pair::{Pair};
-use super::patterns::{Diagnosis};
-use super::revision::{Revision};
-use super::track::{Read};
-use super::{Moment};
-
-
 
 /// The most origins that one consequence names.
 const MAX_ORIGINS: usize = 32;

@@ -2,10 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::plan::value::{Digest};
-use super::{Run};
-
-
+use super::Run;
+use crate::analysis::plan::value::Digest;
 
 /// What is known of the configuration behind one plan.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

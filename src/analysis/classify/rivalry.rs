@@ -1,19 +1,16 @@
 //! Rivals within one workspace: resources whose applies take turns.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::plan::{Address, Path};
-use crate::analysis::vocabulary::{Confidence};
-use super::planned::{Applied};
+use super::Tracks;
+use super::planned::Applied;
 use super::track::{Read, Track};
-use super::{Tracks};
+use crate::analysis::plan::{Address, Path};
+use crate::analysis::vocabulary::Confidence;
 
-
-
-
-const MAX_CONTENDERS: usize = 8;
+const MAX_CANDIDATES: usize = 8;
 /// The most applied differences that are weighed against one that appears.
 const MAX_WEIGHED: usize = 200;
 
@@ -29,7 +26,7 @@ enum Tie {
 
 /// Another difference, whose apply came just before this one appeared.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Contender {
+pub struct RivalCandidate {
     address: Address,
     path: Path,
     tie: Tie,
@@ -77,7 +74,7 @@ pub fn update(tracks: &mut Tracks, was_open: &[(Address, Track, Applied)], appea
         for (other_address, other, applied) in &gone {
             if other_address != address && other.provider == track.provider {
                 let tie = tie(address, track, other_address, other);
-                count_turn(&mut track.contenders, other_address, other.path(), tie, *applied == Applied::Done);
+                count_turn(&mut track.rival_candidates, other_address, other.path(), tie, *applied == Applied::Done);
             }
         }
     }
@@ -104,9 +101,9 @@ fn tie(address: &Address, track: &Track, other_address: &Address, other: &Track)
     let is_related = track.identity.is_related_to(&other.identity);
     let are_twins = address.resource_type() == other_address.resource_type() && ours.path == theirs.path;
     let wants = other.identity.wants_what_is_removed(ours) || track.identity.wants_what_is_removed(theirs);
-    let is_swap = ours.remote.gist == theirs.wanted.gist;
+    let is_swap = ours.remote.normalized_hash == theirs.wanted.normalized_hash;
     let share_a_pointer = track.identity.pointers.iter().any(|pointer| other.identity.pointers.contains(pointer));
-    if are_twins && ours.wanted.gist == theirs.wanted.gist && !ours.path.is_whole() {
+    if are_twins && ours.wanted.normalized_hash == theirs.wanted.normalized_hash && !ours.path.is_whole() {
         Tie::None
     } else if (wants || (are_twins && is_swap && !ours.path.is_whole()))
         && (is_related || (are_twins && share_a_pointer))
@@ -119,34 +116,41 @@ fn tie(address: &Address, track: &Track, other_address: &Address, other: &Track)
     }
 }
 
-fn count_turn(contenders: &mut Vec<Contender>, address: &Address, path: &Path, tie: Tie, is_proven: bool) {
-    let at =
-        contenders.iter().position(|known| (&known.address, &known.path) == (address, path)).unwrap_or_else(|| {
-            contenders.push(Contender { address: address.clone(), path: path.clone(), tie, turns: 0, proven_turns: 0 });
-            contenders.len() - 1
-        });
-    let contender = &mut contenders[at];
-    contender.tie = contender.tie.max(tie);
-    contender.turns += 1;
-    contender.proven_turns += u32::from(is_proven);
-    contenders.sort_by_key(|contender| std::cmp::Reverse((contender.tie, contender.turns)));
-    contenders.truncate(MAX_CONTENDERS);
+fn count_turn(rival_candidates: &mut Vec<RivalCandidate>, address: &Address, path: &Path, tie: Tie, is_proven: bool) {
+    let at = rival_candidates.iter().position(|known| (&known.address, &known.path) == (address, path)).unwrap_or_else(
+        || {
+            rival_candidates.push(RivalCandidate {
+                address: address.clone(),
+                path: path.clone(),
+                tie,
+                turns: 0,
+                proven_turns: 0,
+            });
+            rival_candidates.len() - 1
+        },
+    );
+    let candidate = &mut rival_candidates[at];
+    candidate.tie = candidate.tie.max(tie);
+    candidate.turns += 1;
+    candidate.proven_turns += u32::from(is_proven);
+    rival_candidates.sort_by_key(|candidate| std::cmp::Reverse((candidate.tie, candidate.turns)));
+    rival_candidates.truncate(MAX_CANDIDATES);
 }
 
 /// The rivalries that one track bears witness to, for both sides, the closest tie first.
 fn rivalries(tracks: &Tracks, address: &Address, track: &Track) -> Vec<(Address, Path, Rivalry)> {
     let mut found = Vec::new();
-    let closest = track.contenders.first().map(|contender| contender.tie);
-    for contender in track.contenders.iter().filter(|contender| Some(contender.tie) == closest) {
-        let Some(other) = find(tracks, &contender.address, &contender.path) else { continue };
-        if let Some(confidence) = weigh(address, track, contender, other) {
+    let closest = track.rival_candidates.first().map(|candidate| candidate.tie);
+    for candidate in track.rival_candidates.iter().filter(|candidate| Some(candidate.tie) == closest) {
+        let Some(other) = find(tracks, &candidate.address, &candidate.path) else { continue };
+        if let Some(confidence) = weigh(address, track, candidate, other) {
             let rivalry = |address: &Address, track: &Track| Rivalry {
                 address: address.clone(),
                 path: track.path().clone(),
                 confidence,
             };
-            found.push((address.clone(), track.path().clone(), rivalry(&contender.address, other)));
-            found.push((contender.address.clone(), contender.path.clone(), rivalry(address, track)));
+            found.push((address.clone(), track.path().clone(), rivalry(&candidate.address, other)));
+            found.push((candidate.address.clone(), candidate.path.clone(), rivalry(address, track)));
         }
     }
     if let Some(rival) = track.last.difference.rival.as_ref().filter(|_| track.is_open && can_be_contested(track)) {
@@ -160,20 +164,20 @@ fn rivalries(tracks: &Tracks, address: &Address, track: &Track) -> Vec<(Address,
 }
 
 /// The weaker the tie, the more turns it takes.
-fn weigh(address: &Address, track: &Track, contender: &Contender, other: &Track) -> Option<Confidence> {
-    let reverse = other.contenders.iter().find(|back| back.address == *address && back.path == *track.path());
-    let (ours, theirs) = (contender.proven_turns, reverse.map_or(0, |back| back.proven_turns));
+fn weigh(address: &Address, track: &Track, candidate: &RivalCandidate, other: &Track) -> Option<Confidence> {
+    let reverse = other.rival_candidates.iter().find(|back| back.address == *address && back.path == *track.path());
+    let (ours, theirs) = (candidate.proven_turns, reverse.map_or(0, |back| back.proven_turns));
     let in_sight = other.last.difference.rival.as_ref() == Some(address)
-        || track.last.difference.rival.as_ref() == Some(&contender.address);
+        || track.last.difference.rival.as_ref() == Some(&candidate.address);
     let never_otherwise = ours + 1 >= track.tally.appearances && theirs + 1 >= other.tally.appearances;
-    let is_alike =
-        track.path() == other.path() && track.last.difference.wanted.gist == other.last.difference.wanted.gist;
+    let is_alike = track.path() == other.path()
+        && track.last.difference.wanted.normalized_hash == other.last.difference.wanted.normalized_hash;
     let is_steady = track.tally.remotes.len() <= 1 && other.tally.remotes.len() <= 1;
-    let is_proven = match contender.tie {
+    let is_proven = match candidate.tie {
         Tie::Opposed => ours + theirs >= 2 || (in_sight && ours + theirs >= 1),
         Tie::Related => ours >= 1 && theirs >= 1 && ours + theirs >= 3 && never_otherwise,
         Tie::None => ours >= 2 && theirs >= 2 && never_otherwise && is_steady && (!is_alike || track.path().is_whole()),
     };
-    let is_suspect = contender.tie == Tie::Opposed && (track.is_open || other.is_open || reverse.is_some());
+    let is_suspect = candidate.tie == Tie::Opposed && (track.is_open || other.is_open || reverse.is_some());
     is_proven.then_some(Confidence::Confirmed).or(is_suspect.then_some(Confidence::Suspected))
 }

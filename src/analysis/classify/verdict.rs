@@ -2,22 +2,25 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::analysis::observe::{Link};
-use crate::analysis::text::{code};
-use crate::analysis::vocabulary::{ChangeOrigin, Class, Confidence};
-use super::classified::{CONSEQUENCE, Judged, JudgedAttribute, JudgedChange};
-use super::hazard::{AcknowledgedHazard, self};
+use super::classified::{CONSEQUENCE, ClassifiedAttribute, ClassifiedChange, ClassifiedPlan};
+use super::hazard::{self, AcknowledgedHazard};
 use super::known::{Findings, Known};
-use super::noise::{Decision, self};
-use super::reading::{Reading};
+use super::noise::{self, Decision};
+use super::reading::Reading;
 use super::{Finding, notes, origin};
-
-
+use crate::analysis::observe::Link;
+use crate::analysis::text::code;
+use crate::analysis::vocabulary::{ChangeOrigin, Class, Confidence};
 
 /// The most findings that a consequence shares.
 const MAX_SHARED: usize = 32;
 
-pub fn judge(readings: &[Reading], errored: bool, known: &[Known<'_>], acknowledged: &[AcknowledgedHazard]) -> Judged {
+pub fn judge(
+    readings: &[Reading],
+    errored: bool,
+    known: &[Known<'_>],
+    acknowledged: &[AcknowledgedHazard],
+) -> ClassifiedPlan {
     let findings = Findings::new(known);
     let decisions = noise::decide(readings, &findings);
     let mut changes: Vec<_> =
@@ -35,7 +38,7 @@ pub fn judge(readings: &[Reading], errored: bool, known: &[Known<'_>], acknowled
         let all = by_address.get(reading.address.as_str())?;
         all.iter().find(|one| one.holds_for(reading, note)).map(|one| one.acknowledgement.clone())
     };
-    let mark_hazard = |change: &mut JudgedChange, reading, note: String| match acknowledgement(reading, &note) {
+    let mark_hazard = |change: &mut ClassifiedChange, reading, note: String| match acknowledgement(reading, &note) {
         None => change.set_hazard(note),
         found => change.acknowledgement = found,
     };
@@ -55,10 +58,10 @@ pub fn judge(readings: &[Reading], errored: bool, known: &[Known<'_>], acknowled
             mark_hazard(&mut changes[at], reading, format!("{CONSEQUENCE} {}.", code(&readings[*origin].address)));
         }
     }
-    Judged::new(changes, errored)
+    ClassifiedPlan::new(changes, errored)
 }
 
-fn change<'a>(reading: &'a Reading, decision: &Decision, findings: &Findings<'a>) -> JudgedChange {
+fn change<'a>(reading: &'a Reading, decision: &Decision, findings: &Findings<'a>) -> ClassifiedChange {
     let all = || reading.attributes.iter().zip(decision.covers.iter().copied());
     let are_leading_covered = all().all(|(one, covered)| !one.leads() || covered.is_ok());
     let origins: Vec<_> = all()
@@ -71,7 +74,7 @@ fn change<'a>(reading: &'a Reading, decision: &Decision, findings: &Findings<'a>
     let shared = leading.chain(reading.origin).min().unwrap_or_default();
 
     let active = |one| findings.of(reading, one).map(|one| one.known).filter(|known| known.finding.active);
-    let attribute = |(at, one)| JudgedAttribute {
+    let attribute = |(at, one)| ClassifiedAttribute {
         finding: active(one).map(|known| known.id).filter(|_| origins[at] == Some(ChangeOrigin::Flap)),
         path: one.pair.path.to_string(),
         class: decision.class_of(at),
@@ -88,7 +91,7 @@ fn change<'a>(reading: &'a Reading, decision: &Decision, findings: &Findings<'a>
         }
         origin => origin,
     };
-    JudgedChange {
+    ClassifiedChange {
         address: reading.address.to_string(),
         action: reading.action,
         class: decision.class(),
@@ -108,8 +111,8 @@ fn change<'a>(reading: &'a Reading, decision: &Decision, findings: &Findings<'a>
 }
 
 /// A consequence shares the findings that explain its origins.
-fn share_findings(readings: &[Reading], changes: &mut [JudgedChange]) {
-    let explaining = |change: &JudgedChange| -> Vec<_> {
+fn share_findings(readings: &[Reading], changes: &mut [ClassifiedChange]) {
+    let explaining = |change: &ClassifiedChange| -> Vec<_> {
         match change.origin {
             ChangeOrigin::Flap => change.findings.iter().copied().take(MAX_SHARED).collect(),
             _ => change.attributes.iter().filter_map(|one| one.finding).take(MAX_SHARED).collect(),

@@ -2,13 +2,11 @@
 
 use serde_json::{Map, Value};
 
-use crate::analysis::plan::scan::{MAX_DEPTH};
-use crate::analysis::plan::value::{json_document};
-use crate::analysis::text::{regex};
-use crate::analysis::vocabulary::{Cause};
-use super::{escaping};
-
-
+use super::escaping;
+use crate::analysis::plan::scan::MAX_DEPTH;
+use crate::analysis::plan::value::json_document;
+use crate::analysis::text::regex;
+use crate::analysis::vocabulary::Cause;
 
 /// Larger YAML and XML are compared as text.
 const MAX_BYTES: usize = 2 << 20;

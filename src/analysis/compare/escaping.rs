@@ -1,12 +1,10 @@
 //! One side is an escaped or encoded form of the other.
 
+use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
-use base64::{Engine};
 
-use crate::analysis::text::{regex};
-use crate::analysis::{input};
-
-
+use crate::analysis::input;
+use crate::analysis::text::regex;
 
 /// The most that gzip inside base64 may unpack to.
 const MAX_UNPACKED: usize = 4 << 20;

@@ -15,24 +15,20 @@ mod tests;
 mod units;
 mod whitespace;
 
-use std::collections::{BTreeSet};
+use std::collections::BTreeSet;
 
-use serde_json::{Value};
+use serde_json::Value;
 
+use super::plan::value::{MAX_NESTED_DOCUMENTS, is_blank, is_zero, scalar_text};
+use super::plan::{Path, Step};
+use super::text::regex;
+use super::vocabulary::Cause;
 pub use document::open as open_document;
 pub use escaping::base64_text;
 pub use not_persisted::{is_generated_id, is_mask, is_withheld};
 pub use pairing::pair;
 pub use representation::is_instant;
 pub use units::{UNKNOWN, Unit, has_unknown, is_unknown, units, with_unknowns};
-use super::plan::value::{MAX_NESTED_DOCUMENTS, is_blank, is_zero, scalar_text};
-use super::plan::{Path, Step};
-use super::text::{regex};
-use super::vocabulary::{Cause};
-
-
-
-
 
 /// One innermost difference. Its path goes on inside documents.
 #[derive(Clone, Debug)]

@@ -1,7 +1,6 @@
 //! The remote side drops, masks or overrides a value.
 
-use crate::analysis::text::{regex};
-
+use crate::analysis::text::regex;
 
 /// What an API returns in place of a secret.
 pub fn is_mask(text: &str) -> bool {

@@ -1,10 +1,8 @@
 //! The same items in another order, within a delimited string.
 
-use std::borrow::{Cow};
+use std::borrow::Cow;
 
-use crate::analysis::text::{regex};
-
-
+use crate::analysis::text::regex;
 
 const DELIMITERS: [char; 5] = ['\n', ',', ';', '|', ' '];
 

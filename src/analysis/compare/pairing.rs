@@ -2,13 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
-use serde_json::{Value};
+use serde_json::Value;
 
-use crate::analysis::plan::value::{Digest, is_blank, is_zero, leaves, scalar_text};
 use super::{is_unknown, keys_of, scalar};
-
-
-
+use crate::analysis::plan::value::{Digest, is_blank, is_zero, leaves, scalar_text};
 
 /// Past this many comparisons, an item is compared only with those that share its rarest words.
 const MAX_COMPARISONS: usize = 10_000;
@@ -19,9 +16,10 @@ const MAX_CANDIDATES: usize = 24;
 pub fn pair(remote: &[Value], wanted: &[Value]) -> Vec<(Option<usize>, Option<usize>)> {
     let mut equal: HashMap<Digest, VecDeque<usize>> = HashMap::new();
     for (at, item) in remote.iter().enumerate() {
-        equal.entry(Digest::gist(item)).or_default().push_back(at);
+        equal.entry(Digest::normalized(item)).or_default().push_back(at);
     }
-    let mut partners: Vec<_> = wanted.iter().map(|item| equal.get_mut(&Digest::gist(item))?.pop_front()).collect();
+    let mut partners: Vec<_> =
+        wanted.iter().map(|item| equal.get_mut(&Digest::normalized(item))?.pop_front()).collect();
     let mut spare: Vec<_> = equal.into_values().flatten().collect();
     spare.sort_unstable();
 

@@ -1,9 +1,8 @@
 //! Why two texts differ.
 
-use crate::analysis::text::{regex};
-use crate::analysis::vocabulary::{Cause};
 use super::{escaping, letter_case, not_persisted, ordering, representation, whitespace};
-
+use crate::analysis::text::regex;
+use crate::analysis::vocabulary::Cause;
 
 type Recogniser = fn(&str, &str) -> bool;
 

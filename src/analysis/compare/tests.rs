@@ -1,9 +1,7 @@
 use serde_json::{Value, json};
 
-use crate::analysis::vocabulary::Cause::*;
 use super::*;
-
-
+use crate::analysis::vocabulary::Cause::*;
 
 #[track_caller]
 fn assert_cause(cause: Cause, pairs: &[(&str, &str)]) {

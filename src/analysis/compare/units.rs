@@ -1,12 +1,10 @@
 //! Splits a change into the narrowest parts that Terraform's own paths can name.
 
-use serde_json::{Value};
+use serde_json::Value;
 
-use crate::analysis::plan::value::{marks_anything};
-use crate::analysis::plan::{Path, Step};
 use super::{is_null_against_empty, keys_of};
-
-
+use crate::analysis::plan::value::marks_anything;
+use crate::analysis::plan::{Path, Step};
 
 /// Stands for an unknown, in comparisons and on pages.
 pub const UNKNOWN: &str = "(known after apply)";

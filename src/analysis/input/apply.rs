@@ -1,17 +1,14 @@
 //! What an apply printed, as text or `-json`, reduced to outcomes and errors.
 
-use std::borrow::{Cow};
-use std::collections::{BTreeMap};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::input::{console};
-use crate::analysis::text::{regex};
-use crate::analysis::vocabulary::{ApplyStatus};
+use super::console;
 use crate::analysis::plan::{Address, Diagnostic};
-
-
-
+use crate::analysis::text::regex;
+use crate::analysis::vocabulary::ApplyStatus;
 
 /// How far an apply got with one resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

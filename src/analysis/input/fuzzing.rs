@@ -1,15 +1,14 @@
 //! What each target in `fuzz/` checks. It is here so that the ordinary tests keep it compiling.
 
-use crate::analysis::input::apply::{ApplyLog};
+use super::apply::ApplyLog;
+use super::printed;
+use crate::analysis::input;
 use crate::analysis::plan::{Document, ReadError};
-use crate::analysis::{input};
-use super::{log, printed};
-
 
 pub fn plan_json(bytes: &[u8]) {
     let Ok(bytes) = input::unpack(bytes, 1 << 20) else { return };
-    let Ok(text) = input::decode(&bytes) else { return };
-    let Ok(json) = input::plan_json(&text) else { return };
+    let input = input::Input::new(&bytes);
+    let Ok(json) = input.plan() else { return };
     let Ok(plan) = Document::parse(&json) else { return };
     for entry in plan.changes().chain(plan.drift()) {
         let _ = (entry.action(), entry.id(), entry.provider(), entry.address().modules());
@@ -18,21 +17,21 @@ pub fn plan_json(bytes: &[u8]) {
 }
 
 pub fn printed_plan(bytes: &[u8]) {
-    if let Ok(json) = printed::to_json(&input::decode_log(bytes)) {
+    if let Ok(json) = printed::to_json(&input::decode(bytes).0) {
         check(&json, bytes);
     }
 }
 
 pub fn apply_log(bytes: &[u8]) {
-    for error in ApplyLog::read(&input::decode_log(bytes)).diagnostics {
+    for error in ApplyLog::read(&input::decode(bytes).0).diagnostics {
         let _ = (error.inconsistency(), error.tried_to_delete());
     }
 }
 
-pub fn episodes(bytes: &[u8]) {
-    for episode in log::episodes(&input::decode_log(bytes)) {
-        assert!(episode.plan.is_some() || episode.apply.is_some());
-        if let Some(Ok(json)) = episode.plan {
+pub fn parse_runs(bytes: &[u8]) {
+    for run in input::parse_runs(&input::decode(bytes).0) {
+        assert!(run.plan.is_some() || run.apply.is_some());
+        if let Some(Ok(json)) = run.plan {
             check(&json, bytes);
         }
     }
@@ -48,7 +47,7 @@ fn every_target_takes_every_beginning_of_the_seeds() {
     for seed in ["plan.json", "run.log"] {
         let seed = std::fs::read(format!("{}/fuzz/seeds/{seed}", env!("CARGO_MANIFEST_DIR"))).unwrap();
         for end in (0..=seed.len()).rev().step_by(41) {
-            [plan_json, printed_plan, apply_log, episodes].iter().for_each(|target| target(&seed[..end]));
+            [plan_json, printed_plan, apply_log, parse_runs].iter().for_each(|target| target(&seed[..end]));
         }
     }
 }

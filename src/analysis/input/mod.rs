@@ -1,127 +1,127 @@
-//! From the bytes that a pipeline sent to the plan's JSON, whatever was done to them on the way.
+//! Any bytes in; plans and applies out. Every route and command reads its input here.
 
 pub mod apply;
+mod bytes;
 pub mod console;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
-pub mod log;
+mod json;
+mod log;
+pub mod names;
 pub mod printed;
 #[cfg(test)]
 mod properties;
 
-use std::borrow::{Cow};
-use std::collections::{HashSet};
-use std::io::{Read};
+use std::borrow::Cow;
 
-use self::{printed};
-use super::plan::scan::{Tokens, self};
-use super::plan::{ReadError};
-use super::text::{regex};
+use sha2::{Digest, Sha256};
 
+use self::apply::ApplyLog;
+pub use self::bytes::{DEFAULT_LIMIT, ZIP, decode, is_packed, is_saved_plan, unpack};
+pub use self::json::plan_json;
+pub use self::log::{ParsedRun, parse_runs};
+use super::plan::{Document, ReadError};
+use super::text::regex;
 
-
-/// The default limit on an input's size, once unpacked.
-pub const DEFAULT_LIMIT: usize = 512 << 20;
-
-/// Whether the bytes are gzip or zstd. What they begin with is trusted over any header.
-pub fn is_packed(bytes: &[u8]) -> bool {
-    matches!(bytes, [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..])
+/// What is known of an input beside its content. Errors alone may be a plan's or an apply's.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Hint {
+    /// Errors alone are a failed plan.
+    Plan,
+    /// So they are, unless only an apply has them.
+    None,
+    /// Its name says that it is an apply's output.
+    LikelyApply,
+    /// Someone has said so.
+    Apply,
 }
 
-/// Undoes compression: twice, for a `.gz` file that a client compressed again.
-pub fn unpack(bytes: &[u8], limit: usize) -> Result<Cow<'_, [u8]>, ReadError> {
-    let mut bytes = Cow::Borrowed(bytes);
-    for _ in 0..2 {
-        if !is_packed(&bytes) {
-            break;
+impl Hint {
+    pub fn of_name(name: &str) -> Self {
+        if names::says_apply(name) { Self::LikelyApply } else { Self::None }
+    }
+}
+
+/// One file or request body.
+pub struct Input<'a> {
+    bytes: &'a [u8],
+    pub text: Cow<'a, str>,
+    has_invalid_bytes: bool,
+}
+
+impl<'a> Input<'a> {
+    /// `bytes` have been through [`unpack`].
+    pub fn new(bytes: &'a [u8]) -> Self {
+        let (text, has_invalid_bytes) = decode(bytes);
+        Self { bytes, text, has_invalid_bytes }
+    }
+
+    /// The one plan that it holds, as compact JSON.
+    pub fn plan(&self) -> Result<Cow<'_, str>, ReadError> {
+        self.check()?;
+        plan_json(&self.text)
+    }
+
+    /// All of it, as the output of one apply.
+    pub fn apply(&self) -> ApplyLog {
+        ApplyLog::read(&self.text)
+    }
+
+    /// Every plan and apply in it. There is at least one: an input with none gives the reason as its plan.
+    pub fn runs(&self, hint: Hint) -> Result<Vec<ParsedRun>, ReadError> {
+        if hint != Hint::Apply {
+            self.check()?;
         }
-        let (name, reader): (_, Box<dyn Read>) = if bytes[0] == 0x1f {
-            ("gzip", Box::new(flate2::read::MultiGzDecoder::new(&bytes[..])))
-        } else {
-            ("zstd", Box::new(zstd::Decoder::new(&bytes[..]).map_err(|_| ReadError::Packing("zstd"))?))
+        let runs = if json::is_bare_json(&self.text) { Vec::new() } else { parse_runs(&self.text) };
+        let is_apply = match (hint, &runs[..]) {
+            (Hint::Apply, _) => runs.iter().all(|run| run.apply.is_none() && run.unit.is_none()),
+            (Hint::Plan, _) => false,
+            (_, [ParsedRun { unit: None, plan: Some(Ok(json)), apply: None, .. }]) if self.is_errors_alone(json) => {
+                hint == Hint::LikelyApply
+                    || self.apply().diagnostics.iter().any(|one| one.summary.starts_with("Saved plan"))
+            }
+            _ => false,
         };
-        let mut unpacked = Vec::new();
-        reader.take(limit as u64 + 1).read_to_end(&mut unpacked).map_err(|_| ReadError::Packing(name))?;
-        bytes = unpacked.into();
+        let whole = |at| ParsedRun { unit: None, at, plan: Some(plan_json(&self.text).map(String::from)), apply: None };
+        Ok(match &runs[..] {
+            _ if is_apply => vec![ParsedRun::of_apply(self.apply())],
+            [] => vec![whole(None)],
+            [ParsedRun { unit: None, apply: None, plan: Some(Err(_)), at }] => vec![whole(*at)],
+            _ => runs,
+        })
     }
-    if bytes.len() > limit { Err(ReadError::TooLarge(limit)) } else { Ok(bytes) }
-}
 
-/// Decodes UTF-8 or UTF-16, with or without a byte order mark.
-pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, ReadError> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units = bytes.as_chunks::<2>().0.iter().map(|pair| unit(*pair));
-        char::decode_utf16(units).collect::<Result<String, _>>().map(Cow::Owned).map_err(|_| ReadError::Encoding)
-    };
-    match bytes {
-        [b'P', b'K', 3, 4, ..] => Err(ReadError::SavedPlan),
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [1..=255, 0, 1..=255, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0, 1..=255, 0, 1..=255, ..] => utf16(bytes, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => {
-            str::from_utf8(rest).map(Cow::Borrowed).map_err(|_| ReadError::Encoding)
+    /// Whether `json`, the only plan of this input, is errors with no sign of planning around them.
+    pub fn is_errors_alone(&self, json: &str) -> bool {
+        Document::parse(json).is_ok_and(|plan| plan.extension().printed && plan.errored())
+            && !regex!("Refreshing state|Planning failed|planned the following").is_match(&self.text)
+    }
+
+    /// The SHA-256 by which an apply can name the plan `json` of this input: what `sha256sum` gives.
+    /// A shell's `$(…)` drops the newline that Terraform printed, so that is put back.
+    pub fn sha256(&self, json: &str) -> [u8; 32] {
+        self.sha256_from(json, Sha256::new_with_prefix(json))
+    }
+
+    /// As [`Self::sha256`], where `json` has been hashed already.
+    pub fn sha256_from(&self, json: &str, hashed: Sha256) -> [u8; 32] {
+        let is_in_place = self.bytes.as_ptr() == json.as_ptr();
+        let rest = if is_in_place { self.bytes.get(json.len()..) } else { self.bytes.strip_prefix(json.as_bytes()) };
+        match rest {
+            Some([]) => hashed.chain_update("\n").finalize().into(),
+            Some(rest) => hashed.chain_update(rest).finalize().into(),
+            None => Sha256::digest(self.bytes).into(),
         }
     }
-}
 
-/// Decodes a log, in which a stray byte from some other program does no harm.
-pub fn decode_log(bytes: &[u8]) -> Cow<'_, str> {
-    decode(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes))
-}
-
-/// Decodes a plan. A stray byte is put up with around printed text, but never inside JSON.
-pub fn decode_plan(bytes: &[u8]) -> Result<Cow<'_, str>, ReadError> {
-    match decode(bytes) {
-        Err(ReadError::Encoding) if memchr::memmem::find(bytes, b"\"format_version\"").is_none() => {
-            Ok(decode_log(bytes))
-        }
-        decoded => decoded,
-    }
-}
-
-/// The plan that a text holds, as compact JSON.
-pub fn plan_json(text: &str) -> Result<Cow<'_, str>, ReadError> {
-    let text = text.trim_end_matches(|c: char| c.is_whitespace() || c == '\x1a' || c == '\0');
-    let trimmed = text.trim_start();
-    if trimmed.is_empty() {
-        return Err(ReadError::Empty);
-    }
-    let is_alone = trimmed.starts_with("{\"format_version\":\"") && memchr::memchr(b'\n', trimmed.as_bytes()).is_none();
-    if is_alone {
-        return Ok(trimmed.into());
-    }
-    // A log may hold printed plans beside JSON, which is then not always a plan.
-    if regex!(
-        r"will perform the following actions|[0-9] to add, [0-9]|No changes\.|Changes to Outputs:|\x22tf-path\x22"
-    )
-    .is_match(text)
-    {
-        match printed::to_json(text) {
-            Err(ReadError::NotAPlan | ReadError::TooManyLines) if text.contains("\"format_version\"") => {}
-            read => return read.map(Cow::Owned),
+    /// An invalid byte does no harm around printed text, but would change a value in JSON.
+    fn check(&self) -> Result<(), ReadError> {
+        if self.bytes.starts_with(ZIP) {
+            Err(ReadError::SavedPlan)
+        } else if self.has_invalid_bytes && self.text.contains("\"format_version\"") {
+            Err(ReadError::Encoding)
+        } else {
+            Ok(())
         }
     }
-    match embedded_plans(text)[..] {
-        [json] => Ok(scan::minified(json).into()),
-        [] if trimmed.starts_with('{') && !trimmed.contains("\"@level\"") => Ok(trimmed.into()),
-        [] => printed::to_json(text).map(Cow::Owned),
-        ref several => Err(ReadError::Several(several.len())),
-    }
-}
-
-/// The JSON plans that start a line, among the lines that wrappers print around them.
-fn embedded_plans(text: &str) -> Vec<&str> {
-    let opening = regex!(r#"(?m)^(?:\d{4}-\d\d-\d\dT[\d:.]+Z |\x1b\[[0-9;]*m|[ \t\u{feff}])*\{\s*"[a-z_]+"\s*:"#);
-    let (mut plans, mut seen, mut at) = (Vec::new(), HashSet::new(), 0);
-    while let Some(found) = opening.find_at(text, at) {
-        let rest = &text[found.start() + found.as_str().find('{').unwrap_or_default()..];
-        let mut tokens = Tokens::new(rest);
-        let json = tokens.next().and_then(|first| rest.get(tokens.finish(&first))).unwrap_or(rest);
-        if json.contains("\"format_version\"") && seen.insert(json) {
-            plans.push(json);
-        }
-        at = text.len() - rest.len() + json.len();
-    }
-    plans
 }

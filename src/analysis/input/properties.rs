@@ -1,18 +1,15 @@
 //! What holds for every reader, on generated input. The seed is fixed, so a failure repeats.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
 use proptest::prelude::*;
-use proptest::test_runner::{RngSeed};
+use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use crate::analysis::input::apply::{ApplyLog, Progress};
-use crate::analysis::plan::{Document};
-use crate::analysis::{input};
-use super::{log, printed};
-
-
-
+use super::apply::{ApplyLog, Progress};
+use super::printed;
+use crate::analysis::input;
+use crate::analysis::plan::Document;
 
 const SAMPLE: &str = include_str!("../../../fuzz/seeds/run.log");
 
@@ -76,7 +73,7 @@ proptest! {
         let text = if is_pretty { format!("{plan:#}") } else { plan.to_string() };
         let text = if is_wrapped { format!("[command]terraform show\r\n{text}\r\n::debug::exitcode: 0") } else { text };
         let bytes: Vec<u8> = if is_utf16 { text.encode_utf16().flat_map(u16::to_le_bytes).collect() } else { text.into() };
-        prop_assert_eq!(input::plan_json(&input::decode(&bytes)?)?.into_owned(), plan.to_string());
+        prop_assert_eq!(input::Input::new(&bytes).plan()?.into_owned(), plan.to_string());
     }
 
     #[test]
@@ -103,7 +100,7 @@ proptest! {
     fn a_mangled_log_gives_valid_plans_of_bounded_size_or_refusals(text in mangled_log()) {
         ApplyLog::read(&text);
         let _ = input::plan_json(&text);
-        for json in log::episodes(&text).into_iter().filter_map(|episode| episode.plan?.ok()) {
+        for json in input::parse_runs(&text).into_iter().filter_map(|run| run.plan?.ok()) {
             Document::parse(&json)?;
             prop_assert!(json.len() < 200 + 10 * text.len());
         }

@@ -1,11 +1,10 @@
 //! The attributes of data sources that came back blank, and that a change may read.
 
-use crate::analysis::plan::{Document};
-use crate::analysis::vocabulary::{Action};
+use super::Change;
 use super::inventory::{DataAttribute, data_attributes};
 use super::references::{MAX_NAMED, References};
-use super::{Change};
-
+use crate::analysis::plan::Document;
+use crate::analysis::vocabulary::Action;
 
 pub struct BlankReads(Vec<DataAttribute>);
 

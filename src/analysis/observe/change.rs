@@ -1,16 +1,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value};
+use serde_json::Value;
 
+use super::{Difference, Identity, Role, Side};
+use crate::analysis::compare;
 use crate::analysis::plan::value::{Digest, is_blank, is_zero};
 use crate::analysis::plan::{Address, Block, CAUSES, Configuration, Configured, Document, Entry, Path, Step};
 use crate::analysis::vocabulary::{Action, Cause};
-use crate::analysis::{compare};
-use super::{Difference, Identity, Role, Side};
-
-
-
 
 /// What a plan does to one resource instance.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,7 +26,7 @@ pub struct Change {
     pub is_import: bool,
     pub misread: Option<Misread>,
     pub differences: Vec<Difference>,
-    /// The gist of each top-level attribute that is wanted and not blank.
+    /// The normalized hash of each top-level attribute that is wanted and not blank.
     pub wanted: BTreeMap<String, Digest>,
     pub identity: Identity,
     pub upstream: Upstream,
@@ -112,7 +109,7 @@ impl Change {
             is_deposed: entry.text("deposed").is_some(),
             is_import: !entry.change("importing").is_null(),
             misread: is_gone.then_some(Misread::Gone),
-            wanted: set.map(|(name, value)| (name.clone(), Digest::gist(value))).collect(),
+            wanted: set.map(|(name, value)| (name.clone(), Digest::normalized(value))).collect(),
             identity: Identity::of(&address, saved.as_ref().filter(|_| is_gone).unwrap_or(&remote), &wanted),
             foreign_module: configuration.foreign_module(&address),
             ..Self::bare(address, action)
@@ -140,8 +137,9 @@ impl Change {
     /// What a plan would do apart from its resources, so that such a plan is never clean.
     pub(super) fn beside_resources(document: &Document<'_>) -> Vec<Self> {
         let section = |name| document.root.get(name).items().iter();
-        let address =
-            |node: &crate::analysis::plan::Node<'_>| Address::new(&node.get("address").text().unwrap_or("action".into()));
+        let address = |node: &crate::analysis::plan::Node<'_>| {
+            Address::new(&node.get("address").text().unwrap_or("action".into()))
+        };
         let invoked = section("action_invocations").map(|node| Self::bare(address(node), Action::Invoke));
         let deferred =
             section("deferred_changes").map(|node| Self::bare(address(node.get("resource_change")), Action::Defer));
@@ -169,7 +167,7 @@ impl Change {
         let count = self.differences.len().min(MAX_COMPARED);
         for pair in (0..count).flat_map(|from| (0..count).map(move |to| [from, to])) {
             if let Ok([from, to]) = self.differences.get_disjoint_mut(pair)
-                && from.remote.gist == to.wanted.gist
+                && from.remote.normalized_hash == to.wanted.normalized_hash
                 && !is_blank(&to.wanted.value)
                 && is_blank(&from.wanted.value)
                 && is_blank(&to.remote.value)
@@ -226,7 +224,8 @@ impl Change {
             self.differences.iter().filter(|one| one.path.top() == original).any(|one| {
                 (copy.is_unknown() && !self.is_stray_default_tag(one))
                     || (one.path.0[1..] == copy.path.0[1..]
-                        && (one.remote.gist, one.wanted.gist) == (copy.remote.gist, copy.wanted.gist))
+                        && (one.remote.normalized_hash, one.wanted.normalized_hash)
+                            == (copy.remote.normalized_hash, copy.wanted.normalized_hash))
             })
         })
     }

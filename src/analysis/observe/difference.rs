@@ -1,16 +1,13 @@
-use std::collections::{BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value};
+use serde_json::Value;
 
-use crate::analysis::compare::{Leaf, Unit, self};
+use super::{Reads, identity};
+use crate::analysis::compare::{self, Leaf, Unit};
 use crate::analysis::plan::value::{Digest, is_blank, is_zero, scalar_text};
 use crate::analysis::plan::{Address, Block, Configured, Path};
-use crate::analysis::vocabulary::{Cause};
-use super::{Reads, identity};
-
-
-
+use crate::analysis::vocabulary::Cause;
 
 /// The most bytes of one value that are kept outside the plan's body.
 const MAX_BYTES: usize = 32 << 10;
@@ -22,7 +19,7 @@ pub struct Difference {
     pub path: Path,
     pub remote: Side,
     pub wanted: Side,
-    /// The saved value's gist, where a refresh found another.
+    /// The saved value's normalized hash, where a refresh found another.
     pub saved: Option<Digest>,
     /// Why the known parts differ. Empty if all that differs is unknown.
     pub causes: BTreeSet<Cause>,
@@ -90,12 +87,18 @@ pub struct Side {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub partial: bool,
     pub exact: Digest,
-    pub gist: Digest,
+    #[serde(rename = "gist")]
+    pub normalized_hash: Digest,
 }
 
 impl Side {
     pub fn of(value: &Value) -> Self {
-        Self { value: value.clone(), partial: false, exact: Digest::exact(value), gist: Digest::gist(value) }
+        Self {
+            value: value.clone(),
+            partial: false,
+            exact: Digest::exact(value),
+            normalized_hash: Digest::normalized(value),
+        }
     }
 
     /// Both sides. Past `limit`, each keeps the stretch around their first difference.
@@ -140,11 +143,12 @@ impl Difference {
         }
         let is_data = |block: &&String| Address::new(block).is_data();
         let saved = saved.map(|saved| unit.path.find(saved));
-        let drifted_from = saved.map(Digest::gist).filter(|saved| *saved != remote.gist);
+        let drifted_from = saved.map(Digest::normalized).filter(|saved| *saved != remote.normalized_hash);
         // Some providers plan an empty block that nobody configured, once a set has drifted.
         let lacks_only_blanks = |saved| compare::causes(saved, unit.wanted).into_iter().eq([Cause::NullVsEmpty]);
-        let drifted_from =
-            drifted_from.map(|gist| if saved.is_some_and(lacks_only_blanks) { wanted.gist } else { gist });
+        let drifted_from = drifted_from.map(|normalized_hash| {
+            if saved.is_some_and(lacks_only_blanks) { wanted.normalized_hash } else { normalized_hash }
+        });
         let is_respelled = |saved| compare::causes(unit.remote, saved).into_iter().all(Cause::is_spelling);
         let mut remote_leaves: Vec<_> = known.iter().map(|leaf| Digest::exact(&leaf.remote)).collect();
         remote_leaves.sort_unstable();
@@ -231,13 +235,13 @@ impl Difference {
         self.source.as_ref().is_some_and(|source| source.contains("remote_state.") || source.contains("_outputs."))
     }
 
-    pub fn saved_gist(&self) -> Digest {
-        self.saved.unwrap_or(self.remote.gist)
+    pub fn saved_hash(&self) -> Digest {
+        self.saved.unwrap_or(self.remote.normalized_hash)
     }
 
     /// The state held what the configuration wants, and the read brought something else.
     pub fn is_drift(&self) -> bool {
-        self.saved == Some(self.wanted.gist)
+        self.saved == Some(self.wanted.normalized_hash)
     }
 }
 

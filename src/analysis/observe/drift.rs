@@ -1,12 +1,10 @@
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::plan::value::{is_blank};
+use super::Side;
+use crate::analysis::compare;
+use crate::analysis::plan::value::is_blank;
 use crate::analysis::plan::{Address, Entry, Path};
-use crate::analysis::vocabulary::{Action};
-use crate::analysis::{compare};
-use super::{Side};
-
-
+use crate::analysis::vocabulary::Action;
 
 /// The most attributes of one drift that are kept.
 const MAX_ATTRIBUTES: usize = 50;

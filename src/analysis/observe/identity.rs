@@ -1,16 +1,14 @@
 //! What ties resources to one another on the remote side, and the rivals that one plan shows.
 
-use memchr::{memmem};
+use memchr::memmem;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value};
+use serde_json::Value;
 
-use crate::analysis::compare::{Unit, self};
+use super::{Change, Difference, Role};
+use crate::analysis::compare::{self, Unit};
 use crate::analysis::plan::value::{Digest, leaves, scalar_text};
 use crate::analysis::plan::{Address, Document, Entry, Step};
-use crate::analysis::vocabulary::{Action};
-use super::{Change, Difference, Role};
-
-
+use crate::analysis::vocabulary::Action;
 
 /// The attributes by which others refer to a resource.
 const HANDLES: [&str; 5] = ["id", "arn", "self_link", "name", "object_id"];
@@ -126,10 +124,10 @@ pub(super) fn find_rivals(changes: &mut [Change], document: &Document<'_>) {
             let wanted = entry.change("after").value();
             let other = Identity::of(address, &entry.change("before").value(), &wanted);
             for difference in change.differences.iter_mut().filter(|one| is_contested(one) && one.rival.is_none()) {
-                let theirs = Digest::gist(difference.path.find(&wanted));
+                let theirs = Digest::normalized(difference.path.find(&wanted));
                 let is_rival = if change.identity.is_same_object(&other) {
-                    theirs != difference.wanted.gist
-                        && (theirs == difference.remote.gist || other.wants_what_is_removed(difference))
+                    theirs != difference.wanted.normalized_hash
+                        && (theirs == difference.remote.normalized_hash || other.wants_what_is_removed(difference))
                 } else {
                     other.points_at(&change.identity) && other.wants_what_is_removed(difference)
                 };

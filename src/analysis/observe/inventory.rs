@@ -2,21 +2,19 @@ use serde::{Deserialize, Serialize};
 
 use crate::analysis::plan::value::{Digest, is_blank};
 use crate::analysis::plan::{Address, Document, Node};
-use crate::analysis::vocabulary::{Action};
-
-
+use crate::analysis::vocabulary::Action;
 
 /// Everything that a plan looked at, changed or not. It is the same from one plan to the next
 /// far more often than the observation is, so it is stored apart.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Roster {
+pub struct ResourceInventory {
     /// Each existing resource's address and id, sorted.
     resources: Vec<(Digest, Option<Digest>)>,
     /// The attributes of data sources that came back with a value, sorted.
     filled: Vec<Digest>,
 }
 
-impl Roster {
+impl ResourceInventory {
     pub fn of(document: &Document<'_>) -> Self {
         let exists = document.changes().filter(|entry| {
             entry.is_managed() && entry.text("deposed").is_none() && entry.action() != Some(Action::Create)

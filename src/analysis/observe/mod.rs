@@ -2,18 +2,18 @@
 //!
 //! An observation depends on its plan alone, so it is made once and outlives the plan's body.
 
-mod upstream;
 mod blank_reads;
 mod change;
 mod difference;
 mod drift;
 mod identity;
+mod inventory;
 mod output;
 mod reads;
 mod references;
-mod inventory;
+mod upstream;
 
-use std::collections::{HashMap};
+use std::collections::HashMap;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -22,15 +22,12 @@ pub use self::change::{Change, Link, Misread};
 pub use self::difference::{Difference, Role, Side};
 pub use self::drift::Drift;
 pub use self::identity::Identity;
+pub use self::inventory::ResourceInventory;
 pub use self::output::Output;
 pub use self::reads::Reads;
-pub use self::inventory::Roster;
-use super::plan::value::{Digest};
+use super::plan::value::Digest;
 use super::plan::{Address, Diagnostic, Document, Entry};
 use super::vocabulary::{Action, Mode};
-
-
-
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Observation {
@@ -50,7 +47,8 @@ pub struct Observation {
 }
 
 /// How many managed resources a plan touches. A replacement counts once.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Counts {
     pub create: i64,
     pub update: i64,
@@ -118,7 +116,11 @@ impl Observation {
     }
 }
 
-fn infer_mode(document: &Document<'_>, changing: &[Entry<'_>], configuration: &crate::analysis::plan::Configuration<'_>) -> Mode {
+fn infer_mode(
+    document: &Document<'_>,
+    changing: &[Entry<'_>],
+    configuration: &crate::analysis::plan::Configuration<'_>,
+) -> Mode {
     if document.errored() {
         return Mode::Normal;
     }

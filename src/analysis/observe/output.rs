@@ -1,16 +1,13 @@
 //! A root module's outputs, which are blamed and judged like resources with one attribute.
 
-use std::borrow::{Cow};
+use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::compare::{Unit, self};
-use crate::analysis::plan::{Address, Configured, Document, Entry, Node, Path};
-use crate::analysis::vocabulary::{Action};
 use super::{Change, Difference};
-
-
-
+use crate::analysis::compare::{self, Unit};
+use crate::analysis::plan::{Address, Configured, Document, Entry, Node, Path};
+use crate::analysis::vocabulary::Action;
 
 const PREFIX: &str = "output.";
 

@@ -8,12 +8,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::plan::value::{Digest};
-use crate::analysis::plan::{Address, Document, Inputs, Node};
 use super::references::{Found, Reference, References};
-
-
-
+use crate::analysis::plan::value::Digest;
+use crate::analysis::plan::{Address, Document, Inputs, Node};
 
 /// Past this many, the rest share one entry.
 const MAX_ENTRIES: usize = 48;
@@ -100,8 +97,8 @@ impl<'a> PlanValues<'a> {
     fn digest(&self, reference: Reference) -> Digest {
         *self.digests.borrow_mut().entry(reference).or_insert_with_key(|(block, attribute)| {
             let value = |(_, values): &(Address, &Node<'_>)| match attribute {
-                Some(name) => Digest::gist(&values.value()[name]),
-                None => Digest::gist(&values.value()),
+                Some(name) => Digest::normalized(&values.value()[name]),
+                None => Digest::normalized(&values.value()),
             };
             Digest::of_all(self.instances().get(block).into_iter().flatten().map(value))
         })
@@ -109,7 +106,7 @@ impl<'a> PlanValues<'a> {
 
     fn instances(&self) -> &HashMap<String, Vec<(Address, &'a Node<'a>)>> {
         self.instances.get_or_init(|| {
-            let mut all: BTreeMap<_, _> = super::roster::data_sources(self.document).collect();
+            let mut all: BTreeMap<_, _> = super::inventory::data_sources(self.document).collect();
             let current = self.document.changes().filter(|entry| entry.text("deposed").is_none());
             all.extend(current.map(|entry| (entry.address(), entry.change("after"))));
             let mut by_block: HashMap<_, Vec<_>> = HashMap::new();

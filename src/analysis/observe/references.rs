@@ -1,17 +1,14 @@
 //! Follows references to the changes that they lead to, also through deferred data sources.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::ops::{Bound};
+use std::ops::Bound;
 
-use serde::{Deserialize};
-use serde_json::{Value};
+use serde::Deserialize;
+use serde_json::Value;
 
-use crate::analysis::plan::{Address, Configuration, Document, Entry, Inputs};
-use crate::analysis::vocabulary::{Action};
 use super::{Change, Difference, Link};
-
-
-
+use crate::analysis::plan::{Address, Configuration, Document, Entry, Inputs};
+use crate::analysis::vocabulary::Action;
 
 /// The most upstream changes or blank reads that one change names.
 pub const MAX_NAMED: usize = 32;

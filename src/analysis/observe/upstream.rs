@@ -2,16 +2,14 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::analysis::plan::value::{leaves};
-use crate::analysis::plan::{Configuration, Configured, Document, Inputs};
-use crate::analysis::vocabulary::{Action};
-use crate::analysis::{compare};
-use super::blank_reads::{BlankReads};
-use super::reads::{PlanValues};
+use super::blank_reads::BlankReads;
+use super::reads::PlanValues;
 use super::references::{Found, MAX_NAMED, References};
 use super::{Change, Difference, Link, Reads, Role, output};
-
-
+use crate::analysis::compare;
+use crate::analysis::plan::value::leaves;
+use crate::analysis::plan::{Configuration, Configured, Document, Inputs};
+use crate::analysis::vocabulary::Action;
 
 /// The most old values that are searched for in an unknown's old value.
 const MAX_SEARCHED: usize = 2000;

@@ -1,9 +1,7 @@
-use std::sync::{Arc};
-use std::{fmt};
+use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-
-
 
 /// A resource instance as Terraform writes it: `module.a["k"].aws_vpc.main[0]`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

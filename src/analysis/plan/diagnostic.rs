@@ -1,16 +1,13 @@
 //! Terraform's errors, as text or from a `-json` stream, and what they reveal.
 
-use std::borrow::{Cow};
+use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value};
+use serde_json::Value;
 
-use crate::analysis::input::{console};
-use crate::analysis::text::{regex};
 use super::{Address, Path};
-
-
-
+use crate::analysis::input::console;
+use crate::analysis::text::regex;
 
 /// The most errors that are kept of one log.
 const MAX_DIAGNOSTICS: usize = 50;

@@ -1,11 +1,9 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use serde_json::error::{Category};
+use serde_json::error::Category;
 
-use crate::analysis::vocabulary::{Mode};
 use super::{Configuration, Diagnostic, Entry, Node, ReadError, outline};
-
-
+use crate::analysis::vocabulary::Mode;
 
 /// The top-level key under which a plan carries what Terraform's format has no place for.
 pub const EXTENSION: &str = "driftline";
@@ -131,9 +129,9 @@ fn recognise(root: &Node<'_>) -> Result<(), ReadError> {
     match root.get("format_version").text() {
         _ if has("lineage") || (has("values") && !is_plan) => Err(ReadError::State),
         _ if has("@level") => Err(ReadError::Stream),
-        Some(version) if !matches!(version.split('.').next(), Some("0" | "1")) => {
-            Err(ReadError::Format(crate::analysis::text::printable(&crate::analysis::text::shortened(&version, 12)).into_owned()))
-        }
+        Some(version) if !matches!(version.split('.').next(), Some("0" | "1")) => Err(ReadError::Format(
+            crate::analysis::text::printable(&crate::analysis::text::shortened(&version, 12)).into_owned(),
+        )),
         // This is all that `show -json` prints of an empty state.
         Some(_) if root.fields().len() == 1 => Err(ReadError::State),
         _ if is_plan && (has("format_version") || has("resource_changes")) => Ok(()),

@@ -1,10 +1,8 @@
-use std::borrow::{Cow};
+use std::borrow::Cow;
 
-use crate::analysis::vocabulary::{Action};
-use super::scan::{Kind, Tokens, self};
+use super::scan::{self, Kind, Tokens};
 use super::{Address, Node};
-
-
+use crate::analysis::vocabulary::Action;
 
 /// The key in a `change` that says why its redacted values differ.
 pub const CAUSES: &str = "driftline_causes";

@@ -1,6 +1,5 @@
-use crate::analysis::input::console::{MAX_LINES};
-use super::scan::{MAX_DEPTH};
-
+use super::scan::MAX_DEPTH;
+use crate::analysis::input::console::MAX_LINES;
 
 /// Why an input is not a plan. Each message names the cause and the remedy, and quotes no content.
 #[derive(Debug, thiserror::Error)]

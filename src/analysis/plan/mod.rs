@@ -17,6 +17,6 @@ pub use configuration::{Block, Configuration, Configured, Inputs};
 pub use diagnostic::{Diagnostic, Inconsistency};
 pub use document::{Document, EXTENSION, Extension};
 pub use entry::{CAUSES, Entry};
-pub use error::ReadError;
+pub use error::{ReadError, Totals};
 pub use node::Node;
 pub use path::{Path, Step};

@@ -1,18 +1,14 @@
 //! A plan's JSON, opened only as far as its structure goes. Values stay slices of the input.
 
-use std::borrow::{Cow};
-use std::ops::{Deref};
-use std::sync::{Arc};
+use std::borrow::Cow;
+use std::ops::Deref;
+use std::sync::Arc;
 
 use rayon::prelude::*;
-use serde::de::{DeserializeOwned};
-use serde_json::{Value};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
-use super::{scan};
-
-
-
-
+use super::scan;
 
 #[derive(Clone, Debug)]
 pub enum Node<'a> {

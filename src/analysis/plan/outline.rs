@@ -1,18 +1,15 @@
 //! Opens a plan's JSON as far as its structure goes.
 
-use std::borrow::{Cow};
-use std::{fmt};
+use std::borrow::Cow;
+use std::fmt;
 
-use memchr::{memmem};
+use memchr::memmem;
 use rayon::prelude::*;
-use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor, self};
-use serde::{Deserialize};
-use serde_json::value::{RawValue};
+use serde::Deserialize;
+use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
 
 use super::node::{ABSENT, Node, Text};
-
-
-
 
 type Fields<'a> = Vec<(Cow<'a, str>, Node<'a>)>;
 

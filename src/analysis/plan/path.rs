@@ -1,12 +1,9 @@
-use std::fmt::{Write, self};
+use std::fmt::{self, Write};
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value};
+use serde_json::Value;
 
-use crate::analysis::text::{regex};
-
-
-
+use crate::analysis::text::regex;
 
 /// The way from a resource to one of its values. Empty for the whole resource.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

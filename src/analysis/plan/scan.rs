@@ -3,9 +3,8 @@
 //! serde gives values but not their spans. Redaction needs spans, to leave every other byte of a
 //! document as it was: how a document is spelled is evidence.
 
-use std::borrow::{Cow};
-use std::ops::{Range};
-
+use std::borrow::Cow;
+use std::ops::Range;
 
 /// The deepest nesting of a value that is accepted.
 pub const MAX_DEPTH: usize = 100;

@@ -1,12 +1,10 @@
 //! Questions about one JSON value.
 
-use std::borrow::{Cow};
-use std::collections::{BTreeSet};
+use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value};
-
-
+use serde_json::Value;
 
 /// A short, stable stand-in for a value, where only equality matters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -33,7 +31,7 @@ impl Digest {
     }
 
     /// Equal also where values differ in blanks, or in the layout of a JSON document inside them.
-    pub fn gist(value: &Value) -> Self {
+    pub fn normalized(value: &Value) -> Self {
         Self::exact(&essence(value, 0))
     }
 }

@@ -3,16 +3,13 @@
 //! A plan can hold megabytes of secrets, so this indexes their ends instead of building an
 //! automaton over all their bytes.
 
-use std::ops::{Range};
+use std::ops::Range;
 
-use base64::engine::general_purpose::{STANDARD_NO_PAD};
-use base64::{Engine};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
 use foldhash::{HashMap, HashSet};
 
-use crate::analysis::plan::{scan};
-
-
-
+use crate::analysis::plan::scan;
 
 /// Shorter secrets would match all over a plan by chance.
 pub const SHORTEST: usize = 6;

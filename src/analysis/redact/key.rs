@@ -1,11 +1,8 @@
-use std::ops::{Range};
+use std::ops::Range;
 
-use serde_json::{Value};
+use serde_json::Value;
 
-use crate::analysis::text::{regex};
-
-
-
+use crate::analysis::text::regex;
 
 /// Keys fingerprints. Each workspace has its own, so that one team cannot test guesses at
 /// another's secrets.

@@ -1,27 +1,25 @@
 //! A plan asks about the same few names and strings a million times.
 
-use std::cell::{Cell};
-use std::hash::{BuildHasher};
+use std::cell::Cell;
+use std::hash::BuildHasher;
 
-use foldhash::quality::{RandomState};
-
-
+use foldhash::quality::RandomState;
 
 const SLOTS: usize = 2048;
 
 /// One thread's latest answers to one question, by a randomly seeded hash of the text.
-pub struct Recall {
+pub struct MatchCache {
     hasher: RandomState,
     answers: Vec<Cell<Option<(u64, bool)>>>,
 }
 
-impl Default for Recall {
+impl Default for MatchCache {
     fn default() -> Self {
         Self { hasher: RandomState::default(), answers: vec![Cell::new(None); SLOTS] }
     }
 }
 
-impl Recall {
+impl MatchCache {
     pub fn answer(&self, text: &str, work_out: impl FnOnce(&str) -> bool) -> bool {
         let hash = self.hasher.hash_one(text);
         let slot = &self.answers[hash as usize % SLOTS];

@@ -2,38 +2,35 @@
 
 mod copies;
 mod key;
+mod match_cache;
 mod names;
 mod passes;
 mod places;
-mod match_cache;
 mod secrecy;
+mod secret_digests;
 mod shapes;
 #[cfg(test)]
 mod tests;
-mod secret_digests;
 mod walk;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::{Deref};
+use std::ops::Deref;
 
 use rayon::prelude::*;
-use serde_json::{Value};
+use serde_json::Value;
 
+use self::copies::Copies;
 pub use self::key::{Key, fingerprints_in, has_fingerprint};
-pub use self::secret_digests::Traces;
-use self::copies::{Copies};
-use self::passes::{Drafts};
-use self::walk::{Redactor};
-use super::input::apply::{ApplyLog};
+use self::passes::Drafts;
+pub use self::secret_digests::SecretDigests;
+use self::walk::Redactor;
+use super::compare;
+use super::input::apply::ApplyLog;
 use super::plan::{Address, CAUSES, Diagnostic, Document, EXTENSION, Entry, Node};
 use super::vocabulary::{Action, Cause};
-use super::{compare};
 
-
-
-
-/// The top-level key under which a plan that a client has redacted brings the traces of its secrets.
-pub const TRACES: &str = "driftline_traces";
+/// The top-level key under which a plan that a client has redacted brings the secret digests of its secrets.
+pub const SECRET_DIGESTS: &str = "driftline_traces";
 
 /// Only this module makes one, and the store takes nothing else from a plan or a log.
 #[derive(Clone, Debug)]
@@ -62,35 +59,39 @@ impl<'a> Redacted<Document<'a>> {
     }
 }
 
-/// Redacts a plan. `earlier` are the traces of the workspace's last JSON plan: printed text has no
+/// Redacts a plan. `earlier` are the secret digests of the workspace's last JSON plan: printed text has no
 /// masks, so they are its only way to know a secret that was copied.
-pub fn plan<'a>(mut document: Document<'a>, key: &Key, earlier: &Traces) -> (Redacted<Document<'a>>, Redacted<Traces>) {
-    let brought: Traces = document.root.get(TRACES).read();
+pub fn plan<'a>(
+    mut document: Document<'a>,
+    key: &Key,
+    earlier: &SecretDigests,
+) -> (Redacted<Document<'a>>, Redacted<SecretDigests>) {
+    let brought: SecretDigests = document.root.get(SECRET_DIGESTS).read();
     if let Node::Object(fields) = &mut document.root {
-        fields.retain(|(name, _)| name != TRACES);
+        fields.retain(|(name, _)| name != SECRET_DIGESTS);
     }
     let mut extension = document.extension();
-    let earlier = if extension.printed { earlier } else { &Traces::default() };
+    let earlier = if extension.printed { earlier } else { &SecretDigests::default() };
 
     let (drafts, secrets) = Drafts::of(key, |pass| places::visit(&mut document.root, pass));
     let copies = Copies::of(secrets);
-    let traces = Traces::of(&copies, key).joined(earlier).joined(&brought);
+    let secret_digests = SecretDigests::of(&copies, key).joined(earlier).joined(&brought);
 
     let clear = clear_changes(&document);
     places::visit(&mut document.root, &|piece| drafts.finish(piece, key, &copies, earlier));
     rayon::join(|| note_causes(&mut document, clear), || drop(drafts));
     if !document.root.get(EXTENSION).is_null() {
-        let in_prose = Redactor::replacing(key, &copies, &traces);
+        let in_prose = Redactor::replacing(key, &copies, &secret_digests);
         extension.diagnostics.iter_mut().for_each(|error| diagnostic(error, &in_prose));
         document.root.set(EXTENSION, &extension);
     }
-    (Redacted(document), Redacted(traces))
+    (Redacted(document), Redacted(secret_digests))
 }
 
-/// Redacts an apply's log by the traces of its plan.
-pub fn log(mut log: ApplyLog, key: &Key, traces: &Traces) -> Redacted<ApplyLog> {
+/// Redacts an apply's log by the secret digests of its plan.
+pub fn log(mut log: ApplyLog, key: &Key, secret_digests: &SecretDigests) -> Redacted<ApplyLog> {
     let copies = Copies::default();
-    let redactor = Redactor::replacing(key, &copies, traces);
+    let redactor = Redactor::replacing(key, &copies, secret_digests);
     log.diagnostics.iter_mut().for_each(|error| diagnostic(error, &redactor));
     log.resources = log.resources.into_iter().map(|(at, progress)| (address(&at, &redactor), progress)).collect();
     Redacted(log)
@@ -98,7 +99,7 @@ pub fn log(mut log: ApplyLog, key: &Key, traces: &Traces) -> Redacted<ApplyLog> 
 
 /// Redacts what a pipeline says about a run, such as a link with a token in it.
 pub fn text(text: &str, key: &Key) -> String {
-    Redactor::replacing(key, &Copies::default(), &Traces::default()).text(text).unwrap_or_else(|| text.into())
+    Redactor::replacing(key, &Copies::default(), &SecretDigests::default()).text(text).unwrap_or_else(|| text.into())
 }
 
 fn diagnostic(error: &mut Diagnostic, redactor: &Redactor<'_>) {

@@ -1,13 +1,12 @@
 //! Names that say a value is a secret.
 
-use crate::analysis::text::{regex};
-use super::match_cache::{Recall};
-
+use super::match_cache::MatchCache;
+use crate::analysis::text::regex;
 
 /// `db_password`, `clientSecret`, `API_KEY`; not `secret_arn`, `token_ttl` or `kms_key`.
 pub fn says_secret(name: &str) -> bool {
-    thread_local!(static RECALL: Recall = Recall::default());
-    RECALL.with(|recall| recall.answer(name, has_secret_words))
+    thread_local!(static RECALL: MatchCache = MatchCache::default());
+    RECALL.with(|cache| cache.answer(name, has_secret_words))
 }
 
 fn has_secret_words(name: &str) -> bool {

@@ -3,20 +3,17 @@
 //! The first pass drafts a value's redaction from its own marks, names and shapes, and gathers the
 //! secrets. The second only searches the draft for copies of them, and seldom has to walk it again.
 
-use std::cell::{RefCell};
+use std::cell::RefCell;
 use std::hash::{BuildHasher, Hash};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use foldhash::quality::{RandomState};
+use foldhash::quality::RandomState;
 use foldhash::{HashMap, HashSet};
 
 use super::copies::{Copies, Secret};
 use super::secrecy::{Marks, Place};
 use super::walk::{Notes, Redactor};
-use super::{Key, Traces};
-
-
-
+use super::{Key, SecretDigests};
 
 /// One piece of a plan to redact.
 #[derive(Clone, Copy, Hash)]
@@ -91,9 +88,15 @@ impl Drafts {
     }
 
     /// The second pass.
-    pub fn finish(&self, piece: Piece<'_>, key: &Key, copies: &Copies, traces: &Traces) -> Option<Arc<str>> {
-        let walk = || piece.redacted_by(&Redactor::replacing(key, copies, traces));
-        let Some(draft) = self.by_identity.get(&self.identities.of(piece)).filter(|_| traces.is_empty()) else {
+    pub fn finish(
+        &self,
+        piece: Piece<'_>,
+        key: &Key,
+        copies: &Copies,
+        secret_digests: &SecretDigests,
+    ) -> Option<Arc<str>> {
+        let walk = || piece.redacted_by(&Redactor::replacing(key, copies, secret_digests));
+        let Some(draft) = self.by_identity.get(&self.identities.of(piece)).filter(|_| secret_digests.is_empty()) else {
             return walk();
         };
         let finish = || {

@@ -1,18 +1,15 @@
 //! Where in a plan the values stand, and what each place says about them.
 
-use std::collections::{HashSet};
-use std::sync::{Arc};
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use rayon::prelude::*;
-use serde_json::{Value};
+use serde_json::Value;
 
-use crate::analysis::plan::{CAUSES, EXTENSION, Node, scan};
+use super::names;
 use super::passes::{Pass, Piece};
-use super::secrecy::{Place, Secrecy};
-use super::{names};
-
-
-
+use super::secrecy::{Place, Sensitivity};
+use crate::analysis::plan::{CAUSES, EXTENSION, Node, scan};
 
 /// Fields that hold Terraform's own words and the names of blocks.
 const STRUCTURE: [&str; 20] = [
@@ -100,7 +97,7 @@ fn holder(node: &mut Node<'_>, place: Place<'_>, redact: &Pass<'_>) {
                 redact(Piece::Value(json, place, &masks))
             }
             ("expression", Node::Raw(json)) => {
-                let secrecy = if masks.contains(&"true") { Secrecy::Marked } else { place.secrecy };
+                let secrecy = if masks.contains(&"true") { Sensitivity::Marked } else { place.secrecy };
                 redact(Piece::Value(json, Place::new(place.name, secrecy).expression(), &[]))
             }
             ("before_sensitive" | "after_sensitive" | "sensitive_values" | "after_unknown", Node::Raw(mask)) => {
@@ -122,14 +119,14 @@ fn holder(node: &mut Node<'_>, place: Place<'_>, redact: &Pass<'_>) {
 /// A map of variables or outputs, whose names stand for their values.
 fn named(node: &mut Node<'_>, redact: &Pass<'_>, is_secret: &dyn Fn(&str) -> bool) {
     for (name, one) in node.fields_mut() {
-        holder(one, if is_secret(name) { Place::new(name, Secrecy::Marked) } else { Place::named(name) }, redact);
+        holder(one, if is_secret(name) { Place::new(name, Sensitivity::Marked) } else { Place::named(name) }, redact);
     }
 }
 
 fn provider(node: &mut Node<'_>, redact: &Pass<'_>) {
     for (name, field) in node.fields_mut() {
         if name == "expressions" {
-            let redacted = redact(Piece::Value(field.raw(), Place::new("", Secrecy::Private).expression(), &[]));
+            let redacted = redact(Piece::Value(field.raw(), Place::new("", Sensitivity::Private).expression(), &[]));
             replace(field, redacted);
         } else {
             anything(name, field, redact);

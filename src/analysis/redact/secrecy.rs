@@ -1,19 +1,16 @@
 //! What a value's place says about it: Terraform's marks, and the names above it.
 
-use std::hash::{BuildHasher};
+use std::hash::BuildHasher;
 
-use foldhash::quality::{FixedState};
-use foldhash::{HashSet};
+use foldhash::HashSet;
+use foldhash::quality::FixedState;
 
-use crate::analysis::plan::scan::{Kind, Token, Tokens, self};
-use super::{names};
-
-
-
+use super::names;
+use crate::analysis::plan::scan::{self, Kind, Token, Tokens};
 
 /// Why a value is secret, whatever it looks like.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Secrecy {
+pub enum Sensitivity {
     #[default]
     None,
     /// It stands in a provider's settings. It is not kept, but its copies are harmless.
@@ -28,7 +25,7 @@ pub enum Secrecy {
 #[derive(Clone, Copy, Default, Hash)]
 pub struct Place<'a> {
     pub name: &'a str,
-    pub secrecy: Secrecy,
+    pub secrecy: Sensitivity,
     /// The value is part of `configuration`, where only constants can be secret.
     pub is_expression: bool,
     /// A hash of the way here, to look up in [`Marks`].
@@ -36,7 +33,7 @@ pub struct Place<'a> {
 }
 
 impl<'a> Place<'a> {
-    pub fn new(name: &'a str, secrecy: Secrecy) -> Self {
+    pub fn new(name: &'a str, secrecy: Sensitivity) -> Self {
         Self { name, secrecy, ..Self::default() }
     }
 
@@ -54,10 +51,10 @@ impl<'a> Place<'a> {
             return Self { is_expression: false, path: step(self.path, key), ..self };
         }
         let secrecy = match self.secrecy {
-            Secrecy::Marked => Secrecy::Marked,
-            _ if names::says_secret(key) => Secrecy::Named,
-            Secrecy::Private if names::says_credential(key) => Secrecy::Named,
-            Secrecy::Named if names::describes_a_secret(key) => Secrecy::None,
+            Sensitivity::Marked => Sensitivity::Marked,
+            _ if names::says_secret(key) => Sensitivity::Named,
+            Sensitivity::Private if names::says_credential(key) => Sensitivity::Named,
+            Sensitivity::Named if names::describes_a_secret(key) => Sensitivity::None,
             inherited => inherited,
         };
         Self { name: key, secrecy, path: step(self.path, key), ..self }

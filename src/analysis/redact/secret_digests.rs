@@ -1,16 +1,13 @@
 //! What is kept of a plan's secrets, to know them again in a log that arrives later.
 
-use std::ops::{Range};
+use std::ops::Range;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::plan::value::{Digest};
+use super::Key;
 use super::copies::{Copies, SHORTEST};
-use super::{Key};
-
-
-
+use crate::analysis::plan::value::Digest;
 
 /// A log's errors are cut at this length, so a longer secret cannot be in one whole.
 const LONGEST: usize = 16 << 10;
@@ -18,9 +15,9 @@ const LONGEST: usize = 16 << 10;
 /// For each spelling of each secret: 16 keyed bits of its beginning, its length, a keyed digest.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Traces(Vec<(u16, usize, Digest)>);
+pub struct SecretDigests(Vec<(u16, usize, Digest)>);
 
-impl Traces {
+impl SecretDigests {
     pub(super) fn of(copies: &Copies, key: &Key) -> Self {
         let spellings: Vec<_> = copies.spellings().filter(|spelling| spelling.len() <= LONGEST).collect();
         let trace = |spelling: &[u8]| (beginning(key, spelling), spelling.len(), digest(key, spelling));

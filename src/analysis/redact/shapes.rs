@@ -1,12 +1,10 @@
 //! Secrets that give themselves away in plain text.
 
-use std::ops::{Range};
+use std::ops::Range;
 
-use crate::analysis::text::{regex};
-use super::match_cache::{Recall};
-use super::{names};
-
-
+use super::match_cache::MatchCache;
+use super::names;
+use crate::analysis::text::regex;
 
 /// Credentials whose issuers made them recognisable. Where there is a group, it is the secret.
 const KNOWN: &str = r#"(?x-u)
@@ -49,9 +47,9 @@ pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
     thread_local! {
         /// Threads that share a regex queue for its scratch space.
         static SIEVE: regex::Regex = regex!(&format!("{KNOWN} | (?i:{HINT})")).clone();
-        static RECALL: Recall = Recall::default();
+        static RECALL: MatchCache = MatchCache::default();
     }
-    if !RECALL.with(|recall| recall.answer(text, |text| SIEVE.with(|sieve| sieve.is_match(text)))) {
+    if !RECALL.with(|cache| cache.answer(text, |text| SIEVE.with(|sieve| sieve.is_match(text)))) {
         return;
     }
     if regex!(KNOWN).is_match(text) {

@@ -1,21 +1,19 @@
-use base64::engine::general_purpose::{STANDARD};
-use base64::{Engine};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use crate::analysis::testing::{seeded};
 use super::*;
-
-
+use crate::analysis::testing::seeded;
 
 fn key() -> Key {
     Key::from_secret("a key for tests")
 }
 
-fn redact(input: &Value) -> (String, Traces) {
+fn redact(input: &Value) -> (String, SecretDigests) {
     let json = input.to_string();
-    let (document, traces) = plan(Document::parse(&json).unwrap(), &key(), &Traces::default());
-    (document.root.to_json(), traces.0)
+    let (document, secret_digests) = plan(Document::parse(&json).unwrap(), &key(), &SecretDigests::default());
+    (document.root.to_json(), secret_digests.0)
 }
 
 fn change(before: Value, after: Value, marks: Value) -> Value {
@@ -117,7 +115,7 @@ fn workspaces_do_not_share_fingerprints() {
 #[test]
 fn an_inconsistency_under_a_secret_name_loses_both_values() {
     let error = r#"Error: x: .auth[0].password: was cty.StringVal("S3CR3T a"), but now cty.StringVal("S3CR3T b")."#;
-    let kept = log(ApplyLog::read(error), &key(), &Traces::default());
+    let kept = log(ApplyLog::read(error), &key(), &SecretDigests::default());
     assert!(!kept.diagnostics[0].summary.contains("S3CR3T"), "{kept:?}");
 }
 
@@ -132,9 +130,9 @@ proptest! {
             format!("{around}{secret}{around}"), secret.to_uppercase(), secret.trim(), encoded,
             json!({"k": secret}).to_string(), format!("v: {}", json!(secret)), STANDARD.encode(format!("echo {secret} is here")),
         ]);
-        let (kept, traces) = redact(&change(json!({"k": secret}), json!({"k": {"in": secret}, "copies": copies}), json!({"k": true})));
+        let (kept, secret_digests) = redact(&change(json!({"k": secret}), json!({"k": {"in": secret}, "copies": copies}), json!({"k": true})));
         let error = json!({"@level": "error", "diagnostic": {"severity": "error", "summary": format!("bad {secret} value")}});
-        let logged = log(ApplyLog::read(&error.to_string()), &key(), &traces);
+        let logged = log(ApplyLog::read(&error.to_string()), &key(), &secret_digests);
         prop_assert_eq!(logged.diagnostics.len(), 1);
         let all = format!("{kept}{logged:?}").to_lowercase();
         prop_assert!(!all.contains("zq7xv9"), "{}", all);

@@ -1,17 +1,15 @@
 //! Finds the secrets in one value, and replaces them.
 
-use std::cell::{RefCell};
-use std::ops::{Range};
+use std::cell::RefCell;
+use std::ops::Range;
 
-use crate::analysis::plan::scan::{Kind, Token, Tokens, self};
-use crate::analysis::plan::value::{MAX_NESTED_DOCUMENTS, is_blank};
-use crate::analysis::text::{regex};
-use crate::analysis::{compare};
 use super::copies::{Copies, Secret};
-use super::secrecy::{Marks, Place, Secrecy, step};
-use super::{Key, Traces, fingerprints_in, names, shapes};
-
-
+use super::secrecy::{Marks, Place, Sensitivity, step};
+use super::{Key, SecretDigests, fingerprints_in, names, shapes};
+use crate::analysis::compare;
+use crate::analysis::plan::scan::{self, Kind, Token, Tokens};
+use crate::analysis::plan::value::{MAX_NESTED_DOCUMENTS, is_blank};
+use crate::analysis::text::regex;
 
 /// A copy in a key or an address must be this long: a short one is more likely a common word, and
 /// replacing it would cut a resource off from its history.
@@ -33,7 +31,7 @@ enum Pass<'a> {
     },
     Replace {
         copies: &'a Copies,
-        traces: &'a Traces,
+        secret_digests: &'a SecretDigests,
     },
 }
 
@@ -49,8 +47,8 @@ impl<'a> Redactor<'a> {
         Self { key, pass: Pass::Draft { source, notes } }
     }
 
-    pub fn replacing(key: &'a Key, copies: &'a Copies, traces: &'a Traces) -> Self {
-        Self { key, pass: Pass::Replace { copies, traces } }
+    pub fn replacing(key: &'a Key, copies: &'a Copies, secret_digests: &'a SecretDigests) -> Self {
+        Self { key, pass: Pass::Replace { copies, secret_digests } }
     }
 
     /// The JSON with its secrets replaced, or `None` if it stays as it is.
@@ -105,8 +103,8 @@ impl<'a> Redactor<'a> {
 
     fn string(&self, text: &str, place: Place<'_>, depth: usize) -> Option<String> {
         let is_secret = match (place.secrecy, &self.pass) {
-            (Secrecy::Marked, _) => true,
-            (Secrecy::Named | Secrecy::Private, _) if !names::is_public(text) => true,
+            (Sensitivity::Marked, _) => true,
+            (Sensitivity::Named | Sensitivity::Private, _) if !names::is_public(text) => true,
             (_, Pass::Replace { copies, .. }) => copies.is_short_secret(place.name, text),
             (_, Pass::Draft { .. }) => false,
         };
@@ -114,16 +112,16 @@ impl<'a> Redactor<'a> {
             if let Pass::Draft { notes, .. } = self.pass {
                 // A password within a secret document or URL may be copied by itself.
                 let searched = notes.borrow().unseen.len();
-                self.string(text, Place::new(place.name, Secrecy::None), depth);
+                self.string(text, Place::new(place.name, Sensitivity::None), depth);
                 notes.borrow_mut().unseen.truncate(searched);
             }
-            return self.secret(place.name, text, place.secrecy > Secrecy::Private);
+            return self.secret(place.name, text, place.secrecy > Sensitivity::Private);
         }
         if depth >= MAX_NESTED_DOCUMENTS {
             return self.spans(text, place.name, 0);
         }
         if is_json_document(text) {
-            let inner = self.document(text, Place::new(place.name, Secrecy::None), &Marks::default(), depth + 1);
+            let inner = self.document(text, Place::new(place.name, Sensitivity::None), &Marks::default(), depth + 1);
             // A secret that is itself a document lies in no single token.
             let mut copies = Vec::new();
             self.copies(text, &mut copies);
@@ -142,9 +140,9 @@ impl<'a> Redactor<'a> {
 
     fn copies(&self, text: &str, found: &mut Vec<Range<usize>>) {
         match self.pass {
-            Pass::Replace { copies, traces } => {
+            Pass::Replace { copies, secret_digests } => {
                 copies.find(text, found);
-                traces.find(self.key, text, found);
+                secret_digests.find(self.key, text, found);
             }
             Pass::Draft { source, .. } if source.as_bytes().as_ptr_range().contains(&text.as_ptr()) => {}
             Pass::Draft { .. } => self.note_unseen(text),
@@ -201,7 +199,7 @@ impl Walk<'_> {
     fn value(&mut self, first: &Token, mut place: Place<'_>) {
         let is_marked_here = self.marks.cover(place);
         if is_marked_here {
-            place.secrecy = Secrecy::Marked;
+            place.secrecy = Sensitivity::Marked;
         }
         let edits = self.edits.len();
         match first.kind {
@@ -252,8 +250,8 @@ impl Walk<'_> {
                 _ => {}
             }
         }
-        if let Some(span) = value.filter(|_| names_a_secret && place.secrecy < Secrecy::Marked) {
-            let secret = Place { name: "value", secrecy: Secrecy::Named, ..place };
+        if let Some(span) = value.filter(|_| names_a_secret && place.secrecy < Sensitivity::Marked) {
+            let secret = Place { name: "value", secrecy: Sensitivity::Named, ..place };
             if let Some(redacted) = self.redactor.document(&json[span.clone()], secret, &Marks::default(), self.depth) {
                 self.edits.retain(|(edited, _)| !span.contains(&edited.start));
                 self.edits.push((span, redacted));
@@ -265,11 +263,11 @@ impl Walk<'_> {
         let raw = &self.json[token.span.clone()];
         let redacted = match raw {
             "null" | "\"\"" => None,
-            "true" | "false" if place.secrecy == Secrecy::Marked => self.redactor.secret(place.name, raw, false),
+            "true" | "false" if place.secrecy == Sensitivity::Marked => self.redactor.secret(place.name, raw, false),
             "true" | "false" => None,
             _ if token.kind == Kind::String => self.redactor.string(&scan::unquote(raw), place, self.depth),
             // A small number under a secret's name is a count or a lifetime.
-            _ if place.secrecy < Secrecy::Marked && raw.len() < 4 => None,
+            _ if place.secrecy < Sensitivity::Marked && raw.len() < 4 => None,
             _ => self.redactor.string(raw, place, self.depth),
         };
         self.edits.extend(redacted.map(|text| (token.span.clone(), scan::quote(&text))));

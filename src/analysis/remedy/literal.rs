@@ -1,15 +1,12 @@
 //! Values and paths, written as HCL.
 
-use std::fmt::{Write};
+use std::fmt::Write;
 
-use serde_json::{Value};
+use serde_json::Value;
 
 use crate::analysis::plan::{Path, Step};
 use crate::analysis::text::{is_invisible, regex};
 use crate::analysis::{compare, redact};
-
-
-
 
 pub const INDENT: &str = "  ";
 const MAX_INLINE: usize = 72;

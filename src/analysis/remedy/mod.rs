@@ -15,21 +15,19 @@ mod wrapper;
 
 use serde::{Deserialize, Serialize};
 
+use self::advice::remedies;
 pub use self::edit::{Refusal, Sources};
 pub use self::patch::Patch;
 pub use self::report::bug_report;
 pub use self::schema::Schema;
 pub use self::trial::{Attempt, Case, Proof, Rejection, Sight, Snapshot, new_change};
 pub use self::versions::{VersionUse, Versions, version_note};
-use self::advice::{remedies};
-use super::classify::{Finding};
+use super::classify::Finding;
 use super::plan::{Address, Path};
-use super::vocabulary::{FixKind};
-
-
+use super::vocabulary::FixKind;
 
 /// One way to stop a finding.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Workaround {
     pub kind: FixKind,
     /// What to do. Text between backticks is code.

@@ -2,18 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value};
+use serde_json::Value;
 
-use crate::analysis::classify::{Part};
+use super::literal::{is_identifier, is_writable};
+use super::wrapper::Wrapper;
+use crate::analysis::classify::Part;
+use crate::analysis::compare;
 use crate::analysis::plan::value::{Digest, is_blank, json_document};
 use crate::analysis::plan::{Path, Step};
-use crate::analysis::{compare};
-use super::literal::{is_identifier, is_writable};
-use super::wrapper::{Wrapper};
-
-
-
-
 
 /// Above a finding's parts the values are not known, and both sides are null.
 #[derive(Clone, Debug, PartialEq)]
@@ -84,7 +80,10 @@ impl Patch {
                 // Outside a document, an unset field is often read back as an empty one.
                 let differs = |key: &&String| match (&remote[key], &wanted[key]) {
                     (a, b) if in_document => a != b,
-                    (a, b) => a != b && !(is_blank(a) && is_blank(b) && Digest::gist(remote) != Digest::gist(wanted)),
+                    (a, b) => {
+                        a != b
+                            && !(is_blank(a) && is_blank(b) && Digest::normalized(remote) != Digest::normalized(wanted))
+                    }
                 };
                 let keys: BTreeSet<_> = a.keys().chain(b.keys()).filter(differs).collect();
                 let field = |key: &String| (key.clone(), Self::between(&remote[key], &wanted[key], in_document));

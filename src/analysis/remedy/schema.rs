@@ -1,16 +1,13 @@
 //! The types that a plan leaves out, from `providers schema -json`.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
-use serde::{Deserialize};
-use serde_json::value::{RawValue};
-use serde_json::{Value};
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
 
+use super::literal::traversal;
 use crate::analysis::plan::{Path, Step};
-use super::literal::{traversal};
-
-
-
 
 #[derive(Debug, Default)]
 pub struct Schema(BTreeMap<String, Type>);

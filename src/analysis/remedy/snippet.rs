@@ -1,17 +1,15 @@
 //! The lines of a resource block that a workaround changes.
 
-use serde_json::{Value};
+use serde_json::Value;
 
-use crate::analysis::plan::value::{is_blank};
-use crate::analysis::plan::{Address};
-use crate::analysis::text::{printable};
-use super::literal::{Line, is_identifier, is_writable, quoted, self};
+use super::Manner;
+use super::literal::{self, Line, is_identifier, is_writable, quoted};
 use super::patch::{Patch, Shape};
-use super::schema::{Type};
-use super::wrapper::{jsonencode};
-use super::{Manner};
-
-
+use super::schema::Type;
+use super::wrapper::jsonencode;
+use crate::analysis::plan::Address;
+use crate::analysis::plan::value::is_blank;
+use crate::analysis::text::printable;
 
 const REST: &str = "# ...";
 /// Past this many, the fields that stay as they are are left out.

@@ -1,16 +1,13 @@
-use std::collections::{BTreeSet};
+use std::collections::BTreeSet;
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
+use super::*;
 use crate::analysis::classify::{Part, Rival};
-use crate::analysis::plan::{Configured};
+use crate::analysis::plan::Configured;
 use crate::analysis::vocabulary::{Action, Cause, Confidence, Pattern};
 use crate::analysis::{compare, redact, testing};
-use super::*;
-
-
-
 
 pub fn parts(remote: &Value, wanted: &Value) -> Vec<Part> {
     let part = |unit: compare::Unit<'_>| Part {

@@ -1,11 +1,9 @@
 //! What the fleet's history says about the provider's versions.
 
-use std::cmp::{Reverse};
+use std::cmp::Reverse;
 
-use crate::analysis::classify::{Finding};
+use crate::analysis::classify::Finding;
 use crate::analysis::text::{code, counted};
-
-
 
 /// Fewer plans than this do not show that a version is free of a problem.
 const MIN_CLEAN_PLANS: i64 = 5;

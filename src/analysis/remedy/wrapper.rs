@@ -1,15 +1,13 @@
 //! Terraform functions that turn the wanted value into the remote one. Each is tried on the values.
 
-use base64::engine::general_purpose::{STANDARD as BASE64};
-use base64::{Engine};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::{Value};
+use serde_json::Value;
 
-use crate::analysis::plan::value::{json_document};
-use crate::analysis::text::{regex};
 use super::literal::{is_writable, quoted};
-
-
+use crate::analysis::plan::value::json_document;
+use crate::analysis::text::regex;
 
 /// The text that goes before and after an expression.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,12 +1,10 @@
 use std::collections::{BTreeMap, HashMap};
 
-use crate::analysis::classify::{Finding};
-use crate::analysis::plan::value::{Digest};
+use crate::analysis::classify::Finding;
+use crate::analysis::compare;
+use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::vocabulary::{Cause, Confidence, Pattern};
-use crate::analysis::{compare};
-
-
 
 /// For each of a workspace's findings, what it shares with the rest of its problem.
 pub fn group_keys(findings: &[Finding]) -> Vec<String> {

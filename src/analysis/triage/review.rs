@@ -1,22 +1,20 @@
 //! What a team goes through in a review, and the minutes that it leaves.
 
-use std::fmt::{Write};
+use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::text::{markdown_text};
-use crate::analysis::vocabulary::{words};
 use super::{ActivityKind, Status};
+use crate::analysis::text::markdown_text;
+use crate::analysis::vocabulary::string_enum;
 
-
-
-
-words! {
+string_enum! {
     /// Why a problem is on the agenda.
     Topic { Regressed, New, Spreading, Due, Fixed }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct AgendaItem {
     pub problem: i64,
     pub topic: Topic,

@@ -1,7 +1,6 @@
-use crate::analysis::vocabulary::{words};
+use crate::analysis::vocabulary::string_enum;
 
-
-words! {
+string_enum! {
     /// Where a problem stands.
     Status { Open, Regressed, Snoozed, Accepted, Resolved }
 }
@@ -13,7 +12,7 @@ impl Status {
     }
 }
 
-words! {
+string_enum! {
     /// What happened to a problem.
     ActivityKind {
         Found,

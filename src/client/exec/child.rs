@@ -4,22 +4,19 @@
 //! exactly once. On a terminal it shares our process group, for it has to read the keyboard, and
 //! Ctrl-C reaches it from there. Elsewhere it has a group of its own, and hears only from us.
 
-use std::ffi::{OsString};
-use std::fs::{File};
+use std::ffi::OsString;
+use std::fs::File;
+use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::task::{Poll};
-use std::{io};
+use std::task::Poll;
 
 use chrono::{DateTime, Utc};
-use rustix::process::{Pid, Signal, self};
-use tokio::process::{Command};
-use tokio::signal::unix::{SignalKind, self};
+use rustix::process::{self, Pid, Signal};
+use tokio::process::Command;
+use tokio::signal::unix::{self, SignalKind};
 
-use crate::client::{report};
-use super::tee::{Tees};
-
-
-
+use super::tee::Tees;
+use crate::terminal;
 
 pub struct Ended {
     /// As a shell gives it: 128 and the signal's number, if one killed it.
@@ -87,6 +84,6 @@ pub fn replace_self(words: &[OsString]) -> u8 {
 
 /// Says so, and gives the exit code that a shell would.
 pub fn not_started(words: &[OsString], error: &io::Error) -> u8 {
-    report::tell(&format!("driftline: {} could not be run: {error}\n", words[0].display()));
+    terminal::tell(&format!("driftline: {} could not be run: {error}\n", words[0].display()));
     if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }
 }

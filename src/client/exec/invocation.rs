@@ -1,19 +1,16 @@
 //! What a command line asks of Terraform, OpenTofu or Terragrunt.
 
-use std::ffi::{OsString};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Stdio};
+use std::process::Stdio;
 
-use anyhow::{Context};
+use anyhow::Context;
 
-use crate::analysis::text::{regex};
-use crate::analysis::vocabulary::{Mode};
-use crate::client::pipeline::saved::{Saved};
-use crate::client::pipeline::{Environment};
-use crate::client::push::entry::{Plan};
-
-
-
+use crate::analysis::text::regex;
+use crate::analysis::vocabulary::Mode;
+use crate::client::pipeline::Environment;
+use crate::client::pipeline::saved::Saved;
+use crate::client::push::entry::Plan;
 
 /// What follows one of these is no command, even if it is a file named `plan`.
 const OTHER_COMMANDS: [&str; 9] = ["init", "show", "workspace", "state", "import", "output", "fmt", "validate", "test"];
@@ -99,8 +96,7 @@ impl<'a> Invocation<'a> {
         flags.add(words[1..at].iter().cloned());
         for added in ["TF_CLI_ARGS", &format!("TF_CLI_ARGS_{}", words[at])].into_iter().filter_map(|name| env.get(name))
         {
-            let word = regex!(r#"(?:[^\s"']|"[^"]*"|'[^']*')+"#);
-            flags.add(word.find_iter(&added).map(|word| word.as_str().replace(['"', '\''], "")));
+            flags.add(shlex::Shlex::new(&added));
         }
         flags.add(words[at + 1..].iter().cloned());
         if flags.is_on(&["help", "h", "version"]) {

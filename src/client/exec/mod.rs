@@ -5,25 +5,22 @@ mod invocation;
 mod reading;
 mod tee;
 
-use std::ffi::{OsString};
-use std::process::{ExitCode};
+use std::ffi::OsString;
+use std::process::ExitCode;
 
-use anyhow::{Context};
-use chrono::{Utc};
+use anyhow::Context;
+use chrono::Utc;
 
-use self::child::{Ended};
+use self::child::Ended;
 use self::invocation::{Invocation, Verb};
 use super::pipeline::{Environment, Job};
 use super::push::entry::{Entry, Plan};
-use super::push::names::{Names};
-use super::push::options::{Options};
-use super::push::outcome::{Outcome, self};
-use super::push::poster::{Poster};
+use super::push::names::Names;
+use super::push::options::Options;
+use super::push::outcome::{self, Outcome};
+use super::push::poster::Poster;
 use super::push::{announce, files};
-use super::{report};
-
-
-
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -49,7 +46,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             Some(Ok(reporter)) => reporter,
             Some(Err(error)) if gate => return Err(error),
             Some(Err(error)) => {
-                report::warn(error.context("nothing will be reported"));
+                terminal::warn(error.context("nothing will be reported"));
                 return Ok(child::replace_self(&args.command).into());
             }
             None if gate => anyhow::bail!("--gate is for `plan`, `apply` and `destroy`"),
@@ -63,12 +60,12 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             plan.context("--gate can stop an apply only if it has one saved plan. Make that with `plan -out`")?;
         let outcomes = reporter.post(vec![Entry::of(plan)]).await?;
         if let code @ (outcome::FAILED | outcome::HAZARD) = outcome::conclude(&outcomes, true) {
-            report::tell(&format!("{}driftline: nothing was applied\n", outcomes[0].text()));
+            terminal::tell(&format!("{}driftline: nothing was applied\n", outcomes[0].text()));
             return Ok(code.into());
         }
     }
     let saved = saved.unwrap_or_else(|error| {
-        report::warn(error);
+        terminal::warn(error);
         None
     });
 
@@ -80,7 +77,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let reporting = async {
         let entries = reading::entries(&reporter.invocation, saved, &ended, started).await?;
         let outcomes = reporter.post(entries).await?;
-        report::tell(&outcomes.iter().map(Outcome::text).collect::<String>());
+        terminal::tell(&outcomes.iter().map(Outcome::text).collect::<String>());
         let code = reporter.conclude(&outcomes, &ended);
         announce(&reporter.poster, &outcomes, reporter.options, &reporter.env).await;
         anyhow::Ok(code)
@@ -90,7 +87,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         _ = signals.next() => Err(anyhow::anyhow!("it was interrupted")),
     };
     Ok(ExitCode::from(reported.unwrap_or_else(|error| {
-        report::warn(error.context("the run was not reported"));
+        terminal::warn(error.context("the run was not reported"));
         if reporter.is_gated(&ended) { outcome::FAILED } else { ended.code }
     })))
 }

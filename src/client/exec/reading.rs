@@ -1,21 +1,18 @@
 //! What a command planned and applied, from its files where it left any, and else from its output.
 
-use std::path::{Path};
+use std::path::Path;
 
 use chrono::{DateTime, SubsecRound, Utc};
 
-use crate::analysis::input::apply::{ApplyLog};
-use crate::analysis::plan::{Document, EXTENSION, Extension, ReadError};
-use crate::analysis::vocabulary::{ApplyStatus};
-use crate::client::pipeline::{saved};
-use crate::client::push::entry::{Apply, Entry, Plan, self};
-use crate::client::push::{files, folder};
-use crate::client::{report};
-use super::child::{Ended};
+use super::child::Ended;
 use super::invocation::{Invocation, Verb};
-
-
-
+use crate::analysis::input::apply::ApplyLog;
+use crate::analysis::plan::{Document, EXTENSION, Extension, ReadError};
+use crate::analysis::vocabulary::ApplyStatus;
+use crate::client::pipeline::saved;
+use crate::client::push::entry::{self, Apply, Entry, Plan};
+use crate::client::push::{files, folder};
+use crate::terminal;
 
 /// `saved` is the plan that it was given to apply.
 pub async fn entries(
@@ -83,7 +80,7 @@ impl Reading<'_> {
             Ok(plan) if plan.is_errored && plan.at >= Some(self.started) => {
                 return with_errors(plan, self.output).map(Some);
             }
-            Err(error) if self.has_succeeded => report::warn(error.context("the printed plan is read instead")),
+            Err(error) if self.has_succeeded => terminal::warn(error.context("the printed plan is read instead")),
             _ => {}
         }
         Ok(None)

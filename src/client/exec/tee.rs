@@ -1,23 +1,20 @@
 //! Passes a command's output on as it comes, and keeps a copy.
 
-use std::fs::{File};
-use std::io::{ErrorKind, IsTerminal, Read, Write, self};
+use std::fs::File;
+use std::io::{self, ErrorKind, IsTerminal, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::fs::{MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration};
+use std::time::Duration;
 
 use rustix::fs::{Mode, OFlags};
-use rustix::io::{FdFlags};
-use rustix::pty::{OpenptFlags, self};
-use rustix::termios::{OptionalActions, OutputModes, self};
-use tokio::process::{Command};
-use tokio::task::{JoinHandle};
+use rustix::io::FdFlags;
+use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{self, OptionalActions, OutputModes};
+use tokio::process::Command;
+use tokio::task::JoinHandle;
 
-use crate::client::push::{files};
-
-
-
+use crate::client::push::files;
 
 /// How long to wait for more output once the command has ended. What it left running may hold the pipe for ever.
 const QUIET: Duration = Duration::from_millis(500);

@@ -1,19 +1,16 @@
 //! A configuration on disk.
 
-use std::collections::{BTreeSet};
+use std::collections::BTreeSet;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use anyhow::{Context};
-use serde::{Deserialize};
+use anyhow::Context;
+use serde::Deserialize;
 
-use crate::analysis::plan::{Address};
-use crate::analysis::remedy::{Sources};
-use super::{plan_args};
-
-
-
+use super::plan_args;
+use crate::analysis::plan::Address;
+use crate::analysis::remedy::Sources;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 const TERRAGRUNT_CACHE: &str = ".terragrunt-cache";

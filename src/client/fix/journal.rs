@@ -1,17 +1,14 @@
 //! An edit on trial is noted first, so that the next run can undo it if this one is killed.
 
-use std::path::{PathBuf};
-use std::{fs};
+use std::fs;
+use std::path::PathBuf;
 
-use anyhow::{Context};
+use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::remedy::{Sources};
-use super::folder::{Folder, self};
-use super::{progress};
-
-
-
+use super::folder::{self, Folder};
+use super::status;
+use crate::analysis::remedy::Sources;
 
 const NAME: &str = ".driftline-trial.json";
 
@@ -38,7 +35,7 @@ pub fn close(folder: &Folder) -> anyhow::Result<()> {
 pub fn recover(folder: &mut Folder, may_write: bool) -> anyhow::Result<()> {
     let Ok(json) = fs::read(folder.root.join(NAME)) else { return Ok(()) };
     if !may_write {
-        progress("An earlier run was killed with an edit on trial. --write undoes that edit first.");
+        status("An earlier run was killed with an edit on trial. --write undoes that edit first.");
         return Ok(());
     }
     let entries: Vec<Entry> =
@@ -48,10 +45,10 @@ pub fn recover(folder: &mut Folder, may_write: bool) -> anyhow::Result<()> {
         match restored.text(&path) {
             Some(text) if text == before => {}
             Some(text) if text == on_trial => {
-                progress(&format!("Undoing the edit to {} that an earlier run left on trial.", path.display()));
+                status(&format!("Undoing the edit to {} that an earlier run left on trial.", path.display()));
                 restored.set_text(&path, &before);
             }
-            _ => progress(&format!("An earlier run left an edit to {} on trial. Check that file.", path.display())),
+            _ => status(&format!("An earlier run left an edit to {} on trial. Check that file.", path.display())),
         }
     }
     folder.write(&restored)?;

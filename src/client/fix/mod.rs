@@ -2,27 +2,25 @@
 
 mod folder;
 mod journal;
-mod progress;
-mod runner;
 mod plan_args;
 mod planner;
+mod progress;
+mod runner;
 mod summary;
 
-use std::path::{PathBuf};
-use std::process::{ExitCode};
+use std::path::PathBuf;
+use std::process::ExitCode;
 
-use crate::analysis::remedy::{Schema};
+use self::folder::Folder;
+use self::planner::Planner;
+use self::progress::FixProgress;
+use self::runner::FixRunner;
+use super::api::ServerArgs;
+use super::terraform::TerraformArgs;
+use crate::analysis::remedy::Schema;
 use crate::analysis::text::{code, counted, printable};
-use crate::server::web::api::findings::{Finding};
-use self::folder::{Folder};
-use self::planner::{Planner};
-use self::progress::{Ledger};
-use self::runner::{Mender};
-use super::api::{ServerArgs};
-use super::report::{print};
-use super::terraform::{TerraformArgs};
-
-
+use crate::terminal::print;
+use crate::wire::findings::Finding;
 
 const UNFIXED: u8 = 2;
 
@@ -56,36 +54,42 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let findings: Vec<Finding> =
         args.server.client()?.list("findings", &[("workspace", workspace), ("active", "true")]).await?;
     if let Some(id) = args.problem.iter().find(|id| findings.iter().all(|finding| finding.problem != **id)) {
-        progress(&format!("Problem {id} has no active finding in {}.", code(workspace)));
+        status(&format!("Problem {id} has no active finding in {}.", code(workspace)));
     }
-    let mut ledger = Ledger::new(findings, &args.problem, !args.no_ignore);
-    if ledger.open().next().is_none() {
-        return print(&format!("Nothing to fix in {}.\n", code(workspace))).map(|()| ExitCode::SUCCESS);
+    let total = findings.len();
+    let mut progress = FixProgress::new(findings, &args.problem, !args.no_ignore);
+    let not_understood = total - progress.findings.len();
+    if not_understood > 0 {
+        status(&format!("This version cannot read {}. Upgrade driftline.", counted(not_understood, "finding")));
     }
-    progress(&format!("{} in {}.", counted(ledger.open().count(), "active finding"), code(workspace)));
+    let exit_code = |is_unfixed| if is_unfixed || not_understood > 0 { UNFIXED.into() } else { ExitCode::SUCCESS };
+    if progress.open().next().is_none() {
+        return print(&format!("Nothing to fix in {}.\n", code(workspace))).map(|()| exit_code(false));
+    }
+    status(&format!("{} in {}.", counted(progress.open().count(), "active finding"), code(workspace)));
 
     let terraform = args.terraform.find();
     let reads_tofu_files = terraform.as_ref().map_or(true, planner::is_tofu);
-    let mut folder = Folder::read(&args.dir, &ledger.addresses(), &args.plan_args, reads_tofu_files)?;
+    let mut folder = Folder::read(&args.dir, &progress.addresses(), &args.plan_args, reads_tofu_files)?;
     journal::recover(&mut folder, args.write)?;
     let original = folder.sources.clone();
     let planner =
-        terraform.and_then(|terraform| Planner::new(terraform, &args.dir, &args.plan_args, ledger.addresses()));
+        terraform.and_then(|terraform| Planner::new(terraform, &args.dir, &args.plan_args, progress.addresses()));
 
     let (edited, outcome) = if let Some(why) = folder.why_not_editable() {
-        ledger.leave_all(why);
+        progress.leave_all(why);
         (original.clone(), Ok(()))
-    } else if args.write && ledger.has_attempts() {
-        let mut mender = Mender::start(planner?, folder, &mut ledger).await?;
-        let outcome = mender.mend().await;
-        (mender.into_sources(), outcome)
+    } else if args.write && progress.has_attempts() {
+        let mut runner = FixRunner::start(planner?, folder, &mut progress).await?;
+        let outcome = runner.mend().await;
+        (runner.into_sources(), outcome)
     } else {
-        let schema = if ledger.has_attempts() { schema_if_any(planner).await? } else { Schema::default() };
-        (ledger.propose(&original, &schema), Ok(()))
+        let schema = if progress.has_attempts() { schema_if_any(planner).await? } else { Schema::default() };
+        (progress.propose(&original, &schema), Ok(()))
     };
     print(&summary::diff(&original, &edited))?;
-    print(&summary::endings(&ledger))?;
-    outcome.map(|()| if ledger.leaves_confirmed() { ExitCode::from(UNFIXED) } else { ExitCode::SUCCESS })
+    print(&summary::endings(&progress))?;
+    outcome.map(|()| exit_code(progress.leaves_confirmed()))
 }
 
 /// A patch can be shown where Terraform cannot run.
@@ -95,12 +99,12 @@ async fn schema_if_any(planner: anyhow::Result<Planner>) -> anyhow::Result<Schem
         Err(error) => Err(error.to_string()),
     };
     Ok(schema.unwrap_or_else(|why| {
-        progress(&format!("Without the providers' schemas, maps and sets are told by their names: {why}"));
+        status(&format!("Without the providers' schemas, maps and sets are told by their names: {why}"));
         Schema::default()
     }))
 }
 
-fn progress(line: &str) {
+fn status(line: &str) {
     use std::io::Write;
     // A closed terminal must not stop an edit from being undone.
     let _ = writeln!(std::io::stderr(), "{}", printable(line));

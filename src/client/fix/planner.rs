@@ -1,23 +1,20 @@
 //! The four things that `fix` asks of Terraform. None of them writes state or takes its lock.
 
-use std::collections::{BTreeSet};
-use std::ffi::{OsStr};
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::time::{Duration};
+use std::time::Duration;
 
-use anyhow::{Context};
-use indicatif::{ProgressBar};
-use tempfile::{TempDir};
+use anyhow::Context;
+use indicatif::ProgressBar;
+use tempfile::TempDir;
 
-use crate::analysis::input::{console, self};
+use self::signals::Signals;
+use crate::analysis::input::{self, console};
 use crate::analysis::plan::{Address, Diagnostic};
 use crate::analysis::remedy::{Schema, Snapshot};
 use crate::analysis::text::{printable, shortened};
-use crate::client::terraform::{Terraform};
-use self::signals::{Signals};
-
-
-
+use crate::client::terraform::Terraform;
 
 /// How long an interrupted Terraform has to stop its providers.
 const GRACE: Duration = Duration::from_secs(5);

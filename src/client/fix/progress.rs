@@ -1,16 +1,14 @@
 //! A workspace's findings, and how each has ended.
 
-use std::collections::{BTreeSet};
+use std::collections::BTreeSet;
 
-use crate::analysis::classify::{Part, Read, Rival, self};
+use crate::analysis::classify::{self, Part, Read, Rival};
 use crate::analysis::plan::{Address, Configured, Path};
 use crate::analysis::remedy::{Attempt, Case, Proof, Rejection, Schema, Sight, Snapshot, Sources, Workaround};
 use crate::analysis::vocabulary::{Confidence, FixKind};
-use crate::server::web::api::findings::{Difference, Finding};
+use crate::wire::findings::{Difference, Finding};
 
-
-
-pub struct Ledger {
+pub struct FixProgress {
     pub findings: Vec<Finding>,
     /// The same findings, as the advice takes them.
     pub known: Vec<classify::Finding>,
@@ -36,11 +34,14 @@ pub enum Ending {
     },
 }
 
-impl Ledger {
+impl FixProgress {
+    /// Findings that use a word which this version does not know are left out.
     pub fn new(findings: Vec<Finding>, problems: &[i64], may_ignore: bool) -> Self {
+        let (known, findings): (_, Vec<_>) =
+            findings.into_iter().filter_map(|one| Some((for_advice(&one)?, one))).unzip();
         let is_chosen = |at: &usize| problems.is_empty() || problems.contains(&findings[*at].problem);
         Self {
-            known: findings.iter().map(for_advice).collect(),
+            known,
             endings: Vec::new(),
             open: (0..findings.len()).filter(is_chosen).collect(),
             tries_suspicions: !problems.is_empty(),
@@ -158,31 +159,32 @@ impl Ledger {
 }
 
 /// As much of a finding as its edits depend on. Advice that is only words comes from the server.
-fn for_advice(finding: &Finding) -> classify::Finding {
+fn for_advice(finding: &Finding) -> Option<classify::Finding> {
     let told = &finding.diagnosis;
+    let cause = told.cause.known()?;
     let path = |attribute: &Option<String>| attribute.as_deref().map(Path::parse).unwrap_or_default();
     let part = |difference: &Difference| Part {
         path: Path::parse(&difference.attribute),
         remote: difference.remote.clone(),
         wanted: difference.wanted.clone(),
         partial: difference.partial,
-        causes: [told.cause].into(),
+        causes: [cause].into(),
         configured: Configured::Maybe,
         source: None,
         remote_varies: difference.remote_varies,
         sibling: difference.sibling.clone(),
         key_prefix: difference.key_prefix.clone(),
     };
-    classify::Finding {
+    Some(classify::Finding {
         origin: Address::new(&told.address),
         address: Address::new(&told.address),
         provider: told.provider.clone(),
         path: path(&told.attribute),
-        pattern: told.pattern,
-        cause: told.cause,
-        confidence: told.confidence,
+        pattern: told.pattern.known()?,
+        cause,
+        confidence: told.confidence.known()?,
         active: told.active,
-        action: told.action,
+        action: told.action.known()?,
         rival: told.rival.as_ref().map(|rival| Rival {
             workspace: Some(rival.workspace.clone()).filter(|name| *name != finding.workspace),
             address: Address::new(&rival.address),
@@ -195,5 +197,5 @@ fn for_advice(finding: &Finding) -> classify::Finding {
         foreign_module: told.module_source.clone(),
         evidence: Default::default(),
         terms: Default::default(),
-    }
+    })
 }

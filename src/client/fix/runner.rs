@@ -1,23 +1,22 @@
 //! Tries edits on the files, and keeps those that a plan bears out.
 
-use anyhow::{anyhow};
+use anyhow::anyhow;
 
-use crate::analysis::remedy::{Attempt, Case, Proof, Rejection, Schema, Snapshot, Sources, new_change};
-use crate::analysis::text::{counted};
-use super::folder::{Folder};
-use super::planner::{Planner};
-use super::progress::{Ending, Ledger, self};
+use super::folder::Folder;
+use super::planner::Planner;
+use super::progress::{Ending, FixProgress};
+use super::status;
 use super::{journal, summary};
-
-
+use crate::analysis::remedy::{Attempt, Case, Proof, Rejection, Schema, Snapshot, Sources, new_change};
+use crate::analysis::text::counted;
 
 /// The inner error rejects one edit. The outer one ends the command.
 type Tried<T> = anyhow::Result<Result<T, Rejection>>;
 
-pub struct Mender<'l> {
+pub struct FixRunner<'l> {
     planner: Planner,
     folder: Folder,
-    ledger: &'l mut Ledger,
+    progress: &'l mut FixProgress,
     schema: Schema,
     /// The plan of the files as they stand between trials.
     plan: Snapshot,
@@ -25,16 +24,16 @@ pub struct Mender<'l> {
     validates: bool,
 }
 
-impl<'l> Mender<'l> {
-    pub async fn start(mut planner: Planner, folder: Folder, ledger: &'l mut Ledger) -> anyhow::Result<Self> {
-        progress("Planning the configuration as it is.");
+impl<'l> FixRunner<'l> {
+    pub async fn start(mut planner: Planner, folder: Folder, progress: &'l mut FixProgress) -> anyhow::Result<Self> {
+        status("Planning the configuration as it is.");
         let advice =
             "Nothing was edited. `fix --write` needs a folder in which `plan` works; arguments for it go after --";
         let explain = |why| anyhow!("{why}. {advice}");
         let plan = planner.plan().await?.map_err(explain)?;
         let schema = planner.schema().await?.map_err(explain)?;
         let validates = planner.validate().await?.is_ok();
-        Ok(Self { planner, folder, ledger, schema, plan, validates })
+        Ok(Self { planner, folder, progress, schema, plan, validates })
     }
 
     pub fn into_sources(self) -> Sources {
@@ -47,24 +46,25 @@ impl<'l> Mender<'l> {
         loop {
             // One kept edit, to a shared value, may have mended other cases.
             self.end_idle();
-            let Some(case) = self.ledger.cases(Some(&self.plan)).into_iter().next() else { return Ok(()) };
+            let Some(case) = self.progress.cases(Some(&self.plan)).into_iter().next() else { return Ok(()) };
             let ending = self.mend_case(&case).await?;
-            self.ledger.end(&case, ending);
+            self.progress.end(&case, ending);
         }
     }
 
     fn end_idle(&mut self) {
-        self.ledger.end_idle(Some(&self.plan), &self.folder.sources, &self.schema);
+        self.progress.end_idle(Some(&self.plan), &self.folder.sources, &self.schema);
     }
 
     /// A plan may take minutes, and the best edits nearly always work: one plan can prove them all.
     async fn mend_together(&mut self) -> anyhow::Result<()> {
         let (mut edited, mut batch) = (self.folder.sources.clone(), Vec::<(Case, Attempt)>::new());
-        for case in self.ledger.cases(Some(&self.plan)) {
-            if batch.iter().any(|(other, _)| case.places.iter().any(|&at| other.is_rival_of(&self.ledger.known[at]))) {
+        for case in self.progress.cases(Some(&self.plan)) {
+            if batch.iter().any(|(other, _)| case.places.iter().any(|&at| other.is_rival_of(&self.progress.known[at])))
+            {
                 continue;
             }
-            let mut attempts = self.ledger.attempts(&case).into_iter();
+            let mut attempts = self.progress.attempts(&case).into_iter();
             let best = attempts.find_map(|attempt| Some((self.edit(&edited, &case, &attempt).ok()?, attempt)));
             if let Some((sources, attempt)) = best {
                 edited = sources;
@@ -74,34 +74,34 @@ impl<'l> Mender<'l> {
         if batch.len() < 2 {
             return Ok(());
         }
-        progress(&format!("Trying {} together.", counted(batch.len(), "edit")));
+        status(&format!("Trying {} together.", counted(batch.len(), "edit")));
         let pairs: Vec<_> = batch.iter().map(|(case, attempt)| (case, attempt)).collect();
         match self.try_out(&pairs, &edited).await? {
             Ok(proofs) => {
                 for ((case, attempt), proof) in batch.into_iter().zip(proofs) {
-                    self.ledger.end(&case, Ending::Kept(attempt.workaround, proof));
+                    self.progress.end(&case, Ending::Kept(attempt.workaround, proof));
                 }
             }
-            Err(why) => progress(&format!("  Undone: {why}. Trying one at a time.")),
+            Err(why) => status(&format!("  Undone: {why}. Trying one at a time.")),
         }
         Ok(())
     }
 
     async fn mend_case(&mut self, case: &Case) -> anyhow::Result<Ending> {
         let (mut tried, mut texts) = (Vec::new(), Vec::<Sources>::new());
-        for attempt in self.ledger.attempts(case) {
+        for attempt in self.progress.attempts(case) {
             let outcome = match self.edit(&self.folder.sources, case, &attempt) {
                 // Two workarounds may come to the same text.
                 Ok(edited) if texts.iter().any(|earlier| earlier.changes(&edited).is_empty()) => continue,
                 Ok(edited) => {
-                    progress(&format!(
+                    status(&format!(
                         "Trying for {}: {}.",
-                        summary::subject(self.ledger, &case.places),
+                        summary::subject(self.progress, &case.places),
                         attempt.workaround.title
                     ));
                     let outcome = self.try_out(&[(case, &attempt)], &edited).await?;
                     texts.push(edited);
-                    outcome.inspect_err(|why| progress(&format!("  Undone: {why}.")))
+                    outcome.inspect_err(|why| status(&format!("  Undone: {why}.")))
                 }
                 Err(why) => Err(why),
             };
@@ -115,7 +115,7 @@ impl<'l> Mender<'l> {
 
     fn edit(&self, sources: &Sources, case: &Case, attempt: &Attempt) -> Result<Sources, Rejection> {
         let edited = sources.edited(&attempt.edits, &self.schema)?;
-        case.check_scope(attempt, &self.ledger.known, &self.plan).map(|()| edited)
+        case.check_scope(attempt, &self.progress.known, &self.plan).map(|()| edited)
     }
 
     /// Leaves the files as `edited` if that is borne out, and otherwise as they were.
@@ -142,7 +142,7 @@ impl<'l> Mender<'l> {
         let judged = self.planner.plan().await?.map_err(Rejection::Failed).and_then(|after| {
             let proofs: Vec<_> =
                 tried.iter().map(|(case, attempt)| case.proof(attempt, &after)).collect::<Result<_, _>>()?;
-            new_change(tried, &self.ledger.known, &self.plan, &after).map(|()| (proofs, after))
+            new_change(tried, &self.progress.known, &self.plan, &after).map(|()| (proofs, after))
         });
         let (proofs, after) = match judged {
             Ok(judged) => judged,

@@ -1,17 +1,14 @@
 //! What `fix` prints: the patch, then what was fixed and how, and what was not and why.
 
-use std::io::{IsTerminal};
+use std::io::IsTerminal;
 
-use similar::{TextDiff};
+use similar::TextDiff;
 
+use super::progress::{Ending, FixProgress};
 use crate::analysis::remedy::{Proof, Sources, Workaround};
 use crate::analysis::text::{code, is_invisible, printable};
 use crate::analysis::vocabulary::{Confidence, FixKind};
-use crate::server::web::api::findings::{Finding};
-use super::progress::{Ending, Ledger};
-
-
-
+use crate::wire::findings::{self, Finding};
 
 const HEADINGS: [&str; 5] = [
     "Fixed",
@@ -34,18 +31,18 @@ pub fn diff(before: &Sources, after: &Sources) -> String {
     diff
 }
 
-pub fn endings(ledger: &Ledger) -> String {
+pub fn endings(progress: &FixProgress) -> String {
     let mut lines = Vec::new();
     for (number, heading) in HEADINGS.into_iter().enumerate() {
-        let mut own = ledger.endings.iter().filter(|(_, ending)| section(ending) == number).peekable();
+        let mut own = progress.endings.iter().filter(|(_, ending)| section(ending) == number).peekable();
         if own.peek().is_some() {
             lines.extend([String::new(), format!("{heading}:")]);
         }
         for (places, ending) in own {
-            let finding = &ledger.findings[places[0]];
+            let finding = &progress.findings[places[0]];
             lines.push(format!(
                 "  {} ({}, problem {})",
-                subject(ledger, places),
+                subject(progress, places),
                 finding.diagnosis.cause,
                 finding.problem
             ));
@@ -56,9 +53,9 @@ pub fn endings(ledger: &Ledger) -> String {
 }
 
 /// "`vra_zone.lab`", or "12 instances of `postgresql_role.this`", with the attribute.
-pub fn subject(ledger: &Ledger, places: &[usize]) -> String {
-    let finding = &ledger.known[places[0]];
-    let resource = match places.iter().any(|&at| ledger.known[at].address != finding.address) {
+pub fn subject(progress: &FixProgress, places: &[usize]) -> String {
+    let finding = &progress.known[places[0]];
+    let resource = match places.iter().any(|&at| progress.known[at].address != finding.address) {
         true => format!("{} instances of {}", places.len(), code(finding.address.without_keys())),
         false => code(&finding.address),
     };
@@ -93,7 +90,7 @@ fn account(finding: &Finding, ending: &Ending) -> Vec<String> {
             }
             lines.extend(tried.iter().map(|(title, why)| format!("Not done: {title}, as {why}.")));
             // What a plan has disproved is no advice. What could not be written here still is.
-            let is_disproved = |workaround: &&Workaround| {
+            let is_disproved = |workaround: &&findings::Workaround| {
                 tried.iter().any(|(title, why)| *title == workaround.title && !why.is_refusal())
             };
             let mut open = diagnosis.workarounds.iter().filter(|workaround| !is_disproved(workaround));
@@ -115,8 +112,9 @@ fn advice(workaround: &Workaround) -> Vec<String> {
 
 /// What would end the fault itself, but takes a person.
 fn better(finding: &Finding, chosen: &Workaround) -> Vec<String> {
-    let is_cure = |best: &&Workaround| {
-        best.kind != chosen.kind && matches!(best.kind, FixKind::StabilizeInput | FixKind::UpgradeProvider)
+    let is_cure = |best: &&findings::Workaround| {
+        best.kind != chosen.kind
+            && matches!(best.kind.known(), Some(FixKind::StabilizeInput | FixKind::UpgradeProvider))
     };
     let best = finding.diagnosis.workarounds.first().filter(is_cure);
     Vec::from_iter(best.map(|best| format!("Better, by hand: {}. {}", best.title, best.risk)))

@@ -4,13 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use chrono::{DateTime, TimeDelta, Utc};
 
-use crate::analysis::vocabulary::{ApplyStatus};
-use crate::client::push::entry::{Apply};
+use super::labels;
 use super::scan::{DatedBy, Found, Packed, Skipped};
-use super::{labels};
-
-
-
+use crate::analysis::input::names;
+use crate::analysis::vocabulary::ApplyStatus;
+use crate::client::push::entry::Apply;
 
 /// Files that were written less than this apart, on average, were copied rather than planned.
 const COPYING: TimeDelta = TimeDelta::seconds(2);
@@ -37,7 +35,7 @@ fn steps(mut found: Vec<Found>, skipped: &mut Vec<Skipped>) -> Vec<Step> {
     let mut skip = |file: &str, why: &str| skipped.push(Skipped { file: file.into(), why: why.into() });
     level_copies(&mut found);
     drop_second_forms(&mut found, &mut skip);
-    found.sort_by_cached_key(|one| (one.at, labels::order(&labels::family(&one.file))));
+    found.sort_by_cached_key(|one| (one.at, names::sort_key(&labels::family(&one.file))));
 
     let (mut steps, mut strays, mut known) = (Vec::<Step>::new(), Vec::new(), HashMap::new());
     for Found { file, at, dated_by, proposal, plan, apply, .. } in found {

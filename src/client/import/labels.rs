@@ -3,13 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, NaiveDate, Utc};
-use regex::{Regex};
+use regex::Regex;
 
-use crate::analysis::text::{regex};
-use crate::client::push::{names};
-
-
-
+use crate::analysis::text::regex;
+use crate::client::push::names;
 
 const DATE: &str = r"(20\d\d)[-_./]?(\d\d)[-_./]?(\d\d)(?:[T_ ./-]?(\d\d)[-_:.]?(\d\d)(?:[-_:.]?(\d\d))?Z?)?";
 const PULL_REQUEST: &str =
@@ -83,11 +80,6 @@ pub fn family(path: &str) -> String {
     let (folders, file) = path.rsplit_once('/').unwrap_or(("", path));
     let words: Vec<_> = file.split(['-', '_', '.', ' ']).filter(|word| !regex!(PLAIN_WORDS).is_match(word)).collect();
     format!("{folders}/{}", words.join("-"))
-}
-
-/// Sorts `9` before `10`.
-pub fn order(path: &str) -> String {
-    regex!(r"\d+").replace_all(path, |number: &regex::Captures<'_>| format!("{:0>20}", &number[0])).into_owned()
 }
 
 #[cfg(test)]

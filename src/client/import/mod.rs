@@ -4,26 +4,24 @@ mod history;
 mod labels;
 mod scan;
 
-use std::fmt::{Write as _};
-use std::path::{PathBuf};
-use std::process::{ExitCode};
+use std::fmt::Write as _;
+use std::path::PathBuf;
+use std::process::ExitCode;
 
-use anyhow::{Context};
-use regex::{Regex};
+use anyhow::Context;
+use regex::Regex;
 
-use crate::analysis::text::{counted, listed, printable};
-use self::history::{Step};
-use self::labels::{Naming};
+use self::history::Step;
+use self::labels::Naming;
 use self::scan::{DatedBy, Skipped};
 use super::api::{ServerArgs, given};
-use super::pipeline::{Job};
-use super::push::entry::{Apply};
-use super::push::outcome::{is_unreachable};
-use super::push::poster::{Poster, self};
-use super::{report};
-
-
-
+use super::pipeline::Job;
+use super::push::entry::Apply;
+use super::push::outcome::is_unreachable;
+use super::push::poster::{self, Poster};
+use super::report;
+use crate::analysis::text::{counted, listed, printable};
+use crate::terminal;
 
 /// The most files that are named for one reason.
 const MAX_NAMED: usize = 5;
@@ -62,14 +60,14 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         pattern: args.name_pattern.as_ref(),
         folder: &folder,
     };
-    let (found, mut skipped) = survey::survey(&folder, &naming);
+    let (found, mut skipped) = scan::scan(&folder, &naming);
     let histories = history::by_workspace(found, &mut skipped);
     let mut text: String = histories.iter().map(|(workspace, steps)| describe(workspace, steps)).collect();
     text += &reasons("Skipped", &skipped);
-    report::print(&text)?;
+    terminal::print(&text)?;
     anyhow::ensure!(!histories.is_empty(), "{} holds no plan that can be imported", args.folder.display());
     let Some(client) = client else {
-        return report::print("\nThis was a dry run, and nothing was posted.\n").map(|()| ExitCode::SUCCESS);
+        return terminal::print("\nThis was a dry run, and nothing was posted.\n").map(|()| ExitCode::SUCCESS);
     };
 
     let poster = Poster::new(client, Job { repository: args.repository, ..Job::default() }, None);
@@ -97,7 +95,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (runs, applies, known) = (sum(|tally| tally.runs), sum(|tally| tally.applies), sum(|tally| tally.known));
     let failed: Vec<_> = tallies.into_iter().flat_map(|tally| tally.failed).collect();
     let (runs, applies) = (counted(runs, "run"), counted(applies, "apply"));
-    report::print(&format!(
+    terminal::print(&format!(
         "{}\nAdded {runs} and {applies}. Runs that were there already: {known}.\n",
         reasons("Not posted", &failed)
     ))?;

@@ -1,31 +1,28 @@
 //! Reads every file of a folder, and keeps what it holds in little memory.
 
-use std::collections::{BTreeSet};
-use std::fs::{File};
+use std::collections::BTreeSet;
+use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 
-use anyhow::{bail};
+use anyhow::bail;
 use chrono::{DateTime, NaiveDate, Utc};
 use rayon::prelude::*;
-use zip::{ZipArchive};
+use zip::ZipArchive;
 
+use super::labels::{self, Naming};
+use crate::analysis::input::{self, Hint, Input};
 use crate::analysis::plan::{Address, Document, ReadError};
-use crate::analysis::text::{regex};
-use crate::analysis::vocabulary::{words};
-use crate::analysis::{input};
-use crate::client::push::entry::{Apply, Entry, Plan, self};
+use crate::analysis::text::regex;
+use crate::analysis::vocabulary::string_enum;
+use crate::client::push::entry::{self, Apply, Entry, Plan};
 use crate::client::push::{files, folder};
-use crate::client::{report};
-use super::labels::{Naming, self};
-
-
-
+use crate::client::report;
 
 const NO_PLAN: &str = "It holds no plan and no apply.";
 const SAVED_PLAN: &str = "A saved plan can be read only where it was made. Import what `show -json` prints of it.";
 
-words! {
+string_enum! {
     /// Where a time comes from, the best first.
     DatedBy { Contents, Name, FileTime }
 }
@@ -66,34 +63,34 @@ impl Packed {
     }
 }
 
-struct Survey<'a> {
+struct Scan<'a> {
     naming: &'a Naming<'a>,
     found: Vec<Found>,
     skipped: Vec<Skipped>,
 }
 
-pub fn survey(root: &Path, naming: &Naming<'_>) -> (Vec<Found>, Vec<Skipped>) {
+pub fn scan(root: &Path, naming: &Naming<'_>) -> (Vec<Found>, Vec<Skipped>) {
     let paths: Vec<_> = folder::files_in(root).collect();
     let bar = report::progress(paths.len(), "Reading");
     // One file may be given in place of a folder.
     let base = if root.is_dir() { root } else { root.parent().unwrap_or(root) };
     let name = |path: &Path| path.strip_prefix(base).unwrap_or(path).to_string_lossy().into_owned();
     let read = |path: Result<PathBuf, walkdir::Error>| {
-        let mut survey = Survey { naming, found: Vec::new(), skipped: Vec::new() };
+        let mut scan = Scan { naming, found: Vec::new(), skipped: Vec::new() };
         match path {
-            Ok(path) => survey.attempt(&name(&path), |survey| survey.file(&name(&path), &path)),
+            Ok(path) => scan.attempt(&name(&path), |scan| scan.file(&name(&path), &path)),
             Err(error) => {
-                survey.attempt(&error.path().map(name).unwrap_or_default(), |_| Err(std::io::Error::from(error).into()))
+                scan.attempt(&error.path().map(name).unwrap_or_default(), |_| Err(std::io::Error::from(error).into()))
             }
         }
         report::advance(&bar);
-        (survey.found, survey.skipped)
+        (scan.found, scan.skipped)
     };
     let (found, skipped): (Vec<_>, Vec<_>) = paths.into_par_iter().map(read).unzip();
     (found.into_iter().flatten().collect(), skipped.into_iter().flatten().collect())
 }
 
-impl Survey<'_> {
+impl Scan<'_> {
     fn attempt(&mut self, file: &str, work: impl FnOnce(&mut Self) -> anyhow::Result<()>) {
         if let Err(error) = work(self) {
             let is_foreign =
@@ -109,7 +106,7 @@ impl Survey<'_> {
         let mut start = Vec::new();
         file.by_ref().take(4).read_to_end(&mut start)?;
         file.rewind()?;
-        if start == b"PK\x03\x04" { self.zip(name, file, modified) } else { self.contents(name, file, modified) }
+        if start == input::ZIP { self.zip(name, file, modified) } else { self.contents(name, file, modified) }
     }
 
     fn zip(&mut self, name: &str, file: File, modified: DateTime<Utc>) -> anyhow::Result<()> {
@@ -125,13 +122,13 @@ impl Survey<'_> {
         names.retain(|name| !name.split_inclusive('/').next().is_some_and(|first| jobs.contains(first)));
         for inner in names {
             let path = format!("{name}/{inner}");
-            self.attempt(&path, |survey| {
+            self.attempt(&path, |scan| {
                 let entry = zip.by_name(&inner)?;
                 let written = entry.last_modified().filter(|at| at.year() > 1980).and_then(|at| {
                     let day = NaiveDate::from_ymd_opt(at.year().into(), at.month().into(), at.day().into())?;
                     Some(day.and_hms_opt(at.hour().into(), at.minute().into(), at.second().into())?.and_utc())
                 });
-                survey.contents(&path, entry, written.unwrap_or(modified))
+                scan.contents(&path, entry, written.unwrap_or(modified))
             });
         }
         Ok(())
@@ -140,7 +137,7 @@ impl Survey<'_> {
     fn contents(&mut self, file: &str, source: impl Read, modified: DateTime<Utc>) -> anyhow::Result<()> {
         let bytes = files::unpacked(source)?;
         anyhow::ensure!(bytes.get(257..262) != Some(b"ustar"), "A tar file is not read. Unpack it first.");
-        if files::is_saved_plan(&bytes) {
+        if input::is_saved_plan(&bytes) {
             let is_archive = regex!(r"\.zip(\.\w+)?$").is_match(file);
             bail!(if is_archive {
                 "A zip file within another archive is not read. Unpack the outer one first."
@@ -148,18 +145,14 @@ impl Survey<'_> {
                 SAVED_PLAN
             });
         }
-        let (text, mut entries) = (input::decode_log(&bytes), entry::all_in(&bytes)?);
+        let input = Input::new(&bytes);
+        let (text, entries) = (&input.text, entry::all_in(&input, Hint::of_name(file))?);
+        // Errors alone may be any other program's.
         if let [Entry { unit: None, plan: Some(Ok(plan)), apply: None }] = &entries[..]
-            && plan.is_printed
-            && plan.is_errored
-            && !regex!("Refreshing state|Planning failed|planned the following").is_match(&text)
+            && input.is_errors_alone(&plan.json)
+            && !regex!(r"(?i)terraform|tofu|\.tf line").is_match(text)
         {
-            // Errors alone may be an apply's, or any other program's.
-            if regex!("(?i)apply[^/]*$").is_match(file) {
-                entries = vec![Entry::of_apply_output(&text)];
-            } else if !regex!(r"(?i)terraform|tofu|\.tf line").is_match(&text) {
-                bail!(NO_PLAN);
-            }
+            bail!(NO_PLAN);
         }
 
         let named = labels::date(file).map(|at| (at, DatedBy::Name));
@@ -169,12 +162,12 @@ impl Survey<'_> {
         };
         // In a log that is dated in part, the rest takes the time of what came before.
         let mut time = entries.iter().find_map(told).or(named).unwrap_or((modified, DatedBy::FileTime));
-        let proposal = labels::proposal(file, &text);
+        let proposal = labels::proposal(file, text);
         for (ordinal, entry) in entries.into_iter().enumerate() {
             time = told(&entry).unwrap_or(time);
             let (at, dated_by) = time;
-            self.attempt(file, |survey| {
-                let Some(workspace) = survey.naming.workspace(file, entry.unit.as_deref()) else {
+            self.attempt(file, |scan| {
+                let Some(workspace) = scan.naming.workspace(file, entry.unit.as_deref()) else {
                     bail!("--name-pattern does not match its path.")
                 };
                 let mut plan = entry.plan.transpose()?;
@@ -185,7 +178,7 @@ impl Survey<'_> {
                 };
                 plan.iter_mut().for_each(|plan| plan.identify(&place));
                 let plan = plan.map(Packed::of).transpose()?;
-                survey.found.push(Found {
+                scan.found.push(Found {
                     workspace,
                     file: file.into(),
                     at,

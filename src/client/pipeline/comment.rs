@@ -1,13 +1,13 @@
 //! Runs as Markdown, for a pull request or a job summary: hazards, real changes, then noise folded.
 
-use std::collections::{HashMap};
+use std::collections::HashMap;
 
-use crate::analysis::classify::{JudgedAttribute, JudgedChange};
+use crate::analysis::classify::follows_from;
 use crate::analysis::text::{code, counted, listed, markdown_text, printable};
 use crate::analysis::vocabulary::{ApplyStatus, Class, Verdict};
-use crate::server::web::api::briefs::{Brief, BriefDifference};
-
-
+use crate::wire::Word;
+use crate::wire::briefs::{Brief, BriefDifference};
+use crate::wire::runs::{Attribute, Change};
 
 /// The most characters of a comment on GitHub, the least among the forges.
 pub const GITHUB_LIMIT: usize = 65_536;
@@ -19,7 +19,7 @@ const RESERVE: usize = 1024;
 /// At most `limit` bytes. What does not fit is counted, and noise is the first to go.
 pub fn render(briefs: &[Brief], limit: usize) -> String {
     let mut briefs: Vec<_> = briefs.iter().collect();
-    briefs.sort_by_key(|brief| brief.run.verdict_now());
+    briefs.sort_by_key(|brief| brief.run.verdict_now().known());
     let mut room = limit.saturating_sub(RESERVE);
     let mut take = |share: usize, lines: Vec<String>, total: usize, noun: &str| {
         let (mut text, most, mut shown) = (String::new(), room / share, 0);
@@ -36,7 +36,7 @@ pub fn render(briefs: &[Brief], limit: usize) -> String {
         }
         text
     };
-    let count = |class| briefs.iter().flat_map(|brief| &brief.run.changes).filter(|one| one.class == class).count();
+    let count = |class| briefs.iter().flat_map(|brief| &brief.run.changes).filter(|one| one.class() == class).count();
     let of = |class| briefs.iter().flat_map(|brief| changes(brief, class)).collect();
     let errors: Vec<_> = briefs.iter().filter_map(|brief| errors(brief)).collect();
     let [hazards, real, noise] = [Class::Hazard, Class::Real, Class::Noise].map(count);
@@ -52,7 +52,8 @@ pub fn render(briefs: &[Brief], limit: usize) -> String {
             "\n</details>\n",
         ),
     ];
-    let failed = briefs.iter().filter(|brief| brief.run.verdict_now() == Verdict::Errored).count();
+    let failed =
+        briefs.iter().filter(|brief| matches!(brief.run.verdict_now().known(), None | Some(Verdict::Errored))).count();
     let mut text = format!("### Driftline: {}\n\n", headline(hazards, failed, real, noise));
     text.extend(["| Workspace | Verdict | Plan | Commit |\n|---|---|---|---|\n", &table]);
     for (heading, body, closing) in sections.iter().filter(|(_, body, _)| !body.is_empty()) {
@@ -78,11 +79,11 @@ fn link(brief: &Brief) -> String {
 
 fn row(brief: &Brief) -> String {
     let (run, counts) = (&brief.run, brief.run.counts);
-    let verdict = match run.verdict_now() {
-        grave @ (Verdict::Hazard | Verdict::Errored) => format!("**{grave}**"),
-        other => other.to_string(),
+    let verdict = match run.verdict_now().known() {
+        None | Some(Verdict::Hazard | Verdict::Errored) => format!("**{}**", run.verdict_now()),
+        Some(other) => other.to_string(),
     };
-    let applied = match run.apply_status {
+    let applied = match run.apply_status.as_ref().and_then(Word::known) {
         Some(ApplyStatus::Ok) => ", applied",
         Some(ApplyStatus::Failed) => ", **apply failed**",
         None => "",
@@ -104,11 +105,10 @@ fn errors(brief: &Brief) -> Option<String> {
 fn changes(brief: &Brief, class: Class) -> Vec<String> {
     let mut differences: HashMap<_, Vec<_>> = HashMap::new();
     brief.differences.iter().for_each(|one| differences.entry(&one.address).or_default().push(one));
-    let of_class = brief.run.changes.iter().filter(|change| change.class == class);
+    let of_class = brief.run.changes.iter().filter(|change| change.class() == class);
     let mut of_class: Vec<_> = of_class.collect();
-    of_class.sort_by_key(|change| (!change.action.destroys(), !change.follows.is_empty()));
-    let item =
-        |change: &&JudgedChange| item(brief, change, differences.get(&change.address).map_or(&[], Vec::as_slice));
+    of_class.sort_by_key(|change| (!change.destroys(), !change.follows.is_empty()));
+    let item = |change: &&Change| item(brief, change, differences.get(&change.address).map_or(&[], Vec::as_slice));
     let mut items: Vec<_> = of_class.iter().take(MAX_LISTED).map(item).collect();
     if let Some(first) = items.first_mut() {
         first.insert_str(0, &format!("\n**{}**\n\n", link(brief)));
@@ -116,12 +116,12 @@ fn changes(brief: &Brief, class: Class) -> Vec<String> {
     items
 }
 
-fn item(brief: &Brief, change: &JudgedChange, differences: &[&BriefDifference]) -> String {
-    let action = if change.action.destroys() { format!("**{}**", change.action) } else { change.action.to_string() };
+fn item(brief: &Brief, change: &Change, differences: &[&BriefDifference]) -> String {
+    let action = if change.destroys() { format!("**{}**", change.action) } else { change.action.to_string() };
     let mut text = format!("- {action} {}", code(&change.address));
     let name = |one: &BriefDifference| {
         let judged = change.attributes.iter().find(|attribute| attribute.path == one.attribute);
-        let remark = judged.and_then(JudgedAttribute::remark).filter(|_| change.class != Class::Noise);
+        let remark = judged.and_then(Attribute::remark).filter(|_| change.class() != Class::Noise);
         code(&one.attribute) + &remark.map(|remark| format!(" ({remark})")).unwrap_or_default()
     };
     let named: Vec<_> = differences.iter().filter(|one| one.values.is_none()).map(|one| name(one)).collect();
@@ -129,10 +129,12 @@ fn item(brief: &Brief, change: &JudgedChange, differences: &[&BriefDifference]) 
         text.extend([": ", &named.join(", ")]);
     }
     let findings = brief.findings.iter().filter(|finding| change.findings.contains(&finding.id)).take(3);
-    text.extend(findings.map(|finding| format!(" · [{}]({})", finding.cause.label().to_lowercase(), finding.url)));
+    text.extend(
+        findings.map(|finding| format!(" · [{}]({})", finding.cause.to_string().replace('_', " "), finding.url)),
+    );
     text.push('\n');
     // A note is Driftline's own sentence, with others' text in code spans.
-    let follows = change.follows_from().map(|sentence| sentence + ".");
+    let follows = follows_from(&change.follows).map(|sentence| sentence + ".");
     text.extend(follows.iter().chain(&change.note).map(|note| format!("  - {}\n", printable(note))));
     if let Some(made) = &change.acknowledgement {
         let (by, reason) = (markdown_text(&made.by), markdown_text(&made.reason));

@@ -1,18 +1,16 @@
 //! The comments of one pull request, on GitHub or GitLab.
 
-use std::time::{Duration};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, bail};
-use reqwest::header::{HeaderMap, self};
+use reqwest::header::{self, HeaderMap};
 use reqwest::{Method, StatusCode};
-use serde::{Deserialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::Environment;
 use crate::analysis::text::{printable, regex, shortened};
-use super::{Environment};
-
-
-
+use crate::retry_after;
 
 const TRIES: u32 = 4;
 const MAX_PAGES: usize = 100;
@@ -208,6 +206,6 @@ fn rate_limit(answer: &Answer) -> Option<Duration> {
     let reset =
         reset.or(number("ratelimit-reset").filter(|_| !is_refusal)).map(|at| at.saturating_sub(crate::clock::now()));
     let says_so = !is_refusal || answer.body["message"].as_str().is_some_and(|text| text.contains("rate limit"));
-    let seconds = number("retry-after").or(reset).or(says_so.then_some(60))?;
-    Some(Duration::from_secs(seconds.max(0).unsigned_abs()))
+    let until_reset = reset.or(says_so.then_some(60)).map(|seconds| Duration::from_secs(seconds.max(0).unsigned_abs()));
+    retry_after::delay(&answer.headers, SystemTime::now()).or(until_reset)
 }

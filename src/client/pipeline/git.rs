@@ -1,9 +1,8 @@
 //! Questions to the checkout in the current directory. Without Git, none has an answer.
 
-use std::collections::{HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-
 
 fn ask(arguments: &[&str]) -> Option<String> {
     let output = Command::new("git").args(arguments).stdin(Stdio::null()).output().ok()?;

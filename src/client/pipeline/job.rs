@@ -1,10 +1,8 @@
 //! Where a plan comes from.
 
-use std::collections::{HashMap};
+use std::collections::HashMap;
 
 use super::{git, systems};
-
-
 
 /// The branches that count as tracked where nothing names the default one.
 const USUAL_DEFAULTS: [&str; 2] = ["main", "master"];

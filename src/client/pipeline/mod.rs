@@ -5,8 +5,8 @@ pub mod forge;
 pub mod git;
 mod job;
 pub mod module_files;
-pub mod saved;
 pub mod redacted;
+pub mod saved;
 mod systems;
 
 pub use self::job::{Environment, Job};

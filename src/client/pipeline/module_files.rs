@@ -3,16 +3,13 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
-use std::time::{SystemTime};
+use std::time::SystemTime;
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::analysis::plan::{Document};
-use crate::analysis::text::{regex};
-use super::{git};
-
-
-
+use super::git;
+use crate::analysis::plan::Document;
+use crate::analysis::text::regex;
 
 const MAX_FILES: usize = 20_000;
 const MAX_BYTES: u64 = 256 << 20;

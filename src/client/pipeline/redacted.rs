@@ -1,26 +1,24 @@
 //! Plans and logs with their secrets out, in the forms that the server reads.
 
-use serde_json::{json};
+use serde_json::json;
 
 use crate::analysis::input::apply::{ApplyLog, Progress, TARGETED};
 use crate::analysis::plan::{Document, ReadError};
-use crate::analysis::redact::{Key, TRACES, Traces, self};
+use crate::analysis::redact::{self, Key, SECRET_DIGESTS, SecretDigests};
 
-
-
-/// The plan, redacted, with the traces that let the server know its secrets in a later log.
-pub fn plan(json: &str, key: &Key, earlier: &Traces) -> Result<String, ReadError> {
-    let (document, traces) = redact::plan(Document::parse(json)?, key, earlier);
+/// The plan, redacted, with the secret digests that let the server know its secrets in a later log.
+pub fn plan(json: &str, key: &Key, earlier: &SecretDigests) -> Result<String, ReadError> {
+    let (document, secret_digests) = redact::plan(Document::parse(json)?, key, earlier);
     let mut root = document.root.clone();
     if !document.extension().printed {
-        root.set(TRACES, &*traces);
+        root.set(SECRET_DIGESTS, &*secret_digests);
     }
     Ok(root.to_json())
 }
 
 /// An apply's outcomes and errors, redacted, as the shortest `-json` stream that tells them.
-pub fn apply(log: ApplyLog, key: &Key, traces: &Traces) -> String {
-    let log = redact::log(log, key, traces);
+pub fn apply(log: ApplyLog, key: &Key, secret_digests: &SecretDigests) -> String {
+    let log = redact::log(log, key, secret_digests);
     let steps = log.resources.iter().map(|(address, progress)| {
         let (kind, action) = match progress {
             Progress::Started => ("apply_start", "update"),
@@ -56,8 +54,8 @@ mod tests {
             "Warning: Applied changes may be incomplete\n\nApply complete! Resources: 1 added, 1 changed, 1 destroyed.\n",
         ] {
             let log = ApplyLog::read(&[work, ending].concat());
-            let sent = apply(log.clone(), &key, &Traces::default());
-            assert_eq!(ApplyLog::read(&sent), *redact::log(log, &key, &Traces::default()));
+            let sent = apply(log.clone(), &key, &SecretDigests::default());
+            assert_eq!(ApplyLog::read(&sent), *redact::log(log, &key, &SecretDigests::default()));
             assert!(!sent.contains("hunter-two"));
         }
     }

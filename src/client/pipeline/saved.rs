@@ -1,16 +1,13 @@
 //! What a saved plan tells that its JSON does not. The file is a zip.
 
 use std::io::{Read, Seek};
-use std::path::{Path};
+use std::path::Path;
 
-use zip::{ZipArchive};
+use zip::ZipArchive;
 
-use crate::analysis::input::{DEFAULT_LIMIT};
-use crate::analysis::text::{regex};
-use crate::analysis::vocabulary::{Mode};
-
-
-
+use crate::analysis::input::DEFAULT_LIMIT;
+use crate::analysis::text::regex;
+use crate::analysis::vocabulary::Mode;
 
 /// Fields of the `Plan` message in the entry `tfplan`. Only OpenTofu has exclusions.
 const TARGETS: u64 = 5;

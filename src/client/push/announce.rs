@@ -1,20 +1,17 @@
 //! Takes verdicts to where people read them: the job summary and the pull request.
 
-use std::io::{Write};
+use std::io::Write;
 
-use anyhow::{Context};
-use reqwest::{Method};
+use anyhow::Context;
+use reqwest::Method;
 
-use crate::client::pipeline::forge::{Forge};
+use super::options::Options;
+use super::outcome::Outcome;
+use super::poster::Poster;
+use crate::client::pipeline::forge::Forge;
 use crate::client::pipeline::{Environment, comment};
-use crate::client::{report};
-use crate::server::web::api::briefs::{Brief, Briefs, MAX_NAMED};
-use super::options::{Options};
-use super::outcome::{Outcome};
-use super::poster::{Poster};
-
-
-
+use crate::terminal;
+use crate::wire::briefs::{Brief, Briefs, MAX_NAMED};
 
 /// GitHub drops a step's whole summary if it is larger.
 const SUMMARY_LIMIT: usize = 1 << 20;
@@ -29,12 +26,12 @@ pub async fn announce(poster: &Poster, outcomes: &[Outcome], options: &Options, 
     if let Some(path) = env.get("GITHUB_STEP_SUMMARY").filter(|_| !options.no_summary)
         && let Err(error) = summarise(poster, outcomes, options.values, &path).await
     {
-        report::warn(error.context("no job summary was written"));
+        terminal::warn(error.context("no job summary was written"));
     }
     if let Some(number) = poster.job.pull_request.filter(|_| options.comment)
         && let Err(error) = comment_on(poster, number, options.values, env).await
     {
-        report::warn(error.context("the pull request's comment is not up to date"));
+        terminal::warn(error.context("the pull request's comment is not up to date"));
     }
 }
 

@@ -3,14 +3,11 @@
 use chrono::{DateTime, Utc};
 use sha2::{Digest, Sha256};
 
-use crate::analysis::input::log::{Episode, self};
-use crate::analysis::input;
-use crate::analysis::input::apply::{ApplyLog};
+use crate::analysis::input::apply::ApplyLog;
+use crate::analysis::input::{self, Hint, Input, ParsedRun};
 use crate::analysis::plan::{Document, ReadError};
-use crate::analysis::vocabulary::{ApplyStatus};
-use crate::client::pipeline::saved::{Saved};
-
-
+use crate::analysis::vocabulary::ApplyStatus;
+use crate::client::pipeline::saved::Saved;
 
 /// One plan and the apply that followed it. Either may be missing.
 #[derive(Default)]
@@ -50,22 +47,19 @@ impl Plan {
     pub fn of_json(json: String) -> Result<Self, ReadError> {
         let document = Document::parse(&json)?;
         let (at, is_printed, is_errored) = (document.timestamp(), document.extension().printed, document.errored());
-        let sha256 = hex::encode(Sha256::new_with_prefix(&json).chain_update("\n").finalize());
+        let sha256 = hex::encode(Input::new(json.as_bytes()).sha256(&json));
         Ok(Self { json, sha256, at, is_unique: at.is_some(), is_printed, is_errored, ..Self::default() })
     }
 
-    /// The one plan that a text holds, among whatever a wrapper printed around it.
+    /// What `show -json` printed, among whatever a wrapper printed around it.
     pub fn of_output(bytes: &[u8]) -> Result<Self, ReadError> {
-        Self::of_json(input::plan_json(&input::decode_plan(bytes)?)?.into_owned())
+        Self::of_json(Input::new(bytes).plan()?.into_owned())
     }
 
     /// As [`Self::of_output`], but named as `sha256sum` would name the file.
     pub fn of_file(bytes: &[u8]) -> Result<Self, ReadError> {
-        let mut plan = Self::of_output(bytes)?;
-        if bytes != plan.json.as_bytes() {
-            plan.sha256 = hex::encode(Sha256::digest(bytes));
-        }
-        Ok(plan)
+        let plan = Self::of_output(bytes)?;
+        Ok(Self { sha256: hex::encode(Input::new(bytes).sha256(&plan.json)), ..plan })
     }
 
     /// Names a plan that has no timestamp by where it was found, so that it is known when found again.
@@ -88,23 +82,19 @@ impl Entry {
         Self { plan: Some(Ok(plan)), ..Self::default() }
     }
 
-    pub fn of_apply_output(text: &str) -> Self {
-        Self { apply: Some(Apply::of(ApplyLog::read(text))), ..Self::default() }
-    }
-
-    fn of_episode(episode: Episode) -> Self {
+    fn of_run(run: ParsedRun) -> Self {
         let dated = |mut plan: Plan| {
-            if let (None, Some(at)) = (plan.at, episode.at) {
+            if let (None, Some(at)) = (plan.at, run.at) {
                 plan.at = Some(at);
                 plan.identify(&at.timestamp().to_string());
             }
             plan
         };
-        let apply = episode.apply.map(|applied| Apply { at: applied.at, ..Apply::of(applied.log) });
+        let apply = run.apply.map(|applied| Apply { at: applied.at, ..Apply::of(applied.log) });
         // `apply -json` tells of the plan that it carries out, without the values.
-        let plan = episode.plan.filter(|plan| apply.is_none() || !matches!(plan, Err(ReadError::Stream)));
+        let plan = run.plan.filter(|plan| apply.is_none() || !matches!(plan, Err(ReadError::Stream)));
         Self {
-            unit: episode.unit.filter(|unit| unit != "."),
+            unit: run.unit.filter(|unit| unit != "."),
             plan: plan.map(|json| Plan::of_json(json?).map(dated)),
             apply,
         }
@@ -112,25 +102,18 @@ impl Entry {
 }
 
 pub fn of_log(text: &str) -> Vec<Entry> {
-    log::episodes(text).into_iter().map(Entry::of_episode).collect()
+    input::parse_runs(text).into_iter().map(Entry::of_run).collect()
 }
 
-/// Every plan and apply in a file that has been unpacked. There is at least one.
-pub fn all_in(bytes: &[u8]) -> Result<Vec<Entry>, ReadError> {
-    let text = input::decode_plan(bytes)?;
-    let is_json_alone = text.starts_with("{\"format_version\":") && !text.trim_end().contains('\n');
-    let entries = if is_json_alone { Vec::new() } else { of_log(&text) };
-    match &entries[..] {
-        [Entry { unit: None, plan: Some(Ok(plan)), apply: None }] if plan.is_errored && is_stale_apply(&text) => {
-            Ok(vec![Entry::of_apply_output(&text)])
+/// Every plan and apply in a file. There is at least one.
+pub fn all_in(input: &Input<'_>, hint: Hint) -> Result<Vec<Entry>, ReadError> {
+    let mut entries: Vec<_> = input.runs(hint)?.into_iter().map(Entry::of_run).collect();
+    match &mut entries[..] {
+        [Entry { unit: None, plan: Some(Ok(plan)), apply: None }] if !plan.is_printed => {
+            (plan.sha256, plan.may_be_known) = (hex::encode(input.sha256(&plan.json)), false);
         }
-        [Entry { unit: None, plan: Some(Ok(plan)), apply: None }] if plan.is_printed => Ok(entries),
-        [] | [Entry { unit: None, apply: None, .. }] => Ok(vec![Entry::of(Plan::of_file(bytes)?)]),
-        _ => Ok(entries),
+        [Entry { unit: None, plan: plan @ Some(Err(_)), apply: None }] => drop(plan.take().transpose()?),
+        _ => {}
     }
-}
-
-/// Errors alone are read as a plan that failed, but only an apply has these.
-fn is_stale_apply(text: &str) -> bool {
-    ApplyLog::read(text).diagnostics.iter().any(|error| error.summary.starts_with("Saved plan"))
+    Ok(entries)
 }

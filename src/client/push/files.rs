@@ -1,22 +1,19 @@
 //! Plans from files: JSON and text as they are, and saved plans through `show -json`.
 
-use std::io::{Read};
-use std::path::{Path};
-use std::time::{SystemTime};
+use std::io::Read;
+use std::path::Path;
+use std::time::SystemTime;
 
-use anyhow::{Context};
+use anyhow::Context;
 
-use crate::analysis::input::{DEFAULT_LIMIT, self};
-use crate::analysis::plan::{Document};
-use crate::analysis::text::{printable};
-use crate::client::pipeline::module_files::{ModuleFiles, self};
-use crate::client::pipeline::saved::{Saved};
-use crate::client::terraform::{TerraformArgs};
-use crate::client::{report};
-use super::entry::{Plan};
-
-
-
+use super::entry::Plan;
+use crate::analysis::input::{self, DEFAULT_LIMIT};
+use crate::analysis::plan::Document;
+use crate::analysis::text::printable;
+use crate::client::pipeline::module_files::{self, ModuleFiles};
+use crate::client::pipeline::saved::Saved;
+use crate::client::terraform::TerraformArgs;
+use crate::terminal;
 
 /// A file, or for `-` standard input, unpacked.
 pub fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
@@ -36,16 +33,9 @@ pub fn limit() -> usize {
     raised.map_or(DEFAULT_LIMIT, |mib| usize::from(mib) << 20)
 }
 
-/// A zip, a plan that OpenTofu encrypted, or a pointer to a remote run.
-pub fn is_saved_plan(bytes: &[u8]) -> bool {
-    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(4096)]);
-    let is_wrapped = crate::analysis::text::regex!(r#"^\{("remote_plan_format"|"(serial|meta)":.*"encrypted_data"):"#);
-    start.starts_with("PK\x03\x04") || is_wrapped.is_match(&start)
-}
-
 pub async fn plan(path: &Path, terraform: &TerraformArgs) -> anyhow::Result<Plan> {
     let bytes = read(path)?;
-    if is_saved_plan(&bytes) { saved_plan(path, &bytes, terraform).await } else { Ok(Plan::of_file(&bytes)?) }
+    if input::is_saved_plan(&bytes) { saved_plan(path, &bytes, terraform).await } else { Ok(Plan::of_file(&bytes)?) }
 }
 
 /// `show` needs the providers, so it runs beside the file if they are there, and else right here.
@@ -54,7 +44,7 @@ pub async fn saved_plan(path: &Path, bytes: &[u8], terraform: &TerraformArgs) ->
     let copy = tempfile::NamedTempFile::new().and_then(|copy| std::fs::write(&copy, bytes).map(|()| copy));
     let copy = copy.context("the saved plan could not be copied to a temporary file")?;
     let saved = Saved::open(copy.path());
-    let is_another_zip = saved.is_none() && bytes.starts_with(b"PK");
+    let is_another_zip = saved.is_none() && bytes.starts_with(input::ZIP);
     anyhow::ensure!(
         !is_another_zip,
         "this zip file is damaged or is no saved plan. For a zip of logs, use `driftline import`"
@@ -84,5 +74,5 @@ pub fn planned_module_digest(folder: &Path) -> Option<blake3::Hash> {
 }
 
 fn warn_of_no_digest(why: module_files::Error) {
-    report::warn(format!("no digest of the module's files is sent: {}", printable(&why.to_string())));
+    terminal::warn(format!("no digest of the module's files is sent: {}", printable(&why.to_string())));
 }

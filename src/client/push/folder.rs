@@ -1,20 +1,17 @@
 //! The plans in a folder, each with its workspace.
 
-use std::collections::{BTreeMap};
-use std::io::{Read};
+use std::collections::BTreeMap;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use walkdir::{DirEntry, WalkDir};
 
+use super::files;
+use super::names::Names;
+use crate::analysis::input;
 use crate::analysis::text::{printable, regex};
-use crate::analysis::{input};
-use crate::client::pipeline::{git};
-use super::names::{Names};
-use super::{files};
-
-
-
+use crate::client::pipeline::git;
 
 /// Every file below a folder, in order, but for hidden ones: `.terraform` and `.git` are large, and hold no plans.
 pub fn files_in(folder: &Path) -> impl Iterator<Item = Result<PathBuf, walkdir::Error>> {
@@ -68,13 +65,13 @@ fn form(path: &Path) -> anyhow::Result<Option<Form>> {
         let bytes = files::read(path)?;
         let is_plan = regex!(r"^(tf)?plan\.").is_match(&name)
             || regex!(r#"(?s)"format_version".*"(planned_values|resource_changes)""#)
-                .is_match(&input::decode_log(&bytes));
+                .is_match(&input::decode(&bytes).0);
         return Ok(is_plan.then_some(Form::Json));
     }
     let mut start = Vec::new();
     std::fs::File::open(path)?.take(4096).read_to_end(&mut start)?;
     // A saved plan's first entry is `tfplan`. Other zip files hold the code of functions.
-    let is_saved = files::is_saved_plan(&start) && (!start.starts_with(b"PK") || start.get(30..36) == Some(b"tfplan"));
+    let is_saved = input::is_saved_plan(&start) && (!start.starts_with(b"PK") || start.get(30..36) == Some(b"tfplan"));
     Ok(is_saved.then_some(Form::Saved))
 }
 

@@ -1,37 +1,34 @@
 //! `driftline push`, and what `exec` and `import` share with it.
 
 mod announce;
-pub(super) mod entry;
-pub(super) mod files;
-pub(super) mod folder;
-pub(super) mod names;
-pub(super) mod options;
-pub(super) mod outcome;
-pub(super) mod poster;
+pub mod entry;
+pub mod files;
+pub mod folder;
+pub mod names;
+pub mod options;
+pub mod outcome;
+pub mod poster;
 
-use std::path::{PathBuf};
-use std::process::{ExitCode};
+use std::path::PathBuf;
+use std::process::ExitCode;
 
-use anyhow::{Context};
+use anyhow::Context;
 use chrono::{DateTime, Utc};
-use serde_json::{json};
+use serde_json::json;
 
 pub(super) use self::announce::announce;
-use crate::analysis::text::{printable};
-use crate::analysis::vocabulary::{ApplyStatus};
-use crate::analysis::{input};
-use crate::{clock};
-use self::entry::{Entry};
-use self::names::{Names};
-use self::options::{Options};
-use self::outcome::{Outcome};
-use self::poster::{Poster};
+use self::entry::Entry;
+use self::names::Names;
+use self::options::Options;
+use self::outcome::Outcome;
+use self::poster::Poster;
 use super::pipeline::{Environment, Job, comment};
-use super::report::{Format, self};
-use super::terraform::{TerraformArgs};
-
-
-
+use super::report::Format;
+use super::terraform::TerraformArgs;
+use crate::analysis::input::{self, Hint, Input};
+use crate::analysis::text::printable;
+use crate::analysis::vocabulary::ApplyStatus;
+use crate::{clock, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -77,7 +74,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let runs: Vec<_> = outcomes.iter().flat_map(|outcome| &outcome.runs).collect();
     let applies: Vec<_> = outcomes.iter().flat_map(|outcome| &outcome.applies).collect();
-    report::print(&match (args.format, &runs[..], &applies[..]) {
+    terminal::print(&match (args.format, &runs[..], &applies[..]) {
         (Format::Text, ..) => outcomes.iter().map(Outcome::text).collect(),
         (_, [], []) => String::new(),
         (Format::Json, [run], _) if !args.file.is_dir() => format!("{:#}\n", json!(run)),
@@ -86,7 +83,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         (Format::Markdown, ..) => match announce::briefs(&poster, &outcomes, args.options.values).await {
             Ok(briefs) => comment::render(&briefs, comment::GITHUB_LIMIT),
             Err(error) => {
-                report::warn(error);
+                terminal::warn(error);
                 String::new()
             }
         },
@@ -115,17 +112,11 @@ impl Args {
     async fn entries(&self, is_in_ci: bool) -> anyhow::Result<Vec<Entry>> {
         let bytes = files::read(&self.file)?;
         let mut entries = if self.status.is_some() {
-            let text = input::decode_log(&bytes);
-            let mut entries = entry::of_log(&text);
-            // Errors alone would be taken for a plan that failed.
-            if !entries.iter().any(|entry| entry.apply.is_some() || entry.unit.is_some()) {
-                entries = vec![Entry::of_apply_output(&text)];
-            }
-            entries
-        } else if files::is_saved_plan(&bytes) {
+            entry::all_in(&Input::new(&bytes), Hint::Apply)?
+        } else if input::is_saved_plan(&bytes) {
             vec![Entry::of(files::saved_plan(&self.file, &bytes, &self.terraform).await?)]
         } else {
-            entry::all_in(&bytes)?
+            entry::all_in(&Input::new(&bytes), Hint::None)?
         };
         if let [only] = &mut entries[..] {
             match (&mut only.plan, &mut only.apply) {

@@ -2,13 +2,10 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context};
+use anyhow::Context;
 
 use crate::client::api::{ServerArgs, given};
 use crate::client::pipeline::{Job, git};
-
-
-
 
 pub struct Names {
     /// `--workspace`: the name of one plan's workspace, and what is put before the names of units.

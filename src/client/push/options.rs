@@ -1,10 +1,9 @@
 //! The flags of `push` and `exec`.
 
-use crate::analysis::vocabulary::{Mode};
+use super::poster::Poster;
+use crate::analysis::vocabulary::Mode;
 use crate::client::api::{ServerArgs, given};
-use crate::client::pipeline::{Job};
-use super::poster::{Poster};
-
+use crate::client::pipeline::Job;
 
 const ORIGIN: &str = "Where the plan comes from (detected in CI)";
 

@@ -1,15 +1,13 @@
 //! What came of posting, as text and as an exit code.
 
-use std::collections::{HashSet};
+use std::collections::HashSet;
 
-use crate::analysis::classify::{JudgedChange};
-use crate::analysis::text::{printable};
+use crate::analysis::text::printable;
 use crate::analysis::vocabulary::{ChangeOrigin, Class, Verdict};
 use crate::client::{api, report};
-use crate::server::web::api::posting::{ApplyReceipt};
-use crate::server::web::api::runs::{Run};
-
-
+use crate::terminal;
+use crate::wire::posting::ApplyReceipt;
+use crate::wire::runs::{Change, Run};
 
 pub const FAILED: u8 = 1;
 pub const CHANGES: u8 = 2;
@@ -39,17 +37,18 @@ impl Outcome {
     pub fn text(&self) -> String {
         let (name, mut text) = (printable(&self.workspace), String::new());
         for run in &self.runs {
-            let applied = run.apply_status.map(|status| format!("; apply {status}"));
+            let applied = run.apply_status.as_ref().map(|status| format!("; apply {status}"));
             let standing = applied.or(run.speculative.then(|| "; speculative".into())).unwrap_or_default();
-            let meaning = report::meaning(run.verdict_now(), &run.changes);
+            let meaning = report::meaning(run.verdict_now().known(), &run.changes);
             text += &format!("{name}: {}, {meaning}{standing} ({})\n", run.verdict_now(), printable(&run.url));
         }
         if let Some(run) = self.runs.last().filter(|run| run.apply_status.is_none()) {
             text += &report::changes(&run.changes);
             let site = run.url.rsplit_once("/runs/").map_or("", |(site, _)| site);
             // Drift or an edit beside a known flap is not that flap.
-            let may_flap = |change: &&JudgedChange| matches!(change.origin, ChangeOrigin::Flap | ChangeOrigin::Unknown);
-            let unfolded = run.changes.iter().filter(|change| change.class != Class::Noise).filter(may_flap);
+            let may_flap =
+                |change: &&Change| matches!(change.origin.known(), Some(ChangeOrigin::Flap | ChangeOrigin::Unknown));
+            let unfolded = run.changes.iter().filter(|change| change.class() != Class::Noise).filter(may_flap);
             for (change, finding) in
                 unfolded.filter_map(|change| Some((change, change.findings.first()?))).take(MAX_LINKS)
             {
@@ -60,7 +59,9 @@ impl Outcome {
             }
         }
         for apply in self.applies.iter().filter(|apply| self.runs.iter().all(|run| run.id != apply.run)) {
-            text.extend(apply.status.map(|status| format!("{name}: apply {status} ({})\n", printable(&apply.url))));
+            text.extend(
+                apply.status.as_ref().map(|status| format!("{name}: apply {status} ({})\n", printable(&apply.url))),
+            );
         }
         if self.has_cancelled_apply {
             text += &format!("{name}: the apply never began, so there is none to report\n");
@@ -70,7 +71,7 @@ impl Outcome {
 }
 
 pub fn is_unreachable(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(client::Error::Unreachable(_)))
+    matches!(error.downcast_ref(), Some(api::Error::Unreachable(_)))
 }
 
 /// Says what went wrong. `is_fatal` tells an error from a warning, and the result is whether any was.
@@ -84,7 +85,7 @@ pub fn complain(outcomes: &[Outcome], is_fatal: impl Fn(&anyhow::Error) -> bool)
         };
         has_failed |= is_fatal(error);
         if said.insert(text.clone()) {
-            report::tell(&format!("driftline: {}{text}\n", if is_fatal(error) { "" } else { "warning: " }));
+            terminal::tell(&format!("driftline: {}{text}\n", if is_fatal(error) { "" } else { "warning: " }));
         }
     }
     has_failed
@@ -93,7 +94,9 @@ pub fn complain(outcomes: &[Outcome], is_fatal: impl Fn(&anyhow::Error) -> bool)
 /// Says what went wrong, and gives the exit code. The gate goes by each workspace's last plan.
 pub fn conclude(outcomes: &[Outcome], gate: bool) -> u8 {
     let has_failed = complain(outcomes, |error| gate || !is_unreachable(error));
-    let worst = outcomes.iter().filter_map(|outcome| Some(outcome.runs.last()?.verdict_now())).min();
+    // A verdict that this version does not know fails the gate, as a failed plan does.
+    let verdict = |run: &Run| run.verdict_now().known().unwrap_or(Verdict::Errored);
+    let worst = outcomes.iter().filter_map(|outcome| outcome.runs.last()).map(verdict).min();
     match worst.filter(|_| gate) {
         Some(Verdict::Hazard) => HAZARD,
         _ if has_failed => FAILED,

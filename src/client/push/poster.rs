@@ -1,26 +1,22 @@
 //! Redacts plans and applies, and posts them.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use chrono::{DateTime, Utc};
-use futures_util::{StreamExt};
+use futures_util::StreamExt;
 use reqwest::{Method, StatusCode, header};
 
-use crate::analysis::redact::{Key, Traces, self};
+use super::entry::{Apply, Entry, Plan};
+use super::outcome::Outcome;
+use crate::analysis::redact::{self, Key, SecretDigests};
 use crate::analysis::vocabulary::{ApplyStatus, Mode};
 use crate::client::api::{Client, Error};
 use crate::client::pipeline::{Job, redacted};
-use crate::client::{report};
-use crate::server::service::{accounts};
-use crate::server::web::api::posting::{ApplyReceipt};
-use crate::server::web::api::redaction::{Redaction};
-use crate::server::web::api::runs::{Run};
-use super::entry::{Apply, Entry, Plan};
-use super::outcome::{Outcome};
-
-
-
+use crate::client::report;
+use crate::random;
+use crate::wire::posting::{ApplyReceipt, Redaction};
+use crate::wire::runs::Run;
 
 /// How many workspaces are posted to at once.
 const AT_ONCE: usize = 4;
@@ -88,16 +84,21 @@ impl Poster {
             return Ok(());
         }
         let receipt = self.apply(&outcome.workspace, Apply { run: apply.run.or(run), ..apply }).await?.answer;
-        outcome.runs.iter_mut().filter(|run| run.id == receipt.run).for_each(|run| run.apply_status = receipt.status);
+        outcome
+            .runs
+            .iter_mut()
+            .filter(|run| run.id == receipt.run)
+            .for_each(|run| run.apply_status.clone_from(&receipt.status));
         outcome.applies.push(receipt);
         Ok(())
     }
 
     pub async fn plan(&self, workspace: &str, plan: Plan) -> anyhow::Result<Posted<Run>> {
-        let (key, known, traces) = self.redaction(workspace, &[("plan_sha256", Some(plan.sha256.clone()))]).await?;
+        let (key, known, secret_digests) =
+            self.redaction(workspace, &[("plan_sha256", Some(plan.sha256.clone()))]).await?;
         if let Some(id) = known.filter(|_| plan.may_be_known) {
             let (_, run): (_, Run) = self.client.send(self.client.request(Method::GET, &format!("runs/{id}"))).await?;
-            if plan.is_unique || run.apply_status != Some(ApplyStatus::Ok) {
+            if plan.is_unique || run.apply_status != Some(ApplyStatus::Ok.into()) {
                 return Ok(Posted { answer: run, is_new: false });
             }
         }
@@ -120,9 +121,9 @@ impl Poster {
             ("plan_sha256", Some(plan.sha256)),
         ];
         query.extend(plan.saved.providers.into_iter().map(|provider| ("provider", Some(provider))));
-        let sealing = tokio::task::spawn_blocking(move || packed(&sealed::plan(&plan.json, &key, &traces)?));
+        let sealing = tokio::task::spawn_blocking(move || packed(&redacted::plan(&plan.json, &key, &secret_digests)?));
         // Only this command's own retries are the same plan for certain.
-        let request = self.client.request(Method::POST, "plans").header("Idempotency-Key", access::new_secret());
+        let request = self.client.request(Method::POST, "plans").header("Idempotency-Key", random::secret());
         self.upload(request.query(&query), sealing.await??).await
     }
 
@@ -131,14 +132,14 @@ impl Poster {
             Some(run) => run,
             None => self.run_of_job(workspace).await?,
         };
-        let (key, _, traces) = self.redaction(workspace, &[("run", Some(run.to_string()))]).await?;
+        let (key, _, secret_digests) = self.redaction(workspace, &[("run", Some(run.to_string()))]).await?;
         let query = [
             ("workspace", Some(workspace.into())),
             ("run", Some(run.to_string())),
             ("status", apply.status.map(|status| status.to_string())),
             ("at", apply.at.map(|at| at.to_rfc3339())),
         ];
-        let sealing = tokio::task::spawn_blocking(move || packed(&sealed::apply(apply.log, &key, &traces)));
+        let sealing = tokio::task::spawn_blocking(move || packed(&redacted::apply(apply.log, &key, &secret_digests)));
         self.upload(self.client.request(Method::POST, "applies").query(&query), sealing.await??).await
     }
 
@@ -158,7 +159,7 @@ impl Poster {
         &self,
         workspace: &str,
         query: &[(&str, Option<String>)],
-    ) -> Result<(Key, Option<i64>, Traces), Error> {
+    ) -> Result<(Key, Option<i64>, SecretDigests), Error> {
         if let Some(why) = self.away.get() {
             return Err(Error::Unreachable(why.clone()));
         }
@@ -167,8 +168,8 @@ impl Poster {
         if let Err(Error::Unreachable(why)) = &answer {
             self.away.get_or_init(|| why.clone());
         }
-        let (_, Redaction { key, run, traces }) = answer?;
-        Ok((Key::from_hex(&key).ok_or(Error::Foreign)?, run, traces))
+        let (_, Redaction { key, run, traces: secret_digests }) = answer?;
+        Ok((Key::from_hex(&key).ok_or(Error::Foreign)?, run, secret_digests))
     }
 
     async fn upload<T: serde::de::DeserializeOwned>(

@@ -1,13 +1,13 @@
 //! Ways in for whoever can reach the database.
 
-use crate::analysis::vocabulary::{Role};
-use crate::client::report::{print};
-use crate::server::service::{accounts};
-use crate::server::store::{tokens};
-use crate::server::web::{PublicUrl};
-use crate::{clock};
-use super::database::{DatabaseArgs};
-
+use super::database::DatabaseArgs;
+use crate::analysis::vocabulary::Role;
+use crate::clock;
+use crate::server::error::Error;
+use crate::server::service::accounts::Accounts;
+use crate::server::store::tokens;
+use crate::server::web::PublicUrl;
+use crate::terminal::print;
 
 #[derive(clap::Subcommand)]
 pub enum TokenCommand {
@@ -39,10 +39,10 @@ pub async fn token(command: TokenCommand) -> anyhow::Result<()> {
     let (TokenCommand::Create { database, .. } | TokenCommand::List(database) | TokenCommand::Revoke { database, .. }) =
         &command;
     let database = database.open().await?;
-    let mut conn = database.write().await?;
+    let accounts = Accounts::new(database.clone(), None);
     let output = match command {
         TokenCommand::Create { name, role, prefix, .. } => {
-            access::create_token(&mut conn, &name, role, prefix.as_deref(), "the command line").await?.1 + "\n"
+            accounts.create_token(&name, role, prefix.as_deref(), "the command line").await?.1 + "\n"
         }
         TokenCommand::List(_) => {
             let line = |token: tokens::Token| {
@@ -57,17 +57,16 @@ pub async fn token(command: TokenCommand) -> anyhow::Result<()> {
                 )
             };
             "ID\tNAME\tROLE\tPREFIX\tLAST USED\n".to_owned()
-                + &tokens::all(&mut conn).await?.into_iter().map(line).collect::<String>()
+                + &tokens::all(&mut database.read().await?).await?.into_iter().map(line).collect::<String>()
         }
         TokenCommand::Revoke { id, .. } => {
-            anyhow::ensure!(
-                tokens::revoke(&mut conn, id).await?,
-                "there is no token {id}. `driftline token list` shows the ids"
-            );
+            accounts.revoke_token(id).await.map_err(|error| match error {
+                Error::NotFound(_) => anyhow::anyhow!("there is no token {id}. `driftline token list` shows the ids"),
+                other => other.into(),
+            })?;
             format!("Token {id} is revoked.\n")
         }
     };
-    conn.commit().await?;
     database.close().await;
     print(&output)
 }
@@ -85,9 +84,7 @@ pub struct RestoreArgs {
 
 pub async fn restore(args: RestoreArgs) -> anyhow::Result<()> {
     let database = args.database.open().await?;
-    let mut conn = database.write().await?;
-    let link = access::restore_administrator(&mut conn, &args.email).await?;
-    conn.commit().await?;
+    let link = Accounts::new(database.clone(), None).restore_administrator(&args.email).await?;
     database.close().await;
     print(&format!(
         "{} is an administrator. This link sets a new password, once:\n{}{link}\n",

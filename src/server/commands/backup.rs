@@ -5,13 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
-use crate::analysis::text::{counted};
-use crate::client::report::{print};
+use super::database::DatabaseArgs;
+use crate::analysis::text::counted;
 use crate::server::store::{Database, secret_key, transfer};
-use super::database::{DatabaseArgs};
-
-
-
+use crate::terminal::print;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,14 +3,12 @@
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
 
-use crate::analysis::redact::{Key};
-use crate::server::service::{accounts};
-use crate::server::store::{Database, secret_key};
-
-
-
+use crate::analysis::redact::Key;
+use crate::random;
+use crate::server::service::secret_key;
+use crate::server::store::Database;
 
 const DEFAULT_URL: &str = "sqlite://driftline.db";
 const SHORTEST_KEY: usize = 16;
@@ -72,28 +70,20 @@ impl DatabaseArgs {
     /// The key that this database's fingerprints are made with.
     pub async fn key(&self, database: &Database) -> anyhow::Result<Key> {
         self.check_key_source()?;
-        let mut conn = database.write().await?;
-        conn.lock_fleet().await?;
-        let key = Key::from_secret(&match (secret_setting("DRIFTLINE_SECRET_KEY"), self.key_file()) {
-            (None, Some(file)) => from_file(&file, !secret_key::is_set(&mut conn).await?)?,
-            (given, _) => given.unwrap_or_default(),
-        });
-        match secret_key::is_known(&mut conn, &key).await? {
-            None => secret_key::adopt(&mut conn, &key).await?,
-            Some(is_known) => ensure!(
-                is_known,
-                "the secret key is not this database's. Set DRIFTLINE_SECRET_KEY to its own, or change keys with `driftline rotate-key`"
-            ),
-        }
-        conn.commit().await?;
-        Ok(key)
+        let load = |is_new| {
+            Ok(Key::from_secret(&match (secret_setting("DRIFTLINE_SECRET_KEY"), self.key_file()) {
+                (None, Some(file)) => from_file(&file, is_new)?,
+                (given, _) => given.unwrap_or_default(),
+            }))
+        };
+        secret_key::check(database, load).await
     }
 }
 
 fn from_file(path: &Path, may_create: bool) -> anyhow::Result<String> {
     match std::fs::read_to_string(path) {
         Err(error) if error.kind() == ErrorKind::NotFound && may_create => {
-            let key = access::new_secret();
+            let key = random::secret();
             // A temporary file is its owner's alone, and the rename leaves no half-written key.
             let mut file = tempfile::NamedTempFile::new_in(std::path::absolute(path)?.parent().unwrap_or(path))?;
             writeln!(file, "{key}")?;

@@ -1,24 +1,19 @@
-use std::io::{IsTerminal};
-use std::net::{SocketAddr};
-use std::time::{Duration};
+use std::io::IsTerminal;
+use std::net::SocketAddr;
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use tokio::net::{TcpListener};
+use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
-use tracing_subscriber::{EnvFilter};
+use tracing_subscriber::EnvFilter;
 
-use crate::analysis::vocabulary::{Role};
-use crate::client::report::{print};
-use crate::server::service::accounts::{Access, self};
-use crate::server::service::{Ingest, maintenance};
-use crate::server::store::{Database, settings};
-use crate::server::web::{App, PublicUrl, self};
-use crate::server::{demo, integrations};
-use crate::{clock};
 use super::database::{DatabaseArgs, secret_setting};
-
-
-
+use crate::server::integrations::{self, Integrations};
+use crate::server::service::Service;
+use crate::server::service::accounts::Accounts;
+use crate::server::web::{self, App, PublicUrl};
+use crate::server::{demo, jobs};
+use crate::terminal::print;
 
 const SHORTEST_TOKEN: usize = 16;
 /// How long the requests under way get to finish after a signal.
@@ -78,21 +73,22 @@ pub async fn run(mut args: Args) -> anyhow::Result<()> {
     let stop = stop_signal()?;
 
     let database = args.database.create_or_open().await?;
-    let ingest =
-        Ingest::new(database.clone(), args.database.key(&database).await?, usize::from(args.max_body_mib) << 20);
+    let service =
+        Service::new(database.clone(), args.database.key(&database).await?, usize::from(args.max_body_mib) << 20);
     if args.demo {
-        demo::load(&ingest).await?;
+        demo::load(&service).await?;
     }
     let origin = args.public_url.as_ref().map_or(format!("http://{}", listener.local_addr()?), |url| url.0.clone());
     let origin = origin.replace("//0.0.0.0:", "//127.0.0.1:");
     print(&format!("Driftline is listening on http://{}\n", listener.local_addr()?))?;
+    let accounts = Accounts::new(database.clone(), admin_token.as_deref());
     if admin_token.is_none() || args.demo {
-        welcome(&database, &origin).await?;
+        welcome(&accounts, &origin).await?;
     }
 
-    let chores = tokio::spawn(upkeep::run(ingest.clone(), args.keep_plans_days));
     args.integrations.public_url = args.public_url.as_ref().map(|url| url.0.clone());
-    let deliveries = tokio::spawn(integrations::work(ingest.clone(), args.integrations.clone()));
+    let jobs =
+        jobs::start(&service, &Integrations::new(service.clone(), args.integrations.clone()), args.keep_plans_days);
     let settings = web::Settings {
         public_url: args.public_url,
         behind_proxy: args.behind_proxy,
@@ -100,10 +96,9 @@ pub async fn run(mut args: Args) -> anyhow::Result<()> {
         integrations: args.integrations,
         single_sign_on,
     };
-    let app = App::new(ingest, Access::new(database.clone(), admin_token.as_deref()), settings);
+    let app = App::new(service, accounts, settings, jobs.panics.clone());
     serve_until(listener, app, stop).await?;
-    chores.abort();
-    deliveries.abort();
+    drop(jobs);
     let _ = tokio::time::timeout(Duration::from_secs(3), database.close()).await;
     Ok(())
 }
@@ -123,14 +118,10 @@ fn start_logging(format: LogFormat) {
 }
 
 /// On a database's first start, makes an administrator's token and link, and prints them.
-async fn welcome(database: &Database, origin: &str) -> anyhow::Result<()> {
-    let mut conn = database.write().await?;
-    if !settings::set_once(&mut conn, "first_start", &clock::now().to_string()).await? {
+async fn welcome(accounts: &Accounts, origin: &str) -> anyhow::Result<()> {
+    let Some((token, link)) = accounts.set_up().await? else {
         return print("Locked out? `driftline restore-admin EMAIL` prints a link that lets you in.\n");
-    }
-    let (_, token) = access::create_token(&mut conn, "first start", Role::Administrator, None, "the server").await?;
-    let link = access::link_for(&mut conn, None).await?;
-    conn.commit().await?;
+    };
     print(&format!(
         "\nSign in with this link, which works once:\n\n  {origin}{link}\n\n\
          Post plans with this administrator's token, which is not shown again:\n\n  \

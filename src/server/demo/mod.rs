@@ -1,19 +1,31 @@
 //! A made-up fleet, whose every plan is a recording that goes in by the ordinary way.
 
+use std::borrow::Cow;
 
-use anyhow::{Context};
+use anyhow::Context;
 
-use crate::analysis::classify::{DAY};
-use crate::analysis::recording::{Recording, Step, bundled};
-use crate::analysis::text::{regex};
-use crate::analysis::vocabulary::{Cause};
-use crate::{clock};
-use super::service::triage::{Decision};
-use super::service::{ApplyReport, Ingest, Origin};
-use super::store::problems::{Order, self};
-use super::store::{teams};
+use super::service::decisions::Decision;
+use super::service::{ApplyReport, Origin, Service};
+use super::store::problems::{self, Order};
+use crate::analysis::classify::DAY;
+use crate::analysis::recording::{Recording, Step};
+use crate::analysis::text::regex;
+use crate::analysis::vocabulary::Cause;
+use crate::clock;
 
+#[derive(rust_embed::Embed)]
+#[folder = "tests/histories"]
+#[include = "*/history.json"]
+#[include = "*/*.plan.json"]
+#[include = "*/*.apply.*"]
+// Its made-up keys would alarm whoever scans the binary.
+#[exclude = "aws-secrets/*"]
+#[exclude = "mixed/*"]
+struct Bundled;
 
+fn bundled(recording: &str, file: &str) -> Option<Cow<'static, [u8]>> {
+    Bundled::get(&format!("{recording}/{file}")).map(|file| file.data)
+}
 
 /// One workspace of the fleet.
 struct Part {
@@ -61,20 +73,19 @@ struct Night {
     is_applied: bool,
 }
 
-pub async fn load(ingest: &Ingest) -> anyhow::Result<()> {
+pub async fn load(service: &Service) -> anyhow::Result<()> {
     for night in schedule(clock::now())? {
-        post(ingest, &night)
+        post(service, &night)
             .await
             .with_context(|| format!("the demo's {} could not be loaded", night.part.workspace))?;
     }
-    let mut conn = ingest.database.write().await?;
     for (name, prefixes) in TEAMS {
-        teams::save(&mut conn, name, &prefixes.iter().map(ToString::to_string).collect::<Vec<_>>()).await?;
+        service.save_team(name, &prefixes.iter().map(ToString::to_string).collect::<Vec<_>>()).await?;
     }
-    let problems = problems::list(&mut conn, &problems::Filter::default(), Order::Harm, 0, 100).await?;
-    conn.commit().await?;
+    let problems =
+        problems::list(&mut service.read().await?, &problems::Filter::default(), Order::Harm, 0, 100).await?;
     for problem in problems {
-        ingest.decide(&[(problem.id, None)], &decision(problem.cause), "Demo").await?;
+        service.decide(&[(problem.id, None)], &decision(problem.cause), "Demo").await?;
     }
     Ok(())
 }
@@ -109,7 +120,7 @@ fn schedule(now: i64) -> anyhow::Result<Vec<Night>> {
     Ok(all)
 }
 
-async fn post(ingest: &Ingest, Night { at, part, step, is_applied }: &Night) -> anyhow::Result<()> {
+async fn post(service: &Service, Night { at, part, step, is_applied }: &Night) -> anyhow::Result<()> {
     let file = |name: &str| bundled(part.recording, name).with_context(|| format!("{name} is not bundled"));
     // A plan with the same timestamp as another would be taken for a retry.
     let timestamp = format!(r#""timestamp":"{}""#, clock::moment(*at).format("%FT%TZ"));
@@ -124,7 +135,7 @@ async fn post(ingest: &Ingest, Night { at, part, step, is_applied }: &Night) -> 
         providers: step.providers().map(|(source, version)| format!("{source}@{version}")).collect(),
         ..Origin::default()
     };
-    let run = Some(ingest.plan(origin, plan.into()).await?.run.id);
+    let run = Some(service.plan(origin, plan.into()).await?.run.id);
     if let Some(apply) = step.apply.as_ref().filter(|_| *is_applied) {
         let report = ApplyReport {
             workspace: part.workspace.into(),
@@ -133,7 +144,7 @@ async fn post(ingest: &Ingest, Night { at, part, step, is_applied }: &Night) -> 
             at: Some(at + 300),
             ..ApplyReport::default()
         };
-        ingest.apply(report, file(&apply.log)?.into_owned().into()).await?;
+        service.apply(report, file(&apply.log)?.into_owned().into()).await?;
     }
     Ok(())
 }

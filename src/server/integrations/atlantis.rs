@@ -1,19 +1,17 @@
 //! Atlantis's apply webhook. Its body holds the VCS token, so only the fields below are ever read.
 
-use serde::{Deserialize};
+use serde::Deserialize;
 
-use crate::analysis::input::apply::{ApplyLog};
+use super::Integrations;
+use crate::analysis::input::apply::ApplyLog;
 use crate::analysis::text::{code, listed, printable, shortened};
-use crate::analysis::vocabulary::{ApplyStatus};
+use crate::analysis::vocabulary::ApplyStatus;
+use crate::clock;
 use crate::server::error::{Error, Result};
 use crate::server::service::{ApplyReport, Reported};
-use crate::server::store::receipts::{Receipt, ReceiptState, Sender, self};
-use crate::server::store::runs::{Run, Wanted, self};
+use crate::server::store::receipts::{Receipt, ReceiptState, Sender};
+use crate::server::store::runs::{self, Run, Wanted};
 use crate::server::store::{Scope, workspaces};
-use crate::{clock};
-use super::{Integrations};
-
-
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -88,7 +86,7 @@ impl Integrations {
                     (run.workspace.clone(), format!("The apply is recorded as {status}."));
                 let (workspace, status, run) = (run.workspace, Some(status), Some(run.id));
                 let report = ApplyReport { workspace, status, run, ..ApplyReport::default() };
-                Ok(self.ingest.apply_log(report, ApplyLog::default()).await?)
+                Ok(self.service.apply_log(report, ApplyLog::default()).await?)
             }
             None => {
                 receipt.state = ReceiptState::Failed;
@@ -100,9 +98,7 @@ impl Integrations {
                 Err(Error::NotFound(receipt.outcome.clone()))
             }
         };
-        let mut conn = self.write().await?;
-        receipts::insert(&mut conn, None, &receipt).await?;
-        conn.commit().await?;
+        self.service.add_receipt(None, &receipt).await?;
         reported
     }
 

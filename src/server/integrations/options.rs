@@ -1,14 +1,11 @@
-use std::convert::{Infallible};
-use std::str::{FromStr};
-use std::time::{Duration};
-use std::{fmt};
+use std::convert::Infallible;
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
 
-use url::{Url};
+use url::Url;
 
 use super::{hcp, oidc};
-
-
-
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(id = "integrations")]
@@ -70,7 +67,7 @@ impl fmt::Debug for Secret {
     }
 }
 
-pub(super) fn web_url(text: &str) -> Result<Url, &'static str> {
+pub fn web_url(text: &str) -> Result<Url, &'static str> {
     let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     url.ok_or("write it as a whole URL, beginning with https://")
 }

@@ -1,17 +1,15 @@
 //! Compares a workspace's findings with what was accepted of them.
 
-use std::collections::{HashMap};
+use std::collections::HashMap;
 
-use crate::analysis::classify::{Acceptance, Terms, self};
-use crate::analysis::observe::{Roster};
+use crate::analysis::classify::{self, Acceptance, Terms};
+use crate::analysis::observe::ResourceInventory;
 use crate::analysis::vocabulary::{Action, Cause};
-use crate::server::store::findings::{Stored};
-use crate::server::store::problems::acceptances::{Accepted, self};
-use crate::server::store::runs::{Wanted, self};
+use crate::clock;
+use crate::server::store::findings::Stored;
+use crate::server::store::problems::acceptances::{self, Accepted};
+use crate::server::store::runs::{self, Wanted};
 use crate::server::store::{Conn, Result, activity, blobs};
-use crate::{clock};
-
-
 
 /// A workspace's acceptances, by problem, from before its findings were regrouped.
 pub struct Earlier(HashMap<i64, Accepted>);
@@ -53,12 +51,12 @@ impl Earlier {
         if let Some(run) = runs::latest(conn, workspace, Wanted::ReceivedBy(accepted_at)).await? {
             plan = Some((run.moment(), run.context(), blobs::get(conn, run.observation_blob).await?));
         }
-        let roster = &Roster::default();
+        let inventory = &ResourceInventory::default();
         let plan = plan.as_ref().map(|(moment, context, observation)| classify::Run {
             moment: *moment,
             context,
             observation,
-            roster,
+            inventory,
         });
 
         let mut acceptance = Acceptance::default();

@@ -1,22 +1,20 @@
 //! A person says that a hazard is understood, so that it counts as a real change.
 
-use std::collections::{BTreeSet};
+use std::collections::BTreeSet;
 
-use crate::analysis::classify::{AcknowledgedHazard, Acknowledgement, Judged, JudgedChange};
-use crate::analysis::observe::{Observation};
-use crate::analysis::triage::{ActivityKind};
-use crate::analysis::vocabulary::{Class};
+use super::Service;
+use super::decisions::{self, Event, LONGEST_NOTE};
+use crate::analysis::classify::{AcknowledgedHazard, Acknowledgement, ClassifiedChange, ClassifiedPlan};
+use crate::analysis::observe::Observation;
+use crate::analysis::triage::ActivityKind;
+use crate::analysis::vocabulary::Class;
+use crate::clock;
 use crate::server::error::{Error, Result};
-use crate::server::store::blobs::{Blob, self};
-use crate::server::store::runs::{Run, self};
+use crate::server::store::blobs::{self, Blob};
+use crate::server::store::runs::{self, Run};
 use crate::server::store::{Conn, acknowledgements, findings, problems, workspaces};
-use crate::{clock};
-use super::triage::{Event, LONGEST_NOTE, self};
-use super::{Ingest};
 
-
-
-impl Ingest {
+impl Service {
     /// Acknowledges the run's hazard at `address`, or all its hazards. Returns the run as it then is.
     pub async fn acknowledge(
         &self,
@@ -24,13 +22,14 @@ impl Ingest {
         address: Option<&str>,
         reason: &str,
         actor: &str,
-    ) -> Result<(Run, Vec<JudgedChange>)> {
+    ) -> Result<(Run, Vec<ClassifiedChange>)> {
         let (id, reason) = (run.id, checked(reason)?);
         let (mut conn, workspace) = self.lock(run.workspace_id).await?;
         let mut run = runs::get(&mut conn, id).await?.ok_or_else(|| Error::no_such("run", id))?;
-        let changes: Vec<JudgedChange> = blobs::get(&mut conn, run.changes_blob).await?;
-        let is_meant =
-            |change: &JudgedChange| change.class == Class::Hazard && address.is_none_or(|one| one == change.address);
+        let changes: Vec<ClassifiedChange> = blobs::get(&mut conn, run.changes_blob).await?;
+        let is_meant = |change: &ClassifiedChange| {
+            change.class == Class::Hazard && address.is_none_or(|one| one == change.address)
+        };
         let meant: Vec<_> = changes.iter().filter(|change| is_meant(change)).collect();
         if meant.is_empty() {
             let place = if address.is_some() { " at that address" } else { "" };
@@ -38,7 +37,7 @@ impl Ingest {
         }
 
         let acknowledgement = Acknowledgement { run: id, by: actor.into(), reason, at: clock::moment(clock::now()) };
-        let hazard = |change: &&JudgedChange| AcknowledgedHazard {
+        let hazard = |change: &&ClassifiedChange| AcknowledgedHazard {
             address: change.address.clone(),
             action: change.action,
             note: change.note.clone().unwrap_or_default(),
@@ -50,7 +49,7 @@ impl Ingest {
         note_on_problems(&mut conn, &run, &meant, &acknowledgement).await?;
 
         let Observation { errored, .. } = blobs::get(&mut conn, run.observation_blob).await?;
-        let judged = Judged::acknowledged(changes, errored, is_meant, &acknowledgement);
+        let judged = ClassifiedPlan::acknowledged(changes, errored, is_meant, &acknowledgement);
         run.current_verdict = Some(judged.verdict.to_string());
         run.changes_blob = blobs::put_one(&mut conn, workspace.id, Blob::of_changes(&judged.changes)).await?;
         runs::judge(&mut conn, &run).await?;
@@ -78,15 +77,24 @@ fn checked(reason: &str) -> Result<String> {
     }
 }
 
-async fn note_on_problems(conn: &mut Conn, run: &Run, hazards: &[&JudgedChange], made: &Acknowledgement) -> Result<()> {
+async fn note_on_problems(
+    conn: &mut Conn,
+    run: &Run,
+    hazards: &[&ClassifiedChange],
+    made: &Acknowledgement,
+) -> Result<()> {
     conn.lock_fleet().await?;
     let ids: Vec<_> = hazards.iter().flat_map(|change| change.findings.iter().copied()).collect();
     let explaining: BTreeSet<_> = findings::with_ids(conn, &ids).await?.iter().map(|one| one.problem_id).collect();
     let detail = format!("In run {} of {}: {}", run.id, run.workspace, made.reason);
     for id in explaining {
         let problem = problems::row(conn, id).await?;
-        decide::note(conn, &problem, Event::own(ActivityKind::Acknowledged, made.at.timestamp(), &detail).by(&made.by))
-            .await?;
+        decisions::note(
+            conn,
+            &problem,
+            Event::own(ActivityKind::Acknowledged, made.at.timestamp(), &detail).by(&made.by),
+        )
+        .await?;
     }
     Ok(())
 }

@@ -4,20 +4,18 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::analysis::classify::{DAY, JudgedChange};
-use crate::analysis::text::{shortened};
-use crate::analysis::triage::{Status};
+use crate::analysis::classify::{ClassifiedChange, DAY};
+use crate::analysis::text::shortened;
+use crate::analysis::triage::Status;
 use crate::analysis::vocabulary::{Class, Confidence, Verdict};
-use crate::server::store::channels::{Channel, self};
-use crate::server::store::findings::{Stored};
-use crate::server::store::notices::{About, Hazard, News, NoticeTopic, self};
+use crate::clock;
+use crate::server::store::channels::{self, Channel};
+use crate::server::store::findings::Stored;
+use crate::server::store::notices::{self, About, Hazard, News, NoticeTopic};
 use crate::server::store::problems::{Problem, acceptances};
-use crate::server::store::runs::{Run, Wanted, self};
-use crate::server::store::workspaces::{Workspace};
+use crate::server::store::runs::{self, Run, Wanted};
+use crate::server::store::workspaces::Workspace;
 use crate::server::store::{Conn, Result, Scope, blobs, teams};
-use crate::{clock};
-
-
 
 /// The most hazards that one notice names.
 const MAX_HAZARDS: usize = 5;
@@ -46,14 +44,14 @@ pub fn standings(old: &[Stored], new: &[Stored]) -> BTreeMap<i64, Standing> {
 }
 
 /// What a run did to one problem in one workspace, where that may be news.
-pub struct Development {
+pub struct ProblemEvent {
     workspace: (i64, String),
     problem: Problem,
     /// The topic for a channel that hears of suspicions, and for one that does not.
     topics: [Option<NoticeTopic>; 2],
 }
 
-impl Development {
+impl ProblemEvent {
     pub fn of(workspace: &Workspace, standing: Standing, before: &Problem, after: Problem) -> Option<Self> {
         let elsewhere = (before.findings > 0).then_some(before.confidence);
         let topics = [Confidence::Suspected, Confidence::Confirmed]
@@ -118,14 +116,14 @@ async fn audience(conn: &mut Conn) -> Result<Vec<(Channel, Scope)>> {
 }
 
 /// Tells of what a plan or an apply, which happened at `at`, did to problems.
-pub async fn problems(conn: &mut Conn, run: i64, at: i64, developments: &[Development]) -> Result<()> {
-    if developments.is_empty() || !is_fresh(at) {
+pub async fn problems(conn: &mut Conn, run: i64, at: i64, events: &[ProblemEvent]) -> Result<()> {
+    if events.is_empty() || !is_fresh(at) {
         return Ok(());
     }
     let (audience, now) = (audience(conn).await?, clock::now());
     // Both sides of a rivalry are one problem, and a channel that hears of both hears once.
     let mut told = HashSet::new();
-    for one in developments.iter().filter(|_| !audience.is_empty()) {
+    for one in events.iter().filter(|_| !audience.is_empty()) {
         let (problem, (workspace, name)) = (one.problem.id, &one.workspace);
         let accepted = acceptances::in_workspace(conn, *workspace, now).await?;
         // Where the acceptance no longer covers it, the topic says so.
@@ -143,16 +141,16 @@ pub async fn problems(conn: &mut Conn, run: i64, at: i64, developments: &[Develo
 }
 
 /// Tells of a plan's hazards, if the plan before it did not have them all.
-pub async fn hazards(conn: &mut Conn, workspace: &Workspace, run: &Run, changes: &[JudgedChange]) -> Result<()> {
+pub async fn hazards(conn: &mut Conn, workspace: &Workspace, run: &Run, changes: &[ClassifiedChange]) -> Result<()> {
     let at = run.position.at;
     if run.verdict != Verdict::Hazard || !is_fresh(at) || workspace.last_at.is_some_and(|last| last > at) {
         return Ok(());
     }
-    let earlier: Vec<JudgedChange> = match runs::latest(conn, workspace.id, Wanted::Before(run.position)).await? {
+    let earlier: Vec<ClassifiedChange> = match runs::latest(conn, workspace.id, Wanted::Before(run.position)).await? {
         Some(before) if before.verdict == Verdict::Hazard => blobs::get(conn, before.changes_blob).await?,
         _ => Vec::new(),
     };
-    let is_hazard = |change: &&JudgedChange| change.class == Class::Hazard;
+    let is_hazard = |change: &&ClassifiedChange| change.class == Class::Hazard;
     let known: HashSet<_> = earlier.iter().filter(is_hazard).map(|change| &change.address).collect();
     let mut hazards: Vec<_> = changes.iter().filter(is_hazard).collect();
     if hazards.iter().all(|change| known.contains(&change.address)) {
@@ -162,7 +160,7 @@ pub async fn hazards(conn: &mut Conn, workspace: &Workspace, run: &Run, changes:
     let subject = format!("hazard {} {}", workspace.id, blake3::hash(addresses.join("\n").as_bytes()));
     // What is new comes first, and a cause before its consequences.
     hazards.sort_by_key(|change| (known.contains(&change.address), change.is_consequence()));
-    let named = |change: &&JudgedChange| Hazard {
+    let named = |change: &&ClassifiedChange| Hazard {
         address: shortened(&change.address, 300).into(),
         action: change.action,
         note: change.note.clone(),

@@ -1,19 +1,17 @@
-use bytes::{Bytes};
+use bytes::Bytes;
 
-use crate::analysis::classify::{DAY};
-use crate::analysis::input::apply::{ApplyLog};
-use crate::analysis::redact::{Redacted, self};
-use crate::analysis::vocabulary::{ApplyStatus};
-use crate::analysis::{input};
+use super::{Service, announce, origin, plan, prepare, publish, replay};
+use crate::analysis::classify::DAY;
+use crate::analysis::input::apply::ApplyLog;
+use crate::analysis::input::{self, Input};
+use crate::analysis::redact::{self, Redacted};
+use crate::analysis::vocabulary::ApplyStatus;
+use crate::clock;
 use crate::server::error::{Error, Result};
-use crate::server::store::applies::{Apply, self};
-use crate::server::store::runs::{Run, Wanted, self};
-use crate::server::store::workspaces::{Workspace, self};
+use crate::server::store::applies::{self, Apply};
+use crate::server::store::runs::{self, Run, Wanted};
+use crate::server::store::workspaces::{self, Workspace};
 use crate::server::store::{Conn, Position, secret_key, trends};
-use crate::{clock};
-use super::{Ingest, announce, origin, plan, prepare, publish, replay};
-
-
 
 /// The most tries that are kept of one run. A later one takes the place of the last.
 const MAX_APPLIES: usize = 10;
@@ -35,12 +33,10 @@ pub struct Reported {
     pub is_new: bool,
 }
 
-impl Ingest {
+impl Service {
     pub async fn apply(&self, report: ApplyReport, body: Bytes) -> Result<Reported> {
         let limit = self.limit;
-        let log = self
-            .read(move || input::unpack(&body, limit).map(|bytes| ApplyLog::read(&input::decode_log(&bytes))))
-            .await?;
+        let log = self.compute(move || input::unpack(&body, limit).map(|bytes| Input::new(&bytes).apply())).await?;
         self.apply_log(report, log).await
     }
 
@@ -67,7 +63,8 @@ impl Ingest {
                     .into(),
             )
         })?;
-        let (key, traces) = (self.key_for(&name, Some(&workspace)), plan::traces(&mut conn, &run).await?);
+        let (key, secret_digests) =
+            (self.key_for(&name, Some(&workspace)), plan::secret_digests(&mut conn, &run).await?);
         if secret_key::is_from_earlier_key(&mut conn, run.id).await? {
             for error in &mut log.diagnostics {
                 (error.summary, error.detail) =
@@ -75,7 +72,7 @@ impl Ingest {
             }
         }
         drop(conn);
-        let log = self.read(move || redact::log(log, &key, &traces)).await;
+        let log = self.compute(move || redact::log(log, &key, &secret_digests)).await;
 
         let mut conn = self.database.write().await?;
         let workspace = workspaces::locked(&mut conn, workspace.id).await?.ok_or_else(no_workspace)?;
@@ -141,7 +138,7 @@ async fn record(
 
     let history = replay::from(conn, workspace, if run.in_history { position } else { run.position }).await?;
     let published = publish::publish(conn, workspace, &history, position.at).await?;
-    announce::problems(conn, run.id, position.at, &published.developments).await?;
+    announce::problems(conn, run.id, position.at, &published.events).await?;
     if !run.in_history {
         trends::count_run(conn, &run, 1).await?;
     }

@@ -1,17 +1,15 @@
-//! What an administrator does to channels, in Settings and the API alike.
+//! What an administrator does to channels.
 
-use serde::{Deserialize};
+use serde::Deserialize;
 
-use crate::analysis::vocabulary::{Confidence};
+use super::Service;
+use crate::analysis::vocabulary::Confidence;
+use crate::clock;
 use crate::server::error::{Error, Result, line};
 use crate::server::integrations::notices::{Destination, webhook};
-use crate::server::integrations::options::{web_url};
-use crate::server::integrations::{Integrations, outbound};
-use crate::server::store::channels::{Channel, ChannelKind, self};
+use crate::server::integrations::{Options, outbound, web_url};
+use crate::server::store::channels::{self, Channel, ChannelKind};
 use crate::server::store::{Conn, notices, teams};
-use crate::{clock};
-
-
 
 const MAX_CHANNELS: usize = 200;
 
@@ -44,8 +42,8 @@ pub struct ChannelChange {
     pub enabled: Option<bool>,
 }
 
-impl Integrations {
-    pub async fn add_channel(&self, new: NewChannel, site: &str) -> Result<Channel> {
+impl Service {
+    pub async fn add_channel(&self, new: NewChannel, site: &str, options: &Options) -> Result<Channel> {
         let NewChannel { name, kind, url, secret, team, confidence } = new;
         let mut channel = Channel {
             id: 0,
@@ -57,21 +55,27 @@ impl Integrations {
             sealed: Vec::new(),
             site: site.into(),
         };
-        let mut conn = self.write().await?;
+        let mut conn = self.database.write().await?;
         conn.lock_fleet().await?;
         if channels::all(&mut conn).await?.len() >= MAX_CHANNELS {
             return Err(Error::Conflict(format!("There are {MAX_CHANNELS} channels, which is the limit. Delete one.")));
         }
         let change = ChannelChange { url: Some(url), secret, team, confidence, ..ChannelChange::default() };
-        self.amend(&mut conn, &mut channel, change).await?;
+        self.amend(&mut conn, &mut channel, change, options).await?;
         channel.id = channels::insert(&mut conn, &channel).await?;
         conn.commit().await?;
         Ok(channel)
     }
 
-    pub async fn change_channel(&self, id: i64, change: ChannelChange, site: &str) -> Result<Channel> {
+    pub async fn change_channel(
+        &self,
+        id: i64,
+        change: ChannelChange,
+        site: &str,
+        options: &Options,
+    ) -> Result<Channel> {
         let (mut conn, mut channel) = self.lock_channel(id).await?;
-        self.amend(&mut conn, &mut channel, change).await?;
+        self.amend(&mut conn, &mut channel, change, options).await?;
         channel.site = site.into();
         channels::save(&mut conn, &channel).await?;
         if !channel.enabled {
@@ -99,13 +103,19 @@ impl Integrations {
     }
 
     async fn lock_channel(&self, id: i64) -> Result<(Conn, Channel)> {
-        let mut conn = self.write().await?;
+        let mut conn = self.database.write().await?;
         conn.lock_fleet().await?;
         let channel = channels::get(&mut conn, id).await?.ok_or_else(|| Error::no_such("channel", id))?;
         Ok((conn, channel))
     }
 
-    async fn amend(&self, conn: &mut Conn, channel: &mut Channel, change: ChannelChange) -> Result<()> {
+    async fn amend(
+        &self,
+        conn: &mut Conn,
+        channel: &mut Channel,
+        change: ChannelChange,
+        options: &Options,
+    ) -> Result<()> {
         channel.name = line("name", change.name.as_ref().unwrap_or(&channel.name), 100)?;
         if channels::all(conn).await?.iter().any(|other| other.name == channel.name && other.id != channel.id) {
             return Err(Error::Conflict(format!("There is already a channel {}. Choose another name.", channel.name)));
@@ -121,17 +131,24 @@ impl Integrations {
         channel.confidence = change.confidence.unwrap_or(channel.confidence);
         channel.enabled = change.enabled.unwrap_or(channel.enabled);
         if change.url.is_some() || change.secret.is_some() {
-            channel.sealed = self.vault.seal(&self.redirected(channel, change.url, change.secret)?);
+            channel.sealed = self.cipher().encrypt(&self.redirected(channel, change.url, change.secret, options)?);
         }
         Ok(())
     }
 
-    fn redirected(&self, channel: &Channel, url: Option<String>, secret: Option<String>) -> Result<Destination> {
+    fn redirected(
+        &self,
+        channel: &Channel,
+        url: Option<String>,
+        secret: Option<String>,
+        options: &Options,
+    ) -> Result<Destination> {
         let invalid = |message: &str| Error::Invalid(message.into());
-        let (old_url, old_key) = self.vault.open::<Destination>(&channel.sealed).map(|old| (old.url, old.key)).unzip();
+        let (old_url, old_key) =
+            self.cipher().decrypt::<Destination>(&channel.sealed).map(|old| (old.url, old.key)).unzip();
         let url = line("url", &url.or(old_url).unwrap_or_default(), 2000)?;
         let url = web_url(&url).map_err(|remedy| invalid(&format!("`url` is not an http or https URL: {remedy}.")))?;
-        outbound::check(&self.options, &url).map_err(|why| invalid(&format!("`url` is refused. {why}")))?;
+        outbound::check(options, &url).map_err(|why| invalid(&format!("`url` is refused. {why}")))?;
         let key = match (channel.kind, secret) {
             (ChannelKind::Slack, None) => Some(Vec::new()),
             (ChannelKind::Slack, Some(_)) => return Err(invalid("A Slack channel has no `secret`. Leave it out.")),

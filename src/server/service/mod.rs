@@ -1,66 +1,72 @@
-//! The one write path: read, redact, observe, store, classify.
+//! Each thing that can be done, with its rules and its transaction.
 //!
-//! The slow work is done before the transaction. In it come the workspace's lock, and then, for as
-//! short a time as can be, the fleet's.
+//! Pages, the API, webhooks, jobs and commands all call this, and nothing else writes. Slow work
+//! comes before a transaction. In it comes the workspace's lock, and then the fleet's.
 
-pub mod accounts;
-pub mod channels;
-pub mod cipher;
-pub mod maintenance;
-pub mod reviews;
-pub mod summary;
-pub mod teams;
 mod accepted;
+pub mod accounts;
 mod acknowledge;
 mod announce;
 mod apply;
-pub mod triage;
-mod redaction;
-mod workspaces;
+mod channels;
+pub mod cipher;
+pub mod decisions;
+mod maintenance;
 mod origin;
 mod plan;
 mod prepare;
 mod publish;
+mod queues;
+mod redaction;
 mod regroup;
 mod replay;
+pub mod reviews;
+pub mod secret_key;
+pub mod summary;
+mod teams;
 mod upgrade;
+mod workspaces;
 
-use std::sync::{Arc};
+use std::sync::Arc;
 
-use tokio::sync::{Semaphore};
+use tokio::sync::Semaphore;
 
 pub use self::apply::{ApplyReport, Reported};
-pub use self::redaction::Handout;
-pub use self::workspaces::WorkspaceChange;
+pub use self::channels::{ChannelChange, NewChannel};
+use self::cipher::SecretCipher;
 pub use self::origin::{Origin, is_same_repository, repository_name, workspace_name};
-use crate::analysis::redact::{Key};
-use super::store::{Database};
-
-
-
+pub use self::redaction::RedactionContext;
+pub use self::workspaces::WorkspaceChange;
+use super::error::Result;
+use super::store::{Conn, Database};
+use crate::analysis::redact::Key;
 
 #[derive(Clone)]
-pub struct Ingest {
-    pub database: Database,
+pub struct Service {
+    database: Database,
     key: Key,
     /// The most bytes of one body, once unpacked.
     pub limit: usize,
     readers: Arc<Semaphore>,
 }
 
-impl Ingest {
+impl Service {
     pub fn new(database: Database, key: Key, limit: usize) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Self { database, key, limit, readers: Arc::new(Semaphore::new(cores)) }
     }
 
-    /// A key for another purpose than fingerprints.
-    pub fn derived_key(&self, purpose: &str) -> [u8; 32] {
-        self.key.digest(purpose, &[]).into()
+    /// A connection that cannot write.
+    pub async fn read(&self) -> Result<Conn> {
+        Ok(self.database.read().await?)
+    }
+
+    pub fn cipher(&self) -> SecretCipher {
+        SecretCipher::new(&self.key)
     }
 
     /// Runs work that takes time and memory, no more at once than there are cores.
-    pub async fn read<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
+    pub async fn compute<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
         let permit = Arc::clone(&self.readers).acquire_owned().await;
         let done = tokio::task::spawn_blocking(move || {
             let _permit = permit;

@@ -1,14 +1,12 @@
 //! What a pipeline says about a plan, checked and tidied.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
-use crate::analysis::classify::{DAY};
-use crate::analysis::redact::{Key, self};
-use crate::analysis::text::{regex};
-use crate::analysis::vocabulary::{Mode};
+use crate::analysis::classify::DAY;
+use crate::analysis::redact::{self, Key};
+use crate::analysis::text::regex;
+use crate::analysis::vocabulary::Mode;
 use crate::server::error::{Error, Result, line};
-
-
 
 const MAX_PROVIDERS: usize = 200;
 

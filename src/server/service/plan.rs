@@ -1,29 +1,27 @@
-use bytes::{Bytes};
-use tokio::sync::{oneshot};
+use bytes::Bytes;
+use tokio::sync::oneshot;
 
-use crate::analysis::classify::{JudgedChange, Known, self};
-use crate::analysis::redact::{Key, Traces};
-use crate::analysis::vocabulary::{Verdict};
+use super::origin::{self, Origin};
+use super::prepare::{self, Prepared};
+use super::{Service, announce, publish, replay};
+use crate::analysis::classify::{self, ClassifiedChange, Known};
+use crate::analysis::redact::{Key, SecretDigests};
+use crate::analysis::vocabulary::Verdict;
+use crate::clock;
 use crate::server::error::{Error, Result};
-use crate::server::store::blobs::{Blob, self};
-use crate::server::store::runs::{Run, Wanted, self};
-use crate::server::store::workspaces::{Workspace, self};
+use crate::server::store::blobs::{self, Blob};
+use crate::server::store::runs::{self, Run, Wanted};
+use crate::server::store::workspaces::{self, Workspace};
 use crate::server::store::{Conn, Position, acknowledgements, findings, problems, resources, trends};
-use crate::{clock};
-use super::origin::{Origin, self};
-use super::prepare::{Prepared, self};
-use super::{Ingest, announce, publish, replay};
-
-
 
 pub struct Posted {
     pub run: Run,
-    pub changes: Vec<JudgedChange>,
+    pub changes: Vec<ClassifiedChange>,
     /// It is not a retry.
     pub is_new: bool,
 }
 
-impl Ingest {
+impl Service {
     /// The key for a workspace's fingerprints, whether or not the workspace exists yet.
     pub fn key_for(&self, name: &str, workspace: Option<&Workspace>) -> Key {
         self.key.for_workspace(workspace.map_or(name, |workspace| &workspace.key_name))
@@ -43,15 +41,15 @@ impl Ingest {
                 Some(workspace) => runs::latest(&mut conn, workspace.id, Wanted::Any).await?,
                 None => None,
             };
-            let traces = match &last {
-                Some(last) if !has_masks(&body) => traces(&mut conn, last).await?,
-                _ => Traces::default(),
+            let secret_digests = match &last {
+                Some(last) if !has_masks(&body) => secret_digests(&mut conn, last).await?,
+                _ => SecretDigests::default(),
             };
 
             let (body, limit, plan_key) = (body.clone(), self.limit, key.clone());
             let (tell, known) = oneshot::channel();
             let known = || known.blocking_recv().unwrap_or_default();
-            let reading = self.read(move || prepare::prepare(&body, limit, &plan_key, &traces, known));
+            let reading = self.compute(move || prepare::prepare(&body, limit, &plan_key, &secret_digests, known));
             let loading = async move {
                 if let Some(last) = last {
                     let own = [last.observation_blob, last.roster_blob].into_iter().chain(last.traces_blob);
@@ -91,15 +89,15 @@ fn has_masks(body: &[u8]) -> bool {
         && memchr::memmem::find(&body[..body.len().min(64)], b"\"terraform_version\"").is_some()
 }
 
-/// The traces of a run's secrets, or if it was printed, of the last run that had masks.
-pub(super) async fn traces(conn: &mut Conn, run: &Run) -> Result<Traces> {
+/// The secret digests of a run's secrets, or if it was printed, of the last run that had masks.
+pub(super) async fn secret_digests(conn: &mut Conn, run: &Run) -> Result<SecretDigests> {
     let blob = match run.traces_blob {
-        None => runs::latest(conn, run.workspace_id, Wanted::WithTraces).await?.and_then(|run| run.traces_blob),
+        None => runs::latest(conn, run.workspace_id, Wanted::WithSecretDigests).await?.and_then(|run| run.traces_blob),
         own => own,
     };
     Ok(match blob {
         Some(blob) => blobs::get(conn, blob).await?,
-        None => Traces::default(),
+        None => SecretDigests::default(),
     })
 }
 
@@ -109,10 +107,10 @@ async fn record(conn: &mut Conn, mut workspace: Workspace, origin: &Origin, prep
         return Ok(Posted { changes: blobs::get(conn, run.changes_blob).await?, run, is_new: false });
     }
     let mut run = store(conn, &workspace, origin, prepared).await?;
-    let replayed = replay::with_run(conn, &workspace, &run, &prepared.observation, &prepared.roster).await?;
+    let replayed = replay::with_run(conn, &workspace, &run, &prepared.observation, &prepared.inventory).await?;
     let stored = if run.in_history {
         let published = publish::publish(conn, &workspace, &replayed.history, run.position.at).await?;
-        announce::problems(conn, run.id, run.position.at, &published.developments).await?;
+        announce::problems(conn, run.id, run.position.at, &published.events).await?;
         published.findings
     } else {
         findings::ever_in(conn, workspace.id).await?
@@ -184,7 +182,7 @@ async fn store(conn: &mut Conn, workspace: &Workspace, origin: &Origin, prepared
     let now = clock::now();
     let at = origin::not_ahead(origin.at.or(prepared.timestamp).unwrap_or(now), now)?;
     let ids = blobs::put(conn, workspace.id, &prepared.blobs).await?;
-    let (own, pieces) = ids.split_at(2 + usize::from(prepared.has_traces));
+    let (own, pieces) = ids.split_at(2 + usize::from(prepared.has_secret_digests));
     let counts = prepared.observation.counts();
     let mut run = Run {
         id: 0,

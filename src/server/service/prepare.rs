@@ -2,21 +2,19 @@
 
 use sha2::{Digest as _, Sha256};
 
-use crate::analysis::observe::{Observation, Roster};
-use crate::analysis::plan::value::{Digest};
+use crate::analysis::input::{self, Input};
+use crate::analysis::observe::{Observation, ResourceInventory};
+use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Document, ReadError};
-use crate::analysis::redact::{Key, Redacted, Traces, self};
-use crate::analysis::{input};
+use crate::analysis::redact::{self, Key, Redacted, SecretDigests};
 use crate::server::store::blobs::{Blob, Known};
-
-
 
 pub struct Prepared {
     pub observation: Redacted<Observation>,
-    pub roster: Redacted<Roster>,
-    /// The observation, the roster, the traces if the plan has masks, and then the plan's pieces.
+    pub inventory: Redacted<ResourceInventory>,
+    /// The observation, the inventory, the secret digests if the plan has masks, and then the plan's pieces.
     pub blobs: Vec<Blob>,
-    pub has_traces: bool,
+    pub has_secret_digests: bool,
     pub timestamp: Option<i64>,
     pub terraform_version: Option<String>,
     pub digest: i64,
@@ -33,46 +31,37 @@ pub fn prepare(
     body: &[u8],
     limit: usize,
     key: &Key,
-    earlier: &Traces,
+    earlier: &SecretDigests,
     known: impl FnOnce() -> Known,
 ) -> Result<Prepared, ReadError> {
     let bytes = input::unpack(body, limit)?;
-    let trimmed = bytes.trim_ascii_end();
+    let input = Input::new(&bytes);
+    let json = input.plan()?;
     std::thread::scope(|threads| {
-        // Nearly always the file is the JSON, so hashing need not wait to find out.
-        let hashing = threads.spawn(|| Sha256::new_with_prefix(trimmed));
-        let text = input::decode_plan(&bytes)?;
-        let json = input::plan_json(&text)?;
-        let (document, traces) = redact::plan(Document::parse(&json)?, key, earlier);
+        let hashing = threads.spawn(|| Sha256::new_with_prefix(&*json));
+        let (document, secret_digests) = redact::plan(Document::parse(&json)?, key, earlier);
 
         let known = known();
         let observe = || {
-            let (observation, roster) = (document.derive(Observation::of), document.derive(Roster::of));
-            let mut blobs = vec![Blob::of(&observation, &known), Blob::of(&roster, &known)];
-            blobs.extend((!observation.printed).then(|| Blob::of(&traces, &known)));
-            (observation, roster, blobs)
+            let (observation, inventory) = (document.derive(Observation::of), document.derive(ResourceInventory::of));
+            let mut blobs = vec![Blob::of(&observation, &known), Blob::of(&inventory, &known)];
+            blobs.extend((!observation.printed).then(|| Blob::of(&secret_digests, &known)));
+            (observation, inventory, blobs)
         };
-        let ((observation, roster, mut blobs), pieces) = rayon::join(observe, || Blob::pieces(&document, &known));
+        let ((observation, inventory, mut blobs), pieces) = rayon::join(observe, || Blob::pieces(&document, &known));
         blobs.extend(pieces);
 
-        let mut of_json = hashing.join().expect("hashing does not panic");
-        let of_file = match &bytes[trimmed.len()..] {
-            _ if !std::ptr::eq(json.as_bytes(), trimmed) && json.as_bytes() != trimmed => {
-                std::mem::replace(&mut of_json, Sha256::new_with_prefix(&*json)).chain_update(&bytes[trimmed.len()..])
-            }
-            // A shell's `$(…)` drops the newline that Terraform printed.
-            [] => of_json.clone().chain_update("\n"),
-            ending => of_json.clone().chain_update(ending),
-        };
+        let of_json = hashing.join().expect("hashing does not panic");
+        let of_file = input.sha256_from(&json, of_json.clone());
         Ok(Prepared {
-            has_traces: !observation.printed,
+            has_secret_digests: !observation.printed,
             observation,
-            roster,
+            inventory,
             blobs,
             timestamp: document.timestamp().map(|at| at.timestamp()),
             terraform_version: document.terraform_version(),
             digest: keyed(key, &of_json.finalize()),
-            printed_digest: keyed(key, &of_file.finalize()),
+            printed_digest: keyed(key, &of_file),
         })
     })
 }

@@ -2,22 +2,20 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::analysis::classify::{Claim, Finding, History, self};
-use crate::analysis::triage::{ActivityKind, self};
-use crate::server::store::findings::{Stored, self};
-use crate::server::store::workspaces::{Workspace, self};
-use crate::server::store::{Conn, Packed, Result, claims, problems};
-use super::announce::{Development, self};
-use super::triage::{Event, self};
+use super::announce::{self, ProblemEvent};
+use super::decisions::{self, Event};
 use super::{accepted, regroup, replay};
-
-
+use crate::analysis::classify::{self, Claim, Finding, History};
+use crate::analysis::triage::{self, ActivityKind};
+use crate::server::store::findings::{self, Stored};
+use crate::server::store::workspaces::{self, Workspace};
+use crate::server::store::{Conn, Packed, Result, claims, problems};
 
 pub struct Published {
     /// All the workspace's.
     pub findings: Vec<Stored>,
     /// Here and among its rivals.
-    pub developments: Vec<Development>,
+    pub events: Vec<ProblemEvent>,
 }
 
 /// `at` dates what this brings about.
@@ -31,7 +29,7 @@ pub async fn publish(conn: &mut Conn, workspace: &Workspace, history: &History, 
         partners.extend(claims::partners(conn, workspace.id).await?);
     }
     let mut published = sync(conn, workspace, history, &own, at).await?;
-    published.developments.extend(republish(conn, partners, at).await?);
+    published.events.extend(republish(conn, partners, at).await?);
     Ok(published)
 }
 
@@ -40,16 +38,16 @@ pub async fn republish(
     conn: &mut Conn,
     partners: impl IntoIterator<Item = (i64, String)>,
     at: i64,
-) -> Result<Vec<Development>> {
-    let mut developments = Vec::new();
+) -> Result<Vec<ProblemEvent>> {
+    let mut events = Vec::new();
     for (id, _) in partners {
         // An outdated one reads its rivals when it is upgraded.
         if let Some(partner) = workspaces::get(conn, id).await?.filter(|partner| !partner.is_outdated()) {
             let history = replay::current(conn, &partner).await?;
-            developments.extend(sync(conn, &partner, &history, &history.claims(), at).await?.developments);
+            events.extend(sync(conn, &partner, &history, &history.claims(), at).await?.events);
         }
     }
-    Ok(developments)
+    Ok(events)
 }
 
 async fn sync(conn: &mut Conn, workspace: &Workspace, history: &History, own: &[Claim], at: i64) -> Result<Published> {
@@ -86,16 +84,16 @@ async fn sync(conn: &mut Conn, workspace: &Workspace, history: &History, own: &[
     problems::set_days(conn, workspace.id, &days(&old), &days(&new)).await?;
 
     let had: HashSet<_> = old.iter().filter(|one| one.listed).map(|one| one.problem_id).collect();
-    let (standings, mut developments) = (announce::standings(&old, &new), Vec::new());
+    let (standings, mut events) = (announce::standings(&old, &new), Vec::new());
     for id in touched {
-        let (before, problem) = decide::sum_up(conn, id, at).await?;
+        let (before, problem) = decisions::sum_up(conn, id, at).await?;
         if problem.workspaces > 1 && !had.contains(&id) && !regrouped.contains(&id) {
-            decide::note(conn, &problem, Event::own(ActivityKind::Spread, at, &workspace.name)).await?;
+            decisions::note(conn, &problem, Event::own(ActivityKind::Spread, at, &workspace.name)).await?;
         }
-        developments.extend(standings.get(&id).and_then(|here| Development::of(workspace, *here, &before, problem)));
+        events.extend(standings.get(&id).and_then(|here| ProblemEvent::of(workspace, *here, &before, problem)));
     }
     regroup::merge_emptied(conn, &new, &old, at).await?;
-    Ok(Published { findings: new, developments })
+    Ok(Published { findings: new, events })
 }
 
 /// The old rows in their order, each with its new finding or withdrawn, and then the new rows.

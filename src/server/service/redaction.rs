@@ -1,27 +1,28 @@
 //! What a client needs in order to redact as the server would.
 
-use crate::analysis::redact::{Key, Traces};
+use super::{ApplyReport, Service, origin, plan};
+use crate::analysis::redact::{Key, SecretDigests};
 use crate::server::error::{Error, Result};
-use crate::server::store::runs::{Wanted, self};
-use crate::server::store::{workspaces};
-use super::{ApplyReport, Ingest, origin, plan};
+use crate::server::store::runs::{self, Wanted};
+use crate::server::store::workspaces;
 
-
-pub struct Handout {
+pub struct RedactionContext {
     pub key: Key,
     /// The run that an apply with this report would be given to.
     pub run: Option<i64>,
     /// Those of the run if the report gives its id, and else those of the workspace's last.
-    pub traces: Traces,
+    pub secret_digests: SecretDigests,
 }
 
-impl Ingest {
-    pub async fn handout(&self, report: &ApplyReport) -> Result<Handout> {
+impl Service {
+    pub async fn redaction_context(&self, report: &ApplyReport) -> Result<RedactionContext> {
         let conn = &mut self.database.read().await?;
         let name = origin::workspace_name(&report.workspace)?;
         let workspace = workspaces::named(conn, &name).await?;
         let key = self.key_for(&name, workspace.as_ref());
-        let Some(workspace) = workspace else { return Ok(Handout { key, run: None, traces: Traces::default() }) };
+        let Some(workspace) = workspace else {
+            return Ok(RedactionContext { key, run: None, secret_digests: SecretDigests::default() });
+        };
         let meant = match self.run_meant(conn, &workspace, report).await {
             Err(Error::NotFound(_)) => None,
             found => Some(found?),
@@ -31,10 +32,10 @@ impl Ingest {
             None => runs::latest(conn, workspace.id, Wanted::Any).await?,
             named => named,
         };
-        let traces = match source {
-            Some(run) => plan::traces(conn, &run).await?,
-            None => Traces::default(),
+        let secret_digests = match source {
+            Some(run) => plan::secret_digests(conn, &run).await?,
+            None => SecretDigests::default(),
         };
-        Ok(Handout { key, run, traces })
+        Ok(RedactionContext { key, run, secret_digests })
     }
 }

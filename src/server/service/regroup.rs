@@ -3,14 +3,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::decisions::{self, Event};
 use crate::analysis::triage::{ActivityKind, Status};
-use crate::server::store::findings::{Stored};
-use crate::server::store::problems::{acceptances, self};
+use crate::clock;
+use crate::server::store::findings::Stored;
+use crate::server::store::problems::{self, acceptances};
 use crate::server::store::{Conn, Result, activity};
-use crate::{clock};
-use super::triage::{Event, self};
-
-
 
 /// `new` begins with the rows of `old`, in their order. Returns the problems that took in a
 /// finding from another.
@@ -59,7 +57,7 @@ pub async fn assign(
                     then.finding.cause, stored.finding.cause
                 );
                 let problem = problems::row(conn, id).await?;
-                decide::note(conn, &problem, Event::own(ActivityKind::Regrouped, at, &detail)).await?;
+                decisions::note(conn, &problem, Event::own(ActivityKind::Regrouped, at, &detail)).await?;
             }
         }
     }
@@ -95,7 +93,7 @@ pub async fn merge_emptied(conn: &mut Conn, new: &[Stored], old: &[Stored], at: 
         let (emptied, taker) = (problems::row(conn, from).await?, problems::row(conn, into).await?);
         if emptied.findings == 0 && taker.findings > 0 {
             problems::merge(conn, from, into).await?;
-            decide::note(
+            decisions::note(
                 conn,
                 &taker,
                 Event::own(ActivityKind::Regrouped, at, &format!("Problem {from} turned out to be this one.")),

@@ -3,20 +3,17 @@
 //! An event that arrives in order replays only itself. One that arrives late replays what came
 //! after it too, so the order of arrival leaves no mark.
 
-use std::sync::{Arc};
+use std::sync::Arc;
 
-use tokio::task::{block_in_place};
+use tokio::task::block_in_place;
 
-use crate::analysis::classify::{History, Reading, self};
-use crate::analysis::observe::{Observation, Roster};
-use crate::server::store::applies::{Apply, self};
-use crate::server::store::checkpoints::{Checkpoint, self};
-use crate::server::store::runs::{Run, self};
-use crate::server::store::workspaces::{Workspace};
+use crate::analysis::classify::{self, History, Reading};
+use crate::analysis::observe::{Observation, ResourceInventory};
+use crate::server::store::applies::{self, Apply};
+use crate::server::store::checkpoints::{self, Checkpoint};
+use crate::server::store::runs::{self, Run};
+use crate::server::store::workspaces::Workspace;
 use crate::server::store::{Conn, Position, Result, blobs, drifts};
-
-
-
 
 const RUNS_AT_ONCE: i64 = 256;
 
@@ -39,11 +36,11 @@ pub async fn with_run(
     workspace: &Workspace,
     run: &Run,
     observation: &Observation,
-    roster: &Roster,
+    inventory: &ResourceInventory,
 ) -> Result<Replayed> {
     let mut replay = Replay::before(conn, workspace, run.position, run.in_history).await?;
     replay.until(conn, run.position).await?;
-    let readings = replay.plan(conn, run, observation, roster).await?;
+    let readings = replay.plan(conn, run, observation, inventory).await?;
     if run.in_history {
         replay.until(conn, Position::END).await?;
     }
@@ -64,7 +61,7 @@ struct Replay {
     state: Checkpoint,
     is_saved: bool,
     observation: Cached<Observation>,
-    roster: Cached<Roster>,
+    inventory: Cached<ResourceInventory>,
 }
 
 /// The last blob that was read. Neighbouring runs often share theirs.
@@ -98,7 +95,7 @@ impl Replay {
             state,
             is_saved: true,
             observation: Cached(None),
-            roster: Cached(None),
+            inventory: Cached(None),
         })
     }
 
@@ -113,11 +110,11 @@ impl Replay {
                 while let Some(apply) = applies.next_if(|apply| apply.position < run.position) {
                     self.apply(conn, &apply).await?;
                 }
-                let (observation, roster) = (
+                let (observation, inventory) = (
                     self.observation.get(conn, run.observation_blob).await?,
-                    self.roster.get(conn, run.roster_blob).await?,
+                    self.inventory.get(conn, run.roster_blob).await?,
                 );
-                self.plan(conn, run, &observation, &roster).await?;
+                self.plan(conn, run, &observation, &inventory).await?;
             }
             for apply in applies {
                 self.apply(conn, &apply).await?;
@@ -133,10 +130,10 @@ impl Replay {
         conn: &mut Conn,
         run: &Run,
         observation: &Observation,
-        roster: &Roster,
+        inventory: &ResourceInventory,
     ) -> Result<Vec<Reading>> {
         self.leave(conn, run.position).await?;
-        let planned = classify::Run { moment: run.moment(), context: &run.context(), observation, roster };
+        let planned = classify::Run { moment: run.moment(), context: &run.context(), observation, inventory };
         let (readings, drift) = block_in_place(|| self.state.history.0.plan(&planned));
         self.record(conn, run.id, &drift).await?;
         Ok(readings)
@@ -150,7 +147,7 @@ impl Replay {
             moment: run.moment(),
             context: &run.context(),
             observation: &observation,
-            roster: &Roster::default(),
+            inventory: &ResourceInventory::default(),
         };
         let drift = self.state.history.0.apply(&classify::Apply {
             of,

@@ -1,19 +1,16 @@
-//! Starting and finishing a review, for the pages and the API alike.
+//! Starting and finishing a review.
 
-use std::collections::{HashMap};
+use std::collections::HashMap;
 
-use crate::analysis::classify::{DAY};
-use crate::analysis::triage::{AgendaItem, Topic, self};
+use super::Service;
+use super::accounts::Caller;
+use crate::analysis::classify::DAY;
+use crate::analysis::triage::{self, AgendaItem, Topic};
+use crate::clock;
 use crate::server::error::{Error, Result};
-use crate::server::store::problems::{Filter, Order, Standing, self};
-use crate::server::store::reviews::{Review, self};
+use crate::server::store::problems::{self, Filter, Order, Standing};
+use crate::server::store::reviews::{self, Review};
 use crate::server::store::{Conn, activity};
-use crate::server::web::site::{Site};
-use crate::server::web::{App};
-use crate::{clock};
-use super::accounts::{Caller};
-
-
 
 /// What does not fit waits in the list of problems.
 const MAX_ITEMS: usize = 200;
@@ -50,18 +47,32 @@ pub async fn next(conn: &mut Conn, caller: &Caller, team: Option<&str>) -> Resul
     Ok(Next { unfinished: unfinished.pop(), since, agenda })
 }
 
-/// A team has one review under way at a time, so a second person joins the first.
-pub async fn start(app: &App, caller: &Caller, team: Option<&str>) -> Result<Review> {
-    let mut conn = app.write().await?;
-    conn.lock_fleet().await?;
-    let review = match next(&mut conn, caller, team).await? {
-        Next { unfinished: Some(review), .. } => review,
-        Next { since, agenda, .. } => {
-            reviews::start(&mut conn, team, &caller.name, since, clock::now(), &agenda).await?
+impl Service {
+    /// A team has one review under way at a time, so a second person joins the first.
+    pub async fn start_review(&self, caller: &Caller, team: Option<&str>) -> Result<Review> {
+        let mut conn = self.database.write().await?;
+        conn.lock_fleet().await?;
+        let review = match next(&mut conn, caller, team).await? {
+            Next { unfinished: Some(review), .. } => review,
+            Next { since, agenda, .. } => {
+                reviews::start(&mut conn, team, &caller.name, since, clock::now(), &agenda).await?
+            }
+        };
+        conn.commit().await?;
+        Ok(review)
+    }
+
+    pub async fn finish_review(&self, id: i64) -> Result<Review> {
+        let mut conn = self.database.write().await?;
+        conn.lock_fleet().await?;
+        let mut review = get(&mut conn, id).await?;
+        if review.finished_at.is_none() {
+            let minutes = items(&mut conn, &review).await?;
+            review = reviews::finish(&mut conn, id, clock::now(), &minutes).await?;
         }
-    };
-    conn.commit().await?;
-    Ok(review)
+        conn.commit().await?;
+        Ok(review)
+    }
 }
 
 pub async fn get(conn: &mut Conn, id: i64) -> Result<Review> {
@@ -85,20 +96,8 @@ pub async fn items(conn: &mut Conn, review: &Review) -> Result<Vec<AgendaItem>> 
     Ok(items)
 }
 
-pub async fn finish(app: &App, id: i64) -> Result<Review> {
-    let mut conn = app.write().await?;
-    conn.lock_fleet().await?;
-    let mut review = get(&mut conn, id).await?;
-    if review.finished_at.is_none() {
-        let minutes = items(&mut conn, &review).await?;
-        review = reviews::finish(&mut conn, id, clock::now(), &minutes).await?;
-    }
-    conn.commit().await?;
-    Ok(review)
-}
-
-pub fn markdown(review: &Review, items: &[AgendaItem], site: &Site) -> String {
+pub fn markdown(review: &Review, items: &[AgendaItem], origin: &str) -> String {
     let team = review.team.as_ref().map(|team| format!(", {team}")).unwrap_or_default();
     let heading = format!("Review of {}{team}", clock::moment(review.started_at).format("%-d %B %Y"));
-    triage::minutes(&heading, items, |id| site.link(format_args!("/problems/{id}")))
+    triage::minutes(&heading, items, |id| format!("{origin}/problems/{id}"))
 }

@@ -1,21 +1,18 @@
 //! Figures that a page and the API both show.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::classify::{DAY};
+use super::accounts::Caller;
+use crate::analysis::classify::DAY;
 use crate::analysis::remedy::{VersionUse, Versions};
 use crate::analysis::vocabulary::{Cause, Confidence, Pattern, Verdict};
+use crate::clock;
 use crate::server::error::{Error, Result};
-use crate::server::store::findings::{Stored, self};
-use crate::server::store::problems::{Filter, Order, Standing, self};
+use crate::server::store::findings::{self, Stored};
+use crate::server::store::problems::{self, Filter, Order, Standing};
 use crate::server::store::{Conn, Scope, trends};
-use crate::{clock};
-use super::accounts::{Caller};
-
-
-
 
 /// The filters of the overview, the problems and their API.
 #[derive(Clone, Default, Deserialize, utoipa::IntoParams)]

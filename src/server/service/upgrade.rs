@@ -1,21 +1,36 @@
 //! Brings a workspace up to date with this version's classifier.
 
-use crate::analysis::observe::{Observation, Roster};
-use crate::analysis::plan::{Document};
-use crate::analysis::redact::{Redacted};
-use crate::server::error::{Result};
-use crate::server::store::blobs::{Blob, Known, self};
-use crate::server::store::runs::{Run, self};
+use super::Service;
+use super::workspaces::rebuild;
+use crate::analysis::observe::{Observation, ResourceInventory};
+use crate::analysis::plan::Document;
+use crate::analysis::redact::Redacted;
+use crate::server::error::{Error, Result};
+use crate::server::store::blobs::{self, Blob, Known};
+use crate::server::store::runs::{self, Run};
 use crate::server::store::{Position, workspaces};
-use super::{Ingest, workspaces};
 
-
-/// How many stored plans are observed again while a request waits. Upkeep does the older ones.
+/// How many stored plans are observed again while a request waits. A background job does the older ones.
 const RUNS_AT_ONCE: i64 = 50;
 
-impl Ingest {
+impl Service {
+    /// Rebuilds `all` workspaces, or those that another version classified, and returns how many.
+    /// `progress` is told how many of them are done.
+    pub async fn reclassify_workspaces(&self, all: bool, progress: impl Fn(usize, usize)) -> Result<usize> {
+        let ids = workspaces::to_reclassify(&mut self.read().await?, all).await?;
+        for (done, &id) in ids.iter().enumerate() {
+            progress(done, ids.len());
+            match self.reclassify(id).await {
+                // It may have been deleted meanwhile.
+                Ok(()) | Err(Error::NotFound(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(ids.len())
+    }
+
     /// Rebuilds a workspace's findings from its runs. Ids, and what people wrote, stay.
-    pub async fn reclassify(&self, id: i64) -> Result<()> {
+    async fn reclassify(&self, id: i64) -> Result<()> {
         let mut has_observed = false;
         while self.observe_newest_again(id).await? {
             has_observed = true;
@@ -35,7 +50,7 @@ impl Ingest {
         if has_unused_blobs {
             blobs::purge(&mut conn, id).await?;
         }
-        manage::rebuild(&mut conn, &workspace, Position::START).await?;
+        rebuild(&mut conn, &workspace, Position::START).await?;
         Ok(conn.commit().await?)
     }
 
@@ -62,7 +77,7 @@ impl Ingest {
         Ok(!outdated.is_empty())
     }
 
-    /// The observation and the roster, unless the stored plan is damaged.
+    /// The observation and the inventory, unless the stored plan is damaged.
     async fn observe_stored(&self, run: &Run) -> Result<Option<[Blob; 2]>> {
         let Some(manifest) = run.manifest_blob else { return Ok(None) };
         let frames = match blobs::plan_frames(&mut self.database.read().await?, manifest).await {
@@ -73,8 +88,11 @@ impl Ingest {
             let pieces: Vec<_> = frames.iter().map(|frame| blobs::frame_text(frame).ok()).collect::<Option<_>>()?;
             let json = String::from_utf8(pieces.concat()).ok()?;
             let (document, known) = (Redacted::stored(Document::parse(&json).ok()?), Known::default());
-            Some([Blob::of(&document.derive(Observation::of), &known), Blob::of(&document.derive(Roster::of), &known)])
+            Some([
+                Blob::of(&document.derive(Observation::of), &known),
+                Blob::of(&document.derive(ResourceInventory::of), &known),
+            ])
         };
-        Ok(self.read(observe).await)
+        Ok(self.compute(observe).await)
     }
 }

@@ -1,12 +1,11 @@
 //! Changes to what is stored, other than new runs.
 
-use crate::analysis::classify::{History};
+use super::{Service, origin, publish, replay};
+use crate::analysis::classify::History;
+use crate::clock;
 use crate::server::error::{Error, Result};
-use crate::server::store::workspaces::{Workspace, self};
+use crate::server::store::workspaces::{self, Workspace};
 use crate::server::store::{Conn, Position, blobs, claims, findings, resources, runs, trends};
-use crate::{clock};
-use super::{Ingest, origin, publish, replay};
-
 
 /// What is `None` stays as it is.
 #[derive(Default)]
@@ -17,7 +16,7 @@ pub struct WorkspaceChange {
     pub archived: Option<bool>,
 }
 
-impl Ingest {
+impl Service {
     pub(super) async fn lock(&self, id: i64) -> Result<(Conn, Workspace)> {
         let mut conn = self.database.write().await?;
         let workspace = workspaces::locked(&mut conn, id).await?.ok_or_else(|| Error::no_such("workspace", id))?;

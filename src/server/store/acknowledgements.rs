@@ -1,16 +1,15 @@
 //! The hazards that people have understood.
 
-use crate::analysis::classify::{AcknowledgedHazard, Acknowledgement, Moment};
-use crate::analysis::vocabulary::{Action};
-use crate::{clock};
 use super::sql::{Sql, sql};
 use super::{Conn, Result};
-
+use crate::analysis::classify::{AcknowledgedHazard, Acknowledgement, Moment};
+use crate::analysis::vocabulary::Action;
+use crate::clock;
 
 /// How many of a workspace's latest acknowledgements can hold for a new plan.
 const MAX_HELD: i64 = 10_000;
 
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 struct Row {
     run_id: i64,
     run_at: i64,

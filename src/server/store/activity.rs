@@ -1,12 +1,11 @@
 //! Who did what to a problem, and what it did by itself.
 
-use crate::analysis::triage::{ActivityKind};
-use super::problems::{Filter};
-use super::sql::{sql};
+use super::problems::Filter;
+use super::sql::sql;
 use super::{Conn, Result};
+use crate::analysis::triage::ActivityKind;
 
-
-#[derive(Clone, Debug, sqlx::FromRow)]
+#[derive(Clone, Debug, sqlx_macros::FromRow)]
 pub struct Activity {
     pub id: i64,
     pub problem_id: i64,

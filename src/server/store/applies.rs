@@ -1,12 +1,11 @@
-use crate::analysis::input::apply::{ApplyLog};
-use crate::analysis::redact::{Redacted};
-use crate::analysis::vocabulary::{ApplyStatus};
-use super::packed::{pack};
-use super::sql::{sql};
+use super::packed::pack;
+use super::sql::sql;
 use super::{Conn, Packed, Position, Result};
+use crate::analysis::input::apply::ApplyLog;
+use crate::analysis::redact::Redacted;
+use crate::analysis::vocabulary::ApplyStatus;
 
-
-#[derive(Clone, Debug, sqlx::FromRow)]
+#[derive(Clone, Debug, sqlx_macros::FromRow)]
 pub struct Apply {
     pub id: i64,
     pub run_id: i64,

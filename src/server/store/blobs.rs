@@ -3,19 +3,16 @@
 use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
-use serde::de::{DeserializeOwned};
-use serde::{Serialize};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use crate::analysis::classify::{JudgedChange};
-use crate::analysis::plan::value::{Digest};
-use crate::analysis::plan::{Document};
-use crate::analysis::redact::{Redacted};
 use super::packed::{compress, decompress, to_json, unpack};
 use super::sql::{BATCH, Sql, sql};
 use super::{Conn, Error, Result};
-
-
-
+use crate::analysis::classify::ClassifiedChange;
+use crate::analysis::plan::Document;
+use crate::analysis::plan::value::Digest;
+use crate::analysis::redact::Redacted;
 
 /// A plan is cut after about one resource in this many. The cuts go by address, so that a change
 /// to one resource leaves the other pieces as they were.
@@ -48,7 +45,7 @@ impl Blob {
     }
 
     /// A verdict is made of what redacted plans hold.
-    pub fn of_changes(changes: &[JudgedChange]) -> Self {
+    pub fn of_changes(changes: &[ClassifiedChange]) -> Self {
         Self::of_text(&to_json(&changes), &Known::default())
     }
 
@@ -176,8 +173,8 @@ pub async fn purge(conn: &mut Conn, workspace: i64) -> Result<()> {
     let runs: Vec<Held> =
         sql!("SELECT DISTINCT changes_blob, observation_blob, roster_blob, traces_blob, manifest_blob FROM runs WHERE workspace_id = ?", workspace).all(conn).await?;
     let mut held = HashSet::new();
-    for (changes, observation, roster, traces, manifest) in runs {
-        held.extend([changes, observation, roster].into_iter().chain(traces).chain(manifest));
+    for (changes, observation, inventory, secret_digests, manifest) in runs {
+        held.extend([changes, observation, inventory].into_iter().chain(secret_digests).chain(manifest));
         if let Some(manifest) = manifest {
             held.extend(listed_by(conn, manifest).await?);
         }

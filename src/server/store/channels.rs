@@ -1,16 +1,15 @@
 //! Where notices go.
 
-use crate::analysis::vocabulary::{Confidence, words};
-use super::sql::{sql};
+use super::sql::sql;
 use super::{Conn, Result};
+use crate::analysis::vocabulary::{Confidence, string_enum};
 
-
-words! {
+string_enum! {
     /// The form in which a channel takes its notices.
     ChannelKind { Slack, Webhook }
 }
 
-#[derive(Clone, sqlx::FromRow)]
+#[derive(Clone, sqlx_macros::FromRow)]
 pub struct Channel {
     pub id: i64,
     pub name: String,

@@ -1,16 +1,15 @@
 //! The classifier's memory of a workspace, so that a new run need not replay the old ones.
 
-use crate::analysis::classify::{History};
-use super::packed::{pack};
-use super::sql::{sql};
+use super::packed::pack;
+use super::sql::sql;
 use super::{Conn, Packed, Position, Result};
-
+use crate::analysis::classify::History;
 
 /// Besides the latest, one is kept after every so many events, for what arrives late.
 const EVERY: i64 = 32;
 const KEPT: i64 = 3;
 
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 pub struct Checkpoint {
     #[sqlx(flatten)]
     pub position: Position,

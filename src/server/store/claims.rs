@@ -1,11 +1,9 @@
-use std::collections::{BTreeSet};
+use std::collections::BTreeSet;
 
-use crate::analysis::classify::{Claim};
 use super::packed::{pack, unpack};
 use super::sql::{Sql, sql};
 use super::{Conn, Result};
-
-
+use crate::analysis::classify::Claim;
 
 /// The most other workspaces that are weighed as one workspace's rivals.
 const MAX_PARTNERS: i64 = 50;

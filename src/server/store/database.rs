@@ -1,21 +1,18 @@
-use std::os::unix::fs::{OpenOptionsExt};
-use std::path::{PathBuf};
-use std::time::{Duration};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use sqlx::migrate::{MigrateError, Migrator};
-use sqlx::postgres::{PgPoolOptions};
+use sqlx::postgres::PgPoolOptions;
 use sqlx::sqlite::{SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{Connection, PgConnection, PgPool, SqlitePool};
 
 use super::sql::{Backend, Pending, sql};
 use super::{Conn, Error, Result};
 
-
-
-
 /// The two have the same versions, which make the same tables.
-static SQLITE_MIGRATIONS: Migrator = sqlx::migrate!("migrations/sqlite");
-static POSTGRES_MIGRATIONS: Migrator = sqlx::migrate!("migrations/postgres");
+static SQLITE_MIGRATIONS: Migrator = sqlx_macros::migrate!("migrations/sqlite");
+static POSTGRES_MIGRATIONS: Migrator = sqlx_macros::migrate!("migrations/postgres");
 
 #[derive(Clone)]
 pub enum Database {
@@ -28,7 +25,7 @@ pub enum Database {
 }
 
 /// How long a request waits for a connection.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 impl Database {
     /// The file behind a `sqlite://` URL.
@@ -57,7 +54,7 @@ impl Database {
         match sql!("SELECT MAX(version) FROM _sqlx_migrations").number(&mut database.read().await?).await {
             Ok(version) if version == own => Ok(database),
             Ok(version) if version > own => Err(Error::Newer),
-            Err(error) if error.is_passing() => Err(error),
+            Err(error) if error.is_transient() => Err(error),
             _ => Err(Error::Older),
         }
     }
@@ -66,7 +63,7 @@ impl Database {
         if let Some(path) = Self::sqlite_path(url) {
             // SQLite would let everyone read it, and gives its other files the same mode.
             let _ = std::fs::File::options().write(true).create_new(true).mode(0o600).open(&path);
-            let options = SqliteConnectOptions::new().filename(path).busy_timeout(PATIENCE);
+            let options = SqliteConnectOptions::new().filename(path).busy_timeout(TIMEOUT);
             let writing = options
                 .clone()
                 .create_if_missing(true)
@@ -76,16 +73,14 @@ impl Database {
                 .pragma("secure_delete", "ON")
                 .pragma("journal_size_limit", "16777216");
             let pool = |size| {
-                SqlitePoolOptions::new().max_connections(size).acquire_timeout(PATIENCE).test_before_acquire(false)
+                SqlitePoolOptions::new().max_connections(size).acquire_timeout(TIMEOUT).test_before_acquire(false)
             };
             let writer = pool(1).connect_with(writing).await?;
             Ok(Self::Sqlite { writer, readers: pool(8).connect_lazy_with(options.pragma("query_only", "ON")) })
         } else if url.starts_with("postgres://") || url.starts_with("postgresql://") {
             // A pool would keep trying, and then report a time-out in place of the cause.
             PgConnection::connect(url).await?.close().await?;
-            Ok(Self::Postgres(
-                PgPoolOptions::new().max_connections(16).acquire_timeout(PATIENCE / 6).connect_lazy(url)?,
-            ))
+            Ok(Self::Postgres(PgPoolOptions::new().max_connections(16).acquire_timeout(TIMEOUT / 6).connect_lazy(url)?))
         } else {
             Err(Error::Scheme)
         }

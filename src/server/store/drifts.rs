@@ -1,11 +1,10 @@
-use crate::analysis::classify::{DAY, DriftEnd, DriftEvent};
-use crate::analysis::{observe};
-use super::packed::{pack};
+use super::packed::pack;
 use super::sql::{BATCH, Sql, sql};
 use super::{Conn, Packed, Position, Result, Scope};
+use crate::analysis::classify::{DAY, DriftEnd, DriftEvent};
+use crate::analysis::observe;
 
-
-#[derive(Clone, Debug, sqlx::FromRow)]
+#[derive(Clone, Debug, sqlx_macros::FromRow)]
 pub struct Drift {
     pub id: i64,
     pub workspace_id: i64,

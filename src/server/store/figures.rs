@@ -1,8 +1,7 @@
 //! Counts over the whole fleet, for monitoring.
 
-use super::sql::{sql};
+use super::sql::sql;
 use super::{Conn, Result};
-
 
 pub async fn plans_by_verdict(conn: &mut Conn) -> Result<Vec<(String, i64)>> {
     sql!("SELECT verdict, CAST(SUM(plans) AS BIGINT) FROM verdict_days GROUP BY verdict").all(conn).await

@@ -1,15 +1,13 @@
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
-use crate::analysis::classify::{Finding};
-use crate::analysis::vocabulary::{Action};
-use crate::analysis::{triage};
 use super::packed::{pack, to_json};
 use super::sql::{BATCH, Sql, sql};
 use super::{Conn, Packed, Result, Scope};
+use crate::analysis::classify::Finding;
+use crate::analysis::triage;
+use crate::analysis::vocabulary::Action;
 
-
-
-#[derive(Clone, Debug, sqlx::FromRow)]
+#[derive(Clone, Debug, sqlx_macros::FromRow)]
 pub struct Stored {
     pub id: i64,
     pub workspace_id: i64,

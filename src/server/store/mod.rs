@@ -31,14 +31,12 @@ pub mod transfer;
 pub mod trends;
 pub mod workspaces;
 
-use sqlx::migrate::{MigrateError};
+use sqlx::migrate::MigrateError;
 
 pub use self::database::Database;
 pub use self::packed::Packed;
 pub use self::scope::Scope;
 pub use self::sql::Conn;
-
-
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -66,7 +64,7 @@ pub enum Error {
 
 impl Error {
     /// The database is down, full or busy, so the same request may work later.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         match self {
             Self::Database(sqlx::Error::Database(error)) => {
                 error.code().is_some_and(|code| match code.parse::<u32>() {
@@ -90,7 +88,7 @@ impl Error {
 }
 
 /// Where an event stands in a workspace's history. Within one second, arrival decides.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, sqlx::FromRow)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, sqlx_macros::FromRow)]
 pub struct Position {
     pub at: i64,
     pub sequence: i64,

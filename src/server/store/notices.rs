@@ -2,20 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::classify::{DAY};
-use crate::analysis::vocabulary::{Action, Cause, Confidence, Pattern, words};
-use super::packed::{pack};
+use super::packed::pack;
 use super::sql::{Sql, sql};
 use super::{Conn, Packed, Result};
+use crate::analysis::classify::DAY;
+use crate::analysis::vocabulary::{Action, Cause, Confidence, Pattern, string_enum};
 
-
-
-words! {
+string_enum! {
     /// What a notice is about. Listed from the most urgent to the least.
     NoticeTopic { Hazard, Regressed, New, Spreading }
 }
 
-words! {
+string_enum! {
     /// How far a notice has come. A failed one has been given up on.
     NoticeState { Queued, Sent, Failed }
 }
@@ -42,7 +40,7 @@ pub struct Hazard {
     pub note: Option<String>,
 }
 
-#[derive(Clone, Debug, sqlx::FromRow)]
+#[derive(Clone, Debug, sqlx_macros::FromRow)]
 pub struct Notice {
     pub id: i64,
     pub channel_id: i64,
@@ -125,7 +123,7 @@ pub async fn list(conn: &mut Conn, filter: Filter, limit: i64) -> Result<Vec<Not
     matching(sql!("SELECT *"), filter).then(sql!("ORDER BY id DESC LIMIT ?", limit)).all(conn).await
 }
 
-#[derive(Clone, Copy, Debug, Default, sqlx::FromRow)]
+#[derive(Clone, Copy, Debug, Default, sqlx_macros::FromRow)]
 pub struct Backlog {
     pub queued: i64,
     pub failed: i64,

@@ -1,12 +1,9 @@
-use std::cell::{RefCell};
+use std::cell::RefCell;
 
-use serde::de::{DeserializeOwned};
-use serde::{Serialize};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use super::{Error};
-
-
-
+use super::Error;
 
 /// A column that holds JSON in a zstd frame.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,21 +1,20 @@
 //! The webhooks that have come in: the work that each leaves to do, and what became of it.
 
-use crate::analysis::vocabulary::{words};
-use super::sql::{sql};
+use super::sql::sql;
 use super::{Conn, Result};
+use crate::analysis::vocabulary::string_enum;
 
-
-words! {
+string_enum! {
     /// Who sent a webhook.
     Sender { Hcp, Atlantis }
 }
 
-words! {
+string_enum! {
     /// How far the work on a webhook has come.
     ReceiptState { Queued, Done, Failed }
 }
 
-#[derive(Clone, sqlx::FromRow)]
+#[derive(Clone, sqlx_macros::FromRow)]
 pub struct Receipt {
     pub id: i64,
     #[sqlx(try_from = "String")]

@@ -1,17 +1,15 @@
 //! An index of the addresses that have changed or drifted.
 
-use std::collections::{BTreeSet};
+use std::collections::BTreeSet;
 
-use crate::analysis::observe::{Observation};
 use super::sql::{BATCH, Sql, containing, sql};
 use super::{Conn, Result, Scope};
-
-
+use crate::analysis::observe::Observation;
 
 /// Postgres cannot index much longer ones.
 const LONGEST_ADDRESS: usize = 2000;
 
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 pub struct Resource {
     pub id: i64,
     pub workspace_id: i64,

@@ -1,8 +1,7 @@
 //! Drops the bodies of old plans. What the classifier and the pages need of them stays.
 
-use super::sql::{sql};
+use super::sql::sql;
 use super::{Conn, Result, blobs};
-
 
 pub async fn workspaces_with_plans_before(conn: &mut Conn, at: i64) -> Result<Vec<i64>> {
     sql!("SELECT DISTINCT workspace_id FROM runs WHERE at < ? AND manifest_blob IS NOT NULL", at).numbers(conn).await

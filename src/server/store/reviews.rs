@@ -1,10 +1,9 @@
-use crate::analysis::triage::{AgendaItem};
-use super::packed::{to_json};
-use super::sql::{sql};
+use super::packed::to_json;
+use super::sql::sql;
 use super::{Conn, Result};
+use crate::analysis::triage::AgendaItem;
 
-
-#[derive(Clone, Debug, sqlx::FromRow)]
+#[derive(Clone, Debug, sqlx_macros::FromRow)]
 pub struct Review {
     pub id: i64,
     pub team: Option<String>,

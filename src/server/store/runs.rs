@@ -1,14 +1,12 @@
-use std::collections::{HashMap};
+use std::collections::HashMap;
 
-use crate::analysis::classify::{Context, Moment, self};
-use crate::analysis::observe::{Counts};
-use crate::analysis::vocabulary::{ApplyStatus, Mode, Verdict};
 use super::sql::{Sql, sql};
 use super::{Conn, Position, Result, Scope};
+use crate::analysis::classify::{self, Context, Moment};
+use crate::analysis::observe::Counts;
+use crate::analysis::vocabulary::{ApplyStatus, Mode, Verdict};
 
-
-
-#[derive(Clone, Debug, sqlx::FromRow)]
+#[derive(Clone, Debug, sqlx_macros::FromRow)]
 pub struct Run {
     pub id: i64,
     pub workspace_id: i64,
@@ -187,7 +185,7 @@ pub enum Wanted<'a> {
         pull_request: Option<i64>,
     },
     NotSpeculative,
-    WithTraces,
+    WithSecretDigests,
     Clean,
     Before(Position),
     /// It was in the history by this time.
@@ -202,7 +200,7 @@ pub async fn latest(conn: &mut Conn, workspace: i64, wanted: Wanted<'_>) -> Resu
             .and(commit.map(|commit| sql!("r.commit_id = ?", commit)))
             .and(pull_request.map(|number| sql!("r.pull_request = ?", number))),
         Wanted::NotSpeculative => of(workspace).and(sql!("NOT r.speculative")),
-        Wanted::WithTraces => of(workspace).and(sql!("r.traces_blob IS NOT NULL")),
+        Wanted::WithSecretDigests => of(workspace).and(sql!("r.traces_blob IS NOT NULL")),
         Wanted::Clean => of(workspace).and(sql!("r.in_history AND r.verdict = 'clean'")),
         Wanted::ReceivedBy(at) => of(workspace).and(sql!("r.in_history AND r.received_at <= ?", at)),
         Wanted::Before(at) => {

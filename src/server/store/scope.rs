@@ -1,6 +1,5 @@
 use super::sql::{Sql, sql};
 
-
 /// Which workspaces a query may see. Each narrowing is a list of prefixes, of which one must match.
 #[derive(Clone, Debug, Default)]
 pub struct Scope(Vec<Vec<String>>);

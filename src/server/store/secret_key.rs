@@ -1,9 +1,8 @@
 //! How a database knows its secret key, without holding it.
 
-use crate::analysis::redact::{Key};
-use super::sql::{sql};
+use super::sql::sql;
 use super::{Conn, Result, settings};
-
+use crate::analysis::redact::Key;
 
 const CHECK: &str = "secret_key_check";
 const ADOPTED_AFTER_RUN: &str = "secret_key_adopted_after_run";
@@ -27,7 +26,7 @@ pub async fn adopt(conn: &mut Conn, key: &Key) -> Result<()> {
     settings::set(conn, CHECK, &check(key)).await
 }
 
-/// The traces of such a run's secrets can no longer be matched.
+/// The secret digests of such a run's secrets can no longer be matched.
 pub async fn is_from_earlier_key(conn: &mut Conn, run: i64) -> Result<bool> {
     Ok(settings::get(conn, ADOPTED_AFTER_RUN)
         .await?

@@ -1,11 +1,10 @@
 //! Sessions, one-time links, and the count of attempts to sign in.
 
-use super::sql::{sql};
+use super::sql::sql;
 use super::{Conn, Result};
 
-
 /// Whose a session is. With none of these, it is the operator's.
-#[derive(Clone, Debug, Default, sqlx::FromRow)]
+#[derive(Clone, Debug, Default, sqlx_macros::FromRow)]
 pub struct Owner {
     pub person_id: Option<i64>,
     pub token_id: Option<i64>,

@@ -1,6 +1,5 @@
-use super::sql::{sql};
+use super::sql::sql;
 use super::{Conn, Result};
-
 
 pub async fn get(conn: &mut Conn, name: &str) -> Result<Option<String>> {
     Ok(sql!("SELECT value FROM settings WHERE name = ?", name).first(conn).await?.map(|(value,)| value))

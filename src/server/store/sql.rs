@@ -1,13 +1,11 @@
 //! One way to write a query for both databases.
 
-use sqlx::pool::{PoolConnection};
-use sqlx::postgres::{PgRow};
-use sqlx::sqlite::{SqliteRow};
+use sqlx::pool::PoolConnection;
+use sqlx::postgres::PgRow;
+use sqlx::sqlite::SqliteRow;
 use sqlx::{AssertSqlSafe, FromRow, Postgres, Sqlite, Transaction};
 
-use super::{Result};
-
-
+use super::Result;
 
 /// Boxed, or the drivers' code would be compiled again into every caller.
 pub type Pending<'a, T> = futures_util::future::BoxFuture<'a, Result<T>>;

@@ -1,10 +1,9 @@
-use super::packed::{to_json};
-use super::sql::{sql};
+use super::packed::to_json;
+use super::sql::sql;
 use super::{Conn, Result};
 
-
 /// A saved set of workspace prefixes.
-#[derive(Clone, Debug, sqlx::FromRow)]
+#[derive(Clone, Debug, sqlx_macros::FromRow)]
 pub struct Team {
     pub id: i64,
     pub name: String,

@@ -1,9 +1,8 @@
-use crate::analysis::vocabulary::{Role};
-use super::sql::{sql};
+use super::sql::sql;
 use super::{Conn, Result};
+use crate::analysis::vocabulary::Role;
 
-
-#[derive(Clone, Debug, sqlx::FromRow)]
+#[derive(Clone, Debug, sqlx_macros::FromRow)]
 pub struct Token {
     pub id: i64,
     pub name: String,

@@ -2,14 +2,12 @@
 //!
 //! Tables and columns come from the catalogue, so one that is added later cannot be forgotten.
 
-use futures_util::stream::{BoxStream};
+use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
 use sqlx::{AssertSqlSafe, ColumnIndex, Decode, Row, Type};
 
 use super::sql::{BATCH, Backend, Param, Sql, sql};
 use super::{Conn, Database, Error, Result};
-
-
 
 /// The most bytes of rows that are held at once.
 const BATCH_BYTES: usize = 8 << 20;

@@ -1,12 +1,11 @@
 //! Sums over time, for the charts.
 
-use crate::analysis::classify::{DAY};
-use crate::analysis::vocabulary::{Verdict};
-use super::problems::{Filter};
-use super::runs::{Run};
+use super::problems::Filter;
+use super::runs::Run;
 use super::sql::{Sql, sql};
 use super::{Conn, Result, Scope};
-
+use crate::analysis::classify::DAY;
+use crate::analysis::vocabulary::Verdict;
 
 /// Adds a run of the history to the sums, or with `by` -1 takes it out.
 pub async fn count_run(conn: &mut Conn, run: &Run, by: i64) -> Result<()> {
@@ -54,7 +53,7 @@ pub async fn verdicts(conn: &mut Conn, filter: &Filter<'_>, since_day: i64) -> R
     Ok(rows.into_iter().filter_map(|(day, verdict, plans)| Some((day, verdict.parse().ok()?, plans))).collect())
 }
 
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 pub struct Turnover {
     pub day: i64,
     /// The change in the number of open problems.

@@ -1,11 +1,10 @@
-use crate::analysis::classify::{DAY, self};
-use crate::analysis::vocabulary::{Verdict};
-use super::runs::{Run};
+use super::runs::Run;
 use super::sql::{Sql, containing, sql};
 use super::{Conn, Result, Scope};
+use crate::analysis::classify::{self, DAY};
+use crate::analysis::vocabulary::Verdict;
 
-
-#[derive(Clone, Debug, sqlx::FromRow)]
+#[derive(Clone, Debug, sqlx_macros::FromRow)]
 pub struct Workspace {
     pub id: i64,
     pub name: String,

@@ -1,10 +1,8 @@
-use std::sync::{LazyLock};
+use std::sync::LazyLock;
 
-use axum::extract::{Path};
+use axum::extract::Path;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-
-
 
 #[derive(rust_embed::Embed)]
 #[folder = "static"]

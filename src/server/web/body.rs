@@ -1,22 +1,19 @@
 //! Takes in a plan or a log, within the limits.
 
-use std::time::{Duration};
+use std::time::Duration;
 
 use axum::extract::{FromRequest, Multipart, Request};
 use axum::http::{HeaderMap, HeaderName, header};
-use bytes::{Bytes};
+use bytes::Bytes;
 use futures_util::{Stream, StreamExt};
-use tokio::time::{Instant};
+use tokio::time::Instant;
 
-use crate::analysis::plan::{ReadError};
-use crate::analysis::{input};
+use super::App;
+use super::buffer::Buffer;
+use super::memory_budget::Reservation;
+use crate::analysis::input;
+use crate::analysis::plan::ReadError;
 use crate::server::error::{Error, Result};
-use super::buffer::{Buffer};
-use super::memory_budget::{Share};
-use super::{App};
-
-
-
 
 /// An upload has stalled if it takes this long over [`LEAST_PROGRESS`] bytes.
 const STALL: Duration = Duration::from_secs(30);
@@ -25,9 +22,9 @@ const LEAST_PROGRESS: usize = 64 << 10;
 /// A request's body, or the file in it if it is a multipart form (`curl -F`).
 pub struct Upload {
     pub bytes: Bytes,
-    /// Its share of the memory for bodies. Room is taken as bytes arrive, so that a slow upload
+    /// Its share of the memory for bodies. MemoryBudget is taken as bytes arrive, so that a slow upload
     /// holds only what it has sent.
-    pub room: Share,
+    pub reservation: Reservation,
 }
 
 fn header_text(headers: &HeaderMap, name: HeaderName) -> String {
@@ -40,23 +37,23 @@ impl Upload {
         mut chunks: impl Stream<Item = std::result::Result<Bytes, E>> + Unpin,
         expected: usize,
     ) -> Result<Self> {
-        let mut held = Some((Buffer::for_length(expected), Share::default()));
+        let mut held = Some((Buffer::for_length(expected), Reservation::default()));
         let (mut length, mut owed, mut deadline) = (0, LEAST_PROGRESS, Instant::now() + STALL);
         while let Some(chunk) = tokio::time::timeout_at(deadline, chunks.next()).await.map_err(|_| Error::Stalled)? {
             let chunk = chunk
                 .map_err(|_| Error::Invalid("The upload broke off, and nothing was stored. Send it again.".into()))?;
             length += chunk.len();
-            if length > app.ingest.limit {
-                return Err(ReadError::TooLarge(app.ingest.limit).into());
+            if length > app.service.limit {
+                return Err(ReadError::TooLarge(app.service.limit).into());
             }
             if length >= owed {
                 (owed, deadline) = (length + LEAST_PROGRESS, Instant::now() + STALL);
             }
-            // Without room the rest is read and dropped, so that the client gets to hear the 503.
-            held.take_if(|(_, share)| !app.room.grow(share, chunk.len()));
+            // Over the memory budget, drain the body so that the client receives the 503.
+            held.take_if(|(_, share)| !app.memory.grow(share, chunk.len()));
             held.iter_mut().for_each(|(buffer, _)| buffer.push(&chunk));
         }
-        held.map(|(buffer, room)| Self { bytes: buffer.finish(), room }).ok_or(Error::Busy)
+        held.map(|(buffer, reservation)| Self { bytes: buffer.finish(), reservation }).ok_or(Error::Busy)
     }
 
     /// The files of a form, or where it has none, its fields, in order and with their names.
@@ -94,8 +91,8 @@ impl FromRequest<App> for Upload {
             header_text(headers, header::CONTENT_LENGTH).parse().unwrap_or(0),
             header_text(headers, header::CONTENT_ENCODING),
         );
-        if length > app.ingest.limit {
-            return Err(ReadError::TooLarge(app.ingest.limit).into());
+        if length > app.service.limit {
+            return Err(ReadError::TooLarge(app.service.limit).into());
         }
         let kind = header_text(headers, header::CONTENT_TYPE);
         if kind.starts_with("multipart/form-data") && kind.contains("boundary=") {
@@ -108,7 +105,9 @@ impl FromRequest<App> for Upload {
                     "The form has several parts. Send one file, and put the other parameters in the URL.".into(),
                 ));
             }
-            return Ok(parts.pop().map_or(Self { bytes: Bytes::new(), room: Share::default() }, |(_, part)| part));
+            return Ok(parts
+                .pop()
+                .map_or(Self { bytes: Bytes::new(), reservation: Reservation::default() }, |(_, part)| part));
         }
         let upload = Self::read(app, request.into_body().into_data_stream(), length).await?;
         match encoding.as_str() {

@@ -1,8 +1,7 @@
 //! Where a body is gathered.
 
-use bytes::{Bytes};
-use memmap2::{MmapMut};
-
+use bytes::Bytes;
+use memmap2::MmapMut;
 
 /// From this size, faulting memory in page by page takes longer than the upload itself.
 const LARGE: usize = 8 << 20;

@@ -1,22 +1,16 @@
 //! Who is asking. A handler names the least that it needs, and cannot run without it.
 
-use std::ops::{Deref};
+use std::ops::Deref;
 
-use axum::extract::{FromRequestParts};
-use axum::http::request::{Parts};
-use axum::http::{header};
-use axum_extra::extract::{CookieJar};
+use axum::extract::FromRequestParts;
+use axum::http::header;
+use axum::http::request::Parts;
+use axum_extra::extract::CookieJar;
 
-use crate::analysis::vocabulary::{Role};
+use super::App;
+use crate::analysis::vocabulary::Role;
 use crate::server::error::{Error, Result};
-use crate::server::service::accounts::{Caller};
-use crate::server::store::runs::{Run, self};
-use crate::server::store::workspaces::{Workspace, self};
-use crate::server::store::{Conn, Scope, teams};
-use super::{App};
-
-
-
+use crate::server::service::accounts::Caller;
 
 pub const SESSION_COOKIE: &str = "driftline_session";
 
@@ -39,10 +33,10 @@ async fn look_up(request: &Parts, app: &App) -> Result<Caller> {
         let unknown = Error::Unauthenticated(
             "This token is not known here, or has been revoked. Make one in Settings, or with `driftline token create`.",
         );
-        return app.access.by_token(token).await?.ok_or(unknown);
+        return app.accounts.by_token(token).await?.ok_or(unknown);
     }
     let caller = match CookieJar::from_headers(&request.headers).get(SESSION_COOKIE) {
-        Some(cookie) => app.access.by_session(cookie.value()).await?,
+        Some(cookie) => app.accounts.by_session(cookie.value()).await?,
         None => None,
     };
     caller.ok_or(Error::Unauthenticated(
@@ -50,7 +44,7 @@ async fn look_up(request: &Parts, app: &App) -> Result<Caller> {
     ))
 }
 
-macro_rules! needs {
+macro_rules! role_extractor {
     ($(#[$doc:meta])* $name:ident, $roles:pat, $whom:literal) => {
         $(#[$doc])*
         pub struct $name(pub Caller);
@@ -77,56 +71,20 @@ macro_rules! needs {
     };
 }
 
-needs!(
+role_extractor!(
     /// Anyone who is signed in, within their scope.
     Reader, _, "everyone"
 );
-needs!(
+role_extractor!(
     /// May post runs, within their scope.
     Poster, Role::Ci | Role::Member | Role::Administrator, "members and CI tokens"
 );
-needs!(
+role_extractor!(
     /// May read what spans the fleet.
     Viewer, Role::Viewer | Role::Member | Role::Administrator, "viewers, members and administrators"
 );
-needs!(
+role_extractor!(
     /// May triage.
     Member, Role::Member | Role::Administrator, "members and administrators"
 );
-needs!(Administrator, Role::Administrator, "administrators");
-
-/// What lies outside a caller's scope does not exist for them.
-impl Caller {
-    pub async fn workspace(&self, conn: &mut Conn, id: i64) -> Result<Workspace> {
-        workspaces::get(conn, id)
-            .await?
-            .filter(|one| self.scope.includes(&one.name))
-            .ok_or_else(|| Error::no_such("workspace", id))
-    }
-
-    pub async fn run(&self, conn: &mut Conn, id: i64) -> Result<Run> {
-        runs::get(conn, id)
-            .await?
-            .filter(|run| self.scope.includes(&run.workspace))
-            .ok_or_else(|| Error::no_such("run", id))
-    }
-
-    pub fn may_post_to(&self, workspace: &str) -> Result<()> {
-        if self.scope.includes(workspace.trim()) {
-            return Ok(());
-        }
-        Err(Error::Forbidden(
-            "This token is limited to the workspaces under another prefix. Check the name, or use another token."
-                .into(),
-        ))
-    }
-
-    pub async fn narrowed(&self, conn: &mut Conn, team: Option<&str>, prefix: Option<&str>) -> Result<Scope> {
-        let mut scope = self.scope.clone();
-        if let Some(name) = team {
-            let team = teams::named(conn, name).await?.filter(|_| self.role != Role::Ci);
-            scope = scope.narrowed(team.ok_or_else(|| Error::no_such("team", name))?.prefixes());
-        }
-        Ok(prefix.map_or(scope.clone(), |prefix| scope.narrowed([prefix.trim().to_owned()])))
-    }
-}
+role_extractor!(Administrator, Role::Administrator, "administrators");

@@ -1,14 +1,12 @@
 //! Every failure as `application/problem+json` (RFC 9457). Pages render the same as HTML.
 
+use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::{Json};
-use serde::{Serialize};
+use serde::Serialize;
 
-use crate::analysis::plan::{ReadError};
-use crate::server::error::{Error};
-
-
+use crate::analysis::plan::ReadError;
+use crate::server::error::Error;
 
 #[derive(Clone, Serialize, utoipa::ToSchema)]
 #[schema(as = Error)]
@@ -59,7 +57,7 @@ impl IntoResponse for Error {
             Self::Throttled => StatusCode::TOO_MANY_REQUESTS,
             Self::Stalled => StatusCode::REQUEST_TIMEOUT,
             Self::Busy => StatusCode::SERVICE_UNAVAILABLE,
-            Self::Store(error) if error.is_passing() => {
+            Self::Store(error) if error.is_transient() => {
                 tracing::warn!(%error, "the database is not available");
                 let detail = "The database is unreachable, busy or out of space. Send the request again shortly.";
                 return failure(StatusCode::SERVICE_UNAVAILABLE, detail.into());

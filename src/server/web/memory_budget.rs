@@ -1,25 +1,23 @@
 //! The memory for request bodies. Past it, the server sheds load instead of growing.
 
-use std::sync::{Arc};
+use std::sync::Arc;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-
-
 
 /// What is left for everyone else while the largest body is held.
 const HEADROOM: usize = 64 << 20;
 
 #[derive(Clone)]
-pub struct Room {
+pub struct MemoryBudget {
     bytes: Arc<Semaphore>,
     size: usize,
 }
 
 /// One body's share, which is given back when this is dropped.
 #[derive(Default)]
-pub struct Share(Option<OwnedSemaphorePermit>);
+pub struct Reservation(Option<OwnedSemaphorePermit>);
 
-impl Room {
+impl MemoryBudget {
     pub fn for_bodies_up_to(limit: usize) -> Self {
         Self { bytes: Arc::new(Semaphore::new(limit + HEADROOM)), size: limit + HEADROOM }
     }
@@ -29,7 +27,7 @@ impl Room {
     }
 
     /// Returns whether there was that much.
-    pub fn grow(&self, share: &mut Share, bytes: usize) -> bool {
+    pub fn grow(&self, share: &mut Reservation, bytes: usize) -> bool {
         let more = bytes.try_into().ok().and_then(|bytes| Arc::clone(&self.bytes).try_acquire_many_owned(bytes).ok());
         match (&mut share.0, more) {
             (_, None) => return false,

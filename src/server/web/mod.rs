@@ -1,4 +1,4 @@
-//! The server. A handler identifies the caller, loads, and renders.
+//! The routes. A handler identifies the caller, reads or calls the service, and renders.
 
 pub mod api;
 mod assets;
@@ -7,26 +7,25 @@ mod buffer;
 mod caller;
 mod failure;
 mod hooks;
+mod memory_budget;
 mod monitoring;
 mod pages;
 mod query;
-mod memory_budget;
 mod routes;
 mod site;
 
-use std::sync::{Arc};
+use std::sync::Arc;
 
+use self::memory_budget::MemoryBudget;
+use self::monitoring::Metrics;
 pub use self::routes::router;
 pub use self::site::PublicUrl;
-use self::memory_budget::{Room};
-use self::monitoring::{Metrics};
-use super::error::{Result};
-use super::service::accounts::{Access};
-use super::service::{Ingest};
-use super::store::{Conn};
-use super::{integrations};
-
-
+use super::error::Result;
+use super::integrations;
+use super::jobs::Panics;
+use super::service::Service;
+use super::service::accounts::Accounts;
+use super::store::Conn;
 
 pub struct Settings {
     pub public_url: Option<PublicUrl>,
@@ -39,29 +38,27 @@ pub struct Settings {
 
 #[derive(Clone)]
 pub struct App {
-    ingest: Ingest,
-    access: Access,
+    service: Service,
+    accounts: Accounts,
     settings: Arc<Settings>,
-    room: Room,
+    memory: MemoryBudget,
     metrics: Arc<Metrics>,
+    job_panics: Panics,
 }
 
 impl App {
-    pub fn new(ingest: Ingest, access: Access, settings: Settings) -> Self {
+    pub fn new(service: Service, accounts: Accounts, settings: Settings, job_panics: Panics) -> Self {
         Self {
-            room: Room::for_bodies_up_to(ingest.limit),
+            memory: MemoryBudget::for_bodies_up_to(service.limit),
             metrics: Arc::default(),
-            ingest,
-            access,
+            job_panics,
+            service,
+            accounts,
             settings: Arc::new(settings),
         }
     }
 
     async fn read(&self) -> Result<Conn> {
-        Ok(self.ingest.database.read().await?)
-    }
-
-    async fn write(&self) -> Result<Conn> {
-        Ok(self.ingest.database.write().await?)
+        self.service.read().await
     }
 }

@@ -1,28 +1,25 @@
 //! What an orchestrator and a monitoring system ask.
 
-use std::time::{Instant};
+use std::time::Instant;
 
+use axum::Router;
 use axum::extract::{MatchedPath, Request, State};
-use axum::http::{header};
-use axum::middleware::{Next};
+use axum::http::header;
+use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get};
-use axum::{Router};
-use prometheus_client::metrics::counter::{Counter};
-use prometheus_client::metrics::family::{Family};
-use prometheus_client::metrics::gauge::{Gauge};
+use axum::routing::get;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
-use prometheus_client::registry::{Registry};
-use serde::{Deserialize};
+use prometheus_client::registry::Registry;
+use serde::Deserialize;
 
-use crate::server::error::{Result};
+use super::App;
+use super::caller::Viewer;
+use super::query::Query;
+use crate::server::error::Result;
 use crate::server::store::{figures, notices, settings};
-use super::caller::{Viewer};
-use super::query::{Query};
-use super::{App};
-
-
-
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -83,6 +80,7 @@ async fn metrics(State(app): State<App>, _: Viewer) -> Result<impl IntoResponse>
     let mut registry = Registry::with_prefix("driftline");
     registry.register("http_requests", "Requests answered", app.metrics.requests.clone());
     registry.register("http_request_duration_seconds", "Time to answer", app.metrics.seconds.clone());
+    registry.register("job_panics", "Panics of background jobs", app.job_panics.0.clone());
     let mut gauge = |name, help, label: Option<&'static str>, values: Vec<(String, i64)>| {
         let family = Family::<Labels, Gauge>::default();
         for (value, number) in values {
@@ -95,7 +93,7 @@ async fn metrics(State(app): State<App>, _: Viewer) -> Result<impl IntoResponse>
         "ingest_held_bytes",
         "Bytes of plans and logs that wait or are being read",
         None,
-        alone(app.room.held() as i64),
+        alone(app.memory.held() as i64),
     );
 
     let conn = &mut app.read().await?;

@@ -1,14 +1,12 @@
 //! Parameters, in which an empty value is an absent one: an unset CI variable, an untouched field.
 
 use axum::extract::{FromRequest, FromRequestParts, RawForm, Request};
-use axum::http::request::{Parts};
+use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
-use serde::de::{DeserializeOwned};
-use url::{form_urlencoded};
+use serde::de::DeserializeOwned;
+use url::form_urlencoded;
 
 use crate::server::error::{Error, Result};
-
-
 
 pub struct Query<T>(pub T);
 pub struct Form<T>(pub T);

@@ -1,21 +1,19 @@
 //! Every route, and what wraps them all.
 
+use axum::Router;
 use axum::extract::{DefaultBodyLimit, MatchedPath, Request};
 use axum::http::{HeaderValue, header};
 use axum::middleware::{from_fn_with_state, map_response};
-use axum::response::{Response};
+use axum::response::Response;
 use axum::routing::{get, post};
-use axum::{Router};
-use tower_http::catch_panic::{CatchPanicLayer};
-use tower_http::compression::{CompressionLayer};
-use tower_http::csrf::{CsrfLayer};
+use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::compression::CompressionLayer;
+use tower_http::csrf::CsrfLayer;
 use tower_http::request_id::{MakeRequestUuid, PropagateRequestIdLayer, SetRequestIdLayer};
-use tower_http::trace::{TraceLayer};
+use tower_http::trace::TraceLayer;
 
 use super::pages::*;
 use super::{App, api, assets, failure, hooks, monitoring};
-
-
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";

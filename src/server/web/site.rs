@@ -1,16 +1,13 @@
-use std::convert::{Infallible};
-use std::fmt::{Display};
-use std::str::{FromStr};
+use std::convert::Infallible;
+use std::fmt::Display;
+use std::str::FromStr;
 
-use axum::extract::{FromRequestParts};
-use axum::http::request::{Parts};
-use axum::http::uri::{Authority};
-use axum::http::{header};
+use axum::extract::FromRequestParts;
+use axum::http::header;
+use axum::http::request::Parts;
+use axum::http::uri::Authority;
 
-use super::{App};
-
-
-
+use super::App;
 
 /// The origin at which people reach the server.
 #[derive(Clone, Debug)]

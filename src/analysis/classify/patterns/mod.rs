@@ -8,11 +8,9 @@ mod side_effect;
 
 use serde::{Deserialize, Serialize};
 
+use super::added_keys;
+use super::track::Track;
 use crate::analysis::vocabulary::{Cause, Pattern};
-use super::track::{Track};
-use super::{added_keys};
-
-
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Diagnosis {

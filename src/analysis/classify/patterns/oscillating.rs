@@ -1,9 +1,8 @@
 //! Applies take turns: one undoes what the one before did.
 
-use crate::analysis::classify::rivalry::{can_be_contested};
-use crate::analysis::classify::track::{Track};
+use crate::analysis::classify::rivalry::can_be_contested;
+use crate::analysis::classify::track::Track;
 use crate::analysis::vocabulary::{Cause, Confidence};
-
 
 pub fn confirmed(track: &Track) -> Option<Cause> {
     let has_rival = track.rivalry.as_ref().is_some_and(|rivalry| rivalry.confidence == Confidence::Confirmed);

@@ -1,10 +1,9 @@
 //! The change is applied, and the next plan wants it again.
 
 use crate::analysis::classify::track::{Read, Track};
-use crate::analysis::observe::{Difference};
-use crate::analysis::plan::{Configured};
+use crate::analysis::observe::Difference;
+use crate::analysis::plan::Configured;
 use crate::analysis::vocabulary::{Action, Cause};
-
 
 /// How many plans must repeat a change before it is suspect, where no applies are reported.
 const STOOD_FOR_PLANS: u32 = 3;
@@ -37,7 +36,7 @@ pub fn confirmed(track: &Track) -> Option<Cause> {
         // One apply, then a third value from outside, is drift that happened once.
         None => {
             streak.survived >= 2
-                || (streak.stubborn.is_some()
+                || (streak.remote_after_apply.is_some()
                     && (streak.survived > 0 || (streak.likely_survived >= 2 && !streak.began_as_edit)))
         }
     };
@@ -79,7 +78,7 @@ fn cause(track: &Track) -> Cause {
     let keeps_moving = streak.moved_alone
         || ((difference.saved.is_some() || !track.last.lists_drift)
             && track.tally.remotes.len() > 1
-            && streak.stubborn.is_none());
+            && streak.remote_after_apply.is_none());
     match difference.cause() {
         _ if track.last.read.is_some() => Cause::ReadFailure,
         _ if difference.path.is_whole() => Cause::Unexplained,
@@ -87,7 +86,9 @@ fn cause(track: &Track) -> Cause {
         None => Cause::AlwaysUnknown,
         Some(cause) if cause.is_spelling() => cause,
         Some(Cause::ServerDefault) if is_added_from_outside(track) => Cause::ExternalWriter,
-        Some(_) if keeps_moving && streak.stubborn != Some(difference.remote.gist) => Cause::ExternalWriter,
+        Some(_) if keeps_moving && streak.remote_after_apply != Some(difference.remote.normalized_hash) => {
+            Cause::ExternalWriter
+        }
         Some(Cause::NotPersisted) if is_first_page(difference) => Cause::ReadFailure,
         Some(cause) => cause,
     }
@@ -97,8 +98,8 @@ fn cause(track: &Track) -> Cause {
 /// if it was once absent, or comes on top of what the write left.
 fn is_added_from_outside(track: &Track) -> bool {
     let difference = &track.last.difference;
-    let is_on_top =
-        !difference.is_drift() || track.tally.usual_remote.is_some_and(|usual| usual != difference.remote.gist);
+    let is_on_top = !difference.is_drift()
+        || track.tally.usual_remote.is_some_and(|usual| usual != difference.remote.normalized_hash);
     difference.saved.is_some() && (track.came_after_clean_plan || is_on_top || difference.key_prefix.is_some())
 }
 

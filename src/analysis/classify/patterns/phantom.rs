@@ -1,10 +1,9 @@
 //! A plan shows the change and a later plan does not, with no apply and no edit between them.
 
-use crate::analysis::classify::track::{Track};
-use crate::analysis::plan::value::{is_blank};
-use crate::analysis::vocabulary::{Cause};
-use super::{spelling_or};
-
+use super::spelling_or;
+use crate::analysis::classify::track::Track;
+use crate::analysis::plan::value::is_blank;
+use crate::analysis::vocabulary::Cause;
 
 /// A read that came back gone or blank needs to heal only once.
 pub fn confirmed_misread(track: &Track) -> Option<Cause> {

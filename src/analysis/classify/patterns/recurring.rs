@@ -1,9 +1,8 @@
 //! Applying settles it, but it has come back at least twice with no edit.
 
+use super::spelling_or;
 use crate::analysis::classify::track::{Read, Track};
-use crate::analysis::vocabulary::{Cause};
-use super::{spelling_or};
-
+use crate::analysis::vocabulary::Cause;
 
 /// A stretch that has outlived this many applies is perpetual, whatever came before.
 const NO_LONGER_SETTLES: u32 = 3;

@@ -1,8 +1,7 @@
 //! An apply of something else disturbed this attribute; the next apply repairs it.
 
 use crate::analysis::classify::track::{Read, Track};
-use crate::analysis::vocabulary::{Cause};
-
+use crate::analysis::vocabulary::Cause;
 
 pub fn confirmed(track: &Track) -> Option<Cause> {
     // Only an apply puts right what was saved wrong, so that needs no report.

@@ -1,22 +1,22 @@
 //! What it means that a plan does not show a difference.
 
-use crate::analysis::classify::planned::{Applied};
-use crate::analysis::classify::revision::{Edit};
+use super::Step;
+use crate::analysis::classify::planned::Applied;
+use crate::analysis::classify::revision::Edit;
 use crate::analysis::classify::track::{Read, Track};
-use crate::analysis::observe::{Change};
-use crate::analysis::plan::value::{Digest};
-use crate::analysis::plan::{Address};
-use crate::analysis::vocabulary::{Action};
-use crate::analysis::{compare};
-use super::{Step};
-
+use crate::analysis::compare;
+use crate::analysis::observe::Change;
+use crate::analysis::plan::Address;
+use crate::analysis::plan::value::Digest;
+use crate::analysis::vocabulary::Action;
 
 impl Step<'_> {
     /// A track that this plan does not show.
     pub fn miss(&self, address: &Address, track: &mut Track) {
         let (run, change) = (self.run, self.changes.get(address));
         // A printed plan may have lost its `Refreshing state` lines, and then lists only changes.
-        let is_listed = run.roster.has(address) || (run.observation.printed && run.is_complete() && change.is_none());
+        let is_listed =
+            run.inventory.has(address) || (run.observation.printed && run.is_complete() && change.is_none());
         if !is_listed {
             if run.is_complete() && change.is_none() {
                 (track.is_open, track.has_stopped) = (false, true);
@@ -52,7 +52,7 @@ impl Step<'_> {
         // Making an object anew would have given it another id.
         let id = track.identity.id.as_deref().filter(|id| compare::is_generated_id(id));
         let is_same_object = track.last.action != Action::Update
-            && id.is_some_and(|id| self.run.roster.id(address) == Some(Digest::of_text(id)));
+            && id.is_some_and(|id| self.run.inventory.id(address) == Some(Digest::of_text(id)));
         let could_not_be_applied = track.last.read == Some(Read::TriedToDelete);
         if could_not_be_applied || (is_same_object && applied != Applied::Done) { Applied::No } else { applied }
     }
@@ -65,7 +65,7 @@ impl Step<'_> {
             self.run.observation.drift.iter().any(|drift| drift.address == *address && drift.touches(track.path()));
         match &last.read {
             Some(Read::Gone | Read::TriedToDelete) => true,
-            Some(Read::BlankSource(read)) => self.run.roster.was_filled(read),
+            Some(Read::BlankSource(read)) => self.run.inventory.was_filled(read),
             Some(Read::Blank) => {
                 is_unedited
                     || self.revision.has_commit_of(&last.revision)

@@ -4,13 +4,11 @@ mod showing;
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::analysis::observe::{Change};
-use crate::analysis::plan::{Address, Path};
 use super::planned::{Applied, Planned};
 use super::revision::{Edit, Revision};
 use super::{History, Run, Tracks};
-
-
+use crate::analysis::observe::Change;
+use crate::analysis::plan::{Address, Path};
 
 /// One plan, beside the history as it stood before.
 pub struct Step<'a> {
@@ -56,7 +54,7 @@ impl<'a> Step<'a> {
 
     fn was_there(&self, change: &Change) -> bool {
         let address = [Some(&change.address), change.previous_address.as_ref()];
-        self.history.last.as_ref().is_some_and(|last| address.into_iter().flatten().any(|at| last.roster.has(at)))
+        self.history.last.as_ref().is_some_and(|last| address.into_iter().flatten().any(|at| last.inventory.has(at)))
     }
 
     fn applied(&self, address: &Address, path: &Path) -> Applied {

@@ -1,25 +1,23 @@
 //! What the history before a plan knows of each of its differences.
 
-use std::collections::{HashMap};
+use std::collections::HashMap;
 
-use crate::analysis::classify::baseline::{Baselines};
-use crate::analysis::classify::pair::{Pair, self};
-use crate::analysis::classify::planned::{Applied};
-use crate::analysis::classify::reading::{Reading};
+use super::Step;
+use crate::analysis::classify::added_keys;
+use crate::analysis::classify::baseline::Baselines;
+use crate::analysis::classify::pair::{self, Pair};
+use crate::analysis::classify::planned::Applied;
+use crate::analysis::classify::reading::Reading;
 use crate::analysis::classify::track::{Read, Track};
-use crate::analysis::classify::{added_keys};
 use crate::analysis::observe::{Change, Link, Output};
-use crate::analysis::plan::{Address};
-use super::{Step};
-
-
+use crate::analysis::plan::Address;
 
 impl Step<'_> {
     /// Takes in the applies that this plan is the first to look at, and the edits that it shows.
     pub fn update_baselines(&self, baselines: &mut Baselines, tracks: &super::Tracks) {
         for (address, planned) in &self.history.planned {
             let now = self.changes.get(address).copied();
-            if (now.is_some() || self.run.roster.has(address)) && self.has_succeeded(address, planned, now) {
+            if (now.is_some() || self.run.inventory.has(address)) && self.has_succeeded(address, planned, now) {
                 baselines.note_apply(address, planned, now, self.run);
             }
         }
@@ -91,7 +89,7 @@ impl Step<'_> {
     fn narrow(&self, candidates: &mut Vec<Address>, address: &Address) {
         let is_new = |other: &Address| !self.history.planned.contains_key(other);
         if is_new(address)
-            && self.history.last.as_ref().is_some_and(|last| last.roster.has(address))
+            && self.history.last.as_ref().is_some_and(|last| last.inventory.has(address))
             && candidates.iter().any(is_new)
         {
             candidates.retain(is_new);

@@ -1,19 +1,17 @@
-//! What a plan shows: its sightings, and what happened since each was last seen.
+//! What a plan shows: its occurrences, and what happened since each was last seen.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
-use crate::analysis::classify::evidence::{ProofKind};
-use crate::analysis::classify::planned::{Applied};
-use crate::analysis::classify::revision::{Edit};
-use crate::analysis::classify::track::{Read, Sighting, Since, Track};
-use crate::analysis::classify::{added_keys};
-use crate::analysis::observe::{Change, Difference, Misread, Role};
-use crate::analysis::plan::value::{Digest};
-use crate::analysis::plan::{Address, Path};
-use crate::analysis::vocabulary::{Action};
 use super::{Step, Tracks};
-
-
+use crate::analysis::classify::added_keys;
+use crate::analysis::classify::evidence::ProofKind;
+use crate::analysis::classify::planned::Applied;
+use crate::analysis::classify::revision::Edit;
+use crate::analysis::classify::track::{Occurrence, Read, Since, Track};
+use crate::analysis::observe::{Change, Difference, Misread, Role};
+use crate::analysis::plan::value::Digest;
+use crate::analysis::plan::{Address, Path};
+use crate::analysis::vocabulary::Action;
 
 /// The most applied changes that are weighed as the trigger of one disturbance.
 const MAX_TRIGGERS: usize = 200;
@@ -30,21 +28,21 @@ impl Step<'_> {
             Some(Misread::PerhapsBlank) => (has_same_commit && was_left_alone).then_some(Read::Blank),
             // Terraform before 0.15.4 does not say that it found an object gone.
             None if change.action == Action::Create => {
-                (!observation.lists_drift && !observation.printed && was_left_alone && !self.run.roster.is_empty())
+                (!observation.lists_drift && !observation.printed && was_left_alone && !self.run.inventory.is_empty())
                     .then_some(Read::Gone)
             }
             None => {
                 let known = self.history.planned.get(&change.address).and_then(|planned| planned.blank_source.as_ref());
                 let went_blank =
-                    |read: &&String| known == Some(*read) || last.is_some_and(|last| last.roster.was_filled(read));
+                    |read: &&String| known == Some(*read) || last.is_some_and(|last| last.inventory.was_filled(read));
                 let read = change.upstream.blank_reads.iter().find(went_blank)?;
                 (self.edit_since_last_plan() != Some(Edit::Proven)).then(|| Read::BlankSource(read.clone()))
             }
         }
     }
 
-    fn sighting(&self, action: Action, provider: &str, difference: Difference, read: Option<Read>) -> Sighting {
-        Sighting {
+    fn occurrence(&self, action: Action, provider: &str, difference: Difference, read: Option<Read>) -> Occurrence {
+        Occurrence {
             moment: self.run.moment,
             plan: self.history.plans,
             action,
@@ -60,7 +58,7 @@ impl Step<'_> {
     }
 
     /// One for each root, and one for the whole resource where no attribute is to blame.
-    pub fn sightings(&self, change: &Change, read: Option<&Read>) -> Vec<Sighting> {
+    pub fn occurrences(&self, change: &Change, read: Option<&Read>) -> Vec<Occurrence> {
         let planned = self.history.planned.get(&change.address);
         // A create that fails as inconsistent leaves the object tainted, with no attribute marked.
         let is_reported = |one: &&Difference| {
@@ -70,33 +68,37 @@ impl Step<'_> {
         };
         let blamed = change.roots().chain(change.differences.iter().filter(is_reported));
         let mut all: Vec<_> = blamed
-            .map(|difference| Sighting {
+            .map(|difference| Occurrence {
                 is_part_of_misread: read.is_some(),
-                ..self.sighting(change.action, &change.provider, self.with_hidden_drift(change, difference), None)
+                ..self.occurrence(change.action, &change.provider, self.with_hidden_drift(change, difference), None)
             })
             .collect();
         let added_keys = added_keys::differences(change).into_iter();
-        all.extend(added_keys.map(|difference| self.sighting(change.action, &change.provider, difference, None)));
+        all.extend(added_keys.map(|difference| self.occurrence(change.action, &change.provider, difference, None)));
         if read.is_some() || (change.action == Action::Update && change.differences.is_empty() && !change.is_import) {
             let shared = change.roots().map(|root| root.path.clone()).reduce(|shared, path| shared.shared_with(&path));
             let whole = change.whole().filter(|whole| whole.role == Role::Root).unwrap_or_default();
-            all.push(Sighting {
+            all.push(Occurrence {
                 blank_attribute: shared.filter(|path| !path.is_whole()),
-                ..self.sighting(change.action, &change.provider, whole, read.cloned())
+                ..self.occurrence(change.action, &change.provider, whole, read.cloned())
             });
         }
         let manner = change.manner();
-        all.iter_mut().for_each(|sighting| sighting.manner = manner);
+        all.iter_mut().for_each(|occurrence| occurrence.manner = manner);
         all
     }
 
     fn with_hidden_drift(&self, change: &Change, difference: &Difference) -> Difference {
         let mut before = self.history.before_refresh.get(&change.address).into_iter().flatten();
-        let was_as_wanted = before.any(|(path, saved)| *path == difference.path && *saved == difference.wanted.gist);
-        Difference { saved: difference.saved.or(was_as_wanted.then_some(difference.wanted.gist)), ..difference.clone() }
+        let was_as_wanted =
+            before.any(|(path, saved)| *path == difference.path && *saved == difference.wanted.normalized_hash);
+        Difference {
+            saved: difference.saved.or(was_as_wanted.then_some(difference.wanted.normalized_hash)),
+            ..difference.clone()
+        }
     }
 
-    pub fn show(&self, tracks: &mut Vec<Track>, change: &Change, now: Sighting) -> bool {
+    pub fn show(&self, tracks: &mut Vec<Track>, change: &Change, now: Occurrence) -> bool {
         let is_reported = |track: &Track| {
             track.tally.just_disturbed && !now.difference.path.is_whole() && track.path().overlaps(&now.difference.path)
         };
@@ -118,7 +120,7 @@ impl Step<'_> {
         has_appeared
     }
 
-    fn since(&self, change: &Change, track: &Track, now: &Sighting) -> Since {
+    fn since(&self, change: &Change, track: &Track, now: &Occurrence) -> Since {
         let (address, difference) = (&change.address, &now.difference);
         let planned = self.history.planned.get(address);
         let is_same = planned.is_some_and(|planned| planned.wanted_the_same(change, difference, &self.revision));
@@ -135,7 +137,7 @@ impl Step<'_> {
         }
         let is_unedited = |one: &Difference| {
             planned.is_some_and(|planned| {
-                planned.roots.iter().any(|(path, wanted, _)| (path, *wanted) == (&one.path, one.wanted.gist))
+                planned.roots.iter().any(|(path, wanted, _)| (path, *wanted) == (&one.path, one.wanted.normalized_hash))
             })
         };
         let is_edit = match planned {
@@ -153,8 +155,8 @@ impl Step<'_> {
             _ if !now.lists_drift => {
                 let has_same_commit =
                     self.history.last.as_ref().is_some_and(|last| self.revision.has_commit_of(&last.revision));
-                let is_back =
-                    track.tally.appearances > 0 && track.last.difference.wanted.gist == difference.wanted.gist;
+                let is_back = track.tally.appearances > 0
+                    && track.last.difference.wanted.normalized_hash == difference.wanted.normalized_hash;
                 (self.was_there(change) || planned.is_some()) && !is_back && !has_same_commit
             }
             _ => self.was_there(change) || planned.is_some(),
@@ -204,7 +206,7 @@ impl Step<'_> {
             self.show(
                 tracks,
                 &change,
-                self.sighting(Action::Delete, &change.provider, Difference::default(), Some(Read::TriedToDelete)),
+                self.occurrence(Action::Delete, &change.provider, Difference::default(), Some(Read::TriedToDelete)),
             );
             if let Some(track) = tracks.iter_mut().find(|track| track.path().is_whole()) {
                 track.evidence.proofs.pop_if(|proof| proof.moment == self.run.moment);
@@ -217,12 +219,14 @@ impl Step<'_> {
     }
 }
 
-/// What two sightings of one attribute show of an apply that nobody reported.
-fn sign_of_apply(then: &Sighting, now: &Sighting) -> Applied {
+/// What two occurrences of one attribute show of an apply that nobody reported.
+fn sign_of_apply(then: &Occurrence, now: &Occurrence) -> Applied {
     let (was, is) = (&then.difference, &now.difference);
-    if !(then.lists_drift && now.lists_drift) || was.saved_gist() == is.saved_gist() {
+    if !(then.lists_drift && now.lists_drift) || was.saved_hash() == is.saved_hash() {
         Applied::No
-    } else if is.saved_gist() == was.wanted.gist || (was.is_unknown() && is.saved_gist() != was.remote.gist) {
+    } else if is.saved_hash() == was.wanted.normalized_hash
+        || (was.is_unknown() && is.saved_hash() != was.remote.normalized_hash)
+    {
         Applied::Done
     } else {
         Applied::No

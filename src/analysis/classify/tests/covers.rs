@@ -2,12 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::analysis::vocabulary::ChangeOrigin::{Drift, Edit, Flap};
-use crate::analysis::vocabulary::Verdict::{Changes, Noise};
-use crate::analysis::vocabulary::{Class};
 use super::world::{World, faithful};
-
-
+use crate::analysis::vocabulary::ChangeOrigin::{Drift, Edit, Flap};
+use crate::analysis::vocabulary::Class;
+use crate::analysis::vocabulary::Verdict::{Changes, Noise};
 
 fn sorts(_: &Value, object: &mut Value) {
     object["hops"].as_array_mut().unwrap().sort_by_key(Value::to_string);

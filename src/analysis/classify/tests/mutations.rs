@@ -1,19 +1,16 @@
 //! Takes a recorded plan that folds, changes one thing in it, and finds it real for three nights.
 
-use std::sync::{LazyLock};
+use std::sync::LazyLock;
 
 use proptest::prelude::*;
-use proptest::sample::{Index};
+use proptest::sample::Index;
 use serde_json::{Value, json};
 
-use crate::analysis::classify::{Context, Finding, JudgedChange};
-use crate::analysis::explain::{Explanation};
+use crate::analysis::classify::{ClassifiedAttribute, ClassifiedChange, Context, Finding};
+use crate::analysis::explain::Explanation;
 use crate::analysis::plan::{Path, Step};
+use crate::analysis::testing;
 use crate::analysis::vocabulary::{Cause, Class};
-use crate::analysis::{testing};
-
-
-
 
 /// A folded change, with the history up to and including its plan.
 struct Folded {
@@ -22,7 +19,7 @@ struct Folded {
     explanation: Explanation,
     plan: Value,
     context: Context,
-    change: JudgedChange,
+    change: ClassifiedChange,
     findings: Vec<Finding>,
 }
 
@@ -32,7 +29,7 @@ static FOLDED: LazyLock<Vec<Folded>> = LazyLock::new(|| {
         let mut last = Vec::new();
         testing::replay(recording, accepts, |step, explanation| {
             let changes = explanation.runs.last().unwrap().judged.changes.iter();
-            let folded = changes.filter(|one| one.class == Class::Noise && !one.leading_attributes().is_empty());
+            let folded = changes.filter(|one| one.class == Class::Noise && !leading(one).is_empty());
             let folded = folded.map(|change| Folded {
                 place: format!("{recording}/{} {}, accepted: {accepts}", step.plan, change.address),
                 workspace: step.workspace.clone(),
@@ -81,7 +78,7 @@ impl Folded {
                 *entry(plan, address).pointer_mut(&format!("/change/after{path}"))? = "edited".into();
             }
             Mutation::Path => {
-                let top = Path::parse(&pick.get(&self.change.leading_attributes()).path).top().to_owned();
+                let top = Path::parse(&pick.get(&leading(&self.change)).path).top().to_owned();
                 for side in ["before", "after", "after_unknown"] {
                     let side = entry(plan, address)["change"][side].as_object_mut()?;
                     let moved = side.remove(&top).unwrap_or_default();
@@ -122,7 +119,7 @@ impl Folded {
 
     fn has_leading_unknown(&self) -> bool {
         let unknown = entry(&mut self.plan.clone(), &self.change.address)["change"]["after_unknown"].take();
-        self.change.leading_attributes().iter().any(|one| *Path::parse(&one.path).find(&unknown) == true)
+        leading(&self.change).iter().any(|one| *Path::parse(&one.path).find(&unknown) == true)
     }
 
     /// A pointer to a string that both sides have, outside the flaps that are known to take any value.
@@ -147,6 +144,10 @@ impl Folded {
         }
         (!pointers.is_empty()).then(|| pick.get(&pointers).clone())
     }
+}
+
+fn leading(change: &ClassifiedChange) -> Vec<&ClassifiedAttribute> {
+    change.attributes.iter().filter(|one| !one.incidental).collect()
 }
 
 fn entry<'p>(plan: &'p mut Value, address: &str) -> &'p mut Value {

@@ -1,14 +1,12 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use crate::analysis::testing::{seeded};
-use crate::analysis::vocabulary::{Class};
 use super::world::{World, faithful, lowers_the_name};
-
-
+use crate::analysis::testing::seeded;
+use crate::analysis::vocabulary::Class;
 
 #[derive(Clone, Debug)]
-enum Deed {
+enum Operation {
     Edit(&'static str, &'static str, Value),
     Remove(&'static str),
     Plan,
@@ -21,13 +19,13 @@ fn value() -> impl Strategy<Value = Value> {
     prop::sample::select(values.as_array().unwrap().clone())
 }
 
-fn deed() -> impl Strategy<Value = Deed> {
+fn operation() -> impl Strategy<Value = Operation> {
     let name = || prop::sample::select(&["a", "b"][..]);
     prop_oneof![
-        5 => (name(), prop::sample::select(&["name", "size"][..]), value()).prop_map(|(name, attribute, value)| Deed::Edit(name, attribute, value)),
-        1 => name().prop_map(Deed::Remove),
-        3 => Just(Deed::Plan),
-        4 => Just(Deed::Deploy),
+        5 => (name(), prop::sample::select(&["name", "size"][..]), value()).prop_map(|(name, attribute, value)| Operation::Edit(name, attribute, value)),
+        1 => name().prop_map(Operation::Remove),
+        3 => Just(Operation::Plan),
+        4 => Just(Operation::Deploy),
     ]
 }
 
@@ -35,15 +33,15 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn deliberate_edits_give_no_finding(deeds in prop::collection::vec(deed(), 1..40), reports_applies: bool) {
+    fn deliberate_edits_give_no_finding(operations in prop::collection::vec(operation(), 1..40), reports_applies: bool) {
         let mut world = World::empty(faithful, reports_applies);
         world.edit("kept", "size", 1).deploy();
-        for deed in deeds {
-            match deed {
-                Deed::Edit(name, attribute, value) => drop(world.edit(name, attribute, value)),
-                Deed::Remove(name) => world.remove(name),
-                Deed::Plan => drop(world.plan()),
-                Deed::Deploy => drop(world.deploy()),
+        for operation in operations {
+            match operation {
+                Operation::Edit(name, attribute, value) => drop(world.edit(name, attribute, value)),
+                Operation::Remove(name) => world.remove(name),
+                Operation::Plan => drop(world.plan()),
+                Operation::Deploy => drop(world.deploy()),
             }
             // Without reports, a change that waits may be suspected, but never confirmed.
             let findings = world.findings();

@@ -1,13 +1,11 @@
 //! The recorded histories, against their labels.
 
-use serde::{Deserialize};
+use serde::Deserialize;
 
-use crate::analysis::explain::{Numbered};
-use crate::analysis::plan::{Path};
+use crate::analysis::explain::Numbered;
+use crate::analysis::plan::Path;
+use crate::analysis::testing;
 use crate::analysis::vocabulary::{Cause, Class, Confidence, Pattern};
-use crate::analysis::{testing};
-
-
 
 #[derive(Deserialize)]
 struct Labels {

@@ -2,10 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::analysis::vocabulary::Verdict::{Changes, Clean, Hazard, Noise};
 use super::world::{World, faithful, lowers_the_name};
-
-
+use crate::analysis::vocabulary::Verdict::{Changes, Clean, Hazard, Noise};
 
 const NOTHING: [&str; 0] = [];
 

@@ -1,17 +1,14 @@
 //! A small Terraform: a configuration, a state, and a remote side that may misbehave.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::analysis::classify::{Context, JudgedChange};
-use crate::analysis::explain::{Explanation};
-use crate::analysis::input::apply::{ApplyLog};
+use crate::analysis::classify::{ClassifiedChange, Context};
+use crate::analysis::explain::Explanation;
+use crate::analysis::input::apply::ApplyLog;
+use crate::analysis::testing;
 use crate::analysis::vocabulary::{ApplyStatus, Class, Mode, Verdict};
-use crate::analysis::{testing};
-
-
-
 
 /// Objects by the name of their `example_thing` resource.
 type Objects = BTreeMap<String, Value>;
@@ -147,7 +144,7 @@ impl World {
     }
 
     /// Of the last plan.
-    pub fn changes(&self) -> &[JudgedChange] {
+    pub fn changes(&self) -> &[ClassifiedChange] {
         &self.explanation.runs.last().unwrap().judged.changes
     }
 

@@ -1,33 +1,32 @@
 //! How each plan adds to a track.
 
+use super::{Moves, Occurrence, Since, Streak, Tally, Track};
+use crate::analysis::classify::Moment;
 use crate::analysis::classify::evidence::{DAY, Evidence, ProofKind};
-use crate::analysis::classify::patterns::{Diagnosis, self};
-use crate::analysis::classify::planned::{Applied};
-use crate::analysis::classify::revision::{Edit};
-use crate::analysis::classify::{Moment};
+use crate::analysis::classify::patterns::{self, Diagnosis};
+use crate::analysis::classify::planned::Applied;
+use crate::analysis::classify::revision::Edit;
 use crate::analysis::observe::{Difference, Identity};
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::vocabulary::{Cause, Confidence, Pattern};
-use super::{Moves, Sighting, Since, Streak, Tally, Track};
-
 
 /// How many distinct values are remembered of each side.
 const MAX_VALUES: usize = 8;
 
 impl Track {
-    pub fn new(origin: &Address, sighting: Sighting) -> Self {
+    pub fn new(origin: &Address, occurrence: Occurrence) -> Self {
         Self {
             origin: origin.clone(),
             provider: String::new(),
             foreign_module: None,
             identity: Identity::default(),
-            first_plan: sighting.plan,
-            last: sighting,
+            first_plan: occurrence.plan,
+            last: occurrence,
             is_open: false,
             streak: Streak::default(),
             tally: Tally::default(),
             moves: Moves::default(),
-            contenders: Vec::new(),
+            rival_candidates: Vec::new(),
             rivalry: None,
             proven: None,
             came_after_clean_plan: false,
@@ -48,11 +47,12 @@ impl Track {
     /// Unset and empty are the same, unless someone has edited the one into the other.
     pub fn wants_the_same(&self, now: &Difference) -> bool {
         let then = &self.last.difference;
-        then.wanted.gist == now.wanted.gist && (then.wanted.exact == now.wanted.exact || then.inputs == now.inputs)
+        then.wanted.normalized_hash == now.wanted.normalized_hash
+            && (then.wanted.exact == now.wanted.exact || then.inputs == now.inputs)
     }
 
     /// A plan shows the difference. Returns whether it has just appeared, unedited.
-    pub fn show(&mut self, now: Sighting, since: &Since) -> bool {
+    pub fn show(&mut self, now: Occurrence, since: &Since) -> bool {
         let is_new = self.tally.appearances == 0;
         let is_same = self.wants_the_same(&now.difference);
         let was_open = self.is_open && is_same;
@@ -72,7 +72,7 @@ impl Track {
             kind = self.appear(&now, since);
         }
         if !self.streak.began_as_edit || self.streak.began_as_import {
-            remember(&mut self.tally.remotes, now.difference.remote.gist);
+            remember(&mut self.tally.remotes, now.difference.remote.normalized_hash);
         }
         self.came_after_clean_plan |= !was_open && since.was_clean && now.difference.saved.is_some();
         self.streak.plans += 1;
@@ -91,33 +91,33 @@ impl Track {
         !was_open && !self.streak.began_as_edit && kind != ProofKind::NewValue
     }
 
-    /// The latest sighting is the proven trouble again, not an edit of the same attribute.
+    /// The latest occurrence is the proven trouble again, not an edit of the same attribute.
     pub fn flaps(&self) -> bool {
         let comes_and_goes = self.proven.as_ref().is_some_and(|(proven, _)| proven.pattern != Pattern::Perpetual);
         patterns::confirmed(self).is_some() || (comes_and_goes && !self.streak.began_as_edit)
     }
 
     /// Someone wants another value, so what was gathered about the old one says nothing now.
-    fn start_over(&mut self, now: &Sighting) {
-        if self.is_open && now.difference.remote.gist == self.last.difference.wanted.gist {
+    fn start_over(&mut self, now: &Occurrence) {
+        if self.is_open && now.difference.remote.normalized_hash == self.last.difference.wanted.normalized_hash {
             // The last value stuck, which is as good as a clean plan.
             self.quiet(now.moment, now.plan, 1);
         }
         (self.streak, self.tally, self.moves) = Default::default();
-        self.contenders.clear();
+        self.rival_candidates.clear();
         if self.proven.is_none() {
             (self.evidence, self.first_plan) = (Evidence::default(), now.plan);
         }
     }
 
-    fn appear(&mut self, now: &Sighting, since: &Since) -> ProofKind {
+    fn appear(&mut self, now: &Occurrence, since: &Since) -> ProofKind {
         let (tally, difference) = (&mut self.tally, &now.difference);
         let is_relapse = !since.is_edit
             && tally.appearances > 0
             && self.proven.as_ref().is_some_and(|(proven, then)| {
                 proven.pattern == Pattern::Perpetual
                     && then.difference.is_spelling()
-                    && then.difference.remote.gist == difference.remote.gist
+                    && then.difference.remote.normalized_hash == difference.remote.normalized_hash
             });
         // A create sets everything at once, so it names no trigger.
         let has_no_triggers_yet = tally.appearances == 0 || (tally.appearances == 1 && self.streak.after_create);
@@ -147,9 +147,9 @@ impl Track {
         if tally.appearances > 1 { ProofKind::CameBack } else { ProofKind::Shown }
     }
 
-    fn go_on(&mut self, now: &Sighting, since: &Since) -> ProofKind {
+    fn go_on(&mut self, now: &Occurrence, since: &Since) -> ProofKind {
         let (then, difference, streak) = (&self.last.difference, &now.difference, &mut self.streak);
-        let has_moved = then.remote.gist != difference.remote.gist;
+        let has_moved = then.remote.normalized_hash != difference.remote.normalized_hash;
         let is_artefact = difference.cause() == Some(Cause::NullVsEmpty) || (difference.is_unknown() && !has_moved);
         match since.applied {
             _ if is_artefact && since.beside_edit => return ProofKind::Shown,
@@ -167,15 +167,15 @@ impl Track {
         self.tally.applies += 1;
         let was_read_back = now.lists_drift && difference.saved.is_none();
         if since.applied != Applied::Failed && (!has_moved || was_read_back) {
-            streak.stubborn = Some(difference.remote.gist);
+            streak.remote_after_apply = Some(difference.remote.normalized_hash);
             streak.is_restamped = has_moved && then.saved.is_none() && since.applied == Applied::Done;
-            self.tally.usual_remote = self.tally.usual_remote.filter(|_| !was_read_back).or(streak.stubborn);
+            self.tally.usual_remote = self.tally.usual_remote.filter(|_| !was_read_back).or(streak.remote_after_apply);
         }
         ProofKind::WantedAgain
     }
 
     /// Counts a moved wanted value, unless it looks like an edit.
-    fn follow_move(&mut self, now: &Sighting, since: &Since) -> bool {
+    fn follow_move(&mut self, now: &Occurrence, since: &Since) -> bool {
         let (then, difference, moves) = (&self.last.difference, &now.difference, &mut self.moves);
         let is_stamp = then.is_plan_time && difference.is_plan_time;
         let edit = if is_stamp { Edit::RuledOut } else { now.revision.edit_since(&self.last.revision) };
@@ -183,10 +183,12 @@ impl Track {
         if !self.is_open || is_edited || difference.is_echo || difference.is_unknown() || then.is_unknown() {
             return false;
         }
-        remember(&mut moves.wanted, then.wanted.gist);
+        remember(&mut moves.wanted, then.wanted.normalized_hash);
         let was_applied = since.applied == Applied::Done;
-        if moves.wanted.contains(&difference.wanted.gist) {
-            let swings = edit == Edit::RuledOut && was_applied && difference.wanted.gist == then.remote.gist;
+        if moves.wanted.contains(&difference.wanted.normalized_hash) {
+            let swings = edit == Edit::RuledOut
+                && was_applied
+                && difference.wanted.normalized_hash == then.remote.normalized_hash;
             *moves = Moves { swings: moves.swings + 1, wanted: std::mem::take(&mut moves.wanted), ..Moves::default() };
             return swings;
         }
@@ -247,17 +249,17 @@ impl Track {
     /// Keeps what the evidence now proves.
     pub fn conclude(&mut self) {
         let Some(found) = patterns::confirmed(self) else { return };
-        // A passing drift on top of a perpetual difference is neither its cause nor its value.
-        let (now, remote) = (&self.last.difference, Some(self.last.difference.remote.gist));
+        // A transient drift on top of a perpetual difference is neither its cause nor its value.
+        let (now, remote) = (&self.last.difference, Some(self.last.difference.remote.normalized_hash));
         let is_stray = self.proven.as_ref().is_some_and(|(proven, then)| {
             let is_one_other_value = self.tally.remotes.len() <= 2 && proven.cause != Cause::ExternalWriter;
             let is_unlike = then.difference.cause() != now.cause()
-                || (then.difference.remote.gist != now.remote.gist
+                || (then.difference.remote.normalized_hash != now.remote.normalized_hash
                     && (found.cause.is_harmless() || is_one_other_value));
             (proven.pattern, found.pattern) == (Pattern::Perpetual, Pattern::Perpetual)
-                && then.difference.wanted.gist == now.wanted.gist
+                && then.difference.wanted.normalized_hash == now.wanted.normalized_hash
                 && is_unlike
-                && ![self.streak.stubborn, self.tally.usual_remote].contains(&remote)
+                && ![self.streak.remote_after_apply, self.tally.usual_remote].contains(&remote)
         });
         if !is_stray {
             self.proven = Some((found, self.last.clone()));
@@ -265,9 +267,9 @@ impl Track {
     }
 
     /// The proven diagnosis, or else a suspicion that still stands.
-    pub fn diagnosis(&self, reports_applies: bool) -> Option<(Diagnosis, Confidence, &Sighting)> {
+    pub fn diagnosis(&self, reports_applies: bool) -> Option<(Diagnosis, Confidence, &Occurrence)> {
         match &self.proven {
-            Some((proven, sighting)) => Some((*proven, Confidence::Confirmed, sighting)),
+            Some((proven, occurrence)) => Some((*proven, Confidence::Confirmed, occurrence)),
             None => patterns::suspected(self, reports_applies).map(|found| (found, Confidence::Suspected, &self.last)),
         }
     }

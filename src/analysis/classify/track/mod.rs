@@ -4,22 +4,20 @@ mod following;
 
 use serde::{Deserialize, Serialize};
 
+use super::Moment;
+use super::evidence::Evidence;
+use super::patterns::Diagnosis;
+use super::planned::Applied;
+use super::revision::Revision;
+use super::rivalry::{RivalCandidate, Rivalry};
 use crate::analysis::observe::{Difference, Identity};
-use crate::analysis::plan::value::{Digest};
+use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path};
-use crate::analysis::vocabulary::{Action};
-use super::evidence::{Evidence};
-use super::patterns::{Diagnosis};
-use super::planned::{Applied};
-use super::revision::{Revision};
-use super::rivalry::{Contender, Rivalry};
-use super::{Moment};
-
-
+use crate::analysis::vocabulary::Action;
 
 /// One plan showing one difference. An empty path stands for the whole resource.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Sighting {
+pub struct Occurrence {
     pub moment: Moment,
     /// The plan's number in the history.
     pub plan: u32,
@@ -37,7 +35,7 @@ pub struct Sighting {
     pub is_part_of_misread: bool,
 }
 
-impl Sighting {
+impl Occurrence {
     /// What tells its track from the resource's others.
     pub fn place(&self) -> (&Path, Option<&str>) {
         (&self.difference.path, self.difference.key_prefix.as_deref())
@@ -81,16 +79,16 @@ pub struct Track {
     pub provider: String,
     pub foreign_module: Option<String>,
     pub identity: Identity,
-    pub last: Sighting,
+    pub last: Occurrence,
     /// The last plan that looked showed it.
     pub is_open: bool,
     pub streak: Streak,
     pub tally: Tally,
     pub moves: Moves,
-    pub contenders: Vec<Contender>,
+    pub rival_candidates: Vec<RivalCandidate>,
     pub rivalry: Option<Rivalry>,
-    /// What has been proven, with the sighting that showed it. An edit does not undo it.
-    pub proven: Option<(Diagnosis, Sighting)>,
+    /// What has been proven, with the occurrence that showed it. An edit does not undo it.
+    pub proven: Option<(Diagnosis, Occurrence)>,
     /// It has appeared as drift after a clean plan, so the remote side does not add it at each write.
     pub came_after_clean_plan: bool,
     pub has_stopped: bool,
@@ -115,7 +113,7 @@ pub struct Streak {
     pub inconsistent: bool,
     pub already_exists: bool,
     /// The remote value was the same before and after an apply, or the apply itself read it back.
-    pub stubborn: Option<Digest>,
+    pub remote_after_apply: Option<Digest>,
     /// The remote value moved while nobody applied anything.
     pub moved_alone: bool,
     /// The last apply itself left another remote value than the one before.

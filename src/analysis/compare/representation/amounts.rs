@@ -1,5 +1,4 @@
-use crate::analysis::text::{regex};
-
+use crate::analysis::text::regex;
 
 /// A decimal number in one spelling: its sign, its digits and its power of ten. No float is
 /// involved, so that numbers of any length stay apart.

@@ -1,5 +1,4 @@
-use crate::analysis::text::{regex};
-
+use crate::analysis::text::regex;
 
 /// The base64 of a certificate or a key, without its PEM armour or its SSH comment.
 pub fn material(text: &str) -> Option<String> {

@@ -1,14 +1,11 @@
-use std::net::{IpAddr};
+use std::net::IpAddr;
 
-use sha1::{Sha1};
+use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
-use crate::analysis::compare::escaping::{base64_bytes};
+use crate::analysis::compare::escaping::base64_bytes;
 use crate::analysis::compare::not_persisted::{is_generated_id, is_opaque};
-use crate::analysis::text::{regex};
-
-
-
+use crate::analysis::text::regex;
 
 /// Words that many APIs take for one another.
 const SYNONYMS: &[&[&str]] = &[

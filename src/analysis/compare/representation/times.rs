@@ -1,9 +1,7 @@
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Utc};
 
-use crate::analysis::text::{regex};
-use super::amounts::{scaled};
-
-
+use super::amounts::scaled;
+use crate::analysis::text::regex;
 
 const SECOND: u128 = 1_000_000_000;
 const MINUTE: u128 = 60 * SECOND;

@@ -1,8 +1,7 @@
 //! Prefixes of any other form, learned from what stands before a sentence that only Terraform prints.
 
-use crate::analysis::text::{regex};
 use super::{Line, prefix};
-
+use crate::analysis::text::regex;
 
 /// Bounds on the work that one line can cause.
 const MAX_MARGINS: usize = 8;

@@ -3,16 +3,13 @@
 mod margin;
 mod prefix;
 
-use std::borrow::{Cow};
-use std::collections::{HashMap};
+use std::borrow::Cow;
+use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
 
 pub(super) use self::prefix::{moment, unit};
-use crate::analysis::text::{regex};
-
-
-
+use crate::analysis::text::regex;
 
 /// Reading stops after this many lines, because a line costs far more memory than an empty one has bytes.
 pub const MAX_LINES: usize = 5_000_000;
@@ -74,7 +71,7 @@ pub(super) fn transcript(log: &str) -> Vec<Line<'_>> {
     lines
 }
 
-/// Without escape sequences, and with the frame of an error as it was before a wrong code page.
+/// Without escape sequences.
 fn plain(mut text: Cow<'_, str>) -> Cow<'_, str> {
     let escapes = regex!(
         r"\x1b\[8mha:[\w+/=]*|\x1b_bk;t=[0-9]+\x07|(?:\x1b|\\u001b|\\033|\^\[|␛|←|\u{fffd})\[[0-9;?]*[A-Za-z]|\u{feff}|\r"
@@ -83,9 +80,6 @@ fn plain(mut text: Cow<'_, str>) -> Cow<'_, str> {
     // A paste keeps the colours' digits, and loses the escape character before them.
     if text.contains("[0m") && !text.contains("\\x1b[") {
         replace(&mut text, regex!(r"\[[0-9;]+m"), "");
-    }
-    if !text.is_ascii() {
-        replace(&mut text, regex!("â”‚|Γöé"), "│");
     }
     text
 }

@@ -1,12 +1,10 @@
 //! The prefixes whose form is known, and which tell a time or a unit.
 
 use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
-use serde::{Deserialize};
+use serde::Deserialize;
 
+use super::Line;
 use crate::analysis::text::{printable, regex, shortened};
-use super::{Line};
-
-
 
 const STAMP: &str =
     r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]+)?(?:Z|[+-][0-9]{2}:?[0-9]{2})?";
@@ -68,13 +66,13 @@ impl Record {
     }
 }
 
-pub(in crate::analysis::plan) fn unit(name: &str) -> Option<Box<str>> {
+pub(in crate::analysis::input) fn unit(name: &str) -> Option<Box<str>> {
     let name = name.trim_matches(['[', ']', ' ']).trim_start_matches("./");
     (!name.is_empty()).then(|| printable(&shortened(name, 200)).into())
 }
 
 /// A time without an offset is taken for UTC. Terragrunt writes the zone's name where the `T` belongs.
-pub(in crate::analysis::plan) fn moment(text: &str) -> Option<DateTime<Utc>> {
+pub(in crate::analysis::input) fn moment(text: &str) -> Option<DateTime<Utc>> {
     let parts = regex!(
         r"^([0-9]{4})[-/]([0-9]{2})[-/]([0-9]{2})[A-Z ]+([0-9]{2}):([0-9]{2}):([0-9]{2})(?:[.,]([0-9]{1,9})[0-9]*)?(?:([+-])([0-9]{2}):?([0-9]{2}))?"
     )

@@ -1,10 +1,8 @@
 //! Plan JSON among the lines of a log.
 
-use std::borrow::{Cow};
+use std::borrow::Cow;
 
 use crate::analysis::plan::{Document, ReadError, scan};
-
-
 
 /// How many lines the JSON object takes that begins on the first, and the plan if it is one.
 pub fn read(lines: &[Cow<'_, str>]) -> Option<(usize, Option<Result<String, ReadError>>)> {

@@ -1,16 +1,13 @@
-//! Gives each apply to its plan, and makes one episode of a plan that a log shows more than once.
+//! Gives each apply to its plan, and makes one run of a plan that a log shows more than once.
 
 use std::collections::{HashMap, HashSet};
 
-use chrono::{TimeDelta};
+use chrono::TimeDelta;
 
-use crate::analysis::plan::value::{Digest};
-use crate::analysis::plan::{Document, EXTENSION, Extension, ReadError};
+use super::ParsedRun;
 use super::split::{Found, Source};
-use super::{Episode};
-
-
-
+use crate::analysis::plan::value::Digest;
+use crate::analysis::plan::{Document, EXTENSION, Extension, ReadError};
 
 /// Further apart than this, a plan that looks the same is another.
 const MAX_GAP: TimeDelta = TimeDelta::minutes(30);
@@ -26,8 +23,8 @@ struct Likeness {
 }
 
 impl Likeness {
-    fn of(episode: &Episode) -> Option<Self> {
-        let plan = Document::parse(episode.plan.as_ref()?.as_ref().ok()?).ok()?;
+    fn of(run: &ParsedRun) -> Option<Self> {
+        let plan = Document::parse(run.plan.as_ref()?.as_ref().ok()?).ok()?;
         let (mut actions, mut values) = (Vec::new(), blake3::Hasher::new());
         for (entry, action) in plan.changes().filter_map(|entry| Some((entry, entry.action()?))) {
             actions.push(format!("{} {action:?}", entry.address()));
@@ -46,7 +43,7 @@ impl Likeness {
 }
 
 struct Kept {
-    episode: Episode,
+    run: ParsedRun,
     source: Source,
     likeness: Option<Likeness>,
 }
@@ -54,23 +51,23 @@ struct Kept {
 impl Kept {
     fn is_repeated_by(&self, next: &Self) -> bool {
         let Some((first, second)) = self.likeness.zip(next.likeness) else { return false };
-        let is_soon = self.episode.at.zip(next.episode.at).is_none_or(|(first, second)| second - first <= MAX_GAP);
+        let is_soon = self.run.at.zip(next.run.at).is_none_or(|(first, second)| second - first <= MAX_GAP);
         let is_same = match (self.source, next.source) {
             (_, Source::Planned) => false,
             (Source::Json, Source::Shown) | (Source::Planned | Source::Shown, Source::Json) => true,
             _ => first.values == second.values,
         };
         let is_alike = first.actions == second.actions && first.errored == second.errored;
-        is_same && is_alike && is_soon && self.episode.apply.is_none()
+        is_same && is_alike && is_soon && self.run.apply.is_none()
     }
 
     fn takes_an_apply(&self) -> bool {
-        self.episode.apply.is_none() && !self.likeness.is_some_and(|plan| plan.errored)
+        self.run.apply.is_none() && !self.likeness.is_some_and(|plan| plan.errored)
     }
 
     /// Takes the JSON in place of the text, keeping what only the text tells.
     fn prefer(&mut self, json: Self) {
-        if let (Some(Ok(printed)), Some(Ok(text))) = (&self.episode.plan, json.episode.plan)
+        if let (Some(Ok(printed)), Some(Ok(text))) = (&self.run.plan, json.run.plan)
             && let (Ok(printed), Ok(mut plan)) = (Document::parse(printed), Document::parse(&text))
         {
             let told = Extension { printed: false, ..printed.extension() };
@@ -80,52 +77,50 @@ impl Kept {
             } else {
                 text.clone()
             };
-            (self.episode.plan, self.source, self.likeness) = (Some(Ok(plan)), Source::Json, json.likeness);
+            (self.run.plan, self.source, self.likeness) = (Some(Ok(plan)), Source::Json, json.likeness);
         }
     }
 }
 
-pub fn merged(mut found: Vec<Found>) -> Vec<Episode> {
+pub fn merged(mut found: Vec<Found>) -> Vec<ParsedRun> {
     drop_fragments(&mut found);
     let mut kept: Vec<Kept> = Vec::new();
     let mut latest: HashMap<Option<String>, usize> = HashMap::new();
     // Terragrunt puts no prefix before JSON, so its unit is the only one that printed the same actions.
     let mut printed_by: HashMap<Digest, Option<usize>> = HashMap::new();
     let is_alone = found.len() == 1;
-    for Found { episode, source, .. } in found {
-        let next = Kept { likeness: if is_alone { None } else { Likeness::of(&episode) }, episode, source };
-        let is_stray_json = source == Source::Json && next.episode.unit.is_none();
+    for Found { run, source, .. } in found {
+        let next = Kept { likeness: if is_alone { None } else { Likeness::of(&run) }, run, source };
+        let is_stray_json = source == Source::Json && next.run.unit.is_none();
         let printer = next.likeness.filter(|_| is_stray_json).and_then(|plan| *printed_by.get(&plan.actions)?);
-        match printer.or(latest.get(&next.episode.unit).copied()).map(|place| &mut kept[place]) {
-            Some(last) if source == Source::Apply && last.takes_an_apply() => last.episode.apply = next.episode.apply,
+        match printer.or(latest.get(&next.run.unit).copied()).map(|place| &mut kept[place]) {
+            Some(last) if source == Source::Apply && last.takes_an_apply() => last.run.apply = next.run.apply,
             Some(last) if last.is_repeated_by(&next) => {
                 if source == Source::Json && last.source != Source::Json {
                     last.prefer(next);
                 }
             }
             _ => {
-                if let Some(plan) = next.likeness.filter(|_| next.episode.unit.is_some()) {
+                if let Some(plan) = next.likeness.filter(|_| next.run.unit.is_some()) {
                     printed_by.entry(plan.actions).and_modify(|only| *only = None).or_insert(Some(kept.len()));
                 }
-                latest.insert(next.episode.unit.clone(), kept.len());
+                latest.insert(next.run.unit.clone(), kept.len());
                 kept.push(next);
             }
         }
     }
-    kept.into_iter().map(|kept| kept.episode).collect()
+    kept.into_iter().map(|kept| kept.run).collect()
 }
 
 /// A stray error or summary counts as a plan only where there is nothing better. Terragrunt repeats
 /// its units' errors without a prefix, and any program may print `Error:`.
 fn drop_fragments(found: &mut Vec<Found>) {
     let whole = found.iter().filter(|found| found.source != Source::Fragment);
-    let mut told: HashSet<_> = whole.map(|found| found.episode.unit.clone()).collect();
-    if found.iter().any(|found| found.episode.unit.is_some()) {
+    let mut told: HashSet<_> = whole.map(|found| found.run.unit.clone()).collect();
+    if found.iter().any(|found| found.run.unit.is_some()) {
         told.insert(None);
     }
-    found.retain(|Found { source, episode, .. }| {
-        *source != Source::Fragment
-            || told.insert(episode.unit.clone())
-            || matches!(episode.plan, Some(Err(ReadError::Stream)))
+    found.retain(|Found { source, run, .. }| {
+        *source != Source::Fragment || told.insert(run.unit.clone()) || matches!(run.plan, Some(Err(ReadError::Stream)))
     });
 }

@@ -1,24 +1,21 @@
 //! Finds where each plan and each apply begins and ends in the lines of one unit.
 
-use std::ops::{Range};
+use std::ops::Range;
 
 use chrono::{DateTime, Utc};
 
-use crate::analysis::input::printed::{Draft, Landmark};
-use crate::analysis::input::{console};
+use super::units::Unit;
+use super::{Applied, ParsedRun, embedded};
 use crate::analysis::input::apply::{ApplyLog, Step};
+use crate::analysis::input::console;
+use crate::analysis::input::printed::{Draft, Landmark};
 use crate::analysis::plan::{Diagnostic, ReadError};
-use super::units::{Unit};
-use super::{Applied, Episode, embedded};
 
-
-
-
-/// An episode that has a plan or an apply, but not both yet.
+/// An run that has a plan or an apply, but not both yet.
 pub struct Found {
     pub position: usize,
     pub source: Source,
-    pub episode: Episode,
+    pub run: ParsedRun,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -64,7 +61,7 @@ pub fn split(unit: &Unit<'_>) -> Vec<Found> {
         at += splitter.read(at);
     }
     splitter.close(unit.lines.len());
-    let has_plan = splitter.found.iter().any(|found| found.episode.plan.is_some());
+    let has_plan = splitter.found.iter().any(|found| found.run.plan.is_some());
     let is_planning = |line: &str| console::event(line).is_some_and(|event| event["changes"]["operation"] == "plan");
     if !has_plan {
         let any_event = || unit.lines.iter().position(|line| console::event(line).is_some());
@@ -169,7 +166,7 @@ impl Splitter<'_> {
         let source = match (draft.has_begun() || (draft.has_refreshed() && errors.is_some()), draft.has_refreshed()) {
             (true, true) => Source::Planned,
             (true, false) => Source::Shown,
-            _ if errors.is_some() || draft.has_traces() => Source::Fragment,
+            _ if errors.is_some() || draft.has_secret_digests() => Source::Fragment,
             _ => return,
         };
         self.push_plan(start.or(errors).unwrap_or(end - 1), source, draft.finish(diagnostics));
@@ -185,7 +182,7 @@ impl Splitter<'_> {
     }
 
     fn push(&mut self, line: usize, source: Source, plan: Option<Result<String, ReadError>>, apply: Option<Applied>) {
-        let episode = Episode { unit: self.unit.name.as_deref().map(str::to_owned), at: self.time(line), plan, apply };
-        self.found.push(Found { position: self.unit.origins[line].0, source, episode });
+        let run = ParsedRun { unit: self.unit.name.as_deref().map(str::to_owned), at: self.time(line), plan, apply };
+        self.found.push(Found { position: self.unit.origins[line].0, source, run });
     }
 }

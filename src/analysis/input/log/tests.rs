@@ -1,10 +1,8 @@
-use serde_json::{json};
+use serde_json::json;
 
-use crate::analysis::input::printed::{to_json};
-use crate::analysis::vocabulary::{ApplyStatus};
-use super::{Episode, episodes};
-
-
+use super::{ParsedRun, parse_runs};
+use crate::analysis::input::printed::to_json;
+use crate::analysis::vocabulary::ApplyStatus;
 
 const REFRESH: &str = "a_b.c: Refreshing state... [id=1]\n";
 const PLAN: &str = r#"
@@ -28,22 +26,22 @@ fn prefixed(prefix: &str, text: &str) -> String {
     text.lines().map(|line| format!("{prefix}{line}\n")).collect()
 }
 
-fn plan(episode: &Episode) -> &str {
-    episode.plan.as_ref().unwrap().as_ref().unwrap()
+fn plan(run: &ParsedRun) -> &str {
+    run.plan.as_ref().unwrap().as_ref().unwrap()
 }
 
-/// Each episode as its unit, whether it has a plan, and how its apply ended.
+/// Each run as its unit, whether it has a plan, and how its apply ended.
 fn outline(log: &str) -> Vec<String> {
-    let word = |episode: &Episode| {
-        let apply = episode.apply.as_ref().map(|apply| match apply.log.status() {
+    let word = |run: &ParsedRun| {
+        let apply = run.apply.as_ref().map(|apply| match apply.log.status() {
             _ if apply.log.cancelled => "cancelled",
             Some(ApplyStatus::Ok) => "ok",
             _ => "failed",
         });
-        let words = [episode.unit.as_deref(), episode.plan.as_ref().map(|_| "plan"), apply];
+        let words = [run.unit.as_deref(), run.plan.as_ref().map(|_| "plan"), apply];
         words.into_iter().flatten().collect::<Vec<_>>().join(" ")
     };
-    episodes(log).iter().map(word).collect()
+    parse_runs(log).iter().map(word).collect()
 }
 
 #[test]
@@ -77,17 +75,17 @@ fn padding_and_no_break_spaces_of_a_paste_change_nothing() {
         assert_eq!(to_json(&pasted).unwrap(), to_json(PLAN).unwrap());
     }
     assert!(to_json(&PLAN.replace("+ new", "+ n\u{a0}w")).unwrap().contains('\u{a0}'));
-    assert_eq!(crate::analysis::input::apply::ApplyLog::read("Error:\u{a0}no\u{a0}room\n").diagnostics[0].summary, "no room");
+    assert_eq!(
+        crate::analysis::input::apply::ApplyLog::read("Error:\u{a0}no\u{a0}room\n").diagnostics[0].summary,
+        "no room"
+    );
 }
 
 #[test]
 fn plans_and_applies_are_dated_from_their_lines() {
     let log = prefixed("[2024-01-02T03:04:05+01:00] ", PLAN) + &prefixed("2024-01-02T05:00:00.5Z ", APPLY);
-    let episode = episodes(&log).remove(0);
-    assert_eq!(
-        json!([episode.at, episode.apply.unwrap().at]),
-        json!(["2024-01-02T02:04:05Z", "2024-01-02T05:00:00.500Z"])
-    );
+    let run = parse_runs(&log).remove(0);
+    assert_eq!(json!([run.at, run.apply.unwrap().at]), json!(["2024-01-02T02:04:05Z", "2024-01-02T05:00:00.500Z"]));
 }
 
 #[test]
@@ -106,7 +104,7 @@ fn interleaved_units_are_parted() {
         let both: String = PLAN.lines().flat_map(|line| [format("eu/db", line), format("eu/app", line)]).collect();
         let log = both + &APPLY.lines().map(|line| format("eu/db", line)).collect::<String>() + "Error: run failed\n";
         assert_eq!(outline(&log), ["eu/db plan ok", "eu/app plan"]);
-        assert_eq!(plan(&episodes(&log)[1]), to_json(PLAN).unwrap());
+        assert_eq!(plan(&parse_runs(&log)[1]), to_json(PLAN).unwrap());
     }
 }
 
@@ -142,7 +140,7 @@ fn a_plan_that_is_shown_again_is_one() {
 fn json_takes_the_place_of_its_printed_plan() {
     let pretty = serde_json::to_string_pretty(&serde_json::from_str::<serde_json::Value>(JSON).unwrap()).unwrap();
     for log in [[REFRESH, PLAN, JSON].concat(), [JSON, PLAN].concat(), [PLAN, &pretty].concat()] {
-        let found = episodes(&prefixed("2024-01-02T03:04:05Z ", &log));
+        let found = parse_runs(&prefixed("2024-01-02T03:04:05Z ", &log));
         assert_eq!(found.iter().map(plan).collect::<Vec<_>>(), [JSON]);
     }
     assert_eq!(outline(&(prefixed("03:04:05.123 STDOUT [db] tofu: ", PLAN) + JSON)), ["db plan"]);

@@ -1,15 +1,12 @@
 //! Parts the lines of Terragrunt's units, which interleave, and of Atlantis's projects.
 
-use std::borrow::{Cow};
-use std::collections::{HashMap};
+use std::borrow::Cow;
+use std::collections::HashMap;
 
 use chrono::{DateTime, Utc};
 
-use crate::analysis::input::{console};
-use crate::analysis::text::{regex};
-
-
-
+use crate::analysis::input::console;
+use crate::analysis::text::regex;
 
 #[derive(Default)]
 pub struct Unit<'a> {

@@ -1,18 +1,15 @@
 //! The lines inside a block. Brackets give the structure, because pastes do not keep indentation.
 
-use std::borrow::{Cow};
-use std::collections::{BTreeSet};
+use std::borrow::Cow;
+use std::collections::BTreeSet;
 
-use serde_json::{Value};
+use serde_json::Value;
 
-use crate::analysis::plan::scan::{MAX_DEPTH};
-use crate::analysis::plan::value::{MAX_NESTED_DOCUMENTS};
-use crate::analysis::text::{regex};
 use super::shown::{Field, Fields, Item, Shown, Sign};
 use super::{Landmark, heredoc, literal};
-
-
-
+use crate::analysis::plan::scan::MAX_DEPTH;
+use crate::analysis::plan::value::MAX_NESTED_DOCUMENTS;
+use crate::analysis::text::regex;
 
 /// What GitHub Actions prints for a secret, and for each brace once a secret is a JSON document.
 const MASK: &str = "***";

@@ -1,20 +1,17 @@
 //! Collects the parts of one printed plan, checks them against its summary, and writes the JSON.
 
-use std::borrow::{Cow};
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Map, Value, json};
 
-use crate::analysis::plan::error::{Totals};
-use crate::analysis::plan::{Address, Diagnostic, EXTENSION, Extension, ReadError};
-use crate::analysis::vocabulary::{Mode};
-use super::body::{Body, Reader, self};
+use super::body::{self, Body, Reader};
 use super::header::{Header, Section};
 use super::shown::{Item, Shown, Side, Sign};
 use super::{Landmark, PARTIAL};
-
-
-
+use crate::analysis::plan::Totals;
+use crate::analysis::plan::{Address, Diagnostic, EXTENSION, Extension, ReadError};
+use crate::analysis::vocabulary::Mode;
 
 #[derive(Default)]
 pub struct Draft<'a> {
@@ -57,7 +54,7 @@ impl<'a> Draft<'a> {
     }
 
     /// There was a plan here, whether or not it can be read.
-    pub fn has_traces(&self) -> bool {
+    pub fn has_secret_digests(&self) -> bool {
         self.stated.is_some() || self.has_actions || self.has_unnamed_blocks
     }
 
@@ -217,7 +214,7 @@ impl<'a> Draft<'a> {
     }
 
     fn verify(&mut self) -> Result<(), ReadError> {
-        let is_old = self.has_old_blocks && self.changes.is_empty() && self.has_traces();
+        let is_old = self.has_old_blocks && self.changes.is_empty() && self.has_secret_digests();
         let is_whole = self.has_ended || (self.has_failed && !self.has_actions);
         match self.stated {
             _ if is_old && self.stated != Some(self.read) => Err(ReadError::OldLayout),

@@ -2,10 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::analysis::input::apply::{ADDRESS};
-use crate::analysis::text::{regex};
-
-
+use crate::analysis::input::apply::ADDRESS;
+use crate::analysis::text::regex;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Section {

@@ -1,7 +1,6 @@
 //! Strings of several lines. Their content can imitate any other line, so only columns are trusted.
 
-use std::borrow::{Cow};
-
+use std::borrow::Cow;
 
 pub struct Heredoc<'a> {
     pub before: String,

@@ -1,11 +1,10 @@
 //! The lines that give a printed plan its outline.
 
-use crate::analysis::input::apply::{ADDRESS};
-use crate::analysis::plan::error::{Totals};
-use crate::analysis::text::{regex};
-use super::header::{Header};
-use super::{body};
-
+use super::body;
+use super::header::Header;
+use crate::analysis::input::apply::ADDRESS;
+use crate::analysis::plan::Totals;
+use crate::analysis::text::regex;
 
 pub enum Landmark<'a> {
     /// `ADDRESS: Refreshing state... [id=X]`

@@ -1,10 +1,8 @@
 //! Strings and numbers as Go prints them.
 
-use serde_json::{Value};
+use serde_json::Value;
 
-use crate::analysis::text::{regex};
-
-
+use crate::analysis::text::regex;
 
 /// The quoted string that `text` begins with, and what follows it.
 pub fn quoted(text: &str) -> Option<(String, &str)> {

@@ -10,12 +10,10 @@ mod shown;
 #[cfg(test)]
 mod tests;
 
+use super::log;
+use crate::analysis::plan::ReadError;
 pub(super) use draft::Draft;
 pub(super) use landmark::Landmark;
-use crate::analysis::plan::{ReadError};
-use super::{log};
-
-
 
 /// Stands for a value that the text does not show.
 pub const HIDDEN: &str = "(sensitive value)";
@@ -26,13 +24,13 @@ pub const PARTIAL: &str = "driftline_partial";
 
 /// The one plan that a text holds, as compact JSON.
 pub fn to_json(text: &str) -> Result<String, ReadError> {
-    let mut episodes = log::episodes(text);
+    let mut parse_runs = log::parse_runs(text);
     // An apply without a saved plan makes the plan again.
-    episodes.dedup_by(|next, last| {
+    parse_runs.dedup_by(|next, last| {
         let is_same = matches!((&last.plan, &next.plan), (Some(Ok(last)), Some(Ok(next))) if last == next);
         is_same && last.unit == next.unit && last.apply.is_none()
     });
-    let mut plans: Vec<_> = episodes.into_iter().filter_map(|episode| episode.plan).collect();
+    let mut plans: Vec<_> = parse_runs.into_iter().filter_map(|run| run.plan).collect();
     match plans.len() {
         0 | 1 => plans.pop().unwrap_or(Err(ReadError::NotAPlan)),
         several => Err(ReadError::Several(several)),

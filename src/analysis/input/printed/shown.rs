@@ -4,11 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Map, Value, json};
 
-use crate::analysis::plan::value::{marks_anything};
 use super::{HIDDEN, HIDDEN_CHANGED};
-
-
-
+use crate::analysis::plan::value::marks_anything;
 
 /// A longer path in `replace_paths` is cut short, or a long key would be copied for all below it.
 const MAX_PATH_BYTES: usize = 200;

@@ -1,10 +1,8 @@
 use serde_json::{Value, json};
 
-use crate::analysis::plan::{ReadError};
-use crate::analysis::{input};
 use super::{HIDDEN, HIDDEN_CHANGED, PARTIAL, to_json};
-
-
+use crate::analysis::input;
+use crate::analysis::plan::ReadError;
 
 fn read(text: &str) -> Value {
     serde_json::from_str(&to_json(text).unwrap()).unwrap()

@@ -1,13 +1,12 @@
 //! Make the configuration say what the remote side returns.
 
-use crate::analysis::classify::{Finding};
-use crate::analysis::plan::value::{is_blank};
+use super::{reach, subject};
+use crate::analysis::classify::Finding;
+use crate::analysis::compare;
+use crate::analysis::plan::value::is_blank;
 use crate::analysis::remedy::{Change, Manner, Patch, Remedy, snippet};
 use crate::analysis::text::{code, listed};
 use crate::analysis::vocabulary::{Cause, FixKind};
-use crate::analysis::{compare};
-use super::{reach, subject};
-
 
 pub fn wrap(finding: &Finding) -> Option<Remedy> {
     // An order that changes from read to read is sometimes the sorted one.

@@ -1,12 +1,11 @@
 //! What a caller can do about a resource in a module from elsewhere.
 
-use crate::analysis::classify::{Finding};
-use crate::analysis::remedy::literal::{Line, is_writable, quoted, self};
+use super::subject;
+use crate::analysis::classify::Finding;
+use crate::analysis::remedy::literal::{self, Line, is_writable, quoted};
 use crate::analysis::remedy::{Remedy, snippet};
-use crate::analysis::text::{code};
-use crate::analysis::vocabulary::{FixKind};
-use super::{subject};
-
+use crate::analysis::text::code;
+use crate::analysis::vocabulary::FixKind;
 
 pub fn adapt(finding: &Finding, source: &str, remedies: &mut Vec<Remedy>) {
     let input = through_input(finding, source, remedies);

@@ -1,11 +1,10 @@
 //! What to do where no edit ends the fault.
 
+use super::{ignore, subject};
 use crate::analysis::classify::{Finding, Read};
 use crate::analysis::remedy::{Change, Remedy, snippet};
 use crate::analysis::text::{code, listed};
 use crate::analysis::vocabulary::{Action, FixKind, Pattern};
-use super::{ignore, subject};
-
 
 pub fn against_failed_reads(finding: &Finding) -> Vec<Remedy> {
     if finding.read == Some(Read::TriedToDelete) {

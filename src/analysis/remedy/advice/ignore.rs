@@ -1,14 +1,13 @@
 //! `ignore_changes`, on the narrowest path that Terraform takes.
 
+use super::reach;
 use crate::analysis::classify::{Finding, Part};
 use crate::analysis::plan::{Address, Path, Step};
-use crate::analysis::remedy::literal::{is_identifier, self};
+use crate::analysis::remedy::literal::{self, is_identifier};
 use crate::analysis::remedy::{Change, Remedy, snippet};
 use crate::analysis::text::{code, listed};
 use crate::analysis::vocabulary::{Cause, FixKind};
 use crate::analysis::{compare, redact};
-use super::{reach};
-
 
 const MAX_NAMED: usize = 4;
 

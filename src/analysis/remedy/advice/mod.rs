@@ -9,11 +9,10 @@ mod upgrade;
 mod volatile;
 
 pub(super) use self::ignore::on as ignoring;
-use crate::analysis::classify::{Finding};
-use crate::analysis::text::{code};
-use crate::analysis::vocabulary::{Cause, Pattern};
 use super::{Remedy, Versions, versions};
-
+use crate::analysis::classify::Finding;
+use crate::analysis::text::code;
+use crate::analysis::vocabulary::{Cause, Pattern};
 
 /// The best first, and never none.
 pub fn remedies(finding: &Finding, versions: &Versions) -> Vec<Remedy> {

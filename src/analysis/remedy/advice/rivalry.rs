@@ -1,18 +1,15 @@
 //! Two resources manage one thing: let one own it, or make them agree.
 
-use serde_json::{Value};
+use serde_json::Value;
 
+use super::{ignore, subject};
 use crate::analysis::classify::{Finding, Part, Rival};
 use crate::analysis::plan::value::{is_blank, scalar_text};
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::remedy::literal::{Line, is_identifier, object};
 use crate::analysis::remedy::{Change, Manner, Patch, Remedy, snippet};
-use crate::analysis::text::{code};
-use crate::analysis::vocabulary::{FixKind};
-use super::{ignore, subject};
-
-
-
+use crate::analysis::text::code;
+use crate::analysis::vocabulary::FixKind;
 
 const FORGETTING: &str = "Deleting its block alone would destroy the thing; a `removed` block only forgets it. That needs Terraform or OpenTofu 1.7; OpenTofu before 1.10 takes it without `lifecycle`.";
 

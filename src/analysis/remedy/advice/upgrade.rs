@@ -1,12 +1,11 @@
 //! Move to a version of the provider that does not have the problem.
 
-use crate::analysis::classify::{Finding};
+use crate::analysis::classify::Finding;
+use crate::analysis::remedy::Remedy;
 use crate::analysis::remedy::literal::{Line, is_identifier, object, quoted};
-use crate::analysis::remedy::versions::{Escape};
-use crate::analysis::remedy::{Remedy};
-use crate::analysis::text::{code};
-use crate::analysis::vocabulary::{FixKind};
-
+use crate::analysis::remedy::versions::Escape;
+use crate::analysis::text::code;
+use crate::analysis::vocabulary::FixKind;
 
 pub fn remedy(finding: &Finding, escape: &Escape) -> Remedy {
     let (verb, operator, cost) = match escape.is_newer {

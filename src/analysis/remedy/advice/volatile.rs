@@ -1,12 +1,11 @@
 //! Replace a value that is new in every plan.
 
+use super::subject;
 use crate::analysis::classify::{Finding, Part};
+use crate::analysis::compare;
 use crate::analysis::remedy::{Change, Manner, Patch, Remedy, snippet};
 use crate::analysis::text::{code, regex};
-use crate::analysis::vocabulary::{FixKind};
-use crate::analysis::{compare};
-use super::{subject};
-
+use crate::analysis::vocabulary::FixKind;
 
 pub fn stabilize(finding: &Finding) -> Remedy {
     let name = subject(finding);

@@ -1,19 +1,16 @@
 //! Edits made around an expression that cannot be entered, such as a variable or a file's contents.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
-use hcl_edit::expr::{Expression};
+use hcl_edit::expr::Expression;
 
-use crate::analysis::remedy::literal::{Line, is_writable, quoted, self};
-use crate::analysis::remedy::patch::{Shape};
-use crate::analysis::remedy::{Manner, Patch};
-use super::expression::{Rewriter};
-use super::scope::{Place};
-use super::syntax::{span};
+use super::expression::Rewriter;
+use super::scope::Place;
+use super::syntax::span;
 use super::{Refusal, Splices};
-
-
-
+use crate::analysis::remedy::literal::{self, Line, is_writable, quoted};
+use crate::analysis::remedy::patch::Shape;
+use crate::analysis::remedy::{Manner, Patch};
 
 /// A longer expression is not worth writing twice.
 const MAX_REPEATED: usize = 60;

@@ -1,23 +1,20 @@
 //! A patch, applied to the arguments and nested blocks of a block.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
-use hcl_edit::structure::{Block};
-use serde_json::{Value};
+use hcl_edit::structure::Block;
+use serde_json::Value;
 
-use crate::analysis::plan::value::{is_blank};
-use crate::analysis::remedy::literal::{is_writable};
-use crate::analysis::remedy::patch::{Item, Shape};
-use crate::analysis::remedy::schema::{Type};
-use crate::analysis::remedy::{Manner, Patch, snippet};
-use super::expression::{Rewriter};
-use super::items::{Arrangement};
+use super::expression::Rewriter;
+use super::items::Arrangement;
 use super::scope::{Place, Scope};
 use super::syntax::{outline_of_body, span};
 use super::{Refusal, Splices};
-
-
-
+use crate::analysis::plan::value::is_blank;
+use crate::analysis::remedy::literal::is_writable;
+use crate::analysis::remedy::patch::{Item, Shape};
+use crate::analysis::remedy::schema::Type;
+use crate::analysis::remedy::{Manner, Patch, snippet};
 
 pub fn rewrite_resource(scope: &Scope<'_>, patch: &Patch, manner: Manner, of: &Type) -> Splices {
     let Shape::Fields(fields) = &patch.shape else { return Err(Refusal::Opaque) };

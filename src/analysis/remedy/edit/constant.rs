@@ -1,20 +1,18 @@
 //! Puts the remote value in the place of one that is written out, and so has nothing to lose.
 
-use hcl_edit::expr::{Expression};
-use serde_json::{Value};
+use hcl_edit::expr::Expression;
+use serde_json::Value;
 
-use crate::analysis::plan::value::{scalar_text};
-use crate::analysis::remedy::literal::{is_writable, self};
-use crate::analysis::remedy::patch::{Shape};
-use crate::analysis::remedy::wrapper::{jsonencode};
-use crate::analysis::remedy::{Patch};
-use crate::analysis::text::{regex};
-use crate::analysis::{compare};
-use super::scope::{Place};
+use super::scope::Place;
 use super::syntax::{self, span};
 use super::{Refusal, Splices};
-
-
+use crate::analysis::compare;
+use crate::analysis::plan::value::scalar_text;
+use crate::analysis::remedy::Patch;
+use crate::analysis::remedy::literal::{self, is_writable};
+use crate::analysis::remedy::patch::Shape;
+use crate::analysis::remedy::wrapper::jsonencode;
+use crate::analysis::text::regex;
 
 pub fn overwrite(place: Place<'_>, written: &Expression, patch: &Patch) -> Splices {
     let is_heredoc = matches!(written, Expression::HeredocTemplate(_));

@@ -1,22 +1,17 @@
 //! A patch, applied to an expression. It changes the smallest piece that it can reach.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
 use hcl_edit::expr::{Array, Expression, Object};
 
-use crate::analysis::remedy::literal::{Line, is_writable, self};
-use crate::analysis::remedy::patch::{Item, Shape};
-use crate::analysis::remedy::schema::{Type};
-use crate::analysis::remedy::{Manner, Patch};
-use super::items::{Arrangement};
+use super::items::Arrangement;
 use super::scope::{Place, Scope};
 use super::syntax::{self, span};
 use super::{Refusal, Splices, constant};
-
-
-
-
-
+use crate::analysis::remedy::literal::{self, Line, is_writable};
+use crate::analysis::remedy::patch::{Item, Shape};
+use crate::analysis::remedy::schema::Type;
+use crate::analysis::remedy::{Manner, Patch};
 
 pub struct Rewriter<'r, 's> {
     pub scope: &'r Scope<'s>,

@@ -1,21 +1,18 @@
 //! Which of the items that are written in a file a patch changes, moves or drops.
 
-use std::collections::{BTreeMap};
-use std::ops::{Range};
+use std::collections::BTreeMap;
+use std::ops::Range;
 
-use serde_json::{Value};
+use serde_json::Value;
 
-use crate::analysis::plan::value::{scalar_text};
-use crate::analysis::remedy::patch::{Item};
-use crate::analysis::remedy::schema::{Type};
+use super::Refusal;
+use super::layout::Splice;
+use super::sources::File;
+use crate::analysis::compare;
+use crate::analysis::plan::value::scalar_text;
+use crate::analysis::remedy::patch::Item;
+use crate::analysis::remedy::schema::Type;
 use crate::analysis::remedy::{Manner, Patch};
-use crate::analysis::{compare};
-use super::layout::{Splice};
-use super::sources::{File};
-use super::{Refusal};
-
-
-
 
 /// An item's place in the file, and what is written out of its value.
 pub type Written = (Range<usize>, Value);

@@ -1,18 +1,15 @@
 //! Splices that keep to a file's own indentation and line ends.
 
-use std::ops::{Range};
-use std::path::{PathBuf};
+use std::ops::Range;
+use std::path::PathBuf;
 
-use hcl_edit::expr::{Expression};
-use hcl_edit::structure::{Block};
+use hcl_edit::expr::Expression;
+use hcl_edit::structure::Block;
 
-use crate::analysis::remedy::literal::{INDENT, Line, self};
-use crate::analysis::text::{regex};
-use super::sources::{File};
-use super::syntax::{span};
-
-
-
+use super::sources::File;
+use super::syntax::span;
+use crate::analysis::remedy::literal::{self, INDENT, Line};
+use crate::analysis::text::regex;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Splice {

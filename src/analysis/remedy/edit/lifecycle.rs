@@ -1,19 +1,17 @@
 //! Additions to a resource's `lifecycle` block.
 
-use hcl_edit::expr::{Expression};
+use hcl_edit::expr::Expression;
 use hcl_edit::structure::{Attribute, Block};
 
-use crate::analysis::plan::{Path};
-use crate::analysis::remedy::literal::{Line, self};
-use crate::analysis::remedy::schema::{Type};
-use crate::analysis::remedy::{snippet};
-use super::layout::{Splice};
-use super::scope::{Scope};
-use super::sources::{File};
-use super::syntax::{span};
+use super::layout::Splice;
+use super::scope::Scope;
+use super::sources::File;
+use super::syntax::span;
 use super::{Refusal, Splices};
-
-
+use crate::analysis::plan::Path;
+use crate::analysis::remedy::literal::{self, Line};
+use crate::analysis::remedy::schema::Type;
+use crate::analysis::remedy::snippet;
 
 pub fn ignore(scope: &Scope<'_>, paths: &[Path], of: &Type) -> Splices {
     if let Some(path) = paths.iter().find(|path| of.field(path.top()).is_some_and(|field| field.is_computed)) {

@@ -15,15 +15,13 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 
-use std::path::{PathBuf};
+use std::path::PathBuf;
 
+use self::layout::Splice;
+use self::scope::Scope;
 pub use self::sources::Sources;
-use crate::analysis::text::{code};
-use self::layout::{Splice};
-use self::scope::{Scope};
 use super::{Change, Edit, Schema};
-
-
+use crate::analysis::text::code;
 
 /// Why an edit cannot be made.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -2,16 +2,14 @@
 
 use hcl_edit::expr::{Expression, FuncCall};
 use hcl_edit::visit::{Visit, visit_expr, visit_func_call};
-use serde_json::{Value};
+use serde_json::Value;
 
-use crate::analysis::plan::value::{json_document};
-use crate::analysis::remedy::literal::{is_writable, self};
-use super::expression::{Rewriter};
+use super::expression::Rewriter;
 use super::scope::{Place, Scope};
 use super::syntax::{self, span};
 use super::{Refusal, Splices};
-
-
+use crate::analysis::plan::value::json_document;
+use crate::analysis::remedy::literal::{self, is_writable};
 
 impl<'s> Rewriter<'_, 's> {
     /// One unknown key can make a whole map or document unknown, so the code has to show which it is.

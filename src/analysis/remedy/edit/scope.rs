@@ -1,18 +1,15 @@
 //! The block that declares an instance, and where the values that it refers to are written.
 
-use std::path::{PathBuf};
+use std::path::PathBuf;
 
 use hcl_edit::expr::{Expression, TraversalOperator};
-use hcl_edit::structure::{Block};
+use hcl_edit::structure::Block;
 
-use crate::analysis::plan::{Address, Step};
-use crate::analysis::text::{regex};
-use super::layout::{Splice};
+use super::layout::Splice;
 use super::sources::{File, Sources};
 use super::{Refusal, Splices, syntax};
-
-
-
+use crate::analysis::plan::{Address, Step};
+use crate::analysis::text::regex;
 
 /// References may go round in a circle.
 const MAX_HOPS: usize = 32;

@@ -2,17 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Arc};
+use std::sync::Arc;
 
 use hcl_edit::structure::{Block, Body};
 
-use crate::analysis::plan::{Address};
-use crate::analysis::text::{regex};
-use super::layout::{Splice};
-use super::{Refusal};
-
-
-
+use super::Refusal;
+use super::layout::Splice;
+use crate::analysis::plan::Address;
+use crate::analysis::text::regex;
 
 #[derive(Clone, Debug, Default)]
 pub struct Sources {

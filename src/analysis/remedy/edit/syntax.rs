@@ -1,17 +1,14 @@
 //! Questions about one expression.
 
-use std::ops::{Range};
+use std::ops::Range;
 
+use hcl_edit::Span;
 use hcl_edit::expr::{Expression, Object, ObjectKey};
-use hcl_edit::structure::{Body};
-use hcl_edit::template::{Element};
-use hcl_edit::{Span};
-use serde_json::{Value};
+use hcl_edit::structure::Body;
+use hcl_edit::template::Element;
+use serde_json::Value;
 
-use crate::analysis::remedy::wrapper::{jsonencode};
-
-
-
+use crate::analysis::remedy::wrapper::jsonencode;
 
 pub fn span(node: &impl Span) -> Range<usize> {
     node.span().expect("whatever was parsed has a span")

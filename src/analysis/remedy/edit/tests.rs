@@ -1,11 +1,9 @@
 use serde_json::{Value, json};
 
-use crate::analysis::plan::{Address, Path};
-use crate::analysis::remedy::tests::{parts};
-use crate::analysis::remedy::{Change, Edit, Manner, Patch, Schema};
 use super::{Refusal, Sources};
-
-
+use crate::analysis::plan::{Address, Path};
+use crate::analysis::remedy::tests::parts;
+use crate::analysis::remedy::{Change, Edit, Manner, Patch, Schema};
 
 const THING: &str = "thing.a";
 

@@ -1,29 +1,26 @@
 //! Stand-ins for values: the words change; punctuation, case, order and equality stay.
 
-use std::collections::{HashMap};
+use std::collections::HashMap;
 
-use base64::engine::general_purpose::{STANDARD as BASE64};
-use base64::{Engine};
-use serde_json::{Value};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use serde_json::Value;
 
-use crate::analysis::plan::value::{json_document};
+use crate::analysis::plan::value::json_document;
 use crate::analysis::plan::{Path, Step};
 use crate::analysis::text::{capitalised, regex, shortened};
 use crate::analysis::{compare, redact};
-
-
-
 
 const MAX_CHARACTERS: usize = 600;
 /// Larger numbers may be accounts or ids.
 const MAX_PLAIN_DIGITS: usize = 4;
 
 #[derive(Default)]
-pub struct Disguise {
+pub struct Anonymizer {
     words: HashMap<String, usize>,
 }
 
-impl Disguise {
+impl Anonymizer {
     /// Attribute names are the provider's. The keys of a map are the user's.
     pub fn path(&mut self, path: &Path) -> Path {
         let step = |(at, step): (usize, &Step)| match step {

@@ -2,15 +2,13 @@
 
 mod anonymizer;
 
-use std::fmt::{Write};
+use std::fmt::Write;
 
+use self::anonymizer::Anonymizer;
 use crate::analysis::classify::{Finding, Read};
-use crate::analysis::plan::{Address};
+use crate::analysis::plan::Address;
 use crate::analysis::text::{code, counted, listed, times};
-use crate::analysis::vocabulary::{Pattern};
-use self::anonymizer::{Disguise};
-
-
+use crate::analysis::vocabulary::Pattern;
 
 const MAX_PARTS: usize = 3;
 
@@ -61,25 +59,25 @@ fn one_line(text: &str) -> String {
 
 /// The finding with nothing in it that says whose it is.
 fn disguised(finding: &Finding) -> Finding {
-    let mut disguise = Disguise::default();
+    let mut anonymizer = Anonymizer::default();
     let example = |address: &Address, name: &str| Address::new(&format!("{}.{name}", address.resource_type()));
     let mut public = finding.clone();
     public.address = example(&finding.address, "example");
     // A private registry's host names its owner.
     let source: Vec<_> = finding.provider.split('/').collect();
     public.provider = source[source.len().saturating_sub(2)..].join("/");
-    public.path = disguise.path(&finding.path);
+    public.path = anonymizer.path(&finding.path);
     for part in &mut public.parts {
-        part.path = disguise.path(&part.path);
-        (part.remote, part.wanted) = disguise.pair(&part.remote, &part.wanted);
+        part.path = anonymizer.path(&part.path);
+        (part.remote, part.wanted) = anonymizer.pair(&part.remote, &part.wanted);
         part.source = part.source.as_ref().map(|_| "a data source".into());
     }
     if let Some(rival) = &mut public.rival {
-        (rival.address, rival.path) = (example(&rival.address, "other"), disguise.path(&rival.path));
+        (rival.address, rival.path) = (example(&rival.address, "other"), anonymizer.path(&rival.path));
     }
     for (address, path) in &mut public.triggers {
         *address = example(address, if *address == finding.address { "example" } else { "other" });
-        *path = disguise.path(path);
+        *path = anonymizer.path(path);
     }
     if let Some(Read::BlankSource(source)) = &mut public.read {
         *source = "a data source".into();

@@ -1,13 +1,12 @@
 //! The workarounds that can be carried out for a case, best first.
 
-use crate::analysis::classify::{Finding};
-use crate::analysis::plan::{Path};
+use super::case::Case;
+use super::flap::Flap;
+use crate::analysis::classify::Finding;
+use crate::analysis::plan::Path;
 use crate::analysis::remedy::advice::{ignoring, remedies};
 use crate::analysis::remedy::{Change, Edit, Manner, Remedy, Versions, Workaround};
-use crate::analysis::text::{code};
-use super::case::{Case};
-use super::flap::{Flap};
-
+use crate::analysis::text::code;
 
 /// One workaround, with its edits for every instance of a case.
 #[derive(Clone, Debug)]

@@ -1,13 +1,11 @@
 //! The findings that one edit has to mend together: one attribute, in the instances of one block.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
-use crate::analysis::classify::{Finding};
-use crate::analysis::vocabulary::{Confidence};
 use super::flap::{Flap, Sight};
-use super::snapshot::{Snapshot};
-
-
+use super::snapshot::Snapshot;
+use crate::analysis::classify::Finding;
+use crate::analysis::vocabulary::Confidence;
 
 pub struct Case {
     /// The findings' places in the list that they came from.

@@ -1,21 +1,18 @@
 //! A finding, as today's plan shows it. An edit or drift beside the flap is no part of it, and must
 //! be neither written over nor ignored.
 
-use std::collections::{BTreeSet};
+use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
 
+use super::snapshot::{Sides, Snapshot};
 use crate::analysis::classify::{Finding, Part};
-use crate::analysis::compare::{has_unknown, self};
+use crate::analysis::compare::{self, has_unknown};
 use crate::analysis::plan::value::{Digest, json_document};
 use crate::analysis::plan::{Path, Step};
-use crate::analysis::remedy::wrapper::{jsonencode};
+use crate::analysis::redact;
+use crate::analysis::remedy::wrapper::jsonencode;
 use crate::analysis::vocabulary::{Action, Cause, Pattern};
-use crate::analysis::{redact};
-use super::snapshot::{Sides, Snapshot};
-
-
-
 
 /// Those that call for no edit come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,11 +63,12 @@ impl Flap {
         let mut flap = Self::recorded(finding, Sight::Shown);
         let (mut parts, mut is_edited, mut has_moved) = (Vec::new(), false, false);
         for recorded in places(finding, plan, clear) {
-            let mut sieve = Sieve { is_volatile, is_about_layout, is_edited: false };
+            let mut sieve = FlapFilter { is_volatile, is_about_layout, is_edited: false };
             let part = sieve.part(&recorded, clear);
             is_edited |= sieve.is_edited;
-            has_moved |= !is_withheld(&recorded) && Digest::gist(&part.wanted) != Digest::gist(&recorded.wanted);
-            if Digest::gist(&part.remote) != Digest::gist(part.path.find(&clear.remote)) {
+            has_moved |=
+                !is_withheld(&recorded) && Digest::normalized(&part.wanted) != Digest::normalized(&recorded.wanted);
+            if Digest::normalized(&part.remote) != Digest::normalized(part.path.find(&clear.remote)) {
                 flap.mixed.push(part.path.clone());
             }
             if part.remote != part.wanted {
@@ -112,13 +110,13 @@ fn is_withheld(part: &Part) -> bool {
 /// A remote value and a wanted one.
 type Pair<'v> = [&'v Value; 2];
 
-struct Sieve {
+struct FlapFilter {
     is_volatile: bool,
     is_about_layout: bool,
     is_edited: bool,
 }
 
-impl Sieve {
+impl FlapFilter {
     fn part(&mut self, recorded: &Part, today: &Sides) -> Part {
         let [remote, wanted] = [&today.remote, &today.wanted].map(|side| recorded.path.find(side));
         let goal = match recorded.partial {
@@ -138,7 +136,7 @@ impl Sieve {
         let was_flapping = recorded[0] != recorded[1];
         // What was unknown in every plan and is known today has been mended by someone.
         let is_unedited = (self.is_volatile && (has_unknown(wanted) || !has_unknown(recorded[1])))
-            || Digest::gist(wanted) == Digest::gist(recorded[1])
+            || Digest::normalized(wanted) == Digest::normalized(recorded[1])
             || redact::has_fingerprint(recorded[1]);
         let causes = compare::causes(remote, wanted);
         // A secret document hides which of its keys flapped, but not that only its layout is left.

@@ -1,21 +1,18 @@
 //! Compares the plan before an edit with the plan after it.
 
-use serde_json::{Value};
+use serde_json::Value;
 
+use super::attempt::Attempt;
+use super::case::Case;
+use super::flap::{Flap, Sight};
+use super::snapshot::Snapshot;
 use crate::analysis::classify::{Finding, Part};
-use crate::analysis::compare::{has_unknown, self};
-use crate::analysis::observe::{Difference, Role, self};
+use crate::analysis::compare::{self, has_unknown};
+use crate::analysis::observe::{self, Difference, Role};
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::remedy::{Change, Edit, Refusal};
-use crate::analysis::text::{code};
+use crate::analysis::text::code;
 use crate::analysis::vocabulary::{Action, Cause};
-use super::attempt::{Attempt};
-use super::case::{Case};
-use super::flap::{Flap, Sight};
-use super::snapshot::{Snapshot};
-
-
-
 
 /// What a plan shows of an edit that is worth keeping. The surest comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -169,7 +166,10 @@ pub fn new_change(
         let was_planned = |new: &Difference| {
             let olds = old.into_iter().flat_map(|old| &old.differences).filter(|old| old.path.overlaps(&new.path));
             olds.filter(|old| old.role != Role::Computed).any(|old| {
-                old.wanted.gist == new.wanted.gist || old.is_unknown() || is_volatile(address, &old.path) || old.is_echo
+                old.wanted.normalized_hash == new.wanted.normalized_hash
+                    || old.is_unknown()
+                    || is_volatile(address, &old.path)
+                    || old.is_echo
             })
         };
         if !is_allowed {

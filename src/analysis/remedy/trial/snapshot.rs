@@ -2,15 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value};
+use serde_json::Value;
 
+use crate::analysis::compare;
 use crate::analysis::observe::{Change, Observation};
 use crate::analysis::plan::{Address, Document, Entry, ReadError};
-use crate::analysis::redact::{Key, Traces, self};
-use crate::analysis::{compare};
-
-
-
+use crate::analysis::redact::{self, Key, SecretDigests};
 
 pub struct Snapshot {
     pub(super) changes: Vec<Change>,
@@ -30,7 +27,7 @@ impl Snapshot {
         let document = Document::parse(json)?;
         let (changes, clear) = (Observation::of(&document).changes, sides(&document, watched));
         // These fingerprints are only ever looked for, so the key need not be a secret.
-        let (redacted, _) = redact::plan(document, &Key::from_bytes([0; 32]), &Traces::default());
+        let (redacted, _) = redact::plan(document, &Key::from_bytes([0; 32]), &SecretDigests::default());
         Ok(Self { changes, clear, public: sides(&redacted, watched) })
     }
 

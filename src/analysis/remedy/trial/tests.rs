@@ -1,14 +1,12 @@
 use serde_json::{Value, json};
 
+use super::*;
 use crate::analysis::classify::{Finding, Rival};
-use crate::analysis::compare::{UNKNOWN};
+use crate::analysis::compare::UNKNOWN;
 use crate::analysis::plan::{Address, Path};
-use crate::analysis::remedy::tests::{finding};
+use crate::analysis::remedy::tests::finding;
 use crate::analysis::remedy::{Change, Edit};
 use crate::analysis::vocabulary::{Cause, FixKind, Pattern};
-use super::*;
-
-
 
 /// A plan of `example_thing.NAME` resources, each with its wanted and its remote `value`.
 fn plan(things: &[(&str, Value, Value)]) -> Snapshot {

@@ -1,10 +1,8 @@
 //! What each CI system says about its job.
 
-use serde_json::{Value};
+use serde_json::Value;
 
 use super::{Environment, Job};
-
-
 
 type Reader = fn(&Environment) -> Job;
 
@@ -33,7 +31,9 @@ fn number(text: Option<String>) -> Option<i64> {
 }
 
 fn branch(name: Option<String>) -> Option<String> {
-    name.map(|name| crate::analysis::text::regex!("^(refs/heads/|(refs/remotes/)?origin/)").replace(&name, "").into_owned())
+    name.map(|name| {
+        crate::analysis::text::regex!("^(refs/heads/|(refs/remotes/)?origin/)").replace(&name, "").into_owned()
+    })
 }
 
 fn github(env: &Environment) -> Job {

@@ -1,19 +1,16 @@
 //! Calls to the platform. A token goes to the configured host and to no other.
 
-use std::time::{Duration};
+use std::time::Duration;
 
 use reqwest::header::{CONTENT_TYPE, LOCATION};
 use reqwest::{Method, RequestBuilder, StatusCode};
-use serde_json::{Value};
-use url::{Url};
+use serde_json::Value;
+use url::Url;
 
-use crate::server::integrations::outbound::{Setback, self};
-use crate::server::integrations::{Integrations};
+use crate::server::integrations::Integrations;
+use crate::server::integrations::outbound::{self, OutboundError};
 
-
-
-
-type Result<T> = std::result::Result<T, Setback>;
+type Result<T> = std::result::Result<T, OutboundError>;
 
 /// A plan may be large, so it gets this many times as long as another answer.
 const DOWNLOAD_PATIENCE: u32 = 4;
@@ -34,7 +31,8 @@ impl super::Options {
 impl Api<'_> {
     fn request(&self, method: Method, url: &str) -> Result<RequestBuilder> {
         let options = &self.integrations.options;
-        let url = options.hcp.own_url(url).ok_or_else(|| Setback::lasting("Its URL is not on DRIFTLINE_HCP_URL."))?;
+        let url =
+            options.hcp.own_url(url).ok_or_else(|| OutboundError::permanent("Its URL is not on DRIFTLINE_HCP_URL."))?;
         Ok(outbound::trusted(method, url, options.timeout())?.bearer_auth(self.token))
     }
 
@@ -57,11 +55,11 @@ impl Api<'_> {
             let location = response.headers().get(LOCATION).and_then(|to| response.url().join(to.to_str().ok()?).ok());
             match (response.status(), location) {
                 (status, Some(location)) if status.is_redirection() => self.stored(location.as_str()).await,
-                (StatusCode::NO_CONTENT, _) => Err(Setback::passing("It is not finished.")),
-                _ => outbound::body(outbound::success(response)?, self.integrations.ingest.limit).await,
+                (StatusCode::NO_CONTENT, _) => Err(OutboundError::transient("It is not finished.")),
+                _ => outbound::body(outbound::success(response)?, self.integrations.service.limit).await,
             }
         };
-        fetched.await.map_err(|setback| setback.during("The plan could not be fetched from HCP Terraform."))
+        fetched.await.map_err(|failure| failure.during("The plan could not be fetched from HCP Terraform."))
     }
 
     /// A file at a temporary URL that the platform has handed out. It carries its own authorisation.
@@ -71,11 +69,12 @@ impl Api<'_> {
         let request = match (options.hcp.own_url(url), Url::parse(url).ok().filter(is_as_safe)) {
             (Some(own), _) => outbound::trusted(Method::GET, own, options.timeout())?,
             (None, Some(other)) => outbound::guarded(options, Method::GET, other)?,
-            (None, None) => return Err(Setback::lasting("Its URL is not an https URL.")),
+            (None, None) => return Err(OutboundError::permanent("Its URL is not an https URL.")),
         };
         let response = request.timeout(self.download_timeout()).send().await?;
         // The URL lasts a minute, and the next attempt gets a new one.
-        let response = outbound::success(response).map_err(|setback| Setback { is_passing: true, ..setback })?;
-        outbound::body(response, self.integrations.ingest.limit).await
+        let response =
+            outbound::success(response).map_err(|failure| OutboundError { is_transient: true, ..failure })?;
+        outbound::body(response, self.integrations.service.limit).await
     }
 }

@@ -8,24 +8,22 @@ mod notification;
 mod outcomes;
 mod task;
 
-use aws_lc_rs::{hmac};
-use serde::de::{DeserializeOwned};
+use aws_lc_rs::hmac;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use url::{Url};
+use url::Url;
 
-use crate::analysis::text::{regex};
-use crate::analysis::vocabulary::{ApplyStatus};
-use crate::server::error::{Error, Result};
-use crate::server::service::cipher::{Sealed};
-use crate::server::service::{ApplyReport, workspace_name};
-use crate::server::store::receipts::{Receipt, ReceiptState, Sender, self};
-use crate::server::store::runs::{Run, self};
-use crate::{clock};
+use super::Integrations;
 use super::options::{Secret, web_url};
-use super::outbound::{Setback};
-use super::{Integrations};
-
-
+use super::outbound::OutboundError;
+use crate::analysis::text::regex;
+use crate::analysis::vocabulary::ApplyStatus;
+use crate::clock;
+use crate::server::error::{Error, Result};
+use crate::server::service::cipher::Encrypted;
+use crate::server::service::{ApplyReport, workspace_name};
+use crate::server::store::receipts::{self, Receipt, ReceiptState, Sender};
+use crate::server::store::runs::{self, Run};
 
 /// The waits between attempts. They leave time to say so within a task's ten minutes.
 const WAITS: [i64; 6] = [1, 5, 15, 30, 60, 120];
@@ -77,27 +75,27 @@ impl Options {
 
 /// What a webhook leaves to do.
 #[derive(Serialize, Deserialize)]
-pub(super) enum Work {
+pub enum Work {
     Task(Box<task::Task>),
     Notification(notification::Event),
 }
 
-impl Sealed for Work {
+impl Encrypted for Work {
     const PURPOSE: &str = "hcp";
 }
 
 /// What came of it, in a sentence.
-type Attempt = std::result::Result<String, Setback>;
+type Attempt = std::result::Result<String, OutboundError>;
 
-impl From<Error> for Setback {
+impl From<Error> for OutboundError {
     fn from(error: Error) -> Self {
         match error {
             Error::Store(error) => {
                 tracing::warn!(%error, "the database failed");
-                Self::passing("Driftline's database failed.")
+                Self::transient("Driftline's database failed.")
             }
-            Error::Busy => Self::passing(error.to_string()),
-            _ => Self::lasting(error.to_string()),
+            Error::Busy => Self::transient(error.to_string()),
+            _ => Self::permanent(error.to_string()),
         }
     }
 }
@@ -114,44 +112,37 @@ fn receipt(their_run: &str, event: &str, organization: &str, workspace: &str) ->
 }
 
 /// Makes one attempt at a webhook's work, unless another server has begun one.
-pub(super) async fn attempt(integrations: Integrations, id: i64) -> Result<()> {
-    let (mut conn, now) = (integrations.write().await?, clock::now());
-    let Some(mut receipt) = receipts::lease(&mut conn, id, now, now + LEASE).await? else { return Ok(()) };
-    conn.commit().await?;
-
+pub async fn attempt(integrations: Integrations, id: i64) -> Result<()> {
+    let Some(mut receipt) = integrations.service.lease_receipt(id, LEASE).await? else { return Ok(()) };
     let wait = WAITS.get(receipt.attempts as usize - 1);
-    let attempt = match integrations.vault.open(&receipt.sealed) {
+    let attempt = match integrations.cipher.decrypt(&receipt.sealed) {
         // Only an attempt that never ended leads here.
         _ if receipt.attempts as usize > WAITS.len() + 1 => {
-            Err(Setback::lasting("The server stopped during the work."))
+            Err(OutboundError::permanent("The server stopped during the work."))
         }
-        Some(Work::Task(task)) => task.carry_out(&integrations, &mut receipt, wait.is_none()).await,
-        Some(Work::Notification(event)) => event.carry_out(&integrations, &mut receipt).await,
-        None => Err(Setback::lasting("It was stored under another DRIFTLINE_SECRET_KEY.")),
+        Some(Work::Task(task)) => task.execute(&integrations, &mut receipt, wait.is_none()).await,
+        Some(Work::Notification(event)) => event.execute(&integrations, &mut receipt).await,
+        None => Err(OutboundError::permanent("It was stored under another DRIFTLINE_SECRET_KEY.")),
     };
     (receipt.state, receipt.outcome) = match (attempt, wait) {
         (Ok(outcome), _) => (ReceiptState::Done, outcome),
-        (Err(setback), Some(wait)) if setback.is_passing => {
-            receipt.due_at = clock::now() + setback.retry_after.map_or(*wait, |asked| asked.min(LEASE));
-            (ReceiptState::Queued, setback.why)
+        (Err(failure), Some(wait)) if failure.is_transient => {
+            receipt.due_at = clock::now() + failure.retry_after.map_or(*wait, |asked| asked.min(LEASE));
+            (ReceiptState::Queued, failure.why)
         }
-        (Err(setback), _) => (ReceiptState::Failed, setback.why),
+        (Err(failure), _) => (ReceiptState::Failed, failure.why),
     };
     if receipt.state != ReceiptState::Queued {
         receipt.sealed.clear();
     }
     let Receipt { workspace, event, state, outcome, .. } = &receipt;
     tracing::info!(workspace, event, %state, outcome, "HCP Terraform");
-    let mut conn = integrations.write().await?;
-    receipts::save(&mut conn, &receipt).await?;
-    Ok(conn.commit().await?)
+    integrations.service.save_receipt(&receipt).await
 }
 
 impl Integrations {
     async fn queue(&self, identity: &str, receipt: Receipt, work: &Work) -> Result<()> {
-        let mut conn = self.write().await?;
-        receipts::insert(&mut conn, Some(identity), &Receipt { sealed: self.vault.seal(work), ..receipt }).await?;
-        Ok(conn.commit().await?)
+        self.service.add_receipt(Some(identity), &Receipt { sealed: self.cipher.encrypt(work), ..receipt }).await
     }
 
     /// The run that an earlier webhook of the same HCP run brought.
@@ -166,7 +157,7 @@ impl Integrations {
     async fn record_apply(&self, run: Run, status: ApplyStatus, at: i64, log: Vec<u8>) -> Attempt {
         let (workspace, run) = (run.workspace, Some(run.id));
         let report = ApplyReport { workspace, run, status: Some(status), at: Some(at), ..ApplyReport::default() };
-        Ok(match self.ingest.apply(report, log.into()).await?.run.applied() {
+        Ok(match self.service.apply(report, log.into()).await?.run.applied() {
             Some(status) => format!("The apply is recorded as {status}."),
             None => "Nothing was applied.".into(),
         })

@@ -2,17 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::vocabulary::{ApplyStatus};
-use crate::server::error::{Result};
-use crate::server::integrations::outbound::{Setback};
-use crate::server::integrations::{Integrations};
-use crate::server::service::{Origin};
-use crate::server::store::receipts::{Receipt, self};
-use crate::{clock};
-use super::api::{Api};
+use super::api::Api;
 use super::{Attempt, Work};
-
-
+use crate::analysis::vocabulary::ApplyStatus;
+use crate::clock;
+use crate::server::error::Result;
+use crate::server::integrations::Integrations;
+use crate::server::integrations::outbound::OutboundError;
+use crate::server::service::Origin;
+use crate::server::store::receipts::{self, Receipt};
 
 /// Either of the two bodies. In a verification, nearly all is null.
 #[derive(Deserialize)]
@@ -107,7 +105,7 @@ impl Integrations {
 }
 
 impl Event {
-    pub(super) async fn carry_out(&self, integrations: &Integrations, receipt: &mut Receipt) -> Attempt {
+    pub(super) async fn execute(&self, integrations: &Integrations, receipt: &mut Receipt) -> Attempt {
         let api = integrations.options.hcp.token().map(|token| Api { integrations, token });
         match (self.kind, api) {
             (Kind::Applying, _) => Ok("The apply has begun.".into()),
@@ -117,15 +115,15 @@ impl Event {
                 let plan = api.plan(&format!("/api/v2/assessment-results/{}/json-output", receipt.their_run)).await?;
                 self.planned(integrations, receipt, plan).await
             }
-            (Kind::Assessment, None) => {
-                Err(Setback::lasting("An assessment's plan can be read only with a token. Set DRIFTLINE_HCP_TOKEN."))
-            }
+            (Kind::Assessment, None) => Err(OutboundError::permanent(
+                "An assessment's plan can be read only with a token. Set DRIFTLINE_HCP_TOKEN.",
+            )),
         }
     }
 
     /// A run also errors when its plan fails or a policy stops it, and neither is a failed apply.
     async fn errored(&self, integrations: &Integrations, api: Option<Api<'_>>, receipt: &mut Receipt) -> Attempt {
-        let unread = |setback: Setback| setback.during("The run could not be read from HCP Terraform.");
+        let unread = |failure: OutboundError| failure.during("The run could not be read from HCP Terraform.");
         let failure = match api {
             Some(api) => failed_phase(&api, &receipt.their_run).await.map_err(unread).map_err(Some),
             None => Err(None),
@@ -134,12 +132,12 @@ impl Event {
             Ok(Some((Phase::Apply, log))) => self.applied(integrations, receipt, ApplyStatus::Failed, log).await,
             Ok(Some((Phase::Plan, log))) => self.planned(integrations, receipt, log).await,
             Ok(None) => Ok("The run was stopped between its plan and its apply.".into()),
-            Err(setback) if has_begun_applying(integrations, receipt).await? => {
+            Err(failure) if has_begun_applying(integrations, receipt).await? => {
                 let recorded = self.applied(integrations, receipt, ApplyStatus::Failed, Vec::new()).await?;
                 // The log may yet be added.
-                setback.map_or(Ok(recorded.clone()), |setback| Err(setback.during(&recorded)))
+                failure.map_or(Ok(recorded.clone()), |failure| Err(failure.during(&recorded)))
             }
-            Err(Some(setback)) => Err(setback),
+            Err(Some(failure)) => Err(failure),
             Err(None) => Ok("The run failed before its apply was seen to begin.".into()),
         }
     }
@@ -152,7 +150,9 @@ impl Event {
         log: Vec<u8>,
     ) -> Attempt {
         let run = integrations.run_of(receipt).await?.ok_or_else(|| {
-            Setback::lasting("The run's plan never arrived. Attach the run task to this workspace's post-plan stage.")
+            OutboundError::permanent(
+                "The run's plan never arrived. Attach the run task to this workspace's post-plan stage.",
+            )
         })?;
         receipt.run_id = Some(run.id);
         integrations.record_apply(run, status, self.at.unwrap_or(receipt.received_at), log).await
@@ -166,7 +166,7 @@ impl Event {
             idempotency_key: Some(receipt.their_run.clone()),
             ..Origin::default()
         };
-        let run = integrations.ingest.plan(origin, plan.into()).await?.run;
+        let run = integrations.service.plan(origin, plan.into()).await?.run;
         receipt.run_id = Some(run.id);
         Ok(format!("The plan's verdict is {}.", run.verdict))
     }
@@ -183,7 +183,7 @@ enum Phase {
 }
 
 /// The part of a run that failed, with its log.
-async fn failed_phase(api: &Api<'_>, run: &str) -> std::result::Result<Option<(Phase, Vec<u8>)>, Setback> {
+async fn failed_phase(api: &Api<'_>, run: &str) -> std::result::Result<Option<(Phase, Vec<u8>)>, OutboundError> {
     let run = api.get(&format!("/api/v2/runs/{run}")).await?;
     for (phase, relation, collection) in [(Phase::Apply, "apply", "applies"), (Phase::Plan, "plan", "plans")] {
         let Some(id) = run["data"]["relationships"][relation]["data"]["id"].as_str() else { continue };

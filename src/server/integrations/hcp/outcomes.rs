@@ -2,12 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::analysis::classify::{JudgedChange};
+use crate::analysis::classify::ClassifiedChange;
 use crate::analysis::text::{counted, listed, markdown_text, printable, shortened};
 use crate::analysis::vocabulary::{Class, Verdict};
-use crate::server::store::runs::{Run};
-
-
+use crate::server::store::runs::Run;
 
 const MAX_OUTCOMES: usize = 250;
 const LONGEST_LINE: usize = 1000;
@@ -29,7 +27,7 @@ impl TaskResult {
     }
 
     /// Only a hazard fails the task: a real change is what a run is for.
-    pub fn of(run: &Run, changes: &[JudgedChange], site: &str, takes_outcomes: bool) -> Self {
+    pub fn of(run: &Run, changes: &[ClassifiedChange], site: &str, takes_outcomes: bool) -> Self {
         let url = format!("{site}/runs/{}", run.id);
         let mut changes: Vec<_> = changes.iter().collect();
         changes.sort_by_key(|change| change.class);
@@ -60,8 +58,8 @@ fn line(text: &str) -> String {
 }
 
 /// The changes are in the order of their classes.
-fn summary(verdict: Verdict, changes: &[&JudgedChange]) -> String {
-    let count = |alike: &[&JudgedChange]| match alike[0].class {
+fn summary(verdict: Verdict, changes: &[&ClassifiedChange]) -> String {
+    let count = |alike: &[&ClassifiedChange]| match alike[0].class {
         Class::Hazard => counted(alike.len(), "hazard"),
         Class::Real => counted(alike.len(), "real change"),
         Class::Noise => format!("{} of known noise", counted(alike.len(), "change")),
@@ -76,7 +74,7 @@ fn summary(verdict: Verdict, changes: &[&JudgedChange]) -> String {
     }
 }
 
-fn outcome(change: &JudgedChange, number: usize, site: &str, run_url: &str) -> Value {
+fn outcome(change: &ClassifiedChange, number: usize, site: &str, run_url: &str) -> Value {
     let (label, level) = match change.class {
         Class::Hazard => ("Hazard", "error"),
         Class::Real if change.note.is_some() => ("Real change", "warning"),

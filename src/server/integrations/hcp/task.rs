@@ -2,24 +2,22 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::classify::{JudgedChange};
-use crate::analysis::vocabulary::{ApplyStatus, words};
-use crate::server::error::{Error, Result};
-use crate::server::integrations::outbound::{Setback};
-use crate::server::integrations::{Integrations};
-use crate::server::service::{Origin};
-use crate::server::store::receipts::{Receipt};
-use crate::server::store::runs::{Run};
-use crate::server::store::{blobs};
-use super::api::{Api};
+use super::api::Api;
 use super::{Attempt, Work, outcomes};
-
-
+use crate::analysis::classify::ClassifiedChange;
+use crate::analysis::vocabulary::{ApplyStatus, string_enum};
+use crate::server::error::{Error, Result};
+use crate::server::integrations::Integrations;
+use crate::server::integrations::outbound::OutboundError;
+use crate::server::service::Origin;
+use crate::server::store::blobs;
+use crate::server::store::receipts::Receipt;
+use crate::server::store::runs::Run;
 
 /// The token of the request with which the platform tries a new task.
 const REGISTRATION: &str = "test-token";
 
-words! {
+string_enum! {
     /// Where in a run a task is called.
     Stage { PrePlan, PostPlan, PreApply, PostApply }
 }
@@ -78,19 +76,23 @@ impl Integrations {
 }
 
 impl Task {
-    pub(super) async fn carry_out(&self, integrations: &Integrations, receipt: &mut Receipt, is_last: bool) -> Attempt {
+    pub(super) async fn execute(&self, integrations: &Integrations, receipt: &mut Receipt, is_last: bool) -> Attempt {
         let api = Api { integrations, token: &self.access_token };
         let (result, attempt) = match self.answer(&api, receipt).await {
             Ok(result) => (result.document(), Ok(result.message)),
-            Err(setback) if setback.is_passing && !is_last => return Err(setback),
+            Err(failure) if failure.is_transient && !is_last => return Err(failure),
             // Saying so spares the run the ten minutes after which it would fail anyway.
-            Err(setback) => (outcomes::TaskResult::failure(&setback.why).document(), Err(setback)),
+            Err(failure) => (outcomes::TaskResult::failure(&failure.why).document(), Err(failure)),
         };
         let called = api.patch(&self.task_result_callback_url, &result).await;
-        called.map_err(|setback| setback.during("HCP Terraform did not take the task's result.")).and(attempt)
+        called.map_err(|failure| failure.during("HCP Terraform did not take the task's result.")).and(attempt)
     }
 
-    async fn answer(&self, api: &Api<'_>, receipt: &mut Receipt) -> std::result::Result<outcomes::TaskResult, Setback> {
+    async fn answer(
+        &self,
+        api: &Api<'_>,
+        receipt: &mut Receipt,
+    ) -> std::result::Result<outcomes::TaskResult, OutboundError> {
         let Some(plan_url) = self.plan_json_api_url.as_deref().filter(|_| self.stage != Stage::PrePlan) else {
             return Ok(outcomes::TaskResult::remark("There is no plan yet. Attach Driftline to the post-plan stage."));
         };
@@ -98,7 +100,7 @@ impl Task {
         let (run, changes) = match integrations.run_of(receipt).await? {
             Some(run) => (run.clone(), judged(integrations, &run).await?),
             None => {
-                let posted = integrations.ingest.plan(self.origin(receipt), api.plan(plan_url).await?.into()).await?;
+                let posted = integrations.service.plan(self.origin(receipt), api.plan(plan_url).await?.into()).await?;
                 (posted.run, posted.changes)
             }
         };
@@ -131,6 +133,6 @@ impl Task {
     }
 }
 
-async fn judged(integrations: &Integrations, run: &Run) -> Result<Vec<JudgedChange>> {
+async fn judged(integrations: &Integrations, run: &Run) -> Result<Vec<ClassifiedChange>> {
     Ok(blobs::get(&mut integrations.read().await?, run.changes_blob).await?)
 }

@@ -1,13 +1,11 @@
 //! Slack's incoming webhooks. All that is due goes into one message.
 
-use reqwest::{RequestBuilder};
+use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
 use crate::analysis::text::{counted, printable, regex, shortened};
-use crate::server::integrations::outbound::{Setback, self};
+use crate::server::integrations::outbound::{self, OutboundError};
 use crate::server::store::notices::{About, Notice};
-
-
 
 /// The most notices that one message accounts for.
 pub const AT_ONCE: i64 = 500;
@@ -15,18 +13,18 @@ pub const AT_ONCE: i64 = 500;
 const SHOWN: usize = 10;
 const LONGEST_SECTION: usize = 3000;
 
-pub async fn send(request: RequestBuilder, message: &Value) -> Result<(), Setback> {
+pub async fn send(request: RequestBuilder, message: &Value) -> Result<(), OutboundError> {
     let response = request.json(message).send().await?;
     if response.status().is_success() {
         return Ok(());
     }
-    let mut setback = Setback::of_answer(&response);
+    let mut failure = OutboundError::of_answer(&response);
     // Slack names the cause in one word. Anything else could be an echo of the URL.
     let body = outbound::body(response, 100).await.unwrap_or_default();
     if let Some(word) = str::from_utf8(&body).ok().filter(|word| regex!("^[a-z]+(_[a-z]+)+$").is_match(word)) {
-        setback.why = format!("{} Slack says: {word}.", setback.why);
+        failure.why = format!("{} Slack says: {word}.", failure.why);
     }
-    Err(setback)
+    Err(failure)
 }
 
 pub fn message(due: &[Notice], site: &str) -> Value {
@@ -90,8 +88,8 @@ fn code(text: &str) -> String {
 mod tests {
     use super::super::tests::notice;
     use super::*;
-    use crate::server::store::notices::Hazard;
     use crate::analysis::vocabulary::Action;
+    use crate::server::store::notices::Hazard;
 
     fn hazards(workspace: &str, address: &str) -> Notice {
         let hazard = Hazard { address: address.into(), action: Action::Replace, note: Some(address.into()) };

@@ -1,17 +1,15 @@
 //! Standard Webhooks: one signed request for each notice.
 
-use aws_lc_rs::{hmac};
-use base64::engine::general_purpose::{STANDARD};
-use base64::{Engine};
-use reqwest::header::{CONTENT_TYPE};
-use reqwest::{RequestBuilder};
+use aws_lc_rs::hmac;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use reqwest::RequestBuilder;
+use reqwest::header::CONTENT_TYPE;
 use serde_json::{Value, json};
 
-use crate::server::integrations::outbound::{Setback, self};
+use crate::clock;
+use crate::server::integrations::outbound::{self, OutboundError};
 use crate::server::store::notices::{About, Notice};
-use crate::{clock};
-
-
 
 pub struct Message {
     /// The same in every attempt, so that the receiver can drop repeats.
@@ -59,7 +57,7 @@ pub fn key(secret: &str) -> Option<Vec<u8>> {
     STANDARD.decode(secret.strip_prefix("whsec_").unwrap_or(secret)).ok().filter(|key| (24..=64).contains(&key.len()))
 }
 
-pub async fn send(request: RequestBuilder, key: &[u8], message: &Message) -> Result<(), Setback> {
+pub async fn send(request: RequestBuilder, key: &[u8], message: &Message) -> Result<(), OutboundError> {
     let now = clock::now();
     let request = request
         .header(CONTENT_TYPE, "application/json")
@@ -68,8 +66,10 @@ pub async fn send(request: RequestBuilder, key: &[u8], message: &Message) -> Res
         .header("webhook-signature", message.signature(key, now))
         .body(message.body.clone());
     // A receiver that is being deployed may answer anything. Only 410 is final.
-    let refused =
-        |setback: Setback| Setback { is_passing: setback.status.is_none_or(|status| status != 410), ..setback };
+    let refused = |failure: OutboundError| OutboundError {
+        is_transient: failure.status.is_none_or(|status| status != 410),
+        ..failure
+    };
     outbound::success(request.send().await?).map(drop).map_err(refused)
 }
 

@@ -6,27 +6,24 @@
 mod admission;
 mod provider;
 
-use base64::engine::general_purpose::{URL_SAFE_NO_PAD};
-use base64::{Engine};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 pub use self::provider::Provider;
-use crate::analysis::text::{code};
-use crate::analysis::vocabulary::{Role};
-use crate::server::error::{Error, Result};
-use crate::server::service::cipher::{Sealed};
-use crate::server::service::{accounts};
-use crate::server::store::people::{Person};
-use crate::{clock};
+use super::Integrations;
 use super::options::{Secret, web_url};
-use super::outbound::{Setback};
-use super::{Integrations};
-
-
+use super::outbound::OutboundError;
+use crate::analysis::text::code;
+use crate::analysis::vocabulary::Role;
+use crate::server::error::{Error, Result};
+use crate::server::service::accounts::{Identity, digest};
+use crate::server::service::cipher::Encrypted;
+use crate::{clock, random};
 
 /// The seconds that a person has to sign in at the provider.
-pub const PATIENCE: i64 = 600;
+pub const TIMEOUT: i64 = 600;
 
 #[derive(Clone, Debug, clap::Args)]
 #[group(id = "oidc")]
@@ -88,11 +85,11 @@ struct Pending {
     expires_at: i64,
 }
 
-impl Sealed for Pending {
+impl Encrypted for Pending {
     const PURPOSE: &str = "sign-in";
 }
 
-pub struct Departure {
+pub struct SignInRedirect {
     /// Where the browser goes.
     pub url: String,
     /// What it brings back.
@@ -108,14 +105,19 @@ pub struct Callback {
     iss: Option<String>,
 }
 
-fn unavailable(setback: Setback) -> Error {
-    tracing::warn!(why = setback.why, "single sign-on failed");
-    Error::Forbidden(format!("Single sign-on failed. {setback} Try again, or tell an administrator."))
+fn unavailable(failure: OutboundError) -> Error {
+    tracing::warn!(why = failure.why, "single sign-on failed");
+    Error::Forbidden(format!("Single sign-on failed. {failure} Try again, or tell an administrator."))
 }
 
 impl Integrations {
-    pub async fn begin_sign_in(&self, provider: &Provider, redirect_uri: String, next: String) -> Result<Departure> {
-        let [state, nonce, verifier] = std::array::from_fn(|_| access::new_secret());
+    pub async fn begin_sign_in(
+        &self,
+        provider: &Provider,
+        redirect_uri: String,
+        next: String,
+    ) -> Result<SignInRedirect> {
+        let [state, nonce, verifier] = std::array::from_fn(|_| random::secret());
         let mut url = provider.endpoints().await.map_err(unavailable)?.authorization.clone();
         url.query_pairs_mut().extend_pairs([
             ("response_type", "code"),
@@ -127,18 +129,22 @@ impl Integrations {
             ("code_challenge_method", "S256"),
             ("code_challenge", &URL_SAFE_NO_PAD.encode(Sha256::digest(&verifier))),
         ]);
-        let pending = Pending { state, nonce, verifier, redirect_uri, next, expires_at: clock::now() + PATIENCE };
-        Ok(Departure { url: url.into(), cookie: URL_SAFE_NO_PAD.encode(self.vault.seal(&pending)) })
+        let pending = Pending { state, nonce, verifier, redirect_uri, next, expires_at: clock::now() + TIMEOUT };
+        Ok(SignInRedirect { url: url.into(), cookie: URL_SAFE_NO_PAD.encode(self.cipher.encrypt(&pending)) })
     }
 
     /// Returns who has signed in, and the path that they were on their way to.
-    pub async fn finish_sign_in(&self, provider: &Provider, cookie: &str, back: Callback) -> Result<(Person, String)> {
+    pub async fn finish_sign_in(
+        &self,
+        provider: &Provider,
+        cookie: &str,
+        back: Callback,
+    ) -> Result<(Identity, String)> {
         let is_this_one = |pending: &Pending| {
-            back.state.as_deref().map(access::digest) == Some(access::digest(&pending.state))
-                && pending.expires_at > clock::now()
+            back.state.as_deref().map(digest) == Some(digest(&pending.state)) && pending.expires_at > clock::now()
         };
         let pending =
-            URL_SAFE_NO_PAD.decode(cookie).ok().and_then(|sealed| self.vault.open(&sealed)).filter(is_this_one);
+            URL_SAFE_NO_PAD.decode(cookie).ok().and_then(|sealed| self.cipher.decrypt(&sealed)).filter(is_this_one);
         let pending = pending.ok_or_else(|| {
             Error::Invalid(
                 "This sign-in has expired, or began in another browser or at another address. Sign in again.".into(),
@@ -146,16 +152,15 @@ impl Integrations {
         })?;
         let claims = match back {
             Callback { iss: Some(iss), .. } if iss != provider.issuer => {
-                Err(Setback::lasting("Another issuer answered."))
+                Err(OutboundError::permanent("Another issuer answered."))
             }
-            Callback { error: Some(error), .. } => Err(Setback::lasting(format!("The provider says {}.", code(error)))),
+            Callback { error: Some(error), .. } => {
+                Err(OutboundError::permanent(format!("The provider says {}.", code(error))))
+            }
             Callback { code: Some(code), .. } => provider.redeem(&code, &pending).await,
-            Callback { code: None, .. } => Err(Setback::lasting("The provider sent no code.")),
+            Callback { code: None, .. } => Err(OutboundError::permanent("The provider sent no code.")),
         };
         let claims = claims.map_err(unavailable)?;
-        let mut conn = self.write().await?;
-        let person = admission::admit(&mut conn, provider, &claims).await?;
-        conn.commit().await?;
-        Ok((person, pending.next))
+        Ok((admission::identity(provider, &claims)?, pending.next))
     }
 }

@@ -3,24 +3,21 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use jsonwebtoken::jwk::{Jwk};
+use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use reqwest::{Method, RequestBuilder};
-use serde::de::{DeserializeOwned};
-use serde::{Deserialize};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use url::{Url, form_urlencoded};
 
-use crate::analysis::text::{code};
-use crate::server::integrations::options::{Secret, web_url};
-use crate::server::integrations::outbound::{Setback, self};
-use crate::server::integrations;
 use super::{Options, Pending};
+use crate::analysis::text::code;
+use crate::server::integrations;
+use crate::server::integrations::options::{Secret, web_url};
+use crate::server::integrations::outbound::{self, OutboundError};
 
-
-
-
-type Result<T> = std::result::Result<T, Setback>;
+type Result<T> = std::result::Result<T, OutboundError>;
 pub type Claims = Map<String, Value>;
 
 const DISCOVERY_LIFETIME: Duration = Duration::from_secs(300);
@@ -104,13 +101,13 @@ impl Provider {
     async fn discover(&self) -> Result<Endpoints> {
         let url = |text: &str| {
             let url = web_url(text).ok().filter(|url| url.scheme() == "https" || !self.issuer.starts_with("https:"));
-            url.ok_or_else(|| Setback::lasting("One of the provider's endpoints is not an https URL."))
+            url.ok_or_else(|| OutboundError::permanent("One of the provider's endpoints is not an https URL."))
         };
         let document = url(&format!("{}/.well-known/openid-configuration", self.issuer.trim_end_matches('/')))?;
         let found: Discovery = fetch(self.request(Method::GET, &document)?, "configuration").await?;
         if found.issuer != self.issuer {
             let own = code(found.issuer);
-            return Err(Setback::lasting(format!(
+            return Err(OutboundError::permanent(format!(
                 "The provider calls itself {own}. DRIFTLINE_OIDC_ISSUER must be the same."
             )));
         }
@@ -132,7 +129,7 @@ impl Provider {
         let keys: Keys = fetch(self.request(Method::GET, &endpoints.keys)?, "keys").await?;
         let mut claims = self
             .verified(&tokens.id_token, keys, &pending.nonce)
-            .map_err(|why| Setback::lasting(format!("The provider's token was refused: {why}.")))?;
+            .map_err(|why| OutboundError::permanent(format!("The provider's token was refused: {why}.")))?;
         let lacks_groups =
             !self.options.oidc_groups.is_empty() && !claims.contains_key(&self.options.oidc_groups_claim);
         let lacks_email = !claims.contains_key("email") || !claims.contains_key("email_verified");
@@ -140,7 +137,7 @@ impl Provider {
         {
             let mut more: Claims = fetch(self.request(Method::GET, url)?.bearer_auth(token), "user info").await?;
             if more.get("sub") != claims.get("sub") {
-                return Err(Setback::lasting("The provider's user info is about someone else."));
+                return Err(OutboundError::permanent("The provider's user info is about someone else."));
             }
             // What is said of one address must not vouch for another.
             if claims.get("email").is_some_and(|email| more.get("email") != Some(email)) {
@@ -206,11 +203,11 @@ async fn fetch<T: DeserializeOwned>(request: RequestBuilder, what: &str) -> Resu
         if response.status().is_success() {
             return outbound::json(response).await;
         }
-        let mut setback = Setback::of_answer(&response);
+        let mut failure = OutboundError::of_answer(&response);
         if let Some(error) = outbound::json::<Value>(response).await.unwrap_or_default()["error"].as_str() {
-            setback.why = format!("{} It says {}.", setback.why, code(error));
+            failure.why = format!("{} It says {}.", failure.why, code(error));
         }
-        Err(setback)
+        Err(failure)
     };
-    fetched.await.map_err(|setback| setback.during(&format!("The provider's {what} could not be fetched.")))
+    fetched.await.map_err(|failure| failure.during(&format!("The provider's {what} could not be fetched.")))
 }

@@ -5,8 +5,6 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use url::{Host, Url};
 
-
-
 #[derive(Debug, thiserror::Error)]
 #[error("Its address is private. To allow that, add its host to DRIFTLINE_ALLOW_PRIVATE_HOSTS.")]
 pub struct Private;

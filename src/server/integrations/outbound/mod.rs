@@ -3,53 +3,49 @@
 
 mod guard;
 
-use std::error::{Error as _};
-use std::sync::{OnceLock};
-use std::time::{Duration};
+use std::error::Error as _;
+use std::sync::OnceLock;
+use std::time::{Duration, SystemTime};
 
-use reqwest::header::{RETRY_AFTER};
-use reqwest::redirect::{Policy};
+use reqwest::header::HeaderMap;
+use reqwest::redirect::Policy;
 use reqwest::{Client, ClientBuilder, Method, RequestBuilder, Response, StatusCode};
-use url::{Url};
+use url::Url;
 
-use crate::analysis::classify::{DAY};
-use crate::{clock};
 use self::guard::{Private, PublicResolver};
-use super::{Options};
-
-
-
+use super::Options;
+use crate::analysis::classify::DAY;
+use crate::retry_after;
 
 /// Why a request to an outside system came to nothing.
 #[derive(Debug, thiserror::Error)]
 #[error("{why}")]
-pub struct Setback {
+pub struct OutboundError {
     pub why: String,
     /// The same request may work later.
-    pub is_passing: bool,
+    pub is_transient: bool,
     pub status: Option<StatusCode>,
     /// The seconds that it asked to be left alone.
     pub retry_after: Option<i64>,
 }
 
-impl Setback {
-    pub fn lasting(why: impl Into<String>) -> Self {
-        Self { why: why.into(), is_passing: false, status: None, retry_after: None }
+impl OutboundError {
+    pub fn permanent(why: impl Into<String>) -> Self {
+        Self { why: why.into(), is_transient: false, status: None, retry_after: None }
     }
 
-    pub fn passing(why: impl Into<String>) -> Self {
-        Self { is_passing: true, ..Self::lasting(why) }
+    pub fn transient(why: impl Into<String>) -> Self {
+        Self { is_transient: true, ..Self::permanent(why) }
     }
 
     pub fn of_answer(response: &Response) -> Self {
         let status = response.status();
-        let asked = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
         let remark = if status.is_redirection() { ", and redirects are not followed" } else { "" };
         Self {
             why: format!("It answered {status}{remark}."),
-            is_passing: status.is_server_error() || matches!(status.as_u16(), 408 | 429),
+            is_transient: status.is_server_error() || matches!(status.as_u16(), 408 | 429),
             status: Some(status),
-            retry_after: asked.and_then(|asked| seconds_asked(asked, clock::now())),
+            retry_after: seconds_asked(response.headers(), SystemTime::now()),
         }
     }
 
@@ -60,25 +56,24 @@ impl Setback {
     }
 }
 
-fn seconds_asked(retry_after: &str, now: i64) -> Option<i64> {
-    let date = || Some(chrono::DateTime::parse_from_rfc2822(retry_after).ok()?.timestamp() - now);
-    retry_after.trim().parse().ok().or_else(date).map(|seconds: i64| seconds.clamp(1, DAY))
+fn seconds_asked(headers: &HeaderMap, now: SystemTime) -> Option<i64> {
+    Some(i64::try_from(retry_after::delay(headers, now)?.as_secs()).unwrap_or(DAY).clamp(1, DAY))
 }
 
-impl From<Private> for Setback {
+impl From<Private> for OutboundError {
     fn from(private: Private) -> Self {
-        Self::lasting(private.to_string())
+        Self::permanent(private.to_string())
     }
 }
 
-impl From<reqwest::Error> for Setback {
+impl From<reqwest::Error> for OutboundError {
     fn from(error: reqwest::Error) -> Self {
         let causes = || std::iter::successors(error.source(), |&cause| cause.source());
         let mentions = |word| causes().any(|cause| cause.to_string().contains(word));
         if causes().any(<dyn std::error::Error>::is::<Private>) {
             return Private.into();
         }
-        Self::passing(if error.is_timeout() {
+        Self::transient(if error.is_timeout() {
             "It did not answer in time."
         } else if mentions("dns error") {
             "Its host name was not found."
@@ -92,25 +87,26 @@ impl From<reqwest::Error> for Setback {
     }
 }
 
-fn client(kept: &OnceLock<Client>, adapt: fn(ClientBuilder) -> ClientBuilder) -> Result<&Client, Setback> {
+fn client(kept: &OnceLock<Client>, adapt: fn(ClientBuilder) -> ClientBuilder) -> Result<&Client, OutboundError> {
     if let Some(client) = kept.get() {
         return Ok(client);
     }
     let builder =
         Client::builder().redirect(Policy::none()).user_agent(concat!("driftline/", env!("CARGO_PKG_VERSION")));
-    let unusable = |_| Setback::passing("This server cannot make requests. Install the system's CA certificates.");
+    let unusable =
+        |_| OutboundError::transient("This server cannot make requests. Install the system's CA certificates.");
     let client = adapt(builder).build().map_err(unusable)?;
     Ok(kept.get_or_init(|| client))
 }
 
 /// A request to a host that the operator has named. It may be private, or behind `HTTPS_PROXY`.
-pub fn trusted(method: Method, url: Url, timeout: Duration) -> Result<RequestBuilder, Setback> {
+pub fn trusted(method: Method, url: Url, timeout: Duration) -> Result<RequestBuilder, OutboundError> {
     static CLIENT: OnceLock<Client> = OnceLock::new();
     Ok(client(&CLIENT, |builder| builder)?.request(method, url).timeout(timeout))
 }
 
 /// A request to a URL that someone else has given.
-pub fn guarded(options: &Options, method: Method, url: Url) -> Result<RequestBuilder, Setback> {
+pub fn guarded(options: &Options, method: Method, url: Url) -> Result<RequestBuilder, OutboundError> {
     static CLIENT: OnceLock<Client> = OnceLock::new();
     if options.allows_private(&url) {
         return trusted(method, url, options.timeout());
@@ -122,28 +118,28 @@ pub fn guarded(options: &Options, method: Method, url: Url) -> Result<RequestBui
 }
 
 /// Whether [`guarded`] refuses the URL on sight. A name is checked each time it is resolved.
-pub fn check(options: &Options, url: &Url) -> Result<(), Setback> {
+pub fn check(options: &Options, url: &Url) -> Result<(), OutboundError> {
     if options.allows_private(url) { Ok(()) } else { Ok(guard::check_literal(url)?) }
 }
 
-pub fn success(response: Response) -> Result<Response, Setback> {
-    if response.status().is_success() { Ok(response) } else { Err(Setback::of_answer(&response)) }
+pub fn success(response: Response) -> Result<Response, OutboundError> {
+    if response.status().is_success() { Ok(response) } else { Err(OutboundError::of_answer(&response)) }
 }
 
-pub async fn body(mut response: Response, limit: usize) -> Result<Vec<u8>, Setback> {
+pub async fn body(mut response: Response, limit: usize) -> Result<Vec<u8>, OutboundError> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         if body.len() + chunk.len() > limit {
-            return Err(Setback::lasting(format!("Its answer is over the limit of {limit} bytes.")));
+            return Err(OutboundError::permanent(format!("Its answer is over the limit of {limit} bytes.")));
         }
         body.extend_from_slice(&chunk);
     }
     Ok(body)
 }
 
-pub async fn json<T: serde::de::DeserializeOwned>(response: Response) -> Result<T, Setback> {
+pub async fn json<T: serde::de::DeserializeOwned>(response: Response) -> Result<T, OutboundError> {
     let body = body(response, 1 << 20).await?;
-    serde_json::from_slice(&body).map_err(|_| Setback::lasting("Its answer is not the JSON that was expected."))
+    serde_json::from_slice(&body).map_err(|_| OutboundError::permanent("Its answer is not the JSON that was expected."))
 }
 
 #[cfg(test)]
@@ -152,7 +148,10 @@ mod tests {
 
     #[test]
     fn retry_after_is_seconds_or_a_date_and_at_most_a_day() {
-        let asked = |text| seconds_asked(text, 1_700_000_000);
+        let asked = |text: &str| {
+            let headers = HeaderMap::from_iter([(reqwest::header::RETRY_AFTER, text.parse().unwrap())]);
+            seconds_asked(&headers, SystemTime::UNIX_EPOCH + Duration::from_secs(1_700_000_000))
+        };
         assert_eq!(asked("30"), Some(30));
         assert_eq!(asked("Tue, 14 Nov 2023 22:15:20 GMT"), Some(120));
         assert_eq!((asked("-5"), asked("99999999"), asked("soon")), (Some(1), Some(DAY), None));

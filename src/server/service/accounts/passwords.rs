@@ -1,14 +1,12 @@
-use std::sync::{LazyLock};
+use std::sync::LazyLock;
 
 use argon2::{Argon2, PasswordHasher, PasswordVerifier};
-use tokio::sync::{Semaphore};
+use tokio::sync::Semaphore;
 
+use crate::random;
 use crate::server::error::{Error, Result};
-use crate::server::store::people::{Person, self};
+use crate::server::store::people::{self, Person};
 use crate::server::store::{Conn, sessions};
-
-
-
 
 const SHORTEST: usize = 12;
 const LONGEST: usize = 1024;
@@ -41,7 +39,7 @@ pub async fn replace_password(conn: &mut Conn, person: i64, hash: &str) -> Resul
 
 /// Takes as long for an unknown person as for a known one, so that timing does not tell them apart.
 pub async fn verify_password(person: Option<&Person>, password: String) -> bool {
-    static NOBODY: LazyLock<String> = LazyLock::new(|| hash(&super::new_secret()));
+    static NOBODY: LazyLock<String> = LazyLock::new(|| hash(&random::secret()));
     let stored = person.filter(|person| !person.disabled).and_then(|person| person.password_hash.clone());
     let verify =
         move || Argon2::default().verify_password(password.as_bytes(), stored.as_deref().unwrap_or(&NOBODY)).is_ok();

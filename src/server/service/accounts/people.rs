@@ -1,42 +1,50 @@
-use crate::analysis::classify::{DAY};
-use crate::analysis::text::{regex};
-use crate::analysis::vocabulary::{Role};
+use super::{Accounts, digest};
+use crate::analysis::classify::DAY;
+use crate::analysis::text::regex;
+use crate::analysis::vocabulary::Role;
 use crate::server::error::{Error, Result, line};
-use crate::server::store::people::{Person, self};
-use crate::server::store::tokens::{Token, self};
+use crate::server::store::people::{self, Person};
 use crate::server::store::{Conn, sessions};
-use crate::{clock};
-use super::{digest, new_secret};
-
+use crate::{clock, random};
 
 const LINK_LIFETIME: i64 = 7 * DAY;
 
-/// Returns the token with its secret, which is never known again.
-pub async fn create_token(
-    conn: &mut Conn,
-    name: &str,
-    role: Role,
-    prefix: Option<&str>,
-    by: &str,
-) -> Result<(Token, String)> {
-    let prefix = prefix.map(|prefix| line("prefix", prefix, 255)).transpose()?;
-    if prefix.is_some() && role != Role::Ci {
-        return Err(Error::Invalid(
-            "Only a token with the role `ci` can be limited to a prefix. Choose that role, or leave the prefix out."
-                .into(),
-        ));
+impl Accounts {
+    /// Returns the new person and the path of their link.
+    pub async fn invite(&self, email: &str, name: Option<&str>, role: Role) -> Result<(Person, String)> {
+        let mut conn = self.database.write().await?;
+        let invited = invite(&mut conn, email, name, role).await?;
+        conn.commit().await?;
+        Ok(invited)
     }
-    let secret = new_secret();
-    Ok((
-        tokens::create(conn, &digest(&secret), &line("name", name, 100)?, role, prefix.as_deref(), by, clock::now())
-            .await?,
-        secret,
-    ))
+
+    pub async fn new_link(&self, id: i64) -> Result<(Person, String)> {
+        let mut conn = self.database.write().await?;
+        let person = people::get(&mut conn, id).await?.ok_or_else(|| Error::no_such("account", id))?;
+        let link = link_for(&mut conn, Some(id)).await?;
+        conn.commit().await?;
+        Ok((person, link))
+    }
+
+    pub async fn change_person(&self, id: i64, change: PersonChange) -> Result<Person> {
+        let mut conn = self.database.write().await?;
+        let person = change_person(&mut conn, id, change).await?;
+        conn.commit().await?;
+        Ok(person)
+    }
+
+    /// Makes someone an administrator who can sign in, whatever became of their account.
+    pub async fn restore_administrator(&self, email: &str) -> Result<String> {
+        let mut conn = self.database.write().await?;
+        let link = restore_administrator(&mut conn, email).await?;
+        conn.commit().await?;
+        Ok(link)
+    }
 }
 
 /// The path of a link that works once: it lets a person set a password, or signs the operator in.
-pub async fn link_for(conn: &mut Conn, person: Option<i64>) -> Result<String> {
-    let secret = new_secret();
+pub(super) async fn link_for(conn: &mut Conn, person: Option<i64>) -> Result<String> {
+    let secret = random::secret();
     sessions::add_link(conn, &digest(&secret), person, clock::now() + LINK_LIFETIME).await?;
     Ok(format!("/sign-in/link/{secret}"))
 }
@@ -49,8 +57,7 @@ fn for_people(role: Role) -> Result<Role> {
     }
 }
 
-/// Returns the new person and the path of their link.
-pub async fn invite(conn: &mut Conn, email: &str, name: Option<&str>, role: Role) -> Result<(Person, String)> {
+async fn invite(conn: &mut Conn, email: &str, name: Option<&str>, role: Role) -> Result<(Person, String)> {
     let email = line("email", email, 254)?;
     if !regex!(r"^[^@\s]+@[^@\s]+$").is_match(&email) {
         return Err(Error::Invalid("`email` is not an e-mail address. Write it like name@example.com.".into()));
@@ -73,7 +80,7 @@ pub struct PersonChange {
     pub disabled: Option<bool>,
 }
 
-pub async fn change_person(conn: &mut Conn, id: i64, change: PersonChange) -> Result<Person> {
+async fn change_person(conn: &mut Conn, id: i64, change: PersonChange) -> Result<Person> {
     conn.lock_fleet().await?;
     let all = people::all(conn).await?;
     let is_administrator = |person: &Person| person.role == Role::Administrator && !person.disabled;
@@ -100,8 +107,7 @@ pub async fn change_person(conn: &mut Conn, id: i64, change: PersonChange) -> Re
     Ok(person)
 }
 
-/// Makes someone an administrator who can get in, whatever became of their account.
-pub async fn restore_administrator(conn: &mut Conn, email: &str) -> Result<String> {
+async fn restore_administrator(conn: &mut Conn, email: &str) -> Result<String> {
     sessions::forget_attempts(conn).await?;
     let Some(person) = people::with_email(conn, email).await? else {
         return Ok(invite(conn, email, None, Role::Administrator).await?.1);

@@ -1,14 +1,12 @@
 //! What a team has accepted of a problem, in each workspace.
 
-use std::collections::{HashMap};
+use std::collections::HashMap;
 
-use crate::analysis::classify::{Acceptance, self};
-use crate::analysis::vocabulary::{Action};
+use crate::analysis::classify::{self, Acceptance};
+use crate::analysis::vocabulary::Action;
 use crate::server::store::packed::{pack, unpack};
 use crate::server::store::sql::{BATCH, Sql, sql};
 use crate::server::store::{Conn, Result, findings};
-
-
 
 /// The acceptance of one problem in one workspace.
 #[derive(Clone)]

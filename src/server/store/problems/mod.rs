@@ -4,13 +4,12 @@ mod sums;
 
 pub use self::search::{Filter, Order, Standing, count_by_status, list, open_in_workspaces, providers};
 pub use self::sums::{Days, days, set_days, sum_up};
-use crate::analysis::triage::{Status};
-use crate::analysis::vocabulary::{Cause, Confidence, Harm, Pattern};
-use super::sql::{sql};
+use super::sql::sql;
 use super::{Conn, Result};
+use crate::analysis::triage::Status;
+use crate::analysis::vocabulary::{Cause, Confidence, Harm, Pattern};
 
-
-#[derive(Clone, Debug, sqlx::FromRow)]
+#[derive(Clone, Debug, sqlx_macros::FromRow)]
 pub struct Problem {
     pub id: i64,
     pub listed: bool,

@@ -1,16 +1,15 @@
-use crate::analysis::triage::{Status};
-use crate::analysis::vocabulary::{Cause, Confidence, Pattern, words};
+use super::Problem;
+use crate::analysis::triage::Status;
+use crate::analysis::vocabulary::{Cause, Confidence, Pattern, string_enum};
 use crate::server::store::sql::{Sql, containing, sql};
 use crate::server::store::{Conn, Result, Scope};
-use super::{Problem};
 
-
-words! {
+string_enum! {
     /// Which problems to list. `unresolved` is `open` and `regressed` together.
     Standing { All, Unresolved, Open, Regressed, Snoozed, Accepted, Resolved }
 }
 
-words! {
+string_enum! {
     /// What to rank problems by.
     Order { Harm, Reach, Plans, Newest, Latest }
 }

@@ -1,14 +1,12 @@
 //! What lists show of a problem, kept up as its findings change.
 
-use std::collections::{BTreeMap};
+use std::collections::BTreeMap;
 
+use super::Problem;
 use crate::server::store::sql::{Sql, sql};
 use crate::server::store::{Conn, Result, Scope, findings};
-use super::{Problem};
 
-
-
-#[derive(sqlx::FromRow)]
+#[derive(sqlx_macros::FromRow)]
 struct Sums {
     findings: i64,
     active: i64,

@@ -1,22 +1,19 @@
+use axum::Json;
 use axum::extract::{Path, State};
-use axum::http::{StatusCode};
-use axum::{Json};
+use axum::http::StatusCode;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::vocabulary::{Role};
-use crate::server::error::{Result};
-use crate::server::service::accounts::{PersonChange};
-use crate::server::service::{teams};
+use crate::analysis::vocabulary::Role;
+use crate::clock;
+use crate::server::error::Result;
+use crate::server::service::accounts::PersonChange;
 use crate::server::store::{people, tokens};
+use crate::server::web::App;
 use crate::server::web::caller::{Administrator, Reader};
-use crate::server::web::query::{JsonBody};
-use crate::server::web::site::{Site};
-use crate::server::web::{App};
-use crate::{clock};
-use super::list::{List};
-
-
+use crate::server::web::query::JsonBody;
+use crate::server::web::site::Site;
+use crate::wire::List;
 
 #[derive(Serialize, utoipa::ToSchema)]
 pub struct Me {
@@ -79,7 +76,7 @@ pub async fn invite_person(
     site: Site,
     JsonBody(new): JsonBody<Invitation>,
 ) -> Result<(StatusCode, Json<Person>)> {
-    let (person, link) = managing::invite(&app, &new.email, new.name.as_deref(), new.role).await?;
+    let (person, link) = app.accounts.invite(&new.email, new.name.as_deref(), new.role).await?;
     Ok((StatusCode::CREATED, Json(Person::new(person, Some(site.link(link))))))
 }
 
@@ -91,7 +88,7 @@ pub async fn change_person(
     Path(id): Path<i64>,
     JsonBody(change): JsonBody<PersonChange>,
 ) -> Result<Json<Person>> {
-    Ok(Json(Person::new(managing::change_person(&app, id, change).await?, None)))
+    Ok(Json(Person::new(app.accounts.change_person(id, change).await?, None)))
 }
 
 /// Make a link with which a person can set a new password.
@@ -102,7 +99,7 @@ pub async fn create_link(
     site: Site,
     Path(id): Path<i64>,
 ) -> Result<(StatusCode, Json<Person>)> {
-    let (person, link) = managing::new_link(&app, id).await?;
+    let (person, link) = app.accounts.new_link(id).await?;
     Ok((StatusCode::CREATED, Json(Person::new(person, Some(site.link(link))))))
 }
 
@@ -161,12 +158,12 @@ pub async fn create_token(
     JsonBody(new): JsonBody<NewToken>,
 ) -> Result<(StatusCode, Json<Token>)> {
     let (token, secret) =
-        managing::create_token(&app, &caller, &new.name, new.role.unwrap_or(Role::Ci), new.prefix.as_deref()).await?;
+        app.accounts.create_token(&new.name, new.role.unwrap_or(Role::Ci), new.prefix.as_deref(), &caller.name).await?;
     Ok((StatusCode::CREATED, Json(Token::new(token, Some(secret)))))
 }
 
 /// Revoke a token, and end the sessions that were opened with it.
 #[utoipa::path(delete, path = "/api/v1/tokens/{id}", tag = "accounts", params(("id" = i64, Path)), responses((status = 204, description = "Revoked")))]
 pub async fn revoke_token(State(app): State<App>, _: Administrator, Path(id): Path<i64>) -> Result<StatusCode> {
-    managing::revoke_token(&app, id).await.map(|()| StatusCode::NO_CONTENT)
+    app.accounts.revoke_token(id).await.map(|()| StatusCode::NO_CONTENT)
 }

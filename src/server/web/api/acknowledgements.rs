@@ -1,20 +1,18 @@
+use axum::Json;
 use axum::extract::{Path, State};
-use axum::http::{StatusCode};
-use axum::{Json};
+use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::classify::{Acknowledgement, self};
-use crate::analysis::vocabulary::{Action};
-use crate::server::error::{Result};
-use crate::server::store::{acknowledgements};
+use crate::analysis::classify::{self, Acknowledgement};
+use crate::analysis::vocabulary::Action;
+use crate::server::error::Result;
+use crate::server::store::acknowledgements;
+use crate::server::web::App;
 use crate::server::web::caller::{Member, Reader};
-use crate::server::web::query::{JsonBody};
-use crate::server::web::site::{Site};
-use crate::server::web::{App};
-use super::list::{List};
-use super::runs::{Run};
-
-
+use crate::server::web::query::JsonBody;
+use crate::server::web::site::Site;
+use crate::wire::List;
+use crate::wire::runs::Run;
 
 #[derive(Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -47,7 +45,7 @@ pub async fn acknowledge(
     JsonBody(given): JsonBody<NewAcknowledgement>,
 ) -> Result<(StatusCode, Json<Run>)> {
     let run = caller.run(&mut app.read().await?, id).await?;
-    let (run, changes) = app.ingest.acknowledge(&run, given.address.as_deref(), &given.reason, &caller.name).await?;
+    let (run, changes) = app.service.acknowledge(&run, given.address.as_deref(), &given.reason, &caller.name).await?;
     Ok((StatusCode::CREATED, Json(Run::new(run, changes, &site))))
 }
 

@@ -2,30 +2,26 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use axum::extract::{State};
-use axum::{Json};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value};
+use axum::Json;
+use axum::extract::State;
+use serde::Deserialize;
+use serde_json::Value;
 
-use crate::analysis::classify::{JudgedChange};
+use crate::analysis::classify::ClassifiedChange;
+use crate::analysis::compare;
 use crate::analysis::observe::{Change, Difference, Observation};
-use crate::analysis::text::{shortened};
-use crate::analysis::vocabulary::{Cause};
-use crate::analysis::{compare};
+use crate::analysis::text::shortened;
 use crate::server::error::{Error, Result};
 use crate::server::service::{is_same_repository, repository_name};
 use crate::server::store::{Conn, blobs, findings, runs, workspaces};
-use crate::server::web::caller::{Reader};
-use crate::server::web::query::{Query};
-use crate::server::web::site::{Site};
-use crate::server::web::{App};
-use super::runs::{Run};
+use crate::server::web::App;
+use crate::server::web::caller::Reader;
+use crate::server::web::query::Query;
+use crate::server::web::site::Site;
+use crate::wire;
+use crate::wire::briefs::{Brief, BriefDifference, BriefFinding, Briefs, MAX_NAMED};
+use crate::wire::runs::Run;
 
-
-
-
-/// The most runs that one request may name.
-pub const MAX_NAMED: usize = 200;
 /// How many of the latest runs with a pull request's number are looked through.
 const MAX_SEARCHED: i64 = 10_000;
 /// The most differences of one change, and the most characters of one value.
@@ -44,39 +40,6 @@ pub struct Parameters {
     repository: Option<String>,
     /// Adds values and errors, redacted.
     values: Option<bool>,
-}
-
-#[derive(Serialize, Deserialize, utoipa::ToSchema)]
-pub struct Briefs {
-    pub items: Vec<Brief>,
-    /// The prefixes that the caller is limited to. The pull request may have runs outside them.
-    pub scope: Vec<String>,
-}
-
-#[derive(Serialize, Deserialize, utoipa::ToSchema)]
-pub struct Brief {
-    pub run: Run,
-    pub differences: Vec<BriefDifference>,
-    pub findings: Vec<BriefFinding>,
-    /// Why the plan failed. Errors may quote values, so they come only with those.
-    pub errors: Vec<String>,
-}
-
-/// One of the first few attributes that a change is in the plan for, the real ones first.
-#[derive(Serialize, Deserialize, utoipa::ToSchema)]
-pub struct BriefDifference {
-    pub address: String,
-    pub attribute: String,
-    /// The remote value and the wanted one, shortened.
-    #[schema(required, value_type = Option<Vec<String>>)]
-    pub values: Option<(String, String)>,
-}
-
-#[derive(Serialize, Deserialize, utoipa::ToSchema)]
-pub struct BriefFinding {
-    pub id: i64,
-    pub url: String,
-    pub cause: Cause,
 }
 
 /// Sum up runs, or a pull request across its workspaces.
@@ -119,12 +82,14 @@ pub async fn list_briefs(
 }
 
 async fn brief(conn: &mut Conn, run: runs::Run, site: &Site, with_values: bool) -> Result<Brief> {
-    let changes: Vec<JudgedChange> = blobs::get(conn, run.changes_blob).await?;
+    let changes: Vec<ClassifiedChange> = blobs::get(conn, run.changes_blob).await?;
     let observation: Observation = blobs::get(conn, run.observation_blob).await?;
+    let run = Run::new(run, changes, site);
+    let changes = &run.changes;
     let judged: HashMap<_, _> =
-        changes.iter().map(|change| ((change.address.as_str(), change.action), change)).collect();
+        changes.iter().map(|change| ((change.address.as_str(), change.action.known()), change)).collect();
     let differences = observation.changes.iter().filter(|change| !change.is_deposed).flat_map(|change| {
-        let leading = leading(change, judged.get(&(change.address.as_str(), change.action)).copied());
+        let leading = leading(change, judged.get(&(change.address.as_str(), Some(change.action))).copied());
         leading.into_iter().map(|one| BriefDifference {
             address: change.address.to_string(),
             attribute: one.path.to_string(),
@@ -138,18 +103,13 @@ async fn brief(conn: &mut Conn, run: runs::Run, site: &Site, with_values: bool) 
     let finding = |one: findings::Stored| BriefFinding {
         id: one.id,
         url: site.link(format_args!("/findings/{}", one.id)),
-        cause: one.finding.cause,
+        cause: one.finding.cause.into(),
     };
-    Ok(Brief {
-        run: Run::new(run, changes, site),
-        differences,
-        findings: stored.into_iter().map(finding).collect(),
-        errors,
-    })
+    Ok(Brief { run, differences, findings: stored.into_iter().map(finding).collect(), errors })
 }
 
-fn leading<'c>(change: &'c Change, judged: Option<&JudgedChange>) -> Vec<&'c Difference> {
-    let attributes = judged.map(JudgedChange::leading_attributes).unwrap_or_default();
+fn leading<'c>(change: &'c Change, judged: Option<&wire::runs::Change>) -> Vec<&'c Difference> {
+    let attributes = judged.map(wire::runs::Change::leading_attributes).unwrap_or_default();
     // The runs of release 0.1 list no attributes.
     if attributes.is_empty() {
         return change.roots().take(MAX_DIFFERENCES).collect();

@@ -1,19 +1,18 @@
-use axum::extract::{State};
-use axum::{Json};
+use axum::Json;
+use axum::extract::State;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value};
+use serde_json::Value;
 
-use crate::analysis::classify::{DriftEnd};
-use crate::server::error::{Result};
+use super::list::Paging;
+use crate::analysis::classify::DriftEnd;
+use crate::clock;
+use crate::server::error::Result;
 use crate::server::store::{drifts, workspaces};
-use crate::server::web::caller::{Reader};
-use crate::server::web::query::{Query};
-use crate::server::web::{App};
-use crate::{clock};
-use super::list::{List, Paging};
-
-
+use crate::server::web::App;
+use crate::server::web::caller::Reader;
+use crate::server::web::query::Query;
+use crate::wire::List;
 
 /// One change outside Terraform, however many plans showed it.
 #[derive(Serialize, utoipa::ToSchema)]

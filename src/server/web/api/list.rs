@@ -1,23 +1,13 @@
-use base64::engine::general_purpose::{URL_SAFE_NO_PAD};
-use base64::{Engine};
-use serde::de::{DeserializeOwned};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::server::error::{Error, Result};
-
-
+use crate::wire::List;
 
 const DEFAULT_LENGTH: i64 = 100;
 const MAX_LENGTH: i64 = 500;
-
-/// One page of a list.
-#[derive(Serialize, Deserialize, utoipa::ToSchema)]
-pub struct List<T> {
-    pub items: Vec<T>,
-    /// Give it as `cursor` for the next page. Null on the last.
-    #[schema(required)]
-    pub next: Option<String>,
-}
 
 #[derive(Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]

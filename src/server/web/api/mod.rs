@@ -15,27 +15,24 @@ mod teams;
 mod trends;
 mod workspaces;
 
-use std::sync::{LazyLock};
+use std::sync::LazyLock;
 
-use axum::extract::{DefaultBodyLimit};
-use axum::http::{header};
-use axum::response::{IntoResponse};
-use axum::{Router};
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
+use axum::http::header;
+use axum::response::IntoResponse;
 use serde::{Deserialize, Deserializer};
+use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{ContentBuilder, Ref, ResponseBuilder};
-use utoipa::{OpenApi};
-use utoipa_axum::router::{OpenApiRouter};
-use utoipa_axum::{routes};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-pub use self::list::{List, Paging};
+pub use self::list::Paging;
+use super::App;
+use super::caller::Reader;
+use super::failure::Failure;
 use crate::server::store::problems::{Order, Standing};
-use super::caller::{Reader};
-use super::failure::{Failure};
-use super::{App};
-
-
-
 
 #[derive(OpenApi)]
 #[openapi(

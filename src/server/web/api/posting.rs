@@ -1,20 +1,19 @@
-use axum::extract::{State};
+use axum::Json;
+use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
-use axum::{Json};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use crate::analysis::vocabulary::{ApplyStatus, Mode};
+use crate::clock;
 use crate::server::error::{Error, Result};
 use crate::server::service::{ApplyReport, Origin};
-use crate::server::web::body::{Upload};
-use crate::server::web::caller::{Poster};
-use crate::server::web::query::{Query};
-use crate::server::web::site::{Site};
-use crate::server::web::{App};
-use crate::{clock};
-use super::runs::{Run};
-
-
+use crate::server::web::App;
+use crate::server::web::body::Upload;
+use crate::server::web::caller::Poster;
+use crate::server::web::query::Query;
+use crate::server::web::site::Site;
+use crate::wire::posting::ApplyReceipt;
+use crate::wire::runs::Run;
 
 #[derive(Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -61,7 +60,7 @@ pub(super) fn pull_request(text: Option<&str>) -> Result<Option<i64>> {
 }
 
 fn time(text: Option<&str>) -> Result<Option<i64>> {
-    text.map(|text| clock::parse("at", text)).transpose()
+    Ok(text.map(|text| clock::parse("at", text)).transpose()?)
 }
 
 fn created(is_new: bool) -> StatusCode {
@@ -82,7 +81,7 @@ pub async fn post_plan(
     site: Site,
     headers: HeaderMap,
     Query(given): Query<PlanParameters>,
-    Upload { bytes, room: _room }: Upload,
+    Upload { bytes, reservation: _reservation }: Upload,
 ) -> Result<(StatusCode, Json<Run>)> {
     caller.may_post_to(&given.workspace)?;
     let key = headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned());
@@ -102,7 +101,7 @@ pub async fn post_plan(
         idempotency_key: key.filter(|key| !key.trim().is_empty()),
         plan_sha256: given.plan_sha256,
     };
-    let posted = app.ingest.plan(origin, bytes).await?;
+    let posted = app.service.plan(origin, bytes).await?;
     tracing::info!(run = posted.run.id, workspace = posted.run.workspace, verdict = %posted.run.verdict, retry = !posted.is_new, "plan");
     Ok((created(posted.is_new), Json(Run::new(posted.run, posted.changes, &site))))
 }
@@ -124,15 +123,6 @@ pub struct ApplyParameters {
     at: Option<String>,
 }
 
-#[derive(Serialize, Deserialize, utoipa::ToSchema)]
-pub struct ApplyReceipt {
-    pub run: i64,
-    pub url: String,
-    /// How the run's apply now stands. Null if it has none: this one was stale or cancelled.
-    #[schema(required)]
-    pub status: Option<ApplyStatus>,
-}
-
 /// Report an apply.
 ///
 /// The body is optional: what `apply` printed, as text or `-json`. Only outcomes and errors are kept of it.
@@ -145,7 +135,7 @@ pub async fn post_apply(
     caller: Poster,
     site: Site,
     Query(given): Query<ApplyParameters>,
-    Upload { bytes, room: _room }: Upload,
+    Upload { bytes, reservation: _reservation }: Upload,
 ) -> Result<(StatusCode, Json<ApplyReceipt>)> {
     caller.may_post_to(&given.workspace)?;
     let report = ApplyReport {
@@ -157,7 +147,7 @@ pub async fn post_apply(
         plan_sha256: given.plan_sha256,
         commit: given.commit,
     };
-    let reported = app.ingest.apply(report, bytes).await?;
+    let reported = app.service.apply(report, bytes).await?;
     let run = reported.run;
     tracing::info!(
         run = run.id,
@@ -168,6 +158,10 @@ pub async fn post_apply(
     );
     Ok((
         created(reported.is_new),
-        Json(ApplyReceipt { run: run.id, url: site.link(format_args!("/runs/{}", run.id)), status: run.applied() }),
+        Json(ApplyReceipt {
+            run: run.id,
+            url: site.link(format_args!("/runs/{}", run.id)),
+            status: run.applied().map(Into::into),
+        }),
     ))
 }

@@ -1,25 +1,24 @@
+use axum::Json;
 use axum::extract::{Path, State};
-use axum::{Json};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+use super::list::Paging;
+use super::nullable;
+use crate::analysis::remedy;
 use crate::analysis::triage::{ActivityKind, Status};
 use crate::analysis::vocabulary::{Cause, Confidence, Harm, Pattern};
-use crate::analysis::{remedy};
+use crate::clock;
 use crate::server::error::{Error, Result};
-use crate::server::service::summary::{Selection, self};
-use crate::server::service::triage::{Decision};
-use crate::server::store::problems::{Order, acceptances, self};
+use crate::server::service::decisions::Decision;
+use crate::server::service::summary::{self, Selection};
+use crate::server::store::problems::{self, Order, acceptances};
 use crate::server::store::{Conn, Scope, activity, runs};
+use crate::server::web::App;
 use crate::server::web::caller::{Member, Viewer};
 use crate::server::web::query::{JsonBody, Query};
-use crate::server::web::site::{Site};
-use crate::server::web::{App};
-use crate::{clock};
-use super::list::{List, Paging};
-use super::{nullable};
-
-
+use crate::server::web::site::Site;
+use crate::wire::List;
 
 /// The findings that share a root cause, across resources and workspaces.
 #[derive(Serialize, utoipa::ToSchema)]
@@ -197,7 +196,7 @@ pub async fn triage_problem(
     Path(id): Path<i64>,
     JsonBody(triage): JsonBody<Triage>,
 ) -> Result<Json<ProblemDetail>> {
-    app.ingest.decide(&[(id, triage.version)], &triage.decision()?, &caller.name).await?;
+    app.service.decide(&[(id, triage.version)], &triage.decision()?, &caller.name).await?;
     detail(&mut app.read().await?, id, &site).await
 }
 
@@ -218,7 +217,7 @@ pub async fn triage_problems(
     JsonBody(bulk): JsonBody<BulkTriage>,
 ) -> Result<Json<List<Problem>>> {
     let targets: Vec<_> = bulk.ids.iter().map(|id| (*id, bulk.set.version)).collect();
-    let decided = app.ingest.decide(&targets, &bulk.set.decision()?, &caller.name).await?;
+    let decided = app.service.decide(&targets, &bulk.set.decision()?, &caller.name).await?;
     Ok(Json(List::whole(decided.into_iter().map(|problem| Problem::new(problem, &site)))))
 }
 

@@ -1,42 +1,27 @@
-use axum::extract::{State};
-use axum::http::{header};
-use axum::response::{IntoResponse};
-use axum::{Json};
-use serde::{Deserialize, Serialize};
+use axum::Json;
+use axum::extract::State;
+use axum::http::header;
+use axum::response::IntoResponse;
+use serde::Deserialize;
 
-use crate::analysis::redact::{Traces};
-use crate::server::error::{Result};
-use crate::server::service::{ApplyReport, Handout};
-use crate::server::web::caller::{Poster};
-use crate::server::web::query::{Query};
-use crate::server::web::{App};
-use super::posting::{pull_request};
-
-
+use super::posting::pull_request;
+use crate::server::error::Result;
+use crate::server::service::{ApplyReport, RedactionContext};
+use crate::server::web::App;
+use crate::server::web::caller::Poster;
+use crate::server::web::query::Query;
+use crate::wire::posting::Redaction;
 
 #[derive(Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Parameters {
     /// It need not exist yet.
     workspace: String,
-    /// The run whose traces are wanted. By default the workspace's last.
+    /// The run whose secret digests are wanted. By default the workspace's last.
     run: Option<i64>,
     plan_sha256: Option<String>,
     commit: Option<String>,
     pull_request: Option<String>,
-}
-
-/// What a client needs to take the secrets out of a plan or a log before it sends them.
-#[derive(Serialize, Deserialize, utoipa::ToSchema)]
-pub struct Redaction {
-    /// Keys this workspace's fingerprints, and no other's. 64 hex digits.
-    pub key: String,
-    /// The run that an apply with these parameters would be given to.
-    #[schema(required)]
-    pub run: Option<i64>,
-    /// Keyed digests by which an earlier plan's secrets are found in printed text.
-    #[schema(value_type = Vec<Vec<u64>>)]
-    pub traces: Traces,
 }
 
 /// Get a workspace's key for redaction.
@@ -58,6 +43,6 @@ pub async fn get_redaction(
         commit: given.commit,
         ..ApplyReport::default()
     };
-    let Handout { key, run, traces } = app.ingest.handout(&report).await?;
-    Ok(([(header::CACHE_CONTROL, "no-store")], Json(Redaction { key: key.to_hex(), run, traces })))
+    let RedactionContext { key, run, secret_digests } = app.service.redaction_context(&report).await?;
+    Ok(([(header::CACHE_CONTROL, "no-store")], Json(Redaction { key: key.to_hex(), run, traces: secret_digests })))
 }

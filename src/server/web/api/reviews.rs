@@ -1,21 +1,20 @@
+use axum::Json;
 use axum::extract::{Path, State};
-use axum::http::{StatusCode};
-use axum::{Json};
+use axum::http::StatusCode;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::triage::{AgendaItem};
-use crate::server::error::{Result};
-use crate::server::service::{reviews};
+use super::list::Paging;
+use crate::analysis::triage::AgendaItem;
+use crate::clock;
+use crate::server::error::Result;
+use crate::server::service::reviews as reviewing;
 use crate::server::store::{Conn, reviews};
+use crate::server::web::App;
 use crate::server::web::caller::{Member, Viewer};
 use crate::server::web::query::{JsonBody, Query};
-use crate::server::web::site::{Site};
-use crate::server::web::{App};
-use crate::{clock};
-use super::list::{List, Paging};
-
-
+use crate::server::web::site::Site;
+use crate::wire::List;
 
 #[derive(Serialize, utoipa::ToSchema)]
 pub struct Review {
@@ -35,7 +34,7 @@ async fn present(conn: &mut Conn, review: reviews::Review, site: &Site) -> Resul
     Ok(Review {
         id: review.id,
         url: site.link(format_args!("/reviews/{}", review.id)),
-        minutes: reviewing::markdown(&review, &agenda, site),
+        minutes: reviewing::markdown(&review, &agenda, &site.0),
         team: review.team,
         started_by: review.started_by,
         started_at: clock::moment(review.started_at),
@@ -78,7 +77,7 @@ pub async fn start_review(
     site: Site,
     JsonBody(scope): JsonBody<ReviewScope>,
 ) -> Result<(StatusCode, Json<Review>)> {
-    let review = reviewing::start(&app, &caller, scope.team.as_deref()).await?;
+    let review = app.service.start_review(&caller, scope.team.as_deref()).await?;
     Ok((StatusCode::CREATED, Json(present(&mut app.read().await?, review, &site).await?)))
 }
 
@@ -93,6 +92,6 @@ pub async fn get_review(State(app): State<App>, _: Viewer, site: Site, Path(id):
 /// Finish a review, which saves its minutes.
 #[utoipa::path(post, path = "/api/v1/reviews/{id}/finish", tag = "reviews", params(("id" = i64, Path)), responses((status = 200, description = "The review", body = Review)))]
 pub async fn finish_review(State(app): State<App>, _: Member, site: Site, Path(id): Path<i64>) -> Result<Json<Review>> {
-    let review = reviewing::finish(&app, id).await?;
+    let review = app.service.finish_review(id).await?;
     present(&mut app.read().await?, review, &site).await.map(Json)
 }

@@ -1,74 +1,38 @@
-use std::collections::{BTreeMap};
-
-use axum::body::{Body};
+use axum::Json;
+use axum::body::Body;
 use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse};
-use axum::{Json};
+use axum::response::IntoResponse;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::classify::{JudgedChange};
-use crate::analysis::observe::{Counts};
-use crate::analysis::vocabulary::{ApplyStatus, Mode, Verdict};
+use super::list::Paging;
+use crate::analysis::classify::ClassifiedChange;
+use crate::analysis::vocabulary::ApplyStatus;
+use crate::clock;
 use crate::server::error::{Error, Result};
 use crate::server::store::{applies, blobs, resources, runs, workspaces};
+use crate::server::web::App;
 use crate::server::web::caller::{Administrator, Reader};
-use crate::server::web::query::{Query};
-use crate::server::web::site::{Site};
-use crate::server::web::{App};
-use crate::{clock};
-use super::list::{List, Paging};
-
-
-
-
-/// One plan of a workspace.
-#[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
-pub struct Run {
-    pub id: i64,
-    pub url: String,
-    pub workspace: String,
-    pub at: DateTime<Utc>,
-    pub counts: Counts,
-    /// What CI was told. It is never rewritten.
-    pub verdict: Verdict,
-    /// The verdict now that hazards have been acknowledged, if any have.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub current_verdict: Option<Verdict>,
-    pub changes: Vec<JudgedChange>,
-    pub mode: Mode,
-    pub speculative: bool,
-    pub commit: Option<String>,
-    pub branch: Option<String>,
-    pub pull_request: Option<i64>,
-    pub run_url: Option<String>,
-    pub terraform_version: Option<String>,
-    /// Versions by provider, as they were given.
-    pub providers: BTreeMap<String, String>,
-    /// How its apply ended, if one was reported.
-    pub apply_status: Option<ApplyStatus>,
-}
+use crate::server::web::query::Query;
+use crate::server::web::site::Site;
+use crate::wire::List;
+use crate::wire::runs::Run;
 
 impl Run {
-    /// What a gate goes by.
-    pub fn verdict_now(&self) -> Verdict {
-        self.current_verdict.unwrap_or(self.verdict)
-    }
-
-    pub(super) fn new(run: runs::Run, changes: Vec<JudgedChange>, site: &Site) -> Self {
+    pub(super) fn new(run: runs::Run, changes: Vec<ClassifiedChange>, site: &Site) -> Self {
         Self {
             id: run.id,
             url: site.link(format_args!("/runs/{}", run.id)),
             at: clock::moment(run.position.at),
             counts: run.counts(),
             providers: run.context().providers,
-            apply_status: run.applied(),
-            current_verdict: run.current_verdict.is_some().then(|| run.current_verdict()),
+            apply_status: run.applied().map(Into::into),
+            current_verdict: run.current_verdict.is_some().then(|| run.current_verdict().into()),
             workspace: run.workspace,
-            verdict: run.verdict,
-            changes,
-            mode: run.mode,
+            verdict: run.verdict.into(),
+            changes: changes.into_iter().map(Into::into).collect(),
+            mode: run.mode.into(),
             speculative: run.speculative,
             commit: run.commit_id,
             branch: run.branch,
@@ -111,7 +75,8 @@ pub async fn list_runs(
     let filter = runs::Filter { workspace, pull_request: given.pull_request, resource, before: paging.after()? };
     let mut rows = runs::list(conn, &caller.scope, &filter, paging.wanted()).await?;
     let next = paging.cut(&mut rows, |run| (run.position.at, run.id));
-    let changes = blobs::get_many::<Vec<JudgedChange>>(conn, rows.iter().map(|run| run.changes_blob).collect()).await?;
+    let changes =
+        blobs::get_many::<Vec<ClassifiedChange>>(conn, rows.iter().map(|run| run.changes_blob).collect()).await?;
     let items = rows.into_iter().map(|run| {
         let changes = changes.get(&run.changes_blob).cloned().unwrap_or_default();
         Run::new(run, changes, &site)
@@ -131,7 +96,7 @@ pub async fn get_run(State(app): State<App>, caller: Reader, site: Site, Path(id
 /// Delete a run, and all that only it held.
 #[utoipa::path(delete, path = "/api/v1/runs/{id}", tag = "runs", params(("id" = i64, Path)), responses((status = 204, description = "Deleted")))]
 pub async fn delete_run(State(app): State<App>, _: Administrator, Path(id): Path<i64>) -> Result<StatusCode> {
-    app.ingest.delete_run(id).await.map(|()| StatusCode::NO_CONTENT)
+    app.service.delete_run(id).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 /// Download a run's plan JSON, redacted and less `planned_values`. It can be posted again as it is.

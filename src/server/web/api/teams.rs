@@ -1,17 +1,14 @@
+use axum::Json;
 use axum::extract::{Path, State};
-use axum::http::{StatusCode};
-use axum::{Json};
+use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 
-use crate::server::error::{Result};
-use crate::server::service::{teams};
-use crate::server::store::{teams};
+use crate::server::error::Result;
+use crate::server::store::teams;
+use crate::server::web::App;
 use crate::server::web::caller::{Administrator, Viewer};
-use crate::server::web::query::{JsonBody};
-use crate::server::web::{App};
-use super::list::{List};
-
-
+use crate::server::web::query::JsonBody;
+use crate::wire::List;
 
 /// A saved set of workspace prefixes.
 #[derive(Serialize, utoipa::ToSchema)]
@@ -48,11 +45,11 @@ pub async fn save_team(
     _: Administrator,
     JsonBody(team): JsonBody<NewTeam>,
 ) -> Result<Json<Team>> {
-    Ok(Json(managing::save_team(&app, &team.name, &team.prefixes).await?.into()))
+    Ok(Json(app.service.save_team(&team.name, &team.prefixes).await?.into()))
 }
 
 /// Delete a team.
 #[utoipa::path(delete, path = "/api/v1/teams/{id}", tag = "teams", params(("id" = i64, Path)), responses((status = 204, description = "Deleted")))]
 pub async fn delete_team(State(app): State<App>, _: Administrator, Path(id): Path<i64>) -> Result<StatusCode> {
-    managing::delete_team(&app, id).await.map(|()| StatusCode::NO_CONTENT)
+    app.service.delete_team(id).await.map(|()| StatusCode::NO_CONTENT)
 }

@@ -1,13 +1,11 @@
-use axum::extract::{State};
-use axum::{Json};
+use axum::Json;
+use axum::extract::State;
 
-use crate::server::error::{Result};
-use crate::server::service::summary::{Selection, Trends, self};
-use crate::server::web::caller::{Viewer};
-use crate::server::web::query::{Query};
-use crate::server::web::{App};
-
-
+use crate::server::error::Result;
+use crate::server::service::summary::{self, Selection, Trends};
+use crate::server::web::App;
+use crate::server::web::caller::Viewer;
+use crate::server::web::query::Query;
 
 /// Get the overview's figures, for 30 days unless `days` says otherwise.
 #[utoipa::path(get, path = "/api/v1/trends", tag = "trends", params(Selection), responses((status = 200, description = "The figures", body = Trends)))]

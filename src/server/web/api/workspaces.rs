@@ -1,23 +1,22 @@
+use axum::Json;
 use axum::extract::{Path, State};
-use axum::http::{StatusCode};
-use axum::{Json};
+use axum::http::StatusCode;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::vocabulary::{Verdict};
-use crate::server::error::{Result};
-use crate::server::service::{WorkspaceChange};
+use super::list::Paging;
+use super::nullable;
+use crate::analysis::vocabulary::Verdict;
+use crate::clock;
+use crate::server::error::Result;
+use crate::server::service::WorkspaceChange;
 use crate::server::store::{resources, workspaces};
+use crate::server::web::App;
 use crate::server::web::caller::{Administrator, Reader};
-use crate::server::web::pages::{resource_path};
+use crate::server::web::pages::resource_path;
 use crate::server::web::query::{JsonBody, Query};
-use crate::server::web::site::{Site};
-use crate::server::web::{App};
-use crate::{clock};
-use super::list::{List, Paging};
-use super::{nullable};
-
-
+use crate::server::web::site::Site;
+use crate::wire::List;
 
 /// One Terraform or OpenTofu state.
 #[derive(Serialize, utoipa::ToSchema)]
@@ -114,7 +113,7 @@ pub async fn change_workspace(
 ) -> Result<Json<Workspace>> {
     let Change { name, repository, archived } = change;
     Ok(Json(Workspace::new(
-        app.ingest.change_workspace(id, WorkspaceChange { name, repository, archived }).await?,
+        app.service.change_workspace(id, WorkspaceChange { name, repository, archived }).await?,
         &site,
     )))
 }
@@ -122,7 +121,7 @@ pub async fn change_workspace(
 /// Delete a workspace with its runs and findings.
 #[utoipa::path(delete, path = "/api/v1/workspaces/{id}", tag = "workspaces", params(("id" = i64, Path)), responses((status = 204, description = "Deleted")))]
 pub async fn delete_workspace(State(app): State<App>, _: Administrator, Path(id): Path<i64>) -> Result<StatusCode> {
-    app.ingest.delete_workspace(id).await.map(|()| StatusCode::NO_CONTENT)
+    app.service.delete_workspace(id).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 #[derive(Serialize, utoipa::ToSchema)]

@@ -1,25 +1,24 @@
 //! Channels and their notices in the API. No answer holds a channel's URL or secret.
 
+use axum::Json;
 use axum::extract::{Path, State};
-use axum::http::{StatusCode};
-use axum::{Json};
+use axum::http::StatusCode;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::vocabulary::{Confidence};
-use crate::server::error::{Result};
-use crate::server::integrations::notices::{ChannelChange, NewChannel};
-use crate::server::store::channels::{ChannelKind, self};
-use crate::server::store::notices::{Backlog, Filter, NoticeState, NoticeTopic, self};
-use crate::server::store::{Conn};
-use crate::server::web::api::{List, Paging};
-use crate::server::web::caller::{Administrator};
+use crate::analysis::vocabulary::Confidence;
+use crate::clock;
+use crate::server::error::Result;
+use crate::server::service::{ChannelChange, NewChannel};
+use crate::server::store::Conn;
+use crate::server::store::channels::{self, ChannelKind};
+use crate::server::store::notices::{self, Backlog, Filter, NoticeState, NoticeTopic};
+use crate::server::web::App;
+use crate::server::web::api::Paging;
+use crate::server::web::caller::Administrator;
 use crate::server::web::query::{JsonBody, Query};
-use crate::server::web::site::{Site};
-use crate::server::web::{App};
-use crate::{clock};
-
-
+use crate::server::web::site::Site;
+use crate::wire::List;
 
 /// Where notices go.
 #[derive(Serialize, utoipa::ToSchema)]
@@ -71,7 +70,7 @@ pub async fn add_channel(
     site: Site,
     JsonBody(new): JsonBody<NewChannel>,
 ) -> Result<(StatusCode, Json<Channel>)> {
-    let channel = app.integrations().add_channel(new, &site.0).await?;
+    let channel = app.service.add_channel(new, &site.0, &app.settings.integrations).await?;
     Ok((StatusCode::CREATED, Json(Channel::load(&mut app.read().await?, channel).await?)))
 }
 
@@ -85,7 +84,7 @@ pub async fn change_channel(
     Path(id): Path<i64>,
     JsonBody(change): JsonBody<ChannelChange>,
 ) -> Result<Json<Channel>> {
-    let channel = app.integrations().change_channel(id, change, &site.0).await?;
+    let channel = app.service.change_channel(id, change, &site.0, &app.settings.integrations).await?;
     Ok(Json(Channel::load(&mut app.read().await?, channel).await?))
 }
 
@@ -93,7 +92,7 @@ pub async fn change_channel(
 #[utoipa::path(delete, path = "/api/v1/channels/{id}", tag = "notices", params(("id" = i64, Path)),
     responses((status = 204, description = "Deleted")))]
 pub async fn delete_channel(State(app): State<App>, _: Administrator, Path(id): Path<i64>) -> Result<StatusCode> {
-    app.integrations().delete_channel(id).await.map(|()| StatusCode::NO_CONTENT)
+    app.service.delete_channel(id).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 #[derive(Serialize, utoipa::ToSchema)]
@@ -124,7 +123,7 @@ pub async fn retry_channel(
     _: Administrator,
     Path(id): Path<i64>,
 ) -> Result<Json<ChannelRetry>> {
-    Ok(Json(ChannelRetry { queued: app.integrations().retry_channel(id).await? }))
+    Ok(Json(ChannelRetry { queued: app.service.retry_channel(id).await? }))
 }
 
 /// One thing that a channel is to be told, or has been.

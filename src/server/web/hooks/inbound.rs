@@ -1,22 +1,21 @@
 //! Webhooks in.
 
-use axum::body::{Bytes};
-use axum::extract::{State};
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::State;
 use axum::http::{HeaderMap, HeaderValue};
-use axum::{Json};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::server::error::{Result};
-use crate::server::store::receipts::{ReceiptState, Sender, self};
-use crate::server::web::api::{List, Paging};
+use crate::clock;
+use crate::server::error::Result;
+use crate::server::store::receipts::{self, ReceiptState, Sender};
+use crate::server::web::App;
+use crate::server::web::api::Paging;
 use crate::server::web::caller::{Administrator, Poster};
-use crate::server::web::query::{Query};
-use crate::server::web::site::{Site};
-use crate::server::web::{App};
-use crate::{clock};
-
-
+use crate::server::web::query::Query;
+use crate::server::web::site::Site;
+use crate::wire::List;
 
 fn signature<'a>(headers: &'a HeaderMap, name: &str) -> &'a [u8] {
     headers.get(name).map(HeaderValue::as_bytes).unwrap_or_default()

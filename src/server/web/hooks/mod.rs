@@ -5,15 +5,13 @@ mod inbound;
 mod settings;
 mod single_sign_on;
 
+use axum::Router;
 use axum::routing::{get, post};
-use axum::{Router};
-use utoipa_axum::router::{OpenApiRouter};
-use utoipa_axum::{routes};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use crate::server::integrations::{Integrations};
-use super::{App};
-
-
+use super::App;
+use crate::server::integrations::Integrations;
 
 pub fn router() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -39,6 +37,6 @@ pub fn pages() -> Router<App> {
 
 impl App {
     fn integrations(&self) -> Integrations {
-        Integrations::new(self.ingest.clone(), self.settings.integrations.clone())
+        Integrations::new(self.service.clone(), self.settings.integrations.clone())
     }
 }

@@ -1,27 +1,25 @@
 //! The two pages of Settings: notifications and integrations.
 
-use askama::{Template};
+use askama::Template;
 use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Redirect, Response};
-use serde::{Deserialize};
+use serde::Deserialize;
 
-use crate::analysis::vocabulary::{Confidence};
-use crate::server::error::{Result};
-use crate::server::integrations::notices::{ChannelChange, NewChannel};
-use crate::server::integrations::{hcp};
-use crate::server::store::channels::{ChannelKind};
-use crate::server::store::notices::{Filter, Notice, NoticeState, self};
-use crate::server::store::receipts::{Receipt, ReceiptState, Sender, self};
-use crate::server::web::caller::{Administrator};
+use super::channels::Channel;
+use super::single_sign_on::CALLBACK;
+use crate::analysis::vocabulary::Confidence;
+use crate::server::error::Result;
+use crate::server::integrations::hcp;
+use crate::server::service::{ChannelChange, NewChannel};
+use crate::server::store::channels::ChannelKind;
+use crate::server::store::notices::{self, Filter, Notice, NoticeState};
+use crate::server::store::receipts::{self, Receipt, ReceiptState, Sender};
+use crate::server::web::App;
+use crate::server::web::caller::Administrator;
 use crate::server::web::pages::parts::*;
 use crate::server::web::pages::{Frame, Page, render};
-use crate::server::web::query::{Form};
-use crate::server::web::site::{Site};
-use crate::server::web::{App};
-use super::channels::{Channel};
-use super::single_sign_on::{CALLBACK};
-
-
+use crate::server::web::query::Form;
+use crate::server::web::site::Site;
 
 pub const NOTIFICATIONS: &str = "/settings/notifications";
 const LISTED: i64 = 30;
@@ -86,7 +84,7 @@ pub async fn add_channel(
     site: Site,
     Form(new): Form<NewChannel>,
 ) -> Result<Redirect> {
-    app.integrations().add_channel(new, &site.0).await?;
+    app.service.add_channel(new, &site.0, &app.settings.integrations).await?;
     Ok(Redirect::to(NOTIFICATIONS))
 }
 
@@ -121,20 +119,19 @@ pub async fn act(
     Form(posted): Form<Posted>,
 ) -> Result<Response> {
     let Posted { button, name, url, secret, team, confidence, enabled } = posted;
-    let integrations = app.integrations();
     match button {
         Button::Test => {
-            let tested = Some((id, integrations.test_channel(id).await?));
+            let tested = Some((id, app.integrations().test_channel(id).await?));
             let mut frame = frame;
             frame.path = NOTIFICATIONS.into();
             return Ok(Notifications::page(&app, frame, tested).await.into_response());
         }
-        Button::Retry => drop(integrations.retry_channel(id).await?),
+        Button::Retry => drop(app.service.retry_channel(id).await?),
         Button::Save => {
             let change = ChannelChange { name, url, secret, team: Some(team), confidence, enabled: Some(enabled) };
-            integrations.change_channel(id, change, &site.0).await?;
+            app.service.change_channel(id, change, &site.0, &app.settings.integrations).await?;
         }
-        Button::Delete => integrations.delete_channel(id).await?,
+        Button::Delete => app.service.delete_channel(id).await?,
     }
     Ok(Redirect::to(NOTIFICATIONS).into_response())
 }

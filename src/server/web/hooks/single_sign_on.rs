@@ -1,18 +1,16 @@
-use axum::extract::{State};
+use axum::extract::State;
 use axum::response::{IntoResponse, Redirect};
+use axum_extra::extract::CookieJar;
 use axum_extra::extract::cookie::{Cookie, SameSite};
-use axum_extra::extract::{CookieJar};
-use serde::{Deserialize};
+use serde::Deserialize;
 
 use crate::server::error::{Error, Result};
-use crate::server::integrations::oidc::{Callback, PATIENCE, Provider};
-use crate::server::store::sessions::{Owner};
-use crate::server::web::pages::{session};
-use crate::server::web::query::{Query};
-use crate::server::web::site::{Site};
-use crate::server::web::{App};
-
-
+use crate::server::integrations::oidc::{Callback, Provider, TIMEOUT};
+use crate::server::store::sessions::Owner;
+use crate::server::web::App;
+use crate::server::web::pages::session;
+use crate::server::web::query::Query;
+use crate::server::web::site::Site;
 
 pub const PATH: &str = "/sign-in/sso";
 pub const CALLBACK: &str = "/sign-in/sso/callback";
@@ -32,14 +30,14 @@ pub struct Onward {
 
 pub async fn begin(State(app): State<App>, site: Site, Query(onward): Query<Onward>) -> Result<impl IntoResponse> {
     let next = onward.next.filter(|next| next.len() <= LONGEST_NEXT).unwrap_or_default();
-    let departure = app.integrations().begin_sign_in(provider(&app)?, site.link(CALLBACK), next).await?;
-    let cookie = Cookie::build((COOKIE, departure.cookie))
+    let redirect = app.integrations().begin_sign_in(provider(&app)?, site.link(CALLBACK), next).await?;
+    let cookie = Cookie::build((COOKIE, redirect.cookie))
         .path(PATH)
         .http_only(true)
         .same_site(SameSite::Lax)
         .secure(site.is_secure())
-        .max_age(time::Duration::seconds(PATIENCE));
-    Ok((CookieJar::new().add(cookie), Redirect::to(&departure.url)))
+        .max_age(time::Duration::seconds(TIMEOUT));
+    Ok((CookieJar::new().add(cookie), Redirect::to(&redirect.url)))
 }
 
 pub async fn finish(
@@ -49,7 +47,8 @@ pub async fn finish(
     Query(back): Query<Callback>,
 ) -> Result<impl IntoResponse> {
     let pending = cookies.get(COOKIE).map_or("", Cookie::value);
-    let (person, next) = app.integrations().finish_sign_in(provider(&app)?, pending, back).await?;
+    let (identity, next) = app.integrations().finish_sign_in(provider(&app)?, pending, back).await?;
+    let person = app.accounts.admit(identity).await?;
     let signed_in = session::open(&app, &site, &Owner::person(person.id), Some(&next)).await?;
     Ok((cookies.remove(Cookie::build(COOKIE).path(PATH)), signed_in))
 }

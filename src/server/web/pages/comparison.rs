@@ -1,26 +1,23 @@
 //! How does this plan differ from that one?
 
-use std::collections::{HashMap};
+use std::collections::HashMap;
 
-use askama::{Template};
+use askama::Template;
 use axum::extract::{Path, State};
-use serde::{Deserialize};
+use serde::Deserialize;
 
-use crate::analysis::classify::{JudgedChange};
-use crate::analysis::observe::{Observation};
-use crate::analysis::plan::value::{Digest};
-use crate::analysis::vocabulary::{Action};
-use crate::server::error::{Error};
-use crate::server::store::runs::{Run, Wanted, self};
-use crate::server::web::caller::{Reader};
-use crate::server::web::query::{Query};
-use crate::server::web::{App};
 use super::parts::*;
 use super::run::{contents, link_up};
 use super::{Frame, Page, render};
-
-
-
+use crate::analysis::classify::ClassifiedChange;
+use crate::analysis::observe::Observation;
+use crate::analysis::plan::value::Digest;
+use crate::analysis::vocabulary::Action;
+use crate::server::error::Error;
+use crate::server::store::runs::{self, Run, Wanted};
+use crate::server::web::App;
+use crate::server::web::caller::Reader;
+use crate::server::web::query::Query;
 
 const MAX_SHOWN: usize = 50;
 
@@ -76,7 +73,7 @@ pub async fn show(
     let mut sides = Vec::new();
     for (at, run) in [run, other].into_iter().enumerate() {
         let ((judged, observation), (theirs, _)) = (&plans[at], &plans[1 - at]);
-        let is_own = |change: &&JudgedChange| {
+        let is_own = |change: &&ClassifiedChange| {
             let key = (change.address.as_str(), change.action);
             match substances[at].get(&key) {
                 Some(substance) => substances[1 - at].get(&key) != Some(substance),

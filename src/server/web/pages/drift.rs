@@ -1,20 +1,18 @@
 //! What changed outside Terraform?
 
-use askama::{Template};
-use axum::extract::{State};
-use serde::{Deserialize};
+use askama::Template;
+use axum::extract::State;
+use serde::Deserialize;
 
-use crate::analysis::classify::{DAY};
-use crate::server::service::summary::{Selection};
-use crate::server::store::drifts::{Filter, self};
-use crate::server::web::caller::{Reader};
-use crate::server::web::query::{Query};
-use crate::server::web::{App};
-use crate::{clock};
 use super::parts::*;
 use super::{Frame, Page, render};
-
-
+use crate::analysis::classify::DAY;
+use crate::clock;
+use crate::server::service::summary::Selection;
+use crate::server::store::drifts::{self, Filter};
+use crate::server::web::App;
+use crate::server::web::caller::Reader;
+use crate::server::web::query::Query;
 
 const PER_PAGE: i64 = 50;
 

@@ -1,23 +1,21 @@
 //! Explains a pasted or uploaded plan. Nothing is stored.
 
-use askama::{Template};
+use askama::Template;
 use axum::extract::{Multipart, State};
 
-use crate::analysis::classify::{Finding};
-use crate::analysis::explain::{Explanation, Run};
-use crate::analysis::redact::{Key};
-use crate::analysis::remedy::{Versions};
-use crate::analysis::text::{code};
-use crate::server::error::{Error, Result};
-use crate::server::service::accounts::{new_secret};
-use crate::server::web::body::{Upload};
-use crate::server::web::caller::{Reader};
-use crate::server::web::{App};
-use crate::{clock};
 use super::parts::*;
 use super::{Frame, Page, render};
-
-
+use crate::analysis::classify::Finding;
+use crate::analysis::explain::{Explanation, Run};
+use crate::analysis::input::names;
+use crate::analysis::redact::Key;
+use crate::analysis::remedy::Versions;
+use crate::analysis::text::code;
+use crate::server::error::{Error, Result};
+use crate::server::web::App;
+use crate::server::web::body::Upload;
+use crate::server::web::caller::Reader;
+use crate::{clock, random};
 
 const MAX_PLANS: usize = 10;
 const MAX_FINDINGS: usize = 25;
@@ -44,18 +42,18 @@ pub async fn form(_: Reader, frame: Frame) -> Page {
 
 pub async fn show(State(app): State<App>, _: Reader, frame: Frame, form: Multipart) -> Page {
     let mut files = Upload::parts(&app, form).await?;
-    // `01.apply.txt` sorts before `01.plan.json`, but happened after it.
-    files.sort_by_cached_key(|(name, _)| name.replace("apply", "~"));
+    files.sort_by_cached_key(|(name, _)| names::sort_key(name));
+    let files = names::plans_before_their_applies(files);
     if files.is_empty() {
         return Err(Error::Invalid("There is nothing to explain. Paste a plan, or choose a file.".into()));
     }
-    let limit = app.ingest.limit;
-    let answer = app.ingest.read(move || explain(&files, limit)).await?;
+    let limit = app.service.limit;
+    let answer = app.service.compute(move || explain(&files, limit)).await?;
     render(&Explain { frame, answer: Some(answer) })
 }
 
 fn explain(files: &[(String, Upload)], limit: usize) -> Result<Answer> {
-    let mut explanation = Explanation::new(Key::from_secret(&new_secret()), clock::now());
+    let mut explanation = Explanation::new(Key::from_secret(&random::secret()), clock::now());
     for (name, file) in files {
         let place = if files.len() > 1 { format!("{}: ", code(name)) } else { String::new() };
         explanation.add_file(name, &file.bytes, limit).map_err(|error| Error::Invalid(format!("{place}{error}")))?;

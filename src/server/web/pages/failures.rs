@@ -1,18 +1,16 @@
 //! A failure, for someone with a browser.
 
-use askama::{Template};
+use askama::Template;
 use axum::extract::{FromRequestParts, Request, State};
 use axum::http::{Method, StatusCode, header};
-use axum::middleware::{Next};
+use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 
-use crate::server::web::failure::{Failure};
-use crate::server::web::{App};
-use super::frame::{link};
+use super::frame::link;
 use super::parts::*;
 use super::{Frame, render};
-
-
+use crate::server::web::App;
+use crate::server::web::failure::Failure;
 
 #[derive(Template)]
 #[template(path = "failure.html")]

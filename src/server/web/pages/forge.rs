@@ -1,7 +1,6 @@
 //! Links into the site that hosts a repository.
 
-use url::{Url};
-
+use url::Url;
 
 pub struct Forge {
     pub home: String,

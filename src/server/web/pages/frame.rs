@@ -1,16 +1,14 @@
 //! What surrounds every page: who is looking, as which team, and at what URL.
 
-use axum::extract::{FromRequestParts};
-use axum::http::request::{Parts};
-use url::{form_urlencoded};
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use url::form_urlencoded;
 
-use crate::analysis::vocabulary::{Role};
+use crate::analysis::vocabulary::Role;
 use crate::server::error::{Error, Result};
-use crate::server::service::accounts::{Caller};
-use crate::server::store::{teams};
+use crate::server::service::accounts::Caller;
+use crate::server::store::teams;
 use crate::server::web::{App, caller};
-
-
 
 /// The parameters that hold a place in a list, which any other change of the list gives up.
 const PLACES: [&str; 3] = ["page", "after", "before"];

@@ -1,16 +1,14 @@
 //! What each word means.
 
-use askama::{Template};
-use axum::extract::{Path};
+use askama::Template;
+use axum::extract::Path;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
-use crate::server::error::{Error};
-use crate::server::manual::{Group, self};
-use crate::server::web::caller::{Reader};
 use super::parts::*;
 use super::{Frame, Page, render};
-
-
+use crate::server::error::Error;
+use crate::server::manual::{self, Group};
+use crate::server::web::caller::Reader;
 
 #[derive(Template)]
 #[template(path = "manual/index.html")]

@@ -23,15 +23,13 @@ pub mod values;
 pub mod workspace;
 pub mod workspaces;
 
-use askama::{Template};
-use axum::response::{Html};
+use askama::Template;
+use axum::response::Html;
 
 pub use self::failures::render_failures;
 pub use self::frame::Frame;
 pub use self::resource::resource_path;
-use crate::server::error::{Result};
-
-
+use crate::server::error::Result;
 
 pub type Page = Result<Html<String>>;
 

@@ -1,28 +1,26 @@
 //! Are our plans getting cleaner?
 
-use askama::{Template};
-use axum::extract::{State};
-use axum::http::{StatusCode};
+use askama::Template;
+use axum::extract::State;
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 
-use crate::analysis::classify::{JudgedChange};
-use crate::analysis::vocabulary::{Cause, Class, Verdict};
-use crate::server::error::{Result};
-use crate::server::service::summary::{Selection, Trends, Verdicts, self};
-use crate::server::store::problems::{Filter, Order, Standing, self};
-use crate::server::store::runs::{Run, self};
-use crate::server::store::workspaces::{Workspace, self};
-use crate::server::store::{Conn, Scope, blobs};
-use crate::server::web::caller::{Viewer};
-use crate::server::web::query::{Query};
-use crate::server::web::site::{Site};
-use crate::server::web::{App};
-use crate::{clock};
-use super::frame::{link};
+use super::frame::link;
 use super::parts::*;
 use super::{Frame, Page, render};
-
-
+use crate::analysis::classify::ClassifiedChange;
+use crate::analysis::vocabulary::{Cause, Class, Verdict};
+use crate::clock;
+use crate::server::error::Result;
+use crate::server::service::summary::{self, Selection, Trends, Verdicts};
+use crate::server::store::problems::{self, Filter, Order, Standing};
+use crate::server::store::runs::{self, Run};
+use crate::server::store::workspaces::{self, Workspace};
+use crate::server::store::{Conn, Scope, blobs};
+use crate::server::web::App;
+use crate::server::web::caller::Viewer;
+use crate::server::web::query::Query;
+use crate::server::web::site::Site;
 
 /// How many rows each of its lists has.
 const SHOWN: i64 = 5;
@@ -57,7 +55,7 @@ struct Overview {
 
 struct Hazard {
     run: Run,
-    first: JudgedChange,
+    first: ClassifiedChange,
     others: usize,
 }
 
@@ -117,10 +115,10 @@ async fn hazards(conn: &mut Conn, workspaces: Vec<Workspace>) -> Result<Vec<Haza
     let mut hazards = Vec::new();
     for id in workspaces.into_iter().filter_map(|workspace| workspace.last_run) {
         let Some(run) = runs::get(conn, id).await? else { continue };
-        let mut changes: Vec<JudgedChange> = blobs::get(conn, run.changes_blob).await?;
+        let mut changes: Vec<ClassifiedChange> = blobs::get(conn, run.changes_blob).await?;
         changes.retain(|change| change.class == Class::Hazard);
         let others = changes.len().saturating_sub(1);
-        let first = changes.into_iter().min_by_key(JudgedChange::is_consequence);
+        let first = changes.into_iter().min_by_key(ClassifiedChange::is_consequence);
         hazards.extend(first.map(|first| Hazard { run, first, others }));
     }
     Ok(hazards)

@@ -1,36 +1,33 @@
 //! Why does it happen, and how do I stop it?
 
-use std::borrow::{Cow};
+use std::borrow::Cow;
 
-use askama::{Template};
+use askama::Template;
 use axum::extract::{Path, State};
-use serde::{Deserialize};
+use serde::Deserialize;
 
-use crate::analysis::remedy::{Versions, self};
-use crate::analysis::vocabulary::{Cause};
-use crate::server::error::{Error, Result};
-use crate::server::service::accounts::{Caller};
-use crate::server::service::{summary};
-use crate::server::store::activity::{Activity, self};
-use crate::server::store::findings::{Stored, self};
-use crate::server::store::problems::{Problem, self};
-use crate::server::store::{Conn, blobs, runs};
-use crate::server::web::caller::{Viewer};
-use crate::server::web::query::{Query};
-use crate::server::web::{App};
 use super::parts::*;
-use super::triage::{Controls};
+use super::triage::Controls;
 use super::{Frame, Page, render};
-
-
-
+use crate::analysis::remedy::{self, Versions};
+use crate::analysis::vocabulary::Cause;
+use crate::server::error::{Error, Result};
+use crate::server::service::accounts::Caller;
+use crate::server::service::summary;
+use crate::server::store::activity::{self, Activity};
+use crate::server::store::findings::{self, Stored};
+use crate::server::store::problems::{self, Problem};
+use crate::server::store::{Conn, blobs, runs};
+use crate::server::web::App;
+use crate::server::web::caller::Viewer;
+use crate::server::web::query::Query;
 
 const RUNS_MAPPED: i64 = 30;
 const ROWS_MAPPED: usize = 4;
 const PER_PAGE: i64 = 25;
 
 /// A problem, explained through one of its findings.
-pub(super) struct Exhibit {
+pub(super) struct ProblemView {
     pub lead: Stored,
     pub case: Case,
     pub versions: Versions,
@@ -39,7 +36,7 @@ pub(super) struct Exhibit {
     pub maps: Vec<(i64, String, FlapMap)>,
 }
 
-impl Exhibit {
+impl ProblemView {
     /// The lead's workspace, as one word of a shell command.
     pub fn shell_workspace(&self) -> Cow<'_, str> {
         shlex::try_quote(&self.lead.workspace).unwrap_or_default()
@@ -91,7 +88,7 @@ impl Exhibit {
 struct ProblemPage {
     frame: Frame,
     problem: Problem,
-    exhibit: Option<Exhibit>,
+    exhibit: Option<ProblemView>,
     bug_report: Option<String>,
     reached: Vec<Stored>,
     reached_pager: Pager,
@@ -132,7 +129,7 @@ pub async fn show_finding(
 
 async fn page(conn: &mut Conn, caller: &Caller, frame: Frame, id: i64, chosen: Option<Stored>, places: Places) -> Page {
     let problem = problems::get(conn, id).await?.ok_or_else(|| Error::no_such("problem", id))?;
-    let exhibit = Exhibit::load(conn, caller, &frame, problem.id, chosen, 3).await?;
+    let exhibit = ProblemView::load(conn, caller, &frame, problem.id, chosen, 3).await?;
     // A value that the configuration makes anew is nothing for a provider to mend.
     let bug_report = exhibit
         .as_ref()

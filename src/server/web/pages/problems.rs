@@ -1,28 +1,26 @@
 //! What do we fix first?
 
-use askama::{Template};
-use axum::extract::{State};
-use axum::http::{header};
-use axum::response::{IntoResponse};
+use askama::Template;
+use axum::extract::State;
+use axum::http::header;
+use axum::response::IntoResponse;
 
-use crate::analysis::triage::{Status};
-use crate::analysis::vocabulary::{Confidence};
-use crate::server::error::{Result};
-use crate::server::service::accounts::{Caller};
-use crate::server::service::summary::{Selection};
-use crate::server::store::problems::{Filter, Order, Problem, Standing, self};
-use crate::server::store::{Conn};
-use crate::server::web::caller::{Viewer};
-use crate::server::web::query::{Query};
-use crate::server::web::site::{Site};
-use crate::server::web::{App};
-use crate::{clock};
-use super::frame::{link};
+use super::frame::link;
 use super::parts::*;
-use super::triage::{Controls, self};
+use super::triage::{self, Controls};
 use super::{Frame, Page, render};
-
-
+use crate::analysis::triage::Status;
+use crate::analysis::vocabulary::Confidence;
+use crate::clock;
+use crate::server::error::Result;
+use crate::server::service::accounts::Caller;
+use crate::server::service::summary::Selection;
+use crate::server::store::Conn;
+use crate::server::store::problems::{self, Filter, Order, Problem, Standing};
+use crate::server::web::App;
+use crate::server::web::caller::Viewer;
+use crate::server::web::query::Query;
+use crate::server::web::site::Site;
 
 const PER_PAGE: usize = 50;
 const MAX_EXPORTED: i64 = 50_000;

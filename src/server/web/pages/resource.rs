@@ -1,21 +1,19 @@
 //! What has happened to this one?
 
-use askama::{Template};
+use askama::Template;
 use axum::extract::{Path, State};
-use serde::{Deserialize};
+use serde::Deserialize;
 
-use crate::server::store::runs::{Run, self};
-use crate::server::store::workspaces::{Workspace};
-use crate::server::store::{drifts, findings, resources};
-use crate::server::web::caller::{Reader};
-use crate::server::web::query::{Query};
-use crate::server::web::{App};
-use super::frame::{link};
+use super::frame::link;
 use super::parts::*;
 use super::run::{contents, link_up};
 use super::{Frame, Page, render};
-
-
+use crate::server::store::runs::{self, Run};
+use crate::server::store::workspaces::Workspace;
+use crate::server::store::{drifts, findings, resources};
+use crate::server::web::App;
+use crate::server::web::caller::Reader;
+use crate::server::web::query::Query;
 
 /// Each run's whole observation is read to show its one change.
 const PER_PAGE: i64 = 10;

@@ -1,27 +1,25 @@
 //! What do we decide today?
 
-use askama::{Template};
+use askama::Template;
 use axum::extract::{Path, State};
-use axum::http::{header};
+use axum::http::header;
 use axum::response::{IntoResponse, Redirect};
-use serde::{Deserialize};
+use serde::Deserialize;
 
-use crate::analysis::triage::{AgendaItem, Topic};
-use crate::server::error::{Result};
-use crate::server::service::{reviews};
-use crate::server::store::problems::{Problem, self};
-use crate::server::store::reviews::{Review, self};
-use crate::server::web::caller::{Member, Viewer};
-use crate::server::web::query::{Query};
-use crate::server::web::site::{Site};
-use crate::server::web::{App};
-use super::frame::{link};
+use super::frame::link;
 use super::parts::*;
-use super::problem::{Exhibit};
-use super::triage::{Controls};
+use super::problem::ProblemView;
+use super::triage::Controls;
 use super::{Frame, Page, render};
-
-
+use crate::analysis::triage::{AgendaItem, Topic};
+use crate::server::error::Result;
+use crate::server::service::reviews as reviewing;
+use crate::server::store::problems::{self, Problem};
+use crate::server::store::reviews::{self, Review};
+use crate::server::web::App;
+use crate::server::web::caller::{Member, Viewer};
+use crate::server::web::query::Query;
+use crate::server::web::site::Site;
 
 const PER_PAGE: i64 = 20;
 
@@ -60,7 +58,7 @@ pub async fn list(State(app): State<App>, caller: Viewer, frame: Frame, Query(gi
 }
 
 pub async fn start(State(app): State<App>, caller: Member, Query(given): Query<Parameters>) -> Result<Redirect> {
-    Ok(Redirect::to(&path_of(&reviewing::start(&app, &caller, given.team.as_deref()).await?)))
+    Ok(Redirect::to(&path_of(&app.service.start_review(&caller, given.team.as_deref()).await?)))
 }
 
 #[derive(Template)]
@@ -79,7 +77,7 @@ struct Walk {
 struct Stage {
     item: AgendaItem,
     problem: Problem,
-    exhibit: Option<Exhibit>,
+    exhibit: Option<ProblemView>,
     controls: Controls,
 }
 
@@ -113,7 +111,7 @@ pub async fn show(
     {
         let mut controls = Controls::for_one(conn, &caller, &walk.frame, &problem).await?;
         (controls.back, controls.onward) = (walk.step(number), Some(walk.step(number + 1)));
-        let exhibit = Exhibit::load(conn, &caller, &walk.frame, problem.id, None, 1).await?;
+        let exhibit = ProblemView::load(conn, &caller, &walk.frame, problem.id, None, 1).await?;
         walk.stage = Some(Stage { item: item.clone(), problem, exhibit, controls });
     }
     render(&walk)
@@ -149,13 +147,13 @@ impl Stage {
 }
 
 pub async fn finish(State(app): State<App>, _: Member, Path(id): Path<i64>) -> Result<Redirect> {
-    Ok(Redirect::to(&path_of(&reviewing::finish(&app, id).await?)))
+    Ok(Redirect::to(&path_of(&app.service.finish_review(id).await?)))
 }
 
 pub async fn export(State(app): State<App>, _: Viewer, site: Site, Path(id): Path<i64>) -> Result<impl IntoResponse> {
     let conn = &mut app.read().await?;
     let review = reviewing::get(conn, id).await?;
-    let minutes = reviewing::markdown(&review, &reviewing::items(conn, &review).await?, &site);
+    let minutes = reviewing::markdown(&review, &reviewing::items(conn, &review).await?, &site.0);
     let name = format!("attachment; filename=\"review-{id}.md\"");
     Ok(([(header::CONTENT_TYPE, "text/markdown; charset=utf-8".into()), (header::CONTENT_DISPOSITION, name)], minutes))
 }

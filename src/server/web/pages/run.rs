@@ -1,25 +1,23 @@
 //! Does this plan matter?
 
-use askama::{Template};
+use askama::Template;
 use axum::extract::{Path, State};
-use axum::response::{Redirect};
+use axum::response::Redirect;
 
-use crate::analysis::classify::{JudgedChange};
-use crate::analysis::observe::{Observation};
-use crate::analysis::vocabulary::{Class};
-use crate::server::error::{Result};
-use crate::server::store::applies::{Apply, self};
-use crate::server::store::runs::{Run, Wanted, self};
-use crate::server::store::workspaces::{Workspace};
-use crate::server::store::{Conn, Position, blobs, findings};
-use crate::server::web::caller::{Administrator, Member, Reader};
-use crate::server::web::query::{Form, Query};
-use crate::server::web::{App};
-use super::forge::{Forge};
+use super::forge::Forge;
 use super::parts::*;
 use super::{Frame, Page, render, resource_path};
-
-
+use crate::analysis::classify::ClassifiedChange;
+use crate::analysis::observe::Observation;
+use crate::analysis::vocabulary::Class;
+use crate::server::error::Result;
+use crate::server::store::applies::{self, Apply};
+use crate::server::store::runs::{self, Run, Wanted};
+use crate::server::store::workspaces::Workspace;
+use crate::server::store::{Conn, Position, blobs, findings};
+use crate::server::web::App;
+use crate::server::web::caller::{Administrator, Member, Reader};
+use crate::server::web::query::{Form, Query};
 
 #[derive(Template)]
 #[template(path = "run.html")]
@@ -87,7 +85,7 @@ impl RunPage {
     }
 }
 
-pub(super) async fn contents(conn: &mut Conn, run: &Run) -> Result<(Vec<JudgedChange>, Observation)> {
+pub(super) async fn contents(conn: &mut Conn, run: &Run) -> Result<(Vec<ClassifiedChange>, Observation)> {
     Ok((blobs::get(conn, run.changes_blob).await?, blobs::get(conn, run.observation_blob).await?))
 }
 
@@ -125,12 +123,12 @@ pub async fn acknowledge(
     Form(given): Form<Acknowledgement>,
 ) -> Result<Redirect> {
     let run = caller.run(&mut app.read().await?, id).await?;
-    app.ingest.acknowledge(&run, Some(&given.address), &given.reason, &caller.name).await?;
+    app.service.acknowledge(&run, Some(&given.address), &given.reason, &caller.name).await?;
     Ok(Redirect::to(&format!("/runs/{id}{}", frame.carried())))
 }
 
 pub async fn delete(State(app): State<App>, caller: Administrator, Path(id): Path<i64>) -> Result<Redirect> {
     let run = caller.run(&mut app.read().await?, id).await?;
-    app.ingest.delete_run(id).await?;
+    app.service.delete_run(id).await?;
     Ok(Redirect::to(&format!("/workspaces/{}", run.workspace_id)))
 }

@@ -1,17 +1,15 @@
-use askama::{Template};
-use axum::extract::{State};
-use serde::{Deserialize};
+use askama::Template;
+use axum::extract::State;
+use serde::Deserialize;
 
-use crate::server::store::problems::{Order, self};
-use crate::server::store::resources::{Resource, self};
-use crate::server::store::workspaces::{Workspace, self};
-use crate::server::web::caller::{Reader};
-use crate::server::web::query::{Query};
-use crate::server::web::{App};
 use super::parts::*;
 use super::{Frame, Page, render, resource_path};
-
-
+use crate::server::store::problems::{self, Order};
+use crate::server::store::resources::{self, Resource};
+use crate::server::store::workspaces::{self, Workspace};
+use crate::server::web::App;
+use crate::server::web::caller::Reader;
+use crate::server::web::query::Query;
 
 const PER_PAGE: i64 = 25;
 const SHOWN: i64 = 8;

@@ -1,30 +1,27 @@
 //! The controls with which people decide, and what they post. The list, a problem and a review share them.
 
-use std::collections::{BTreeSet};
+use std::collections::BTreeSet;
 
-use askama::{Template};
+use askama::Template;
 use axum::extract::{Path, State};
-use axum::response::{Redirect};
-use serde::{Deserialize};
+use axum::response::Redirect;
+use serde::Deserialize;
 
-use crate::analysis::classify::{DAY};
-use crate::analysis::triage::{Status};
-use crate::server::error::{Error, Result};
-use crate::server::service::accounts::{Caller};
-use crate::server::service::summary::{Selection};
-use crate::server::service::triage::{Decision, MAX_TARGETS};
-use crate::server::store::problems::{Order, Problem, acceptances, self};
-use crate::server::store::{Conn, findings, people, teams};
-use crate::server::web::caller::{Member};
-use crate::server::web::query::{Form, Query};
-use crate::server::web::{App};
-use crate::{clock};
-use super::parts::{Coverage, Place, piece};
-use super::session::{back_to};
+use super::parts::{Coverage, Place, html_safe};
+use super::session::back_to;
 use super::{Frame, problems as list};
-
-
-
+use crate::analysis::classify::DAY;
+use crate::analysis::triage::Status;
+use crate::clock;
+use crate::server::error::{Error, Result};
+use crate::server::service::accounts::Caller;
+use crate::server::service::decisions::{Decision, MAX_TARGETS};
+use crate::server::service::summary::Selection;
+use crate::server::store::problems::{self, Order, Problem, acceptances};
+use crate::server::store::{Conn, findings, people, teams};
+use crate::server::web::App;
+use crate::server::web::caller::Member;
+use crate::server::web::query::{Form, Query};
 
 /// A problem that reaches more workspaces than this is accepted for some of them through the API.
 const MAX_WORKSPACES: usize = 200;
@@ -46,7 +43,7 @@ pub struct Controls {
     pub onward: Option<String>,
 }
 
-piece!(Controls);
+html_safe!(Controls);
 
 pub async fn assignees(conn: &mut Conn, caller: &Caller) -> Result<Vec<String>> {
     let people = people::all(conn).await?.into_iter().filter(|person| !person.disabled).map(|person| person.name);
@@ -166,8 +163,8 @@ impl Posted {
         })
     }
 
-    async fn carry_out(&self, app: &App, caller: &Caller, targets: &[(i64, Option<i64>)]) -> Result<Redirect> {
-        app.ingest.decide(targets, &self.decision(caller)?, &caller.name).await?;
+    async fn execute(&self, app: &App, caller: &Caller, targets: &[(i64, Option<i64>)]) -> Result<Redirect> {
+        app.service.decide(targets, &self.decision(caller)?, &caller.name).await?;
         let onward = self.onward.as_deref().filter(|_| self.button != Button::Note);
         Ok(back_to(onward.or(self.back.as_deref()), "/problems"))
     }
@@ -179,7 +176,7 @@ pub async fn decide_one(
     Path(id): Path<i64>,
     Form(posted): Form<Posted>,
 ) -> Result<Redirect> {
-    posted.carry_out(&app, &caller, &[(id, posted.version)]).await
+    posted.execute(&app, &caller, &[(id, posted.version)]).await
 }
 
 pub async fn decide_many(
@@ -204,5 +201,5 @@ pub async fn decide_many(
     if targets.is_empty() {
         return Err(Error::Invalid("No problem is ticked. Tick at least one.".into()));
     }
-    posted.carry_out(&app, &caller, &targets).await
+    posted.execute(&app, &caller, &targets).await
 }

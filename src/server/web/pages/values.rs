@@ -1,24 +1,22 @@
 //! All the values of one change. An observation keeps only those of updates, so these are read
 //! from the stored plan, and only when someone asks.
 
-use askama::{Template};
+use askama::Template;
 use axum::extract::{Path, State};
-use serde::{Deserialize};
-use serde_json::{json};
+use serde::Deserialize;
+use serde_json::json;
 
-use crate::analysis::plan::value::{is_blank};
-use crate::analysis::plan::{Document, Node};
-use crate::analysis::{compare};
-use crate::server::error::{Error, Result};
-use crate::server::store::runs::{Run};
-use crate::server::store::{blobs};
-use crate::server::web::caller::{Reader};
-use crate::server::web::query::{Query};
-use crate::server::web::{App};
-use super::parts::{Differences};
+use super::parts::Differences;
 use super::{Frame, Page, render};
-
-
+use crate::analysis::compare;
+use crate::analysis::plan::value::is_blank;
+use crate::analysis::plan::{Document, Node};
+use crate::server::error::{Error, Result};
+use crate::server::store::blobs;
+use crate::server::store::runs::Run;
+use crate::server::web::App;
+use crate::server::web::caller::Reader;
+use crate::server::web::query::Query;
 
 const MAX_DIFFERENCES: usize = 300;
 
@@ -54,7 +52,7 @@ pub async fn show(
     let frames = blobs::plan_frames(&mut conn, run.manifest_blob.ok_or_else(gone)?).await?;
     drop(conn);
     let wanted = address.clone();
-    let changes = app.ingest.read(move || changes_of(&frames, &wanted)).await?;
+    let changes = app.service.compute(move || changes_of(&frames, &wanted)).await?;
     render(&ValuesPage { frame, run, address, changes })
 }
 

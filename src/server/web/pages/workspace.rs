@@ -1,26 +1,24 @@
 //! What has happened here?
 
-use askama::{Template};
+use askama::Template;
 use axum::extract::{Path, State};
-use axum::response::{Redirect};
-use serde::{Deserialize};
+use axum::response::Redirect;
+use serde::Deserialize;
 
-use crate::analysis::classify::{JudgedChange};
-use crate::analysis::vocabulary::{ApplyStatus, Class};
-use crate::server::error::{Error, Result};
-use crate::server::service::{WorkspaceChange};
-use crate::server::store::problems::{Order, Standing, self};
-use crate::server::store::runs::{Run, Wanted, self};
-use crate::server::store::workspaces::{Workspace};
-use crate::server::store::{Conn, blobs, drifts, findings};
-use crate::server::web::caller::{Administrator, Reader};
-use crate::server::web::query::{Form, Query};
-use crate::server::web::site::{Site};
-use crate::server::web::{App};
 use super::parts::*;
 use super::{Frame, Page, render, resource_path};
-
-
+use crate::analysis::classify::ClassifiedChange;
+use crate::analysis::vocabulary::{ApplyStatus, Class};
+use crate::server::error::{Error, Result};
+use crate::server::service::WorkspaceChange;
+use crate::server::store::problems::{self, Order, Standing};
+use crate::server::store::runs::{self, Run, Wanted};
+use crate::server::store::workspaces::Workspace;
+use crate::server::store::{Conn, blobs, drifts, findings};
+use crate::server::web::App;
+use crate::server::web::caller::{Administrator, Reader};
+use crate::server::web::query::{Form, Query};
+use crate::server::web::site::Site;
 
 const MAX_FINDINGS: i64 = 500;
 const MAX_ROWS: usize = 40;
@@ -39,7 +37,7 @@ struct WorkspacePage {
     last_clean: Option<Run>,
     problems: ProblemTable,
     /// Each with the link to its resource.
-    waiting: Vec<(JudgedChange, String)>,
+    waiting: Vec<(ClassifiedChange, String)>,
     more_waiting: usize,
     drift: DriftList,
     runs: Vec<Run>,
@@ -80,7 +78,7 @@ pub async fn show(
         Vec::new()
     };
     let waiting = waiting(conn, map.runs.last()).await?;
-    let with_link = |change: &JudgedChange| (change.clone(), resource_path(id, &change.address, frame.team()));
+    let with_link = |change: &ClassifiedChange| (change.clone(), resource_path(id, &change.address, frame.team()));
 
     let mut drift =
         drifts::list(conn, &caller.scope, &drifts::Filter { workspace: Some(id), ..Default::default() }, 100).await?;
@@ -123,11 +121,11 @@ pub async fn show(
 }
 
 /// The real changes of the last plan, unless it has been applied.
-async fn waiting(conn: &mut Conn, last: Option<&Run>) -> Result<Vec<JudgedChange>> {
+async fn waiting(conn: &mut Conn, last: Option<&Run>) -> Result<Vec<ClassifiedChange>> {
     let Some(run) = last.filter(|run| run.applied() != Some(ApplyStatus::Ok)) else {
         return Ok(Vec::new());
     };
-    let changes: Vec<JudgedChange> = blobs::get(conn, run.changes_blob).await?;
+    let changes: Vec<ClassifiedChange> = blobs::get(conn, run.changes_blob).await?;
     Ok(changes.into_iter().filter(|change| change.class == Class::Real && change.findings.is_empty()).collect())
 }
 
@@ -150,7 +148,7 @@ pub async fn change(
         repository: Some(posted.repository),
         archived: Some(posted.archived),
     };
-    app.ingest.change_workspace(id, change).await?;
+    app.service.change_workspace(id, change).await?;
     Ok(Redirect::to(&format!("/workspaces/{id}")))
 }
 
@@ -171,6 +169,6 @@ pub async fn delete(
             "That is not the workspace's name, so nothing was deleted. Type it as it is shown.".into(),
         ));
     }
-    app.ingest.delete_workspace(id).await?;
+    app.service.delete_workspace(id).await?;
     Ok(Redirect::to("/workspaces"))
 }

@@ -1,22 +1,19 @@
 //! Where is the noise?
 
-use std::collections::{HashMap};
+use std::collections::HashMap;
 
-use askama::{Template};
-use axum::extract::{State};
-use serde::{Deserialize};
+use askama::Template;
+use axum::extract::State;
+use serde::Deserialize;
 
-use crate::analysis::vocabulary::{Verdict};
-use crate::server::store::workspaces::{Workspace, self};
-use crate::server::store::{problems, runs};
-use crate::server::web::caller::{Reader};
-use crate::server::web::query::{Query};
-use crate::server::web::{App};
 use super::parts::*;
 use super::{Frame, Page, render};
-
-
-
+use crate::analysis::vocabulary::Verdict;
+use crate::server::store::workspaces::{self, Workspace};
+use crate::server::store::{problems, runs};
+use crate::server::web::App;
+use crate::server::web::caller::Reader;
+use crate::server::web::query::Query;
 
 const PER_PAGE: i64 = 50;
 const MAX_HAZARDS: i64 = 5000;

@@ -1,8 +1,7 @@
-use crate::analysis::classify::{Finding};
-use crate::analysis::observe::{Observation};
-use crate::analysis::remedy::{Versions, Workaround, self};
 use super::{Differences, Values};
-
+use crate::analysis::classify::Finding;
+use crate::analysis::observe::Observation;
+use crate::analysis::remedy::{self, Versions, Workaround};
 
 /// The most parts of a finding whose values are shown.
 const MAX_PARTS: usize = 4;

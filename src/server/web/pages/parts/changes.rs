@@ -1,17 +1,14 @@
 //! A plan's verdict and its changes: hazards, then real changes, then the noise folded away.
 
-use std::collections::{HashMap};
+use std::collections::HashMap;
 
-use askama::{Template};
+use askama::Template;
 
-use crate::analysis::classify::{Finding, JudgedChange};
+use super::{Badged, Defined, Differences, Numeral, Sentence, Time, html_safe};
+use crate::analysis::classify::{ClassifiedChange, Finding};
 use crate::analysis::observe::{Change, Observation};
-use crate::analysis::text::{code};
+use crate::analysis::text::code;
 use crate::analysis::vocabulary::{Action, Cause, Class, Pattern, Verdict};
-use super::{Badged, Defined, Differences, Numeral, Sentence, Time, piece};
-
-
-
 
 const MAX_DIFFERENCES: usize = 12;
 const MAX_FINDINGS: usize = 5;
@@ -19,7 +16,7 @@ const MAX_FINDINGS: usize = 5;
 #[derive(Template)]
 #[template(path = "parts/change.html")]
 pub struct PlannedChange {
-    pub judged: JudgedChange,
+    pub judged: ClassifiedChange,
     /// Where the resource has a page.
     pub link: Option<String>,
     /// Where its stored plan is, for the values that are not shown here.
@@ -53,7 +50,7 @@ fn remark(change: &Change) -> Option<String> {
 }
 
 impl PlannedChange {
-    pub fn new(judged: JudgedChange, observed: Option<&Change>, limit: usize) -> Self {
+    pub fn new(judged: ClassifiedChange, observed: Option<&Change>, limit: usize) -> Self {
         let (remark, differences) = (
             observed.and_then(remark).or_else(|| judged.follows_from()),
             observed.and_then(|change| Differences::planned(change, Some(&judged), limit)),
@@ -62,10 +59,10 @@ impl PlannedChange {
     }
 
     /// Pairs judged changes with what the plan shows of them.
-    pub fn all(judged: impl IntoIterator<Item = JudgedChange>, observation: &Observation) -> Vec<Self> {
+    pub fn all(judged: impl IntoIterator<Item = ClassifiedChange>, observation: &Observation) -> Vec<Self> {
         let observed: HashMap<(&str, Action), _> =
             observation.changes.iter().map(|one| ((one.address.as_str(), one.action), one)).collect();
-        let pair = |judged: JudgedChange| {
+        let pair = |judged: ClassifiedChange| {
             let change = observed.get(&(judged.address.as_str(), judged.action)).copied();
             Self::new(judged, change, MAX_DIFFERENCES)
         };
@@ -115,7 +112,7 @@ impl Changes {
     ];
 
     /// Pages count from 1.
-    pub fn page(verdict: Verdict, judged: &[JudgedChange], observation: &Observation, page: usize) -> Self {
+    pub fn page(verdict: Verdict, judged: &[ClassifiedChange], observation: &Observation, page: usize) -> Self {
         let (mut ordered, mut totals) = (Vec::from_iter(judged), HashMap::new());
         // What destroys is never on a later page than what does not, and a cause precedes what follows from it.
         ordered.sort_by_key(|change| (change.class, !change.action.destroys(), !change.follows.is_empty()));
@@ -163,4 +160,4 @@ impl Changes {
     }
 }
 
-piece!(PlannedChange, Changes);
+html_safe!(PlannedChange, Changes);

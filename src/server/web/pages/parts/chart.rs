@@ -1,13 +1,10 @@
 //! Charts. Across they are in per cent and down in pixels, so that text keeps its size at any width.
 
-use std::fmt::{Write};
+use std::fmt::Write;
 
-use askama::{Template};
+use askama::Template;
 
-use super::{piece};
-
-
-
+use super::html_safe;
 
 const TOP: f64 = 8.0;
 const HEIGHT: f64 = 150.0;
@@ -181,7 +178,7 @@ impl Ranking {
     }
 }
 
-piece!(Chart, Sparkline, Ranking);
+html_safe!(Chart, Sparkline, Ranking);
 
 #[cfg(test)]
 mod tests {

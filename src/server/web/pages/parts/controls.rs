@@ -1,12 +1,10 @@
 //! Filters and paging. Their state is in the URL.
 
-use askama::{Template};
+use askama::Template;
 
+use super::html_safe;
 use crate::analysis::vocabulary::{Cause, Pattern};
-use crate::server::web::pages::{Frame};
-use super::{piece};
-
-
+use crate::server::web::pages::Frame;
 
 /// A drop-down filter.
 #[derive(Template)]
@@ -131,4 +129,4 @@ impl PageNumber {
     }
 }
 
-piece!(Choice, Tabs, Pager);
+html_safe!(Choice, Tabs, Pager);

@@ -1,17 +1,14 @@
 //! What accepting a problem covers, what goes with it, and what applying it does.
 
-use std::collections::{BTreeSet};
+use std::collections::BTreeSet;
 
-use askama::{Template};
-use serde_json::{Value};
+use askama::Template;
+use serde_json::Value;
 
+use super::{Sentence, html_safe};
 use crate::analysis::classify::{Finding, Flap};
 use crate::analysis::text::{code, listed, shortened};
 use crate::analysis::vocabulary::{Action, Cause};
-use super::{Sentence, piece};
-
-
-
 
 /// The most lines of one list.
 const MAX_LINES: usize = 200;
@@ -27,7 +24,7 @@ pub struct Coverage {
     unread: i64,
 }
 
-piece!(Coverage);
+html_safe!(Coverage);
 
 impl Coverage {
     /// Findings that say the same in several workspaces give one line.

@@ -1,11 +1,9 @@
-use askama::{Template};
+use askama::Template;
 
-use crate::analysis::classify::{DriftEnd};
-use crate::server::store::drifts::{Drift};
+use super::{Badge, Differences, Time, html_safe};
+use crate::analysis::classify::DriftEnd;
+use crate::server::store::drifts::Drift;
 use crate::server::web::pages::{Frame, resource_path};
-use super::{Badge, Differences, Time, piece};
-
-
 
 const MAX_ATTRIBUTES: usize = 8;
 
@@ -53,4 +51,4 @@ impl DriftList {
     }
 }
 
-piece!(DriftList);
+html_safe!(DriftList);

@@ -1,20 +1,17 @@
 //! Attributes down and runs across, so that perpetual is a bar, oscillating a chequer and phantom a dot.
 
-use std::ops::{Range};
+use std::ops::Range;
 
-use askama::{Template};
+use askama::Template;
 
+use super::chart::{centre, spread};
+use super::{Badged, Defined, Sentence, Time, html_safe, level};
 use crate::analysis::classify::{Finding, Moment};
 use crate::analysis::text::{code, listed};
 use crate::analysis::vocabulary::{ApplyStatus, Harm, Pattern, Verdict};
-use crate::server::store::findings::{Stored};
-use crate::server::store::runs::{Run};
-use crate::server::web::pages::{Frame};
-use super::chart::{centre, spread};
-use super::{Badged, Defined, Sentence, Time, level, piece};
-
-
-
+use crate::server::store::findings::Stored;
+use crate::server::store::runs::Run;
+use crate::server::web::pages::Frame;
 
 #[derive(Template)]
 #[template(path = "parts/flap_map.html")]
@@ -171,4 +168,4 @@ impl Row {
     }
 }
 
-piece!(FlapMap);
+html_safe!(FlapMap);

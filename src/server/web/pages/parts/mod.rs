@@ -25,7 +25,7 @@ pub use self::values::{Differences, Values};
 pub use self::words::{Badge, Badged, Defined, level};
 
 /// Lets a piece stand in another template without being escaped a second time.
-macro_rules! piece {
+macro_rules! html_safe {
     ($($name:ty),+) => { $(impl askama::filters::HtmlSafe for $name {})+ };
 }
-pub(super) use piece;
+pub(super) use html_safe;

@@ -1,16 +1,14 @@
-use askama::{Template};
+use askama::Template;
 
-use crate::analysis::classify::{DAY};
-use crate::analysis::triage::{Status};
-use crate::analysis::vocabulary::{Confidence};
-use crate::server::error::{Result};
-use crate::server::store::problems::{Problem, self};
+use super::{Badge, Badged, Defined, Numeral, Sentence, Sparkline, Time, html_safe};
+use crate::analysis::classify::DAY;
+use crate::analysis::triage::Status;
+use crate::analysis::vocabulary::Confidence;
+use crate::clock;
+use crate::server::error::Result;
+use crate::server::store::problems::{self, Problem};
 use crate::server::store::{Conn, Scope};
-use crate::server::web::pages::{Frame};
-use crate::{clock};
-use super::{Badge, Badged, Defined, Numeral, Sentence, Sparkline, Time, piece};
-
-
+use crate::server::web::pages::Frame;
 
 const DAYS: i64 = 30;
 const NEW_FOR: i64 = 7 * DAY;
@@ -57,4 +55,4 @@ impl ProblemTable {
     }
 }
 
-piece!(ProblemTable);
+html_safe!(ProblemTable);

@@ -1,13 +1,11 @@
 //! Text, counts and times, as methods that templates can call.
 
-use askama::{Template};
+use askama::Template;
 
-use crate::analysis::classify::{DAY};
-use crate::analysis::{text};
-use crate::{clock};
-use super::{piece};
-
-
+use super::html_safe;
+use crate::analysis::classify::DAY;
+use crate::analysis::text;
+use crate::clock;
 
 #[derive(Template)]
 #[template(
@@ -55,7 +53,7 @@ pub struct Stamp {
     text: String,
 }
 
-piece!(Prose<'_>, Stamp);
+html_safe!(Prose<'_>, Stamp);
 
 fn stamp(at: i64, style: &'static str, text: String) -> Stamp {
     Stamp { instant: clock::moment(at).format("%FT%TZ").to_string(), style, text }

@@ -1,29 +1,26 @@
 //! Two values side by side, with only their difference marked and invisible characters drawn.
 
-use std::collections::{HashMap};
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use askama::{Template};
-use serde_json::{Value};
+use askama::Template;
+use serde_json::Value;
 use similar::{Algorithm, DiffTag};
 
-use crate::analysis::classify::{JudgedAttribute, JudgedChange};
-use crate::analysis::compare::{is_unknown};
+use super::{Badge, html_safe};
+use crate::analysis::classify::{self, ClassifiedAttribute, ClassifiedChange};
+use crate::analysis::compare::is_unknown;
 use crate::analysis::observe::{Change, Difference, Role};
+use crate::analysis::plan::Path;
 use crate::analysis::plan::value::{is_blank, json_document};
-use crate::analysis::plan::{Path};
-use crate::analysis::redact::{has_fingerprint};
-use crate::analysis::text::{counted, regex, self};
-use crate::analysis::vocabulary::{Class};
-use super::{Badge, piece};
-
-
-
+use crate::analysis::redact::has_fingerprint;
+use crate::analysis::text::{self, counted, regex};
+use crate::analysis::vocabulary::Class;
 
 /// Lists and objects up to this length stand on one line.
 const SHORT: usize = 48;
 /// Past this, the diff settles for marking more than it must.
-const PATIENCE: Duration = Duration::from_millis(20);
+const TIMEOUT: Duration = Duration::from_millis(20);
 /// The characters and the lines that are kept at each end of a long stretch that is the same.
 const CONTEXT: (usize, usize) = (200, 3);
 
@@ -142,7 +139,7 @@ fn compare(values: [&Value; 2], room: usize) -> [Side; 2] {
         sides.iter_mut().zip(&texts).for_each(|(side, text)| side.add(text, false));
         return sides;
     }
-    for step in similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(Instant::now() + PATIENCE)) {
+    for step in similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(Instant::now() + TIMEOUT)) {
         for (side, text) in sides.iter_mut().zip([old[step.old_range()].concat(), new[step.new_range()].concat()]) {
             if step.tag() == DiffTag::Equal { side.add_same(&text) } else { side.add(&text, true) }
         }
@@ -198,7 +195,7 @@ impl Differences {
     }
 
     /// What forces a replacement first, then what is real, and what merely comes with those last.
-    pub fn planned(change: &Change, judged: Option<&JudgedChange>, limit: usize) -> Option<Self> {
+    pub fn planned(change: &Change, judged: Option<&ClassifiedChange>, limit: usize) -> Option<Self> {
         let attributes: HashMap<_, _> =
             judged.iter().flat_map(|one| &one.attributes).map(|one| (one.path.as_str(), one)).collect();
         let leading = |one: &Difference| attributes.get(&*one.path.to_string()).copied().filter(|one| !one.incidental);
@@ -217,12 +214,12 @@ impl Differences {
     }
 }
 
-fn remark(attribute: &JudgedAttribute) -> Option<Badge> {
+fn remark(attribute: &ClassifiedAttribute) -> Option<Badge> {
     let tone = if attribute.class == Class::Noise { "noise" } else { "neutral" };
-    Some(Badge::new(tone, "", text::capitalised(attribute.remark()?)))
+    Some(Badge::new(tone, "", text::capitalised(classify::remark(attribute.class, attribute.origin)?)))
 }
 
-piece!(Side, Values, Differences);
+html_safe!(Side, Values, Differences);
 
 #[cfg(test)]
 mod tests {

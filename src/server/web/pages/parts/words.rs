@@ -1,12 +1,10 @@
 //! How each word of the vocabulary looks. A colour always comes with a word and a shape.
 
-use askama::{Template};
+use askama::Template;
 
-use crate::analysis::triage::{Status};
+use super::html_safe;
+use crate::analysis::triage::Status;
 use crate::analysis::vocabulary::{Action, ApplyStatus, Cause, Confidence, Harm, Pattern, Verdict};
-use super::{piece};
-
-
 
 #[derive(Template)]
 #[template(path = "parts/badge.html")]
@@ -109,7 +107,7 @@ pub struct Term {
     has_glyph: bool,
 }
 
-piece!(Badge, Term);
+html_safe!(Badge, Term);
 
 pub trait Defined {
     fn term(self) -> Term;

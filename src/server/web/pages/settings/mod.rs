@@ -4,23 +4,21 @@ pub mod people;
 pub mod teams;
 pub mod tokens;
 
-use askama::{Template};
-use axum::extract::{State};
-use axum::response::{Response};
-use serde::{Deserialize};
+use askama::Template;
+use axum::extract::State;
+use axum::response::Response;
+use serde::Deserialize;
 
-use crate::server::error::{Error, Result};
-use crate::server::service::accounts::{Caller, self};
-use crate::server::store::people::{Person};
-use crate::server::store::{people as stored};
-use crate::server::web::caller::{Viewer};
-use crate::server::web::query::{Form};
-use crate::server::web::site::{Site};
-use crate::server::web::{App};
-use super::session::{Attempt, Client, self};
+use super::session::{self, Client};
 use super::{Frame, Page, render};
-
-
+use crate::server::error::{Error, Result};
+use crate::server::service::accounts::Caller;
+use crate::server::store::people as stored;
+use crate::server::store::people::Person;
+use crate::server::web::App;
+use crate::server::web::caller::Viewer;
+use crate::server::web::query::Form;
+use crate::server::web::site::Site;
 
 pub const TABS: [(&str, &str); 6] = [
     ("/settings", "Your account"),
@@ -64,14 +62,6 @@ pub async fn change_password(
     let no_account =
         || Error::Invalid("This session is a token's, and has no password. Invite yourself under People.".into());
     let person = person(&app, &caller).await?.ok_or_else(no_account)?;
-    let attempt = Attempt::begin(&app, &client, Some(&person.email)).await?;
-    if !access::verify_password(Some(&person), given.current).await {
-        return Err(Error::Invalid("The current password is wrong, so nothing was changed. Try again.".into()));
-    }
-    attempt.succeeded(&app).await?;
-    let hash = access::hash_password(given.new).await?;
-    let mut conn = app.write().await?;
-    access::replace_password(&mut conn, person.id, &hash).await?;
-    conn.commit().await?;
+    app.accounts.change_password(client.0, &person, given.current, given.new).await?;
     session::open(&app, &site, &caller.owner, Some("/settings?changed=password")).await
 }

@@ -1,20 +1,17 @@
-use askama::{Template};
+use askama::Template;
 use axum::extract::{Path, State};
-use axum::response::{Redirect};
+use axum::response::Redirect;
 
-use crate::analysis::vocabulary::{Role};
-use crate::server::error::{Result};
-use crate::server::service::accounts::{PersonChange};
-use crate::server::service::{teams};
-use crate::server::store::people::{Person, self};
-use crate::server::web::api::accounts::{Invitation};
-use crate::server::web::caller::{Administrator};
+use crate::analysis::vocabulary::Role;
+use crate::server::error::Result;
+use crate::server::service::accounts::PersonChange;
+use crate::server::store::people::{self, Person};
+use crate::server::web::App;
+use crate::server::web::api::accounts::Invitation;
+use crate::server::web::caller::Administrator;
 use crate::server::web::pages::{Frame, Page, render};
-use crate::server::web::query::{Form};
-use crate::server::web::site::{Site};
-use crate::server::web::{App};
-
-
+use crate::server::web::query::Form;
+use crate::server::web::site::Site;
 
 const ROLES: [Role; 3] = [Role::Viewer, Role::Member, Role::Administrator];
 
@@ -42,12 +39,12 @@ pub async fn invite(
     site: Site,
     Form(new): Form<Invitation>,
 ) -> Page {
-    let (person, link) = managing::invite(&app, &new.email, new.name.as_deref(), new.role).await?;
+    let (person, link) = app.accounts.invite(&new.email, new.name.as_deref(), new.role).await?;
     page(&app, frame, Some((person, site.link(link)))).await
 }
 
 pub async fn new_link(State(app): State<App>, _: Administrator, frame: Frame, site: Site, Path(id): Path<i64>) -> Page {
-    let (person, link) = managing::new_link(&app, id).await?;
+    let (person, link) = app.accounts.new_link(id).await?;
     page(&app, frame, Some((person, site.link(link)))).await
 }
 
@@ -57,6 +54,6 @@ pub async fn change(
     Path(id): Path<i64>,
     Form(change): Form<PersonChange>,
 ) -> Result<Redirect> {
-    managing::change_person(&app, id, change).await?;
+    app.accounts.change_person(id, change).await?;
     Ok(Redirect::to("/settings/people"))
 }

@@ -1,17 +1,14 @@
-use askama::{Template};
+use askama::Template;
 use axum::extract::{Path, State};
-use axum::response::{Redirect};
-use serde::{Deserialize};
+use axum::response::Redirect;
+use serde::Deserialize;
 
-use crate::server::error::{Result};
-use crate::server::service::{teams};
-use crate::server::store::teams::{Team, self};
-use crate::server::web::caller::{Administrator};
+use crate::server::error::Result;
+use crate::server::store::teams::{self, Team};
+use crate::server::web::App;
+use crate::server::web::caller::Administrator;
 use crate::server::web::pages::{Frame, Page, render};
-use crate::server::web::query::{Form};
-use crate::server::web::{App};
-
-
+use crate::server::web::query::Form;
 
 #[derive(Template)]
 #[template(path = "settings/teams.html")]
@@ -34,11 +31,11 @@ pub struct Posted {
 pub async fn save(State(app): State<App>, _: Administrator, Form(posted): Form<Posted>) -> Result<Redirect> {
     let prefixes: Vec<_> =
         posted.prefixes.split(',').map(str::trim).filter(|prefix| !prefix.is_empty()).map(String::from).collect();
-    managing::save_team(&app, &posted.name, &prefixes).await?;
+    app.service.save_team(&posted.name, &prefixes).await?;
     Ok(Redirect::to("/settings/teams"))
 }
 
 pub async fn delete(State(app): State<App>, _: Administrator, Path(id): Path<i64>) -> Result<Redirect> {
-    managing::delete_team(&app, id).await?;
+    app.service.delete_team(id).await?;
     Ok(Redirect::to("/settings/teams"))
 }

@@ -1,21 +1,18 @@
-use askama::{Template};
+use askama::Template;
 use axum::extract::{Path, State};
-use axum::response::{Redirect};
+use axum::response::Redirect;
 
-use crate::analysis::vocabulary::{Role};
-use crate::server::error::{Result};
-use crate::server::service::{teams};
-use crate::server::store::tokens::{Token, self};
-use crate::server::web::api::accounts::{NewToken};
-use crate::server::web::caller::{Administrator};
-use crate::server::web::pages::overview::{newest_run};
+use crate::analysis::vocabulary::Role;
+use crate::server::error::Result;
+use crate::server::store::tokens::{self, Token};
+use crate::server::web::App;
+use crate::server::web::api::accounts::NewToken;
+use crate::server::web::caller::Administrator;
+use crate::server::web::pages::overview::newest_run;
 use crate::server::web::pages::parts::*;
 use crate::server::web::pages::{Frame, Page, render};
-use crate::server::web::query::{Form};
-use crate::server::web::site::{Site};
-use crate::server::web::{App};
-
-
+use crate::server::web::query::Form;
+use crate::server::web::site::Site;
 
 #[derive(Template)]
 #[template(path = "settings/tokens.html")]
@@ -62,11 +59,11 @@ pub async fn create(
     Form(new): Form<NewToken>,
 ) -> Page {
     let made =
-        managing::create_token(&app, &caller, &new.name, new.role.unwrap_or(Role::Ci), new.prefix.as_deref()).await?;
+        app.accounts.create_token(&new.name, new.role.unwrap_or(Role::Ci), new.prefix.as_deref(), &caller.name).await?;
     page(&app, frame, site, Some(made)).await
 }
 
 pub async fn revoke(State(app): State<App>, _: Administrator, Path(id): Path<i64>) -> Result<Redirect> {
-    managing::revoke_token(&app, id).await?;
+    app.accounts.revoke_token(id).await?;
     Ok(Redirect::to("/settings/tokens"))
 }

@@ -1,14 +1,13 @@
 //! Every change of a problem's status, whether people make it or the findings do.
 
+use super::Service;
 use crate::analysis::text::{counted, listed};
-use crate::analysis::triage::{ActivityKind, Facts, Status, self};
-use crate::analysis::vocabulary::{Confidence};
+use crate::analysis::triage::{self, ActivityKind, Facts, Status};
+use crate::analysis::vocabulary::Confidence;
+use crate::clock;
 use crate::server::error::{Error, Result, line};
-use crate::server::store::problems::{Problem, acceptances, self};
-use crate::server::store::{Conn, activity, people, self, teams};
-use crate::{clock};
-use super::{Ingest};
-
+use crate::server::store::problems::{self, Problem, acceptances};
+use crate::server::store::{self, Conn, activity, people, teams};
 
 pub const MAX_TARGETS: usize = 1000;
 pub(super) const LONGEST_NOTE: usize = 10_000;
@@ -102,7 +101,7 @@ async fn move_to(conn: &mut Conn, problem: &mut Problem, status: Status, event: 
     note(conn, problem, Event { opened, ..event }).await
 }
 
-impl Ingest {
+impl Service {
     /// Carries out one decision on several problems, or on none. Each comes with the version that
     /// the person saw, if the caller knows it.
     pub async fn decide(
@@ -136,7 +135,7 @@ impl Ingest {
                     "A plan has changed what problem {id} shows since you loaded it. Nothing was saved. Look at it again, then decide."
                 )));
             }
-            carry_out(&mut conn, &mut problem, &decision, actor).await?;
+            execute(&mut conn, &mut problem, &decision, actor).await?;
             decided.push(problem);
         }
         conn.commit().await?;
@@ -144,7 +143,7 @@ impl Ingest {
     }
 
     /// Reopens the problems whose snooze or acceptance has run out.
-    pub async fn wake_due(&self) -> Result<()> {
+    pub async fn reopen_due(&self) -> Result<()> {
         let due = problems::due(&mut self.database.read().await?, clock::now()).await?;
         for id in due {
             let mut conn = self.database.write().await?;
@@ -187,7 +186,7 @@ async fn checked(conn: &mut Conn, mut decision: Decision) -> Result<Decision> {
     }
 }
 
-async fn carry_out(conn: &mut Conn, problem: &mut Problem, decision: &Decision, actor: &str) -> Result<()> {
+async fn execute(conn: &mut Conn, problem: &mut Problem, decision: &Decision, actor: &str) -> Result<()> {
     let now = clock::now();
     let event = |kind, detail| Event::own(kind, now, detail).by(actor);
     let mut is_changed = false;

@@ -1,0 +1,41 @@
+//! A browser's session.
+
+use super::{Accounts, Caller, digest};
+use crate::analysis::classify::DAY;
+use crate::server::error::Result;
+use crate::server::store::sessions::{self, Owner};
+use crate::server::store::{Scope, people, tokens};
+use crate::{clock, random};
+
+pub const SESSION_LIFETIME: i64 = 14 * DAY;
+
+impl Accounts {
+    pub async fn by_session(&self, secret: &str) -> Result<Option<Caller>> {
+        let conn = &mut self.database.read().await?;
+        let Some(owner) = sessions::owner(conn, &digest(secret), clock::now()).await? else { return Ok(None) };
+        Ok(match owner {
+            Owner { person_id: Some(id), .. } => {
+                let person = people::get(conn, id).await?.filter(|person| !person.disabled);
+                person.map(|person| Caller { name: person.name, role: person.role, scope: Scope::default(), owner })
+            }
+            Owner { token_id: Some(id), .. } => tokens::get(conn, id).await?.map(Caller::of_token),
+            _ => {
+                (owner.admin_token.is_none() || owner.admin_token == self.admin_token).then(|| Caller::operator(owner))
+            }
+        })
+    }
+
+    /// Returns the secret for its cookie.
+    pub async fn open_session(&self, owner: &Owner) -> Result<String> {
+        let (secret, mut conn) = (random::secret(), self.database.write().await?);
+        sessions::open(&mut conn, &digest(&secret), owner, clock::now() + SESSION_LIFETIME).await?;
+        conn.commit().await?;
+        Ok(secret)
+    }
+
+    pub async fn close_session(&self, secret: &str) -> Result<()> {
+        let mut conn = self.database.write().await?;
+        sessions::close(&mut conn, &digest(secret)).await?;
+        Ok(conn.commit().await?)
+    }
+}

@@ -1,0 +1,203 @@
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Word;
+use crate::analysis::classify::{self, Part, ProofKind, Read};
+use crate::analysis::remedy::{self, Versions};
+use crate::analysis::vocabulary::{Action, Cause, Confidence, FixKind, Harm, Pattern};
+
+/// One attribute of one resource instance, or the whole instance, that flaps in one workspace.
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Finding {
+    pub id: i64,
+    pub url: String,
+    pub problem: i64,
+    pub workspace: String,
+    #[serde(flatten)]
+    pub diagnosis: Diagnosis,
+    /// Markdown for the provider's tracker, with stand-ins for names and values.
+    pub bug_report: String,
+}
+
+/// What flaps, why, and what to do.
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Diagnosis {
+    pub address: String,
+    /// A path as Terraform writes one, or null for the whole resource.
+    #[cfg_attr(feature = "server", schema(required))]
+    pub attribute: Option<String>,
+    pub provider: String,
+    #[cfg_attr(feature = "server", schema(value_type = Pattern))]
+    pub pattern: Word<Pattern>,
+    #[cfg_attr(feature = "server", schema(value_type = Cause))]
+    pub cause: Word<Cause>,
+    #[cfg_attr(feature = "server", schema(value_type = Confidence))]
+    pub confidence: Word<Confidence>,
+    pub active: bool,
+    #[cfg_attr(feature = "server", schema(value_type = Harm))]
+    pub harm: Word<Harm>,
+    /// What the latest plan that showed it would do to the resource.
+    #[cfg_attr(feature = "server", schema(value_type = Action))]
+    pub action: Word<Action>,
+    /// The parts of the attribute that flap, the least harmless first. At most 20.
+    pub differences: Vec<Difference>,
+    /// The provider tried to delete the resource while it was only reading, so even a plan is unsafe.
+    pub deletes_while_reading: bool,
+    /// The source of the module that declares it, if that is not a local folder.
+    #[cfg_attr(feature = "server", schema(required))]
+    pub module_source: Option<String>,
+    /// The version of the provider with which it began or ended, with the evidence.
+    #[cfg_attr(feature = "server", schema(required))]
+    pub version_note: Option<String>,
+    /// Null also where it lies in a workspace that the caller may not see.
+    #[cfg_attr(feature = "server", schema(required))]
+    pub rival: Option<Rival>,
+    pub explanation: String,
+    pub evidence: Evidence,
+    /// Best first.
+    pub workarounds: Vec<Workaround>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Rival {
+    pub workspace: String,
+    pub address: String,
+    /// Null where the whole resource is the rival.
+    #[cfg_attr(feature = "server", schema(required))]
+    pub attribute: Option<String>,
+}
+
+/// The two sides, as the latest plan that showed it had them. A secret is a fingerprint, and an
+/// unknown is `(known after apply)`.
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Difference {
+    pub attribute: String,
+    pub remote: Value,
+    pub wanted: Value,
+    /// The values are cut short or read from text.
+    pub partial: bool,
+    /// The remote side has returned more than one value.
+    pub remote_varies: bool,
+    /// The attribute under which the remote side has the wanted value instead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sibling: Option<String>,
+    /// It stands for all the keys with this prefix that something adds to the map.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key_prefix: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Evidence {
+    pub summary: String,
+    pub first_seen: DateTime<Utc>,
+    pub last_seen: DateTime<Utc>,
+    /// How many plans showed it.
+    pub plans: u32,
+    pub failed_applies: u32,
+    /// The runs and applies that show it: the first few and the latest.
+    pub steps: Vec<EvidenceStep>,
+    /// For a suspicion, why it is one and what would settle it.
+    pub to_settle: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct EvidenceStep {
+    pub run: i64,
+    pub at: DateTime<Utc>,
+    #[cfg_attr(feature = "server", schema(value_type = ProofKind))]
+    pub shows: Word<ProofKind>,
+}
+
+impl Diagnosis {
+    /// `is_visible` says which workspaces the reader may see.
+    pub fn new(
+        finding: &classify::Finding,
+        workspace: &str,
+        is_visible: impl Fn(&str) -> bool,
+        versions: &Versions,
+    ) -> Self {
+        let rival = finding.rival.as_ref().map(|rival| Rival {
+            workspace: rival.workspace.as_deref().unwrap_or(workspace).into(),
+            address: rival.address.to_string(),
+            attribute: (!rival.path.is_whole()).then(|| rival.path.to_string()),
+        });
+        let evidence = &finding.evidence;
+        let step = |proof: &classify::Proof| EvidenceStep {
+            run: proof.moment.run,
+            at: time(proof.moment.at),
+            shows: proof.kind.into(),
+        };
+        Self {
+            address: finding.address.to_string(),
+            attribute: finding.attribute(),
+            provider: finding.provider.clone(),
+            pattern: finding.pattern.into(),
+            cause: finding.cause.into(),
+            confidence: finding.confidence.into(),
+            active: finding.active,
+            harm: finding.harm().into(),
+            action: finding.action.into(),
+            differences: finding.parts.iter().map(Difference::from).collect(),
+            deletes_while_reading: finding.read == Some(Read::TriedToDelete),
+            module_source: finding.foreign_module.clone(),
+            version_note: remedy::version_note(finding, versions),
+            rival: rival.filter(|rival| is_visible(&rival.workspace)),
+            explanation: finding.explanation(),
+            evidence: Evidence {
+                summary: finding.record(),
+                first_seen: time(evidence.first.at),
+                last_seen: time(evidence.last.at),
+                plans: evidence.plans,
+                failed_applies: evidence.failed_applies,
+                steps: evidence.proofs.iter().map(step).collect(),
+                to_settle: finding.doubt().map(String::from),
+            },
+            workarounds: remedy::workarounds(finding, versions).into_iter().map(Into::into).collect(),
+        }
+    }
+}
+
+impl From<&Part> for Difference {
+    fn from(part: &Part) -> Self {
+        Self {
+            attribute: part.path.to_string(),
+            remote: part.remote.clone(),
+            wanted: part.wanted.clone(),
+            partial: part.partial,
+            remote_varies: part.remote_varies,
+            sibling: part.sibling.clone(),
+            key_prefix: part.key_prefix.clone(),
+        }
+    }
+}
+
+/// One way to stop a finding.
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Workaround {
+    #[cfg_attr(feature = "server", schema(value_type = FixKind))]
+    pub kind: Word<FixKind>,
+    /// What to do. Text between backticks is code.
+    pub title: String,
+    /// What it costs. Text between backticks is code.
+    pub risk: String,
+    /// The lines to change, or `null` where there is no code.
+    pub hcl: Option<String>,
+}
+
+impl From<remedy::Workaround> for Workaround {
+    fn from(remedy::Workaround { kind, title, hcl, risk }: remedy::Workaround) -> Self {
+        Self { kind: kind.into(), title, hcl, risk }
+    }
+}
+
+fn time(seconds: i64) -> DateTime<Utc> {
+    DateTime::from_timestamp(seconds, 0).unwrap_or_default()
+}

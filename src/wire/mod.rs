@@ -1,0 +1,13 @@
+//! The API's replies that the client reads.
+//!
+//! A newer server may add fields and words. Fields are ignored, and words are kept as [`Word`]s.
+
+pub mod briefs;
+pub mod findings;
+mod list;
+pub mod posting;
+pub mod runs;
+mod word;
+
+pub use self::list::List;
+pub use self::word::Word;

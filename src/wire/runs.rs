@@ -1,0 +1,141 @@
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::Word;
+use crate::analysis::classify::{self, Acknowledgement, ClassifiedAttribute, ClassifiedChange};
+use crate::analysis::observe::Counts;
+use crate::analysis::vocabulary::{Action, ApplyStatus, ChangeOrigin, Class, Mode, Verdict};
+
+/// One plan of a workspace.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Run {
+    pub id: i64,
+    pub url: String,
+    pub workspace: String,
+    pub at: DateTime<Utc>,
+    pub counts: Counts,
+    /// What CI was told. It is never rewritten.
+    #[cfg_attr(feature = "server", schema(value_type = Verdict))]
+    pub verdict: Word<Verdict>,
+    /// The verdict now that hazards have been acknowledged, if any have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "server", schema(value_type = Option<Verdict>))]
+    pub current_verdict: Option<Word<Verdict>>,
+    pub changes: Vec<Change>,
+    #[cfg_attr(feature = "server", schema(value_type = Mode))]
+    pub mode: Word<Mode>,
+    pub speculative: bool,
+    pub commit: Option<String>,
+    pub branch: Option<String>,
+    pub pull_request: Option<i64>,
+    pub run_url: Option<String>,
+    pub terraform_version: Option<String>,
+    /// Versions by provider, as they were given.
+    pub providers: BTreeMap<String, String>,
+    /// How its apply ended, if one was reported.
+    #[cfg_attr(feature = "server", schema(value_type = Option<ApplyStatus>))]
+    pub apply_status: Option<Word<ApplyStatus>>,
+}
+
+/// One change of a plan, and whether it matters.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Change {
+    /// A resource instance, or `output.NAME`.
+    pub address: String,
+    #[cfg_attr(feature = "server", schema(value_type = Action))]
+    pub action: Word<Action>,
+    #[cfg_attr(feature = "server", schema(value_type = Class))]
+    pub class: Word<Class>,
+    /// The findings that it shows, or follows from.
+    pub findings: Vec<i64>,
+    /// Why it is a hazard and what to do, why it is not folded, or what applying it does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// `unknown` in the runs of release 0.1, which have no `attributes` either.
+    #[serde(default)]
+    #[cfg_attr(feature = "server", schema(value_type = ChangeOrigin))]
+    pub origin: Word<ChangeOrigin>,
+    /// The changes that bring it about, by address.
+    #[serde(default)]
+    pub follows: Vec<String>,
+    #[serde(default)]
+    pub attributes: Vec<Attribute>,
+    /// It was a hazard, and is real because of this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub acknowledgement: Option<Acknowledgement>,
+}
+
+/// One difference of a change.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Attribute {
+    pub path: String,
+    #[cfg_attr(feature = "server", schema(value_type = Class))]
+    pub class: Word<Class>,
+    #[cfg_attr(feature = "server", schema(value_type = ChangeOrigin))]
+    pub origin: Word<ChangeOrigin>,
+    /// The finding that explains it, or that it follows from.
+    #[cfg_attr(feature = "server", schema(required))]
+    pub finding: Option<i64>,
+    /// It differs only because the resource is updated or replaced for another reason.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub incidental: bool,
+}
+
+impl Run {
+    /// What a gate goes by.
+    pub fn verdict_now(&self) -> &Word<Verdict> {
+        self.current_verdict.as_ref().unwrap_or(&self.verdict)
+    }
+}
+
+impl Change {
+    /// A class that this version does not know is never folded.
+    pub fn class(&self) -> Class {
+        self.class.known().unwrap_or(Class::Real)
+    }
+
+    pub fn destroys(&self) -> bool {
+        self.action.known().is_some_and(Action::destroys)
+    }
+
+    /// The attributes that it is in the plan for: hazards, then real ones, then noise.
+    pub fn leading_attributes(&self) -> Vec<&Attribute> {
+        let mut leading: Vec<_> = self.attributes.iter().filter(|one| !one.incidental).collect();
+        leading.sort_by_key(|one| (one.class.known(), one.origin.known()));
+        leading
+    }
+}
+
+impl Attribute {
+    pub fn remark(&self) -> Option<&'static str> {
+        classify::remark(self.class.known()?, self.origin.known()?)
+    }
+}
+
+impl From<ClassifiedChange> for Change {
+    fn from(change: ClassifiedChange) -> Self {
+        let attribute = |one: ClassifiedAttribute| Attribute {
+            path: one.path,
+            class: one.class.into(),
+            origin: one.origin.into(),
+            finding: one.finding,
+            incidental: one.incidental,
+        };
+        Self {
+            address: change.address,
+            action: change.action.into(),
+            class: change.class.into(),
+            findings: change.findings,
+            note: change.note,
+            origin: change.origin.into(),
+            follows: change.follows,
+            attributes: change.attributes.into_iter().map(attribute).collect(),
+            acknowledgement: change.acknowledgement,
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! The rules of `docs/architecture.md`, against the source.
+
+use std::path::Path;
+
+use regex::Regex;
+use walkdir::WalkDir;
+
+/// Each line under `src/FOLDER` that matches, outside comments and a file's tests.
+fn lines_matching(folder: &str, pattern: &str) -> Vec<String> {
+    let (root, pattern) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), Regex::new(pattern).unwrap());
+    let mut found = Vec::new();
+    for entry in WalkDir::new(root.join(folder)).into_iter().map(Result::unwrap) {
+        let name = entry.path().strip_prefix(&root).unwrap().display().to_string();
+        if entry.file_type().is_file() && !Regex::new("tests|testing|fuzzing").unwrap().is_match(&name) {
+            let source = std::fs::read_to_string(entry.path()).unwrap();
+            let code = source.lines().take_while(|line| *line != "mod tests {").map(str::trim);
+            let matching = code.filter(|line| !line.starts_with("//") && pattern.is_match(line));
+            found.extend(matching.map(|line| format!("{name}: {line}")));
+        }
+    }
+    found
+}
+
+#[test]
+fn each_part_imports_only_those_above_it() {
+    let importing = |parts: &str| format!(r"(crate|super)::(\{{[^}}]*)?\b({parts})\b");
+    assert!(!lines_matching("server", &importing("wire")).is_empty());
+    let forbidden =
+        [("analysis", "wire|client|server"), ("wire", "client|server"), ("client", "server"), ("server", "client")];
+    for (part, others) in forbidden {
+        assert_eq!(lines_matching(part, &importing(others)), [""; 0]);
+    }
+}
+
+#[test]
+fn analysis_and_wire_are_pure() {
+    let effects = r"\basync\b|tokio::|std::(fs|env|process)\b|\b(Utc|SystemTime|Instant)::now|crate::(\{.*)?(clock|random|terminal)";
+    assert!(!lines_matching("client", effects).is_empty());
+    assert_eq!([lines_matching("analysis", effects), lines_matching("wire", effects)].concat(), [""; 0]);
+}
+
+#[test]
+fn only_the_service_and_the_store_commit_and_only_the_supervised_jobs_spawn() {
+    let outside = |pattern, allowed: &[&str]| {
+        let mut lines = lines_matching("server", pattern);
+        assert!(!lines.is_empty());
+        lines.retain(|line| !allowed.iter().any(|folder| line.starts_with(folder)));
+        lines
+    };
+    assert_eq!(outside(r"\.(commit|write)\(\)", &["server/service/", "server/store/"]), [""; 0]);
+    assert_eq!(outside(r"tokio::spawn\(|JoinSet", &["server/jobs/"]), [""; 0]);
+}
