@@ -150,8 +150,11 @@ impl Diagnosed<'_> {
         let is_moved_from_outside =
             cause == Cause::ExternalWriter && (self.track.tally.remotes.len() > 1 || !is_one_addition);
         let is_stamp = self.track.streak.is_restamped && !cause.is_circumstance() && !difference.is_unknown();
+        let seen = || self.track.tally.fields.iter().flatten();
+        let moving = seen().filter(|field| seen().filter(|other| other == field).count() > 1);
+        let fields: BTreeSet<_> = moving.chain(&difference.fields).copied().collect();
         Flap {
-            pair: Pair::of(difference),
+            pair: Pair { fields: fields.into_iter().collect(), ..Pair::of(difference) },
             cause,
             takes_any_remote: !difference.path.is_whole() && (is_moved_from_outside || is_stamp),
             has_unknown: difference.may_be_configured_unknown(),

@@ -205,7 +205,8 @@ fn acceptance(reading: &Reading, attribute: &Attribute, finding: Option<Explaine
     } else {
         applied_since.is_some_and(|baseline| has_come_back_as_accepted(attribute, baseline, accepted))
     };
-    require(is_remote_accepted || flap.takes_any_remote, Gap::OtherPair)
+    let moves_as_accepted = pair.fields.iter().all(|field| accepted.fields.contains(field));
+    require(is_remote_accepted || (flap.takes_any_remote && moves_as_accepted), Gap::OtherPair)
 }
 
 /// A new wanted value has been applied, and the remote side has done to it what it did to the accepted one.

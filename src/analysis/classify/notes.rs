@@ -58,6 +58,9 @@ fn why_not_folded(reading: &Reading, decision: &Decision) -> Option<String> {
         Gap::Inputs(Inputs::Edited | Inputs::OtherCode) => {
             format!("The configuration has changed since the last apply, and {value} cannot be seen.")
         }
+        Gap::Inputs(Inputs::VariablesUnseen) if !reading.is_printed => format!(
+            "The last apply was of a printed plan, which shows no variables, and {value} cannot be seen. Apply a saved plan."
+        ),
         Gap::Inputs(Inputs::VariablesUnseen) => {
             format!("A printed plan shows no variables, and {value} cannot be seen. Post the plan's JSON.")
         }

@@ -16,6 +16,9 @@ pub struct Pair {
     pub remote: Digest,
     pub wanted: Digest,
     pub remote_leaves: Digest,
+    /// See [`Difference::fields`]. For a flap, those that have moved before as well.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<Digest>,
     /// The refresh found another value than the state held.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_drifted: bool,
@@ -31,6 +34,7 @@ impl Pair {
             remote: difference.remote.exact,
             wanted: difference.wanted.exact,
             remote_leaves: difference.remote_leaves,
+            fields: difference.fields.clone(),
             is_drifted: difference.saved.is_some(),
             reads: difference.reads.clone(),
         }

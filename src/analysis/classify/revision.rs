@@ -63,7 +63,8 @@ impl Revision {
         }
     }
 
-    /// The same commit, or the same digest of all files, stands for the code. Nothing that is known may differ.
+    /// The same commit, or the same digest of all files, stands for the code. Nothing that is known may
+    /// differ. If that code has no variables, an earlier printed plan has hidden none.
     pub fn inputs_since(&self, earlier: &Self) -> Inputs {
         let same = |field| self.has_same(earlier, field);
         let (files, variables) = (same(|at| at.files_hash), same(|at| at.variables));
@@ -73,6 +74,7 @@ impl Revision {
         match (files.or(same(|at| at.commit)), variables) {
             (Some(false), _) => Inputs::OtherCode,
             (None, _) => Inputs::Unrecorded,
+            (Some(true), None) if self.variables == Some(Digest::of_text("null")) => Inputs::Same,
             (Some(true), None) => Inputs::VariablesUnseen,
             (Some(true), Some(_)) => Inputs::Same,
         }

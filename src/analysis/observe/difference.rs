@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{Reads, identity};
 use crate::analysis::compare::{self, Leaf, Unit};
 use crate::analysis::plan::value::{Digest, is_blank, is_zero, scalar_text};
-use crate::analysis::plan::{Address, Block, Configured, Path};
+use crate::analysis::plan::{Address, Block, Configured, Path, Step};
 use crate::analysis::vocabulary::Cause;
 
 /// The most bytes of one value that are kept outside the plan's body.
@@ -48,6 +48,9 @@ pub struct Difference {
     pub reads: Reads,
     /// Of the remote side of the known leaves that differ. An edit beside them leaves it the same.
     pub remote_leaves: Digest,
+    /// The fields of a document or a block that differ, each as a digest of its path down to the first list.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<Digest>,
     /// For an unknown: the remote value is the saved one, spelled differently.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_respelled: bool,
@@ -157,6 +160,7 @@ impl Difference {
             saved: drifted_from,
             unknown: unknown_parts,
             remote_leaves: Digest::of_all(remote_leaves),
+            fields: fields(&known),
             is_respelled: known.is_empty() && drifted_from.and(saved).is_some_and(is_respelled),
             is_hidden: [unit.remote, unit.wanted].into_iter().any(has_withheld),
             only_lacks: !known.is_empty()
@@ -243,6 +247,15 @@ impl Difference {
     pub fn is_drift(&self) -> bool {
         self.saved == Some(self.wanted.normalized_hash)
     }
+}
+
+fn fields(leaves: &[Leaf]) -> Vec<Digest> {
+    const MAX_FIELDS: usize = 32;
+    let field =
+        |leaf: &Leaf| leaf.path.prefix(leaf.path.0.iter().take_while(|step| matches!(step, Step::Key(_))).count());
+    let paths: BTreeSet<_> = leaves.iter().map(field).filter(|path| !path.is_whole()).collect();
+    let digests = paths.iter().map(|path| Digest::of_text(&path.to_string()));
+    if paths.len() > MAX_FIELDS { vec![Digest::of_all(digests)] } else { digests.collect() }
 }
 
 /// A value that nobody configured may be planned as the provider's zero rather than as null.

@@ -13,6 +13,8 @@ use crate::analysis::text::regex;
 
 const MAX_FILES: usize = 20_000;
 const MAX_BYTES: u64 = 256 << 20;
+/// The largest file that may be a template.
+const MAX_SCANNED: u64 = 1 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -20,6 +22,8 @@ pub enum Error {
     TooLarge,
     #[error("{} has changed since the plan was made", .0.display())]
     NewerThanPlan(PathBuf),
+    #[error("{} builds a path that may lead outside the module", .0.display())]
+    UnknownPath(PathBuf),
     #[error("{}: {}", .0.display(), .1)]
     Unreadable(PathBuf, std::io::Error),
 }
@@ -69,11 +73,17 @@ impl ModuleFiles {
                 }
                 _ => continue,
             };
-            if entry.depth() <= 1 && is_configuration(entry.path()) {
-                let text = std::fs::read(entry.path()).map_err(unreadable(entry.path()))?;
-                let text = String::from_utf8_lossy(&text);
-                named.extend(named_paths(&text, entry.path().parent().unwrap_or(path), bases));
-                self.configuration.push_str(&text);
+            let is_small = entry.metadata().is_ok_and(|file| file.len() <= MAX_SCANNED);
+            let is_read = entry.depth() <= 1 && is_configuration(entry.path());
+            if is_read || is_small {
+                let bytes = std::fs::read(entry.path()).map_err(unreadable(entry.path()))?;
+                let text = String::from_utf8_lossy(&bytes);
+                let is_template = !is_configuration(entry.path()) && regex!(r"[$%]\{[^}]*file\w*\(").is_match(&text);
+                if is_read || is_template {
+                    let paths = named_paths(&text, entry.path().parent().unwrap_or(path), bases);
+                    named.extend(paths.ok_or_else(|| Error::UnknownPath(entry.path().into()))?);
+                    self.configuration.push_str(&text);
+                }
             }
             self.files.insert(entry.into_path());
             if self.files.len() > MAX_FILES {
@@ -83,11 +93,15 @@ impl ModuleFiles {
         Ok(named)
     }
 
-    /// State, plans and logs lie among a module's files, and differ in every job.
+    /// State, plans, logs and what `local_file` writes lie among a module's files, and differ in every job.
     fn drop_outputs(&mut self) {
         let tracked = git::tracked_files(&self.root).filter(|all| self.files.iter().any(|file| all.contains(file)));
         let words = regex!(r"[\w.-]+").find_iter(&self.configuration);
         let words: HashSet<_> = words.map(|word| word.as_str()).collect();
+        let local_file = regex!(r#"(?s)resource\s+"local_\w*file".*?filename\s*=[^\n]*?([\w.-]+)"\s*[\n}]"#);
+        let written: HashSet<_> =
+            local_file.captures_iter(&self.configuration).map(|found| found[1].to_owned()).collect();
+        let tracked = tracked.filter(|_| !self.configuration.contains("fileset("));
         self.files.retain(|file| {
             let is_output = match &tracked {
                 Some(tracked) => !tracked.contains(file),
@@ -99,7 +113,9 @@ impl ModuleFiles {
                 || file
                     .strip_prefix(&self.root)
                     .map_or(words.contains(&*name(file.parent().unwrap_or(file))), is_below_named_folder);
-            !name(file).contains(".tfstate") && (is_configuration(file) || is_named || !is_output)
+            !name(file).contains(".tfstate")
+                && !written.contains(&*name(file))
+                && (is_configuration(file) || is_named || !is_output)
         });
     }
 
@@ -134,28 +150,30 @@ impl ModuleFiles {
     }
 }
 
-/// The files and folders that a configuration file in `folder` may name, and that exist.
-fn named_paths(text: &str, folder: &Path, bases: &[PathBuf]) -> Vec<PathBuf> {
+/// The files and folders that a configuration file in `folder` may name, and that exist. `None` if
+/// it leaves the folder by a path that cannot be followed.
+fn named_paths(text: &str, folder: &Path, bases: &[PathBuf]) -> Option<Vec<PathBuf>> {
     let code: Vec<_> = text.lines().filter(|line| !regex!(r"^\s*(#|//)").is_match(line)).collect();
-    let mut code = code.join("\n").replace("find_in_parent_folders()", "\"terragrunt.hcl\"");
-    if code.contains("dirname(path.") {
-        code.push_str("\"../\"");
+    let code = code.join("\n").replace("find_in_parent_folders()", "\"terragrunt.hcl\"");
+    if regex!(r#"dirname\([^)]*path\.(module|root|cwd)|"\.\./?"|%[sv]/\.\."#).is_match(&code) {
+        return None;
     }
     let mut paths = Vec::new();
-    for found in regex!(r#"("|\}/+)([\w./ @+-]+)(\$)?"#).captures_iter(&code) {
+    for found in regex!(r#"("|\}/+)([\w./ @+-]+)([$%])?"#).captures_iter(&code) {
         // Of `../envs/prod-${var.region}.json`, only the folder is known.
         let literal =
             if found.get(3).is_some() { found[2].rsplit_once('/').map_or("", |(known, _)| known) } else { &found[2] };
-        let may_be_folder = &found[1] != "\"" || literal.starts_with("./") || literal.starts_with("..");
-        let candidates = bases
-            .iter()
-            .map(PathBuf::as_path)
-            .chain([folder])
-            .filter(|_| !literal.is_empty() && !literal.starts_with('/'));
-        let existing = candidates.filter_map(|base| base.join(literal).canonicalize().ok());
-        paths.extend(existing.filter(|path| may_be_folder || path.is_file()));
+        let goes_up = literal.split('/').any(|step| step == "..");
+        let may_be_folder = &found[1] != "\"" || literal.starts_with("./") || goes_up;
+        let is_relative = !literal.is_empty() && !literal.starts_with('/');
+        let candidates = bases.iter().map(PathBuf::as_path).chain([folder]).filter(|_| is_relative);
+        let existing: Vec<_> = candidates.filter_map(|base| base.join(literal).canonicalize().ok()).collect();
+        if goes_up && existing.is_empty() {
+            return None;
+        }
+        paths.extend(existing.into_iter().filter(|path| may_be_folder || path.is_file()));
     }
-    paths
+    Some(paths)
 }
 
 fn is_configuration(path: &Path) -> bool {
@@ -228,6 +246,28 @@ mod tests {
             let original = digest(&MONOREPO, None, has_git);
             counted.split(' ').for_each(|path| assert_ne!(digest(&MONOREPO, Some(path), has_git), original, "{path}"));
             others.split(' ').for_each(|path| assert_eq!(digest(&MONOREPO, Some(path), has_git), original, "{path}"));
+        }
+    }
+
+    #[test]
+    fn what_templates_and_globs_read_counts_and_what_terraform_writes_does_not() {
+        let main = "resource \"local_file\" \"a\" {\n filename = \"${path.module}/stamp.txt\"\n}\nlocals { all = fileset(path.module, \"*.gen\") }";
+        let files = [("envs/prod/main.tf", main), ("envs/prod/a.tftpl", "${file(\"../../x.json\")}"), ("x.json", "")];
+        let moves = |path| digest(&files, Some(path), true) != digest(&files, None, true);
+        assert_eq!(["x.json", "envs/prod/new.gen", "envs/prod/stamp.txt"].map(moves), [true, true, false]);
+    }
+
+    #[test]
+    fn a_path_that_cannot_be_followed_gives_no_digest() {
+        let folder = tempfile::tempdir().unwrap();
+        for path in [
+            r#"format("%s/../../x.json", path.module)"#,
+            r#"join("/", [path.module, "..", "x.json"])"#,
+            r#""${dirname(dirname(abspath(path.root)))}/x.json""#,
+            r#""${var.base}/../elsewhere/x.json""#,
+        ] {
+            std::fs::write(folder.path().join("main.tf"), format!("locals {{ a = file({path}) }}")).unwrap();
+            assert!(matches!(ModuleFiles::find(folder.path()), Err(Error::UnknownPath(_))), "{path}");
         }
     }
 

@@ -9,7 +9,7 @@ use crate::clock;
 /// How many of a workspace's latest acknowledgements can hold for a new plan.
 const MAX_HELD: i64 = 10_000;
 
-#[derive(sqlx_macros::FromRow)]
+#[derive(sqlx::FromRow)]
 struct Row {
     run_id: i64,
     run_at: i64,

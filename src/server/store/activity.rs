@@ -5,7 +5,7 @@ use super::sql::sql;
 use super::{Conn, Result};
 use crate::analysis::triage::ActivityKind;
 
-#[derive(Clone, Debug, sqlx_macros::FromRow)]
+#[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Activity {
     pub id: i64,
     pub problem_id: i64,

@@ -5,7 +5,7 @@ use crate::analysis::input::apply::ApplyLog;
 use crate::analysis::redact::Redacted;
 use crate::analysis::vocabulary::ApplyStatus;
 
-#[derive(Clone, Debug, sqlx_macros::FromRow)]
+#[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Apply {
     pub id: i64,
     pub run_id: i64,

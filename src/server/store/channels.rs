@@ -9,7 +9,7 @@ string_enum! {
     ChannelKind { Slack, Webhook }
 }
 
-#[derive(Clone, sqlx_macros::FromRow)]
+#[derive(Clone, sqlx::FromRow)]
 pub struct Channel {
     pub id: i64,
     pub name: String,

@@ -9,7 +9,7 @@ use crate::analysis::classify::History;
 const EVERY: i64 = 32;
 const KEPT: i64 = 3;
 
-#[derive(sqlx_macros::FromRow)]
+#[derive(sqlx::FromRow)]
 pub struct Checkpoint {
     #[sqlx(flatten)]
     pub position: Position,

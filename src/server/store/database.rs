@@ -11,8 +11,8 @@ use super::sql::{Backend, Pending, sql};
 use super::{Conn, Error, Result};
 
 /// The two have the same versions, which make the same tables.
-static SQLITE_MIGRATIONS: Migrator = sqlx_macros::migrate!("migrations/sqlite");
-static POSTGRES_MIGRATIONS: Migrator = sqlx_macros::migrate!("migrations/postgres");
+static SQLITE_MIGRATIONS: Migrator = sqlx::migrate!("migrations/sqlite");
+static POSTGRES_MIGRATIONS: Migrator = sqlx::migrate!("migrations/postgres");
 
 #[derive(Clone)]
 pub enum Database {

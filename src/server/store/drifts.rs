@@ -4,7 +4,7 @@ use super::{Conn, Packed, Position, Result, Scope};
 use crate::analysis::classify::{DAY, DriftEnd, DriftEvent};
 use crate::analysis::observe;
 
-#[derive(Clone, Debug, sqlx_macros::FromRow)]
+#[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Drift {
     pub id: i64,
     pub workspace_id: i64,

@@ -7,7 +7,7 @@ use crate::analysis::classify::Finding;
 use crate::analysis::triage;
 use crate::analysis::vocabulary::Action;
 
-#[derive(Clone, Debug, sqlx_macros::FromRow)]
+#[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Stored {
     pub id: i64,
     pub workspace_id: i64,

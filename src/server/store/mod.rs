@@ -88,7 +88,7 @@ impl Error {
 }
 
 /// Where an event stands in a workspace's history. Within one second, arrival decides.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, sqlx_macros::FromRow)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, sqlx::FromRow)]
 pub struct Position {
     pub at: i64,
     pub sequence: i64,

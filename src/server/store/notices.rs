@@ -40,7 +40,7 @@ pub struct Hazard {
     pub note: Option<String>,
 }
 
-#[derive(Clone, Debug, sqlx_macros::FromRow)]
+#[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Notice {
     pub id: i64,
     pub channel_id: i64,
@@ -123,7 +123,7 @@ pub async fn list(conn: &mut Conn, filter: Filter, limit: i64) -> Result<Vec<Not
     matching(sql!("SELECT *"), filter).then(sql!("ORDER BY id DESC LIMIT ?", limit)).all(conn).await
 }
 
-#[derive(Clone, Copy, Debug, Default, sqlx_macros::FromRow)]
+#[derive(Clone, Copy, Debug, Default, sqlx::FromRow)]
 pub struct Backlog {
     pub queued: i64,
     pub failed: i64,

@@ -2,7 +2,7 @@ use super::sql::sql;
 use super::{Conn, Result};
 use crate::analysis::vocabulary::Role;
 
-#[derive(Clone, Debug, sqlx_macros::FromRow)]
+#[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Person {
     pub id: i64,
     pub email: String,

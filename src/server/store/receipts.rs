@@ -14,7 +14,7 @@ string_enum! {
     ReceiptState { Queued, Done, Failed }
 }
 
-#[derive(Clone, sqlx_macros::FromRow)]
+#[derive(Clone, sqlx::FromRow)]
 pub struct Receipt {
     pub id: i64,
     #[sqlx(try_from = "String")]

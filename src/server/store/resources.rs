@@ -9,7 +9,7 @@ use crate::analysis::observe::Observation;
 /// Postgres cannot index much longer ones.
 const LONGEST_ADDRESS: usize = 2000;
 
-#[derive(sqlx_macros::FromRow)]
+#[derive(sqlx::FromRow)]
 pub struct Resource {
     pub id: i64,
     pub workspace_id: i64,

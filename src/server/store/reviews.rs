@@ -3,7 +3,7 @@ use super::sql::sql;
 use super::{Conn, Result};
 use crate::analysis::triage::AgendaItem;
 
-#[derive(Clone, Debug, sqlx_macros::FromRow)]
+#[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Review {
     pub id: i64,
     pub team: Option<String>,

@@ -6,7 +6,7 @@ use crate::analysis::classify::{self, Context, Moment};
 use crate::analysis::observe::Counts;
 use crate::analysis::vocabulary::{ApplyStatus, Mode, Verdict};
 
-#[derive(Clone, Debug, sqlx_macros::FromRow)]
+#[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Run {
     pub id: i64,
     pub workspace_id: i64,

@@ -4,7 +4,7 @@ use super::sql::sql;
 use super::{Conn, Result};
 
 /// Whose a session is. With none of these, it is the operator's.
-#[derive(Clone, Debug, Default, sqlx_macros::FromRow)]
+#[derive(Clone, Debug, Default, sqlx::FromRow)]
 pub struct Owner {
     pub person_id: Option<i64>,
     pub token_id: Option<i64>,

@@ -3,7 +3,7 @@ use super::sql::sql;
 use super::{Conn, Result};
 
 /// A saved set of workspace prefixes.
-#[derive(Clone, Debug, sqlx_macros::FromRow)]
+#[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Team {
     pub id: i64,
     pub name: String,

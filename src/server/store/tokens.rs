@@ -2,7 +2,7 @@ use super::sql::sql;
 use super::{Conn, Result};
 use crate::analysis::vocabulary::Role;
 
-#[derive(Clone, Debug, sqlx_macros::FromRow)]
+#[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Token {
     pub id: i64,
     pub name: String,

@@ -53,7 +53,7 @@ pub async fn verdicts(conn: &mut Conn, filter: &Filter<'_>, since_day: i64) -> R
     Ok(rows.into_iter().filter_map(|(day, verdict, plans)| Some((day, verdict.parse().ok()?, plans))).collect())
 }
 
-#[derive(sqlx_macros::FromRow)]
+#[derive(sqlx::FromRow)]
 pub struct Turnover {
     pub day: i64,
     /// The change in the number of open problems.

@@ -4,7 +4,7 @@ use super::{Conn, Result, Scope};
 use crate::analysis::classify::{self, DAY};
 use crate::analysis::vocabulary::Verdict;
 
-#[derive(Clone, Debug, sqlx_macros::FromRow)]
+#[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Workspace {
     pub id: i64,
     pub name: String,

@@ -51,6 +51,19 @@ fn accepting_an_external_writer_covers_any_remote_value_and_says_what_applying_d
 }
 
 #[test]
+fn accepting_a_moving_field_of_a_document_covers_no_other_field() {
+    let document = |replicas: i32, admin: bool| json!({"replicas": replicas, "admin": admin}).to_string();
+    let mut world = World::with(json!({"a": {"data": document(1, false)}}), faithful);
+    for replicas in [4, 7, 3] {
+        world.plan();
+        world.tamper("a", "data", document(replicas, false)).deploy();
+    }
+    assert_eq!(world.accept().tamper("a", "data", document(9, false)).plan(), Noise);
+    world.tamper("a", "data", document(9, true));
+    assert_eq!([world.plan(), world.plan()], [Changes; 2]);
+}
+
+#[test]
 fn an_outsider_who_adds_the_same_after_every_apply_is_no_server_default() {
     let mut world = World::with(json!({"a": {"admins": ["app"]}}), faithful);
     world.plan();

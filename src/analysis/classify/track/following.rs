@@ -72,6 +72,10 @@ impl Track {
             kind = self.appear(&now, since);
         }
         if !self.streak.began_as_edit || self.streak.began_as_import {
+            if !was_open || self.tally.remotes.last() != Some(&now.difference.remote.normalized_hash) {
+                self.tally.fields.push(now.difference.fields.clone());
+                self.tally.fields.drain(..self.tally.fields.len().saturating_sub(MAX_VALUES));
+            }
             remember(&mut self.tally.remotes, now.difference.remote.normalized_hash);
         }
         self.came_after_clean_plan |= !was_open && since.was_clean && now.difference.saved.is_some();

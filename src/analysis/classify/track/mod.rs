@@ -135,6 +135,8 @@ pub struct Tally {
     /// The runs that showed it last before it went by itself, and whether no apply is certain.
     pub vanishings: Vec<(Moment, bool)>,
     pub remotes: Vec<Digest>,
+    /// The fields that differed each time that the remote value was a new one.
+    pub fields: Vec<Vec<Digest>>,
     /// The first remote value that outlasted an apply.
     pub usual_remote: Option<Digest>,
     /// What was applied before every one of its appearances.

@@ -9,7 +9,7 @@ use super::{Conn, Result};
 use crate::analysis::triage::Status;
 use crate::analysis::vocabulary::{Cause, Confidence, Harm, Pattern};
 
-#[derive(Clone, Debug, sqlx_macros::FromRow)]
+#[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Problem {
     pub id: i64,
     pub listed: bool,

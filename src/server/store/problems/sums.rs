@@ -6,7 +6,7 @@ use super::Problem;
 use crate::server::store::sql::{Sql, sql};
 use crate::server::store::{Conn, Result, Scope, findings};
 
-#[derive(sqlx_macros::FromRow)]
+#[derive(sqlx::FromRow)]
 struct Sums {
     findings: i64,
     active: i64,

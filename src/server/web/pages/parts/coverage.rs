@@ -66,13 +66,16 @@ fn values(finding: &Finding, flap: &Flap) -> String {
             "its new value in each plan, while the configuration and the variables stay as they were last applied or accepted".into()
         }
         None if flap.pair.path.is_whole() => format!("its {}", noun(finding.action)),
+        None if flap.takes_any_remote && !flap.pair.fields.is_empty() => {
+ format!("any remote value in the fields that have moved, whoever sets it, while {wanted} is wanted")
+}
         None if flap.takes_any_remote => format!("any remote value, whoever sets it, while {wanted} is wanted"),
         None => format!("only {}, while {wanted} is wanted", remote.unwrap_or("the present remote value".into())),
     }
 }
 
 fn short(value: &Value) -> Option<String> {
-    let text = value.to_string();
+    let text = value.as_str().filter(|text| text.contains('"')).map_or_else(|| value.to_string(), String::from);
     (shortened(&text, MAX_VALUE) == text).then(|| code(text))
 }
 
