@@ -1,4 +1,4 @@
-//! The server's answers for a few files, with nothing stored.
+//! Classifies a few files as the server would, without storing anything.
 
 use std::collections::BTreeMap;
 
@@ -26,7 +26,7 @@ pub struct Run {
     pub judged: ClassifiedPlan,
     pub apply_status: Option<ApplyStatus>,
     context: Context,
-    /// Kept while it is speculative, for it joins the history when it is applied.
+    /// Kept for a speculative plan, which joins the history only when it is applied.
     waiting: Option<Redacted<ResourceInventory>>,
 }
 
@@ -49,7 +49,7 @@ pub enum Error {
 struct Workspace {
     history: History,
     secret_digests: Option<Redacted<SecretDigests>>,
-    /// Withdrawn ones too, so that one that returns keeps its id.
+    /// Includes withdrawn findings, so that a finding that returns keeps its id.
     findings: Vec<(i64, Finding, bool)>,
     /// By the key that groups findings into a problem.
     accepted: BTreeMap<String, Acceptance>,
@@ -75,7 +75,7 @@ pub struct Explanation {
 }
 
 impl Explanation {
-    /// `now` dates what does not date itself.
+    /// `now` is the time used for plans without a timestamp.
     pub fn new(key: Key, now: i64) -> Self {
         Self { runs: Vec::new(), workspaces: BTreeMap::new(), key, now, last_finding: 0 }
     }
@@ -120,7 +120,7 @@ impl Explanation {
         self.add_run(file, name, json, None, context, true)
     }
 
-    /// Accepts the findings of a workspace that `is_meant`, as they now are. A problem that is accepted stays as it is.
+    /// Accepts the workspace's findings that pass `is_meant`. Problems that are already accepted do not change.
     #[cfg(test)]
     pub fn accept(&mut self, name: &str, is_meant: impl Fn(&Finding) -> bool) {
         let Some(workspace) = self.workspaces.get_mut(name) else { return };
@@ -147,7 +147,7 @@ impl Explanation {
             redact::plan(document, &self.key, workspace.secret_digests.as_deref().unwrap_or(&SecretDigests::default()));
         workspace.secret_digests = Some(secret_digests);
         let (observation, inventory) = (document.derive(Observation::of), document.derive(ResourceInventory::of));
-        // The order that was given holds, whatever the files say of their times.
+        // Keep the given order, even if the files' timestamps disagree.
         let last = self.runs.last().map(|run| run.at);
         let at =
             at.or(document.timestamp().map(|at| at.timestamp())).or(last).unwrap_or(self.now).max(last.unwrap_or(0));

@@ -1,4 +1,4 @@
-//! What it means to accept a finding: the pairs that it shows, and what goes with them.
+//! What accepting a finding covers: its pairs of values, and the differences and changes that accompany them.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Configured};
 use crate::analysis::vocabulary::{Action, Cause};
 
-/// How many of a problem's other findings are searched for the terms of a resource that has none.
+/// How many of a problem's accepted terms are searched when a resource has none of its own.
 const MAX_SEARCHED: usize = 32;
 
 /// What accepting one finding covers.
@@ -22,7 +22,7 @@ const MAX_SEARCHED: usize = 32;
 pub struct Terms {
     /// The action, as [`crate::analysis::observe::Change::manner`] gives it.
     pub manner: Digest,
-    /// The plan that showed all this.
+    /// The plan that these terms were taken from.
     pub moment: Moment,
     /// That plan's configuration, if it is known.
     pub revision: Option<Revision>,
@@ -36,11 +36,11 @@ pub struct Terms {
 pub struct Flap {
     pub pair: Pair,
     pub cause: Cause,
-    /// The remote value was already moving, so any is covered.
+    /// The remote value was already changing between plans, so any remote value is covered.
     pub takes_any_remote: bool,
-    /// An expression may stand behind an unknown part of it.
+    /// Part of the wanted value is unknown and may come from an expression.
     pub has_unknown: bool,
-    /// A printed plan hides a part of it, so nothing covers it.
+    /// A printed plan hides part of the value, so the flap cannot be covered.
     pub is_hidden: bool,
 }
 
@@ -51,20 +51,20 @@ impl AsRef<Pair> for Flap {
 }
 
 impl Flap {
-    /// Its wanted value is unknown or new in each plan, so its inputs stand for it.
+    /// The wanted value is unknown or new in each plan, so its inputs are compared instead.
     pub fn is_judged_by_inputs(&self) -> bool {
         self.has_unknown || self.cause == Cause::VolatileValue
     }
 }
 
-/// What goes with a resource's flaps.
+/// The differences and changes that accompany a resource's flaps.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Companions {
-    /// Its other differences, which come with the update or the replacement. Sorted.
+    /// The resource's other differences, which come with the update or the replacement. Sorted.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub incidental: Vec<Pair>,
-    /// The changes that follow from it, sorted.
+    /// The changes that follow from the resource's change. Sorted.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub consequences: Vec<Consequence>,
 }
@@ -82,7 +82,7 @@ impl Companions {
         self.consequences.binary_search_by(|one| (&one.address, one.action).cmp(&(address, action))).is_ok()
     }
 
-    /// Notes what goes with each of a complete plan's changes that `has_tracks`.
+    /// Records the companions of each change in a complete plan whose address passes `has_tracks`.
     pub(super) fn update(
         all: &mut BTreeMap<Address, Self>,
         readings: &[Reading],
@@ -91,7 +91,7 @@ impl Companions {
         let is_noted = |reading: &Reading| has_tracks(&reading.address) && !reading.does_more;
         for reading in readings.iter().filter(|reading| is_noted(reading)) {
             let earlier = all.get(&reading.address).map(|earlier| &earlier.incidental);
-            // An edit that waits beside a flap must not be accepted along with it.
+            // A pending edit next to a flap must not be accepted along with the flap.
             let goes_with_it = |one: &&Attribute| {
                 let was_there =
                     |earlier: &Vec<_>| pair::find(earlier, &one.pair).is_some_and(|then| one.pair.has_values_of(then));
@@ -128,12 +128,12 @@ pub struct Acceptance(BTreeMap<Address, Vec<Terms>>);
 pub(super) struct Accepted<'a> {
     pub terms: &'a Terms,
     pub flap: &'a Flap,
-    /// They were accepted for this resource, and not for another of the problem.
+    /// The terms were accepted for this resource, not borrowed from another resource of the problem.
     pub is_own: bool,
 }
 
 impl Acceptance {
-    /// Of findings as they now are.
+    /// Accepts the findings in their current state.
     pub fn of<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Self {
         let mut acceptance = Self::default();
         findings.into_iter().for_each(|finding| acceptance.add(&finding.origin, finding.terms.clone()));
@@ -179,7 +179,7 @@ impl Acceptance {
                     || then.pair.wanted != flap.pair.wanted
                     || then.pair.remote == flap.pair.remote
             };
-            // An apply can prove these, so a new pair needs no new decision.
+            // An apply can prove such a flap harmless, so new values need no new acceptance.
             let is_provable =
                 finding.action == Action::Update && flap.cause.is_harmless() && self.has_cause(flap.cause);
             is_provable || self.find(finding, flap, now.manner).is_some_and(is_same)
@@ -198,13 +198,13 @@ impl Acceptance {
 }
 
 impl Terms {
-    /// For an acceptance that was made when `plan` was the latest, or whose plan is gone.
+    /// Dates the terms to `plan`, the latest plan at the time of acceptance. `None` if that plan is gone.
     #[must_use]
     pub fn as_of(self, plan: Option<&Run<'_>>) -> Self {
         Self { moment: plan.map(|plan| plan.moment).unwrap_or_default(), revision: plan.map(Revision::of), ..self }
     }
 
-    /// Changes whenever accepting would cover something else than was shown.
+    /// Changes whenever accepting would cover something other than what the user was shown.
     pub fn digest(&self) -> Digest {
         let flaps = self.flaps.iter().flat_map(|flap| {
             let is_fixed = !flap.is_judged_by_inputs();

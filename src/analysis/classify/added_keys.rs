@@ -1,4 +1,4 @@
-//! An outside job that adds a new key to a map each time. No one key comes back, but its prefix does.
+//! Detects an outside job that keeps adding new keys to a map. The keys never repeat, but their prefix does.
 
 use std::collections::BTreeMap;
 
@@ -10,12 +10,12 @@ use crate::analysis::plan::{Path, Step};
 use crate::analysis::text::regex;
 use crate::analysis::vocabulary::Cause;
 
-/// How many different sets of keys it takes to say that they are new each time.
+/// How many different sets of keys are needed to conclude that the keys are new each time.
 pub const NEEDED: usize = 3;
 /// The most keys whose values are kept.
 const MAX_SHOWN: usize = 20;
 
-/// For a key that was added outside Terraform: its map, and the part of it that is not generated.
+/// For a key added outside Terraform: the map's path, and the key's prefix before the generated part.
 pub fn place(difference: &Difference) -> Option<(Path, &str)> {
     let (Step::Key(key), map) = difference.path.0.split_last()? else { return None };
     let is_added = difference.is_drift() && difference.wanted.value.is_null() && !difference.is_spelling();
@@ -23,7 +23,7 @@ pub fn place(difference: &Difference) -> Option<(Path, &str)> {
     Some((Path(map.to_vec()), prefix(key)?))
 }
 
-/// Up to the first word with two digits, or else the last word.
+/// The key up to its first word with two digits, or else up to its last word.
 fn prefix(key: &str) -> Option<&str> {
     let words: Vec<_> = regex!(r"[\p{L}\p{N}]+").find_iter(key).collect();
     let is_generated = |word: &&regex::Match<'_>| word.as_str().matches(|c: char| c.is_ascii_digit()).count() >= 2;

@@ -21,7 +21,7 @@ impl History {
             let outcome = outcome(apply, change, &errors);
             let earlier = self.planned.get(&change.address).filter(|planned| planned.moment == apply.of.moment);
             let mut planned = Planned::of(change, &apply.of);
-            // A second try does not undo what the first one did.
+            // A retry does not undo what the first attempt did.
             planned.reported = earlier.and_then(|planned| planned.reported).max(Some(outcome));
             planned.absent_at = self.planned.get(&change.address).and_then(|planned| planned.absent_at);
             planned.already_exists =
@@ -51,7 +51,7 @@ impl History {
         let tracks = self.tracks.get_mut(&change.address).into_iter().flatten();
         for track in tracks.filter(|_| outcome >= Applied::Failed) {
             if change.action == Action::Delete && outcome == Applied::Done && track.last.read.is_none() {
-                // What is made next is a new object, so it cannot show that this one came back.
+                // The next create makes a new object, which is no evidence that the difference came back.
                 (track.is_open, track.tally.ended) = (false, None);
                 continue;
             }
@@ -77,7 +77,7 @@ impl History {
         }
     }
 
-    /// Terraform's own error proves it, whether or not a later plan has anything to repair.
+    /// Records a side effect that Terraform's error proves, even if no later plan shows a difference.
     fn note_side_effect(&mut self, apply: &Apply<'_>, change: &Change, Inconsistency { path, values }: Inconsistency) {
         let (wanted, remote) = values.clone().unwrap_or_default();
         let causes = if values.is_some() { compare::causes(&remote, &wanted) } else { [Cause::Unexplained].into() };
@@ -125,7 +125,7 @@ impl History {
     }
 }
 
-/// Strongest first: the log names the resource; the apply ended well; nothing is known.
+/// Uses the best evidence available: the resource's lines in the log, or else the apply's overall status.
 fn outcome(apply: &Apply<'_>, change: &Change, errors: &[&Diagnostic]) -> Applied {
     let progress = apply.log.resources.get(&change.address);
     match progress {
@@ -135,9 +135,9 @@ fn outcome(apply: &Apply<'_>, change: &Change, errors: &[&Diagnostic]) -> Applie
         _ if errors.iter().any(|error| error.is_refusal()) => Applied::No,
         _ if !errors.is_empty() => Applied::Failed,
         Some(_) => Applied::Perhaps,
-        // An update whose unknowns turn out unchanged is skipped without a word.
+        // Terraform silently skips an update whose unknowns turn out unchanged.
         None if apply.log.completed && !apply.log.is_targeted && is_all_unknown(change) => Applied::Done,
-        // The log is whole and does not name it: `-target` on the apply left it out.
+        // The log is complete and omits the resource, so `-target` on the apply left it out.
         None if !apply.log.resources.is_empty() && (apply.log.completed || apply.status == ApplyStatus::Failed) => {
             Applied::No
         }

@@ -15,14 +15,14 @@ use crate::analysis::vocabulary::{Action, Cause};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Baseline {
-    /// As the applied plan showed it. After a create, as the next plan did.
+    /// The pair in the applied plan. After a create, the pair in the next plan.
     pub applied: Pair,
     /// The applied plan.
     pub moment: Moment,
     pub revision: Revision,
-    /// How the applied plan changed the resource, unless it did not show this difference.
+    /// How the applied plan changed the resource. `None` if that plan did not show this difference.
     pub manner: Option<Digest>,
-    /// What the first plan after an apply of this wanted value showed, unless someone may have set that by hand.
+    /// The remote value in the first plan after applying this wanted value. `None` if it may be a manual change.
     pub returned: Option<Returned>,
     /// The configuration has since wanted another value, which needed no apply.
     pub is_superseded: bool,
@@ -32,7 +32,7 @@ pub struct Baseline {
 pub struct Returned {
     pub remote: Digest,
     pub remote_leaves: Digest,
-    /// The apply itself saved it.
+    /// The apply itself saved this value in the state.
     pub was_read_back: bool,
 }
 
@@ -43,17 +43,17 @@ impl AsRef<Pair> for Baseline {
 }
 
 impl Baseline {
-    /// `pair` wants what was last applied.
+    /// Whether `pair` has the wanted value that was last applied.
     pub fn is_wanted_by(&self, pair: &Pair) -> bool {
         !self.is_superseded && self.applied.wanted == pair.wanted
     }
 
-    /// This very pair came back after an apply.
+    /// Whether exactly this pair came back after an apply.
     pub fn has_returned(&self, pair: &Pair) -> bool {
         self.is_wanted_by(pair) && self.returned.is_some_and(|returned| returned.remote == pair.remote)
     }
 
-    /// Takes in the first plan after the apply. `earlier` is the baseline that this one replaces.
+    /// Records the first plan after the apply. `earlier` is the baseline that this one replaces.
     fn note_return(&mut self, now: &Difference, earlier: Option<&Self>, lists_drift: bool) {
         let was_read_back = lists_drift && now.saved.is_none();
         let has_survived = self.manner.is_some() && self.applied.remote == now.remote.exact;
@@ -81,7 +81,7 @@ impl Baseline {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Resource {
     baselines: Vec<Baseline>,
-    /// What it followed from when it was last applied.
+    /// The upstream changes of the resource when it was last applied.
     follows: Vec<Address>,
 }
 
@@ -94,7 +94,7 @@ impl Baselines {
         pair::find(&self.0.get(address)?.baselines, pair)
     }
 
-    /// Takes in a change that was applied successfully, and how the first plan after it changes the resource.
+    /// Records a successfully applied change. `now` is the resource's change in the first plan after the apply.
     pub fn note_apply(&mut self, address: &Address, applied: &Planned, now: Option<&Change>, run: &Run<'_>) {
         let earlier = self.0.remove(address).unwrap_or_default().baselines;
         let baseline = |pair: Pair, manner| {
@@ -128,7 +128,7 @@ impl Baselines {
         self.0.insert(address.clone(), resource);
     }
 
-    /// An edit has brought a difference to a path that was clean.
+    /// Records that an edit caused a difference at a path that was clean.
     pub fn note_edit(&mut self, address: &Address, difference: &Difference) {
         let Some(Resource { baselines, .. }) = self.0.get_mut(address) else { return };
         if let Ok(at) = baselines.binary_search_by(|one| one.applied.path.cmp(&difference.path)) {
@@ -136,7 +136,7 @@ impl Baselines {
         }
     }
 
-    /// Keeps those of the resources that may show a difference again, or follow from one that may.
+    /// Keeps the baselines of resources that may differ again, or that follow from such a resource.
     pub fn retain(&mut self, may_differ: impl Fn(&Address) -> bool) {
         self.0.retain(|address, resource| may_differ(address) || resource.follows.iter().any(&may_differ));
     }

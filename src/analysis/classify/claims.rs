@@ -1,7 +1,7 @@
 //! Rivals in different workspaces.
 //!
-//! Each workspace publishes claims: digests of what it wants on a remote object (offers) and of
-//! what it keeps finding there instead (seeks). Rivals are claims whose digests meet.
+//! Each workspace publishes claims: digests of the values it wants on a remote object (offers), and of the values it
+//! keeps finding there instead (seeks). Claims are rivals when one seeks what the other offers.
 
 use std::collections::BTreeMap;
 
@@ -24,13 +24,13 @@ pub struct Claim {
     pub path: Path,
     pub offers: Vec<Digest>,
     pub seeks: Vec<Digest>,
-    /// It was applied, and undone again.
+    /// The difference came back after an apply.
     came_back: bool,
-    /// The remote side has shown it only one other value.
+    /// The remote side has had at most two distinct values.
     is_steady: bool,
 }
 
-/// The rival that another workspace holds for each of this one's differences.
+/// For each difference in this workspace, its rival in another workspace.
 pub type Rivals = BTreeMap<(Address, Path), (Rival, Confidence)>;
 
 impl History {
@@ -78,11 +78,11 @@ fn claim(address: &Address, track: &Track) -> Claim {
     }
 }
 
-/// Finds the rivals of `own` claims among those of other workspaces, which come with their names.
+/// Finds the rivals of `own` claims in `others`, which pairs each claim with its workspace's name.
 pub fn pair_claims(own: &[Claim], others: &[(String, Claim)]) -> Rivals {
     let undoes = |a: &Claim, b: &Claim| a.seeks.iter().any(|sought| b.offers.binary_search(sought).is_ok());
     let weigh = |a: &Claim, b: &Claim| {
-        // Names serve as ids in many APIs, so two workspaces that share one must swap values too.
+        // Many APIs use names as ids, so a shared id is not enough: each side must also undo the other's value.
         let are_rivals = match (a.path.is_whole(), b.path.is_whole()) {
             (false, false) => undoes(a, b) && undoes(b, a) && a.is_steady && b.is_steady,
             _ => undoes(a, b) || undoes(b, a),

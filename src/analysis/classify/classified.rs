@@ -8,7 +8,7 @@ use super::hazard::Acknowledgement;
 use crate::analysis::text::{code, listed};
 use crate::analysis::vocabulary::{Action, ChangeOrigin, Class, Verdict};
 
-/// How the note of a hazard begins that is one only because another change is.
+/// The prefix of the note on a change that is a hazard only because an upstream change is one.
 pub(super) const CONSEQUENCE: &str = "Only because of";
 /// The most upstream changes that one sentence names.
 const MAX_NAMED: usize = 3;
@@ -34,12 +34,12 @@ pub struct ClassifiedChange {
     /// `unknown` in the runs of release 0.1, which have no `attributes` either.
     #[serde(default)]
     pub origin: ChangeOrigin,
-    /// The changes that bring it about, by address.
+    /// The addresses of the changes that cause this one.
     #[serde(default)]
     pub follows: Vec<String>,
     #[serde(default)]
     pub attributes: Vec<ClassifiedAttribute>,
-    /// It was a hazard, and is real because of this.
+    /// The acknowledgement that turned this change from a hazard into a real change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub acknowledgement: Option<Acknowledgement>,
 }
@@ -133,7 +133,7 @@ impl ClassifiedPlan {
             }
             dangerous.extend(reached);
         }
-        // A run of release 0.1 does not say what a consequence follows from.
+        // Runs stored by release 0.1 do not record what a consequence follows from.
         let is_released = |change: &ClassifiedChange| {
             if change.follows.is_empty() { dangerous.is_empty() } else { !dangerous.contains(&change.address) }
         };

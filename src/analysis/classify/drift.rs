@@ -1,4 +1,4 @@
-//! Drift as events. A plan saves nothing, so the same drift stands in every plan until an apply.
+//! Turns drift into begin and end events. A plan saves no state, so every plan repeats a drift until an apply.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 

@@ -1,4 +1,4 @@
-//! The record that a finding shows for itself.
+//! The plans and applies that support a finding.
 
 use std::collections::BTreeMap;
 
@@ -47,20 +47,20 @@ pub struct Proof {
 pub struct Evidence {
     pub first: Moment,
     pub last: Moment,
-    /// How many plans showed it.
+    /// How many plans showed the finding.
     pub plans: u32,
     pub applies: u32,
     pub failed_applies: u32,
     pub last_error: Option<String>,
     /// The first few and the latest.
     pub proofs: Vec<Proof>,
-    /// The first and last run of each unbroken stretch of plans that showed it.
+    /// The first and last run of each unbroken series of plans that showed the finding.
     pub spells: Vec<(Moment, Moment)>,
-    /// Plans that showed it, on each of the last days on which any did.
+    /// How many plans showed the finding per day, for the latest days on which any did.
     pub days: BTreeMap<i64, u32>,
-    /// Plans that showed it, by the provider's version.
+    /// How many plans showed the finding per provider version.
     pub versions: BTreeMap<String, u32>,
-    /// The provider went from the first version to the second just as it began.
+    /// The provider's old and new version, if the version changed just as the finding began.
     pub began_with: Option<(String, String)>,
     pub ended_with: Option<(String, String)>,
 }

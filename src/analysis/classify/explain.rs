@@ -1,4 +1,4 @@
-//! A finding in plain words. Others' text stands between backticks.
+//! Describes a finding in plain words. Text from the plan goes between backticks.
 
 use super::Finding;
 use super::evidence::ProofKind;
@@ -9,7 +9,7 @@ use crate::analysis::text::{capitalised, code, counted, listed, times};
 use crate::analysis::vocabulary::{Action, Cause, Confidence, Pattern};
 
 impl Finding {
-    /// A heading for the finding's problem. It names no one workspace or instance.
+    /// A heading for the finding's problem. It names no workspace or instance.
     pub fn title(&self) -> String {
         let kind = code(self.address.resource_type());
         let name = if self.path.is_whole() { kind.clone() } else { code(self.path.without_indexes()) };
@@ -51,7 +51,7 @@ impl Finding {
         }
     }
 
-    /// One sentence: why it happens, and what comes of it.
+    /// One sentence with the finding's cause and effect.
     pub fn explanation(&self) -> String {
         let is_sure = self.confidence == Confidence::Confirmed;
         let effect = match (self.pattern, is_sure) {
@@ -198,7 +198,7 @@ impl Finding {
         }
     }
 
-    /// For a suspicion: why it is one, and what would settle it.
+    /// For a suspected finding: why it is not confirmed, and what would confirm it.
     pub fn doubt(&self) -> Option<&'static str> {
         (self.confidence == Confidence::Suspected).then_some(match (self.pattern, self.cause) {
             (Pattern::Oscillating, _) => "Another resource wants what this plan takes away, but no apply is known to have been undone. Report applies: it is confirmed when one of them brings the other's change back.",

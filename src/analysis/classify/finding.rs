@@ -1,4 +1,4 @@
-//! Tracks, as the findings that people read.
+//! Turns tracks into the findings that users see.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -21,7 +21,7 @@ const MAX_PARTS: usize = 20;
 /// One attribute of one resource instance, or the whole instance, that flaps.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
-    /// Where the resource was when it began to flap, so that it is known again after a move.
+    /// The resource's address when it began to flap. Identifies the finding after a move.
     pub origin: Address,
     pub address: Address,
     pub provider: String,
@@ -33,7 +33,7 @@ pub struct Finding {
     pub active: bool,
     pub action: Action,
     pub rival: Option<Rival>,
-    /// The least harmless first. None, for the whole resource.
+    /// The least harmless first. Empty if the finding is about the whole resource.
     pub parts: Vec<Part>,
     pub read: Option<Read>,
     /// For a side effect, what was applied when it happened.
@@ -48,7 +48,7 @@ pub struct Finding {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rival {
-    /// `None` for the finding's own.
+    /// `None` for the finding's own workspace.
     pub workspace: Option<String>,
     pub address: Address,
     pub path: Path,
@@ -69,7 +69,7 @@ pub struct Part {
     /// The attribute under which the remote side has the wanted value instead.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sibling: Option<String>,
-    /// It stands for all the keys with this prefix that were added to the map at `path`.
+    /// If set, the part represents all keys with this prefix that were added to the map at `path`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub key_prefix: Option<String>,
 }
@@ -144,7 +144,7 @@ impl History {
 impl Diagnosed<'_> {
     fn flap(&self) -> Flap {
         let (difference, cause) = (&self.occurrence.difference, self.diagnosis.cause);
-        // An outsider who always adds the same to a list has not shown that anything else is to be expected there.
+        // If an outside writer always adds the same item to a list, other remote values must not be covered.
         let is_one_addition = difference.remote.value.is_array()
             || compare::open_document(difference.remote.value.as_str().unwrap_or_default()).is_some();
         let is_moved_from_outside =
@@ -240,7 +240,7 @@ impl Finding {
         }
     }
 
-    /// Whether a difference at `path` is this finding's.
+    /// Whether a difference at `path` belongs to this finding.
     pub fn covers(&self, path: &Path) -> bool {
         match self.parts.len() {
             0 => path.is_whole(),

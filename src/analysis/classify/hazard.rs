@@ -24,7 +24,7 @@ pub struct Acknowledgement {
 pub struct AcknowledgedHazard {
     pub address: String,
     pub action: Action,
-    /// Why it was a hazard. Another reason is another hazard.
+    /// Why the change was a hazard. A different reason needs a new acknowledgement.
     pub note: String,
     /// The plan that showed it.
     pub moment: Moment,
@@ -32,13 +32,13 @@ pub struct AcknowledgedHazard {
 }
 
 impl AcknowledgedHazard {
-    /// It holds until the change is applied or goes away.
+    /// An acknowledgement holds until the change is applied or goes away.
     pub(super) fn holds_for(&self, reading: &Reading, note: &str) -> bool {
         (self.action, self.note.as_str()) == (reading.action, note) && reading.absent_at < Some(self.moment)
     }
 }
 
-/// Why a change that is not noise is a hazard, and what to do, if it is one.
+/// If a change that is not noise is a hazard: the reason, and what to do.
 pub(super) fn of<'a>(reading: &'a Reading, findings: &Findings<'a>) -> Option<String> {
     let unedited = reading.attributes.iter().filter(|one| one.leads() && !one.is_edit);
     let known = unedited.filter_map(|one| findings.of(reading, one)).chain(findings.of_whole(reading));

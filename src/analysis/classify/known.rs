@@ -8,7 +8,7 @@ use super::pair::Pair;
 use super::reading::{Attribute, Reading};
 use crate::analysis::plan::{Address, Path};
 
-/// A finding as the store knows it.
+/// A stored finding, with its id.
 pub struct Known<'a> {
     pub id: i64,
     pub finding: &'a Finding,

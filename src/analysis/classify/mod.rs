@@ -1,4 +1,4 @@
-//! Runs in; findings and a verdict out.
+//! Turns runs into findings and a verdict.
 //!
 //! A workspace's [`History`] is folded over its plans and applies in the order in which they
 //! happened. It keeps a track of evidence for each attribute that has differed, and each file in
@@ -58,8 +58,8 @@ use super::plan::value::Digest;
 use super::plan::{Address, Path};
 use super::vocabulary::{ApplyStatus, Mode};
 
-/// Raise this with any change that could give a stored plan another observation, or a history other
-/// findings. The server then observes the stored plans again, and rebuilds all findings.
+/// Raise this whenever a code change could alter a stored plan's observation or a history's findings. The server then
+/// observes the stored plans again, and rebuilds all findings.
 pub const VERSION: i64 = 2;
 
 /// A run's id, and when it was planned in seconds since the epoch.
@@ -119,7 +119,7 @@ impl Run<'_> {
         self.context.mode.unwrap_or(self.observation.mode)
     }
 
-    /// What is not in this plan is not in the workspace.
+    /// Whether the plan covers every resource in the workspace.
     fn is_complete(&self) -> bool {
         self.mode() == Mode::Normal && !self.observation.errored
     }
@@ -133,8 +133,7 @@ pub struct Apply<'a> {
     pub log: &'a ApplyLog,
 }
 
-/// All that is remembered of a workspace's runs so far. Its size follows what flaps, not how
-/// many runs there were.
+/// The state accumulated from a workspace's runs. It grows with the number of flaps, not the number of runs.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct History {
     /// How many plans have compared the configuration with the remote side.
@@ -147,10 +146,10 @@ pub struct History {
     planned: BTreeMap<Address, Planned>,
     tracks: Tracks,
     baselines: Baselines,
-    /// What went with each tracked resource's last change.
+    /// The companions of each tracked resource's last change.
     companions: BTreeMap<Address, Companions>,
     drift: drift::OpenDrift,
-    /// What the state held before a refresh-only plan, whose apply would hide that drift.
+    /// The state's values before a refresh-only plan. Applying that plan would hide the drift.
     before_refresh: BTreeMap<Address, Vec<(Path, Digest)>>,
     /// The outputs that followed from other changes, and were applied since the last plan.
     applied_outputs: BTreeMap<Address, Planned>,

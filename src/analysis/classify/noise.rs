@@ -1,7 +1,7 @@
-//! What may be folded. Nothing outside this file makes a change noise.
+//! Decides which changes may be folded. No other file marks a change as noise.
 //!
-//! A change is noise when each of its differences has a cover, and all else is real. The rule
-//! never looks for a sign of an edit. `docs/manual/noise.md` states it for users.
+//! A change is noise when each of its differences has a cover, and real otherwise. The rule does not rely on detecting
+//! edits. `docs/manual/noise.md` states it for users.
 
 use super::acceptance::{Accepted, Terms};
 use super::baseline::Baseline;
@@ -24,7 +24,7 @@ pub enum Cover {
 /// Why a difference has no cover.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Gap {
-    /// Nothing has proven or accepted it.
+    /// The difference is neither proven nor accepted.
     Uncovered,
     /// It follows from a change that is not noise.
     Upstream,
@@ -72,7 +72,7 @@ struct Plan<'a, 'f> {
 }
 
 impl<'a> Plan<'a, '_> {
-    /// Takes all that the change follows from to be noise.
+    /// Assumes that all upstream changes are noise. `unfold_followers` corrects that afterwards.
     fn decide(&self, reading: &'a Reading) -> Decision {
         let leading = |one: &'a Attribute| if one.leads() { self.cover(reading, one) } else { Err(Gap::Uncovered) };
         let mut covers: Vec<_> = reading.attributes.iter().map(leading).collect();
@@ -89,7 +89,7 @@ impl<'a> Plan<'a, '_> {
         Decision { covers, is_noise }
     }
 
-    /// The rule. Where no cover holds, it gives the most telling reason.
+    /// The first cover that holds, or else the most specific reason why none does.
     fn cover(&self, reading: &'a Reading, attribute: &'a Attribute) -> Covered {
         if attribute.is_hidden {
             return Err(Gap::Hidden);
@@ -104,8 +104,8 @@ impl<'a> Plan<'a, '_> {
         tried.into_iter().find(Result::is_ok).unwrap_or(Err(gap))
     }
 
-    /// It follows from other changes, and showed in the same way before and after a successful
-    /// apply. A replacement must also have been shown to whoever accepted its origin.
+    /// Covers a difference that follows from other changes and looked the same before and after a successful apply. A
+    /// replacement must also have been shown to whoever accepted its origin.
     fn consequence(&self, reading: &'a Reading, attribute: &Attribute) -> Result<(), Gap> {
         require(attribute.kind != Kind::Root && !reading.origins.is_empty(), Gap::Uncovered)?;
         let pair = &attribute.pair;
@@ -116,7 +116,7 @@ impl<'a> Plan<'a, '_> {
         require(attribute.kind == Kind::Echo || baseline.is_wanted_by(pair), Gap::OtherPair)?;
         require(is_left_by_apply(pair, Some(baseline)), Gap::OtherPair)?;
 
-        // A value that an apply changes may have a cause of its own, unless the plan shows the link.
+        // A value that an apply changes may have its own cause, unless the plan shows the link.
         let is_in_doubt = reading.link >= Link::Guessed && baseline.applied.remote != pair.remote;
         let was_shown = match reading.link {
             Link::Named | Link::Partial => shown_with.iter().all(Option::is_some),
@@ -125,8 +125,8 @@ impl<'a> Plan<'a, '_> {
         require(was_shown || !(reading.action.destroys() || is_in_doubt), Gap::NotAccepted)
     }
 
-    /// A difference that only comes with the update or the replacement shares its cover, if it
-    /// came with it when that was applied or accepted.
+    /// An incidental difference shares the change's cover if it was also present when the change was applied or
+    /// accepted.
     fn goes_with_it(&self, reading: &'a Reading, attribute: &Attribute, accepted: &[&Terms]) -> Result<(), Gap> {
         let pair = &attribute.pair;
         require(!attribute.is_hidden, Gap::Hidden)?;
@@ -167,7 +167,7 @@ impl<'a> Plan<'a, '_> {
     }
 }
 
-/// An update in place with a harmless cause, whose very pair of values came back after a successful apply.
+/// Covers an in-place update with a harmless cause, if exactly these values came back after a successful apply.
 fn proof(reading: &Reading, attribute: &Attribute, finding: Option<Explained<'_>>) -> Result<(), Gap> {
     let is_proven = attribute.diagnosis.is_some_and(|one| one.pattern == Pattern::Perpetual && one.cause.is_harmless());
     // Only the stored finding knows of a rival in another workspace.
@@ -181,7 +181,7 @@ fn proof(reading: &Reading, attribute: &Attribute, finding: Option<Explained<'_>
 fn acceptance(reading: &Reading, attribute: &Attribute, finding: Option<Explained<'_>>) -> Result<(), Gap> {
     let Accepted { terms, flap, is_own } = finding.and_then(|one| one.accepted(reading)).ok_or(Gap::Uncovered)?;
     let (pair, accepted) = (&attribute.pair, &flap.pair);
-    // Applying after a failed read destroys what is there, whatever anyone has accepted.
+    // Applying after a failed read destroys the existing object, so no acceptance covers that.
     let is_misread = flap.cause == Cause::ReadFailure || matches!(reading.read, Some(Read::BlankSource(_)));
     require(reading.action == Action::Update || !is_misread, Gap::Uncovered)?;
     require(!(reading.is_printed && pair.path.is_whole() && reading.action == Action::Update), Gap::Hidden)?;
@@ -209,7 +209,7 @@ fn acceptance(reading: &Reading, attribute: &Attribute, finding: Option<Explaine
     require(is_remote_accepted || (flap.takes_any_remote && moves_as_accepted), Gap::OtherPair)
 }
 
-/// A new wanted value has been applied, and the remote side has done to it what it did to the accepted one.
+/// Whether a new wanted value was applied, and the remote side altered it as it altered the accepted value.
 fn has_come_back_as_accepted(attribute: &Attribute, baseline: &Baseline, accepted: &Pair) -> bool {
     let pair = &attribute.pair;
     let is_made_by_apply =
@@ -218,7 +218,7 @@ fn has_come_back_as_accepted(attribute: &Attribute, baseline: &Baseline, accepte
     pair.has_values_of(accepted) || (baseline.has_returned(pair) && (is_alike || is_made_by_apply))
 }
 
-/// For a wanted value that is unknown or moves: nobody has changed the remote one since the last apply.
+/// For an unknown or volatile wanted value: whether the remote value is unchanged since the last apply.
 fn is_left_by_apply(pair: &Pair, baseline: Option<&Baseline>) -> bool {
     match baseline.and_then(|baseline| baseline.returned) {
         Some(returned) => returned.remote == pair.remote,
@@ -226,8 +226,8 @@ fn is_left_by_apply(pair: &Pair, baseline: Option<&Baseline>) -> bool {
     }
 }
 
-/// An unknown can hide any edit, so its inputs must be as they were at the last successful apply,
-/// or at an acceptance if that is later. No acceptance covers an edit of this very value that waits.
+/// An unknown can hide any edit, so its inputs must be as they were at the last successful apply, or at an acceptance
+/// if that is later. An acceptance never covers a pending edit of the value itself.
 fn inputs_are_unchanged<'t>(
     reading: &Reading,
     attribute: &Attribute,
@@ -243,7 +243,7 @@ fn inputs_are_unchanged<'t>(
     let then: Revision = latest.ok_or(Gap::Inputs(Inputs::Unrecorded))?.1;
     match reading.revision.inputs_since(&then) {
         Inputs::Same => Ok(()),
-        // Text does not say who sets an unknown. One that came with a flap before is taken to be the provider's.
+        // A printed plan does not say who sets an unknown. Assume the provider, if it accompanied a flap before.
         Inputs::VariablesUnseen if attribute.kind == Kind::Incidental && attribute.unknown != Some(Configured::Yes) => {
             Ok(())
         }
@@ -251,7 +251,7 @@ fn inputs_are_unchanged<'t>(
     }
 }
 
-/// Whatever rests on a change that is not noise is not noise either.
+/// Marks a change as real if its cover depends on a real change.
 fn unfold_followers(readings: &[Reading], decisions: &mut [Decision]) {
     let followers = reading::followers(readings);
     let mut waiting: Vec<_> = (0..readings.len()).filter(|at| !decisions[*at].is_noise).collect();

@@ -1,4 +1,4 @@
-//! What a verdict says about one change. No note quotes a value, for comments show those only on request.
+//! The note that a verdict gives one change. Notes quote no values, because comments show values only on request.
 
 use super::Finding;
 use super::known::Findings;
@@ -11,7 +11,7 @@ use crate::analysis::vocabulary::{Action, Cause};
 
 const MAX_PATHS: usize = 3;
 
-/// What applying a folded change would do, if that is anything.
+/// The effects of applying a folded change, if any.
 pub fn of_noise<'a>(reading: &'a Reading, decision: &Decision, findings: &Findings<'a>) -> Option<String> {
     let covered = reading.attributes.iter().zip(&decision.covers).filter(|(one, _)| one.leads());
     let known: Vec<_> = covered.filter_map(|(one, cover)| Some((one, *cover, findings.of(reading, one)?))).collect();
@@ -87,7 +87,7 @@ fn warning(reading: &Reading, side_effects: &[&Finding]) -> Option<String> {
     })
 }
 
-/// The first few, in a sentence.
+/// Lists the first few paths for use in a sentence.
 fn paths<'a>(attributes: impl Iterator<Item = &'a Attribute>) -> Option<String> {
     let all: Vec<_> = attributes.map(|one| &one.pair.path).filter(|path| !path.is_whole()).collect();
     let more = (all.len() > MAX_PATHS).then(|| format!("{} more", all.len() - MAX_PATHS));

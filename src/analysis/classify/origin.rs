@@ -6,7 +6,7 @@ use super::reading::{Attribute, Kind, Reading};
 use super::revision::Inputs;
 use crate::analysis::vocabulary::{Action, Cause, ChangeOrigin, Confidence, Pattern};
 
-/// For a difference that the change would be in the plan for.
+/// The origin of a leading difference: one that would cause the change by itself.
 pub fn of_leading(
     reading: &Reading,
     attribute: &Attribute,
@@ -24,7 +24,7 @@ pub fn of_leading(
         Some(finding) if covered.is_ok() || explains(finding, attribute) => ChangeOrigin::Flap,
         _ if reading.action == Action::Create && reading.read.is_none() => ChangeOrigin::Edit,
         _ if reading.action == Action::Create => ChangeOrigin::Drift,
-        // In text, a new commit is all that speaks for an edit.
+        // In a printed plan, the only evidence of an edit is a new commit.
         _ if attribute.is_edit && (!reading.is_printed || has_new_wanted(attribute)) => ChangeOrigin::Edit,
         _ if attribute.pair.is_drifted => ChangeOrigin::Drift,
         _ if covered.is_ok() => ChangeOrigin::Flap,
@@ -32,7 +32,8 @@ pub fn of_leading(
     }
 }
 
-/// For any other, unless it only shares the origin of those. `is_alone` says that it alone has no cover.
+/// The origin of any other difference, or `None` if it shares the origin of the leading ones. `is_alone` means that all
+/// leading differences are covered.
 pub fn of_incidental(attribute: &Attribute, covered: Covered, is_alone: bool) -> Option<ChangeOrigin> {
     let is_artefact = attribute.cause.is_none_or(|cause| cause == Cause::NullVsEmpty) || attribute.has_returned();
     match covered {
@@ -46,13 +47,13 @@ pub fn of_incidental(attribute: &Attribute, covered: Covered, is_alone: bool) ->
     }
 }
 
-/// The difference is the finding again, and no edit or drift of the same attribute.
+/// Whether the difference is the finding recurring, rather than an edit or drift of the same attribute.
 fn explains(Explained { known, flap }: Explained<'_>, attribute: &Attribute) -> bool {
     let (finding, pair) = (known.finding, &attribute.pair);
     if flap.cause == Cause::VolatileValue || flap.pair.key_prefix.is_some() {
         return flap.pair.key_prefix.is_some() || !pair.is_drifted || attribute.has_returned();
     }
-    // Drift that has merely stood for some plans is still drift.
+    // Drift that has only persisted for a few plans is still drift.
     let is_only_drift = finding.confidence == Confidence::Suspected
         && finding.pattern == Pattern::Perpetual
         && pair.is_drifted

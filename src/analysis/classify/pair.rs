@@ -1,4 +1,4 @@
-//! One difference, reduced to digests by which it can be known again.
+//! One difference, reduced to digests that identify it in later plans.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,13 +10,13 @@ use crate::analysis::plan::value::Digest;
 #[serde(default)]
 pub struct Pair {
     pub path: Path,
-    /// It stands for all the keys with this prefix that were added to the map at `path`.
+    /// If set, the pair represents all keys with this prefix that were added to the map at `path`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key_prefix: Option<String>,
     pub remote: Digest,
     pub wanted: Digest,
     pub remote_leaves: Digest,
-    /// See [`Difference::fields`]. For a flap, those that have moved before as well.
+    /// See [`Difference::fields`]. For a flap, this includes the fields that changed earlier.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fields: Vec<Digest>,
     /// The refresh found another value than the state held.
@@ -40,7 +40,7 @@ impl Pair {
         }
     }
 
-    /// Where in a resource it lies. Lists of pairs are sorted by this.
+    /// The pair's location in its resource. Lists of pairs are sorted by this.
     pub fn place(&self) -> (&Path, Option<&str>) {
         (&self.path, self.key_prefix.as_deref())
     }

@@ -1,4 +1,4 @@
-//! Was it applied?
+//! Decides whether a planned change was applied.
 
 use std::collections::BTreeMap;
 
@@ -20,9 +20,9 @@ pub enum Applied {
     Unknown,
     /// An apply failed, and may never have got this far.
     Perhaps,
-    /// The plan's other changes landed.
+    /// The plan's other changes were applied.
     Likely,
-    /// It was tried, and failed.
+    /// The apply reached this change and failed.
     Failed,
     Done,
 }
@@ -34,9 +34,9 @@ pub struct Planned {
     pub action: Action,
     pub provider: String,
     pub revision: Revision,
-    /// What an apply's report says of it.
+    /// The outcome according to the apply report.
     pub reported: Option<Applied>,
-    /// The normalized hash that each root wants, and whether the configuration spells it out as an edit would.
+    /// For each root: its path, the normalized hash of its wanted value, and whether it looks like an edited literal.
     pub roots: Vec<(Path, Digest, bool)>,
     /// All its differences, sorted.
     pub pairs: Vec<Pair>,
@@ -48,13 +48,13 @@ pub struct Planned {
     pub identity: Identity,
     /// Paths that Terraform reported as left with another value than was planned.
     pub inconsistent: Vec<Path>,
-    /// The apply was told that what it was to create is there.
+    /// The create failed because the object already exists.
     pub already_exists: bool,
-    /// It came with a move, which later plans will repeat until it is applied.
+    /// The change includes a move, which later plans repeat until it is applied.
     pub has_moved: bool,
-    /// What it was to change stood in the state, so only an apply can have changed it there.
+    /// The values to change were in the state, where only an apply can change them.
     had_no_drift: bool,
-    /// The attribute of a data source that went blank and brought it about.
+    /// The data source attribute that went blank and caused the change.
     pub blank_source: Option<String>,
 }
 
@@ -83,12 +83,12 @@ impl Planned {
         }
     }
 
-    /// Applying it writes `path`.
+    /// Whether applying the change writes `path`.
     pub fn writes(&self, path: &Path) -> bool {
         self.action != Action::Update || path.is_whole() || self.roots.iter().any(|(root, ..)| root.overlaps(path))
     }
 
-    /// It wanted for this attribute what `change` wants.
+    /// Whether this earlier change wanted the same value for the attribute as `change` does.
     pub fn wanted_the_same(&self, change: &Change, difference: &Difference, now: &Revision) -> bool {
         // A normalized hash does not show an edit from unset to empty.
         let may_be_respelled = difference.remote.normalized_hash == difference.wanted.normalized_hash
@@ -99,7 +99,7 @@ impl Planned {
                 && (difference.is_drift() || now.edit_since(&self.revision) == Edit::RuledOut))
     }
 
-    /// For a difference that this change did not show: applying it wrote the very value that is wanted now.
+    /// For a difference that this change did not show: whether applying it wrote the value that is wanted now.
     pub fn wrote_what_is_wanted(&self, change: &Change, difference: &Difference, now: &Revision) -> bool {
         let name = difference.path.top();
         let is_same = self.wanted.get(name) == change.wanted.get(name);
@@ -112,7 +112,7 @@ impl Planned {
             && (!may_hide_an_edit || !now.has_other_literals_than(&self.revision))
     }
 
-    /// A value that was unknown has a new one in the state.
+    /// Whether an attribute that was unknown has a new value in the state.
     pub fn unknown_has_landed(&self, now: &Change, run: &Run<'_>) -> bool {
         let has_landed = |one: &Difference| {
             let now = Pair::of(one);
@@ -123,12 +123,12 @@ impl Planned {
             && now.differences.iter().filter(|one| one.may_be_configured_unknown()).any(has_landed)
     }
 
-    /// A later plan shows that the object was made, made anew or removed.
+    /// Whether a later plan shows that the object was created, replaced or deleted.
     pub fn has_landed(&self, address: &Address, run: &Run<'_>) -> bool {
         let old_id = self.identity.id.as_deref().map(Digest::of_text);
         let has_new_id = run.inventory.id(address).is_some_and(|id| Some(id) != old_id);
         match self.action {
-            // What was read as gone may only have been read badly.
+            // An object read as gone may only have been misread, so require a new id.
             Action::Create => run.inventory.has(address) && (old_id.is_none() || has_new_id),
             Action::Replace => old_id.is_some() && has_new_id,
             Action::Delete => run.is_complete() && !run.observation.printed && !run.inventory.has(address),
@@ -136,7 +136,7 @@ impl Planned {
         }
     }
 
-    /// A later plan still wants what this one did, and finds it there with no drift to explain it.
+    /// Whether a later plan wants the same values and finds them in place, with no drift to explain that.
     pub fn update_has_landed(&self, now: &Change, run: &Run<'_>) -> bool {
         let is_settled = |(path, ..): &(Path, Digest, bool)| {
             let wanted = self.wanted.get(path.top());
@@ -150,7 +150,7 @@ impl Planned {
             && self.had_no_drift
     }
 
-    /// A literal that was edited still stands in the configuration, and no longer differs.
+    /// Whether an edited literal is still in the configuration and no longer differs.
     pub fn edit_has_landed(&self, address: &Address, change: Option<&Change>, run: &Run<'_>) -> bool {
         run.inventory.has(address)
             && Revision::of(run).has_literals_of(&self.revision)

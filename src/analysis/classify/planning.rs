@@ -15,7 +15,7 @@ use crate::analysis::plan::Address;
 use crate::analysis::vocabulary::Mode;
 
 impl History {
-    /// Adds a plan, and returns how each of its changes reads against what came before.
+    /// Adds a plan. Returns each change with what the earlier history knows of it, and the drift events.
     pub fn plan(&mut self, run: &Run<'_>) -> (Vec<Reading>, Vec<DriftEvent>) {
         let drift = self.drift.follow(run);
         if run.mode() == Mode::RefreshOnly {

@@ -1,4 +1,4 @@
-//! One planned change, beside what the history before it knows of each of its differences.
+//! One planned change, with what the earlier history knows of each of its differences.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -26,13 +26,13 @@ pub struct Reading {
     pub(super) is_printed: bool,
     pub(super) is_output: bool,
     pub(super) attributes: Vec<Attribute>,
-    /// It also moves or imports the object, or concerns a deposed one.
+    /// The change also moves or imports the object, or concerns a deposed object.
     pub(super) does_more: bool,
-    /// Why it is in the plan, where the action itself says.
+    /// Why the change is in the plan, if the action alone shows that.
     pub(super) origin: Option<ChangeOrigin>,
     pub(super) follows: Vec<Address>,
     pub(super) link: Link,
-    /// The changes at the far end of `follows`, by their index in the plan.
+    /// The indexes of the changes at the start of the `follows` chains.
     pub(super) origins: BTreeSet<usize>,
     /// The last plan that did not have this change, or whose apply has carried it out.
     pub(super) absent_at: Option<Moment>,
@@ -50,19 +50,19 @@ pub(super) struct Attribute {
     pub is_hidden: bool,
     pub is_wanted_blank: bool,
     pub baseline: Option<Baseline>,
-    /// What the history has proven of it.
+    /// The diagnosis that the history has proven.
     pub diagnosis: Option<Diagnosis>,
-    /// Someone has changed what it wants, and that has not been applied.
+    /// Someone edited the wanted value, and the edit has not been applied.
     pub is_edit: bool,
-    /// It is a key that was added to a map. This pair stands for all such keys with its prefix.
+    /// For a key added to a map: the pair that represents all added keys with the same prefix.
     pub added_keys: Option<Pair>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
-    /// It is to blame for the change.
+    /// The difference causes the change.
     Root,
-    /// A known value that repeats one that changes elsewhere in the plan.
+    /// A known value copied from an attribute that changes elsewhere in the plan.
     Echo,
     /// Unknown because of other changes.
     Follows,
@@ -99,17 +99,17 @@ impl Attribute {
         matches!(self.kind, Kind::Root | Kind::Echo | Kind::Follows)
     }
 
-    /// An expression may stand behind an unknown part of it.
+    /// Whether part of the value is unknown and may come from an expression.
     pub fn may_hide_an_edit(&self) -> bool {
         self.unknown.is_some_and(|configured| configured != Configured::No)
     }
 
-    /// This very pair came back after an apply.
+    /// Whether exactly this pair came back after an apply.
     pub fn has_returned(&self) -> bool {
         self.baseline.as_ref().is_some_and(|baseline| baseline.has_returned(&self.pair))
     }
 
-    /// A provider's own doing: a value that it computes, or that it filled in and will fill in again.
+    /// Whether the provider seems to set the value, by computing it or by filling it in on each apply.
     pub fn looks_computed(&self) -> bool {
         match self.cause {
             None => self.unknown != Some(Configured::Yes),
@@ -119,7 +119,7 @@ impl Attribute {
 }
 
 impl Reading {
-    /// With nothing of the history in it, so that nothing covers it.
+    /// Uses no history, so nothing covers the result.
     pub(super) fn of(change: &Change, run: &super::Run<'_>) -> Self {
         let whole = change.whole();
         let does_more = change.previous_address.is_some() || change.is_import || change.is_deposed;

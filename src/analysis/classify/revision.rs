@@ -1,4 +1,4 @@
-//! Did people change it?
+//! Decides whether the configuration was edited between two plans.
 
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +18,7 @@ pub struct Revision {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Edit {
     Proven,
-    /// The commit or a variable is another. That may or may not concern this attribute.
+    /// The commit or a variable differs, which may or may not affect this attribute.
     Possible,
     /// Nothing that is known differs, but the commit or the variables are not known.
     Unseen,
@@ -33,9 +33,9 @@ pub enum Inputs {
     VariablesUnseen,
     /// There is neither a commit nor a digest of the files to compare.
     Unrecorded,
-    /// The code or a variable is another, which may or may not concern this value.
+    /// The code or a variable differs, which may or may not affect this value.
     OtherCode,
-    /// What this very value is made from has changed.
+    /// The inputs of this particular value have changed.
     Edited,
 }
 
@@ -63,8 +63,8 @@ impl Revision {
         }
     }
 
-    /// The same commit, or the same digest of all files, stands for the code. Nothing that is known may
-    /// differ. If that code has no variables, an earlier printed plan has hidden none.
+    /// The code counts as unchanged if the commit or the digest of all files is equal, and no other known field
+    /// differs. If the code has no variables, an earlier printed plan cannot have hidden any.
     pub fn inputs_since(&self, earlier: &Self) -> Inputs {
         let same = |field| self.has_same(earlier, field);
         let (files, variables) = (same(|at| at.files_hash), same(|at| at.variables));
@@ -80,7 +80,7 @@ impl Revision {
         }
     }
 
-    /// Of what [`Self::inputs_since`] goes by.
+    /// A digest of the fields that [`Self::inputs_since`] relies on.
     pub fn digest(&self) -> Digest {
         Digest::of_all([self.files_hash.or(self.commit), self.variables].into_iter().flatten())
     }

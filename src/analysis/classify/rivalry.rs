@@ -11,10 +11,10 @@ use crate::analysis::plan::{Address, Path};
 use crate::analysis::vocabulary::Confidence;
 
 const MAX_CANDIDATES: usize = 8;
-/// The most applied differences that are weighed against one that appears.
+/// The most applied differences that are compared with a new difference.
 const MAX_WEIGHED: usize = 200;
 
-/// How closely two differences are tied, apart from their timing.
+/// How closely two differences are related, apart from their timing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 enum Tie {
     None,
@@ -31,7 +31,7 @@ pub struct RivalCandidate {
     path: Path,
     tie: Tie,
     turns: u32,
-    /// Those of the turns in which it is known to have been applied.
+    /// The turns in which the candidate is known to have been applied.
     proven_turns: u32,
 }
 
@@ -42,7 +42,7 @@ pub struct Rivalry {
     pub confidence: Confidence,
 }
 
-/// The unedited differences of the plan before, with what became of each.
+/// The previous plan's unedited differences, each with whether it was applied.
 pub fn open_tracks(tracks: &Tracks, applied: &BTreeMap<&Address, Applied>) -> Vec<(Address, Track, Applied)> {
     let open = tracks.iter().flat_map(|(address, tracks)| {
         let applied = applied.get(address).copied().unwrap_or(Applied::No);
@@ -62,7 +62,7 @@ pub fn can_be_contested(track: &Track) -> bool {
         && (last.read == Some(Read::Gone) || last.difference.cause().is_some_and(|cause| !cause.is_spelling()))
 }
 
-/// Counts a turn for each difference that has appeared just as an applied one went.
+/// Counts a turn for each difference that appeared just as an applied difference disappeared.
 pub fn update(tracks: &mut Tracks, was_open: &[(Address, Track, Applied)], appeared: &[(Address, Path)]) {
     let has_gone = |(address, then, _): &&(Address, Track, Applied)| {
         find(tracks, address, then.path()).is_some_and(|now| !now.is_open)
@@ -137,7 +137,7 @@ fn count_turn(rival_candidates: &mut Vec<RivalCandidate>, address: &Address, pat
     rival_candidates.truncate(MAX_CANDIDATES);
 }
 
-/// The rivalries that one track bears witness to, for both sides, the closest tie first.
+/// The rivalries that one track is evidence for, listed for both sides. Only the closest candidates count.
 fn rivalries(tracks: &Tracks, address: &Address, track: &Track) -> Vec<(Address, Path, Rivalry)> {
     let mut found = Vec::new();
     let closest = track.rival_candidates.first().map(|candidate| candidate.tie);
@@ -163,7 +163,7 @@ fn rivalries(tracks: &Tracks, address: &Address, track: &Track) -> Vec<(Address,
     found
 }
 
-/// The weaker the tie, the more turns it takes.
+/// A weaker relation needs more turns to confirm a rivalry.
 fn weigh(address: &Address, track: &Track, candidate: &RivalCandidate, other: &Track) -> Option<Confidence> {
     let reverse = other.rival_candidates.iter().find(|back| back.address == *address && back.path == *track.path());
     let (ours, theirs) = (candidate.proven_turns, reverse.map_or(0, |back| back.proven_turns));

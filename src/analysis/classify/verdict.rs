@@ -1,4 +1,4 @@
-//! Does this plan matter? `noise` and `hazard` decide, and this puts their answers together.
+//! Combines the decisions of `noise` and `hazard` into a plan's verdict.
 
 use std::collections::{BTreeSet, HashMap};
 

@@ -12,14 +12,14 @@ pub fn differs(a: &str, b: &str) -> bool {
         || (a.len() == b.len() && with_inner_lists_sorted(a) == with_inner_lists_sorted(b))
 }
 
-/// In a schedule, a comparison or a rule, a word's place is its meaning.
+/// Rejects schedules, comparisons and rules, in which word order matters.
 fn is_set_of_words(text: &str) -> bool {
     let words = items(text, ' ');
     let is_item = |word: &&str| word.contains(char::is_alphanumeric) && !matches!(*word, "from" | "to" | "not");
     words.iter().all(is_item) && words.is_sorted_by(|a, b| a < b)
 }
 
-/// The tags in `cpu{env:prod,app:web}`, and the parameters of a URL.
+/// Sorts the tags in `cpu{env:prod,app:web}`, and the parameters of a URL.
 fn with_inner_lists_sorted(text: &str) -> Cow<'_, str> {
     regex!(r"\{([^{}]*)\}|\?([^\s?#]*)").replace_all(text, |found: &regex::Captures<'_>| match found.get(1) {
         Some(tags) => format!("{{{}}}", items(tags.as_str(), ',').join(",")),

@@ -36,7 +36,7 @@ pub fn causes(remote: &str, wanted: &str) -> Vec<Cause> {
 
 /// The spelling causes that together turn one text into the other, if there are such.
 pub fn spelling(a: &str, b: &str) -> Option<Vec<Cause>> {
-    // Milli or mega, minutes or months.
+    // `m` and `M` differ in meaning: milli or mega, minutes or months.
     let is_m = |text| regex!(r"^[0-9.]+[mM]$").is_match(text);
     if is_m(a) && is_m(b) && a.ends_with('m') != b.ends_with('m') {
         return None;

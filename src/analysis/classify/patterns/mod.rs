@@ -1,4 +1,4 @@
-//! A file for each pattern. Each reads a track, and says what it proves and what it only suggests.
+//! One file per pattern. Each has rules that confirm or suspect the pattern from a track.
 
 mod oscillating;
 mod perpetual;
@@ -46,12 +46,12 @@ pub fn suspected(track: &Track, reports_applies: bool) -> Option<Diagnosis> {
         .or_else(|| found(Pattern::Perpetual, perpetual::suspected(track, reports_applies)))
 }
 
-/// A prefix says more than its keys' own tracks only once the keys have been new several times.
+/// A key prefix gets a diagnosis only after several different sets of keys have appeared.
 fn has_enough_keys(track: &Track) -> Option<()> {
     (track.last.difference.key_prefix.is_none() || track.tally.remotes.len() >= added_keys::NEEDED).then_some(())
 }
 
-/// A spelling cause outranks what the circumstances suggest.
+/// The spelling cause that the values show, or else `circumstance`.
 fn spelling_or(track: &Track, circumstance: Cause) -> Cause {
     track.last.difference.cause().filter(|cause| cause.is_spelling()).unwrap_or(circumstance)
 }

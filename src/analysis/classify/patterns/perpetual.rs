@@ -7,7 +7,7 @@ use crate::analysis::vocabulary::{Action, Cause};
 
 /// How many plans must repeat a change before it is suspect, where no applies are reported.
 const STOOD_FOR_PLANS: u32 = 3;
-/// The sizes of a first page, in most APIs.
+/// Common page sizes of list APIs.
 const PAGE_SIZES: [usize; 9] = [10, 20, 25, 30, 50, 100, 200, 500, 1000];
 
 pub fn confirmed_inconsistent(track: &Track) -> Option<Cause> {
@@ -33,7 +33,7 @@ pub fn confirmed(track: &Track) -> Option<Cause> {
         None if difference.is_spelling() || difference.is_unknown() => {
             streak.survived > 0 || streak.after_create || (streak.likely_survived > 0 && !streak.began_as_edit)
         }
-        // One apply, then a third value from outside, is drift that happened once.
+        // One apply followed by a third value from outside is one-off drift.
         None => {
             streak.survived >= 2
                 || (streak.remote_after_apply.is_some()
@@ -58,13 +58,13 @@ pub fn suspected(track: &Track, reports_applies: bool) -> Option<Cause> {
         || (!reports_applies && streak.plans >= STOOD_FOR_PLANS)
         || (difference.is_withheld() && streak.survived >= 2);
     is_suspect.then(|| match cause(track) {
-        // That the remote side overrides a value can be said only once it was seen to be written.
+        // `NotPersisted` needs evidence that the value was applied.
         Cause::NotPersisted if streak.began_as_edit && streak.survived == 0 => Cause::Unexplained,
         cause => cause,
     })
 }
 
-/// New in plan after plan with no edit. A data source has reasons of its own to move twice.
+/// Whether the value is new in each plan with no edit. A data source may legitimately change twice.
 fn is_volatile(track: &Track) -> bool {
     let (moves, difference) = (&track.moves, &track.last.difference);
     let needed = if difference.source.is_some() && moves.unapplied == 0 { 3 } else { 2 };
@@ -94,8 +94,8 @@ fn cause(track: &Track) -> Cause {
     }
 }
 
-/// A server adds its default at every write. An addition that is listed as drift is someone else's
-/// if it was once absent, or comes on top of what the write left.
+/// A server adds its default on every write. An addition listed as drift comes from an outside writer if it was once
+/// absent, or if it differs from what the write left.
 fn is_added_from_outside(track: &Track) -> bool {
     let difference = &track.last.difference;
     let is_on_top = !difference.is_drift()
@@ -107,7 +107,7 @@ fn is_configured(track: &Track) -> bool {
     match track.last.difference.configured {
         Configured::Yes => true,
         Configured::No => false,
-        // What an expression computes leaves a value behind, and seldom the same one.
+        // An expression leaves a value in the state, and rarely the same value twice.
         Configured::Maybe => {
             let is_steady = track.streak.survived > 0 && track.tally.remotes.len() == 1 && !track.streak.began_as_edit;
             !track.last.difference.remote.value.is_null() && (track.last.action == Action::Replace || !is_steady)

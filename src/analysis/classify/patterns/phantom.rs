@@ -5,12 +5,12 @@ use crate::analysis::classify::track::Track;
 use crate::analysis::plan::value::is_blank;
 use crate::analysis::vocabulary::Cause;
 
-/// A read that came back gone or blank needs to heal only once.
+/// A resource read as gone or blank confirms the pattern by recovering once.
 pub fn confirmed_misread(track: &Track) -> Option<Cause> {
     (is_misread(track) && proven_vanishings(track) > 0).then_some(Cause::ReadFailure)
 }
 
-/// Anything else might be someone who changed a value and put it back, so it takes two.
+/// Any other difference must vanish twice, because someone may have changed a value and put it back.
 pub fn confirmed(track: &Track) -> Option<Cause> {
     let difference = &track.last.difference;
     (proven_vanishings(track) >= 2).then(|| match difference.saved {
@@ -28,7 +28,7 @@ fn proven_vanishings(track: &Track) -> usize {
     track.tally.vanishings.iter().filter(|(_, is_proven)| *is_proven).count()
 }
 
-/// A lone key that is missing from a map is more often someone's doing.
+/// Only top-level blanks count, because one missing map key is more often a manual change.
 fn is_misread(track: &Track) -> bool {
     let difference = &track.last.difference;
     let is_blanked = difference.is_drift() && is_blank(&difference.remote.value) && !difference.is_spelling();

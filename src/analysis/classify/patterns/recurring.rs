@@ -4,12 +4,12 @@ use super::spelling_or;
 use crate::analysis::classify::track::{Read, Track};
 use crate::analysis::vocabulary::Cause;
 
-/// A stretch that has outlived this many applies is perpetual, whatever came before.
+/// A streak that survives this many applies is perpetual, regardless of earlier streaks.
 const NO_LONGER_SETTLES: u32 = 3;
 
 pub fn confirmed(track: &Track) -> Option<Cause> {
     let tally = &track.tally;
-    // A writer that is quick enough comes back before any clean plan is made.
+    // A fast outside writer restores its value before any clean plan is made.
     let at_once =
         if track.last.difference.is_drift() && !track.last.difference.is_spelling() { tally.survived } else { 0 };
     (tally.returns > 0 && tally.returns + at_once >= 2 && track.streak.survived < NO_LONGER_SETTLES)
@@ -25,7 +25,7 @@ fn cause(track: &Track) -> Option<Cause> {
     match track.last.read {
         Some(Read::Gone) if track.streak.already_exists => Some(Cause::ReadFailure),
         Some(Read::Gone) => Some(Cause::ExternalWriter),
-        // Its attributes have tracks of their own.
+        // The resource's attributes have their own tracks.
         Some(_) => None,
         None if difference.is_unknown() || difference.is_withheld() || difference.path.is_whole() => None,
         // No outside writer can put a value in the state.

@@ -4,7 +4,7 @@ use crate::analysis::classify::track::{Read, Track};
 use crate::analysis::vocabulary::Cause;
 
 pub fn confirmed(track: &Track) -> Option<Cause> {
-    // Only an apply puts right what was saved wrong, so that needs no report.
+    // Only an apply can correct a wrong value in the state, so no apply report is needed.
     let has_returned = track.tally.returns > 0 || was_saved(track);
     (is_repaired(track) && (track.tally.reported_disturbed || (has_returned && follows_a_trigger_again(track))))
         .then_some(Cause::InconsistentApply)

@@ -1,4 +1,4 @@
-//! What it means that a plan does not show a difference.
+//! Updates the tracks whose difference a plan does not show.
 
 use super::Step;
 use crate::analysis::classify::planned::Applied;
@@ -11,7 +11,6 @@ use crate::analysis::plan::value::Digest;
 use crate::analysis::vocabulary::Action;
 
 impl Step<'_> {
-    /// A track that this plan does not show.
     pub fn miss(&self, address: &Address, track: &mut Track) {
         let (run, change) = (self.run, self.changes.get(address));
         // A printed plan may have lost its `Refreshing state` lines, and then lists only changes.
@@ -43,13 +42,13 @@ impl Step<'_> {
         {
             track.tally.spared += 1;
         }
-        // An unnoticed `-refresh=false` looks like a clean plan.
+        // An undetected `-refresh=false` looks like a clean plan, so require two unless the mode was reported.
         track.quiet(run.moment, self.history.plans, if run.context.mode.is_some() { 1 } else { 2 });
     }
 
     fn applied_before_clean(&self, address: &Address, track: &Track) -> Applied {
         let applied = self.applied(address, track.path());
-        // Making an object anew would have given it another id.
+        // A re-created object would have a new id.
         let id = track.identity.id.as_deref().filter(|id| compare::is_generated_id(id));
         let is_same_object = track.last.action != Action::Update
             && id.is_some_and(|id| self.run.inventory.id(address) == Some(Digest::of_text(id)));
@@ -57,7 +56,7 @@ impl Step<'_> {
         if could_not_be_applied || (is_same_object && applied != Applied::Done) { Applied::No } else { applied }
     }
 
-    /// The difference went because the values went back, not because someone edited it away.
+    /// Whether the difference disappeared because the values reverted, rather than because of an edit.
     fn went_back(&self, address: &Address, track: &Track) -> bool {
         let last = &track.last;
         let is_unedited = self.revision.edit_since(&last.revision) == Edit::RuledOut;

@@ -10,7 +10,7 @@ use super::{History, Run, Tracks};
 use crate::analysis::observe::Change;
 use crate::analysis::plan::{Address, Path};
 
-/// One plan, beside the history as it stood before.
+/// One plan, with the history before it.
 pub struct Step<'a> {
     history: &'a History,
     run: &'a Run<'a>,
@@ -24,7 +24,7 @@ impl<'a> Step<'a> {
     pub fn new(history: &'a History, run: &'a Run<'a>) -> Self {
         let current = run.observation.changes.iter().filter(|change| !change.is_deposed);
         let changes: HashMap<_, _> = current.map(|change| (&change.address, change)).collect();
-        // A report, or a tainted object, says that whatever was applied was not simply the whole plan.
+        // After an apply report, or with a tainted object, do not assume that the whole plan was applied.
         let may_be_whole = !history.just_applied && !changes.values().any(|change| change.is_tainted());
         let others_landed = may_be_whole
             && history.planned.iter().any(|(address, planned)| {

@@ -13,7 +13,7 @@ use crate::analysis::observe::{Change, Link, Output};
 use crate::analysis::plan::Address;
 
 impl Step<'_> {
-    /// Takes in the applies that this plan is the first to look at, and the edits that it shows.
+    /// Records the applies since the previous plan, and the edits that this plan shows.
     pub fn update_baselines(&self, baselines: &mut Baselines, tracks: &super::Tracks) {
         for (address, planned) in &self.history.planned {
             let now = self.changes.get(address).copied();
@@ -85,7 +85,7 @@ impl Step<'_> {
         reading
     }
 
-    /// A change that stood in the last plan without this one does not bring it about.
+    /// Drops the candidates that were already in the last plan, when this change was not: they did not cause it.
     fn narrow(&self, candidates: &mut Vec<Address>, address: &Address) {
         let is_new = |other: &Address| !self.history.planned.contains_key(other);
         if is_new(address)

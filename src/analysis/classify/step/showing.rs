@@ -1,4 +1,4 @@
-//! What a plan shows: its occurrences, and what happened since each was last seen.
+//! Updates the tracks whose difference a plan shows.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,7 @@ use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::vocabulary::Action;
 
-/// The most applied changes that are weighed as the trigger of one disturbance.
+/// The most applied changes that are considered as the trigger of one side effect.
 const MAX_TRIGGERS: usize = 200;
 
 impl Step<'_> {
@@ -129,7 +129,7 @@ impl Step<'_> {
         // A provider may save the wanted value although the apply failed.
         let has_failed = planned.is_some_and(|planned| planned.reported.is_some_and(|one| one != Applied::Done));
         if track.is_open && applied != Applied::Failed && (!has_failed || difference.is_unknown()) {
-            // The same shows after an edit that was refused, where nothing reports that.
+            // A rejected edit looks the same when no apply is reported.
             let may_be_refused =
                 track.streak.began_as_edit && track.last.difference.remote.exact == difference.remote.exact;
             let sign = sign_of_apply(&track.last, now);
@@ -149,7 +149,7 @@ impl Step<'_> {
             }
             _ if change.is_import => true,
             _ if track.is_open && !track.wants_the_same(difference) => true,
-            // Drift from a value that was spelled otherwise than is wanted is still drift.
+            // Drift counts as drift even if the saved value was spelled differently from the wanted one.
             _ if difference.saved.is_some() => false,
             Some(_) if is_same && !difference.path.is_whole() => false,
             _ if !now.lists_drift => {
@@ -194,7 +194,7 @@ impl Step<'_> {
             .collect()
     }
 
-    /// A failed plan whose error shows that the provider went on from reading to deleting.
+    /// Finds the errors of a failed plan that show the provider trying to delete during a read.
     pub fn attempted_deletes(&self, tracks: &mut Tracks) -> Vec<Change> {
         let errors = self.run.observation.diagnostics.iter().filter(|error| error.tried_to_delete());
         let errors: BTreeMap<_, _> = errors.filter_map(|error| Some((error.address.as_ref()?, error))).collect();
@@ -219,7 +219,7 @@ impl Step<'_> {
     }
 }
 
-/// What two occurrences of one attribute show of an apply that nobody reported.
+/// Infers an unreported apply from two occurrences of one attribute.
 fn sign_of_apply(then: &Occurrence, now: &Occurrence) -> Applied {
     let (was, is) = (&then.difference, &now.difference);
     if !(then.lists_drift && now.lists_drift) || was.saved_hash() == is.saved_hash() {

@@ -1,4 +1,4 @@
-//! Takes a recorded plan that folds, changes one thing in it, and finds it real for three nights.
+//! Mutates one thing in a recorded plan that folds, and checks that the change is real in three nightly plans.
 
 use std::sync::LazyLock;
 

@@ -17,7 +17,7 @@ pub struct World {
     configuration: Objects,
     state: Objects,
     pub remote: Objects,
-    /// What the remote side makes of an object that is written to it, given the one it had.
+    /// How the remote side alters an object that is written to it, given the previous object.
     pub store: fn(&Value, &mut Value),
     pub reports_applies: bool,
     pub explanation: Explanation,
@@ -26,7 +26,7 @@ pub struct World {
 }
 
 impl World {
-    /// Has been created and applied.
+    /// A world in which `things` are already applied.
     pub fn with(things: Value, store: fn(&Value, &mut Value)) -> Self {
         let mut world = Self::empty(store, true);
         world.configuration = serde_json::from_value(things).unwrap();
@@ -143,7 +143,7 @@ impl World {
         self
     }
 
-    /// Of the last plan.
+    /// The changes of the last plan.
     pub fn changes(&self) -> &[ClassifiedChange] {
         &self.explanation.runs.last().unwrap().judged.changes
     }

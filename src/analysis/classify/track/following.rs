@@ -51,7 +51,7 @@ impl Track {
             && (then.wanted.exact == now.wanted.exact || then.inputs == now.inputs)
     }
 
-    /// A plan shows the difference. Returns whether it has just appeared, unedited.
+    /// Records a plan that shows the difference. Returns whether the difference just appeared without an edit.
     pub fn show(&mut self, now: Occurrence, since: &Since) -> bool {
         let is_new = self.tally.appearances == 0;
         let is_same = self.wants_the_same(&now.difference);
@@ -95,16 +95,16 @@ impl Track {
         !was_open && !self.streak.began_as_edit && kind != ProofKind::NewValue
     }
 
-    /// The latest occurrence is the proven trouble again, not an edit of the same attribute.
+    /// Whether the latest occurrence repeats the proven flap, rather than being an edit of the same attribute.
     pub fn flaps(&self) -> bool {
         let comes_and_goes = self.proven.as_ref().is_some_and(|(proven, _)| proven.pattern != Pattern::Perpetual);
         patterns::confirmed(self).is_some() || (comes_and_goes && !self.streak.began_as_edit)
     }
 
-    /// Someone wants another value, so what was gathered about the old one says nothing now.
+    /// Discards the evidence about the old wanted value after an edit.
     fn start_over(&mut self, now: &Occurrence) {
         if self.is_open && now.difference.remote.normalized_hash == self.last.difference.wanted.normalized_hash {
-            // The last value stuck, which is as good as a clean plan.
+            // The previous value was persisted, which counts as a clean plan.
             self.quiet(now.moment, now.plan, 1);
         }
         (self.streak, self.tally, self.moves) = Default::default();
@@ -178,7 +178,7 @@ impl Track {
         ProofKind::WantedAgain
     }
 
-    /// Counts a moved wanted value, unless it looks like an edit.
+    /// Counts a change of the wanted value, unless it looks like an edit.
     fn follow_move(&mut self, now: &Occurrence, since: &Since) -> bool {
         let (then, difference, moves) = (&self.last.difference, &now.difference, &mut self.moves);
         let is_stamp = then.is_plan_time && difference.is_plan_time;
@@ -201,7 +201,7 @@ impl Track {
         moves.unapplied += u32::from(is_suspect && !was_applied);
         moves.unseen += u32::from(edit == Edit::Unseen && now.revision.has_literals_of(&self.last.revision));
         moves.applied |= was_applied;
-        // Once it is seen to move by itself, a new commit in between does not break the row.
+        // Once the value is known to change by itself, a new commit does not reset the count.
         let goes_on = is_suspect || moves.proven > 0;
         if goes_on {
             self.streak = Streak { began_as_edit: edit != Edit::RuledOut, ..Streak::default() };
@@ -210,7 +210,7 @@ impl Track {
         goes_on
     }
 
-    /// A plan looked and did not show it. `went_back` says that no edit explains that.
+    /// Records a plan that no longer shows the difference. `went_back` means that no edit explains that.
     pub fn clear(&mut self, moment: Moment, applied: Applied, went_back: bool) {
         let was_perpetual = patterns::confirmed(self).is_some_and(|found| found.pattern == Pattern::Perpetual);
         let is_unapplied = matches!(applied, Applied::No | Applied::Unknown);
@@ -227,7 +227,7 @@ impl Track {
         self.is_open = false;
     }
 
-    /// Counts a plan without it, and stops the finding once that has gone on long enough.
+    /// Counts a plan without the difference, and stops the finding after enough such plans.
     pub fn quiet(&mut self, now: Moment, plan: u32, clean_plans_needed: u32) {
         self.quiet_plans += 1;
         let pattern = self.proven.as_ref().map(|(proven, _)| proven.pattern);
@@ -244,16 +244,16 @@ impl Track {
         };
         self.has_stopped |= match pattern {
             Some(Pattern::Perpetual) => self.quiet_plans >= clean_plans_needed,
-            // Only a plan after its trigger could have shown it.
+            // A side effect can only show in a plan that follows its trigger.
             Some(Pattern::SideEffect) if !self.tally.triggers.is_empty() => self.tally.spared >= 2,
             _ => self.quiet_plans >= plans && now.at - self.evidence.last.at >= seconds,
         };
     }
 
-    /// Keeps what the evidence now proves.
+    /// Stores the diagnosis that the evidence now proves.
     pub fn conclude(&mut self) {
         let Some(found) = patterns::confirmed(self) else { return };
-        // A transient drift on top of a perpetual difference is neither its cause nor its value.
+        // Transient drift on top of a perpetual difference must not replace its proven cause or value.
         let (now, remote) = (&self.last.difference, Some(self.last.difference.remote.normalized_hash));
         let is_stray = self.proven.as_ref().is_some_and(|(proven, then)| {
             let is_one_other_value = self.tally.remotes.len() <= 2 && proven.cause != Cause::ExternalWriter;
@@ -278,10 +278,10 @@ impl Track {
         }
     }
 
-    /// Nothing more can come of it.
+    /// Whether the track can no longer lead to a finding.
     pub fn is_spent(&self) -> bool {
         const REMEMBERED_FOR_PLANS: u32 = 500;
-        // What an import has set may be undone by the object's other owner.
+        // Keep the track of an import, because the object's other owner may undo what it set.
         let was_only_an_edit = self.streak.began_as_edit
             && !self.streak.began_as_import
             && self.tally.vanishings.is_empty()

@@ -31,18 +31,18 @@ pub struct Occurrence {
     pub read: Option<Read>,
     /// The one attribute through which a blank read shows, if there is only one.
     pub blank_attribute: Option<Path>,
-    /// It is one of several blanks, which the resource's own track answers for.
+    /// The attribute is one of several blanks, which the whole resource's track accounts for.
     pub is_part_of_misread: bool,
 }
 
 impl Occurrence {
-    /// What tells its track from the resource's others.
+    /// Distinguishes this track from the resource's other tracks.
     pub fn place(&self) -> (&Path, Option<&str>) {
         (&self.difference.path, self.difference.key_prefix.as_deref())
     }
 }
 
-/// What a read did, where that is the whole resource's trouble.
+/// How a read failed, when the failure affects the whole resource.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Read {
@@ -58,14 +58,14 @@ pub struct Since {
     pub applied: Applied,
     /// The configuration moved away from what the remote side has.
     pub is_edit: bool,
-    /// The resource was made with this very value wanted.
+    /// The resource was created with exactly this wanted value.
     pub created: bool,
     pub is_import: bool,
     pub inconsistent: bool,
     pub already_exists: bool,
-    /// Another attribute of the resource is being edited, which can bring artefacts with it.
+    /// Another attribute of the resource is being edited, which can cause spurious differences.
     pub beside_edit: bool,
-    /// What was applied just before, other than this attribute: its own resource or a related one.
+    /// The other attributes that were just applied, in this resource or a related one.
     pub triggers: Vec<(Address, Path)>,
     pub edit_ruled_out: bool,
     /// The plan before had the resource, and no difference at this path.
@@ -74,13 +74,13 @@ pub struct Since {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Track {
-    /// The resource's address when the track began. It outlasts moves.
+    /// The resource's address when the track began. A move does not change it.
     pub origin: Address,
     pub provider: String,
     pub foreign_module: Option<String>,
     pub identity: Identity,
     pub last: Occurrence,
-    /// The last plan that looked showed it.
+    /// The last plan that covered the resource showed the difference.
     pub is_open: bool,
     pub streak: Streak,
     pub tally: Tally,
@@ -89,25 +89,25 @@ pub struct Track {
     pub rivalry: Option<Rivalry>,
     /// What has been proven, with the occurrence that showed it. An edit does not undo it.
     pub proven: Option<(Diagnosis, Occurrence)>,
-    /// It has appeared as drift after a clean plan, so the remote side does not add it at each write.
+    /// The difference appeared as drift after a clean plan, so the remote side does not add it on each write.
     pub came_after_clean_plan: bool,
     pub has_stopped: bool,
-    /// Plans that could have shown it since it was last seen, and did not.
+    /// How many plans since the last occurrence could have shown the difference and did not.
     pub quiet_plans: u32,
     pub first_plan: u32,
     pub evidence: Evidence,
 }
 
-/// The present stretch of plans that all want the same.
+/// The current series of consecutive plans with the same wanted value.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Streak {
     pub began_as_edit: bool,
-    /// The plan before it had the same commit and variables.
+    /// The plan before the streak had the same commit and variables.
     pub began_unedited: bool,
     pub after_create: bool,
     pub began_as_import: bool,
     pub plans: u32,
-    /// Applies after which the next plan wanted it again.
+    /// Applies after which the next plan showed the difference again.
     pub survived: u32,
     pub likely_survived: u32,
     pub inconsistent: bool,
@@ -116,43 +116,43 @@ pub struct Streak {
     pub remote_after_apply: Option<Digest>,
     /// The remote value moved while nobody applied anything.
     pub moved_alone: bool,
-    /// The last apply itself left another remote value than the one before.
+    /// The last apply itself changed the remote value.
     pub is_restamped: bool,
 }
 
 /// What has happened since the wanted value last changed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Tally {
-    /// How the last stretch ended.
+    /// Whether the last streak ended with an apply.
     pub ended: Option<Applied>,
-    /// Times that it came back after a known apply and a clean plan.
+    /// How often the difference came back after a known apply and a clean plan.
     pub returns: u32,
-    /// Times that it came back, where the clean plan may or may not have followed an apply.
+    /// How often it came back after a clean plan that may or may not have followed an apply.
     pub unproven_returns: u32,
-    /// Times that it was back at once after an apply, in all stretches.
+    /// How often it was back right after an apply, over all streaks.
     pub survived: u32,
     pub applies: u32,
-    /// The runs that showed it last before it went by itself, and whether no apply is certain.
+    /// For each time it vanished by itself: the last run that showed it, and whether an apply is ruled out.
     pub vanishings: Vec<(Moment, bool)>,
     pub remotes: Vec<Digest>,
     /// The fields that differed each time that the remote value was a new one.
     pub fields: Vec<Vec<Digest>>,
-    /// The first remote value that outlasted an apply.
+    /// The first remote value that survived an apply.
     pub usual_remote: Option<Digest>,
-    /// What was applied before every one of its appearances.
+    /// The attributes that were applied before every appearance.
     pub triggers: Vec<(Address, Path)>,
-    /// How many appearances those are.
+    /// How many appearances `triggers` is based on.
     pub triggered: u32,
     pub appearances: u32,
-    /// Terraform said that an apply of something else changed it.
+    /// Terraform reported that applying something else changed this attribute.
     pub reported_disturbed: bool,
-    /// It said so since the last plan.
+    /// That report came after the last plan.
     pub just_disturbed: bool,
-    /// Times since then that a trigger was applied and did no harm.
+    /// How often a trigger has since been applied without the side effect.
     pub spared: u32,
 }
 
-/// A wanted value that moves though nobody is seen to edit it.
+/// Counts changes of the wanted value that no visible edit explains.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Moves {
     /// New values in a row with an edit ruled out.

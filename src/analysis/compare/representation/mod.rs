@@ -7,7 +7,7 @@ mod times;
 
 pub use self::names::are_two_kinds_of_handle;
 
-/// Longer texts are prose or documents, though one may stand against its hash.
+/// Longer texts are prose or documents. They are only checked for hashes, quoting and key material.
 const MAX_LENGTH: usize = 2048;
 
 pub fn is_instant(text: &str) -> bool {

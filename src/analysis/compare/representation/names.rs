@@ -7,7 +7,7 @@ use crate::analysis::compare::escaping::base64_bytes;
 use crate::analysis::compare::not_persisted::{is_generated_id, is_opaque};
 use crate::analysis::text::regex;
 
-/// Words that many APIs take for one another.
+/// Words that many APIs treat as equivalent.
 const SYNONYMS: &[&[&str]] = &[
     &["true", "yes", "on", "1", "enabled", "enable"],
     &["false", "no", "off", "0", "disabled", "disable"],
@@ -47,8 +47,8 @@ pub fn host(text: &str) -> Option<url::Host> {
     (text.contains("xn--") || (!text.is_ascii() && text.contains('.'))).then(|| url::Host::parse(text).ok())?
 }
 
-/// A name against a UUID, or hashes by two algorithms. The attribute takes both kinds, and the
-/// provider keeps the other one.
+/// A name against a UUID, or hashes from two algorithms. The attribute accepts both kinds, and the provider stores the
+/// kind that was not configured.
 pub fn are_two_kinds_of_handle(a: &str, b: &str) -> bool {
     let is_uuid = |text| regex!(r"(?i)^[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$").is_match(text);
     let is_name =
