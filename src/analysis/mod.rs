@@ -1,7 +1,6 @@
-//! Plans in; findings, verdicts and workarounds out.
+//! Turns plans into findings, verdicts and workarounds.
 //!
-//! It does no I/O and has no clock, database or async code, so that the server, `explain` and the
-//! tests all run the same.
+//! This module has no I/O, clock, database or async code, so the server, `explain` and the tests all share it.
 
 pub mod classify;
 pub mod compare;

@@ -42,8 +42,7 @@ pub fn shortened(text: &str, limit: usize) -> Cow<'_, str> {
     }
 }
 
-/// Writes control and direction characters as escapes, so that others' text cannot steer a
-/// terminal or break a database.
+/// Escapes control and direction characters, so that untrusted text cannot control a terminal or break a database.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_invisible) {
         return text.into();
@@ -57,12 +56,12 @@ pub fn is_invisible(c: char) -> bool {
         || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
 }
 
-/// Others' text as a code span in one of our sentences. It cannot end the span early.
+/// Untrusted text as a code span, which the text cannot end early.
 pub fn code(text: impl std::fmt::Display) -> String {
     format!("`{}`", printable(&shortened(&text.to_string(), 160)).replace('`', "'"))
 }
 
-/// Others' text on one line of Markdown, where it makes no link, mention, tag or emphasis.
+/// Untrusted text as one line of Markdown, with no links, mentions, tags or emphasis.
 pub fn markdown_text(text: &str) -> String {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
     let escape = |c: char| match c {

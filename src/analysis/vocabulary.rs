@@ -87,7 +87,7 @@ impl Cause {
         matches!(self.nature(), Nature::Spelling | Nature::Harmless)
     }
 
-    /// The history shows it, where the two values alone would not.
+    /// Whether the cause can only be seen in the history, not in the two values.
     pub fn is_circumstance(self) -> bool {
         self.nature() == Nature::Circumstance
     }

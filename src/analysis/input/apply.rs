@@ -14,7 +14,7 @@ use crate::analysis::vocabulary::ApplyStatus;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Progress {
-    /// Work began and was not seen to end.
+    /// The log shows the start of the work but not its end.
     Started,
     Destroyed,
     Done,

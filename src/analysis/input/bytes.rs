@@ -14,7 +14,7 @@ pub const DEFAULT_LIMIT: usize = 512 << 20;
 /// How a zip file begins.
 pub const ZIP: &[u8] = b"PK\x03\x04";
 
-/// Whether the bytes are gzip or zstd. What they begin with is trusted over any header.
+/// Whether the bytes are gzip or zstd. The magic number is trusted over any header.
 pub fn is_packed(bytes: &[u8]) -> bool {
     matches!(bytes, [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..])
 }

@@ -1,4 +1,4 @@
-//! Any bytes in; plans and applies out. Every route and command reads its input here.
+//! Parses raw bytes into plans and applies. Every route and command reads its input here.
 
 pub mod apply;
 mod bytes;
@@ -23,16 +23,16 @@ pub use self::log::{ParsedRun, parse_runs};
 use super::plan::{Document, ReadError};
 use super::text::regex;
 
-/// What is known of an input beside its content. Errors alone may be a plan's or an apply's.
+/// What is known of an input besides its content. A log with only errors may come from a plan or an apply.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Hint {
     /// Errors alone are a failed plan.
     Plan,
-    /// So they are, unless only an apply has them.
+    /// Errors alone are a failed plan, unless only an apply can produce them.
     None,
-    /// Its name says that it is an apply's output.
+    /// The file name suggests an apply's output.
     LikelyApply,
-    /// Someone has said so.
+    /// The caller says that the input is an apply's output.
     Apply,
 }
 
@@ -67,7 +67,7 @@ impl<'a> Input<'a> {
         ApplyLog::read(&self.text)
     }
 
-    /// Every plan and apply in it. There is at least one: an input with none gives the reason as its plan.
+    /// Every plan and apply in the input. Never empty: an input with none gives one run whose plan is the error.
     pub fn runs(&self, hint: Hint) -> Result<Vec<ParsedRun>, ReadError> {
         if hint != Hint::Apply {
             self.check()?;

@@ -44,11 +44,11 @@ pub enum Misread {
     PerhapsBlank,
 }
 
-/// What stands behind a change.
+/// The upstream causes of a change.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Upstream {
-    /// The changes that bring this one about.
+    /// The changes that cause this one.
     pub changes: Vec<Address>,
     pub link: Link,
     /// Attributes of data sources that it may read, and that came back blank.
@@ -66,7 +66,7 @@ pub enum Link {
     Partial,
     /// A local value hides the references, and these are the changes that leave something unknown.
     Guessed,
-    /// Some other change brings it about, and these are all that could.
+    /// Some other change causes this one, and these are all the candidates.
     Unnamed,
 }
 
@@ -134,7 +134,7 @@ impl Change {
         change
     }
 
-    /// What a plan would do apart from its resources, so that such a plan is never clean.
+    /// The plan's provider actions and deferred changes. A plan that has any is never clean.
     pub(super) fn beside_resources(document: &Document<'_>) -> Vec<Self> {
         let section = |name| document.root.get(name).items().iter();
         let address = |node: &crate::analysis::plan::Node<'_>| {
@@ -192,13 +192,13 @@ impl Change {
                 || (forcing.is_empty() && !has_other_reason && !is_blank(&difference.wanted.value));
             if is_mirror {
                 difference.role = Role::Computed;
-                // The attribute that it copies answers for the expression.
+                // Any expression belongs to the original attribute, not to this copy.
                 difference.unknown = difference.unknown.map(|_| Configured::Maybe);
             } else if is_replace && !is_cause {
                 difference.role = Role::Incidental;
             }
         }
-        // An unknown is to blame only if nothing surer stands beside it.
+        // An unknown stays a root only if no other root is a more certain cause.
         let standing = |one: &Difference| match one.configured {
             _ if !one.is_unknown() => 4,
             Configured::Yes => 4,
@@ -303,7 +303,7 @@ impl Change {
     }
 }
 
-/// An attribute with a like name that nobody configures, and that holds the value that this one lost.
+/// A similarly named, unconfigured attribute that holds the value missing from this one.
 fn sibling_with_wanted_value(difference: &Difference, remote: &Value, block: Option<&Block<'_>>) -> Option<String> {
     const MAX_SIBLINGS: usize = 200;
     let (Step::Key(name), parent) = difference.path.0.split_last()? else { return None };

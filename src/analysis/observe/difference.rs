@@ -12,7 +12,7 @@ use crate::analysis::vocabulary::Cause;
 /// The most bytes of one value that are kept outside the plan's body.
 const MAX_BYTES: usize = 32 << 10;
 
-/// One narrowest part of a resource that a plan changes.
+/// The smallest part of a resource that a plan changes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Difference {
@@ -26,7 +26,7 @@ pub struct Difference {
     pub role: Role,
     pub forces_replacement: bool,
     pub configured: Configured,
-    /// The expressions and variables behind it.
+    /// A digest of the expressions and variables that produce the value.
     pub inputs: Option<Digest>,
     /// The configuration shows all of the value, so an edit could not pass unseen.
     pub is_literal: bool,
@@ -34,11 +34,11 @@ pub struct Difference {
     pub source: Option<String>,
     /// It repeats a value that changes elsewhere in the plan.
     pub is_echo: bool,
-    /// Only things are missing from the remote side, as from a read that was cut short.
+    /// The remote side only lacks values, as after a truncated read.
     pub only_lacks: bool,
-    /// The telling values that applying would take away.
+    /// The distinctive values that applying would remove.
     pub removed: Vec<Digest>,
-    /// Another resource in the plan that wants those.
+    /// Another resource in the plan that wants the removed values.
     pub rival: Option<Address>,
     /// Whether the configuration sets its unknown parts, if it has any.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -46,7 +46,7 @@ pub struct Difference {
     /// The values elsewhere in the plan that it is made from.
     #[serde(skip_serializing_if = "Reads::is_empty")]
     pub reads: Reads,
-    /// Of the remote side of the known leaves that differ. An edit beside them leaves it the same.
+    /// A digest of the remote side of the known leaves that differ. Editing other leaves does not change it.
     pub remote_leaves: Digest,
     /// The fields of a document or a block that differ, each as a digest of its path down to the first list.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -63,7 +63,7 @@ pub struct Difference {
     /// The attribute under which the remote side has the wanted value instead.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sibling: Option<String>,
-    /// It stands for all the keys with this prefix that were added to the map at `path`.
+    /// If set, the difference represents all keys with this prefix that were added to the map at `path`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key_prefix: Option<String>,
 }
@@ -74,11 +74,11 @@ pub struct Difference {
 pub enum Role {
     #[default]
     Root,
-    /// The provider's own doing: a copy such as `tags_all`, or a value it will compute anew.
+    /// Set by the provider: a copy such as `tags_all`, or a value that it will recompute.
     Computed,
     /// Unknown because another resource changes.
     Follows,
-    /// It differs only because a replacement is planned from nothing.
+    /// Differs only because a replacement is planned from scratch.
     Incidental,
 }
 
@@ -86,7 +86,7 @@ pub enum Role {
 #[serde(default)]
 pub struct Side {
     pub value: Value,
-    /// `value` is not the whole truth, and must not be written into a configuration.
+    /// `value` is incomplete, and must not be written into a configuration.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub partial: bool,
     pub exact: Digest,
@@ -181,7 +181,7 @@ impl Difference {
         }
     }
 
-    /// Printed blocks that change places each hide what the other one there had too.
+    /// Marks both sides as partial. Reordered printed blocks hide the attributes that they share at each position.
     pub(super) fn mark_partial(&mut self) {
         (self.remote.partial, self.wanted.partial) = (true, true);
         // A CI system prints this in place of a secret.
@@ -229,7 +229,7 @@ impl Difference {
         self.unknown.or_else(|| compare::has_unknown(&self.wanted.value).then_some(self.configured))
     }
 
-    /// An expression may stand behind an unknown part of it.
+    /// Whether part of the value is unknown and may come from an expression.
     pub fn may_be_configured_unknown(&self) -> bool {
         self.unknown_parts().is_some_and(|configured| configured != Configured::No)
     }
@@ -243,7 +243,7 @@ impl Difference {
         self.saved.unwrap_or(self.remote.normalized_hash)
     }
 
-    /// The state held what the configuration wants, and the read brought something else.
+    /// Whether the state held the wanted value and the refresh read a different one.
     pub fn is_drift(&self) -> bool {
         self.saved == Some(self.wanted.normalized_hash)
     }
@@ -274,7 +274,7 @@ fn configured_unknowns(block: Option<&Block<'_>>, unit: &Unit<'_>, leaves: &[Lea
         let path = Path([&unit.path.0[..], &leaf.path.0].concat());
         match block.map_or(Configured::Maybe, |block| block.configured(&path)) {
             Configured::No if path.is_in_merged_tags() && has_computed_defaults() => Configured::Yes,
-            // An unknown that is still null after every apply is not one that an expression computes.
+            // An unknown that is still null after every apply does not come from an expression.
             Configured::Maybe if leaf.remote.is_null() && block.is_some() => Configured::No,
             // A provider leaves a whole map unknown, never one key of it.
             Configured::Maybe if path.is_map_key(path.0.len() - 1) => Configured::Yes,

@@ -22,7 +22,7 @@ pub struct Drift {
 }
 
 impl Drift {
-    /// Blank against empty is no drift that anybody made, and is left out.
+    /// Leaves out differences between null and empty, which nobody caused.
     pub(super) fn of(entry: Entry<'_>) -> Option<Self> {
         let gone = entry.action()? == Action::Delete;
         let (saved, remote) = (entry.change("before").value(), entry.change("after").value());

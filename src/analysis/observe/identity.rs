@@ -1,4 +1,4 @@
-//! What ties resources to one another on the remote side, and the rivals that one plan shows.
+//! How resources relate on the remote side, and the rivals that a single plan shows.
 
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ use crate::analysis::vocabulary::Action;
 const HANDLES: [&str; 5] = ["id", "arn", "self_link", "name", "object_id"];
 /// The most values of one resource that are remembered.
 const MAX_VALUES: usize = 32;
-/// The most changes of one plan for which the rest of it is searched.
+/// The most changes per plan for which rivals are searched.
 const MAX_SEARCHES: usize = 200;
 /// Shorter values are shared by chance.
 const SHORTEST_TELLING: usize = 4;

@@ -4,8 +4,8 @@ use crate::analysis::plan::value::{Digest, is_blank};
 use crate::analysis::plan::{Address, Document, Node};
 use crate::analysis::vocabulary::Action;
 
-/// Everything that a plan looked at, changed or not. It is the same from one plan to the next
-/// far more often than the observation is, so it is stored apart.
+/// Every resource that a plan covered, changed or not. Stored separately from the observation, because it changes far
+/// less often.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ResourceInventory {
     /// Each existing resource's address and id, sorted.

@@ -1,4 +1,4 @@
-//! A redacted plan in; the little that the classifier needs of it out.
+//! Reduces a redacted plan to what the classifier needs.
 //!
 //! An observation depends on its plan alone, so it is made once and outlives the plan's body.
 
@@ -31,12 +31,12 @@ use super::vocabulary::{Action, Mode};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Observation {
-    /// What the plan itself shows of its options. `-refresh=false` leaves no sign.
+    /// The mode as inferred from the plan. `-refresh=false` cannot be detected.
     pub mode: Mode,
     pub errored: bool,
     /// Read from text, where what is hidden is unknown rather than absent.
     pub printed: bool,
-    /// A value with no drift entry was the same in the saved state.
+    /// The plan lists drift, so a value without a drift entry equals the saved state.
     pub lists_drift: bool,
     pub variables: Option<Digest>,
     pub configuration: Option<Digest>,

@@ -15,7 +15,7 @@ const PREFIX: &str = "output.";
 pub struct Output {
     pub name: String,
     pub action: Action,
-    /// Kept only where it follows from other changes, for no other output can be noise.
+    /// Kept only if the output follows from other changes, because no other output can be noise.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     consequence: Option<Change>,
 }

@@ -1,7 +1,7 @@
 //! The values that a difference is made from, where the plan shows them elsewhere.
 //!
-//! An unknown hides a data source that has moved, though no file was edited. Comparing these
-//! between two plans shows it.
+//! An unknown can hide that a data source changed although no file was edited. Comparing these values between two plans
+//! reveals that.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap};
@@ -25,7 +25,7 @@ impl Reads {
         self.0.is_empty()
     }
 
-    /// Whether a name that both have has another value. Which names a plan lists depends on its other changes.
+    /// Whether a name in both lists has different values. The names that a plan lists depend on its other changes.
     pub fn differs_from(&self, other: &Self) -> bool {
         self.0.iter().any(|(name, value)| {
             other.0.binary_search_by_key(name, |(name, _)| *name).is_ok_and(|at| other.0[at].1 != *value)
@@ -78,7 +78,8 @@ impl<'a> PlanValues<'a> {
         Reads::new(all)
     }
 
-    /// What a local value may refer to. Only a plan's own change can move a managed resource, so those are left out.
+    /// The data sources that a local value may refer to. Managed resources are left out, because they change only
+    /// through the plan's own changes.
     fn all_relevant(&self) -> &Reads {
         self.all_relevant.get_or_init(|| {
             let relevant = self.references.relevant.iter().flatten().filter(|(block, _)| Address::new(block).is_data());

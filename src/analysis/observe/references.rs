@@ -28,7 +28,7 @@ pub struct Found {
     pub deferred: BTreeSet<String>,
     /// Not every reference could be followed.
     pub is_partial: bool,
-    /// A data source waits for a change that has no name.
+    /// A data source waits for a change that could not be identified.
     pub awaits_unnamed: bool,
 }
 
@@ -141,7 +141,7 @@ impl<'a> References<'a> {
         references
     }
 
-    /// Works out what a deferred data source waits for, after those that it reads.
+    /// Works out what a deferred data source waits for, after resolving the data sources that it reads.
     fn resolve(&mut self, source: usize, depth: usize) {
         if self.awaited[source].is_some() {
             return;
@@ -160,7 +160,7 @@ impl<'a> References<'a> {
 
         let mut found = self.behind(&address, &arguments);
         found.is_partial |= !depends_on.is_empty();
-        // Unknown arguments are reason enough to wait, so a pending change beside them is not to blame.
+        // Unknown arguments already explain the deferral, so other pending changes are not blamed.
         if reason.as_deref() != Some("read_because_config_unknown") {
             found.add(names.iter().flat_map(|name| self.changing.under(&address, name)));
             sources(self).into_iter().filter_map(|other| self.awaited[other].as_ref()).for_each(|one| found.merge(one));
@@ -169,7 +169,7 @@ impl<'a> References<'a> {
         self.awaited[source] = Some(found);
     }
 
-    /// The changes that leave unknown what `reader` refers to.
+    /// The changes that make the values that `reader` refers to unknown.
     pub fn behind(&self, reader: &Address, inputs: &Inputs) -> Found {
         let mut found = Found { is_partial: inputs.through_locals, ..Found::default() };
         for (block, attribute) in &inputs.reads {
@@ -194,7 +194,7 @@ impl<'a> References<'a> {
         found
     }
 
-    /// All the changes that leave unknown something that the plan is known to use.
+    /// All changes that make a value unknown that the plan is known to use.
     pub fn feeding(&self) -> Found {
         let mut found = Found::default();
         let from_root = Address::new("");
@@ -210,7 +210,7 @@ impl<'a> References<'a> {
     }
 }
 
-/// A plan does not show an index expression, so an instance with the reader's own key is taken to be meant.
+/// A plan does not show index expressions, so prefer the instance with the reader's own key.
 fn select<'i>(instances: &'i Instances, reader: &Address, block: &str, found: &mut Found) -> &'i [usize] {
     let all = instances.of_block(reader, block);
     let chosen = instances.with_same_key(reader, block).unwrap_or(all);

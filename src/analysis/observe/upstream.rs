@@ -1,4 +1,4 @@
-//! Blames roots, not consequences: finds which changes only follow from others.
+//! Finds the changes that only follow from other changes, so that the root changes get the blame.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -14,18 +14,18 @@ use crate::analysis::vocabulary::Action;
 /// The most old values that are searched for in an unknown's old value.
 const MAX_SEARCHED: usize = 2000;
 
-/// What stands behind one difference.
+/// The upstream causes of one difference.
 #[derive(Default)]
 struct Blame {
     found: Found,
     link: Link,
     reads: Reads,
-    /// It is an unknown whose references the plan hides, and nothing has been found behind it.
+    /// The difference is an unknown whose references the plan hides, and no cause has been found yet.
     is_open: bool,
     is_echo: bool,
 }
 
-/// Fills in what stands behind each change. The first `resources` are resources, and the rest outputs.
+/// Fills in each change's upstream causes. The first `resources` changes are resources, and the rest are outputs.
 pub fn assign(changes: &mut [Change], resources: usize, document: &Document<'_>, configuration: &Configuration<'_>) {
     let references = References::new(&changes[..resources], document, configuration);
     let plan = Plan {
@@ -69,7 +69,7 @@ struct Plan<'a> {
     resources: usize,
     references: &'a References<'a>,
     values: PlanValues<'a>,
-    /// Old values that will be computed anew, each with its change.
+    /// Old values that will be recomputed, each with the index of its change.
     expiring: Vec<(String, usize)>,
 }
 
@@ -192,7 +192,7 @@ fn may_follow(difference: &Difference) -> bool {
 }
 
 fn expiring(changes: &[Change], references: &References<'_>, printed: bool) -> Vec<(String, usize)> {
-    // Text does not say which of two unknowns is configured. One that forces a replacement is.
+    // A printed plan does not say which of two unknowns is configured. Assume the one that forces a replacement.
     let beside_a_replacement = printed && changes.iter().any(|other| other.action == Action::Replace);
     let relevant: Option<HashSet<_>> =
         references.relevant.as_ref().map(|reads| reads.iter().map(|(block, _)| block).collect());
@@ -205,7 +205,7 @@ fn expiring(changes: &[Change], references: &References<'_>, printed: bool) -> V
             .differences
             .iter()
             .filter(move |one| one.is_unknown() && (one.role != Role::Root || is_only_an_update));
-        // A plain word is shared by chance; what a provider generates has digits in it.
+        // Plain words match by chance. Values that a provider generates contain digits.
         let is_telling = |one: &Difference, old: &str| {
             one.path.top() == "id" || (old.len() >= 4 && old.contains(|c: char| c.is_ascii_digit()))
         };

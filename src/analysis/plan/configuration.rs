@@ -124,7 +124,7 @@ impl<'a> Configuration<'a> {
         inputs
     }
 
-    /// Notes what a reference names, and returns the expression that stands behind it, if any.
+    /// Records what a reference names, and returns the expression that it resolves to, if any.
     fn resolve(&self, modules: &[String], reference: &str, inputs: &mut Inputs) -> Option<(Vec<String>, Value)> {
         let plain = Address::new(reference).without_keys();
         let prefix = module_prefix(modules);
@@ -168,7 +168,7 @@ impl Block<'_> {
                 };
                 return (at, configured);
             }
-            // A block that may stand only once is an object here and a list in the values.
+            // A single nested block is an object in the configuration but a list in the values.
             if at.is_object() && *step == Step::Index(0) {
                 continue;
             }

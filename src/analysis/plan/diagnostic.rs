@@ -24,7 +24,7 @@ pub struct Diagnostic {
     pub address: Option<Address>,
 }
 
-/// Terraform's own word that an apply left another value than it planned.
+/// Terraform's report that an apply left a different value than planned.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Inconsistency {
     pub path: Path,
@@ -100,7 +100,7 @@ impl Diagnostic {
         Some(Inconsistency { path, values })
     }
 
-    /// The remote side would not let the provider in, which says nothing about the change.
+    /// An authentication, network or rate-limit error, which says nothing about the change itself.
     pub fn is_refusal(&self) -> bool {
         self.says(regex!(
             r"(?i)access ?denied|permission.{0,20}denied|unauthori[sz]ed|not authori[sz]ed|forbidden|authorization ?failed|\b(401|403|429|50[0234])\b|expired ?token|invalid credentials|connection refused|no such host|timeout|timed out|throttl|rate limit"
@@ -131,13 +131,13 @@ impl Diagnostic {
 
 fn summary(line: &str) -> Option<&str> {
     let summary = line.trim_start_matches(' ').strip_prefix("│ Error: ").or(line.strip_prefix("Error: "))?;
-    // The runner's own last words are not Terraform's.
+    // Skip the CI runner's own exit message.
     let is_the_runners = regex!(r"^(Process completed with exit code|(Terraform|OpenTofu) exited with code)");
     (!is_the_runners.is_match(summary)).then_some(summary)
 }
 
-/// Terraform wraps prose at any blank, so blanks carry no meaning. An overlong word goes whole,
-/// because half a secret would not be recognised.
+/// Collapses whitespace, because Terraform wraps prose at any space. A word that exceeds the limit is dropped whole,
+/// because redaction would not recognise half a secret.
 fn one_line(text: &str) -> String {
     let mut line = String::new();
     for word in text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()) {

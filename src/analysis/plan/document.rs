@@ -52,7 +52,7 @@ impl<'a> Document<'a> {
             fields.retain(|(key, _)| key != "planned_values");
         }
         if !root.fields().iter().any(|(key, _)| SECTIONS.contains(&&**key)) {
-            // Without `planned_values`, an empty plan would not be known for one when posted again.
+            // Without `planned_values`, an empty plan would not be recognised as a plan when posted again.
             root.set(EXTENSION, &Extension::default());
         }
         root.get_mut("resource_drift").map(Node::items_mut).into_iter().flatten().for_each(supply_address);

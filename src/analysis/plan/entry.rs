@@ -57,7 +57,7 @@ impl<'a> Entry<'a> {
         (previous != self.address()).then_some(previous)
     }
 
-    /// The remote object's `id`, found without opening the rest.
+    /// The remote object's `id`, found without parsing the other attributes.
     pub fn id(self) -> Option<Cow<'a, str>> {
         let json = self.change("before").raw();
         let mut tokens = Tokens::new(json);

@@ -1,4 +1,4 @@
-//! What Terraform said, in any form, as one model.
+//! One model for Terraform's plans and errors, whatever format they came in.
 
 mod address;
 mod configuration;

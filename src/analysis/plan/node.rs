@@ -1,4 +1,4 @@
-//! A plan's JSON, opened only as far as its structure goes. Values stay slices of the input.
+//! A plan's JSON with only its structure parsed. Values stay slices of the input.
 
 use std::borrow::Cow;
 use std::ops::Deref;
@@ -12,13 +12,13 @@ use super::scan;
 
 #[derive(Clone, Debug)]
 pub enum Node<'a> {
-    /// JSON text that has not been opened.
+    /// Unparsed JSON text.
     Raw(Text<'a>),
     Array(Vec<Node<'a>>),
     Object(Vec<(Cow<'a, str>, Node<'a>)>),
 }
 
-/// A slice of the input, or what took its place. A plan holds most values three times.
+/// A slice of the input, or its replacement. Replacements are shared, because a plan holds most values three times.
 #[derive(Clone, Debug)]
 pub enum Text<'a> {
     Borrowed(&'a str),
@@ -79,7 +79,7 @@ impl<'a> Node<'a> {
         if let Self::Array(items) = self { items } else { &mut [] }
     }
 
-    /// The JSON text of an unopened value.
+    /// The JSON text of an unparsed value.
     pub fn raw(&self) -> &str {
         if let Self::Raw(json) = self { json } else { "" }
     }
@@ -113,7 +113,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// Writes the JSON, and calls `after_item` at the end of each item of an opened array.
+    /// Writes the JSON, and calls `after_item` after each item of a parsed array.
     pub fn write(&self, out: &mut String, after_item: &mut impl FnMut(&Self, &mut String)) {
         match self {
             Self::Raw(json) => out.push_str(json),

@@ -1,4 +1,4 @@
-//! Opens a plan's JSON as far as its structure goes.
+//! Parses the structure of a plan's JSON, and leaves the values unparsed.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -22,8 +22,8 @@ pub fn parse(text: &str) -> Result<Node<'_>, serde_json::Error> {
     from.end().map(|()| plan)
 }
 
-/// Guesses where the large sections begin, as Terraform writes them. A wrong guess leaves the part
-/// before it unfinished, which gives `None`, as any fault does.
+/// Guesses where the large sections begin from Terraform's key order. A wrong guess leaves the previous part
+/// incomplete, which returns `None` like any other parse error.
 fn sections_in_parallel(text: &str) -> Option<Fields<'_>> {
     fn cut<'a>(text: &'a str, before: &str) -> Option<(&'a str, &'a str)> {
         memmem::find(text.as_bytes(), before.as_bytes()).map(|comma| (&text[..comma], &text[comma + 1..]))
@@ -54,12 +54,12 @@ fn bare_fields(mut text: &str) -> Option<Fields<'_>> {
     }
 }
 
-/// What is expected at a place in the plan, and so whether to open it.
+/// What is expected at a place in the plan, which decides whether to parse it.
 #[derive(Clone, Copy)]
 enum Shape {
     Raw,
     Skipped,
-    /// An object whose fields stay unopened.
+    /// An object whose fields stay unparsed.
     Flat,
     List(&'static Shape),
     Map(&'static Shape),

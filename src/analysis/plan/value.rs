@@ -1,4 +1,4 @@
-//! Questions about one JSON value.
+//! Digests and predicates for JSON values.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;

@@ -1,7 +1,7 @@
 //! Finds copies of a plan's secrets in its other values.
 //!
-//! A plan can hold megabytes of secrets, so this indexes their ends instead of building an
-//! automaton over all their bytes.
+//! A plan can hold megabytes of secrets, so this indexes their first and last bytes instead of building an automaton
+//! over all their bytes.
 
 use std::ops::Range;
 
@@ -17,7 +17,7 @@ pub const SHORTEST: usize = 6;
 const SHORTEST_LINE: usize = 32;
 const FILTER_BITS: u32 = 20;
 
-/// A secret, and the name that it stood under.
+/// A secret, and the name of its attribute.
 #[derive(PartialEq, Eq, Hash)]
 pub struct Secret {
     pub name: String,
@@ -30,7 +30,7 @@ pub struct Copies {
     spellings: HashSet<Vec<u8>>,
     /// By their first bytes: their lengths, longest first, and their last bytes.
     beginnings: HashMap<u64, Vec<(usize, u64)>>,
-    /// A bit for each beginning, which turns nearly every position away.
+    /// A bit filter over `beginnings`, which rejects nearly every position cheaply.
     filter: Vec<u64>,
     /// Secrets too short to search for. They are still replaced under the name they had.
     short: HashSet<(String, String)>,
@@ -76,7 +76,7 @@ impl Copies {
         !self.short.is_empty() && text.len() < 4 * SHORTEST && self.short.contains(&(name.into(), text.into()))
     }
 
-    /// Whether a text has a copy in it, or a name under which a short secret stood.
+    /// Whether a text contains a copy of a secret, or the attribute name of a short secret.
     pub fn may_be_in(&self, text: &str) -> bool {
         let mut found = Vec::new();
         self.find(text, &mut found);
@@ -108,7 +108,7 @@ impl Copies {
     }
 }
 
-/// Folds letter case, and a few signs with it: a match is checked afterwards.
+/// Folds letter case, which also merges some punctuation. Matches are verified afterwards.
 fn roll(edge: u64, byte: u8) -> u64 {
     (edge << 8 | u64::from(byte | 0x20)) & ((1 << (8 * SHORTEST)) - 1)
 }

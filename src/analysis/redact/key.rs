@@ -4,12 +4,11 @@ use serde_json::Value;
 
 use crate::analysis::text::regex;
 
-/// Keys fingerprints. Each workspace has its own, so that one team cannot test guesses at
-/// another's secrets.
+/// The key for fingerprints. Each workspace has its own, so that one team cannot test guesses at another's secrets.
 #[derive(Clone)]
 pub struct Key {
     bytes: [u8; 32],
-    /// Goes into each fingerprint, so that those of two keys are never taken for one secret.
+    /// Part of each fingerprint, so that fingerprints made with different keys never match.
     name: String,
 }
 

@@ -1,4 +1,4 @@
-//! A plan asks about the same few names and strings a million times.
+//! Caches pattern matches, because a plan repeats the same few names and strings very often.
 
 use std::cell::Cell;
 use std::hash::BuildHasher;
@@ -7,7 +7,7 @@ use foldhash::quality::RandomState;
 
 const SLOTS: usize = 2048;
 
-/// One thread's latest answers to one question, by a randomly seeded hash of the text.
+/// One thread's latest results for one predicate, keyed by a randomly seeded hash of the text.
 pub struct MatchCache {
     hasher: RandomState,
     answers: Vec<Cell<Option<(u64, bool)>>>,

@@ -1,4 +1,4 @@
-//! Takes the secrets out of a run, and leaves keyed fingerprints that can still be seen to flap.
+//! Replaces a run's secrets with keyed fingerprints, which still show whether a secret flaps.
 
 mod copies;
 mod key;
@@ -29,10 +29,10 @@ use super::input::apply::ApplyLog;
 use super::plan::{Address, CAUSES, Diagnostic, Document, EXTENSION, Entry, Node};
 use super::vocabulary::{Action, Cause};
 
-/// The top-level key under which a plan that a client has redacted brings the secret digests of its secrets.
+/// The top-level key under which a client-redacted plan carries the digests of its secrets.
 pub const SECRET_DIGESTS: &str = "driftline_traces";
 
-/// Only this module makes one, and the store takes nothing else from a plan or a log.
+/// Proof of redaction: only this module constructs it, and the store accepts plans and logs in no other form.
 #[derive(Clone, Debug)]
 pub struct Redacted<T>(T);
 
@@ -45,22 +45,21 @@ impl<T> Deref for Redacted<T> {
 }
 
 impl<T> Redacted<T> {
-    /// What is worked out from redacted data alone is redacted too. A plain function can capture
-    /// nothing else.
+    /// Data derived only from redacted data is redacted too. `from` is a `fn` so that it cannot capture other data.
     pub fn derive<U>(&self, from: fn(&T) -> U) -> Redacted<U> {
         Redacted(from(&self.0))
     }
 }
 
 impl<'a> Redacted<Document<'a>> {
-    /// For a plan that was read back from the store, which holds no other kind.
+    /// For a plan read back from the store, which holds only redacted plans.
     pub fn stored(document: Document<'a>) -> Self {
         Self(document)
     }
 }
 
-/// Redacts a plan. `earlier` are the secret digests of the workspace's last JSON plan: printed text has no
-/// masks, so they are its only way to know a secret that was copied.
+/// Redacts a plan. `earlier` holds the secret digests of the workspace's last JSON plan. A printed plan has no
+/// sensitivity masks, so it needs them to find copied secrets.
 pub fn plan<'a>(
     mut document: Document<'a>,
     key: &Key,
@@ -122,7 +121,7 @@ fn clear_changes<'a>(document: &Document<'a>) -> Vec<(usize, Node<'a>)> {
     two_sided.map(|(at, node)| (at, node.get("change").clone())).collect()
 }
 
-/// Fingerprints only show that two secrets differ, so why they do is worked out here and kept.
+/// Records why secrets differ, because their fingerprints only show that they differ.
 fn note_causes(document: &mut Document<'_>, clear: Vec<(usize, Node<'_>)>) {
     let sides = |change: &Node<'_>| {
         (

@@ -32,7 +32,7 @@ fn may_say_secret(name: &str) -> bool {
         })
 }
 
-/// A field of a secret block that tells about the secret without being it.
+/// Whether a field of a secret block is metadata rather than the secret itself.
 pub fn describes_a_secret(name: &str) -> bool {
     let words = words(name);
     only_describes(&words) || matches!(words.as_str(), "key" | "user" | "username" | "login" | "email" | "items")
@@ -52,7 +52,7 @@ pub fn says_credential(name: &str) -> bool {
         || (regex!(r"(^|_)(key|auth|jwt|bearer|cookie|pat)s?(_|$)").is_match(&words) && !only_describes(&words))
 }
 
-/// Words and references that stand under a secret's name without being one.
+/// Whether a value is a keyword or a reference, and so is not secret even under a secret's name.
 pub fn is_public(value: &str) -> bool {
     regex!(
         r"(?i)^(true|false|null|none|yes|no|on|off|required|optional|enabled|disabled|default|auto|string|bearer|basic)$|^(arn:|projects/|/subscriptions/|ssh-(rsa|ed25519) |\$\{|\{\{|\$\(|-----BEGIN (CERTIFICATE|PUBLIC)[^-]*-----[^-]*-----END [^-]*-----\s*$)"

@@ -15,7 +15,7 @@ use super::secrecy::{Marks, Place};
 use super::walk::{Notes, Redactor};
 use super::{Key, SecretDigests};
 
-/// One piece of a plan to redact.
+/// One value, mask, address or name to redact.
 #[derive(Clone, Copy, Hash)]
 pub enum Piece<'a> {
     /// JSON, with the masks that mark it.
@@ -42,12 +42,12 @@ impl Piece<'_> {
     }
 }
 
-/// Gives a piece's redacted text, or `None` to leave it as it is.
+/// Returns a fragment's redacted text, or `None` to leave it unchanged.
 pub type Pass<'a> = dyn Fn(Piece<'_>) -> Option<Arc<str>> + Sync + 'a;
 
 struct Draft {
     text: Option<Arc<str>>,
-    /// What must be searched for copies, and is not to be seen in the text.
+    /// Decoded or edited text that must be searched for copies but is not in `text`.
     unseen: Box<str>,
     finished: OnceLock<Option<Arc<str>>>,
 }
@@ -67,7 +67,7 @@ pub struct Drafts {
 }
 
 impl Drafts {
-    /// The first pass, which `visit` shows every piece to.
+    /// The first pass. `visit` must call the given pass on every fragment.
     pub fn of(key: &Key, visit: impl FnOnce(&Pass<'_>)) -> (Self, HashSet<Secret>) {
         let identities = Identities(Default::default());
         let gathered = Mutex::new((HashMap::default(), HashSet::default()));

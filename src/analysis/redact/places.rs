@@ -1,4 +1,4 @@
-//! Where in a plan the values stand, and what each place says about them.
+//! Where a plan holds values, and how sensitive each location is.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -35,7 +35,7 @@ const STRUCTURE: [&str; 20] = [
     EXTENSION,
 ];
 
-/// Shows every value of a plan to a pass.
+/// Calls a pass on every value of a plan.
 pub fn visit(plan: &mut Node<'_>, redact: &Pass<'_>) {
     let configuration = plan.get("configuration");
     let mut secret_variables = secret_variables(configuration.get("root_module"));
@@ -116,7 +116,7 @@ fn holder(node: &mut Node<'_>, place: Place<'_>, redact: &Pass<'_>) {
     }
 }
 
-/// A map of variables or outputs, whose names stand for their values.
+/// A map of variables or outputs, whose names decide whether their values are secret.
 fn named(node: &mut Node<'_>, redact: &Pass<'_>, is_secret: &dyn Fn(&str) -> bool) {
     for (name, one) in node.fields_mut() {
         holder(one, if is_secret(name) { Place::new(name, Sensitivity::Marked) } else { Place::named(name) }, redact);

@@ -1,4 +1,4 @@
-//! What a value's place says about it: Terraform's marks, and the names above it.
+//! How sensitive a value is, judging by Terraform's marks and the names of its parents.
 
 use std::hash::BuildHasher;
 
@@ -13,22 +13,22 @@ use crate::analysis::plan::scan::{self, Kind, Token, Tokens};
 pub enum Sensitivity {
     #[default]
     None,
-    /// It stands in a provider's settings. It is not kept, but its copies are harmless.
+    /// The value is in a provider's settings. It is redacted, but copies of it are not.
     Private,
-    /// It stands under a name that says so.
+    /// The value's name suggests a secret.
     Named,
     /// Terraform marks it.
     Marked,
 }
 
-/// Where a value stands.
+/// A value's location in a plan.
 #[derive(Clone, Copy, Default, Hash)]
 pub struct Place<'a> {
     pub name: &'a str,
     pub secrecy: Sensitivity,
     /// The value is part of `configuration`, where only constants can be secret.
     pub is_expression: bool,
-    /// A hash of the way here, to look up in [`Marks`].
+    /// A hash of the value's path, to look up in [`Marks`].
     pub path: u64,
 }
 

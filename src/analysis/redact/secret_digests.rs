@@ -1,4 +1,4 @@
-//! What is kept of a plan's secrets, to know them again in a log that arrives later.
+//! Digests of a plan's secrets, used to recognise them in a log that arrives later.
 
 use std::ops::Range;
 

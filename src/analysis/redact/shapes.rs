@@ -1,4 +1,4 @@
-//! Secrets that give themselves away in plain text.
+//! Finds secrets by their format in plain text.
 
 use std::ops::Range;
 
@@ -45,7 +45,7 @@ pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
         return;
     }
     thread_local! {
-        /// Threads that share a regex queue for its scratch space.
+        /// One clone per thread, because threads that share a regex contend for its scratch space.
         static SIEVE: regex::Regex = regex!(&format!("{KNOWN} | (?i:{HINT})")).clone();
         static RECALL: MatchCache = MatchCache::default();
     }
@@ -79,7 +79,7 @@ fn find_named(text: &str, found: &mut Vec<Range<usize>>) {
             continue;
         }
         let flag = name.starts_with("--").then(|| regex!(r#"^ +["']?([^\s"'-][^\s"']*)"#).captures(rest)).flatten();
-        // The later forms are the more exact, and an error's "was" is no value.
+        // Try the later, more specific patterns first, so that the "was" in an error is not taken for a value.
         if let Some(values) = VALUES.iter().rev().find_map(|value| value.captures(rest)).or(flag) {
             let secrets = values
                 .iter()

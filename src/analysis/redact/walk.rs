@@ -122,7 +122,7 @@ impl<'a> Redactor<'a> {
         }
         if is_json_document(text) {
             let inner = self.document(text, Place::new(place.name, Sensitivity::None), &Marks::default(), depth + 1);
-            // A secret that is itself a document lies in no single token.
+            // A secret that is itself a JSON document spans several tokens.
             let mut copies = Vec::new();
             self.copies(text, &mut copies);
             inner.iter().for_each(|_| self.note_unseen(text));
@@ -175,7 +175,7 @@ impl<'a> Redactor<'a> {
             }
             overlaps
         });
-        // Where the whole value is the secret, its fingerprint is the one that it has when marked.
+        // If the whole value is the secret, give it the same fingerprint as when Terraform marks it sensitive.
         if let [only] = &mut spans[..]
             && text.get(only.clone()) == Some(text.trim())
         {
@@ -226,7 +226,7 @@ impl Walk<'_> {
 
     fn fields(&mut self, first: &Token, place: Place<'_>) {
         let json = self.json;
-        // In `{"name": "DB_PASSWORD", "value": …}` the name is a neighbour, before or after.
+        // In `{"name": "DB_PASSWORD", "value": …}` the name is a sibling field, before or after the value.
         let (mut names_a_secret, mut value) = (false, None);
         while let Some(key) = self.tokens.next_inside(first)
             && let Some(start) = self.tokens.next()

@@ -51,7 +51,7 @@ pub fn quoted(text: &str) -> String {
             _ => escaped.push(c),
         }
     }
-    // `$$${` would be read as an escape and then an interpolation, so a run of signs goes by number.
+    // `$$${` would parse as an escape and then an interpolation, so write repeated signs as `\u` escapes.
     let escaped = regex!(r"(\$+|%+)\{").replace_all(&escaped, |found: &regex::Captures<'_>| match &found[1] {
         sign @ ("$" | "%") => format!("{sign}{sign}{{"),
         signs => signs.chars().map(|sign| format!("\\u{:04x}", u32::from(sign))).collect::<String>() + "{",
@@ -115,7 +115,7 @@ pub fn object(lines: &[Line]) -> String {
     if lines.is_empty() { "{}".into() } else { format!("{{\n{}\n}}", indented(&aligned(lines), INDENT)) }
 }
 
-/// With the signs lined up as `terraform fmt` lines them up.
+/// Aligns the `=` signs as `terraform fmt` does.
 pub fn aligned(lines: &[Line]) -> String {
     let is_short = |line: &Line| matches!(line, Line::Pair(_, value) if !value.contains('\n'));
     let mut written = Vec::new();

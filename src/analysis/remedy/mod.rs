@@ -1,4 +1,4 @@
-//! A finding in; workarounds out.
+//! Suggests workarounds for a finding, and applies them to a configuration.
 
 mod advice;
 mod edit;
@@ -71,7 +71,7 @@ pub enum Manner {
     Pin,
 }
 
-/// The best first, and never none.
+/// The best first. Never empty.
 pub fn workarounds(finding: &Finding, versions: &Versions) -> Vec<Workaround> {
     remedies(finding, versions).into_iter().map(|remedy| remedy.workaround).collect()
 }

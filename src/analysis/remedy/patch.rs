@@ -11,7 +11,7 @@ use crate::analysis::compare;
 use crate::analysis::plan::value::{Digest, is_blank, json_document};
 use crate::analysis::plan::{Path, Step};
 
-/// Above a finding's parts the values are not known, and both sides are null.
+/// A tree of changes. In the nodes above a finding's parts the values are not known, so both sides are null.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Patch {
     pub(super) remote: Value,
@@ -23,7 +23,7 @@ pub struct Patch {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Shape {
     Leaf,
-    /// Only those that differ.
+    /// Only the fields that differ.
     Fields(BTreeMap<String, Patch>),
     /// Every remote item, in its order.
     Items(Vec<Item>),
@@ -109,7 +109,7 @@ impl Patch {
         Self { remote: remote.clone(), wanted: wanted.clone(), wrapper, shape }
     }
 
-    /// The value that it sets out to give the part at `path`.
+    /// The value that the patch gives the part at `path`.
     pub(super) fn target(&self, path: &Path) -> Option<&Value> {
         let part = path.0.iter().try_fold(self, |patch, step| match (&patch.shape, step) {
             (Shape::Fields(fields), Step::Key(name)) => fields.get(name),
@@ -172,7 +172,7 @@ impl Patch {
         self.rearranges() || self.children().into_iter().any(Self::rearranges_anywhere)
     }
 
-    /// The wrappers that together do all of it, if there are such.
+    /// The wrappers that together implement the whole patch, if they exist.
     pub(super) fn wrappers(&self) -> Option<Vec<&Wrapper>> {
         let inside = || {
             (self.shape != Shape::Leaf && !self.rearranges()).then_some(())?;
@@ -186,7 +186,7 @@ impl Patch {
         }
     }
 
-    /// Writing the remote values would put no mask in, and take no secret out.
+    /// Whether writing the remote values neither inserts a mask nor removes a secret.
     pub(super) fn is_writable(&self) -> bool {
         let drops_secret = |items: &[Item]| {
             let mut wanted = self.wanted.as_array().into_iter().flatten().enumerate();

@@ -29,7 +29,7 @@ const REPLACEMENTS: [(&str, &str); 11] = [
     ("&", "&amp;"),
     ("&amp;", "&"),
 ];
-/// Two calls make some two thousand trials, which a page cannot afford on a long value.
+/// Nesting two calls gives about two thousand combinations, which is too slow for a page on a long value.
 const MAX_BYTES_FOR_TWO_CALLS: usize = 4 << 10;
 const URL_SAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 

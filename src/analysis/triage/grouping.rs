@@ -6,13 +6,13 @@ use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::vocabulary::{Cause, Confidence, Pattern};
 
-/// For each of a workspace's findings, what it shares with the rest of its problem.
+/// For each of a workspace's findings, the key that groups it into a problem.
 pub fn group_keys(findings: &[Finding]) -> Vec<String> {
     let incident = |finding: &Finding| {
         let is_misread = (finding.pattern, finding.cause) == (Pattern::Phantom, Cause::ReadFailure);
         is_misread.then(|| (provider(finding).to_owned(), finding.evidence.first.run))
     };
-    // The resources that one failed read hit together take the first of their keys.
+    // Resources affected by the same failed read all get the smallest of their keys.
     let mut incidents: BTreeMap<_, String> = BTreeMap::new();
     for (finding, incident) in findings.iter().filter_map(|finding| Some((finding, incident(finding)?))) {
         let key = own_key(finding);
@@ -34,7 +34,7 @@ fn own_key(finding: &Finding) -> String {
         let path = if finding.rival.is_some() { path.prefix(1) } else { path.without_indexes() };
         (path.is_whole(), place, path.to_string())
     };
-    // One expression is behind these, however many resources it reaches.
+    // Such findings come from one expression, however many resources it reaches.
     let unknown_source =
         finding.parts.first().filter(|part| compare::is_unknown(&part.wanted)).and_then(|part| part.source.as_ref());
     if finding.cause == Cause::VolatileValue && (finding.path.is_in_merged_tags() || unknown_source.is_some()) {
@@ -49,7 +49,7 @@ fn own_key(finding: &Finding) -> String {
     [provider(finding), &place, &path, finding.cause.as_str()].join("\n")
 }
 
-/// The highest of a problem's findings speaks for it.
+/// A problem is represented by its highest-ranked finding.
 pub fn rank(finding: &Finding) -> i64 {
     let steps = [finding.active, finding.confidence == Confidence::Confirmed, !finding.path.is_whole()];
     steps.into_iter().fold(0, |rank, step| rank * 2 + i64::from(step)) * 8 + finding.harm() as i64

@@ -1,4 +1,4 @@
-//! Prefixes of any other form, learned from what stands before a sentence that only Terraform prints.
+//! Removes line prefixes of unknown formats. They are learned from the text before Terraform's fixed sentences.
 
 use super::{Line, prefix};
 use crate::analysis::text::regex;
@@ -28,7 +28,7 @@ pub(super) fn remove(lines: &mut [Line<'_>]) {
     lines.iter_mut().for_each(|line| line.cut(shared.min(indent(line))));
 }
 
-/// Older Terragrunt writes `[path] ` before each line. Other text starts so too, hence the proof.
+/// Older Terragrunt writes `[path] ` before each line. Other text does too, so require a Terraform line after it.
 fn take_bracketed_units(lines: &mut [Line<'_>]) {
     let proof =
         regex!(&format!(r"^\[[^\]\s]+\] (?:{LANDMARK}|\S+: (?:Creating|Modifying|Destroying|Refreshing state)\.\.\.)"));
@@ -68,7 +68,7 @@ fn is_terraforms(margin: &str) -> bool {
     regex!(r"^[-+~!#\s]*$|^ {4}|[-+ ]{8}$|-exec\): ").is_match(margin)
 }
 
-/// How much of a line is this margin, with any number standing for any other.
+/// The length of this margin at the start of `line`. Any number matches any other number.
 fn width(margin: &str, line: &str) -> Option<usize> {
     let is_digit = |c: char| c.is_ascii_digit();
     let (mut expected, mut rest) = (margin, line);

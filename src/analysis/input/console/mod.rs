@@ -11,10 +11,10 @@ use chrono::{DateTime, Utc};
 pub(super) use self::prefix::{moment, unit};
 use crate::analysis::text::regex;
 
-/// Reading stops after this many lines, because a line costs far more memory than an empty one has bytes.
+/// Reading stops after this many lines, because even an empty line costs far more memory than its one byte.
 pub const MAX_LINES: usize = 5_000_000;
 
-/// One line as Terraform printed it, with what its prefix told.
+/// One line as Terraform printed it, with the unit and time from its prefix.
 pub(super) struct Line<'a> {
     pub text: Cow<'a, str>,
     /// The Terragrunt unit that printed it.
@@ -38,7 +38,7 @@ pub fn lines(log: &str) -> Vec<Cow<'_, str>> {
 
 pub(super) fn transcript(log: &str) -> Vec<Line<'_>> {
     let is_html = regex!(r"(?:resource|data) &(?:quot|#34);").is_match(log) && !log.contains("resource \"");
-    // A no-break space in a value is evidence, so they go only if they are in Terraform's own text too.
+    // No-break spaces in values are evidence, so replace them only if Terraform's own text has them too.
     let is_from_a_page =
         regex!(r"(?m)^ ?\u{a0}|(?:will|must|to add,|Plan:|Error:|Apply)\u{a0}|\u{a0}(?:will be|to add|complete|(?:Creat|Modify|Destroy)ing\.)").is_match(log);
     let mut writes = Writes::new(log);
@@ -110,9 +110,9 @@ impl Echo {
     }
 }
 
-/// Puts lines together from Terragrunt's JSON records, which hold whatever one write held.
+/// Reassembles lines from Terragrunt's JSON records, each of which holds the text of one write.
 struct Writes {
-    /// Some releases log a line at a time instead, without its end.
+    /// False for releases that log one line per record, without the newline.
     keep_line_ends: bool,
     unfinished: HashMap<(Option<Box<str>>, String), usize>,
 }

@@ -1,4 +1,4 @@
-//! The prefixes whose form is known, and which tell a time or a unit.
+//! Line prefixes of known formats, which give a time or a unit.
 
 use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 use serde::Deserialize;

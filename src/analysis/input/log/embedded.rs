@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::analysis::plan::{Document, ReadError, scan};
 
-/// How many lines the JSON object takes that begins on the first, and the plan if it is one.
+/// For a JSON object that begins on the first line: its length in lines, and the plan if it is one.
 pub fn read(lines: &[Cow<'_, str>]) -> Option<(usize, Option<Result<String, ReadError>>)> {
     let first = lines[0].trim();
     let length = match first {
@@ -24,7 +24,7 @@ pub fn read(lines: &[Cow<'_, str>]) -> Option<(usize, Option<Result<String, Read
     Some((length, plan))
 }
 
-/// The lines of an object that is printed over several.
+/// How many lines a pretty-printed object takes.
 fn spread(lines: &[Cow<'_, str>]) -> usize {
     let mut depth = 0_usize;
     for (at, line) in lines.iter().map(|line| line.trim().trim_end_matches(',')).enumerate() {

@@ -1,4 +1,4 @@
-//! Gives each apply to its plan, and makes one run of a plan that a log shows more than once.
+//! Matches each apply to its plan, and merges a plan that a log shows more than once into one run.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,7 +9,7 @@ use super::split::{Found, Source};
 use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Document, EXTENSION, Extension, ReadError};
 
-/// Further apart than this, a plan that looks the same is another.
+/// Identical plans that are further apart than this count as separate runs.
 const MAX_GAP: TimeDelta = TimeDelta::minutes(30);
 
 /// What can be compared between two forms of one plan.
@@ -17,7 +17,7 @@ const MAX_GAP: TimeDelta = TimeDelta::minutes(30);
 struct Likeness {
     /// The addresses that change, and how.
     actions: Digest,
-    /// Their values, which only plans of one form have alike.
+    /// The changed values. Comparable only between plans in the same format.
     values: Digest,
     errored: bool,
 }
@@ -28,7 +28,7 @@ impl Likeness {
         let (mut actions, mut values) = (Vec::new(), blake3::Hasher::new());
         for (entry, action) in plan.changes().filter_map(|entry| Some((entry, entry.action()?))) {
             actions.push(format!("{} {action:?}", entry.address()));
-            // Only a plan that was just made has the id of a line that refreshed it.
+            // Ignore `id`: it comes from the refresh lines, which `show` does not print.
             for mut side in [entry.change("before").value(), entry.change("after").value()] {
                 side.as_object_mut().map(|fields| fields.remove("id"));
                 values.update(side.to_string().as_bytes());
@@ -65,7 +65,7 @@ impl Kept {
         self.run.apply.is_none() && !self.likeness.is_some_and(|plan| plan.errored)
     }
 
-    /// Takes the JSON in place of the text, keeping what only the text tells.
+    /// Replaces the printed plan with its JSON, keeping the mode and errors that only the text has.
     fn prefer(&mut self, json: Self) {
         if let (Some(Ok(printed)), Some(Ok(text))) = (&self.run.plan, json.run.plan)
             && let (Ok(printed), Ok(mut plan)) = (Document::parse(printed), Document::parse(&text))
@@ -86,7 +86,7 @@ pub fn merged(mut found: Vec<Found>) -> Vec<ParsedRun> {
     drop_fragments(&mut found);
     let mut kept: Vec<Kept> = Vec::new();
     let mut latest: HashMap<Option<String>, usize> = HashMap::new();
-    // Terragrunt puts no prefix before JSON, so its unit is the only one that printed the same actions.
+    // Terragrunt puts no prefix before JSON, so assign it to the only unit that printed the same actions.
     let mut printed_by: HashMap<Digest, Option<usize>> = HashMap::new();
     let is_alone = found.len() == 1;
     for Found { run, source, .. } in found {

@@ -11,7 +11,7 @@ use crate::analysis::input::console;
 use crate::analysis::input::printed::{Draft, Landmark};
 use crate::analysis::plan::{Diagnostic, ReadError};
 
-/// An run that has a plan or an apply, but not both yet.
+/// A run that has a plan or an apply, but not both yet.
 pub struct Found {
     pub position: usize,
     pub source: Source,
@@ -20,7 +20,7 @@ pub struct Found {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Source {
-    /// A printed plan that read its resources, so one that was made here.
+    /// A printed plan with refresh lines, so it was made at this point in the log.
     Planned,
     /// A printed plan that may be an earlier one, shown again.
     Shown,
@@ -139,7 +139,8 @@ impl Splitter<'_> {
         }
     }
 
-    /// An apply can fail before it touches a resource. Most errors after a plan could be anyone's.
+    /// Whether this error comes from an apply that failed before touching a resource. Most errors after a plan could
+    /// come from any program.
     fn is_first_word_of_apply(&self, at: usize) -> bool {
         let follows_plan = if self.draft.has_begun() {
             !self.draft.has_failed()

@@ -33,7 +33,7 @@ pub struct Reader<'a> {
     depth: usize,
     documents: usize,
     masks_braces: bool,
-    /// How often something was found to be left out, which tells a caller that a value is partial.
+    /// Counts omitted content. A caller compares it before and after a value to see whether the value is partial.
     losses: usize,
     /// The comments since the last item.
     comments: Comments,
@@ -288,7 +288,7 @@ impl<'a> Reader<'a> {
         let label = if is_block && self.rest.starts_with('"') { self.key(start) } else { None };
         let opens_block = self.rest.starts_with(['{', '*']) || self.rest.starts_with("(known after apply)");
         let Some(key) = key.filter(|_| !is_block || opens_block) else {
-            // Another program's line is passed over, but a change must not be.
+            // Skip a line from another program, but never a line with a change sign.
             self.body.is_broken |= start.sign != Sign::Same;
             self.losses += 1;
             return None;

@@ -39,7 +39,7 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    /// Something more than reading was printed.
+    /// Whether anything besides refresh lines was printed.
     pub fn has_begun(&self) -> bool {
         self.has_actions || self.has_ended || self.has_failed || self.in_drift
     }
@@ -48,12 +48,12 @@ impl<'a> Draft<'a> {
         self.has_failed
     }
 
-    /// Errors beside it are its own. A failed plan that changes only outputs does not say that it failed.
+    /// Whether nearby errors may belong to this plan. A failed plan that changes only outputs does not say so.
     pub fn may_have_failed(&self) -> bool {
         self.has_failed || (!self.has_actions && (!self.has_ended || !self.outputs.is_empty()))
     }
 
-    /// There was a plan here, whether or not it can be read.
+    /// Whether the text contained a plan, readable or not.
     pub fn has_secret_digests(&self) -> bool {
         self.stated.is_some() || self.has_actions || self.has_unnamed_blocks
     }
@@ -80,7 +80,7 @@ impl<'a> Draft<'a> {
             Landmark::Block(header) => return self.add_block(header, following),
             Landmark::OutputsFollow => return self.add_outputs(following),
             Landmark::Refreshed { address, identifier } => {
-                // Reading one resource twice takes two commands, and only the second made this plan.
+                // A second refresh of one resource means a second command, and only that command made this plan.
                 if self.refreshed.contains_key(address) {
                     self.refreshed.clear();
                 }
@@ -156,7 +156,7 @@ impl<'a> Draft<'a> {
         self.read.destroy += has("delete");
     }
 
-    /// What was in the state, and is to be created all the same, was read as gone.
+    /// A resource that was refreshed from the state and is still to be created was read as gone.
     fn note_if_gone(&mut self, header: &Header<'a>) {
         let is_gone = header.actions == ["create"] && !self.drifted.contains(header.address);
         if let Some(identifier) = self.refreshed.get(header.address).filter(|_| is_gone) {
@@ -176,7 +176,7 @@ impl<'a> Draft<'a> {
         let identifier = self.refreshed.get(header.address).copied().flatten().filter(|_| is_the_one_refreshed);
         let is_shown = |key: &str| matches!(&body.item.value, Shown::Object(fields) if fields.contains_key(key));
         if let Some((key, id)) = identifier.filter(|(key, _)| !is_shown(key) && !change["before"].is_null()) {
-            // It is hidden because it stays, so it is on both sides.
+            // The identifier is hidden because it is unchanged, so add it to both sides.
             for side in ["before", "after"] {
                 change[side].as_object_mut().map(|fields| fields.insert(key.into(), id.into()));
             }

@@ -79,7 +79,7 @@ impl<'a> Header<'a> {
         })
     }
 
-    /// Takes in one of the comments between the first and the block.
+    /// Reads one of the comments between the first header line and the block.
     pub fn note(&mut self, comment: &'a str) {
         let comment = comment.trim_start_matches(['#', ' ']);
         let inside = |start: &str, end: &str| comment.strip_prefix(start)?.strip_suffix(end);

@@ -47,7 +47,7 @@ fn split(line: &str, margin: usize, is_changed: bool) -> (Option<char>, Cow<'_, 
     let text_column = start + 1 + indent(signed);
     let is_diff = is_changed && matches!(sign, '+' | '-');
     if start == 0 && text_column >= margin + 2 && !is_diff {
-        // Atlantis moves signs to column 0, and takes a dash of the content for one.
+        // Atlantis moves signs to column 0, and mistakes a dash in the content for a sign.
         let sign = if sign == '!' { '~' } else { sign };
         (None, format!("{}{sign} {}", &line[margin + 2..text_column], &line[text_column..]).into())
     } else if start + 2 == margin || (is_diff && text_column >= margin) {

@@ -1,4 +1,4 @@
-//! The lines that give a printed plan its outline.
+//! The lines that mark the sections of a printed plan.
 
 use super::body;
 use super::header::Header;
@@ -63,7 +63,7 @@ impl<'a> Landmark<'a> {
         })
     }
 
-    /// It neither begins a plan nor ends what came before.
+    /// Whether the line neither begins a plan nor ends the previous one.
     pub fn is_remark(&self) -> bool {
         matches!(self, Self::Summary { .. } | Self::Targeted | Self::OldBlock | Self::UnnamedBlock)
     }

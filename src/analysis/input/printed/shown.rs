@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::{HIDDEN, HIDDEN_CHANGED};
 use crate::analysis::plan::value::marks_anything;
 
-/// A longer path in `replace_paths` is cut short, or a long key would be copied for all below it.
+/// Longer paths in `replace_paths` are truncated, so that a long key is not copied for each of its children.
 const MAX_PATH_BYTES: usize = 200;
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -112,7 +112,7 @@ impl Item {
             Shown::Object(fields) if goes_deeper || path.is_empty() => {
                 fields.iter().map(|(key, field)| (key.as_str().into(), &field.item)).collect()
             }
-            // An index means something only where no item comes or goes.
+            // An index is meaningful only if no item is added or removed.
             Shown::List(items) if goes_deeper && items.iter().all(Self::is_on_both_sides) => {
                 items.iter().enumerate().map(|(at, item)| (at.into(), item)).collect()
             }

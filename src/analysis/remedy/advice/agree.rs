@@ -70,8 +70,8 @@ pub fn write(finding: &Finding) -> Option<Remedy> {
     Some(remedy.editing(&finding.address, Change::Rewrite(patch.into(), Manner::Write)))
 }
 
-/// Writing the remote value would do more harm than ignoring it: it takes away an argument that may
-/// be needed at creation, or it fixes an id that the server made up.
+/// Whether writing the remote value would do more harm than ignoring it: it would remove an argument that may be needed
+/// at creation, or hard-code a server-generated id.
 pub fn is_risky(finding: &Finding) -> bool {
     finding.parts.iter().any(|part| match finding.cause {
         Cause::NotPersisted => is_blank(&part.remote),
@@ -80,7 +80,7 @@ pub fn is_risky(finding: &Finding) -> bool {
     })
 }
 
-/// What flaps, down to the one key of a document that does.
+/// Names what flaps, including the key if only one key of a document flaps.
 fn piece(finding: &Finding) -> String {
     let key = match &finding.parts[..] {
         [part] if part.wanted.is_string() => match &compare::leaves(&part.remote, &part.wanted)[..] {

@@ -1,4 +1,4 @@
-//! What a caller can do about a resource in a module from elsewhere.
+//! What a caller can do about a resource in an external module.
 
 use super::subject;
 use crate::analysis::classify::Finding;

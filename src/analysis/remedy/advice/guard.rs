@@ -1,4 +1,4 @@
-//! What to do where no edit ends the fault.
+//! Advice for faults that no configuration edit fixes.
 
 use super::{ignore, subject};
 use crate::analysis::classify::{Finding, Read};

@@ -59,7 +59,7 @@ pub fn on(address: &Address, paths: Vec<Path>) -> Option<Remedy> {
     Some(remedy.showing(snippet::resource(address, lines)).editing(address, Change::Ignore(paths)))
 }
 
-/// What flaps is only a piece of the value.
+/// Whether only part of the value flaps, so that ignoring the value hides more than the flap.
 fn hides_more(part: &Part) -> bool {
     compare::leaves(&part.remote, &part.wanted).iter().any(|leaf| !leaf.path.is_whole())
 }

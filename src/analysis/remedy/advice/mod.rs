@@ -14,7 +14,7 @@ use crate::analysis::classify::Finding;
 use crate::analysis::text::code;
 use crate::analysis::vocabulary::{Cause, Pattern};
 
-/// The best first, and never none.
+/// The best first. Never empty.
 pub fn remedies(finding: &Finding, versions: &Versions) -> Vec<Remedy> {
     let mut remedies = match (finding.pattern, finding.cause) {
         (Pattern::Phantom, _) | (_, Cause::ReadFailure) => guard::against_failed_reads(finding),
@@ -35,7 +35,7 @@ pub fn remedies(finding: &Finding, versions: &Versions) -> Vec<Remedy> {
         foreign::adapt(finding, source, &mut remedies);
     }
     if let Some(escape) = versions::escape(finding, versions) {
-        // Going forward ends the fault itself. Going back only puts it off.
+        // An upgrade fixes the fault, so it goes first. A downgrade only postpones it, so it goes last.
         let place = if escape.is_newer { 0 } else { remedies.len() };
         remedies.insert(place, upgrade::remedy(finding, &escape));
     }
@@ -54,7 +54,7 @@ fn subject(finding: &Finding) -> String {
     if finding.path.is_whole() { code(&finding.address) } else { code(&finding.path) }
 }
 
-/// A block's edit reaches further than the one instance.
+/// A warning if editing the block also affects other instances or callers.
 fn reach(finding: &Finding) -> &'static str {
     match (finding.address.has_keys(), finding.address.modules().is_empty()) {
         (true, true) => " It applies to every instance of the block.",

@@ -23,8 +23,8 @@ pub fn remedies(finding: &Finding) -> Vec<Remedy> {
     ranked.into_iter().flatten().collect()
 }
 
-/// Both sides' findings must come to the same answer. Where each has an attribute at stake, the
-/// piece is the one with the more special type, as `bucket_cors` is beside `bucket`.
+/// Whether the finding's resource manages only a part of its rival. Both sides' findings must agree, so if both concern
+/// an attribute, the part is the one with the longer type name: `bucket_cors` rather than `bucket`.
 fn is_piece(finding: &Finding, rival: &Rival) -> bool {
     let specialty = |address: &Address, path: &Path| {
         (path.is_whole(), address.resource_type().len(), address.resource_type().to_owned())
@@ -32,7 +32,7 @@ fn is_piece(finding: &Finding, rival: &Rival) -> bool {
     specialty(&finding.address, &finding.path) > specialty(&rival.address, &rival.path)
 }
 
-/// The finding's resource claims a whole list or map, and its rival adds one piece to that.
+/// The finding's resource manages a whole list or map, and its rival adds one item to it.
 fn as_whole(finding: &Finding, rival: &Rival) -> Vec<Option<Remedy>> {
     let other = code(&rival.address);
     let leave = ignore::remedy(finding).map(|remedy| leaving_to(&other, remedy));
@@ -44,7 +44,7 @@ fn as_whole(finding: &Finding, rival: &Rival) -> Vec<Option<Remedy>> {
     if sets_nothing(finding) { vec![leave, agree, take] } else { vec![agree, take, leave] }
 }
 
-/// The finding's resource is the piece, which its rival's apply keeps taking away.
+/// The finding's resource manages one item, which its rival's apply keeps removing.
 fn as_piece(finding: &Finding, rival: &Rival) -> Vec<Option<Remedy>> {
     let (own, other) = (code(&finding.address), code(&rival.address));
     let leave = ignore::on(&rival.address, vec![rival.path.clone()]).map(|mut remedy| {
@@ -82,7 +82,7 @@ fn with_stranger(finding: &Finding) -> Vec<Option<Remedy>> {
     if sets_nothing(finding) { vec![leave, agree, forget] } else { vec![agree, forget, leave] }
 }
 
-/// Ignoring then hides nothing of this side's own.
+/// If this side sets nothing, `ignore_changes` hides none of its own values.
 fn sets_nothing(finding: &Finding) -> bool {
     finding.parts.iter().all(|part| is_blank(&part.wanted))
 }
@@ -94,7 +94,7 @@ fn leaving_to(owner: &str, mut ignoring: Remedy) -> Remedy {
 
 fn agree(finding: &Finding, other: &str) -> Option<Remedy> {
     let patch = Patch::of(&finding.parts).filter(Patch::is_writable)?;
-    // Right after the rival's apply has taken it all away, the remote side does not show what that wants.
+    // A blank remote value means that an apply just removed everything, so the rival's wanted value is not visible.
     finding.parts.iter().all(|part| !is_blank(&part.remote)).then_some(())?;
     let title = format!("Make {} agree with {other}", subject(finding));
     let risk = "Both still own it, so every later change has to be made in both. Where they differ today, the other's value wins. Edit one side only, or the two just trade places.";
@@ -103,7 +103,7 @@ fn agree(finding: &Finding, other: &str) -> Option<Remedy> {
     Some(remedy.editing(&finding.address, Change::Rewrite(patch.into(), Manner::Write)))
 }
 
-/// Each wants its own items in one list, and the remote side holds the other's. Both get them all.
+/// Each resource wants its own items in one list. Gives both resources the union.
 fn unite(finding: &Finding, rival: &Rival) -> Option<Remedy> {
     let [part] = &finding.parts[..] else { return None };
     let (theirs, ours) = (part.remote.as_array()?, part.wanted.as_array()?);

@@ -31,7 +31,7 @@ fn reproduce(source: &str) -> Remedy {
     )
 }
 
-/// With a fixed digest, nothing would ever be deployed again.
+/// A digest must not be pinned, or nothing would ever be deployed again.
 fn is_digest(part: &Part) -> bool {
     let digest = regex!(r"^(?:\w+:)?[A-Za-z0-9+/]{22,}={0,2}$");
     compare::leaves(&part.remote, &part.wanted)

@@ -1,4 +1,4 @@
-//! Edits made around an expression that cannot be entered, such as a variable or a file's contents.
+//! Edits that wrap an expression that cannot be changed inside, such as a variable or a file's contents.
 
 use std::collections::BTreeMap;
 

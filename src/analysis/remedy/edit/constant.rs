@@ -1,4 +1,4 @@
-//! Puts the remote value in the place of one that is written out, and so has nothing to lose.
+//! Replaces a literal with the remote value. That is safe because a literal has no references to lose.
 
 use hcl_edit::expr::Expression;
 use serde_json::Value;
@@ -28,7 +28,7 @@ pub fn overwrite(place: Place<'_>, written: &Expression, patch: &Patch) -> Splic
     if is_alike(&present, &remote) {
         return Ok(Vec::new());
     }
-    // A provider may respell what it is given. What a reference leads to may be overridden.
+    // A provider may respell a literal. A literal reached through a reference may be overridden, so it must match.
     let is_respelled =
         || !place.is_indirect() && compare::causes(&present, &patch.wanted).iter().all(|it| it.is_spelling());
     if !is_writable(&remote) || !(is_alike(&present, &patch.wanted) || is_respelled()) {

@@ -1,4 +1,4 @@
-//! A patch, applied to an expression. It changes the smallest piece that it can reach.
+//! Applies a patch to the smallest possible part of an expression.
 
 use std::collections::BTreeMap;
 
@@ -26,7 +26,7 @@ impl<'s> Rewriter<'_, 's> {
         self.at_source(place, written, patch, of).or_else(|_| self.scope.permit(self.overlay(place, written, patch)?))
     }
 
-    /// Leaves no value in the configuration that another then overrides.
+    /// Edits the value where it is defined, instead of overriding it afterwards.
     fn at_source(&self, place: Place<'s>, written: &'s Expression, patch: &Patch, of: &Type) -> Splices {
         let wrap = || {
             let wrapper = patch.wrapper.as_ref().ok_or(Refusal::Opaque)?;
@@ -46,7 +46,7 @@ impl<'s> Rewriter<'_, 's> {
             (Manner::Pin, _) => &[&enter, &follow, &pin],
             (Manner::Wrap, Shape::Document(_)) => &[&enter, &wrap, &follow],
             (Manner::Wrap, _) => &[&wrap, &enter, &follow],
-            // What a reference leads to may be shared, so an addition is better made here.
+            // A referenced value may be shared, so prefer adding here to following the reference.
             (Manner::Write, _) => &[&enter, &overwrite, &extend, &follow, &wrap],
         };
         ways.iter().find_map(|way| self.scope.permit(way().ok()?).ok()).ok_or(Refusal::Opaque)

@@ -14,7 +14,7 @@ use crate::analysis::remedy::patch::Item;
 use crate::analysis::remedy::schema::Type;
 use crate::analysis::remedy::{Manner, Patch};
 
-/// An item's place in the file, and what is written out of its value.
+/// An item's span in the file, and the literal parts of its value.
 pub type Written = (Range<usize>, Value);
 
 /// Each index is of a written item.
@@ -79,7 +79,7 @@ impl<'p> Arrangement<'p> {
     }
 }
 
-/// Whether these are the items in the file, as far as it writes them out.
+/// Whether `values` match the items in the file, comparing only their literal parts.
 fn are_written(written: &[Written], values: &Value, is_set: bool) -> bool {
     let is_there = |(at, value): (usize, &Value)| match is_set {
         true => written.iter().any(|(_, outline)| !outline.is_null() && fits(outline, value)),

@@ -47,7 +47,7 @@ impl File {
         self.line_start(at) + self.indent_at(at).len() == at
     }
 
-    /// Our own text, which goes on from a line with this indent.
+    /// Formats generated text to continue a line with this indent.
     fn laid_out(&self, text: &str, indent: &str) -> String {
         let (unit, last) = (self.unit(), text.matches('\n').count());
         let line = |(number, line): (usize, &str)| {
@@ -66,7 +66,7 @@ impl File {
         self.splice(range.clone(), self.laid_out(text, self.indent_at(range.start)))
     }
 
-    /// A heredoc stays one, if it can hold the text. With CRLF its value would not be the same.
+    /// Keeps the heredoc form if it can hold the text. Not in CRLF files, where the value would change.
     pub fn replace_heredoc(&self, range: Range<usize>, text: &str) -> Option<Splice> {
         let heredoc = literal::heredoc(text).filter(|_| self.newline() == "\n")?;
         let indented = literal::indented(&heredoc, self.indent_at(range.start));
@@ -174,8 +174,8 @@ impl File {
         self.replace(open..close, &format!("\n{}\n", literal::indented(&inside, INDENT)))
     }
 
-    /// Lines to follow an entry. They line up with its sign if they can. Otherwise a blank line sets
-    /// them off, so that `terraform fmt` has no cause to move their neighbours.
+    /// Formats lines to follow an entry, aligned with its `=` if possible. Otherwise a blank line separates them, so
+    /// that `terraform fmt` does not realign their neighbours.
     fn after(&self, last: Option<&Range<usize>>, lines: &[Line]) -> String {
         let Some(last) = last.map(|last| &self.text[last.clone()]) else { return literal::aligned(lines) };
         let width = last.find(" = ").filter(|_| !last.contains('\n')).map_or(0, |at| last[..at].chars().count());

@@ -1,4 +1,4 @@
-//! Puts the present value in the place of `timestamp()`, `uuid()` and what is made from them alone.
+//! Replaces `timestamp()`, `uuid()` and expressions built only from them with the current value.
 
 use hcl_edit::expr::{Expression, FuncCall};
 use hcl_edit::visit::{Visit, visit_expr, visit_func_call};
@@ -12,7 +12,7 @@ use crate::analysis::plan::value::json_document;
 use crate::analysis::remedy::literal::{self, is_writable};
 
 impl<'s> Rewriter<'_, 's> {
-    /// One unknown key can make a whole map or document unknown, so the code has to show which it is.
+    /// One unknown key can make a whole map or document unknown, so search the code for the volatile expression.
     pub(super) fn pin(&self, place: Place<'s>, written: &'s Expression, remote: &Value) -> Splices {
         let mut splices = Vec::new();
         self.gather(place, written, remote, &mut splices)?;
@@ -61,7 +61,7 @@ struct Makeup<'r, 's> {
     scope: &'r Scope<'s>,
     place: Place<'s>,
     is_volatile: bool,
-    /// A constant in its place would cut it off from a variable, a resource or a file.
+    /// Replacing the expression with a constant would drop a variable, a resource or a file that it uses.
     has_other_inputs: bool,
 }
 

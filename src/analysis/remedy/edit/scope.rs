@@ -11,14 +11,14 @@ use super::{Refusal, Splices, syntax};
 use crate::analysis::plan::{Address, Step};
 use crate::analysis::text::regex;
 
-/// References may go round in a circle.
+/// Guards against circular references.
 const MAX_HOPS: usize = 32;
 
 pub struct Scope<'s> {
     sources: &'s Sources,
     /// The module calls from the root, and then the resource.
     levels: Vec<Level<'s>>,
-    /// The first level in a module from elsewhere. It is read, to find the way to the caller's input.
+    /// The first level in an external module. Such levels are only read, to trace a value to the caller's input.
     barrier: Option<(usize, Refusal)>,
 }
 
@@ -69,7 +69,7 @@ impl<'s> Scope<'s> {
         Ok(splices)
     }
 
-    /// What the user needs to hear of an edit that failed.
+    /// Picks the most useful reason to report for a failed edit.
     pub fn blame(&self, refusal: Refusal) -> Refusal {
         let declaration = self.levels.last().filter(|_| refusal == Refusal::Opaque).map(|level| level.blocks[0].0);
         let generated = declaration.and_then(|file| self.sources.check_written_by_hand(&file.path).err());

@@ -14,11 +14,11 @@ use crate::analysis::text::regex;
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
     modules: BTreeMap<PathBuf, Arc<File>>,
-    /// A later one overrides an earlier one.
+    /// Variable files. A later file overrides an earlier one.
     variables: Vec<Arc<File>>,
     /// Where `init` put each module, by the names of the calls that lead to it: `network.subnets`.
     installed: BTreeMap<String, PathBuf>,
-    /// Files that do not say that they are.
+    /// Generated files that have no banner saying so.
     generated: BTreeSet<PathBuf>,
 }
 

@@ -1,4 +1,4 @@
-//! Questions about one expression.
+//! Helpers that inspect one HCL expression.
 
 use std::ops::Range;
 
@@ -57,7 +57,7 @@ pub fn constant(expression: &Expression) -> Option<Value> {
     }
 }
 
-/// What is written out of a value, with null for the rest.
+/// The literal parts of a value, with null for the rest.
 pub fn outline(expression: &Expression) -> Value {
     match bare(expression) {
         Expression::Array(items) => items.iter().map(outline).collect(),

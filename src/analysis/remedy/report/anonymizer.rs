@@ -63,7 +63,7 @@ impl Anonymizer {
             let stand_in = format!("secret{}", self.number(&text[secret.clone()]));
             plain.replace_range(secret, &stand_in);
         }
-        // Escapes and the parts of a time are the shape of a difference; four numbers are an address.
+        // Keep escapes and times, which show how the values differ. Treat an IPv4 address as one word.
         let token = regex!(
             r"(?x)(?<kept> \\[nrt] | \\u00[0-7][0-9a-fA-F] | %[0-7][0-9A-F] | &(?:amp|lt|gt|quot|apos|\#\d{1,3});
                 | (?:T|\b)\d\d:\d\d:\d\d(?:\.0+)?(?:Z|[+-]\d\d(?::\d\d)?)? )

@@ -57,7 +57,7 @@ fn one_line(text: &str) -> String {
     crate::analysis::text::printable(text).into()
 }
 
-/// The finding with nothing in it that says whose it is.
+/// A copy of the finding without anything that identifies its owner.
 fn disguised(finding: &Finding) -> Finding {
     let mut anonymizer = Anonymizer::default();
     let example = |address: &Address, name: &str| Address::new(&format!("{}.{name}", address.resource_type()));

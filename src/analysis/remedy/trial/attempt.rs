@@ -20,7 +20,7 @@ pub struct Attempt {
 enum Means {
     Rewrite(Manner),
     Ignore,
-    /// Terraform passes in silence over an index that one side lacks, or a key of an unknown map.
+    /// A fallback: Terraform silently skips an ignored index that one side lacks, or a key of an unknown map.
     IgnoreAttribute,
     Protect,
 }

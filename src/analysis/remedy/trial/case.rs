@@ -1,4 +1,4 @@
-//! The findings that one edit has to mend together: one attribute, in the instances of one block.
+//! The findings that one edit has to fix together: one attribute, across the instances of one block.
 
 use std::collections::BTreeMap;
 
@@ -8,19 +8,19 @@ use crate::analysis::classify::Finding;
 use crate::analysis::vocabulary::Confidence;
 
 pub struct Case {
-    /// The findings' places in the list that they came from.
+    /// The findings' indexes in the input list.
     pub places: Vec<usize>,
     pub sight: Sight,
     pub(super) flaps: Vec<Flap>,
 }
 
 impl Case {
-    /// In the order in which to take them up. Without a plan, they have their recorded values.
+    /// The cases in the order to try them. Without a plan, the findings keep their recorded values.
     pub fn all<'f>(findings: impl IntoIterator<Item = (usize, &'f Finding)>, plan: Option<&Snapshot>) -> Vec<Self> {
         let mut cases = BTreeMap::new();
         for (place, finding) in findings {
             let flap = plan.map_or_else(|| Flap::recorded(finding, Sight::Quiet), |plan| Flap::in_plan(finding, plan));
-            // Of two rivals, the one with an attribute at stake has the better choice of edits.
+            // Of two rivals, try the one whose finding is about an attribute first, because it has better edits.
             let rank = (flap.sight, finding.path.is_whole());
             let what = (finding.address.without_keys(), finding.path.top(), finding.pattern, finding.cause);
             let new = || Self { places: Vec::new(), sight: flap.sight, flaps: Vec::new() };
@@ -31,7 +31,7 @@ impl Case {
         cases.into_values().collect()
     }
 
-    /// Whether `other` is the far side of this case's rivalry, and so ends with it.
+    /// Whether `other` is the other side of this case's rivalry, so that one fix ends both.
     pub fn is_rival_of(&self, other: &Finding) -> bool {
         let names = |a: &Finding, b: &Finding| {
             let rival = a.rival.as_ref().filter(|rival| rival.workspace.is_none());

@@ -1,5 +1,4 @@
-//! A finding, as today's plan shows it. An edit or drift beside the flap is no part of it, and must
-//! be neither written over nor ignored.
+//! A finding as the current plan shows it. An edit or drift next to the flap must be neither overwritten nor ignored.
 
 use std::collections::BTreeSet;
 
@@ -14,25 +13,25 @@ use crate::analysis::redact;
 use crate::analysis::remedy::wrapper::jsonencode;
 use crate::analysis::vocabulary::{Action, Cause, Pattern};
 
-/// Those that call for no edit come first.
+/// Whether the current plan shows a flap. The variants that need no edit come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Sight {
-    /// The plan would show it, and does not.
+    /// The plan could have shown the flap, and does not.
     Gone,
     /// The plan has no such object.
     Absent,
-    /// Someone has given it a new value, which waits to be applied.
+    /// Someone has set a new value, which has not been applied yet.
     Edited,
     Shown,
-    /// It shows only now and then, or there is no plan.
+    /// The flap is intermittent, or there is no plan.
     Quiet,
 }
 
 pub(super) struct Flap {
     pub sight: Sight,
-    /// Where it is shown, each part goes from today's wanted value to that value without the flap.
+    /// If the flap is shown, each part goes from the current wanted value to that value without the flap.
     pub finding: Finding,
-    /// The same parts with their secrets. None, unless it is shown.
+    /// The same parts, unredacted. Empty unless the flap is shown.
     pub clear: Vec<Part>,
     /// Where the plan changes something else within one of the parts.
     pub mixed: Vec<Path>,
@@ -47,7 +46,7 @@ impl Flap {
         let Some((clear, public)) = plan.clear.get(&finding.address).zip(plan.public.get(&finding.address)) else {
             return Self::recorded(finding, Sight::Absent);
         };
-        // A value that a build makes anew stands still in a plan with no build before it.
+        // A value that each build regenerates does not change in a plan that had no build before it.
         let is_built =
             finding.cause == Cause::VolatileValue && !finding.parts.iter().any(|part| has_unknown(&part.wanted));
         let is_perpetual = finding.pattern == Pattern::Perpetual && !is_built;
@@ -78,7 +77,7 @@ impl Flap {
         }
         match parts.is_empty() {
             false => flap.finding.parts = parts,
-            // A new value is no cure for an outside writer, but it is how rivals come to agree.
+            // A new value does not stop an outside writer, but it can make rivals agree.
             true if is_edited && finding.cause != Cause::ExternalWriter => flap.sight = Sight::Edited,
             true if is_perpetual || (has_moved && finding.cause == Cause::CompetingOwner) => flap.sight = Sight::Gone,
             true => flap.sight = Sight::Quiet,
@@ -87,7 +86,8 @@ impl Flap {
     }
 }
 
-/// The recorded parts, each cut back to where today's plan has a value, and any that had no room.
+/// The recorded parts, each shortened to a path with a value in the current plan, plus any parts that the finding had
+/// no room to record.
 fn places(finding: &Finding, plan: &Snapshot, today: &Sides) -> Vec<Part> {
     let unrecorded = |path: Path| Part { path, partial: true, ..finding.parts[0].clone() };
     let reachable = |part: &Part| {
@@ -134,12 +134,12 @@ impl FlapFilter {
             return goal;
         }
         let was_flapping = recorded[0] != recorded[1];
-        // What was unknown in every plan and is known today has been mended by someone.
+        // If a value was unknown in every plan and is known now, someone has fixed it.
         let is_unedited = (self.is_volatile && (has_unknown(wanted) || !has_unknown(recorded[1])))
             || Digest::normalized(wanted) == Digest::normalized(recorded[1])
             || redact::has_fingerprint(recorded[1]);
         let causes = compare::causes(remote, wanted);
-        // A secret document hides which of its keys flapped, but not that only its layout is left.
+        // A redacted document hides which keys flapped, but still shows when only its layout differs.
         let awaits_apply = redact::has_fingerprint(recorded[1]) && causes.iter().eq(&[Cause::DocumentFormat]);
         if awaits_apply && !self.is_about_layout {
             wanted.clone()

@@ -14,7 +14,7 @@ use crate::analysis::remedy::{Change, Edit, Refusal};
 use crate::analysis::text::code;
 use crate::analysis::vocabulary::{Action, Cause};
 
-/// What a plan shows of an edit that is worth keeping. The surest comes first.
+/// How well a plan confirms an edit. The strongest proof comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Proof {
     Gone,
@@ -44,20 +44,20 @@ pub enum Rejection {
 }
 
 impl Rejection {
-    /// No plan has spoken against the workaround, so a person may yet carry it out.
+    /// Whether the edit could not be made automatically. No plan has disproved it, so a person may still make it.
     pub fn is_refusal(&self) -> bool {
         matches!(self, Self::Refused(why) if !matches!(why, Refusal::Computed(_)))
     }
 }
 
 impl Case {
-    /// An ignored path takes a real change along with the flap.
+    /// Fails if an ignored path would hide a real change along with the flap.
     pub fn check_scope(&self, attempt: &Attempt, known: &[Finding], plan: &Snapshot) -> Result<(), Rejection> {
         for Edit { address, change } in &attempt.edits {
             let Change::Ignore(paths) = change else { continue };
             let is_ignored = |one: &&Difference| paths.iter().any(|ignored| ignored.overlaps(&one.path));
             let block = address.without_keys();
-            // It holds for every instance of the block, flapping or not.
+            // `ignore_changes` applies to every instance of the block, flapping or not.
             for change in plan.changes.iter().filter(|change| change.address.without_keys() == block) {
                 let flap = self.flaps.iter().find(|flap| flap.finding.address == change.address);
                 let is_flap = |one: &Difference| match flap {
@@ -78,9 +78,9 @@ impl Case {
         Ok(())
     }
 
-    /// The least that `after` proves for any of the instances.
+    /// The weakest proof that `after` gives for any of the instances.
     pub fn proof(&self, attempt: &Attempt, after: &Snapshot) -> Result<Proof, Rejection> {
-        // After an edit to its rival alone, it has to be applied once more before it can stay.
+        // If only the rival was edited, this resource needs one more apply before its plan is clean.
         let is_own = |edit: &Edit| self.flaps.iter().any(|flap| flap.finding.address == edit.address);
         if self.sight != Sight::Shown || !attempt.edits.iter().any(is_own) {
             return Ok(Proof::Unproven);

@@ -26,7 +26,7 @@ impl Snapshot {
     pub fn read(json: &str, watched: &BTreeSet<Address>) -> Result<Self, ReadError> {
         let document = Document::parse(json)?;
         let (changes, clear) = (Observation::of(&document).changes, sides(&document, watched));
-        // These fingerprints are only ever looked for, so the key need not be a secret.
+        // These fingerprints only mark where secrets are, so the key need not be secret.
         let (redacted, _) = redact::plan(document, &Key::from_bytes([0; 32]), &SecretDigests::default());
         Ok(Self { changes, clear, public: sides(&redacted, watched) })
     }
