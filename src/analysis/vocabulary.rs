@@ -69,7 +69,7 @@ string_enum! {
 }
 
 #[derive(PartialEq)]
-enum Nature {
+enum CauseGroup {
     Spelling,
     Harmless,
     OtherValue,
@@ -79,20 +79,20 @@ enum Nature {
 impl Cause {
     /// Both sides are one value, written in two ways.
     pub fn is_spelling(self) -> bool {
-        self.nature() == Nature::Spelling
+        self.group() == CauseGroup::Spelling
     }
 
     /// A difference with this cause can be proven to be noise. Any other must be accepted.
     pub fn is_harmless(self) -> bool {
-        matches!(self.nature(), Nature::Spelling | Nature::Harmless)
+        matches!(self.group(), CauseGroup::Spelling | CauseGroup::Harmless)
     }
 
     /// Whether the cause can only be seen in the history, not in the two values.
     pub fn is_circumstance(self) -> bool {
-        self.nature() == Nature::Circumstance
+        self.group() == CauseGroup::Circumstance
     }
 
-    fn nature(self) -> Nature {
+    fn group(self) -> CauseGroup {
         match self {
             Self::DocumentFormat
             | Self::NullVsEmpty
@@ -100,14 +100,14 @@ impl Cause {
             | Self::Ordering
             | Self::LetterCase
             | Self::Escaping
-            | Self::Representation => Nature::Spelling,
-            Self::AlwaysUnknown | Self::ServerDefault => Nature::Harmless,
-            Self::Unexplained | Self::NotPersisted => Nature::OtherValue,
+            | Self::Representation => CauseGroup::Spelling,
+            Self::AlwaysUnknown | Self::ServerDefault => CauseGroup::Harmless,
+            Self::Unexplained | Self::NotPersisted => CauseGroup::OtherValue,
             Self::VolatileValue
             | Self::ExternalWriter
             | Self::InconsistentApply
             | Self::ReadFailure
-            | Self::CompetingOwner => Nature::Circumstance,
+            | Self::CompetingOwner => CauseGroup::Circumstance,
         }
     }
 

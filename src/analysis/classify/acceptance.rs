@@ -92,7 +92,7 @@ impl Companions {
         for reading in readings.iter().filter(|reading| is_noted(reading)) {
             let earlier = all.get(&reading.address).map(|earlier| &earlier.incidental);
             // A pending edit next to a flap must not be accepted along with the flap.
-            let goes_with_it = |one: &&Attribute| {
+            let is_companion = |one: &&Attribute| {
                 let was_there =
                     |earlier: &Vec<_>| pair::find(earlier, &one.pair).is_some_and(|then| one.pair.has_values_of(then));
                 let is_provider_made = one.cause.is_none() && one.unknown == Some(Configured::No);
@@ -100,7 +100,7 @@ impl Companions {
                 one.kind == Kind::Incidental
                     && (is_provider_made || one.has_returned() || (is_plain && earlier.is_none_or(was_there)))
             };
-            let incidental = pair::sorted(reading.attributes.iter().filter(goes_with_it).map(|one| one.pair.clone()));
+            let incidental = pair::sorted(reading.attributes.iter().filter(is_companion).map(|one| one.pair.clone()));
             all.insert(reading.address.clone(), Self { incidental, consequences: Vec::new() });
         }
         for reading in readings {

@@ -52,7 +52,7 @@ impl History {
         for track in tracks.filter(|_| outcome >= Applied::Failed) {
             if change.action == Action::Delete && outcome == Applied::Done && track.last.read.is_none() {
                 // The next create makes a new object, which is no evidence that the difference came back.
-                (track.is_open, track.tally.ended) = (false, None);
+                (track.is_open, track.counters.ended) = (false, None);
                 continue;
             }
             if !track.path().is_whole() && !change.touches(track.path()) {
@@ -67,9 +67,9 @@ impl History {
                     track.evidence.failed_applies += 1;
                     track.evidence.last_error = error.map(|error| error.summary.clone());
                 }
-            } else if track.tally.vanishings.pop_if(|(shown, _)| shown.at >= apply.of.moment.at).is_some() {
+            } else if track.counters.vanishings.pop_if(|(shown, _)| shown.at >= apply.of.moment.at).is_some() {
                 // The report came after the next plan, which was clean because of this apply.
-                track.tally.ended = Some(outcome);
+                track.counters.ended = Some(outcome);
                 track.evidence.proofs.pop_if(|proof| proof.kind == ProofKind::Vanished);
                 track.proven.take_if(|(proven, _)| proven.pattern == Pattern::Phantom);
                 track.conclude();
@@ -111,8 +111,9 @@ impl History {
             });
         let track = &mut tracks[at];
         track.provider.clone_from(&change.provider);
-        track.tally.triggers = change.roots().map(|root| (change.address.clone(), root.path.clone())).collect();
-        (track.tally.reported_disturbed, track.tally.spared, track.tally.just_disturbed) = (true, 0, true);
+        track.counters.triggers = change.roots().map(|root| (change.address.clone(), root.path.clone())).collect();
+        (track.counters.reported_disturbed, track.counters.harmless_triggers, track.counters.just_disturbed) =
+            (true, 0, true);
         (track.streak, track.has_stopped) = Default::default();
         if track.evidence.plans == 0 {
             track.evidence.first = apply.of.moment;

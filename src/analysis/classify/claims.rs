@@ -61,7 +61,7 @@ fn claim(address: &Address, track: &Track) -> Claim {
     } else if let Some(object) = identity.object {
         let place = difference.path.to_string();
         offers.push(digest(&place, object, difference.wanted.normalized_hash));
-        seeks.extend(track.tally.remotes.iter().map(|remote| digest(&place, object, *remote)));
+        seeks.extend(track.counters.remotes.iter().map(|remote| digest(&place, object, *remote)));
         seeks.extend(attached(&identity.handles, &difference.removed, MAX_VALUES));
     }
     for digests in [&mut offers, &mut seeks] {
@@ -73,15 +73,15 @@ fn claim(address: &Address, track: &Track) -> Claim {
         path: difference.path.clone(),
         offers,
         seeks,
-        came_back: track.tally.survived + track.tally.returns > 0,
-        is_steady: track.tally.remotes.len() <= 2,
+        came_back: track.counters.survived + track.counters.returns > 0,
+        is_steady: track.counters.remotes.len() <= 2,
     }
 }
 
 /// Finds the rivals of `own` claims in `others`, which pairs each claim with its workspace's name.
 pub fn pair_claims(own: &[Claim], others: &[(String, Claim)]) -> Rivals {
     let undoes = |a: &Claim, b: &Claim| a.seeks.iter().any(|sought| b.offers.binary_search(sought).is_ok());
-    let weigh = |a: &Claim, b: &Claim| {
+    let rivalry_confidence = |a: &Claim, b: &Claim| {
         // Many APIs use names as ids, so a shared id is not enough: each side must also undo the other's value.
         let are_rivals = match (a.path.is_whole(), b.path.is_whole()) {
             (false, false) => undoes(a, b) && undoes(b, a) && a.is_steady && b.is_steady,
@@ -90,7 +90,8 @@ pub fn pair_claims(own: &[Claim], others: &[(String, Claim)]) -> Rivals {
         are_rivals.then_some(if a.came_back || b.came_back { Confidence::Confirmed } else { Confidence::Suspected })
     };
     let best = |claim: &Claim| {
-        let rivals = others.iter().filter_map(|(workspace, other)| Some((weigh(claim, other)?, workspace, other)));
+        let rivals =
+            others.iter().filter_map(|(workspace, other)| Some((rivalry_confidence(claim, other)?, workspace, other)));
         let (confidence, workspace, other) =
             rivals.min_by_key(|(sure, workspace, other)| (std::cmp::Reverse(*sure), *workspace, &other.address))?;
         let rival =

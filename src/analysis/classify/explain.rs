@@ -47,7 +47,7 @@ impl Finding {
                 format!("Applying something else disturbs {name}")
             }
             Cause::InconsistentApply => format!("An apply leaves {name} other than planned"),
-            Cause::Unexplained => format!("{name} keeps changing, for no reason that shows"),
+            Cause::Unexplained => format!("{name} keeps changing, for no visible reason"),
         }
     }
 
@@ -73,10 +73,10 @@ impl Finding {
         } else {
             ""
         };
-        format!("{}{}, so {effect}{fails}.", capitalised(&self.why()), self.other_causes())
+        format!("{}{}, so {effect}{fails}.", capitalised(&self.cause_clause()), self.other_causes())
     }
 
-    fn why(&self) -> String {
+    fn cause_clause(&self) -> String {
         let name = if self.parts.is_empty() { code(&self.address) } else { code(&self.path) };
         let part = self.parts.first();
         let is_masked = part.is_some_and(|part| {
@@ -111,7 +111,7 @@ impl Finding {
             (_, Some(Read::TriedToDelete)) => {
                 format!("the provider answers a failed read of {name} by trying to delete it")
             }
-            (Cause::ReadFailure, _) => format!("the provider takes a failed or partial read of {name} for the truth"),
+            (Cause::ReadFailure, _) => format!("the provider trusts a failed or partial read of {name}"),
             (Cause::ServerDefault, _) if self.inner_places().is_empty() => {
                 format!("the remote side sets {name}, which the configuration leaves out")
             }

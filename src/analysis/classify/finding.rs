@@ -84,9 +84,9 @@ struct Diagnosed<'t> {
 impl History {
     /// Repairing either of two attributes breaks the other.
     fn disturbs_its_trigger(&self, address: &Address, track: &Track) -> bool {
-        track.tally.triggers.iter().any(|(at, path)| {
+        track.counters.triggers.iter().any(|(at, path)| {
             let mut others = self.tracks.get(at).into_iter().flatten().filter(|other| other.path() == path);
-            others.any(|other| other.tally.triggers.iter().any(|(at, path)| at == address && path == track.path()))
+            others.any(|other| other.counters.triggers.iter().any(|(at, path)| at == address && path == track.path()))
         })
     }
 
@@ -148,9 +148,9 @@ impl Diagnosed<'_> {
         let is_one_addition = difference.remote.value.is_array()
             || compare::open_document(difference.remote.value.as_str().unwrap_or_default()).is_some();
         let is_moved_from_outside =
-            cause == Cause::ExternalWriter && (self.track.tally.remotes.len() > 1 || !is_one_addition);
+            cause == Cause::ExternalWriter && (self.track.counters.remotes.len() > 1 || !is_one_addition);
         let is_stamp = self.track.streak.is_restamped && !cause.is_circumstance() && !difference.is_unknown();
-        let seen = || self.track.tally.fields.iter().flatten();
+        let seen = || self.track.counters.fields.iter().flatten();
         let moving = seen().filter(|field| seen().filter(|other| other == field).count() > 1);
         let fields: BTreeSet<_> = moving.chain(&difference.fields).copied().collect();
         Flap {
@@ -184,7 +184,7 @@ fn finding(
             source: difference.source.clone(),
             sibling: difference.sibling.clone(),
             key_prefix: difference.key_prefix.clone(),
-            remote_varies: one.track.tally.remotes.len() > 1
+            remote_varies: one.track.counters.remotes.len() > 1
                 && one.track.streak.remote_after_apply != Some(difference.remote.normalized_hash),
         })
     };
@@ -204,7 +204,7 @@ fn finding(
         parts: group.iter().filter_map(part).take(MAX_PARTS).collect(),
         read: occurrence.read.clone(),
         triggers: if diagnosis.cause == Cause::InconsistentApply && diagnosis.pattern != Pattern::Perpetual {
-            track.tally.triggers.clone()
+            track.counters.triggers.clone()
         } else {
             Vec::new()
         },

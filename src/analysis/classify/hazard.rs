@@ -59,7 +59,7 @@ pub(super) fn of<'a>(reading: &'a Reading, findings: &Findings<'a>) -> Option<St
 fn advice(read: &Read) -> String {
     let what = match read {
         Read::TriedToDelete => {
-            return "The provider tried to delete this while it was only reading it. Stop planning until the API is well: every plan sends the delete again, and `prevent_destroy` does not stop it.".into();
+            return "The provider tried to delete this while it was only reading it. Stop planning until the API is healthy: every plan sends the delete again, and `prevent_destroy` does not stop it.".into();
         }
         Read::Gone => "The provider read this as gone".into(),
         Read::Blank => "The provider read this with its settings blank".into(),

@@ -82,7 +82,7 @@ impl<'a> Plan<'a, '_> {
         if let Some(Ok(cover)) = first.filter(|_| of_leading.all(|cover| cover.is_ok())) {
             let accepted = self.accepted_terms(reading);
             for (one, covered) in reading.attributes.iter().zip(&mut covers).filter(|(one, _)| !one.leads()) {
-                *covered = self.goes_with_it(reading, one, &accepted).map(|()| cover);
+                *covered = self.cover_incidental(reading, one, &accepted).map(|()| cover);
             }
         }
         let is_noise = first.is_some() && !reading.does_more && covers.iter().all(Result::is_ok);
@@ -127,7 +127,7 @@ impl<'a> Plan<'a, '_> {
 
     /// An incidental difference shares the change's cover if it was also present when the change was applied or
     /// accepted.
-    fn goes_with_it(&self, reading: &'a Reading, attribute: &Attribute, accepted: &[&Terms]) -> Result<(), Gap> {
+    fn cover_incidental(&self, reading: &'a Reading, attribute: &Attribute, accepted: &[&Terms]) -> Result<(), Gap> {
         let pair = &attribute.pair;
         require(!attribute.is_hidden, Gap::Hidden)?;
         if attribute.kind == Kind::Mirror {

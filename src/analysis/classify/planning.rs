@@ -65,7 +65,7 @@ impl History {
         readings.extend(outputs.iter().map(|change| Reading { is_output: true, ..reading(change, None) }));
         reading::trace_origins(&mut readings);
         tracks.retain(|_, tracks| {
-            tracks.retain(|track| !track.is_spent());
+            tracks.retain(|track| !track.can_be_dropped());
             !tracks.is_empty()
         });
         (self.tracks, self.baselines) = (tracks, baselines);

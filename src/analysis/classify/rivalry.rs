@@ -12,11 +12,11 @@ use crate::analysis::vocabulary::Confidence;
 
 const MAX_CANDIDATES: usize = 8;
 /// The most applied differences that are compared with a new difference.
-const MAX_WEIGHED: usize = 200;
+const MAX_COMPARED: usize = 200;
 
 /// How closely two differences are related, apart from their timing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-enum Tie {
+enum Relation {
     None,
     /// One holds the other's id.
     Related,
@@ -29,7 +29,7 @@ enum Tie {
 pub struct RivalCandidate {
     address: Address,
     path: Path,
-    tie: Tie,
+    relation: Relation,
     turns: u32,
     /// The turns in which the candidate is known to have been applied.
     proven_turns: u32,
@@ -50,7 +50,7 @@ pub fn open_tracks(tracks: &Tracks, applied: &BTreeMap<&Address, Applied>) -> Ve
             tracks.iter().filter(move |track| track.is_open && applied != Applied::No && can_be_contested(track));
         contested.map(move |track| (address.clone(), track.clone(), applied))
     });
-    open.take(MAX_WEIGHED).collect()
+    open.take(MAX_COMPARED).collect()
 }
 
 pub fn can_be_contested(track: &Track) -> bool {
@@ -73,8 +73,14 @@ pub fn update(tracks: &mut Tracks, was_open: &[(Address, Track, Applied)], appea
         let Some(track) = track.filter(|track| can_be_contested(track)) else { continue };
         for (other_address, other, applied) in &gone {
             if other_address != address && other.provider == track.provider {
-                let tie = tie(address, track, other_address, other);
-                count_turn(&mut track.rival_candidates, other_address, other.path(), tie, *applied == Applied::Done);
+                let relation = relation(address, track, other_address, other);
+                count_turn(
+                    &mut track.rival_candidates,
+                    other_address,
+                    other.path(),
+                    relation,
+                    *applied == Applied::Done,
+                );
             }
         }
     }
@@ -96,7 +102,7 @@ fn find<'t>(tracks: &'t Tracks, address: &Address, path: &Path) -> Option<&'t Tr
     tracks.get(address)?.iter().find(|track| track.path() == path)
 }
 
-fn tie(address: &Address, track: &Track, other_address: &Address, other: &Track) -> Tie {
+fn relation(address: &Address, track: &Track, other_address: &Address, other: &Track) -> Relation {
     let (ours, theirs) = (&track.last.difference, &other.last.difference);
     let is_related = track.identity.is_related_to(&other.identity);
     let are_twins = address.resource_type() == other_address.resource_type() && ours.path == theirs.path;
@@ -104,25 +110,31 @@ fn tie(address: &Address, track: &Track, other_address: &Address, other: &Track)
     let is_swap = ours.remote.normalized_hash == theirs.wanted.normalized_hash;
     let share_a_pointer = track.identity.pointers.iter().any(|pointer| other.identity.pointers.contains(pointer));
     if are_twins && ours.wanted.normalized_hash == theirs.wanted.normalized_hash && !ours.path.is_whole() {
-        Tie::None
+        Relation::None
     } else if (wants || (are_twins && is_swap && !ours.path.is_whole()))
         && (is_related || (are_twins && share_a_pointer))
     {
-        Tie::Opposed
+        Relation::Opposed
     } else if is_related || wants {
-        Tie::Related
+        Relation::Related
     } else {
-        Tie::None
+        Relation::None
     }
 }
 
-fn count_turn(rival_candidates: &mut Vec<RivalCandidate>, address: &Address, path: &Path, tie: Tie, is_proven: bool) {
+fn count_turn(
+    rival_candidates: &mut Vec<RivalCandidate>,
+    address: &Address,
+    path: &Path,
+    relation: Relation,
+    is_proven: bool,
+) {
     let at = rival_candidates.iter().position(|known| (&known.address, &known.path) == (address, path)).unwrap_or_else(
         || {
             rival_candidates.push(RivalCandidate {
                 address: address.clone(),
                 path: path.clone(),
-                tie,
+                relation,
                 turns: 0,
                 proven_turns: 0,
             });
@@ -130,20 +142,20 @@ fn count_turn(rival_candidates: &mut Vec<RivalCandidate>, address: &Address, pat
         },
     );
     let candidate = &mut rival_candidates[at];
-    candidate.tie = candidate.tie.max(tie);
+    candidate.relation = candidate.relation.max(relation);
     candidate.turns += 1;
     candidate.proven_turns += u32::from(is_proven);
-    rival_candidates.sort_by_key(|candidate| std::cmp::Reverse((candidate.tie, candidate.turns)));
+    rival_candidates.sort_by_key(|candidate| std::cmp::Reverse((candidate.relation, candidate.turns)));
     rival_candidates.truncate(MAX_CANDIDATES);
 }
 
 /// The rivalries that one track is evidence for, listed for both sides. Only the closest candidates count.
 fn rivalries(tracks: &Tracks, address: &Address, track: &Track) -> Vec<(Address, Path, Rivalry)> {
     let mut found = Vec::new();
-    let closest = track.rival_candidates.first().map(|candidate| candidate.tie);
-    for candidate in track.rival_candidates.iter().filter(|candidate| Some(candidate.tie) == closest) {
+    let closest = track.rival_candidates.first().map(|candidate| candidate.relation);
+    for candidate in track.rival_candidates.iter().filter(|candidate| Some(candidate.relation) == closest) {
         let Some(other) = find(tracks, &candidate.address, &candidate.path) else { continue };
-        if let Some(confidence) = weigh(address, track, candidate, other) {
+        if let Some(confidence) = rivalry_confidence(address, track, candidate, other) {
             let rivalry = |address: &Address, track: &Track| Rivalry {
                 address: address.clone(),
                 path: track.path().clone(),
@@ -154,7 +166,7 @@ fn rivalries(tracks: &Tracks, address: &Address, track: &Track) -> Vec<(Address,
         }
     }
     if let Some(rival) = track.last.difference.rival.as_ref().filter(|_| track.is_open && can_be_contested(track)) {
-        let is_back = track.tally.survived + track.tally.returns > 0;
+        let is_back = track.counters.survived + track.counters.returns > 0;
         let confidence = if is_back { Confidence::Confirmed } else { Confidence::Suspected };
         let is_twin = rival.resource_type() == address.resource_type();
         let path = if is_twin { track.path().clone() } else { Path::default() };
@@ -164,20 +176,27 @@ fn rivalries(tracks: &Tracks, address: &Address, track: &Track) -> Vec<(Address,
 }
 
 /// A weaker relation needs more turns to confirm a rivalry.
-fn weigh(address: &Address, track: &Track, candidate: &RivalCandidate, other: &Track) -> Option<Confidence> {
+fn rivalry_confidence(
+    address: &Address,
+    track: &Track,
+    candidate: &RivalCandidate,
+    other: &Track,
+) -> Option<Confidence> {
     let reverse = other.rival_candidates.iter().find(|back| back.address == *address && back.path == *track.path());
     let (ours, theirs) = (candidate.proven_turns, reverse.map_or(0, |back| back.proven_turns));
-    let in_sight = other.last.difference.rival.as_ref() == Some(address)
+    let is_named_in_plan = other.last.difference.rival.as_ref() == Some(address)
         || track.last.difference.rival.as_ref() == Some(&candidate.address);
-    let never_otherwise = ours + 1 >= track.tally.appearances && theirs + 1 >= other.tally.appearances;
+    let never_otherwise = ours + 1 >= track.counters.appearances && theirs + 1 >= other.counters.appearances;
     let is_alike = track.path() == other.path()
         && track.last.difference.wanted.normalized_hash == other.last.difference.wanted.normalized_hash;
-    let is_steady = track.tally.remotes.len() <= 1 && other.tally.remotes.len() <= 1;
-    let is_proven = match candidate.tie {
-        Tie::Opposed => ours + theirs >= 2 || (in_sight && ours + theirs >= 1),
-        Tie::Related => ours >= 1 && theirs >= 1 && ours + theirs >= 3 && never_otherwise,
-        Tie::None => ours >= 2 && theirs >= 2 && never_otherwise && is_steady && (!is_alike || track.path().is_whole()),
+    let is_steady = track.counters.remotes.len() <= 1 && other.counters.remotes.len() <= 1;
+    let is_proven = match candidate.relation {
+        Relation::Opposed => ours + theirs >= 2 || (is_named_in_plan && ours + theirs >= 1),
+        Relation::Related => ours >= 1 && theirs >= 1 && ours + theirs >= 3 && never_otherwise,
+        Relation::None => {
+            ours >= 2 && theirs >= 2 && never_otherwise && is_steady && (!is_alike || track.path().is_whole())
+        }
     };
-    let is_suspect = candidate.tie == Tie::Opposed && (track.is_open || other.is_open || reverse.is_some());
+    let is_suspect = candidate.relation == Relation::Opposed && (track.is_open || other.is_open || reverse.is_some());
     is_proven.then_some(Confidence::Confirmed).or(is_suspect.then_some(Confidence::Suspected))
 }

@@ -199,15 +199,15 @@ impl Change {
             }
         }
         // An unknown stays a root only if no other root is a more certain cause.
-        let standing = |one: &Difference| match one.configured {
+        let certainty = |one: &Difference| match one.configured {
             _ if !one.is_unknown() => 4,
             Configured::Yes => 4,
             _ if one.forces_replacement => 3,
             Configured::Maybe => 2,
             Configured::No => usize::from(one.remote.value.is_null()),
         };
-        let surest = self.roots().map(standing).max().unwrap_or_default();
-        for difference in self.differences.iter_mut().filter(|one| one.role == Role::Root && standing(one) < surest) {
+        let surest = self.roots().map(certainty).max().unwrap_or_default();
+        for difference in self.differences.iter_mut().filter(|one| one.role == Role::Root && certainty(one) < surest) {
             difference.role = if difference.forces_replacement { Role::Incidental } else { Role::Computed };
         }
     }

@@ -17,7 +17,7 @@ const MAX_VALUES: usize = 32;
 /// The most changes per plan for which rivals are searched.
 const MAX_SEARCHES: usize = 200;
 /// Shorter values are shared by chance.
-const SHORTEST_TELLING: usize = 4;
+const MIN_DISTINCTIVE_LENGTH: usize = 4;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -49,7 +49,10 @@ impl Identity {
         Self {
             id: field("id").map(|id| crate::analysis::text::shortened(&id, 500).into_owned()),
             object: field("id").map(|id| Digest::of_text(&object(&id))),
-            pointers: longest(top.filter(|text| text.len() >= SHORTEST_TELLING && !text.contains(' ')), MAX_VALUES / 4),
+            pointers: longest(
+                top.filter(|text| text.len() >= MIN_DISTINCTIVE_LENGTH && !text.contains(' ')),
+                MAX_VALUES / 4,
+            ),
             handles: handles.iter().map(|handle| Digest::of_text(handle)).collect(),
             holds: longest(leaves(wanted).iter().map(String::as_str), MAX_VALUES),
         }
@@ -84,8 +87,8 @@ pub(super) fn removed(unit: &Unit<'_>) -> Vec<Digest> {
     if let (Some(Step::Key(key)), true) = (unit.path.0.last(), unit.path.0.len() > 1 && unit.wanted.is_null()) {
         removed.insert(key.clone());
     }
-    if removed.iter().any(|value| value.len() >= SHORTEST_TELLING) {
-        removed.retain(|value| value.len() >= SHORTEST_TELLING);
+    if removed.iter().any(|value| value.len() >= MIN_DISTINCTIVE_LENGTH) {
+        removed.retain(|value| value.len() >= MIN_DISTINCTIVE_LENGTH);
     }
     longest(removed.iter().map(String::as_str), MAX_VALUES / 2)
 }

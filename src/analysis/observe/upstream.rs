@@ -206,11 +206,11 @@ fn expiring(changes: &[Change], references: &References<'_>, printed: bool) -> V
             .iter()
             .filter(move |one| one.is_unknown() && (one.role != Role::Root || is_only_an_update));
         // Plain words match by chance. Values that a provider generates contain digits.
-        let is_telling = |one: &Difference, old: &str| {
+        let is_distinctive = |one: &Difference, old: &str| {
             one.path.top() == "id" || (old.len() >= 4 && old.contains(|c: char| c.is_ascii_digit()))
         };
         computed
-            .flat_map(move |one| leaves(&one.remote.value).into_iter().filter(move |old| is_telling(one, old)))
+            .flat_map(move |one| leaves(&one.remote.value).into_iter().filter(move |old| is_distinctive(one, old)))
             .map(move |old| (old, at))
     });
     old_values.take(MAX_SEARCHED).collect()

@@ -32,7 +32,7 @@ impl Digest {
 
     /// Equal also where values differ in blanks, or in the layout of a JSON document inside them.
     pub fn normalized(value: &Value) -> Self {
-        Self::exact(&essence(value, 0))
+        Self::exact(&normalize(value, 0))
     }
 }
 
@@ -45,17 +45,17 @@ impl From<blake3::Hash> for Digest {
 /// How many documents within documents are opened.
 pub const MAX_NESTED_DOCUMENTS: usize = 4;
 
-fn essence(value: &Value, documents: usize) -> Value {
+fn normalize(value: &Value, documents: usize) -> Value {
     match value {
         _ if is_blank(value) => Value::Null,
         Value::String(text) => match json_document(text).filter(|_| documents < MAX_NESTED_DOCUMENTS) {
-            Some(document) => essence(&document, documents + 1),
+            Some(document) => normalize(&document, documents + 1),
             None => value.clone(),
         },
-        Value::Array(items) => items.iter().map(|item| essence(item, documents)).collect(),
+        Value::Array(items) => items.iter().map(|item| normalize(item, documents)).collect(),
         Value::Object(fields) => {
             let set = fields.iter().filter(|(_, field)| !is_blank(field));
-            set.map(|(key, field)| (key.clone(), essence(field, documents))).collect()
+            set.map(|(key, field)| (key.clone(), normalize(field, documents))).collect()
         }
         _ => value.clone(),
     }
@@ -120,6 +120,6 @@ pub fn leaves(value: &Value) -> BTreeSet<String> {
         }
     }
     let mut found = BTreeSet::new();
-    gather(&essence(value, 0), &mut found);
+    gather(&normalize(value, 0), &mut found);
     found
 }

@@ -77,7 +77,7 @@ pub fn plan<'a>(
     let secret_digests = SecretDigests::of(&copies, key).joined(earlier).joined(&brought);
 
     let clear = clear_changes(&document);
-    places::visit(&mut document.root, &|piece| drafts.finish(piece, key, &copies, earlier));
+    places::visit(&mut document.root, &|fragment| drafts.finish(fragment, key, &copies, earlier));
     rayon::join(|| note_causes(&mut document, clear), || drop(drafts));
     if !document.root.get(EXTENSION).is_null() {
         let in_prose = Redactor::replacing(key, &copies, &secret_digests);

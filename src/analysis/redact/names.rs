@@ -5,8 +5,8 @@ use crate::analysis::text::regex;
 
 /// `db_password`, `clientSecret`, `API_KEY`; not `secret_arn`, `token_ttl` or `kms_key`.
 pub fn says_secret(name: &str) -> bool {
-    thread_local!(static RECALL: MatchCache = MatchCache::default());
-    RECALL.with(|cache| cache.answer(name, has_secret_words))
+    thread_local!(static CACHE: MatchCache = MatchCache::default());
+    CACHE.with(|cache| cache.answer(name, has_secret_words))
 }
 
 fn has_secret_words(name: &str) -> bool {

@@ -17,7 +17,7 @@ use super::{Key, SecretDigests};
 
 /// One value, mask, address or name to redact.
 #[derive(Clone, Copy, Hash)]
-pub enum Piece<'a> {
+pub enum Fragment<'a> {
     /// JSON, with the masks that mark it.
     Value(&'a str, Place<'a>, &'a [&'a str]),
     Mask(&'a str),
@@ -25,7 +25,7 @@ pub enum Piece<'a> {
     Name(&'a str),
 }
 
-impl Piece<'_> {
+impl Fragment<'_> {
     fn text(&self) -> &str {
         let (Self::Value(text, ..) | Self::Mask(text) | Self::Address(text) | Self::Name(text)) = self;
         text
@@ -43,7 +43,7 @@ impl Piece<'_> {
 }
 
 /// Returns a fragment's redacted text, or `None` to leave it unchanged.
-pub type Pass<'a> = dyn Fn(Piece<'_>) -> Option<Arc<str>> + Sync + 'a;
+pub type Pass<'a> = dyn Fn(Fragment<'_>) -> Option<Arc<str>> + Sync + 'a;
 
 struct Draft {
     text: Option<Arc<str>>,
@@ -56,8 +56,8 @@ struct Draft {
 struct Identities([RandomState; 2]);
 
 impl Identities {
-    fn of(&self, piece: Piece<'_>) -> [u64; 2] {
-        self.0.each_ref().map(|hasher| hasher.hash_one(piece))
+    fn of(&self, fragment: Fragment<'_>) -> [u64; 2] {
+        self.0.each_ref().map(|hasher| hasher.hash_one(fragment))
     }
 }
 
@@ -72,11 +72,11 @@ impl Drafts {
         let identities = Identities(Default::default());
         let gathered = Mutex::new((HashMap::default(), HashSet::default()));
         let lock = || gathered.lock().expect("no walk panicked");
-        visit(&|piece| {
-            let identity = identities.of(piece);
+        visit(&|fragment| {
+            let identity = identities.of(fragment);
             if !lock().0.contains_key(&identity) {
                 let notes = RefCell::new(Notes::default());
-                let text = piece.redacted_by(&Redactor::drafting(key, piece.text(), &notes));
+                let text = fragment.redacted_by(&Redactor::drafting(key, fragment.text(), &notes));
                 let (Notes { secrets, unseen }, mut gathered) = (notes.into_inner(), lock());
                 gathered.0.insert(identity, Draft { text, unseen: unseen.into(), finished: OnceLock::new() });
                 gathered.1.extend(secrets);
@@ -90,18 +90,19 @@ impl Drafts {
     /// The second pass.
     pub fn finish(
         &self,
-        piece: Piece<'_>,
+        fragment: Fragment<'_>,
         key: &Key,
         copies: &Copies,
         secret_digests: &SecretDigests,
     ) -> Option<Arc<str>> {
-        let walk = || piece.redacted_by(&Redactor::replacing(key, copies, secret_digests));
-        let Some(draft) = self.by_identity.get(&self.identities.of(piece)).filter(|_| secret_digests.is_empty()) else {
+        let walk = || fragment.redacted_by(&Redactor::replacing(key, copies, secret_digests));
+        let Some(draft) = self.by_identity.get(&self.identities.of(fragment)).filter(|_| secret_digests.is_empty())
+        else {
             return walk();
         };
         let finish = || {
-            let name = if let Piece::Value(_, place, _) = piece { place.name } else { "" };
-            let searched = [draft.text.as_deref().unwrap_or(piece.text()), &draft.unseen, name];
+            let name = if let Fragment::Value(_, place, _) = fragment { place.name } else { "" };
+            let searched = [draft.text.as_deref().unwrap_or(fragment.text()), &draft.unseen, name];
             if searched.iter().any(|text| copies.may_be_in(text)) { walk() } else { draft.text.clone() }
         };
         draft.finished.get_or_init(finish).clone()

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use super::names;
-use super::passes::{Pass, Piece};
+use super::passes::{Fragment, Pass};
 use super::secrecy::{Place, Sensitivity};
 use crate::analysis::plan::{CAUSES, EXTENSION, Node, scan};
 
@@ -70,13 +70,13 @@ fn anything(name: &str, node: &mut Node<'_>, redact: &Pass<'_>) {
             let text = node.text().unwrap_or_default();
             // Only the keys of an address are the user's data.
             if name == "index" || text.contains('"') {
-                let redacted = redact(if name == "index" { Piece::Name(&text) } else { Piece::Address(&text) });
+                let redacted = redact(if name == "index" { Fragment::Name(&text) } else { Fragment::Address(&text) });
                 replace(node, redacted.map(|text| scan::quote(&text).into()));
             }
         }
         Node::Raw(json) => {
             let place = if name.contains("expression") { Place::default().expression() } else { Place::default() };
-            let redacted = redact(Piece::Value(json, place, &[]));
+            let redacted = redact(Fragment::Value(json, place, &[]));
             replace(node, redacted);
         }
     }
@@ -94,14 +94,14 @@ fn holder(node: &mut Node<'_>, place: Place<'_>, redact: &Pass<'_>) {
         let redacted = match (&**name, &*field) {
             ("after", _) if is_unchanged => None,
             ("before" | "after" | "values" | "value" | "default", Node::Raw(json)) => {
-                redact(Piece::Value(json, place, &masks))
+                redact(Fragment::Value(json, place, &masks))
             }
             ("expression", Node::Raw(json)) => {
                 let secrecy = if masks.contains(&"true") { Sensitivity::Marked } else { place.secrecy };
-                redact(Piece::Value(json, Place::new(place.name, secrecy).expression(), &[]))
+                redact(Fragment::Value(json, Place::new(place.name, secrecy).expression(), &[]))
             }
             ("before_sensitive" | "after_sensitive" | "sensitive_values" | "after_unknown", Node::Raw(mask)) => {
-                redact(Piece::Mask(mask))
+                redact(Fragment::Mask(mask))
             }
             _ => {
                 anything(name, field, redact);
@@ -126,7 +126,7 @@ fn named(node: &mut Node<'_>, redact: &Pass<'_>, is_secret: &dyn Fn(&str) -> boo
 fn provider(node: &mut Node<'_>, redact: &Pass<'_>) {
     for (name, field) in node.fields_mut() {
         if name == "expressions" {
-            let redacted = redact(Piece::Value(field.raw(), Place::new("", Sensitivity::Private).expression(), &[]));
+            let redacted = redact(Fragment::Value(field.raw(), Place::new("", Sensitivity::Private).expression(), &[]));
             replace(field, redacted);
         } else {
             anything(name, field, redact);
@@ -152,7 +152,7 @@ fn module_call(call: &mut Node<'_>, redact: &Pass<'_>) {
             "expressions" => {
                 let mask: Value =
                     secret.iter().map(|name| (name.clone(), serde_json::json!({ "constant_value": true }))).collect();
-                let redacted = redact(Piece::Value(node.raw(), Place::default().expression(), &[&mask.to_string()]));
+                let redacted = redact(Fragment::Value(node.raw(), Place::default().expression(), &[&mask.to_string()]));
                 replace(node, redacted);
             }
             _ => anything(part, node, redact),

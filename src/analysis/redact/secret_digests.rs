@@ -20,13 +20,13 @@ pub struct SecretDigests(Vec<(u16, usize, Digest)>);
 impl SecretDigests {
     pub(super) fn of(copies: &Copies, key: &Key) -> Self {
         let spellings: Vec<_> = copies.spellings().filter(|spelling| spelling.len() <= LONGEST).collect();
-        let trace = |spelling: &[u8]| (beginning(key, spelling), spelling.len(), digest(key, spelling));
-        Self(spellings.into_par_iter().map(trace).collect())
+        let entry = |spelling: &[u8]| (beginning(key, spelling), spelling.len(), digest(key, spelling));
+        Self(spellings.into_par_iter().map(entry).collect())
     }
 
     #[must_use]
     pub fn joined(mut self, other: &Self) -> Self {
-        self.0.extend(other.0.iter().filter(|trace| (SHORTEST..=LONGEST).contains(&trace.1)));
+        self.0.extend(other.0.iter().filter(|entry| (SHORTEST..=LONGEST).contains(&entry.1)));
         self.0.sort_unstable();
         self.0.dedup();
         self
@@ -43,12 +43,12 @@ impl SecretDigests {
         let lower = text.as_bytes().to_ascii_lowercase();
         for (start, first) in lower.windows(SHORTEST).enumerate() {
             let first = beginning(key, first);
-            let from = self.0.partition_point(|trace| trace.0 < first);
-            let to = self.0.partition_point(|trace| trace.0 <= first);
+            let from = self.0.partition_point(|entry| entry.0 < first);
+            let to = self.0.partition_point(|entry| entry.0 <= first);
             for same_length in self.0[from..to].chunk_by(|a, b| a.1 == b.1) {
                 let span = start..start + same_length[0].1;
                 let here = lower.get(span.clone()).map(|window| digest(key, window));
-                if here.is_some_and(|here| same_length.binary_search_by_key(&here, |trace| trace.2).is_ok()) {
+                if here.is_some_and(|here| same_length.binary_search_by_key(&here, |entry| entry.2).is_ok()) {
                     found.push(span);
                 }
             }

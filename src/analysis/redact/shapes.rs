@@ -46,10 +46,10 @@ pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
     }
     thread_local! {
         /// One clone per thread, because threads that share a regex contend for its scratch space.
-        static SIEVE: regex::Regex = regex!(&format!("{KNOWN} | (?i:{HINT})")).clone();
-        static RECALL: MatchCache = MatchCache::default();
+        static PREFILTER: regex::Regex = regex!(&format!("{KNOWN} | (?i:{HINT})")).clone();
+        static CACHE: MatchCache = MatchCache::default();
     }
-    if !RECALL.with(|cache| cache.answer(text, |text| SIEVE.with(|sieve| sieve.is_match(text)))) {
+    if !CACHE.with(|cache| cache.answer(text, |text| PREFILTER.with(|prefilter| prefilter.is_match(text)))) {
         return;
     }
     if regex!(KNOWN).is_match(text) {

@@ -21,7 +21,7 @@ pub struct VersionUse {
 }
 
 /// A version without the problem, and how that is known.
-pub(super) struct Escape {
+pub(super) struct UnaffectedVersion {
     pub version: String,
     pub is_newer: bool,
     pub note: String,
@@ -49,16 +49,16 @@ fn rank(version: &str) -> (Vec<u64>, bool, String) {
 
 /// The version with which the problem began or ended, with the evidence.
 pub fn version_note(finding: &Finding, versions: &Versions) -> Option<String> {
-    escape(finding, versions).map(|escape| escape.note)
+    unaffected_version(finding, versions).map(|version| version.note)
 }
 
-pub(super) fn escape(finding: &Finding, versions: &Versions) -> Option<Escape> {
+pub(super) fn unaffected_version(finding: &Finding, versions: &Versions) -> Option<UnaffectedVersion> {
     (!finding.cause.is_local()).then_some(())?;
     let newest_first = versions.clone().sorted().0;
     let is_clean = |used: &&VersionUse| used.plans >= MIN_CLEAN_PLANS;
     let newest = newest_first.iter().position(|used| used.affected > 0);
     let oldest = newest_first.iter().rposition(|used| used.affected > 0);
-    let compared = |bad: &VersionUse, good: &VersionUse, is_newer| Escape {
+    let compared = |bad: &VersionUse, good: &VersionUse, is_newer| UnaffectedVersion {
         version: good.version.clone(),
         is_newer,
         note: format!(
@@ -72,7 +72,7 @@ pub(super) fn escape(finding: &Finding, versions: &Versions) -> Option<Escape> {
         ),
     };
     let witnessed = |verb: &str, (from, to): &(String, String), good: &String, bad: &String| {
-        (!versions.is_affected(good)).then(|| Escape {
+        (!versions.is_affected(good)).then(|| UnaffectedVersion {
             version: good.clone(),
             is_newer: rank(good) > rank(bad),
             note: format!(

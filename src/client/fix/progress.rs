@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::analysis::classify::{self, Part, Read, Rival};
 use crate::analysis::plan::{Address, Configured, Path};
-use crate::analysis::remedy::{Attempt, Case, Proof, Rejection, Schema, Sight, Snapshot, Sources, Workaround};
+use crate::analysis::remedy::{Attempt, Case, Presence, Proof, Rejection, Schema, Snapshot, Sources, Workaround};
 use crate::analysis::vocabulary::{Confidence, FixKind};
 use crate::wire::findings::{Difference, Finding};
 
@@ -106,23 +106,26 @@ impl FixProgress {
 
     /// Ends the cases that call for no edit, or whose edit is there and cannot be put to the test.
     pub fn end_idle(&mut self, plan: Option<&Snapshot>, sources: &Sources, schema: &Schema) {
-        let (shown, idle): (Vec<_>, Vec<_>) = self.cases(plan).into_iter().partition(|case| case.sight == Sight::Shown);
+        let (shown, idle): (Vec<_>, Vec<_>) =
+            self.cases(plan).into_iter().partition(|case| case.presence == Presence::Shown);
         let mut stuck = Vec::new();
         for case in idle {
             let is_contested = shown.iter().any(|other| other.is_rival_of(&self.known[case.places[0]]));
             let is_there = |attempt: &Attempt| {
                 sources.edited(&attempt.edits, schema).is_ok_and(|edited| sources.changes(&edited).is_empty())
             };
-            match (case.sight, case.attempts().into_iter().find(is_there)) {
+            match (case.presence, case.attempts().into_iter().find(is_there)) {
                 _ if !self.is_open(&case) => {}
-                (Sight::Gone, _) if is_contested => self.record(case.places, Ending::Gone),
-                (Sight::Gone, _) => self.end(&case, Ending::Gone),
+                (Presence::Gone, _) if is_contested => self.record(case.places, Ending::Gone),
+                (Presence::Gone, _) => self.end(&case, Ending::Gone),
                 (_, Some(attempt)) => self.end(&case, Ending::InPlace(attempt.workaround)),
-                (Sight::Absent, _) => {
+                (Presence::Absent, _) => {
                     stuck.push((case, "Today's plan does not have this object, or creates or destroys it."))
                 }
-                (Sight::Edited, _) => stuck.push((case, "A new value for it waits to be applied. Apply that first.")),
-                (Sight::Shown | Sight::Quiet, _) => {}
+                (Presence::Edited, _) => {
+                    stuck.push((case, "A new value for it waits to be applied. Apply that first."))
+                }
+                (Presence::Shown | Presence::Quiet, _) => {}
             }
         }
         for (case, why) in stuck {

@@ -48,7 +48,7 @@ pub fn suspected(track: &Track, reports_applies: bool) -> Option<Diagnosis> {
 
 /// A key prefix gets a diagnosis only after several different sets of keys have appeared.
 fn has_enough_keys(track: &Track) -> Option<()> {
-    (track.last.difference.key_prefix.is_none() || track.tally.remotes.len() >= added_keys::NEEDED).then_some(())
+    (track.last.difference.key_prefix.is_none() || track.counters.remotes.len() >= added_keys::NEEDED).then_some(())
 }
 
 /// The spelling cause that the values show, or else `circumstance`.

@@ -77,7 +77,7 @@ fn cause(track: &Track) -> Cause {
     let (streak, difference) = (&track.streak, &track.last.difference);
     let keeps_moving = streak.moved_alone
         || ((difference.saved.is_some() || !track.last.lists_drift)
-            && track.tally.remotes.len() > 1
+            && track.counters.remotes.len() > 1
             && streak.remote_after_apply.is_none());
     match difference.cause() {
         _ if track.last.read.is_some() => Cause::ReadFailure,
@@ -99,7 +99,7 @@ fn cause(track: &Track) -> Cause {
 fn is_added_from_outside(track: &Track) -> bool {
     let difference = &track.last.difference;
     let is_on_top = !difference.is_drift()
-        || track.tally.usual_remote.is_some_and(|usual| usual != difference.remote.normalized_hash);
+        || track.counters.usual_remote.is_some_and(|usual| usual != difference.remote.normalized_hash);
     difference.saved.is_some() && (track.came_after_clean_plan || is_on_top || difference.key_prefix.is_some())
 }
 
@@ -109,7 +109,8 @@ fn is_configured(track: &Track) -> bool {
         Configured::No => false,
         // An expression leaves a value in the state, and rarely the same value twice.
         Configured::Maybe => {
-            let is_steady = track.streak.survived > 0 && track.tally.remotes.len() == 1 && !track.streak.began_as_edit;
+            let is_steady =
+                track.streak.survived > 0 && track.counters.remotes.len() == 1 && !track.streak.began_as_edit;
             !track.last.difference.remote.value.is_null() && (track.last.action == Action::Replace || !is_steady)
         }
     }

@@ -21,11 +21,11 @@ pub fn confirmed(track: &Track) -> Option<Cause> {
 }
 
 pub fn suspected(track: &Track) -> Option<Cause> {
-    (is_misread(track) && !track.tally.vanishings.is_empty()).then_some(Cause::ReadFailure)
+    (is_misread(track) && !track.counters.vanishings.is_empty()).then_some(Cause::ReadFailure)
 }
 
 fn proven_vanishings(track: &Track) -> usize {
-    track.tally.vanishings.iter().filter(|(_, is_proven)| *is_proven).count()
+    track.counters.vanishings.iter().filter(|(_, is_proven)| *is_proven).count()
 }
 
 /// Only top-level blanks count, because one missing map key is more often a manual change.

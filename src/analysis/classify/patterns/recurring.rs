@@ -8,16 +8,16 @@ use crate::analysis::vocabulary::Cause;
 const NO_LONGER_SETTLES: u32 = 3;
 
 pub fn confirmed(track: &Track) -> Option<Cause> {
-    let tally = &track.tally;
+    let counters = &track.counters;
     // A fast outside writer restores its value before any clean plan is made.
     let at_once =
-        if track.last.difference.is_drift() && !track.last.difference.is_spelling() { tally.survived } else { 0 };
-    (tally.returns > 0 && tally.returns + at_once >= 2 && track.streak.survived < NO_LONGER_SETTLES)
+        if track.last.difference.is_drift() && !track.last.difference.is_spelling() { counters.survived } else { 0 };
+    (counters.returns > 0 && counters.returns + at_once >= 2 && track.streak.survived < NO_LONGER_SETTLES)
         .then(|| cause(track))?
 }
 
 pub fn suspected(track: &Track) -> Option<Cause> {
-    (track.tally.returns + track.tally.unproven_returns >= 2).then(|| cause(track))?
+    (track.counters.returns + track.counters.unproven_returns >= 2).then(|| cause(track))?
 }
 
 fn cause(track: &Track) -> Option<Cause> {
@@ -29,7 +29,7 @@ fn cause(track: &Track) -> Option<Cause> {
         Some(_) => None,
         None if difference.is_unknown() || difference.is_withheld() || difference.path.is_whole() => None,
         // No outside writer can put a value in the state.
-        None if track.last.lists_drift && difference.saved.is_none() && !track.tally.triggers.is_empty() => None,
+        None if track.last.lists_drift && difference.saved.is_none() && !track.counters.triggers.is_empty() => None,
         None => Some(spelling_or(track, Cause::ExternalWriter)),
     }
 }

@@ -5,13 +5,13 @@ use crate::analysis::vocabulary::Cause;
 
 pub fn confirmed(track: &Track) -> Option<Cause> {
     // Only an apply can correct a wrong value in the state, so no apply report is needed.
-    let has_returned = track.tally.returns > 0 || was_saved(track);
-    (is_repaired(track) && (track.tally.reported_disturbed || (has_returned && follows_a_trigger_again(track))))
+    let has_returned = track.counters.returns > 0 || was_saved(track);
+    (is_repaired(track) && (track.counters.reported_disturbed || (has_returned && follows_a_trigger_again(track))))
         .then_some(Cause::InconsistentApply)
 }
 
 pub fn suspected(track: &Track) -> Option<Cause> {
-    (is_repaired(track) && track.tally.unproven_returns > 0 && follows_a_trigger_again(track))
+    (is_repaired(track) && track.counters.unproven_returns > 0 && follows_a_trigger_again(track))
         .then_some(Cause::InconsistentApply)
 }
 
@@ -25,14 +25,14 @@ fn was_saved(track: &Track) -> bool {
 }
 
 fn follows_a_trigger_again(track: &Track) -> bool {
-    let (tally, difference) = (&track.tally, &track.last.difference);
+    let (counters, difference) = (&track.counters, &track.last.difference);
     // Drift could be an outside writer that happens to run between deployments, so the damage must
     // be the same every time.
-    let is_alike = was_saved(track) || (tally.remotes.len() == 1 && tally.spared == 0);
+    let is_alike = was_saved(track) || (counters.remotes.len() == 1 && counters.harmless_triggers == 0);
     let is_damage = if difference.path.is_whole() {
-        track.last.read == Some(Read::Gone) && tally.vanishings.iter().all(|(_, is_proven)| !is_proven)
+        track.last.read == Some(Read::Gone) && counters.vanishings.iter().all(|(_, is_proven)| !is_proven)
     } else {
         !difference.is_unknown() && !difference.is_withheld()
     };
-    tally.triggered >= 2 && !tally.triggers.is_empty() && is_alike && is_damage
+    counters.triggered >= 2 && !counters.triggers.is_empty() && is_alike && is_damage
 }

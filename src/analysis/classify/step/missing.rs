@@ -37,10 +37,10 @@ impl Step<'_> {
             let applied = self.applied_before_clean(address, track);
             track.clear(run.moment, applied, upgrade.is_none() && self.went_back(address, track));
             track.evidence.ended_with = upgrade;
-        } else if !std::mem::take(&mut track.tally.just_disturbed)
-            && track.tally.triggers.iter().any(|(at, path)| self.applied(at, path) == Applied::Done)
+        } else if !std::mem::take(&mut track.counters.just_disturbed)
+            && track.counters.triggers.iter().any(|(at, path)| self.applied(at, path) == Applied::Done)
         {
-            track.tally.spared += 1;
+            track.counters.harmless_triggers += 1;
         }
         // An undetected `-refresh=false` looks like a clean plan, so require two unless the mode was reported.
         track.quiet(run.moment, self.history.plans, if run.context.mode.is_some() { 1 } else { 2 });

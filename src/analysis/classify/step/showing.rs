@@ -100,7 +100,9 @@ impl Step<'_> {
 
     pub fn show(&self, tracks: &mut Vec<Track>, change: &Change, now: Occurrence) -> bool {
         let is_reported = |track: &Track| {
-            track.tally.just_disturbed && !now.difference.path.is_whole() && track.path().overlaps(&now.difference.path)
+            track.counters.just_disturbed
+                && !now.difference.path.is_whole()
+                && track.path().overlaps(&now.difference.path)
         };
         let at =
             tracks.iter().position(|track| track.place() == now.place() || is_reported(track)).unwrap_or_else(|| {
@@ -155,7 +157,7 @@ impl Step<'_> {
             _ if !now.lists_drift => {
                 let has_same_commit =
                     self.history.last.as_ref().is_some_and(|last| self.revision.has_commit_of(&last.revision));
-                let is_back = track.tally.appearances > 0
+                let is_back = track.counters.appearances > 0
                     && track.last.difference.wanted.normalized_hash == difference.wanted.normalized_hash;
                 (self.was_there(change) || planned.is_some()) && !is_back && !has_same_commit
             }

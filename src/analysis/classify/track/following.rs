@@ -1,6 +1,6 @@
 //! How each plan adds to a track.
 
-use super::{Moves, Occurrence, Since, Streak, Tally, Track};
+use super::{Counters, Moves, Occurrence, Since, Streak, Track};
 use crate::analysis::classify::Moment;
 use crate::analysis::classify::evidence::{DAY, Evidence, ProofKind};
 use crate::analysis::classify::patterns::{self, Diagnosis};
@@ -24,7 +24,7 @@ impl Track {
             last: occurrence,
             is_open: false,
             streak: Streak::default(),
-            tally: Tally::default(),
+            counters: Counters::default(),
             moves: Moves::default(),
             rival_candidates: Vec::new(),
             rivalry: None,
@@ -53,30 +53,30 @@ impl Track {
 
     /// Records a plan that shows the difference. Returns whether the difference just appeared without an edit.
     pub fn show(&mut self, now: Occurrence, since: &Since) -> bool {
-        let is_new = self.tally.appearances == 0;
+        let is_new = self.counters.appearances == 0;
         let is_same = self.wants_the_same(&now.difference);
         let was_open = self.is_open && is_same;
         let mut kind = ProofKind::Shown;
-        if std::mem::take(&mut self.tally.just_disturbed) && !since.is_edit {
+        if std::mem::take(&mut self.counters.just_disturbed) && !since.is_edit {
             // The error gave only a part of the values, so they cannot be compared.
-            self.tally.appearances = self.tally.appearances.max(1);
+            self.counters.appearances = self.counters.appearances.max(1);
         } else if !is_same && self.follow_move(&now, since) {
             kind = ProofKind::NewValue;
-        } else if !is_same || (!self.is_open && since.is_edit && !is_new && self.tally.ended != Some(Applied::No)) {
+        } else if !is_same || (!self.is_open && since.is_edit && !is_new && self.counters.ended != Some(Applied::No)) {
             self.start_over(&now);
         }
         if was_open {
             self.moves = Moves::default();
-            kind = self.go_on(&now, since);
+            kind = self.continue_streak(&now, since);
         } else if kind != ProofKind::NewValue {
             kind = self.appear(&now, since);
         }
         if !self.streak.began_as_edit || self.streak.began_as_import {
-            if !was_open || self.tally.remotes.last() != Some(&now.difference.remote.normalized_hash) {
-                self.tally.fields.push(now.difference.fields.clone());
-                self.tally.fields.drain(..self.tally.fields.len().saturating_sub(MAX_VALUES));
+            if !was_open || self.counters.remotes.last() != Some(&now.difference.remote.normalized_hash) {
+                self.counters.fields.push(now.difference.fields.clone());
+                self.counters.fields.drain(..self.counters.fields.len().saturating_sub(MAX_VALUES));
             }
-            remember(&mut self.tally.remotes, now.difference.remote.normalized_hash);
+            remember(&mut self.counters.remotes, now.difference.remote.normalized_hash);
         }
         self.came_after_clean_plan |= !was_open && since.was_clean && now.difference.saved.is_some();
         self.streak.plans += 1;
@@ -107,7 +107,7 @@ impl Track {
             // The previous value was persisted, which counts as a clean plan.
             self.quiet(now.moment, now.plan, 1);
         }
-        (self.streak, self.tally, self.moves) = Default::default();
+        (self.streak, self.counters, self.moves) = Default::default();
         self.rival_candidates.clear();
         if self.proven.is_none() {
             (self.evidence, self.first_plan) = (Evidence::default(), now.plan);
@@ -115,16 +115,16 @@ impl Track {
     }
 
     fn appear(&mut self, now: &Occurrence, since: &Since) -> ProofKind {
-        let (tally, difference) = (&mut self.tally, &now.difference);
+        let (counters, difference) = (&mut self.counters, &now.difference);
         let is_relapse = !since.is_edit
-            && tally.appearances > 0
+            && counters.appearances > 0
             && self.proven.as_ref().is_some_and(|(proven, then)| {
                 proven.pattern == Pattern::Perpetual
                     && then.difference.is_spelling()
                     && then.difference.remote.normalized_hash == difference.remote.normalized_hash
             });
         // A create sets everything at once, so it names no trigger.
-        let has_no_triggers_yet = tally.appearances == 0 || (tally.appearances == 1 && self.streak.after_create);
+        let has_no_triggers_yet = counters.appearances == 0 || (counters.appearances == 1 && self.streak.after_create);
         if !is_relapse {
             self.streak = Streak {
                 began_as_edit: since.is_edit,
@@ -134,24 +134,24 @@ impl Track {
                 ..Streak::default()
             };
         }
-        match tally.ended.take() {
+        match counters.ended.take() {
             _ if since.is_edit => {}
-            Some(Applied::Done | Applied::Failed | Applied::Likely) => tally.returns += 1,
-            Some(Applied::Unknown | Applied::Perhaps) => tally.unproven_returns += 1,
+            Some(Applied::Done | Applied::Failed | Applied::Likely) => counters.returns += 1,
+            Some(Applied::Unknown | Applied::Perhaps) => counters.unproven_returns += 1,
             Some(Applied::No) | None => {}
         }
-        if has_no_triggers_yet && !tally.reported_disturbed {
-            tally.triggers.clone_from(&since.triggers);
-            tally.triggered = 0;
-        } else if !tally.reported_disturbed {
-            tally.triggers.retain(|trigger| since.triggers.contains(trigger));
+        if has_no_triggers_yet && !counters.reported_disturbed {
+            counters.triggers.clone_from(&since.triggers);
+            counters.triggered = 0;
+        } else if !counters.reported_disturbed {
+            counters.triggers.retain(|trigger| since.triggers.contains(trigger));
         }
-        tally.appearances += 1;
-        tally.triggered += 1;
-        if tally.appearances > 1 { ProofKind::CameBack } else { ProofKind::Shown }
+        counters.appearances += 1;
+        counters.triggered += 1;
+        if counters.appearances > 1 { ProofKind::CameBack } else { ProofKind::Shown }
     }
 
-    fn go_on(&mut self, now: &Occurrence, since: &Since) -> ProofKind {
+    fn continue_streak(&mut self, now: &Occurrence, since: &Since) -> ProofKind {
         let (then, difference, streak) = (&self.last.difference, &now.difference, &mut self.streak);
         let has_moved = then.remote.normalized_hash != difference.remote.normalized_hash;
         let is_artefact = difference.cause() == Some(Cause::NullVsEmpty) || (difference.is_unknown() && !has_moved);
@@ -159,7 +159,7 @@ impl Track {
             _ if is_artefact && since.beside_edit => return ProofKind::Shown,
             Applied::Done => {
                 streak.survived += 1;
-                self.tally.survived += 1;
+                self.counters.survived += 1;
             }
             Applied::Likely => streak.likely_survived += 1,
             Applied::Failed => {}
@@ -168,12 +168,13 @@ impl Track {
                 return ProofKind::Shown;
             }
         }
-        self.tally.applies += 1;
+        self.counters.applies += 1;
         let was_read_back = now.lists_drift && difference.saved.is_none();
         if since.applied != Applied::Failed && (!has_moved || was_read_back) {
             streak.remote_after_apply = Some(difference.remote.normalized_hash);
             streak.is_restamped = has_moved && then.saved.is_none() && since.applied == Applied::Done;
-            self.tally.usual_remote = self.tally.usual_remote.filter(|_| !was_read_back).or(streak.remote_after_apply);
+            self.counters.usual_remote =
+                self.counters.usual_remote.filter(|_| !was_read_back).or(streak.remote_after_apply);
         }
         ProofKind::WantedAgain
     }
@@ -205,7 +206,7 @@ impl Track {
         let goes_on = is_suspect || moves.proven > 0;
         if goes_on {
             self.streak = Streak { began_as_edit: edit != Edit::RuledOut, ..Streak::default() };
-            self.tally = Tally { appearances: 1, ..Tally::default() };
+            self.counters = Counters { appearances: 1, ..Counters::default() };
         }
         goes_on
     }
@@ -215,14 +216,14 @@ impl Track {
         let was_perpetual = patterns::confirmed(self).is_some_and(|found| found.pattern == Pattern::Perpetual);
         let is_unapplied = matches!(applied, Applied::No | Applied::Unknown);
         if is_unapplied && went_back && !was_perpetual && !self.last.is_part_of_misread {
-            self.tally.vanishings.push((self.last.moment, applied == Applied::No));
-            self.tally.vanishings.drain(..self.tally.vanishings.len().saturating_sub(MAX_VALUES));
+            self.counters.vanishings.push((self.last.moment, applied == Applied::No));
+            self.counters.vanishings.drain(..self.counters.vanishings.len().saturating_sub(MAX_VALUES));
             self.evidence.note(ProofKind::Vanished, moment);
         } else if !is_unapplied {
-            self.tally.applies += 1;
+            self.counters.applies += 1;
             self.evidence.note(ProofKind::Settled, moment);
         }
-        self.tally.ended = (!is_unapplied || went_back).then_some(applied);
+        self.counters.ended = (!is_unapplied || went_back).then_some(applied);
         self.moves = Moves::default();
         self.is_open = false;
     }
@@ -236,7 +237,7 @@ impl Track {
             (Some((first, _)), Some((latest, _))) if gaps > 0 => {
                 let span = plan.saturating_sub(self.quiet_plans + self.first_plan);
                 (
-                    3 * span.div_ceil(self.tally.appearances.max(gaps + 1) - 1).max(1),
+                    3 * span.div_ceil(self.counters.appearances.max(gaps + 1) - 1).max(1),
                     3 * (latest.at - first.at) / i64::from(gaps),
                 )
             }
@@ -245,7 +246,7 @@ impl Track {
         self.has_stopped |= match pattern {
             Some(Pattern::Perpetual) => self.quiet_plans >= clean_plans_needed,
             // A side effect can only show in a plan that follows its trigger.
-            Some(Pattern::SideEffect) if !self.tally.triggers.is_empty() => self.tally.spared >= 2,
+            Some(Pattern::SideEffect) if !self.counters.triggers.is_empty() => self.counters.harmless_triggers >= 2,
             _ => self.quiet_plans >= plans && now.at - self.evidence.last.at >= seconds,
         };
     }
@@ -256,14 +257,14 @@ impl Track {
         // Transient drift on top of a perpetual difference must not replace its proven cause or value.
         let (now, remote) = (&self.last.difference, Some(self.last.difference.remote.normalized_hash));
         let is_stray = self.proven.as_ref().is_some_and(|(proven, then)| {
-            let is_one_other_value = self.tally.remotes.len() <= 2 && proven.cause != Cause::ExternalWriter;
+            let is_one_other_value = self.counters.remotes.len() <= 2 && proven.cause != Cause::ExternalWriter;
             let is_unlike = then.difference.cause() != now.cause()
                 || (then.difference.remote.normalized_hash != now.remote.normalized_hash
                     && (found.cause.is_harmless() || is_one_other_value));
             (proven.pattern, found.pattern) == (Pattern::Perpetual, Pattern::Perpetual)
                 && then.difference.wanted.normalized_hash == now.wanted.normalized_hash
                 && is_unlike
-                && ![self.streak.remote_after_apply, self.tally.usual_remote].contains(&remote)
+                && ![self.streak.remote_after_apply, self.counters.usual_remote].contains(&remote)
         });
         if !is_stray {
             self.proven = Some((found, self.last.clone()));
@@ -279,13 +280,13 @@ impl Track {
     }
 
     /// Whether the track can no longer lead to a finding.
-    pub fn is_spent(&self) -> bool {
+    pub fn can_be_dropped(&self) -> bool {
         const REMEMBERED_FOR_PLANS: u32 = 500;
         // Keep the track of an import, because the object's other owner may undo what it set.
         let was_only_an_edit = self.streak.began_as_edit
             && !self.streak.began_as_import
-            && self.tally.vanishings.is_empty()
-            && self.tally.survived == 0;
+            && self.counters.vanishings.is_empty()
+            && self.counters.survived == 0;
         self.proven.is_none() && !self.is_open && (was_only_an_edit || self.quiet_plans > REMEMBERED_FOR_PLANS)
     }
 }

@@ -83,7 +83,7 @@ pub struct Track {
     /// The last plan that covered the resource showed the difference.
     pub is_open: bool,
     pub streak: Streak,
-    pub tally: Tally,
+    pub counters: Counters,
     pub moves: Moves,
     pub rival_candidates: Vec<RivalCandidate>,
     pub rivalry: Option<Rivalry>,
@@ -122,7 +122,7 @@ pub struct Streak {
 
 /// What has happened since the wanted value last changed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Tally {
+pub struct Counters {
     /// Whether the last streak ended with an apply.
     pub ended: Option<Applied>,
     /// How often the difference came back after a known apply and a clean plan.
@@ -149,7 +149,7 @@ pub struct Tally {
     /// That report came after the last plan.
     pub just_disturbed: bool,
     /// How often a trigger has since been applied without the side effect.
-    pub spared: u32,
+    pub harmless_triggers: u32,
 }
 
 /// Counts changes of the wanted value that no visible edit explains.

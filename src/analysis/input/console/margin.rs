@@ -7,7 +7,7 @@ use crate::analysis::text::regex;
 const MAX_MARGINS: usize = 8;
 const MAX_MARGIN_BYTES: usize = 300;
 
-const LANDMARK: &str = r#"(?:(?:Terraform|OpenTofu) will perform the following actions:|Plan: [0-9]+ to [a-z0-9, ]+\.|No changes\. (?:Your i|I)nfrastructure [a-z -]+\.|(?:Apply|Destroy) complete! Resources: [a-z0-9, ]+\.|│ Error: [^"]*)\s*$"#;
+const TERRAFORM_SENTENCE: &str = r#"(?:(?:Terraform|OpenTofu) will perform the following actions:|Plan: [0-9]+ to [a-z0-9, ]+\.|No changes\. (?:Your i|I)nfrastructure [a-z -]+\.|(?:Apply|Destroy) complete! Resources: [a-z0-9, ]+\.|│ Error: [^"]*)\s*$"#;
 
 pub(super) fn remove(lines: &mut [Line<'_>]) {
     take_bracketed_units(lines);
@@ -30,8 +30,9 @@ pub(super) fn remove(lines: &mut [Line<'_>]) {
 
 /// Older Terragrunt writes `[path] ` before each line. Other text does too, so require a Terraform line after it.
 fn take_bracketed_units(lines: &mut [Line<'_>]) {
-    let proof =
-        regex!(&format!(r"^\[[^\]\s]+\] (?:{LANDMARK}|\S+: (?:Creating|Modifying|Destroying|Refreshing state)\.\.\.)"));
+    let proof = regex!(&format!(
+        r"^\[[^\]\s]+\] (?:{TERRAFORM_SENTENCE}|\S+: (?:Creating|Modifying|Destroying|Refreshing state)\.\.\.)"
+    ));
     if !lines.iter().any(|line| proof.is_match(&line.text)) {
         return;
     }
@@ -49,7 +50,7 @@ fn take_bracketed_units(lines: &mut [Line<'_>]) {
 fn learn(lines: &[Line<'_>]) -> Vec<String> {
     let mut margins: Vec<String> = Vec::new();
     for (at, line) in lines.iter().enumerate() {
-        let Some(found) = regex!(LANDMARK).find(&line.text) else { continue };
+        let Some(found) = regex!(TERRAFORM_SENTENCE).find(&line.text) else { continue };
         let margin = &line.text[..found.start()];
         if margin.len() > MAX_MARGIN_BYTES || margins.len() == MAX_MARGINS || is_terraforms(margin) {
             continue;

@@ -14,7 +14,7 @@ const MAX_GAP: TimeDelta = TimeDelta::minutes(30);
 
 /// What can be compared between two forms of one plan.
 #[derive(Clone, Copy)]
-struct Likeness {
+struct Signature {
     /// The addresses that change, and how.
     actions: Digest,
     /// The changed values. Comparable only between plans in the same format.
@@ -22,7 +22,7 @@ struct Likeness {
     errored: bool,
 }
 
-impl Likeness {
+impl Signature {
     fn of(run: &ParsedRun) -> Option<Self> {
         let plan = Document::parse(run.plan.as_ref()?.as_ref().ok()?).ok()?;
         let (mut actions, mut values) = (Vec::new(), blake3::Hasher::new());
@@ -45,12 +45,12 @@ impl Likeness {
 struct Kept {
     run: ParsedRun,
     source: Source,
-    likeness: Option<Likeness>,
+    signature: Option<Signature>,
 }
 
 impl Kept {
     fn is_repeated_by(&self, next: &Self) -> bool {
-        let Some((first, second)) = self.likeness.zip(next.likeness) else { return false };
+        let Some((first, second)) = self.signature.zip(next.signature) else { return false };
         let is_soon = self.run.at.zip(next.run.at).is_none_or(|(first, second)| second - first <= MAX_GAP);
         let is_same = match (self.source, next.source) {
             (_, Source::Planned) => false,
@@ -62,7 +62,7 @@ impl Kept {
     }
 
     fn takes_an_apply(&self) -> bool {
-        self.run.apply.is_none() && !self.likeness.is_some_and(|plan| plan.errored)
+        self.run.apply.is_none() && !self.signature.is_some_and(|plan| plan.errored)
     }
 
     /// Replaces the printed plan with its JSON, keeping the mode and errors that only the text has.
@@ -77,7 +77,7 @@ impl Kept {
             } else {
                 text.clone()
             };
-            (self.run.plan, self.source, self.likeness) = (Some(Ok(plan)), Source::Json, json.likeness);
+            (self.run.plan, self.source, self.signature) = (Some(Ok(plan)), Source::Json, json.signature);
         }
     }
 }
@@ -90,9 +90,9 @@ pub fn merged(mut found: Vec<Found>) -> Vec<ParsedRun> {
     let mut printed_by: HashMap<Digest, Option<usize>> = HashMap::new();
     let is_alone = found.len() == 1;
     for Found { run, source, .. } in found {
-        let next = Kept { likeness: if is_alone { None } else { Likeness::of(&run) }, run, source };
+        let next = Kept { signature: if is_alone { None } else { Signature::of(&run) }, run, source };
         let is_stray_json = source == Source::Json && next.run.unit.is_none();
-        let printer = next.likeness.filter(|_| is_stray_json).and_then(|plan| *printed_by.get(&plan.actions)?);
+        let printer = next.signature.filter(|_| is_stray_json).and_then(|plan| *printed_by.get(&plan.actions)?);
         match printer.or(latest.get(&next.run.unit).copied()).map(|place| &mut kept[place]) {
             Some(last) if source == Source::Apply && last.takes_an_apply() => last.run.apply = next.run.apply,
             Some(last) if last.is_repeated_by(&next) => {
@@ -101,7 +101,7 @@ pub fn merged(mut found: Vec<Found>) -> Vec<ParsedRun> {
                 }
             }
             _ => {
-                if let Some(plan) = next.likeness.filter(|_| next.run.unit.is_some()) {
+                if let Some(plan) = next.signature.filter(|_| next.run.unit.is_some()) {
                     printed_by.entry(plan.actions).and_modify(|only| *only = None).or_insert(Some(kept.len()));
                 }
                 latest.insert(next.run.unit.clone(), kept.len());

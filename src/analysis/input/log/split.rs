@@ -8,7 +8,7 @@ use super::units::Unit;
 use super::{Applied, ParsedRun, embedded};
 use crate::analysis::input::apply::{ApplyLog, Step};
 use crate::analysis::input::console;
-use crate::analysis::input::printed::{Draft, Landmark};
+use crate::analysis::input::printed::{Draft, Marker};
 use crate::analysis::plan::{Diagnostic, ReadError};
 
 /// A run that has a plan or an apply, but not both yet.
@@ -78,20 +78,20 @@ impl Splitter<'_> {
     /// Reads what begins on a line, and returns how many lines that took.
     fn read(&mut self, at: usize) -> usize {
         let lines = &self.unit.lines;
-        if let Some(landmark) = Landmark::of(&lines[at]) {
-            let is_remark = landmark.is_remark();
+        if let Some(marker) = Marker::of(&lines[at]) {
+            let is_remark = marker.is_remark();
             if is_remark && self.applying.is_some() {
                 return 1;
             }
             // Errors are printed last, though they can overtake the plan on their way to the log.
-            let is_retry = self.first_error.is_some() && matches!(landmark, Landmark::Refreshed { .. });
-            if self.applying.is_some() || is_retry || self.draft.ends_before(&landmark) {
+            let is_retry = self.first_error.is_some() && matches!(marker, Marker::Refreshed { .. });
+            if self.applying.is_some() || is_retry || self.draft.ends_before(&marker) {
                 self.close(at);
             }
             if !is_remark {
                 self.draft_start.get_or_insert(at);
             }
-            return 1 + self.draft.add(landmark, &lines[at + 1..]);
+            return 1 + self.draft.add(marker, &lines[at + 1..]);
         }
         if let Some(step) = Step::of(&lines[at]) {
             self.step(at, &step);
@@ -131,7 +131,7 @@ impl Splitter<'_> {
     fn error(&mut self, at: usize) {
         if let Some(apply) = self.applying.as_mut().filter(|apply| !apply.has_ended) {
             (apply.last_heard, apply.has_failed) = (at, true);
-        } else if self.is_first_word_of_apply(at) {
+        } else if self.is_early_apply_error(at) {
             self.close(at);
             self.applying = Some(Applying { lines: at..at, last_heard: at, has_failed: true, has_ended: false });
         } else {
@@ -141,7 +141,7 @@ impl Splitter<'_> {
 
     /// Whether this error comes from an apply that failed before touching a resource. Most errors after a plan could
     /// come from any program.
-    fn is_first_word_of_apply(&self, at: usize) -> bool {
+    fn is_early_apply_error(&self, at: usize) -> bool {
         let follows_plan = if self.draft.has_begun() {
             !self.draft.has_failed()
         } else {
@@ -167,7 +167,7 @@ impl Splitter<'_> {
         let source = match (draft.has_begun() || (draft.has_refreshed() && errors.is_some()), draft.has_refreshed()) {
             (true, true) => Source::Planned,
             (true, false) => Source::Shown,
-            _ if errors.is_some() || draft.has_secret_digests() => Source::Fragment,
+            _ if errors.is_some() || draft.has_plan_text() => Source::Fragment,
             _ => return,
         };
         self.push_plan(start.or(errors).unwrap_or(end - 1), source, draft.finish(diagnostics));

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::shown::{Field, Fields, Item, Shown, Sign};
-use super::{Landmark, heredoc, literal};
+use super::{Marker, heredoc, literal};
 use crate::analysis::plan::scan::MAX_DEPTH;
 use crate::analysis::plan::value::MAX_NESTED_DOCUMENTS;
 use crate::analysis::text::regex;
@@ -112,7 +112,7 @@ impl<'a> Reader<'a> {
     fn next_in(&mut self, closing: &str) -> Option<Start> {
         while !self.has_stopped() {
             let is_outside =
-                |line: &str| !matches!(Landmark::of(line), None | Some(Landmark::OldBlock)) || opening(line).is_some();
+                |line: &str| !matches!(Marker::of(line), None | Some(Marker::OldBlock)) || opening(line).is_some();
             if self.lines.get(self.taken).is_none_or(|line| is_outside(line)) {
                 self.body.is_broken = true;
             } else if let Some(start) = self.take_line() {

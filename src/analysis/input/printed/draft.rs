@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::body::{self, Body, Reader};
 use super::header::{Header, Section};
 use super::shown::{Item, Shown, Side, Sign};
-use super::{Landmark, PARTIAL};
+use super::{Marker, PARTIAL};
 use crate::analysis::plan::Totals;
 use crate::analysis::plan::{Address, Diagnostic, EXTENSION, Extension, ReadError};
 use crate::analysis::vocabulary::Mode;
@@ -54,7 +54,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Whether the text contained a plan, readable or not.
-    pub fn has_secret_digests(&self) -> bool {
+    pub fn has_plan_text(&self) -> bool {
         self.stated.is_some() || self.has_actions || self.has_unnamed_blocks
     }
 
@@ -64,50 +64,50 @@ impl<'a> Draft<'a> {
     }
 
     /// Whether this line can only belong to another plan.
-    pub fn ends_before(&self, landmark: &Landmark<'_>) -> bool {
-        match landmark {
-            _ if landmark.is_remark() => false,
-            Landmark::OutputsFollow => !self.outputs.is_empty(),
-            Landmark::Block(_) => self.has_ended,
-            Landmark::Refreshed { .. } | Landmark::DriftFollows => self.has_begun(),
+    pub fn ends_before(&self, marker: &Marker<'_>) -> bool {
+        match marker {
+            _ if marker.is_remark() => false,
+            Marker::OutputsFollow => !self.outputs.is_empty(),
+            Marker::Block(_) => self.has_ended,
+            Marker::Refreshed { .. } | Marker::DriftFollows => self.has_begun(),
             _ => self.has_ended || self.has_actions || self.has_failed,
         }
     }
 
-    /// Takes in a landmark, and returns how many of the lines after it belong to it.
-    pub fn add(&mut self, landmark: Landmark<'a>, following: &'a [Cow<'a, str>]) -> usize {
-        match landmark {
-            Landmark::Block(header) => return self.add_block(header, following),
-            Landmark::OutputsFollow => return self.add_outputs(following),
-            Landmark::Refreshed { address, identifier } => {
+    /// Records a marker line, and returns how many of the lines after it belong to it.
+    pub fn add(&mut self, marker: Marker<'a>, following: &'a [Cow<'a, str>]) -> usize {
+        match marker {
+            Marker::Block(header) => return self.add_block(header, following),
+            Marker::OutputsFollow => return self.add_outputs(following),
+            Marker::Refreshed { address, identifier } => {
                 // A second refresh of one resource means a second command, and only that command made this plan.
                 if self.refreshed.contains_key(address) {
                     self.refreshed.clear();
                 }
                 self.refreshed.insert(address, identifier);
             }
-            Landmark::DriftFollows => self.in_drift = true,
-            Landmark::ActionsFollow => (self.has_actions, self.in_drift) = (true, false),
-            Landmark::Failed => (self.has_failed, self.in_drift) = (true, false),
+            Marker::DriftFollows => self.in_drift = true,
+            Marker::ActionsFollow => (self.has_actions, self.in_drift) = (true, false),
+            Marker::Failed => (self.has_failed, self.in_drift) = (true, false),
             // Comments on pull requests repeat the summary, above the plan or below it.
-            Landmark::Summary { .. } if self.has_ended => {}
-            Landmark::Summary { totals, invokes_actions } => {
+            Marker::Summary { .. } if self.has_ended => {}
+            Marker::Summary { totals, invokes_actions } => {
                 (self.stated, self.invokes_actions) = (Some(totals), invokes_actions);
                 self.has_ended = self.has_actions;
             }
-            Landmark::NoChanges => (self.stated, self.has_ended) = (None, true),
-            Landmark::NothingToDestroy => (self.destroys_nothing, self.has_ended) = (true, true),
-            Landmark::RefreshOnly => (self.mode, self.has_ended) = (Some(Mode::RefreshOnly), true),
-            Landmark::Targeted => self.mode = self.mode.or(Some(Mode::Targeted)),
-            Landmark::OldBlock => self.has_old_blocks = true,
-            Landmark::UnnamedBlock => self.has_unnamed_blocks |= !self.has_ended,
+            Marker::NoChanges => (self.stated, self.has_ended) = (None, true),
+            Marker::NothingToDestroy => (self.destroys_nothing, self.has_ended) = (true, true),
+            Marker::RefreshOnly => (self.mode, self.has_ended) = (Some(Mode::RefreshOnly), true),
+            Marker::Targeted => self.mode = self.mode.or(Some(Mode::Targeted)),
+            Marker::OldBlock => self.has_old_blocks = true,
+            Marker::UnnamedBlock => self.has_unnamed_blocks |= !self.has_ended,
         }
         0
     }
 
     fn add_block(&mut self, mut header: Header<'a>, following: &'a [Cow<'a, str>]) -> usize {
         let is_note = |line: &&Cow<'_, str>| {
-            line.trim().is_empty() || (line.trim_start().starts_with('#') && Landmark::of(line).is_none())
+            line.trim().is_empty() || (line.trim_start().starts_with('#') && Marker::of(line).is_none())
         };
         let mut taken = following.iter().take_while(is_note).inspect(|line| header.note(line.trim())).count();
         // Without a block it is a remark, or a list of changes that a tool made from the plan.
@@ -214,7 +214,7 @@ impl<'a> Draft<'a> {
     }
 
     fn verify(&mut self) -> Result<(), ReadError> {
-        let is_old = self.has_old_blocks && self.changes.is_empty() && self.has_secret_digests();
+        let is_old = self.has_old_blocks && self.changes.is_empty() && self.has_plan_text();
         let is_whole = self.has_ended || (self.has_failed && !self.has_actions);
         match self.stated {
             _ if is_old && self.stated != Some(self.read) => Err(ReadError::OldLayout),

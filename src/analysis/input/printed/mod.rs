@@ -4,8 +4,8 @@ mod body;
 mod draft;
 mod header;
 mod heredoc;
-mod landmark;
 mod literal;
+mod marker;
 mod shown;
 #[cfg(test)]
 mod tests;
@@ -13,7 +13,7 @@ mod tests;
 use super::log;
 use crate::analysis::plan::ReadError;
 pub(super) use draft::Draft;
-pub(super) use landmark::Landmark;
+pub(super) use marker::Marker;
 
 /// Stands for a value that the text does not show.
 pub const HIDDEN: &str = "(sensitive value)";
@@ -24,13 +24,13 @@ pub const PARTIAL: &str = "driftline_partial";
 
 /// The one plan that a text holds, as compact JSON.
 pub fn to_json(text: &str) -> Result<String, ReadError> {
-    let mut parse_runs = log::parse_runs(text);
+    let mut runs = log::parse_runs(text);
     // An apply without a saved plan makes the plan again.
-    parse_runs.dedup_by(|next, last| {
+    runs.dedup_by(|next, last| {
         let is_same = matches!((&last.plan, &next.plan), (Some(Ok(last)), Some(Ok(next))) if last == next);
         is_same && last.unit == next.unit && last.apply.is_none()
     });
-    let mut plans: Vec<_> = parse_runs.into_iter().filter_map(|run| run.plan).collect();
+    let mut plans: Vec<_> = runs.into_iter().filter_map(|run| run.plan).collect();
     match plans.len() {
         0 | 1 => plans.pop().unwrap_or(Err(ReadError::NotAPlan)),
         several => Err(ReadError::Several(several)),

@@ -16,7 +16,7 @@ pub fn wrap(finding: &Finding) -> Option<Remedy> {
     functions.sort_unstable();
     functions.dedup();
     (!functions.is_empty()).then_some(())?;
-    let title = format!("Pass {} through {}", piece(finding), listed(&functions));
+    let title = format!("Pass {} through {}", flapping_part(finding), listed(&functions));
     let risk = format!(
         "This turns today's value into exactly what comes back. {}{}",
         spelling_risk(finding.cause),
@@ -28,7 +28,7 @@ pub fn wrap(finding: &Finding) -> Option<Remedy> {
 }
 
 pub fn write(finding: &Finding) -> Option<Remedy> {
-    let name = piece(finding);
+    let name = flapping_part(finding);
     if finding.parts.iter().any(|part| part.remote_varies || part.key_prefix.is_some()) {
         return None;
     }
@@ -81,7 +81,7 @@ pub fn is_risky(finding: &Finding) -> bool {
 }
 
 /// Names what flaps, including the key if only one key of a document flaps.
-fn piece(finding: &Finding) -> String {
+fn flapping_part(finding: &Finding) -> String {
     let key = match &finding.parts[..] {
         [part] if part.wanted.is_string() => match &compare::leaves(&part.remote, &part.wanted)[..] {
             [leaf] if !leaf.path.top().is_empty() => Some(code(&leaf.path)),

@@ -10,7 +10,7 @@ pub fn against_failed_reads(finding: &Finding) -> Vec<Remedy> {
     if finding.read == Some(Read::TriedToDelete) {
         return vec![Remedy::new(
             FixKind::Guard,
-            "Stop planning until the API is well",
+            "Stop planning until the API is healthy",
             "The provider tries to delete while it reads, so even a plan is unsafe and `prevent_destroy` does not help. Credentials that can only read make plans safe.",
         )];
     }
@@ -19,7 +19,7 @@ pub fn against_failed_reads(finding: &Finding) -> Vec<Remedy> {
     }
     let wait = Remedy::new(
         FixKind::Guard,
-        "Do not apply this plan: plan again when the API is well",
+        "Do not apply this plan: plan again when the API is healthy",
         "It costs only the wait. The provider will do the same at the next failed read.",
     );
     // A resource that is read as gone is created anew, which `prevent_destroy` does not stop.
@@ -56,6 +56,6 @@ pub fn report(finding: &Finding) -> Remedy {
     Remedy::new(
         FixKind::Guard,
         format!("Check {} on the remote side, and report it to the provider", subject(finding)),
-        "The change stays in your plans until a release mends it. Read each plan before you apply it.",
+        "The change stays in your plans until a release fixes it. Read each plan before you apply it.",
     )
 }

@@ -34,10 +34,10 @@ pub fn remedies(finding: &Finding, versions: &Versions) -> Vec<Remedy> {
     if let Some(source) = &finding.foreign_module {
         foreign::adapt(finding, source, &mut remedies);
     }
-    if let Some(escape) = versions::escape(finding, versions) {
+    if let Some(unaffected) = versions::unaffected_version(finding, versions) {
         // An upgrade fixes the fault, so it goes first. A downgrade only postpones it, so it goes last.
-        let place = if escape.is_newer { 0 } else { remedies.len() };
-        remedies.insert(place, upgrade::remedy(finding, &escape));
+        let place = if unaffected.is_newer { 0 } else { remedies.len() };
+        remedies.insert(place, upgrade::remedy(finding, &unaffected));
     }
     remedies
 }

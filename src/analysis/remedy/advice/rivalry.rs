@@ -15,9 +15,11 @@ const FORGETTING: &str = "Deleting its block alone would destroy the thing; a `r
 
 pub fn remedies(finding: &Finding) -> Vec<Remedy> {
     let ranked = match finding.rival.as_ref().filter(|rival| rival.workspace.is_none()) {
-        None => with_stranger(finding),
-        Some(rival) if rival.address.resource_type() == finding.address.resource_type() => with_twin(finding, rival),
-        Some(rival) if is_piece(finding, rival) => as_piece(finding, rival),
+        None => with_other_workspace(finding),
+        Some(rival) if rival.address.resource_type() == finding.address.resource_type() => {
+            with_same_type(finding, rival)
+        }
+        Some(rival) if is_part_of_rival(finding, rival) => as_part(finding, rival),
         Some(rival) => as_whole(finding, rival),
     };
     ranked.into_iter().flatten().collect()
@@ -25,7 +27,7 @@ pub fn remedies(finding: &Finding) -> Vec<Remedy> {
 
 /// Whether the finding's resource manages only a part of its rival. Both sides' findings must agree, so if both concern
 /// an attribute, the part is the one with the longer type name: `bucket_cors` rather than `bucket`.
-fn is_piece(finding: &Finding, rival: &Rival) -> bool {
+fn is_part_of_rival(finding: &Finding, rival: &Rival) -> bool {
     let specialty = |address: &Address, path: &Path| {
         (path.is_whole(), address.resource_type().len(), address.resource_type().to_owned())
     };
@@ -45,7 +47,7 @@ fn as_whole(finding: &Finding, rival: &Rival) -> Vec<Option<Remedy>> {
 }
 
 /// The finding's resource manages one item, which its rival's apply keeps removing.
-fn as_piece(finding: &Finding, rival: &Rival) -> Vec<Option<Remedy>> {
+fn as_part(finding: &Finding, rival: &Rival) -> Vec<Option<Remedy>> {
     let (own, other) = (code(&finding.address), code(&rival.address));
     let leave = ignore::on(&rival.address, vec![rival.path.clone()]).map(|mut remedy| {
         remedy.workaround.title += &format!(" in {other}");
@@ -56,7 +58,7 @@ fn as_piece(finding: &Finding, rival: &Rival) -> Vec<Option<Remedy>> {
 }
 
 /// Two resources of one type write the same remote object.
-fn with_twin(finding: &Finding, rival: &Rival) -> Vec<Option<Remedy>> {
+fn with_same_type(finding: &Finding, rival: &Rival) -> Vec<Option<Remedy>> {
     let (own, other) = (code(&finding.address), code(&rival.address));
     // Both sides' findings must give the same advice.
     let (keeper, leaver) =
@@ -67,7 +69,7 @@ fn with_twin(finding: &Finding, rival: &Rival) -> Vec<Option<Remedy>> {
 }
 
 /// The rival is in another workspace, which the reader may not be allowed to know.
-fn with_stranger(finding: &Finding) -> Vec<Option<Remedy>> {
+fn with_other_workspace(finding: &Finding) -> Vec<Option<Remedy>> {
     let other = "the resource in the other workspace";
     if finding.path.is_whole() {
         let title = format!("Let {} own it: have {other} ignore what this one adds", code(&finding.address));

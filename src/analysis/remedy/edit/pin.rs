@@ -32,10 +32,10 @@ impl<'s> Rewriter<'_, 's> {
         splices: &mut Vec<super::layout::Splice>,
     ) -> Result<(), Refusal> {
         let written = syntax::bare(written);
-        let makeup = Makeup::of(self.scope, place, written);
+        let dependencies = Dependencies::of(self.scope, place, written);
         let document = syntax::jsonencoded(written).zip(remote.as_str().and_then(json_document));
         match (written, syntax::call(written), document) {
-            _ if !makeup.is_volatile => Ok(()),
+            _ if !dependencies.is_volatile => Ok(()),
             (.., Some((inner, document))) => self.gather(place, inner, &document, splices),
             (_, Some(("merge", maps)), _) => maps.iter().try_for_each(|map| self.gather(place, map, remote, splices)),
             (Expression::Object(object), ..) => syntax::entries(object).try_for_each(|entry| {
@@ -46,7 +46,9 @@ impl<'s> Rewriter<'_, 's> {
             }
             _ => match self.scope.follow(place, written) {
                 Some((place, source)) => self.gather(place, source, remote, splices),
-                None if makeup.has_other_inputs || remote.is_null() || !is_writable(remote) => Err(Refusal::Opaque),
+                None if dependencies.has_other_inputs || remote.is_null() || !is_writable(remote) => {
+                    Err(Refusal::Opaque)
+                }
                 None => {
                     splices.push(place.file.replace(span(written), &literal::value(remote)));
                     Ok(())
@@ -57,7 +59,7 @@ impl<'s> Rewriter<'_, 's> {
 }
 
 /// What an expression is made from, through the references that can be followed.
-struct Makeup<'r, 's> {
+struct Dependencies<'r, 's> {
     scope: &'r Scope<'s>,
     place: Place<'s>,
     is_volatile: bool,
@@ -65,15 +67,15 @@ struct Makeup<'r, 's> {
     has_other_inputs: bool,
 }
 
-impl<'r, 's> Makeup<'r, 's> {
+impl<'r, 's> Dependencies<'r, 's> {
     fn of(scope: &'r Scope<'s>, place: Place<'s>, expression: &Expression) -> Self {
-        let mut makeup = Self { scope, place, is_volatile: false, has_other_inputs: false };
-        makeup.visit_expr(expression);
-        makeup
+        let mut dependencies = Self { scope, place, is_volatile: false, has_other_inputs: false };
+        dependencies.visit_expr(expression);
+        dependencies
     }
 }
 
-impl Visit for Makeup<'_, '_> {
+impl Visit for Dependencies<'_, '_> {
     fn visit_expr(&mut self, node: &Expression) {
         if let Some((place, source)) = self.scope.follow(self.place, node) {
             let source = Self::of(self.scope, place, source);

@@ -59,10 +59,10 @@ impl<'s> Scope<'s> {
     /// Refuses splices in a file that is not the user's to edit.
     pub fn permit(&self, splices: Vec<Splice>) -> Splices {
         for Splice { path, .. } in &splices {
-            if let Some((first, why)) = &self.barrier
+            if let Some((first, reason)) = &self.barrier
                 && self.levels[*first..].iter().any(|level| path.parent() == Some(&level.folder))
             {
-                return Err(why.clone());
+                return Err(reason.clone());
             }
             self.sources.check_written_by_hand(path)?;
         }
@@ -73,7 +73,7 @@ impl<'s> Scope<'s> {
     pub fn blame(&self, refusal: Refusal) -> Refusal {
         let declaration = self.levels.last().filter(|_| refusal == Refusal::Opaque).map(|level| level.blocks[0].0);
         let generated = declaration.and_then(|file| self.sources.check_written_by_hand(&file.path).err());
-        self.barrier.clone().map(|(_, why)| why).or(generated).unwrap_or(refusal)
+        self.barrier.clone().map(|(_, reason)| reason).or(generated).unwrap_or(refusal)
     }
 
     /// The resource's block: the last override for which `sets` holds, or else its declaration.

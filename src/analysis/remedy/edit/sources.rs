@@ -89,7 +89,7 @@ impl Sources {
         for (at, name) in calls.iter().enumerate() {
             let mut blocks = self.blocks(&folders[at], "module").map(|(_, call)| call);
             let Some(call) = blocks.find(|call| call.has_exact_labels(&[name])) else { break };
-            let folder = local_folder(&folders[at], call).map_err(|why| _ = barrier.get_or_insert((at + 1, why)));
+            let folder = local_folder(&folders[at], call).map_err(|reason| _ = barrier.get_or_insert((at + 1, reason)));
             let Some(folder) = folder.ok().or_else(|| self.installed.get(&calls[..=at].join(".")).cloned()) else {
                 break;
             };

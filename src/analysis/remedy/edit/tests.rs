@@ -199,7 +199,7 @@ fn a_heredoc_keeps_its_last_line_to_itself() {
 }
 
 #[test]
-fn a_heredoc_stays_one() {
+fn a_heredoc_stays_a_heredoc() {
     let edit = write(json!({"text": "a\nb\n"}), json!({"text": "a\n  c\n"}));
     let edited = changed(&sources(&[("main.tf", &thing("  text = <<-EOT\n    a\n    b\n  EOT"))]), &[edit]);
     assert_eq!(edited[0].1, thing("  text = <<-EOT\n    a\n      c\n  EOT"));
@@ -289,7 +289,7 @@ fn instances_share_one_edit_or_none() {
 }
 
 #[test]
-fn a_module_from_elsewhere_is_mended_only_through_its_input() {
+fn an_external_module_is_fixed_only_through_its_input() {
     let call =
         |name| format!("module \"m\" {{\n  source = \"git::https://u:pw@example.com/m?ref=1\"\n  label = {name}\n}}\n");
     let mut files =

@@ -14,7 +14,7 @@ const MAX_PARTS: usize = 3;
 
 /// Markdown, ready to paste. Names and values are replaced by stand-ins that differ in the same way.
 pub fn bug_report(finding: &Finding, terraform_version: Option<&str>) -> String {
-    let public = disguised(finding);
+    let public = anonymized(finding);
     let known = |version: Option<String>| version.unwrap_or_else(|| "not recorded".into());
     let versions: Vec<_> = finding.evidence.versions.keys().map(code).collect();
     let mut report = format!(
@@ -58,7 +58,7 @@ fn one_line(text: &str) -> String {
 }
 
 /// A copy of the finding without anything that identifies its owner.
-fn disguised(finding: &Finding) -> Finding {
+fn anonymized(finding: &Finding) -> Finding {
     let mut anonymizer = Anonymizer::default();
     let example = |address: &Address, name: &str| Address::new(&format!("{}.{name}", address.resource_type()));
     let mut public = finding.clone();
@@ -118,7 +118,7 @@ fn steps(public: &Finding) -> Vec<String> {
         Pattern::Phantom => vec![
             "Make the API fail the read, for example with a 503.".into(),
             "Run `terraform plan`. It acts on the failed read.".into(),
-            "Plan again once the API is well. The plan is clean, though nothing was applied.".into(),
+            "Plan again once the API is healthy. The plan is clean, though nothing was applied.".into(),
         ],
         Pattern::SideEffect => {
             let trigger = public.triggers.first().filter(|(_, path)| !path.is_whole());

@@ -17,7 +17,7 @@ pub struct Attempt {
 
 /// What makes the remedies of two instances the same remedy.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Means {
+enum Strategy {
     Rewrite(Manner),
     Ignore,
     /// A fallback: Terraform silently skips an ignored index that one side lacks, or a key of an unknown map.
@@ -28,8 +28,8 @@ enum Means {
 impl Case {
     pub fn attempts(&self) -> Vec<Attempt> {
         let offered: Vec<_> = self.flaps.iter().map(offered).collect();
-        let for_all = |(means, first): &(Means, Remedy)| {
-            let same = |own: &[(Means, Remedy)]| Some(own.iter().find(|(own, _)| own == means)?.1.edits.clone());
+        let for_all = |(strategy, first): &(Strategy, Remedy)| {
+            let same = |own: &[(Strategy, Remedy)]| Some(own.iter().find(|(own, _)| own == strategy)?.1.edits.clone());
             let edits = offered.iter().map(|own| same(own)).collect::<Option<Vec<_>>>()?.concat();
             Some(Attempt { workaround: first.workaround.clone(), edits })
         };
@@ -37,20 +37,20 @@ impl Case {
     }
 }
 
-fn offered(flap: &Flap) -> Vec<(Means, Remedy)> {
+fn offered(flap: &Flap) -> Vec<(Strategy, Remedy)> {
     let with_edits = |finding: &Finding| {
-        let means = |remedy: &Remedy| match remedy.edits.first()?.change {
-            Change::Rewrite(_, manner) => Some(Means::Rewrite(manner)),
-            Change::Ignore(_) => Some(Means::Ignore),
-            Change::Protect => Some(Means::Protect),
+        let strategy = |remedy: &Remedy| match remedy.edits.first()?.change {
+            Change::Rewrite(_, manner) => Some(Strategy::Rewrite(manner)),
+            Change::Ignore(_) => Some(Strategy::Ignore),
+            Change::Protect => Some(Strategy::Protect),
         };
         let all = remedies(&Finding { foreign_module: None, ..finding.clone() }, &Versions::default());
-        all.into_iter().filter_map(|remedy| Some((means(&remedy)?, remedy))).collect::<Vec<_>>()
+        all.into_iter().filter_map(|remedy| Some((strategy(&remedy)?, remedy))).collect::<Vec<_>>()
     };
     let mut offered = with_edits(&flap.finding);
 
     // A wrapper writes no value, so it may be worked out from a secret.
-    let is_wrap = |(means, _): &(Means, Remedy)| *means == Means::Rewrite(Manner::Wrap);
+    let is_wrap = |(strategy, _): &(Strategy, Remedy)| *strategy == Strategy::Rewrite(Manner::Wrap);
     if !flap.clear.is_empty() && flap.clear != flap.finding.parts && !offered.iter().any(is_wrap) {
         let mut wrap =
             with_edits(&Finding { parts: flap.clear.clone(), ..flap.finding.clone() }).into_iter().find(is_wrap);
@@ -64,10 +64,12 @@ fn offered(flap: &Flap) -> Vec<(Means, Remedy)> {
 
     let is_narrow = flap.clear.iter().any(|part| part.path.0.len() > 1);
     if is_narrow
-        && offered.iter().any(|(means, it)| *means == Means::Ignore && it.edits[0].address == flap.finding.address)
+        && offered
+            .iter()
+            .any(|(strategy, it)| *strategy == Strategy::Ignore && it.edits[0].address == flap.finding.address)
     {
         let wide = ignoring(&flap.finding.address, vec![Path::attribute(flap.finding.path.top())]);
-        offered.extend(wide.map(|remedy| (Means::IgnoreAttribute, remedy)));
+        offered.extend(wide.map(|remedy| (Strategy::IgnoreAttribute, remedy)));
     }
     offered
 }

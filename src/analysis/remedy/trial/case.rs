@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::flap::{Flap, Sight};
+use super::flap::{Flap, Presence};
 use super::snapshot::Snapshot;
 use crate::analysis::classify::Finding;
 use crate::analysis::vocabulary::Confidence;
@@ -10,7 +10,7 @@ use crate::analysis::vocabulary::Confidence;
 pub struct Case {
     /// The findings' indexes in the input list.
     pub places: Vec<usize>,
-    pub sight: Sight,
+    pub presence: Presence,
     pub(super) flaps: Vec<Flap>,
 }
 
@@ -19,11 +19,12 @@ impl Case {
     pub fn all<'f>(findings: impl IntoIterator<Item = (usize, &'f Finding)>, plan: Option<&Snapshot>) -> Vec<Self> {
         let mut cases = BTreeMap::new();
         for (place, finding) in findings {
-            let flap = plan.map_or_else(|| Flap::recorded(finding, Sight::Quiet), |plan| Flap::in_plan(finding, plan));
+            let flap =
+                plan.map_or_else(|| Flap::recorded(finding, Presence::Quiet), |plan| Flap::in_plan(finding, plan));
             // Of two rivals, try the one whose finding is about an attribute first, because it has better edits.
-            let rank = (flap.sight, finding.path.is_whole());
+            let rank = (flap.presence, finding.path.is_whole());
             let what = (finding.address.without_keys(), finding.path.top(), finding.pattern, finding.cause);
-            let new = || Self { places: Vec::new(), sight: flap.sight, flaps: Vec::new() };
+            let new = || Self { places: Vec::new(), presence: flap.presence, flaps: Vec::new() };
             let case = cases.entry((rank, what, finding.confidence == Confidence::Suspected)).or_insert_with(new);
             case.places.push(place);
             case.flaps.push(flap);

@@ -15,7 +15,7 @@ use crate::analysis::vocabulary::{Action, Cause, Pattern};
 
 /// Whether the current plan shows a flap. The variants that need no edit come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Sight {
+pub enum Presence {
     /// The plan could have shown the flap, and does not.
     Gone,
     /// The plan has no such object.
@@ -28,7 +28,7 @@ pub enum Sight {
 }
 
 pub(super) struct Flap {
-    pub sight: Sight,
+    pub presence: Presence,
     /// If the flap is shown, each part goes from the current wanted value to that value without the flap.
     pub finding: Finding,
     /// The same parts, unredacted. Empty unless the flap is shown.
@@ -38,13 +38,13 @@ pub(super) struct Flap {
 }
 
 impl Flap {
-    pub fn recorded(finding: &Finding, sight: Sight) -> Self {
-        Self { sight, finding: finding.clone(), clear: Vec::new(), mixed: Vec::new() }
+    pub fn recorded(finding: &Finding, presence: Presence) -> Self {
+        Self { presence, finding: finding.clone(), clear: Vec::new(), mixed: Vec::new() }
     }
 
     pub fn in_plan(finding: &Finding, plan: &Snapshot) -> Self {
         let Some((clear, public)) = plan.clear.get(&finding.address).zip(plan.public.get(&finding.address)) else {
-            return Self::recorded(finding, Sight::Absent);
+            return Self::recorded(finding, Presence::Absent);
         };
         // A value that each build regenerates does not change in a plan that had no build before it.
         let is_built =
@@ -52,35 +52,40 @@ impl Flap {
         let is_perpetual = finding.pattern == Pattern::Perpetual && !is_built;
         let action = plan.change(&finding.address).map(|change| change.action);
         if finding.parts.is_empty() || finding.pattern == Pattern::Phantom {
-            return Self::recorded(finding, if is_perpetual && action.is_none() { Sight::Gone } else { Sight::Quiet });
+            return Self::recorded(
+                finding,
+                if is_perpetual && action.is_none() { Presence::Gone } else { Presence::Quiet },
+            );
         } else if matches!(action, Some(Action::Create | Action::Delete | Action::Forget)) {
-            return Self::recorded(finding, Sight::Absent);
+            return Self::recorded(finding, Presence::Absent);
         }
 
         let is_volatile = finding.cause == Cause::VolatileValue;
         let is_about_layout = finding.cause == Cause::DocumentFormat;
-        let mut flap = Self::recorded(finding, Sight::Shown);
+        let mut flap = Self::recorded(finding, Presence::Shown);
         let (mut parts, mut is_edited, mut has_moved) = (Vec::new(), false, false);
         for recorded in places(finding, plan, clear) {
-            let mut sieve = FlapFilter { is_volatile, is_about_layout, is_edited: false };
-            let part = sieve.part(&recorded, clear);
-            is_edited |= sieve.is_edited;
+            let mut flap_filter = FlapFilter { is_volatile, is_about_layout, is_edited: false };
+            let part = flap_filter.part(&recorded, clear);
+            is_edited |= flap_filter.is_edited;
             has_moved |=
                 !is_withheld(&recorded) && Digest::normalized(&part.wanted) != Digest::normalized(&recorded.wanted);
             if Digest::normalized(&part.remote) != Digest::normalized(part.path.find(&clear.remote)) {
                 flap.mixed.push(part.path.clone());
             }
             if part.remote != part.wanted {
-                parts.push(sieve.part(&recorded, public));
+                parts.push(flap_filter.part(&recorded, public));
                 flap.clear.push(part);
             }
         }
         match parts.is_empty() {
             false => flap.finding.parts = parts,
             // A new value does not stop an outside writer, but it can make rivals agree.
-            true if is_edited && finding.cause != Cause::ExternalWriter => flap.sight = Sight::Edited,
-            true if is_perpetual || (has_moved && finding.cause == Cause::CompetingOwner) => flap.sight = Sight::Gone,
-            true => flap.sight = Sight::Quiet,
+            true if is_edited && finding.cause != Cause::ExternalWriter => flap.presence = Presence::Edited,
+            true if is_perpetual || (has_moved && finding.cause == Cause::CompetingOwner) => {
+                flap.presence = Presence::Gone
+            }
+            true => flap.presence = Presence::Quiet,
         }
         flap
     }

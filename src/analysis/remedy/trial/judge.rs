@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::attempt::Attempt;
 use super::case::Case;
-use super::flap::{Flap, Sight};
+use super::flap::{Flap, Presence};
 use super::snapshot::Snapshot;
 use crate::analysis::classify::{Finding, Part};
 use crate::analysis::compare::{self, has_unknown};
@@ -46,7 +46,7 @@ pub enum Rejection {
 impl Rejection {
     /// Whether the edit could not be made automatically. No plan has disproved it, so a person may still make it.
     pub fn is_refusal(&self) -> bool {
-        matches!(self, Self::Refused(why) if !matches!(why, Refusal::Computed(_)))
+        matches!(self, Self::Refused(reason) if !matches!(reason, Refusal::Computed(_)))
     }
 }
 
@@ -82,7 +82,7 @@ impl Case {
     pub fn proof(&self, attempt: &Attempt, after: &Snapshot) -> Result<Proof, Rejection> {
         // If only the rival was edited, this resource needs one more apply before its plan is clean.
         let is_own = |edit: &Edit| self.flaps.iter().any(|flap| flap.finding.address == edit.address);
-        if self.sight != Sight::Shown || !attempt.edits.iter().any(is_own) {
+        if self.presence != Presence::Shown || !attempt.edits.iter().any(is_own) {
             return Ok(Proof::Unproven);
         }
         let parts = self.flaps.iter().flat_map(|flap| flap.clear.iter().map(move |part| (flap, part)));
@@ -144,7 +144,7 @@ pub fn new_change(
     after: &Snapshot,
 ) -> Result<(), Rejection> {
     let is_meant = |address: &Address, one: &Difference| {
-        tried.iter().filter(|(case, _)| case.sight == Sight::Shown).any(|(case, attempt)| {
+        tried.iter().filter(|(case, _)| case.presence == Presence::Shown).any(|(case, attempt)| {
             match case.flaps.iter().find(|flap| flap.finding.address == *address) {
                 Some(flap) => flap.clear.iter().any(|part| part.path.overlaps(&one.path)),
                 None => targets(&attempt.edits, address, &one.path).any(|target| *target == one.wanted.value),

@@ -10,6 +10,6 @@ mod tests;
 
 pub use self::attempt::Attempt;
 pub use self::case::Case;
-pub use self::flap::Sight;
+pub use self::flap::Presence;
 pub use self::judge::{Proof, Rejection, new_change};
 pub use self::snapshot::Snapshot;

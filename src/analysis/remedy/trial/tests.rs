@@ -43,10 +43,13 @@ fn judged(finding: &Finding, before: &Snapshot, after: &Snapshot) -> Result<Proo
 #[test]
 fn a_plan_shows_a_flap_or_says_why_not() {
     let mut finding = finding(Cause::NotPersisted, json!(7), json!(5));
-    for (today, sight) in
-        [(of_a(7, 5), Sight::Shown), (of_a(5, 5), Sight::Gone), (of_a(9, 5), Sight::Edited), (plan(&[]), Sight::Absent)]
-    {
-        assert_eq!(case(&finding, &today).sight, sight);
+    for (today, presence) in [
+        (of_a(7, 5), Presence::Shown),
+        (of_a(5, 5), Presence::Gone),
+        (of_a(9, 5), Presence::Edited),
+        (plan(&[]), Presence::Absent),
+    ] {
+        assert_eq!(case(&finding, &today).presence, presence);
     }
     (finding.pattern, finding.cause) = (Pattern::Recurring, Cause::ExternalWriter);
     assert_eq!(judged(&finding, &of_a(7, 7), &of_a(7, 7)), Ok(Proof::Unproven));
@@ -58,7 +61,7 @@ fn layout_may_be_left_to_an_apply_unless_layout_is_the_flap() {
     let (spaced, upper, lower) = (r#"{"a": "x"}"#, r#"{"a":"X"}"#, r#"{"a":"x"}"#);
     let by_case = finding(Cause::LetterCase, upper.into(), spaced.into());
     assert_eq!(judged(&by_case, &of_a(upper, spaced), &of_a(lower, spaced)), Ok(Proof::Agrees));
-    assert_eq!(case(&by_case, &of_a(lower, spaced)).sight, Sight::Gone);
+    assert_eq!(case(&by_case, &of_a(lower, spaced)).presence, Presence::Gone);
     let by_layout = finding(Cause::DocumentFormat, lower.into(), spaced.into());
     assert_eq!(judged(&by_layout, &of_a(lower, spaced), &of_a(r#"{ "a":"x"}"#, spaced)), Err(Rejection::Stands));
     assert_eq!(judged(&by_layout, &of_a(lower, spaced), &of_a(spaced, spaced)), Ok(Proof::Gone));
@@ -88,7 +91,7 @@ fn a_change_that_was_planned_must_stay_as_it_was() {
 fn a_volatile_value_must_be_the_same_in_two_plans() {
     let finding = finding(Cause::VolatileValue, UNKNOWN.into(), json!("a"));
     let today = of_a(UNKNOWN, "a");
-    assert_eq!(case(&finding, &of_a("b", "a")).sight, Sight::Edited);
+    assert_eq!(case(&finding, &of_a("b", "a")).presence, Presence::Edited);
     assert_eq!(judged(&finding, &today, &today), Err(Rejection::Stands));
     assert_eq!(judged(&finding, &today, &of_a("b", "a")), Ok(Proof::Steady));
     assert_eq!(case(&finding, &today).check_steady(&of_a("b", "a"), &of_a("b", "a")), Ok(()));

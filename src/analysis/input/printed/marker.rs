@@ -6,7 +6,7 @@ use crate::analysis::input::apply::ADDRESS;
 use crate::analysis::plan::Totals;
 use crate::analysis::text::regex;
 
-pub enum Landmark<'a> {
+pub enum Marker<'a> {
     /// `ADDRESS: Refreshing state... [id=X]`
     Refreshed {
         address: &'a str,
@@ -32,7 +32,7 @@ pub enum Landmark<'a> {
     UnnamedBlock,
 }
 
-impl<'a> Landmark<'a> {
+impl<'a> Marker<'a> {
     pub fn of(line: &'a str) -> Option<Self> {
         let line = line.trim();
         let starts = |text: &str| line.starts_with(text);
