@@ -11,7 +11,7 @@ pub enum Error {
     Unreadable(#[from] ReadError),
     #[error("{0}")]
     Invalid(String),
-    /// Well formed, but at odds with an earlier request.
+    /// The request is well formed, but conflicts with an earlier one.
     #[error("{0}")]
     Mismatch(String),
     #[error("{0}")]
@@ -50,7 +50,7 @@ impl Error {
     }
 }
 
-/// Checks a short, single line that a person or a pipeline gave, and trims it.
+/// Validates and trims a short, single-line input.
 pub fn line(name: &str, text: &str, limit: usize) -> Result<String> {
     match text.trim() {
         "" => Err(Error::Invalid(format!("`{name}` is empty. Give it a value."))),

@@ -1,4 +1,4 @@
-//! Ways in for whoever can reach the database.
+//! Commands that grant access to anyone who can open the database.
 
 use super::database::DatabaseArgs;
 use crate::analysis::vocabulary::Role;

@@ -47,7 +47,7 @@ pub async fn backup(Args { file, database }: Args) -> anyhow::Result<()> {
 }
 
 pub async fn restore(Args { file, database }: Args) -> anyhow::Result<()> {
-    // An older backup is migrated as it is opened, so that is done to a copy.
+    // Opening an older backup migrates it, so work on a copy.
     let scratch = tempfile::tempdir()?;
     let copy = scratch.path().join("backup.db");
     std::io::copy(

@@ -20,7 +20,7 @@ pub struct DatabaseArgs {
     pub database: Option<String>,
 }
 
-/// A setting that only the environment may carry, since flags show in a list of processes.
+/// Reads a secret from the environment only, because flags are visible in the process list.
 pub fn secret_setting(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
@@ -35,8 +35,7 @@ impl DatabaseArgs {
         Database::open(self.url()).await.with_context(|| format!("{place} could not be opened"))
     }
 
-    /// For a command beside the server, which must neither make a database nor upgrade the one
-    /// that an older server is using.
+    /// Opens the database without creating or migrating it, because an older server may still be using it.
     pub async fn open(&self) -> anyhow::Result<Database> {
         if let Some(path) = Database::sqlite_path(self.url()).filter(|path| !path.exists()) {
             bail!(
@@ -51,7 +50,7 @@ impl DatabaseArgs {
         Database::sqlite_path(self.url()).map(|path| path.with_extension("key"))
     }
 
-    /// Fails before anything is made, where there is nowhere to keep a key.
+    /// Fails before anything is created if there is nowhere to store a key.
     pub fn check_key_source(&self) -> anyhow::Result<()> {
         match secret_setting("DRIFTLINE_SECRET_KEY") {
             Some(key) if key.len() < SHORTEST_KEY => {
@@ -84,7 +83,7 @@ fn from_file(path: &Path, may_create: bool) -> anyhow::Result<String> {
     match std::fs::read_to_string(path) {
         Err(error) if error.kind() == ErrorKind::NotFound && may_create => {
             let key = random::secret();
-            // A temporary file is its owner's alone, and the rename leaves no half-written key.
+            // Only its owner can read a temporary file, and the atomic rename cannot leave a half-written key.
             let mut file = tempfile::NamedTempFile::new_in(std::path::absolute(path)?.parent().unwrap_or(path))?;
             writeln!(file, "{key}")?;
             file.as_file().sync_all()?;

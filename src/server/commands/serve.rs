@@ -131,7 +131,7 @@ async fn welcome(accounts: &Accounts, origin: &str) -> anyhow::Result<()> {
 
 fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    // Catching this turns a limit on file sizes into an error, as a full disk gives.
+    // Catching SIGXFSZ turns an exceeded file size limit into a write error, like a full disk.
     drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
     Ok(async move {
         tokio::select! {

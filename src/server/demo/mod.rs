@@ -1,4 +1,4 @@
-//! A made-up fleet, whose every plan is a recording that goes in by the ordinary way.
+//! A demo fleet, built by posting recorded plans through the normal ingest path.
 
 use std::borrow::Cow;
 
@@ -18,7 +18,7 @@ use crate::clock;
 #[include = "*/history.json"]
 #[include = "*/*.plan.json"]
 #[include = "*/*.apply.*"]
-// Its made-up keys would alarm whoever scans the binary.
+// The fake keys in these recordings would trigger secret scanners on the binary.
 #[exclude = "aws-secrets/*"]
 #[exclude = "mixed/*"]
 struct Bundled;
@@ -122,7 +122,7 @@ fn schedule(now: i64) -> anyhow::Result<Vec<Night>> {
 
 async fn post(service: &Service, Night { at, part, step, is_applied }: &Night) -> anyhow::Result<()> {
     let file = |name: &str| bundled(part.recording, name).with_context(|| format!("{name} is not bundled"));
-    // A plan with the same timestamp as another would be taken for a retry.
+    // A plan with the same timestamp as another would be treated as a retry.
     let timestamp = format!(r#""timestamp":"{}""#, clock::moment(*at).format("%FT%TZ"));
     let plan = regex!(r#""timestamp":"[^"]*""#).replace(str::from_utf8(&file(&step.plan)?)?, timestamp).into_owned();
     let origin = Origin {

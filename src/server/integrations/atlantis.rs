@@ -39,7 +39,7 @@ struct Pull {
 }
 
 impl Applied {
-    /// The names that this project's workspace may have here, the likeliest first.
+    /// The candidate workspace names for this project, the likeliest first.
     fn names(&self, template: Option<&str>) -> Vec<String> {
         let Self { workspace, directory, project_name: project, repo: Repo { full_name: repository }, .. } = self;
         if let Some(template) = template {
@@ -60,7 +60,7 @@ impl Applied {
     }
 }
 
-/// The parts with slashes between, less `.` and what is empty.
+/// Joins the parts with slashes, skipping `.` and empty parts.
 fn path(parts: &[&str]) -> String {
     let parts = parts.iter().flat_map(|part| part.split('/')).filter(|part| !matches!(*part, "" | "."));
     parts.collect::<Vec<_>>().join("/")

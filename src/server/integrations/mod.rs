@@ -13,7 +13,7 @@ use super::service::Service;
 use super::service::cipher::SecretCipher;
 use super::store::Conn;
 
-/// What every integration works with.
+/// The state that all integrations share.
 #[derive(Clone)]
 pub struct Integrations {
     service: Service,

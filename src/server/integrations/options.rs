@@ -46,7 +46,7 @@ impl Options {
 pub struct Secret(String);
 
 impl Secret {
-    /// An empty one, as an unset variable leaves, is none.
+    /// Treats an empty secret, as from an unset variable, as absent.
     pub(super) fn given(setting: Option<&Self>) -> Option<&str> {
         setting.map(|secret| secret.0.as_str()).filter(|secret| !secret.is_empty())
     }

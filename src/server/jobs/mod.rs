@@ -18,7 +18,7 @@ use crate::clock;
 const POLL: Duration = Duration::from_millis(500);
 const MINUTE: Duration = Duration::from_secs(60);
 const HOUR: Duration = Duration::from_secs(3600);
-/// Each may hold a plan in memory.
+/// Limited because each webhook may hold a plan in memory.
 const WEBHOOKS_AT_ONCE: usize = 4;
 
 pub fn start(service: &Service, integrations: &Integrations, keep_plans_days: Option<u16>) -> Supervisor {
@@ -38,7 +38,7 @@ pub fn start(service: &Service, integrations: &Integrations, keep_plans_days: Op
     supervisor
 }
 
-/// Gives each round its own handle.
+/// Passes a clone of `handle` to each round.
 fn with<T: Clone, F, R: Fn(T) -> F>(handle: &T, round: R) -> impl FnMut() -> F + use<T, F, R> {
     let handle = handle.clone();
     move || round(handle.clone())
@@ -64,7 +64,7 @@ async fn retain(service: Service, keep_plans_days: Option<u16>) -> Result<()> {
     service.delete_old_notices_and_receipts().await
 }
 
-/// Starts a task for each piece of work that is due, so that a slow receiver delays no other.
+/// Starts a task for each due item, so that a slow receiver does not delay the others.
 #[derive(Clone)]
 struct Queue {
     service: Service,

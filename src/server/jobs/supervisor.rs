@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 
 use crate::server::error::Result;
 
-/// The least that a job waits after an error or a panic.
+/// The minimum pause after an error or a panic.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
 
 /// How often each job has panicked.
@@ -18,7 +18,7 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
 pub struct Panics(pub Family<[(&'static str, &'static str); 1], Counter>);
 
 impl Panics {
-    /// Runs one round of a job, logs an error or a panic, and returns whether there was neither.
+    /// Runs one round of a job, and logs any error or panic. Returns whether the round succeeded.
     pub async fn catch(&self, job: &'static str, round: impl Future<Output = Result<()>>) -> bool {
         match AssertUnwindSafe(round).catch_unwind().await {
             Ok(Ok(())) => return true,
@@ -40,7 +40,7 @@ pub struct Supervisor {
 }
 
 impl Supervisor {
-    /// Runs `round` now, and again `pause` after each time that it ends, however it ends.
+    /// Runs `round` now, and again `pause` after each round ends, even after an error or a panic.
     pub fn repeat<F>(&mut self, job: &'static str, pause: Duration, mut round: impl FnMut() -> F + Send + 'static)
     where
         F: Future<Output = Result<()>> + Send,

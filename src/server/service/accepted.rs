@@ -11,7 +11,7 @@ use crate::server::store::problems::acceptances::{self, Accepted};
 use crate::server::store::runs::{self, Wanted};
 use crate::server::store::{Conn, Result, activity, blobs};
 
-/// A workspace's acceptances, by problem, from before its findings were regrouped.
+/// A workspace's acceptances, by problem, loaded before its findings are regrouped.
 pub struct Earlier(HashMap<i64, Accepted>);
 
 impl Earlier {
@@ -19,7 +19,7 @@ impl Earlier {
         acceptances::in_workspace(conn, workspace, clock::now()).await.map(Self)
     }
 
-    /// Marks the findings that are no longer what was accepted. `new` begins with the rows of `old`.
+    /// Marks the findings that exceed their acceptance. `new` begins with the rows of `old`.
     pub async fn compare(self, conn: &mut Conn, workspace: i64, new: &mut [Stored], old: &[Stored]) -> Result<()> {
         if self.0.is_empty() {
             return Ok(());
@@ -36,8 +36,8 @@ impl Earlier {
         Ok(())
     }
 
-    /// Storage format 1 has acceptances of whole problems. Such a one covers the pairs that show,
-    /// with the configuration as it was when it was made.
+    /// Storage format 1 accepted whole problems. Such an acceptance covers the value pairs that currently show, with
+    /// the configuration from the time of the acceptance.
     async fn pairs_showing(
         &self,
         conn: &mut Conn,

@@ -1,4 +1,4 @@
-//! A person says that a hazard is understood, so that it counts as a real change.
+//! Acknowledging a hazard, which makes it count as a real change.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +15,7 @@ use crate::server::store::runs::{self, Run};
 use crate::server::store::{Conn, acknowledgements, findings, problems, workspaces};
 
 impl Service {
-    /// Acknowledges the run's hazard at `address`, or all its hazards. Returns the run as it then is.
+    /// Acknowledges the run's hazard at `address`, or all its hazards. Returns the updated run.
     pub async fn acknowledge(
         &self,
         run: &Run,

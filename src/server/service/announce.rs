@@ -1,6 +1,6 @@
-//! Works out what is news, and queues it for the channels, in the transaction of its run.
+//! Decides which notices a run causes, and queues them for the channels in the run's transaction.
 //!
-//! Only a new plan or apply announces anything, so reclassifying, renaming and deleting are silent.
+//! Only a new plan or apply causes notices. Reclassifying, renaming and deleting do not.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -20,16 +20,16 @@ use crate::server::store::{Conn, Result, Scope, blobs, teams};
 /// The most hazards that one notice names.
 const MAX_HAZARDS: usize = 5;
 
-/// How sure the history is of a problem in one workspace.
+/// The confidence of a problem in one workspace, before and after a run.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Standing {
-    /// Of its findings, active or not, before the run.
+    /// The confidence of its findings before the run, including inactive ones.
     had: Option<Confidence>,
     was_active: Option<Confidence>,
     is_active: Option<Confidence>,
 }
 
-/// By problem. `new` begins with the rows of `old`, so a regrouped finding takes its past along.
+/// Keyed by problem. `new` begins with the rows of `old`, so a regrouped finding keeps its earlier confidence.
 pub fn standings(old: &[Stored], new: &[Stored]) -> BTreeMap<i64, Standing> {
     let listed = |one: &Stored| one.listed.then_some(one.finding.confidence);
     let active = |one: &Stored| listed(one).filter(|_| one.finding.active);
@@ -43,11 +43,11 @@ pub fn standings(old: &[Stored], new: &[Stored]) -> BTreeMap<i64, Standing> {
     standings
 }
 
-/// What a run did to one problem in one workspace, where that may be news.
+/// A run's effect on one problem in one workspace, which may cause a notice.
 pub struct ProblemEvent {
     workspace: (i64, String),
     problem: Problem,
-    /// The topic for a channel that hears of suspicions, and for one that does not.
+    /// The topic for channels that include suspected problems, and for channels that do not.
     topics: [Option<NoticeTopic>; 2],
 }
 
@@ -86,7 +86,7 @@ fn topic(
     } else if was == Status::Resolved {
         Some(NoticeTopic::Regressed)
     } else if counts(here.was_active) {
-        // It has outgrown its acceptance.
+        // The problem now exceeds its acceptance.
         (was == Status::Accepted).then_some(NoticeTopic::Spreading)
     } else if counts(here.had) {
         Some(NoticeTopic::Regressed)
@@ -97,12 +97,12 @@ fn topic(
     }
 }
 
-/// What happened over a day ago is a backfill, and no news.
+/// Events over a day old are backfills, and cause no notices.
 fn is_fresh(at: i64) -> bool {
     at >= clock::now() - DAY
 }
 
-/// The channels that are on, each with the workspaces that it hears of.
+/// The enabled channels, each with the workspaces that it covers.
 async fn audience(conn: &mut Conn) -> Result<Vec<(Channel, Scope)>> {
     let mut audience = Vec::new();
     for channel in channels::all(conn).await?.into_iter().filter(|channel| channel.enabled) {
@@ -115,18 +115,18 @@ async fn audience(conn: &mut Conn) -> Result<Vec<(Channel, Scope)>> {
     Ok(audience)
 }
 
-/// Tells of what a plan or an apply, which happened at `at`, did to problems.
+/// Queues notices for the problem events of a plan or an apply that happened at `at`.
 pub async fn problems(conn: &mut Conn, run: i64, at: i64, events: &[ProblemEvent]) -> Result<()> {
     if events.is_empty() || !is_fresh(at) {
         return Ok(());
     }
     let (audience, now) = (audience(conn).await?, clock::now());
-    // Both sides of a rivalry are one problem, and a channel that hears of both hears once.
+    // Both sides of a rivalry are one problem, so notify a channel that covers both only once.
     let mut told = HashSet::new();
     for one in events.iter().filter(|_| !audience.is_empty()) {
         let (problem, (workspace, name)) = (one.problem.id, &one.workspace);
         let accepted = acceptances::in_workspace(conn, *workspace, now).await?;
-        // Where the acceptance no longer covers it, the topic says so.
+        // An accepted problem is announced only as `Spreading`, which means that it exceeds its acceptance.
         let is_accepted = accepted.iter().any(|(id, _)| *id == problem);
         for (channel, _) in audience.iter().filter(|(_, scope)| scope.includes(name)) {
             if let Some(news) = one.news(channel.confidence, at)
@@ -140,7 +140,7 @@ pub async fn problems(conn: &mut Conn, run: i64, at: i64, events: &[ProblemEvent
     Ok(())
 }
 
-/// Tells of a plan's hazards, if the plan before it did not have them all.
+/// Queues a notice of a plan's hazards, unless the previous plan had all of them.
 pub async fn hazards(conn: &mut Conn, workspace: &Workspace, run: &Run, changes: &[ClassifiedChange]) -> Result<()> {
     let at = run.position.at;
     if run.verdict != Verdict::Hazard || !is_fresh(at) || workspace.last_at.is_some_and(|last| last > at) {
@@ -158,7 +158,7 @@ pub async fn hazards(conn: &mut Conn, workspace: &Workspace, run: &Run, changes:
     }
     let addresses: Vec<_> = hazards.iter().map(|change| change.address.as_str()).collect();
     let subject = format!("hazard {} {}", workspace.id, blake3::hash(addresses.join("\n").as_bytes()));
-    // What is new comes first, and a cause before its consequences.
+    // List new hazards first, and a cause before its consequences.
     hazards.sort_by_key(|change| (known.contains(&change.address), change.is_consequence()));
     let named = |change: &&ClassifiedChange| Hazard {
         address: shortened(&change.address, 300).into(),

@@ -13,7 +13,7 @@ use crate::server::store::runs::{self, Run, Wanted};
 use crate::server::store::workspaces::{self, Workspace};
 use crate::server::store::{Conn, Position, secret_key, trends};
 
-/// The most tries that are kept of one run. A later one takes the place of the last.
+/// The most apply attempts stored for one run. Further attempts overwrite the last.
 const MAX_APPLIES: usize = 10;
 
 #[derive(Clone, Debug, Default)]
@@ -29,7 +29,7 @@ pub struct ApplyReport {
 
 pub struct Reported {
     pub run: Run,
-    /// It was neither a repeat nor a stale or cancelled apply.
+    /// False for a duplicate, stale or cancelled apply.
     pub is_new: bool,
 }
 
@@ -51,7 +51,7 @@ impl Service {
         if log.cancelled {
             return Ok(Reported { run, is_new: false });
         }
-        // A pipeline that loses the exit code in a pipe says `ok` of an apply that failed.
+        // A pipeline that loses the exit code in a pipe reports `ok` for a failed apply.
         let status = log
             .status()
             .filter(|status| *status == ApplyStatus::Failed && !log.resources.is_empty())
@@ -147,7 +147,7 @@ async fn record(
     Ok(Reported { run, is_new: true })
 }
 
-/// Where an apply stands in the history. It is never before its own plan, or an earlier try.
+/// An apply's position in the history, which is never before its plan or an earlier attempt.
 async fn place(conn: &mut Conn, run: &Run, at: Option<i64>, earlier: Option<&Apply>) -> Result<Position> {
     let now = clock::now();
     let just_after =

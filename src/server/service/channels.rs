@@ -1,4 +1,4 @@
-//! What an administrator does to channels.
+//! Creating, changing and deleting notification channels.
 
 use serde::Deserialize;
 
@@ -91,7 +91,7 @@ impl Service {
         Ok(conn.commit().await?)
     }
 
-    /// Makes all that a channel has not been sent due now. Returns how many notices that is.
+    /// Makes all of a channel's unsent notices due now, and returns their number.
     pub async fn retry_channel(&self, id: i64) -> Result<u64> {
         let (mut conn, channel) = self.lock_channel(id).await?;
         if !channel.enabled {

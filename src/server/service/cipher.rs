@@ -1,4 +1,4 @@
-//! Encrypts the few secrets that the server must be able to use again.
+//! Encrypts the few secrets that the server must be able to read back.
 
 use aws_lc_rs::aead::{AES_256_GCM, Aad, NONCE_LEN, Nonce, RandomizedNonceKey};
 use serde::Serialize;
@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 
 use crate::analysis::redact::Key;
 
-/// What is sealed as one type does not open as another.
+/// A value encrypted as one type cannot be decrypted as another.
 pub trait Encrypted: Serialize + DeserializeOwned {
     const PURPOSE: &str;
 }
@@ -15,7 +15,7 @@ pub trait Encrypted: Serialize + DeserializeOwned {
 pub struct SecretCipher([u8; 32]);
 
 impl SecretCipher {
-    /// Its key is derived from the server's.
+    /// Derives the cipher's key from the server's secret key.
     pub fn new(key: &Key) -> Self {
         Self(key.digest("vault", &[]).into())
     }
@@ -30,7 +30,7 @@ impl SecretCipher {
         [nonce.as_ref().as_slice(), &bytes].concat()
     }
 
-    /// `None` if it was sealed under another key, or has been altered.
+    /// `None` if the ciphertext was encrypted under another key, or has been altered.
     pub fn decrypt<T: Encrypted>(&self, sealed: &[u8]) -> Option<T> {
         let (nonce, bytes) = sealed.split_first_chunk::<NONCE_LEN>()?;
         let mut bytes = bytes.to_vec();
@@ -38,7 +38,7 @@ impl SecretCipher {
         serde_json::from_slice(plain).ok()
     }
 
-    /// Moves a encrypt into another cipher. One that does not open here stays as it is.
+    /// Re-encrypts a ciphertext with `to`. Leaves it unchanged if this cipher cannot decrypt it.
     pub fn reencrypt<T: Encrypted>(&self, sealed: &mut Vec<u8>, to: &Self) {
         if let Some(value) = self.decrypt::<T>(sealed) {
             *sealed = to.encrypt(&value);

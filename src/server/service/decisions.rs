@@ -1,4 +1,4 @@
-//! Every change of a problem's status, whether people make it or the findings do.
+//! All changes of a problem's status, whether made by people or caused by findings.
 
 use super::Service;
 use crate::analysis::text::{counted, listed};
@@ -12,7 +12,7 @@ use crate::server::store::{self, Conn, activity, people, teams};
 pub const MAX_TARGETS: usize = 1000;
 pub(super) const LONGEST_NOTE: usize = 10_000;
 
-/// What a person asks for. What is `None` stays as it is.
+/// A triage request. Fields that are `None` are left unchanged.
 #[derive(Clone, Debug, Default)]
 pub struct Decision {
     pub status: Option<Status>,
@@ -22,7 +22,7 @@ pub struct Decision {
     pub workspaces: Option<Vec<String>>,
     /// The [`Problem::terms_version`] that the accept form showed.
     pub terms_version: Option<i64>,
-    /// `Some(None)` takes the assignee off.
+    /// `Some(None)` clears the assignee.
     pub assignee: Option<Option<String>>,
     pub note: Option<String>,
 }
@@ -50,7 +50,7 @@ pub(super) async fn note(conn: &mut Conn, problem: &Problem, event: Event<'_>) -
     activity::add(conn, &activity::New { problem: problem.id, at, actor, kind, detail, opened }).await
 }
 
-/// Brings a problem up to date with its findings. Returns it as it was and as it is.
+/// Updates a problem from its findings. Returns the problem before and after.
 pub(super) async fn sum_up(conn: &mut Conn, id: i64, at: i64) -> store::Result<(Problem, Problem)> {
     let before = problems::row(conn, id).await?;
     let mut problem = problems::sum_up(conn, id).await?;
@@ -83,7 +83,7 @@ async fn settle(conn: &mut Conn, problem: &mut Problem, at: i64) -> store::Resul
             .is_some_and(|then| problem.last_at < then.0 || (problem.last_at == then.0 && problem.plans <= then.1)),
     };
     let Some((status, kind, why)) = triage::next_status(facts) else { return Ok(()) };
-    // Spreading leaves the earlier workspaces accepted. A fix ends the acceptance.
+    // Only resolving a problem clears its acceptances. When it spreads, the earlier workspaces stay accepted.
     if status == Status::Resolved {
         acceptances::clear(conn, problem.id).await?;
     }
@@ -102,8 +102,7 @@ async fn move_to(conn: &mut Conn, problem: &mut Problem, status: Status, event: 
 }
 
 impl Service {
-    /// Carries out one decision on several problems, or on none. Each comes with the version that
-    /// the person saw, if the caller knows it.
+    /// Applies one decision to several problems atomically. Each comes with the version that the person saw, if known.
     pub async fn decide(
         &self,
         targets: &[(i64, Option<i64>)],
@@ -166,7 +165,7 @@ async fn checked(conn: &mut Conn, mut decision: Decision) -> Result<Decision> {
     }
     if let Some(Some(name)) = &mut decision.assignee {
         *name = line("assignee", name, 200)?;
-        // An e-mail address is the natural way for a program to name someone.
+        // API clients may identify the assignee by e-mail address.
         if teams::named(conn, name).await?.is_none()
             && let Some(person) = people::with_email(conn, name).await?
         {
@@ -195,7 +194,7 @@ async fn execute(conn: &mut Conn, problem: &mut Problem, decision: &Decision, ac
         note(conn, problem, event(ActivityKind::Assigned, assignee.as_deref().unwrap_or_default())).await?;
         is_changed = true;
     }
-    // A new reason or date alone amends the decision that stands.
+    // A reason or date without a status amends the current decision.
     let amends = decision.status.is_none() && (decision.reason.is_some() || decision.until.is_some());
     if amends && !matches!(problem.status, Status::Accepted | Status::Snoozed) {
         return Err(Error::Invalid("`reason` and `until` belong to a decision. Give `status` too.".into()));
@@ -228,7 +227,7 @@ async fn execute(conn: &mut Conn, problem: &mut Problem, decision: &Decision, ac
     Ok(())
 }
 
-/// Returns the status that this amounts to, and words for the workspaces if it is not for all.
+/// Returns the resulting status, and a description of the workspaces if the decision covers only some.
 async fn set_acceptances(
     conn: &mut Conn,
     problem: &Problem,
@@ -237,7 +236,7 @@ async fn set_acceptances(
     until: Option<i64>,
 ) -> Result<(Status, Option<String>)> {
     let now = clock::now();
-    // A new reason or date accepts no new values.
+    // Changing only the reason or date must not accept new values.
     if status == Status::Accepted && decision.status.is_none() && decision.workspaces.is_none() {
         acceptances::set_until(conn, problem.id, until).await?;
         return Ok((status, None));

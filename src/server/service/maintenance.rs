@@ -1,4 +1,4 @@
-//! What the server does by itself. Each is safe to repeat, and to run on several replicas at once.
+//! Periodic clean-up tasks. Each is safe to repeat, and to run on several replicas at once.
 
 use super::Service;
 use crate::analysis::classify::DAY;

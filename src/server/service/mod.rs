@@ -1,7 +1,7 @@
-//! Each thing that can be done, with its rules and its transaction.
+//! The server's operations, each with its rules and its transaction.
 //!
-//! Pages, the API, webhooks, jobs and commands all call this, and nothing else writes. Slow work
-//! comes before a transaction. In it comes the workspace's lock, and then the fleet's.
+//! Pages, the API, webhooks, jobs and commands all call this layer, and nothing else writes. Slow work happens before
+//! the transaction. A transaction takes the workspace lock first, then the fleet lock.
 
 mod accepted;
 pub mod accounts;
@@ -65,7 +65,7 @@ impl Service {
         SecretCipher::new(&self.key)
     }
 
-    /// Runs work that takes time and memory, no more at once than there are cores.
+    /// Runs CPU- and memory-heavy work, at most one task per core.
     pub async fn compute<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
         let permit = Arc::clone(&self.readers).acquire_owned().await;
         let done = tokio::task::spawn_blocking(move || {

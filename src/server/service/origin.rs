@@ -1,4 +1,4 @@
-//! What a pipeline says about a plan, checked and tidied.
+//! Validates and normalises the metadata that a pipeline sends with a plan.
 
 use std::collections::BTreeMap;
 
@@ -26,7 +26,7 @@ pub struct Origin {
     /// Each as `SOURCE@VERSION`.
     pub providers: Vec<String>,
     pub idempotency_key: Option<String>,
-    /// Of the plan as Terraform printed it, where the body is no longer that.
+    /// The digest of the plan as Terraform printed it, for when the posted body differs from that.
     pub plan_sha256: Option<String>,
 }
 
@@ -40,7 +40,7 @@ pub fn workspace_name(name: &str) -> Result<String> {
     Ok(name)
 }
 
-/// One spelling for a repository, however it is cloned, and without any credentials.
+/// Normalises a clone URL to one name per repository, without credentials.
 pub fn repository_name(url: &str) -> Result<String> {
     let url = line("repository", url, 500)?;
     let bare = regex!(r"^(?:[a-z+]+://)?(?:.*@)?").replace(url.split(['?', '#']).next().unwrap_or_default(), "");
@@ -48,7 +48,7 @@ pub fn repository_name(url: &str) -> Result<String> {
     line("repository", &path.trim_end_matches('/').trim_end_matches(".git").to_lowercase(), 500)
 }
 
-/// `acme/infra` is `github.com/acme/infra`, said more briefly.
+/// `acme/infra` matches `github.com/acme/infra`.
 pub fn is_same_repository(a: &str, b: &str) -> bool {
     let is_short_for =
         |short: &str, long: &str| long.split_once('/').is_some_and(|(host, path)| host.contains('.') && path == short);
@@ -63,7 +63,7 @@ pub(super) fn sha256(text: &str) -> Result<Vec<u8>> {
     })
 }
 
-/// One run dated far ahead would stand as the latest for ever.
+/// Limits future times, because a run dated far ahead would remain the latest for ever.
 pub(super) fn not_ahead(at: i64, now: i64) -> Result<i64> {
     if at > now + DAY {
         return Err(Error::Invalid(

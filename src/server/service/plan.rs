@@ -17,7 +17,7 @@ use crate::server::store::{Conn, Position, acknowledgements, findings, problems,
 pub struct Posted {
     pub run: Run,
     pub changes: Vec<ClassifiedChange>,
-    /// It is not a retry.
+    /// False for a retry.
     pub is_new: bool,
 }
 
@@ -83,13 +83,13 @@ impl Service {
     }
 }
 
-/// Terraform's own JSON marks its secrets, and needs no earlier plan to tell them.
+/// Terraform's JSON marks its own secrets, so redacting it needs no digests from an earlier plan.
 fn has_masks(body: &[u8]) -> bool {
     body.starts_with(b"{\"format_version\":\"")
         && memchr::memmem::find(&body[..body.len().min(64)], b"\"terraform_version\"").is_some()
 }
 
-/// The secret digests of a run's secrets, or if it was printed, of the last run that had masks.
+/// A run's secret digests. For a printed plan, those of the last run that had sensitivity masks.
 pub(super) async fn secret_digests(conn: &mut Conn, run: &Run) -> Result<SecretDigests> {
     let blob = match run.traces_blob {
         None => runs::latest(conn, run.workspace_id, Wanted::WithSecretDigests).await?.and_then(|run| run.traces_blob),
@@ -139,7 +139,7 @@ async fn record(conn: &mut Conn, mut workspace: Workspace, origin: &Origin, prep
     Ok(Posted { run, changes: judged.changes, is_new: true })
 }
 
-/// A workspace keeps to its first repository, so that two teams' `prod` never merge.
+/// Binds a workspace to its first repository, so that two teams' `prod` never merge.
 async fn bind(conn: &mut Conn, workspace: &mut Workspace, origin: &Origin) -> Result<()> {
     match (&workspace.repository, &origin.repository) {
         (Some(bound), Some(given)) if !origin::is_same_repository(bound, given) => {
@@ -152,7 +152,7 @@ async fn bind(conn: &mut Conn, workspace: &mut Workspace, origin: &Origin) -> Re
         _ if workspace.archived => {}
         _ => return Ok(()),
     }
-    // A workspace that is planned again is in use.
+    // A new plan unarchives the workspace.
     workspace.archived = false;
     Ok(workspaces::save(conn, workspace).await?)
 }

@@ -12,7 +12,7 @@ use crate::server::store::blobs::{Blob, Known};
 pub struct Prepared {
     pub observation: Redacted<Observation>,
     pub inventory: Redacted<ResourceInventory>,
-    /// The observation, the inventory, the secret digests if the plan has masks, and then the plan's pieces.
+    /// The observation, the inventory, the secret digests if the plan has masks, and then the plan's chunks.
     pub blobs: Vec<Blob>,
     pub has_secret_digests: bool,
     pub timestamp: Option<i64>,
@@ -26,7 +26,7 @@ pub fn keyed(key: &Key, sha256: &[u8]) -> i64 {
     Digest::from(key.digest("plan", sha256)).0.cast_signed()
 }
 
-/// `known` is asked for only when it is needed, so that it can be loaded meanwhile.
+/// `known` is called as late as possible, so that it can load concurrently.
 pub fn prepare(
     body: &[u8],
     limit: usize,

@@ -12,13 +12,13 @@ use crate::server::store::workspaces::{self, Workspace};
 use crate::server::store::{Conn, Packed, Result, claims, problems};
 
 pub struct Published {
-    /// All the workspace's.
+    /// All of the workspace's findings.
     pub findings: Vec<Stored>,
-    /// Here and among its rivals.
+    /// Events in this workspace and in its rival workspaces.
     pub events: Vec<ProblemEvent>,
 }
 
-/// `at` dates what this brings about.
+/// `at` is the time recorded for the resulting changes.
 pub async fn publish(conn: &mut Conn, workspace: &Workspace, history: &History, at: i64) -> Result<Published> {
     let own = history.claims();
     conn.lock_fleet().await?;
@@ -33,7 +33,7 @@ pub async fn publish(conn: &mut Conn, workspace: &Workspace, history: &History, 
     Ok(published)
 }
 
-/// A rival elsewhere has changed, so these workspaces' findings may have too.
+/// Republishes these workspaces, whose findings may have changed because a rival workspace did.
 pub async fn republish(
     conn: &mut Conn,
     partners: impl IntoIterator<Item = (i64, String)>,
@@ -41,7 +41,7 @@ pub async fn republish(
 ) -> Result<Vec<ProblemEvent>> {
     let mut events = Vec::new();
     for (id, _) in partners {
-        // An outdated one reads its rivals when it is upgraded.
+        // Skip outdated workspaces, which read their rivals when they are upgraded.
         if let Some(partner) = workspaces::get(conn, id).await?.filter(|partner| !partner.is_outdated()) {
             let history = replay::current(conn, &partner).await?;
             events.extend(sync(conn, &partner, &history, &history.claims(), at).await?.events);
@@ -58,7 +58,7 @@ async fn sync(conn: &mut Conn, workspace: &Workspace, history: &History, own: &[
         }
     }
     let mut found = history.findings(&classify::pair_claims(own, &others));
-    // Nobody plans an archived workspace, so nothing flaps there.
+    // An archived workspace is no longer planned, so its findings are inactive.
     found.iter_mut().for_each(|finding| finding.active &= !workspace.archived);
     let old = findings::ever_in(conn, workspace.id).await?;
     let mut new = carry_over(workspace, found, &old);
@@ -96,7 +96,7 @@ async fn sync(conn: &mut Conn, workspace: &Workspace, history: &History, own: &[
     Ok(Published { findings: new, events })
 }
 
-/// The old rows in their order, each with its new finding or withdrawn, and then the new rows.
+/// Returns the old rows in order, each updated or marked as withdrawn, followed by the new rows.
 fn carry_over(workspace: &Workspace, found: Vec<Finding>, old: &[Stored]) -> Vec<Stored> {
     let keys = triage::group_keys(&found);
     let matches = triage::match_findings(&found, &old.iter().map(|one| &one.finding.0).collect::<Vec<_>>());

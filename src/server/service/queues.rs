@@ -1,7 +1,7 @@
-//! The queues of notices to send and of webhooks to work on.
+//! The queues of outgoing notices and incoming webhooks.
 //!
-//! A server leases a piece of work before it starts, so any number of servers can share the
-//! queues, and one that stops loses nothing.
+//! A server leases an item before working on it, so any number of servers can share the queues, and nothing is lost if
+//! one stops.
 
 use reqwest::StatusCode;
 

@@ -8,9 +8,9 @@ use crate::server::store::workspaces;
 
 pub struct RedactionContext {
     pub key: Key,
-    /// The run that an apply with this report would be given to.
+    /// The run that this apply report would be attached to.
     pub run: Option<i64>,
-    /// Those of the run if the report gives its id, and else those of the workspace's last.
+    /// The digests of the run whose id the report gives, or else of the workspace's last run.
     pub secret_digests: SecretDigests,
 }
 

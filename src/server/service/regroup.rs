@@ -1,5 +1,5 @@
-//! Gives each finding its problem. When better evidence changes a cause, the id, the assignee, the
-//! notes and the decisions stay with the findings.
+//! Assigns each finding to a problem. When new evidence changes a cause, the problem's id, assignee, notes and
+//! decisions follow the findings.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -10,8 +10,7 @@ use crate::server::store::findings::Stored;
 use crate::server::store::problems::{self, acceptances};
 use crate::server::store::{Conn, Result, activity};
 
-/// `new` begins with the rows of `old`, in their order. Returns the problems that took in a
-/// finding from another.
+/// `new` begins with the rows of `old`, in order. Returns the problems that received a finding from another problem.
 pub async fn assign(
     conn: &mut Conn,
     workspace: i64,
@@ -81,7 +80,7 @@ async fn inherit(conn: &mut Conn, from: i64, to: i64, workspace: i64) -> Result<
     problems::save_triage(conn, &mut new).await
 }
 
-/// A problem that has handed its last finding to another lives on as a link to it.
+/// A problem whose last finding moved to another problem becomes a redirect to that problem.
 pub async fn merge_emptied(conn: &mut Conn, new: &[Stored], old: &[Stored], at: i64) -> Result<()> {
     let moved: BTreeMap<_, _> = old
         .iter()

@@ -1,7 +1,7 @@
-//! Folds a workspace's history over its stored events, from the last checkpoint that still holds.
+//! Rebuilds a workspace's history from its stored events, starting at the last valid checkpoint.
 //!
-//! An event that arrives in order replays only itself. One that arrives late replays what came
-//! after it too, so the order of arrival leaves no mark.
+//! An event that arrives in order is the only one replayed. A late event also replays the events after it, so the
+//! result does not depend on the order of arrival.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ const RUNS_AT_ONCE: i64 = 256;
 
 pub struct Replayed {
     pub history: History,
-    /// How the new run reads at its place in the history.
+    /// The classifier's readings of the new run, at its position in the history.
     pub readings: Vec<Reading>,
 }
 
@@ -30,7 +30,7 @@ pub async fn from(conn: &mut Conn, workspace: &Workspace, position: Position) ->
     replay.finish(conn).await
 }
 
-/// Takes in a run that has just been stored. A speculative one leaves the history as it was.
+/// Adds a run that has just been stored. A speculative run leaves the history unchanged.
 pub async fn with_run(
     conn: &mut Conn,
     workspace: &Workspace,
@@ -47,7 +47,7 @@ pub async fn with_run(
     Ok(Replayed { history: replay.finish(conn).await?, readings })
 }
 
-/// The history as it stands, for reading.
+/// The current history, loaded without writing anything.
 pub async fn current(conn: &mut Conn, workspace: &Workspace) -> Result<History> {
     let mut replay = Replay::before(conn, workspace, Position::END, false).await?;
     replay.until(conn, Position::END).await?;
@@ -56,7 +56,7 @@ pub async fn current(conn: &mut Conn, workspace: &Workspace) -> Result<History> 
 
 struct Replay {
     workspace: i64,
-    /// It stores checkpoints and drift as it goes.
+    /// Whether the replay stores checkpoints and drift.
     writes: bool,
     state: Checkpoint,
     is_saved: bool,
@@ -64,7 +64,7 @@ struct Replay {
     inventory: Cached<ResourceInventory>,
 }
 
-/// The last blob that was read. Neighbouring runs often share theirs.
+/// The last blob that was read. Consecutive runs often share a blob.
 struct Cached<T>(Option<(i64, Arc<T>)>);
 
 impl<T: serde::de::DeserializeOwned> Cached<T> {
@@ -79,7 +79,7 @@ impl<T: serde::de::DeserializeOwned> Cached<T> {
 
 impl Replay {
     async fn before(conn: &mut Conn, workspace: &Workspace, position: Position, writes: bool) -> Result<Self> {
-        // Another classifier's memory means nothing to this one.
+        // Ignore checkpoints from other classifier versions.
         let state = if workspace.is_outdated() {
             Checkpoint::start()
         } else {
@@ -158,7 +158,7 @@ impl Replay {
         self.record(conn, run.id, &drift).await
     }
 
-    /// Moves on to the next event. Two tries of one apply can share a position, and count as one.
+    /// Advances to the next event. Two attempts of one apply can share a position, and count as one event.
     async fn leave(&mut self, conn: &mut Conn, next: Position) -> Result<()> {
         if next != self.state.position {
             if self.state.is_worth_keeping() {

@@ -12,7 +12,7 @@ use crate::server::store::problems::{self, Filter, Order, Standing};
 use crate::server::store::reviews::{self, Review};
 use crate::server::store::{Conn, activity};
 
-/// What does not fit waits in the list of problems.
+/// The agenda's size limit. Other problems remain in the problem list.
 const MAX_ITEMS: usize = 200;
 const MAX_WEIGHED: i64 = 5000;
 
@@ -79,7 +79,7 @@ pub async fn get(conn: &mut Conn, id: i64) -> Result<Review> {
     reviews::get(conn, id).await?.ok_or_else(|| Error::no_such("review", id))
 }
 
-/// The agenda with its decisions: so far, or as the minutes saved them.
+/// The agenda with its decisions: the current ones, or those saved in the minutes of a finished review.
 pub async fn items(conn: &mut Conn, review: &Review) -> Result<Vec<AgendaItem>> {
     let mut items = review.agenda();
     if review.finished_at.is_none() {

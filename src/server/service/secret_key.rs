@@ -25,7 +25,7 @@ pub async fn check(database: &Database, load: impl FnOnce(bool) -> anyhow::Resul
     Ok(key)
 }
 
-/// Moves the database to a new key. Without the old one, what it encrypted can no longer be read.
+/// Moves the database to a new key. Without the old key, existing encrypted values become unreadable.
 pub async fn rotate(database: &Database, old: Option<&Key>, new: &Key) -> anyhow::Result<()> {
     let mut conn = database.write().await?;
     conn.lock_fleet().await?;

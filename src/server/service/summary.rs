@@ -130,7 +130,7 @@ pub async fn trends(conn: &mut Conn, filter: &Filter<'_>, length: i64) -> Result
         *if day < first { &mut period_before } else { &mut period }.slot(verdict) += plans;
         index(day).into_iter().for_each(|at| *days[at].plans.slot(verdict) += plans);
     }
-    // Today's count is known, so the earlier ones follow from what has changed since.
+    // Compute earlier days' counts backwards from today's count and the daily changes.
     let turnover = trends::turnover(conn, &filter, first).await?;
     let counts = problems::count_by_status(conn, &filter).await?;
     let mut open: i64 = counts.iter().filter(|(status, _)| status.is_open()).map(|(_, count)| count).sum();

@@ -10,7 +10,7 @@ use crate::server::store::blobs::{self, Blob, Known};
 use crate::server::store::runs::{self, Run};
 use crate::server::store::{Position, workspaces};
 
-/// How many stored plans are observed again while a request waits. A background job does the older ones.
+/// How many stored plans are re-observed during a request. A background job handles the older ones.
 const RUNS_AT_ONCE: i64 = 50;
 
 impl Service {
@@ -29,7 +29,7 @@ impl Service {
         Ok(ids.len())
     }
 
-    /// Rebuilds a workspace's findings from its runs. Ids, and what people wrote, stay.
+    /// Rebuilds a workspace's findings from its runs, keeping ids and triage.
     async fn reclassify(&self, id: i64) -> Result<()> {
         let mut has_observed = false;
         while self.observe_newest_again(id).await? {
@@ -54,7 +54,7 @@ impl Service {
         Ok(conn.commit().await?)
     }
 
-    /// Returns whether an earlier classifier had observed any.
+    /// Returns whether any of the runs had been observed by an earlier classifier.
     async fn observe_newest_again(&self, workspace: i64) -> Result<bool> {
         let outdated = runs::to_observe_again(&mut self.database.read().await?, workspace, RUNS_AT_ONCE).await?;
         for run in &outdated {

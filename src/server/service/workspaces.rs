@@ -7,11 +7,11 @@ use crate::server::error::{Error, Result};
 use crate::server::store::workspaces::{self, Workspace};
 use crate::server::store::{Conn, Position, blobs, claims, findings, resources, runs, trends};
 
-/// What is `None` stays as it is.
+/// Fields that are `None` are left unchanged.
 #[derive(Default)]
 pub struct WorkspaceChange {
     pub name: Option<String>,
-    /// `Some(None)` lets the next plan bind it.
+    /// `Some(None)` unbinds the repository, so that the next plan sets it.
     pub repository: Option<Option<String>>,
     pub archived: Option<bool>,
 }
@@ -40,7 +40,7 @@ impl Service {
         workspaces::save(&mut conn, &workspace).await?;
         let history = replay::current(&mut conn, &workspace).await?;
         publish::publish(&mut conn, &workspace, &history, clock::now()).await?;
-        // Its rivals know it by name.
+        // Rival workspaces refer to this workspace by name.
         let partners = claims::partners(&mut conn, id).await?;
         publish::republish(&mut conn, partners, clock::now()).await?;
         conn.commit().await?;
@@ -55,7 +55,7 @@ impl Service {
         Ok(conn.commit().await?)
     }
 
-    /// Deletes a run, and all that only it held.
+    /// Deletes a run, and the data that no other run references.
     pub async fn delete_run(&self, id: i64) -> Result<()> {
         let missing = || Error::no_such("run", id);
         let run = runs::get(&mut self.database.read().await?, id).await?.ok_or_else(missing)?;

@@ -1,4 +1,4 @@
-//! The hazards that people have understood.
+//! Acknowledged hazards.
 
 use super::sql::{Sql, sql};
 use super::{Conn, Result};
@@ -6,7 +6,7 @@ use crate::analysis::classify::{AcknowledgedHazard, Acknowledgement, Moment};
 use crate::analysis::vocabulary::Action;
 use crate::clock;
 
-/// How many of a workspace's latest acknowledgements can hold for a new plan.
+/// How many of a workspace's latest acknowledgements are checked against a new plan.
 const MAX_HELD: i64 = 10_000;
 
 #[derive(sqlx::FromRow)]

@@ -1,4 +1,4 @@
-//! Who did what to a problem, and what it did by itself.
+//! A problem's activity log: people's actions and automatic status changes.
 
 use super::problems::Filter;
 use super::sql::sql;
@@ -76,7 +76,7 @@ pub async fn of_problem(conn: &mut Conn, problem: i64, before: i64, limit: i64) 
         .await
 }
 
-/// Hands what people wrote about one problem to another.
+/// Copies people's activity from one problem to another.
 pub async fn copy(conn: &mut Conn, from: i64, to: i64) -> Result<()> {
     sql!(
         "INSERT INTO activity (problem_id, at, actor, kind, detail, opened)

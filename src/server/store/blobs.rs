@@ -1,4 +1,4 @@
-//! Each distinct piece of a workspace's runs, stored once.
+//! Deduplicated storage for the data of a workspace's runs.
 
 use std::collections::{HashMap, HashSet};
 
@@ -14,14 +14,14 @@ use crate::analysis::plan::Document;
 use crate::analysis::plan::value::Digest;
 use crate::analysis::redact::Redacted;
 
-/// A plan is cut after about one resource in this many. The cuts go by address, so that a change
-/// to one resource leaves the other pieces as they were.
+/// The average number of resources in a chunk. Boundaries depend on addresses, so a change to one resource leaves the
+/// other chunks unchanged.
 const RESOURCES_IN_A_PIECE: u64 = 6;
 const LARGEST_PIECE: usize = 256 << 10;
 
 type Hash = [u8; 16];
 
-/// The pieces of an earlier plan, which need not be compressed or looked up again.
+/// The chunks of an earlier plan, which need not be compressed or looked up again.
 #[derive(Default)]
 pub struct Known(HashMap<Hash, i64>);
 
@@ -44,12 +44,12 @@ impl Blob {
         Self::of_text(&to_json(&**value), known)
     }
 
-    /// A verdict is made of what redacted plans hold.
+    /// Classified changes are safe to store, because they derive from redacted plans.
     pub fn of_changes(changes: &[ClassifiedChange]) -> Self {
         Self::of_text(&to_json(&changes), &Known::default())
     }
 
-    /// The pieces whose text, end to end, is the plan.
+    /// Splits a plan into chunks whose concatenated text is the plan.
     pub fn pieces(plan: &Redacted<Document<'_>>, known: &Known) -> Vec<Self> {
         const AT_ONCE: usize = 64;
         let (mut pieces, mut waiting, mut text) = (Vec::new(), Vec::new(), String::new());
@@ -71,7 +71,7 @@ impl Blob {
         pieces
     }
 
-    /// Lists pieces by the steps between their ids, which are nearly all 1 and compress to nothing.
+    /// Lists chunks by the deltas between their ids, which are nearly all 1 and so compress well.
     pub fn manifest(ids: &[i64]) -> Self {
         let steps: Vec<_> = ids.iter().scan(0, |last, id| Some(id - std::mem::replace(last, *id))).collect();
         Self::of_text(&to_json(&steps), &Known::default())
@@ -167,7 +167,7 @@ pub fn frame_text(frame: &[u8]) -> Result<Vec<u8>> {
     decompress(frame)
 }
 
-/// Deletes what no run of the workspace holds any more.
+/// Deletes the blobs that no run of the workspace references.
 pub async fn purge(conn: &mut Conn, workspace: i64) -> Result<()> {
     type Held = (i64, i64, i64, Option<i64>, Option<i64>);
     let runs: Vec<Held> =

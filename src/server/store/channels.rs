@@ -1,4 +1,4 @@
-//! Where notices go.
+//! Notification channels.
 
 use super::sql::sql;
 use super::{Conn, Result};
@@ -15,9 +15,9 @@ pub struct Channel {
     pub name: String,
     #[sqlx(try_from = "String")]
     pub kind: ChannelKind,
-    /// `None` for the whole fleet. If the team is deleted, the channel hears nothing.
+    /// `None` for the whole fleet. If the team is deleted, the channel gets no notices.
     pub team: Option<String>,
-    /// The least that a problem must have for the channel to hear of it.
+    /// The minimum confidence of the problems that the channel is notified of.
     #[sqlx(try_from = "String")]
     pub confidence: Confidence,
     pub enabled: bool,
@@ -63,7 +63,7 @@ pub async fn delete(conn: &mut Conn, id: i64) -> Result<bool> {
     Ok(sql!("DELETE FROM channels WHERE id = ?", id).run(conn).await? > 0)
 }
 
-/// Those that have a notice to send, and that nobody holds.
+/// The channels that have a due notice and are not leased.
 pub async fn due(conn: &mut Conn, now: i64) -> Result<Vec<i64>> {
     sql!("SELECT id FROM channels WHERE enabled AND held_until <= ?", now)
         .and(sql!("id IN (SELECT channel_id FROM notices WHERE state = 'queued' AND due_at <= ?)", now))
@@ -71,7 +71,7 @@ pub async fn due(conn: &mut Conn, now: i64) -> Result<Vec<i64>> {
         .await
 }
 
-/// Takes the right to send to a channel. Of several servers that ask at once, one gets it.
+/// Leases a channel for sending. If several servers try at once, only one succeeds.
 pub async fn lease(conn: &mut Conn, id: i64, now: i64, until: i64) -> Result<Option<Channel>> {
     sql!("UPDATE channels SET held_until = ? WHERE id = ? AND enabled AND held_until <= ? RETURNING *", until, id, now)
         .first(conn)

@@ -1,11 +1,11 @@
-//! The classifier's memory of a workspace, so that a new run need not replay the old ones.
+//! Snapshots of the classifier's state for a workspace, so that a new run need not replay the old ones.
 
 use super::packed::pack;
 use super::sql::sql;
 use super::{Conn, Packed, Position, Result};
 use crate::analysis::classify::History;
 
-/// Besides the latest, one is kept after every so many events, for what arrives late.
+/// Besides the latest checkpoint, one is kept per this many events, to replay late arrivals from.
 const EVERY: i64 = 32;
 const KEPT: i64 = 3;
 

@@ -5,7 +5,7 @@ use super::sql::{Sql, sql};
 use super::{Conn, Result};
 use crate::analysis::classify::Claim;
 
-/// The most other workspaces that are weighed as one workspace's rivals.
+/// The most workspaces that are considered as rivals of one workspace.
 const MAX_PARTNERS: i64 = 50;
 
 pub async fn of(conn: &mut Conn, workspace: i64) -> Result<Vec<Claim>> {

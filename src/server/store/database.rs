@@ -10,7 +10,7 @@ use sqlx::{Connection, PgConnection, PgPool, SqlitePool};
 use super::sql::{Backend, Pending, sql};
 use super::{Conn, Error, Result};
 
-/// The two have the same versions, which make the same tables.
+/// Both sets of migrations have the same version numbers, and create the same tables.
 static SQLITE_MIGRATIONS: Migrator = sqlx::migrate!("migrations/sqlite");
 static POSTGRES_MIGRATIONS: Migrator = sqlx::migrate!("migrations/postgres");
 
@@ -47,7 +47,7 @@ impl Database {
         }
     }
 
-    /// Connects, if the schema is this version's already.
+    /// Connects without migrating. Fails unless the schema is up to date.
     pub async fn open_as_it_is(url: &str) -> Result<Self> {
         let database = Self::connect(url).await?;
         let own = SQLITE_MIGRATIONS.iter().map(|migration| migration.version).max().unwrap_or_default();
@@ -61,7 +61,7 @@ impl Database {
 
     async fn connect(url: &str) -> Result<Self> {
         if let Some(path) = Self::sqlite_path(url) {
-            // SQLite would let everyone read it, and gives its other files the same mode.
+            // SQLite would create the file world-readable. Its other files inherit this file's mode.
             let _ = std::fs::File::options().write(true).create_new(true).mode(0o600).open(&path);
             let options = SqliteConnectOptions::new().filename(path).busy_timeout(TIMEOUT);
             let writing = options
@@ -86,7 +86,7 @@ impl Database {
         }
     }
 
-    /// For reading, where every query must see the same moment.
+    /// A read transaction, in which every query sees the same snapshot.
     pub(super) async fn snapshot(&self) -> Result<Conn> {
         Ok(Conn(match self {
             Self::Sqlite { readers, .. } => Backend::SqliteTransaction(readers.begin().await?),

@@ -91,7 +91,7 @@ pub struct Filter<'a> {
     pub provider: Option<&'a str>,
     pub open: Option<bool>,
     pub since: Option<i64>,
-    /// The time and the id of the last drift of the page before.
+    /// The time and id of the last drift on the previous page.
     pub before: Option<(i64, i64)>,
 }
 

@@ -15,7 +15,7 @@ pub struct Stored {
     pub problem_id: i64,
     pub group_key: String,
     pub listed: bool,
-    /// It differs from what was accepted of its problem in its workspace.
+    /// The finding differs from what was accepted for its problem in its workspace.
     pub exceeds_acceptance: bool,
     #[sqlx(rename = "body", try_from = "Vec<u8>")]
     pub finding: Packed<Finding>,
@@ -28,7 +28,7 @@ fn select() -> Sql {
     )
 }
 
-/// All that a workspace has had, withdrawn ones too.
+/// All of a workspace's findings, including withdrawn ones.
 pub async fn ever_in(conn: &mut Conn, workspace: i64) -> Result<Vec<Stored>> {
     select().and(sql!("f.workspace_id = ?", workspace)).then(sql!("ORDER BY f.listed DESC, f.id")).all(conn).await
 }
@@ -41,7 +41,7 @@ pub async fn with_ids(conn: &mut Conn, ids: &[i64]) -> Result<Vec<Stored>> {
     select().and(sql!("f.listed AND f.id").among(ids.iter().take(BATCH))).all(conn).await
 }
 
-/// All of a problem's listed findings in some workspaces, at most [`BATCH`] of those.
+/// A problem's listed findings in the given workspaces, of which there may be at most [`BATCH`].
 pub async fn of_problem_in(conn: &mut Conn, problem: i64, workspaces: &[i64]) -> Result<Vec<Stored>> {
     let wanted = sql!("f.listed AND f.problem_id = ? AND f.workspace_id", problem).among(workspaces);
     select().and(wanted).then(sql!("ORDER BY f.workspace_id, f.id")).all(conn).await

@@ -70,7 +70,7 @@ impl Error {
                 error.code().is_some_and(|code| match code.parse::<u32>() {
                     // SQLite: busy, locked, out of memory, read-only, I/O error, full, cannot open.
                     Ok(number) if code.len() < 5 => matches!(number & 0xff, 5..=8 | 10 | 13 | 14),
-                    // Postgres: connection, rollback, resources, operator's doing, system, read-only.
+                    // Postgres: connection, rollback, resources, operator intervention, system, read-only.
                     _ => ["08", "40", "53", "57", "58", "25006"].iter().any(|class| code.starts_with(class)),
                 })
             }
@@ -87,7 +87,7 @@ impl Error {
     }
 }
 
-/// Where an event stands in a workspace's history. Within one second, arrival decides.
+/// An event's position in a workspace's history. Events in the same second are ordered by arrival.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, sqlx::FromRow)]
 pub struct Position {
     pub at: i64,

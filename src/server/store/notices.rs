@@ -1,4 +1,4 @@
-//! The queue of what channels are to be told, and what became of it.
+//! The queue of outgoing notices, with their delivery state.
 
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +18,7 @@ string_enum! {
     NoticeState { Queued, Sent, Failed }
 }
 
-/// One thing that changed. It holds no attribute values.
+/// The content of a notice. It holds no attribute values.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct News {
     pub topic: NoticeTopic,
@@ -55,7 +55,7 @@ pub struct Notice {
     pub error: Option<String>,
 }
 
-/// Does nothing if the channel has been told of this `subject` within a day.
+/// Does nothing if the channel has had a notice with this `subject` within a day.
 pub async fn queue(conn: &mut Conn, channel: i64, run: i64, subject: &str, news: &News, now: i64) -> Result<()> {
     let told = sql!("SELECT 1 FROM notices WHERE channel_id = ? AND subject = ?", channel, subject)
         .and(sql!("queued_at > ?", now - DAY));
@@ -92,7 +92,7 @@ pub async fn give_up_on_channel(conn: &mut Conn, channel: i64, why: &str) -> Res
         .map(drop)
 }
 
-/// Makes all that a channel has not been sent due now. Returns how many notices that is.
+/// Makes all of a channel's unsent notices due now, and returns their number.
 pub async fn retry(conn: &mut Conn, channel: i64, now: i64) -> Result<u64> {
     sql!("UPDATE notices SET attempts = CASE state WHEN 'failed' THEN 0 ELSE attempts END, state = 'queued',")
         .then(sql!("due_at = ? WHERE channel_id = ? AND state <> 'sent'", now, channel))
@@ -129,7 +129,7 @@ pub struct Backlog {
     pub failed: i64,
 }
 
-/// Of one channel, or of all.
+/// The backlog of one channel, or of all.
 pub async fn backlog(conn: &mut Conn, channel: Option<i64>) -> Result<Backlog> {
     let counts = sql!(
         "SELECT COUNT(*) FILTER (WHERE state = 'queued') AS queued, COUNT(*) FILTER (WHERE state = 'failed') AS failed"

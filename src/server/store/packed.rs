@@ -11,7 +11,7 @@ pub struct Packed<T>(pub T);
 
 pub fn compress(bytes: &[u8]) -> Vec<u8> {
     thread_local! {
-        // Setting a compressor up costs more than compressing a small piece.
+        // Reused, because creating a compressor costs more than compressing a small chunk.
         static COMPRESSOR: RefCell<zstd::bulk::Compressor<'static>> =
             RefCell::new(zstd::bulk::Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL).expect("a valid level"));
     }

@@ -1,4 +1,4 @@
-//! The webhooks that have come in: the work that each leaves to do, and what became of it.
+//! Received webhooks, with their queued work and its outcome.
 
 use super::sql::sql;
 use super::{Conn, Result};
@@ -19,12 +19,12 @@ pub struct Receipt {
     pub id: i64,
     #[sqlx(try_from = "String")]
     pub sender: Sender,
-    /// The sender's name for the run. The webhooks of one run are worked on in order.
+    /// The sender's id for the run. The webhooks of one run are processed in order.
     pub their_run: String,
     pub event: String,
     pub workspace: String,
     pub received_at: i64,
-    /// What is left to do, encrypted, since it may hold a token. Emptied once it is done.
+    /// The pending work, encrypted because it may hold a token. Cleared when the work is done.
     pub sealed: Vec<u8>,
     #[sqlx(try_from = "String")]
     pub state: ReceiptState,
@@ -67,7 +67,7 @@ pub async fn insert(conn: &mut Conn, identity: Option<&str>, receipt: &Receipt) 
         .map(drop)
 }
 
-/// Those that are next in their run, oldest first.
+/// The due receipts that are next in line for their run, oldest first.
 pub async fn due(conn: &mut Conn, now: i64, limit: i64) -> Result<Vec<i64>> {
     sql!("SELECT id FROM receipts r WHERE state = 'queued' AND due_at <= ?", now)
         .and(sql!(
@@ -78,7 +78,7 @@ pub async fn due(conn: &mut Conn, now: i64, limit: i64) -> Result<Vec<i64>> {
         .await
 }
 
-/// Begins an attempt. Of several servers that ask at once, one gets it.
+/// Begins an attempt. If several servers try at once, only one succeeds.
 pub async fn lease(conn: &mut Conn, id: i64, now: i64, until: i64) -> Result<Option<Receipt>> {
     sql!("UPDATE receipts SET due_at = ?, attempts = attempts + 1", until)
         .then(sql!("WHERE id = ? AND state = 'queued' AND due_at <= ? RETURNING *", id, now))

@@ -57,7 +57,7 @@ pub async fn search(conn: &mut Conn, scope: &Scope, text: &str, after: i64, limi
         .await
 }
 
-/// Forgets the addresses that only deleted runs held.
+/// Deletes the addresses that appeared only in deleted runs.
 pub async fn purge(conn: &mut Conn, workspace: i64) -> Result<()> {
     sql!(
         "DELETE FROM resources WHERE workspace_id = ?

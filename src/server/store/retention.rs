@@ -1,4 +1,4 @@
-//! Drops the bodies of old plans. What the classifier and the pages need of them stays.
+//! Drops the bodies of old plans, but keeps the data that the classifier and the pages need.
 
 use super::sql::sql;
 use super::{Conn, Result, blobs};
@@ -7,7 +7,7 @@ pub async fn workspaces_with_plans_before(conn: &mut Conn, at: i64) -> Result<Ve
     sql!("SELECT DISTINCT workspace_id FROM runs WHERE at < ? AND manifest_blob IS NOT NULL", at).numbers(conn).await
 }
 
-/// Returns how many plans that was.
+/// Returns the number of plans dropped.
 pub async fn drop_plans_before(conn: &mut Conn, workspace: i64, at: i64) -> Result<u64> {
     conn.lock_workspace(workspace).await?;
     let dropped = sql!(

@@ -162,7 +162,7 @@ pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Run>> {
     select().and(sql!("r.id = ?", id)).first(conn).await
 }
 
-/// By run, of those that say.
+/// Keyed by run id. Omits runs without a recorded version.
 pub async fn terraform_versions(conn: &mut Conn, ids: &[i64]) -> Result<HashMap<i64, String>> {
     let rows = sql!("SELECT id, terraform_version FROM runs WHERE terraform_version IS NOT NULL AND id").among(ids);
     Ok(rows.all(conn).await?.into_iter().collect())
@@ -176,7 +176,7 @@ pub async fn with_digest(conn: &mut Conn, workspace: i64, digest: i64) -> Result
     of(workspace).and(sql!("r.digest = ?", digest)).all(conn).await
 }
 
-/// What the latest run of a workspace must have, to be the one that is meant.
+/// The condition by which to look up a workspace's latest run.
 pub enum Wanted<'a> {
     Any,
     Digest(i64),
@@ -188,7 +188,7 @@ pub enum Wanted<'a> {
     WithSecretDigests,
     Clean,
     Before(Position),
-    /// It was in the history by this time.
+    /// The run was in the history by this time.
     ReceivedBy(i64),
 }
 
@@ -238,7 +238,7 @@ pub struct Filter {
     pub workspace: Option<i64>,
     pub pull_request: Option<i64>,
     pub resource: Option<i64>,
-    /// The time and the id of the last run of the page before.
+    /// The time and id of the last run on the previous page.
     pub before: Option<(i64, i64)>,
 }
 

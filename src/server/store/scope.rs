@@ -1,6 +1,6 @@
 use super::sql::{Sql, sql};
 
-/// Which workspaces a query may see. Each narrowing is a list of prefixes, of which one must match.
+/// The workspaces that a query may see. A name must match at least one prefix in every inner list.
 #[derive(Clone, Debug, Default)]
 pub struct Scope(Vec<Vec<String>>);
 

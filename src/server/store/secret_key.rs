@@ -1,4 +1,4 @@
-//! How a database knows its secret key, without holding it.
+//! Lets a database recognise its secret key without storing it.
 
 use super::sql::sql;
 use super::{Conn, Result, settings};
@@ -26,7 +26,7 @@ pub async fn adopt(conn: &mut Conn, key: &Key) -> Result<()> {
     settings::set(conn, CHECK, &check(key)).await
 }
 
-/// The secret digests of such a run's secrets can no longer be matched.
+/// Whether the run predates the current key, so that its secret digests can no longer be matched.
 pub async fn is_from_earlier_key(conn: &mut Conn, run: i64) -> Result<bool> {
     Ok(settings::get(conn, ADOPTED_AFTER_RUN)
         .await?

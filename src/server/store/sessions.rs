@@ -3,7 +3,7 @@
 use super::sql::sql;
 use super::{Conn, Result};
 
-/// Whose a session is. With none of these, it is the operator's.
+/// The owner of a session. If no field is set, the session is the operator's.
 #[derive(Clone, Debug, Default, sqlx::FromRow)]
 pub struct Owner {
     pub person_id: Option<i64>,

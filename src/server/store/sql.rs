@@ -36,11 +36,11 @@ impl Conn {
         })
     }
 
-    /// Takes the lock of a workspace until the transaction ends. It comes before the fleet's.
+    /// Locks a workspace until the transaction ends. Take this lock before the fleet lock.
     pub async fn lock_workspace(&mut self, id: i64) -> Result<()> {
         match self.0 {
             Backend::PostgresTransaction(_) => sql!("SELECT pg_advisory_xact_lock(?)", id).run(self).await.map(drop),
-            // SQLite has one writer, and this is it.
+            // SQLite has a single write connection, so no lock is needed.
             _ => Ok(()),
         }
     }
@@ -114,7 +114,7 @@ macro_rules! execute {
         }
     };
     (@ $driver:ty, $sql:expr, $one:expr, |$query:ident, $executor:ident| $body:expr) => {{
-        // A list of values makes a new text each time, which is not worth keeping prepared.
+        // The SQL text varies with the length of a value list, so caching the prepared statement is not worthwhile.
         let mut $query = sqlx::query::<$driver>(AssertSqlSafe($sql.text_for::<$driver>())).persistent($sql.params.len() <= 32);
         for param in $sql.params {
             $query = match param {
@@ -151,7 +151,7 @@ pub const BATCH: usize = 500;
 
 impl Sql {
     pub fn new(text: &'static str, params: Vec<Param>) -> Self {
-        // SQLite would silently take a forgotten parameter for NULL.
+        // SQLite would silently bind a missing parameter as NULL.
         assert_eq!(text.matches('?').count(), params.len(), "{text}");
         Self { text: text.into(), params }
     }

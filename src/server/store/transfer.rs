@@ -37,18 +37,17 @@ async fn columns(conn: &mut Conn, table: &str) -> Result<Vec<Column>> {
     sql!(query, table).all(conn).await
 }
 
-/// Copies one moment of `from`, which may be in use, into `to`, which must be empty. All of it
-/// arrives, or none. Returns how many rows there were.
+/// Copies a snapshot of `from`, which may be in use, into the empty `to`, atomically. Returns the number of rows.
 pub async fn copy(from: &Database, to: &Database) -> Result<u64> {
     let (mut source, mut target) = (from.snapshot().await?, to.write().await?);
     let mut copied = 0;
-    // SQLite's order is the surer one: a restored Postgres has its tables in any order.
+    // Use SQLite's table order, because a restored Postgres database lists its tables in any order.
     for table in tables(if source.is_postgres() { &mut target } else { &mut source }).await? {
         let name = || Sql::identifier(&table);
         if sql!("SELECT COUNT(*) FROM").then(name()).number(&mut target).await? > 0 {
             return Err(Error::NotEmpty);
         }
-        // SQLite has no booleans, so Postgres knows the types best.
+        // Take column types from Postgres, because SQLite has no booleans.
         let columns = columns(if source.is_postgres() { &mut source } else { &mut target }, &table).await?;
         let list = || Sql::joined(columns.iter().map(|(name, _)| Sql::identifier(name)), ",").unwrap_or_default();
         let select = sql!("SELECT").then(list()).then(sql!("FROM")).then(name());

@@ -7,7 +7,7 @@ use super::{Conn, Result, Scope};
 use crate::analysis::classify::DAY;
 use crate::analysis::vocabulary::Verdict;
 
-/// Adds a run of the history to the sums, or with `by` -1 takes it out.
+/// Adds a run to the totals, or removes it if `by` is -1.
 pub async fn count_run(conn: &mut Conn, run: &Run, by: i64) -> Result<()> {
     sql!(
         "INSERT INTO verdict_days VALUES (?, ?, ?) ON CONFLICT (day, verdict) DO UPDATE SET plans = verdict_days.plans + excluded.plans",

@@ -20,7 +20,7 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// Its findings come from another classifier than this one.
+    /// Whether its findings come from another classifier version.
     pub fn is_outdated(&self) -> bool {
         self.classifier != classify::VERSION
     }
@@ -44,7 +44,7 @@ pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Workspace>> {
     sql!("SELECT * FROM workspaces WHERE id = ?", id).first(conn).await
 }
 
-/// Takes its lock, and reads it as it is then.
+/// Locks the workspace, then reads it.
 pub async fn locked(conn: &mut Conn, id: i64) -> Result<Option<Workspace>> {
     conn.lock_workspace(id).await?;
     get(conn, id).await
@@ -103,7 +103,7 @@ pub async fn silent(conn: &mut Conn, scope: &Scope, now: i64, limit: i64) -> Res
         .await
 }
 
-/// Those whose findings or observations come from another classifier than this one, or all.
+/// The workspaces whose findings or observations come from another classifier version, or all workspaces.
 pub async fn to_reclassify(conn: &mut Conn, all: bool) -> Result<Vec<i64>> {
     sql!(
         "SELECT id FROM workspaces WHERE ? OR classifier <> ?
@@ -129,12 +129,12 @@ pub async fn save(conn: &mut Conn, workspace: &Workspace) -> Result<()> {
         .map(drop)
 }
 
-/// Brings what lists show of it up to date with its runs.
+/// Recomputes the workspace's denormalised list columns from its runs.
 pub async fn sum_up(conn: &mut Conn, id: i64) -> Result<()> {
     let recent: Vec<(i64, i64, String)> =
         sql!("SELECT id, at, COALESCE(current_verdict, verdict) FROM runs WHERE workspace_id = ? AND in_history ORDER BY at DESC, sequence DESC LIMIT 10", id).all(conn).await?;
     let last = recent.first();
-    // Three times its longest recent gap lets a weekend pass.
+    // Allow three times the longest recent gap, so that a weekend does not count as silence.
     let longest_gap = recent.windows(2).map(|pair| pair[0].1 - pair[1].1).max().filter(|_| recent.len() >= 3);
     let silent_after = last.zip(longest_gap).map(|(last, gap)| last.1 + (3 * gap).max(3 * DAY));
     sql!(
@@ -152,7 +152,7 @@ pub async fn sum_up(conn: &mut Conn, id: i64) -> Result<()> {
     .map(drop)
 }
 
-/// Takes over the current verdict of a run, if that is its last.
+/// Copies a run's current verdict to its workspace, if the run is the workspace's latest.
 pub async fn set_last_verdict(conn: &mut Conn, run: &Run) -> Result<()> {
     let query = "UPDATE workspaces SET last_verdict = ? WHERE id = ? AND last_run = ?";
     sql!(query, run.current_verdict().as_str(), run.workspace_id, run.id).run(conn).await.map(drop)

@@ -1,4 +1,4 @@
-//! Takes in a plan or a log, within the limits.
+//! Reads an uploaded plan or log, within the size, time and memory limits.
 
 use std::time::Duration;
 
@@ -15,15 +15,14 @@ use crate::analysis::input;
 use crate::analysis::plan::ReadError;
 use crate::server::error::{Error, Result};
 
-/// An upload has stalled if it takes this long over [`LEAST_PROGRESS`] bytes.
+/// An upload has stalled if [`LEAST_PROGRESS`] bytes take longer than this.
 const STALL: Duration = Duration::from_secs(30);
 const LEAST_PROGRESS: usize = 64 << 10;
 
 /// A request's body, or the file in it if it is a multipart form (`curl -F`).
 pub struct Upload {
     pub bytes: Bytes,
-    /// Its share of the memory for bodies. MemoryBudget is taken as bytes arrive, so that a slow upload
-    /// holds only what it has sent.
+    /// This body's share of the memory budget. It grows as bytes arrive, so a slow upload holds only what it has sent.
     pub reservation: Reservation,
 }
 

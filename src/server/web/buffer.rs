@@ -1,4 +1,4 @@
-//! Where a body is gathered.
+//! The buffer that a request body is read into.
 
 use bytes::Bytes;
 use memmap2::MmapMut;
@@ -8,12 +8,12 @@ const LARGE: usize = 8 << 20;
 
 pub enum Buffer {
     Growing(Vec<u8>),
-    /// On huge pages where the system has them, with how much of it is filled.
+    /// Memory on huge pages where available, and the number of bytes filled.
     Mapped(MmapMut, usize),
 }
 
 impl Buffer {
-    /// `length` is the body's Content-Length, which hyper holds it to, or 0.
+    /// `length` is the body's Content-Length, which hyper enforces, or 0.
     pub fn for_length(length: usize) -> Self {
         match (length >= LARGE).then(|| MmapMut::map_anon(length)) {
             Some(Ok(map)) => {

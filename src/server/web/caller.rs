@@ -1,4 +1,4 @@
-//! Who is asking. A handler names the least that it needs, and cannot run without it.
+//! Authentication extractors. A handler declares the minimum role that it needs, and cannot run without it.
 
 use std::ops::Deref;
 
@@ -14,7 +14,7 @@ use crate::server::service::accounts::Caller;
 
 pub const SESSION_COOKIE: &str = "driftline_session";
 
-/// Asks the database once for each request, however many extractors want to know.
+/// Caches the result, so that several extractors cause only one lookup per request.
 pub async fn identify(request: &mut Parts, app: &App) -> Result<Caller> {
     if let Some(caller) = request.extensions.get::<Caller>() {
         return Ok(caller.clone());
@@ -80,7 +80,7 @@ role_extractor!(
     Poster, Role::Ci | Role::Member | Role::Administrator, "members and CI tokens"
 );
 role_extractor!(
-    /// May read what spans the fleet.
+    /// May read fleet-wide data.
     Viewer, Role::Viewer | Role::Member | Role::Administrator, "viewers, members and administrators"
 );
 role_extractor!(

@@ -71,7 +71,7 @@ impl IntoResponse for Error {
     }
 }
 
-/// Gives the refusals that axum and its middleware make by themselves the same form as ours.
+/// Converts the error responses of axum and its middleware to our format.
 pub async fn uniform(response: Response) -> Response {
     let status = response.status();
     let is_ours =

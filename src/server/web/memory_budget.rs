@@ -1,10 +1,10 @@
-//! The memory for request bodies. Past it, the server sheds load instead of growing.
+//! The memory budget for request bodies. Beyond it, the server rejects requests instead of growing.
 
 use std::sync::Arc;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-/// What is left for everyone else while the largest body is held.
+/// The memory left for other requests while a body of the maximum size is held.
 const HEADROOM: usize = 64 << 20;
 
 #[derive(Clone)]
@@ -26,7 +26,7 @@ impl MemoryBudget {
         self.size - self.bytes.available_permits()
     }
 
-    /// Returns whether there was that much.
+    /// Returns whether the budget had enough memory left.
     pub fn grow(&self, share: &mut Reservation, bytes: usize) -> bool {
         let more = bytes.try_into().ok().and_then(|bytes| Arc::clone(&self.bytes).try_acquire_many_owned(bytes).ok());
         match (&mut share.0, more) {

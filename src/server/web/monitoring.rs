@@ -1,4 +1,4 @@
-//! What an orchestrator and a monitoring system ask.
+//! Health checks and metrics.
 
 use std::time::Instant;
 
@@ -23,7 +23,7 @@ use crate::server::store::{figures, notices, settings};
 
 type Labels = Vec<(&'static str, String)>;
 
-/// What this process has seen. The rest comes from the database, and is the same on every replica.
+/// Per-process metrics. The others come from the database, and are the same on every replica.
 pub struct Metrics {
     requests: Family<Labels, Counter>,
     seconds: Family<Labels, Histogram>,
@@ -54,7 +54,7 @@ struct Health {
     probe: Option<Probe>,
 }
 
-/// Liveness leaves the database out: restarting the server does not mend that.
+/// Liveness ignores the database, because restarting the server cannot fix a database outage.
 async fn health(State(app): State<App>, Query(asked): Query<Health>) -> Result<&'static str> {
     if !matches!(asked.probe, Some(Probe::Liveness)) {
         settings::get(&mut app.read().await?, "").await?;
@@ -63,7 +63,7 @@ async fn health(State(app): State<App>, Query(asked): Query<Health>) -> Result<&
 }
 
 pub async fn measure(State(app): State<App>, request: Request, next: Next) -> Response {
-    // Labels come from fixed sets, so that no client can make more of them.
+    // Labels come from fixed sets, so that clients cannot increase their cardinality.
     let route = request.extensions().get::<MatchedPath>().map_or("none", MatchedPath::as_str).to_owned();
     let method = ["GET", "POST", "PATCH", "DELETE"].into_iter().find(|one| request.method() == one).unwrap_or("other");
     let started = Instant::now();

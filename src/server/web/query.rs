@@ -1,4 +1,4 @@
-//! Parameters, in which an empty value is an absent one: an unset CI variable, an untouched field.
+//! Extractors that treat an empty parameter as absent, as from an unset CI variable or a blank field.
 
 use axum::extract::{FromRequest, FromRequestParts, RawForm, Request};
 use axum::http::request::Parts;

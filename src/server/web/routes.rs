@@ -1,4 +1,4 @@
-//! Every route, and what wraps them all.
+//! All routes and their middleware.
 
 use axum::Router;
 use axum::extract::{DefaultBodyLimit, MatchedPath, Request};

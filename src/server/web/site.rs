@@ -26,7 +26,7 @@ impl FromStr for PublicUrl {
     }
 }
 
-/// Makes the links that go to a client: from the public URL, or else from the host that it asked for.
+/// The base for absolute links: the public URL, or else the request's host.
 #[derive(Clone)]
 pub struct Site(pub String);
 
@@ -35,7 +35,7 @@ impl Site {
         format!("{}{path}", self.0)
     }
 
-    /// Posts the plan of the folder that a shell is in.
+    /// Shell commands that post the plan of the current folder.
     pub fn plan_commands(&self, token: &str, workspace: &str) -> String {
         let url = self.link(format_args!("/api/v1/plans?workspace={workspace}"));
         format!(
@@ -43,7 +43,7 @@ impl Site {
         )
     }
 
-    /// Plans and applies, and reports both.
+    /// Shell commands that plan, apply, and report both.
     pub fn apply_commands(&self, workspace: &str) -> String {
         let (url, workspace) = (&self.0, workspace.replace('\'', r"'\''"));
         format!(

@@ -1,4 +1,4 @@
-//! Calls to the platform. A token goes to the configured host and to no other.
+//! Calls to the HCP Terraform API. Tokens are sent only to the configured host.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use crate::server::integrations::outbound::{self, OutboundError};
 
 type Result<T> = std::result::Result<T, OutboundError>;
 
-/// A plan may be large, so it gets this many times as long as another answer.
+/// Multiplies the timeout for plan downloads, which may be large.
 const DOWNLOAD_PATIENCE: u32 = 4;
 
 pub struct Api<'a> {
@@ -62,7 +62,7 @@ impl Api<'_> {
         fetched.await.map_err(|failure| failure.during("The plan could not be fetched from HCP Terraform."))
     }
 
-    /// A file at a temporary URL that the platform has handed out. It carries its own authorisation.
+    /// Downloads a file from a temporary, pre-authorised URL that the platform issued.
     pub async fn stored(&self, url: &str) -> Result<Vec<u8>> {
         let options = &self.integrations.options;
         let is_as_safe = |url: &Url| url.scheme() == "https" || url.scheme() == options.hcp.hcp_url.scheme();

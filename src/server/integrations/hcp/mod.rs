@@ -25,9 +25,9 @@ use crate::server::service::{ApplyReport, workspace_name};
 use crate::server::store::receipts::{self, Receipt, ReceiptState, Sender};
 use crate::server::store::runs::{self, Run};
 
-/// The waits between attempts. They leave time to say so within a task's ten minutes.
+/// Seconds between attempts. The total leaves time to report a failure within a run task's ten-minute limit.
 const WAITS: [i64; 6] = [1, 5, 15, 30, 60, 120];
-/// After this, another server takes over from one that has stopped.
+/// Seconds after which another server may take over the work of a stopped server.
 const LEASE: i64 = 240;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -73,7 +73,7 @@ impl Options {
     }
 }
 
-/// What a webhook leaves to do.
+/// The queued work for a webhook.
 #[derive(Serialize, Deserialize)]
 pub enum Work {
     Task(Box<task::Task>),
@@ -84,7 +84,7 @@ impl Encrypted for Work {
     const PURPOSE: &str = "hcp";
 }
 
-/// What came of it, in a sentence.
+/// The result of an attempt, with a one-sentence description on success.
 type Attempt = std::result::Result<String, OutboundError>;
 
 impl From<Error> for OutboundError {
@@ -100,7 +100,7 @@ impl From<Error> for OutboundError {
     }
 }
 
-/// Ids become parts of URLs.
+/// Validates an id, because ids are inserted into URLs.
 fn id(text: &str) -> Result<String> {
     let is_id = regex!("^[A-Za-z0-9_-]{1,100}$").is_match(text);
     is_id.then(|| text.into()).ok_or_else(|| Error::Invalid("An id in the body is not one of HCP Terraform's.".into()))
@@ -116,7 +116,7 @@ pub async fn attempt(integrations: Integrations, id: i64) -> Result<()> {
     let Some(mut receipt) = integrations.service.lease_receipt(id, LEASE).await? else { return Ok(()) };
     let wait = WAITS.get(receipt.attempts as usize - 1);
     let attempt = match integrations.cipher.decrypt(&receipt.sealed) {
-        // Only an attempt that never ended leads here.
+        // Reached only if a server stopped during the last attempt.
         _ if receipt.attempts as usize > WAITS.len() + 1 => {
             Err(OutboundError::permanent("The server stopped during the work."))
         }
@@ -145,7 +145,7 @@ impl Integrations {
         self.service.add_receipt(Some(identity), &Receipt { sealed: self.cipher.encrypt(work), ..receipt }).await
     }
 
-    /// The run that an earlier webhook of the same HCP run brought.
+    /// The run created by an earlier webhook for the same HCP run.
     async fn run_of(&self, receipt: &Receipt) -> Result<Option<Run>> {
         let conn = &mut self.read().await?;
         match receipts::of_run(conn, &receipt.their_run).await?.iter().find_map(|earlier| earlier.run_id) {

@@ -1,4 +1,4 @@
-//! A workspace's generic notifications. No run task hears of a failure or of a health assessment.
+//! A workspace's generic notifications. Run tasks are not called for failures or health assessments.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +12,7 @@ use crate::server::integrations::outbound::OutboundError;
 use crate::server::service::Origin;
 use crate::server::store::receipts::{self, Receipt};
 
-/// Either of the two bodies. In a verification, nearly all is null.
+/// Covers both notification formats. In a verification request, nearly every field is null.
 #[derive(Deserialize)]
 struct Body {
     run_id: Option<String>,
@@ -134,7 +134,7 @@ impl Event {
             Ok(None) => Ok("The run was stopped between its plan and its apply.".into()),
             Err(failure) if has_begun_applying(integrations, receipt).await? => {
                 let recorded = self.applied(integrations, receipt, ApplyStatus::Failed, Vec::new()).await?;
-                // The log may yet be added.
+                // Return the error, if any, so that a retry can still attach the log.
                 failure.map_or(Ok(recorded.clone()), |failure| Err(failure.during(&recorded)))
             }
             Err(Some(failure)) => Err(failure),

@@ -26,7 +26,7 @@ impl TaskResult {
         Self { passed: false, ..Self::remark(&format!("Driftline could not judge this plan. {why}")) }
     }
 
-    /// Only a hazard fails the task: a real change is what a run is for.
+    /// Only a hazard fails the task. Real changes are expected.
     pub fn of(run: &Run, changes: &[ClassifiedChange], site: &str, takes_outcomes: bool) -> Self {
         let url = format!("{site}/runs/{}", run.id);
         let mut changes: Vec<_> = changes.iter().collect();
@@ -57,7 +57,7 @@ fn line(text: &str) -> String {
     shortened(&printable(text), LONGEST_LINE - 1).into()
 }
 
-/// The changes are in the order of their classes.
+/// `changes` must be sorted by class.
 fn summary(verdict: Verdict, changes: &[&ClassifiedChange]) -> String {
     let count = |alike: &[&ClassifiedChange]| match alike[0].class {
         Class::Hazard => counted(alike.len(), "hazard"),

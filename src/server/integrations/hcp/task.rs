@@ -1,4 +1,4 @@
-//! The run task: fetch the plan, judge it, and call back.
+//! The run task: fetch the plan, classify it, and post the result to the callback URL.
 
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +14,7 @@ use crate::server::store::blobs;
 use crate::server::store::receipts::Receipt;
 use crate::server::store::runs::Run;
 
-/// The token of the request with which the platform tries a new task.
+/// The token that the platform sends when it tests a newly registered task.
 const REGISTRATION: &str = "test-token";
 
 string_enum! {
@@ -40,7 +40,7 @@ pub struct Task {
     vcs_branch: Option<String>,
     vcs_commit_url: Option<String>,
     vcs_pull_request_url: Option<String>,
-    /// The origin at which it reached this server.
+    /// The origin at which the webhook reached this server.
     #[serde(default)]
     site: String,
 }
@@ -81,7 +81,7 @@ impl Task {
         let (result, attempt) = match self.answer(&api, receipt).await {
             Ok(result) => (result.document(), Ok(result.message)),
             Err(failure) if failure.is_transient && !is_last => return Err(failure),
-            // Saying so spares the run the ten minutes after which it would fail anyway.
+            // Report the failure now, so that the run does not wait for its ten-minute timeout.
             Err(failure) => (outcomes::TaskResult::failure(&failure.why).document(), Err(failure)),
         };
         let called = api.patch(&self.task_result_callback_url, &result).await;

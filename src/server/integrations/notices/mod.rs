@@ -1,4 +1,4 @@
-//! Notices out. Ingest queues them with their run; this sends them, at least once each.
+//! Outgoing notices. The service queues them with their run, and this module delivers each at least once.
 
 mod slack;
 pub mod webhook;
@@ -34,7 +34,7 @@ impl Encrypted for Destination {
 }
 
 impl News {
-    /// Who and what, with no markup.
+    /// A one-line summary without markup.
     pub fn headline(&self) -> String {
         let what = match &self.about {
             About::Problem { title, .. } => title.replace('`', ""),
@@ -57,7 +57,7 @@ impl NoticeTopic {
 }
 
 impl Notice {
-    /// Of the page that it is about.
+    /// The path of the page that the notice links to.
     pub fn path(&self) -> String {
         match self.news.about {
             About::Problem { id, .. } => format!("/problems/{id}"),
@@ -72,7 +72,7 @@ impl Notice {
         self.state = match (failure, wait) {
             (None, _) => NoticeState::Sent,
             (Some(failure), Some(wait)) if failure.is_transient => {
-                // Up to a tenth more, so that what failed together does not return together.
+                // Add up to 10% jitter, so that notices that failed together are not retried together.
                 let jitter = i64::from(getrandom::u32().unwrap_or(0)) % (wait / 10 + 1);
                 self.due_at = now + failure.retry_after.unwrap_or(wait + jitter);
                 NoticeState::Queued
@@ -111,7 +111,7 @@ impl Integrations {
         }
     }
 
-    /// Sends a test at once, past the queue. Returns why it did not arrive, if it did not.
+    /// Sends a test message immediately, bypassing the queue. Returns the error if delivery failed.
     pub async fn test_channel(&self, id: i64) -> Result<Option<String>> {
         let channel = channels::get(&mut self.read().await?, id).await?.ok_or_else(|| Error::no_such("channel", id))?;
         let sent = async {

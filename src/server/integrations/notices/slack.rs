@@ -1,4 +1,4 @@
-//! Slack's incoming webhooks. All that is due goes into one message.
+//! Slack's incoming webhooks. All due notices are batched into one message.
 
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};
@@ -7,9 +7,9 @@ use crate::analysis::text::{counted, printable, regex, shortened};
 use crate::server::integrations::outbound::{self, OutboundError};
 use crate::server::store::notices::{About, Notice};
 
-/// The most notices that one message accounts for.
+/// The most notices in one batch.
 pub const AT_ONCE: i64 = 500;
-/// The most of them that it spells out.
+/// The most notices that a message shows in full.
 const SHOWN: usize = 10;
 const LONGEST_SECTION: usize = 3000;
 
@@ -19,7 +19,7 @@ pub async fn send(request: RequestBuilder, message: &Value) -> Result<(), Outbou
         return Ok(());
     }
     let mut failure = OutboundError::of_answer(&response);
-    // Slack names the cause in one word. Anything else could be an echo of the URL.
+    // Slack's errors are single words. Discard any other body, which could echo the secret URL.
     let body = outbound::body(response, 100).await.unwrap_or_default();
     if let Some(word) = str::from_utf8(&body).ok().filter(|word| regex!("^[a-z]+(_[a-z]+)+$").is_match(word)) {
         failure.why = format!("{} Slack says: {word}.", failure.why);
@@ -44,7 +44,7 @@ pub fn test(channel: &str) -> Value {
     json!({"text": "A test from Driftline", "blocks": [section(&text)]})
 }
 
-/// `verbatim` keeps Slack from finding links and mentions in others' text.
+/// `verbatim` stops Slack from turning untrusted text into links and mentions.
 fn section(text: &str) -> Value {
     json!({"type": "section", "text": {"type": "mrkdwn", "text": text, "verbatim": true}})
 }

@@ -32,7 +32,7 @@ impl Message {
         data["run"] = json!(notice.run_id);
         data["summary"] = json!(news.headline());
         data["url"] = json!(format!("{site}{}", notice.path()));
-        // With the time, an id is not used again after a restore from a backup.
+        // Including the time keeps ids unique after a restore from a backup.
         Self::new(format!("msg_{}_{}", notice.queued_at, notice.id), &kind, news.at, &data)
     }
 
@@ -51,7 +51,7 @@ impl Message {
     }
 }
 
-/// The key that a secret stands for.
+/// Decodes the signing key from a secret.
 pub fn key(secret: &str) -> Option<Vec<u8>> {
     let secret = secret.trim();
     STANDARD.decode(secret.strip_prefix("whsec_").unwrap_or(secret)).ok().filter(|key| (24..=64).contains(&key.len()))
@@ -65,7 +65,7 @@ pub async fn send(request: RequestBuilder, key: &[u8], message: &Message) -> Res
         .header("webhook-timestamp", now)
         .header("webhook-signature", message.signature(key, now))
         .body(message.body.clone());
-    // A receiver that is being deployed may answer anything. Only 410 is final.
+    // A receiver may return any status during a deployment, so only 410 is permanent.
     let refused = |failure: OutboundError| OutboundError {
         is_transient: failure.status.is_none_or(|status| status != 410),
         ..failure

@@ -1,4 +1,4 @@
-//! What a provider's claims say of a person, and whether the settings let them in.
+//! Reads a person's identity from the provider's claims, and decides whether the settings admit them.
 
 use serde_json::Value;
 
@@ -14,7 +14,7 @@ pub fn identity(provider: &Provider, claims: &Claims) -> Result<Identity> {
     let subject = format!("{} {}", provider.issuer, line("sub", text("sub").unwrap_or_default(), 255)?);
     let email = text("email").and_then(|email| line("email", email, 254).ok());
     let is_verified = match claims.get("email_verified") {
-        // Some providers write it as a string.
+        // Some providers send this boolean as a string.
         Some(said) => *said == true || said == "true",
         None => options.oidc_trust_email,
     };
@@ -45,7 +45,7 @@ impl Options {
         self.oidc_domains.is_empty() || self.oidc_domains.iter().any(is_own)
     }
 
-    /// The highest that any of the person's groups has.
+    /// The highest role among the person's groups.
     fn role_of_groups(&self, claims: &Claims) -> Option<Role> {
         let claim = claims.get(&self.oidc_groups_claim)?;
         let own = claim.as_array().map_or(std::slice::from_ref(claim), Vec::as_slice);

@@ -58,7 +58,7 @@ pub struct Options {
     oidc_trust_email: bool,
 }
 
-/// It is kept as written, since a token must name it to the letter.
+/// Keeps the issuer exactly as written, because a token's `iss` must match it exactly.
 fn issuer(text: &str) -> std::result::Result<String, &'static str> {
     let url = web_url(text)?;
     let is_safe = url.scheme() == "https" || matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
@@ -90,13 +90,13 @@ impl Encrypted for Pending {
 }
 
 pub struct SignInRedirect {
-    /// Where the browser goes.
+    /// The provider URL to redirect the browser to.
     pub url: String,
-    /// What it brings back.
+    /// The encrypted cookie that the browser presents at the callback.
     pub cookie: String,
 }
 
-/// What the provider sends the browser back with.
+/// The query parameters of the provider's redirect back to this server.
 #[derive(Deserialize)]
 pub struct Callback {
     state: Option<String>,
@@ -133,7 +133,7 @@ impl Integrations {
         Ok(SignInRedirect { url: url.into(), cookie: URL_SAFE_NO_PAD.encode(self.cipher.encrypt(&pending)) })
     }
 
-    /// Returns who has signed in, and the path that they were on their way to.
+    /// Returns who signed in, and the path that they originally requested.
     pub async fn finish_sign_in(
         &self,
         provider: &Provider,

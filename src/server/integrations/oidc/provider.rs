@@ -21,13 +21,13 @@ type Result<T> = std::result::Result<T, OutboundError>;
 pub type Claims = Map<String, Value>;
 
 const DISCOVERY_LIFETIME: Duration = Duration::from_secs(300);
-/// Never one with a shared key, which the provider's public key could then stand in for.
+/// Asymmetric algorithms only: with HMAC, the provider's public key could be used as the shared secret.
 const ALGORITHMS: [Algorithm; 9] = {
     use Algorithm::*;
     [RS256, RS384, RS512, PS256, PS384, PS512, ES256, ES384, EdDSA]
 };
 
-/// It is first called when someone signs in, so the server starts while the provider is down.
+/// The provider is first contacted at sign-in, so the server can start while the provider is down.
 pub struct Provider {
     pub issuer: String,
     pub(super) client_id: String,
@@ -62,7 +62,7 @@ struct Tokens {
 
 #[derive(Deserialize)]
 struct Keys {
-    /// A key of a kind that is not known here must not spoil the others.
+    /// Parsed one by one, so that an unsupported key type does not invalidate the other keys.
     keys: Vec<Value>,
 }
 
@@ -121,11 +121,12 @@ impl Provider {
         })
     }
 
-    /// Trades a code for what the provider says of the person.
+    /// Exchanges an authorization code for the person's claims.
     pub(super) async fn redeem(&self, code: &str, pending: &Pending) -> Result<Claims> {
         let endpoints = self.endpoints().await?;
         let tokens = self.tokens(&endpoints, code, pending).await?;
-        // Only a redeemed code leads here, so the keys can be read afresh each time, and none is stale.
+        // This runs only after a successful code exchange, so fetching the keys every time is cheap and avoids stale
+        // keys.
         let keys: Keys = fetch(self.request(Method::GET, &endpoints.keys)?, "keys").await?;
         let mut claims = self
             .verified(&tokens.id_token, keys, &pending.nonce)
@@ -139,7 +140,7 @@ impl Provider {
             if more.get("sub") != claims.get("sub") {
                 return Err(OutboundError::permanent("The provider's user info is about someone else."));
             }
-            // What is said of one address must not vouch for another.
+            // Don't let the verification of one e-mail address apply to a different address.
             if claims.get("email").is_some_and(|email| more.get("email") != Some(email)) {
                 more.remove("email_verified");
             }

@@ -1,4 +1,4 @@
-//! Keeps requests to URLs that the operator did not give away from the server's own network.
+//! Blocks requests to private addresses, for URLs that the operator did not configure.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
@@ -9,7 +9,7 @@ use url::{Host, Url};
 #[error("Its address is private. To allow that, add its host to DRIFTLINE_ALLOW_PRIVATE_HOSTS.")]
 pub struct Private;
 
-/// The connection is made to the very addresses that were checked, so a name cannot change between.
+/// Connects to exactly the addresses that were checked, which prevents DNS rebinding.
 pub struct PublicResolver;
 
 impl Resolve for PublicResolver {
@@ -24,7 +24,7 @@ impl Resolve for PublicResolver {
     }
 }
 
-/// An address that stands in the URL itself never reaches the resolver.
+/// Checks an IP literal in the URL, which bypasses the resolver.
 pub fn check_literal(url: &Url) -> Result<(), Private> {
     match url.host() {
         Some(Host::Ipv4(address)) if !is_public_v4(address) => Err(Private),
@@ -41,7 +41,7 @@ fn is_public(address: IpAddr) -> bool {
 }
 
 fn is_public_v4(address: Ipv4Addr) -> bool {
-    // This network, carrier-grade NAT, protocol assignments, benchmarking, multicast and reserved.
+    // "This network" (0/8), carrier-grade NAT, protocol assignments, benchmarking, multicast and reserved.
     let is_special = matches!(
         address.octets(),
         [0, ..] | [100, 64..=127, ..] | [192, 0, 0, _] | [198, 18 | 19, ..] | [224..=255, ..]

@@ -17,7 +17,7 @@ use super::Options;
 use crate::analysis::classify::DAY;
 use crate::retry_after;
 
-/// Why a request to an outside system came to nothing.
+/// Why a request to an outside system failed.
 #[derive(Debug, thiserror::Error)]
 #[error("{why}")]
 pub struct OutboundError {
@@ -25,7 +25,7 @@ pub struct OutboundError {
     /// The same request may work later.
     pub is_transient: bool,
     pub status: Option<StatusCode>,
-    /// The seconds that it asked to be left alone.
+    /// The seconds to wait, from `Retry-After`.
     pub retry_after: Option<i64>,
 }
 
@@ -49,7 +49,7 @@ impl OutboundError {
         }
     }
 
-    /// Puts what was being done before the cause.
+    /// Prefixes the message with what was being attempted.
     #[must_use]
     pub fn during(self, doing: &str) -> Self {
         Self { why: format!("{doing} {}", self.why), ..self }
@@ -105,7 +105,7 @@ pub fn trusted(method: Method, url: Url, timeout: Duration) -> Result<RequestBui
     Ok(client(&CLIENT, |builder| builder)?.request(method, url).timeout(timeout))
 }
 
-/// A request to a URL that someone else has given.
+/// A request to a URL that the operator did not configure, with private addresses blocked.
 pub fn guarded(options: &Options, method: Method, url: Url) -> Result<RequestBuilder, OutboundError> {
     static CLIENT: OnceLock<Client> = OnceLock::new();
     if options.allows_private(&url) {
@@ -117,7 +117,7 @@ pub fn guarded(options: &Options, method: Method, url: Url) -> Result<RequestBui
     Ok(client.request(method, url).timeout(options.timeout()))
 }
 
-/// Whether [`guarded`] refuses the URL on sight. A name is checked each time it is resolved.
+/// Rejects what [`guarded`] would reject without a DNS lookup. Host names are checked each time they are resolved.
 pub fn check(options: &Options, url: &Url) -> Result<(), OutboundError> {
     if options.allows_private(url) { Ok(()) } else { Ok(guard::check_literal(url)?) }
 }

@@ -1,4 +1,4 @@
-//! Who someone is: tokens, sessions, links and passwords. None of them is stored in the clear.
+//! Authentication: tokens, sessions, links and passwords. None is stored in plain text.
 
 mod passwords;
 mod people;

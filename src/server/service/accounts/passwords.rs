@@ -31,7 +31,7 @@ pub async fn hash_password(password: String) -> Result<String> {
     Ok(hashing(move || hash(&password)).await)
 }
 
-/// Whoever knew the old password, or held a link, is shut out with it.
+/// Also revokes the person's sessions and sign-in links.
 pub async fn replace_password(conn: &mut Conn, person: i64, hash: &str) -> Result<()> {
     people::set_password(conn, person, hash).await?;
     Ok(sessions::close_all(conn, person).await?)

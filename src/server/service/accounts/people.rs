@@ -33,7 +33,7 @@ impl Accounts {
         Ok(person)
     }
 
-    /// Makes someone an administrator who can sign in, whatever became of their account.
+    /// Makes the account an enabled administrator, whatever its current state.
     pub async fn restore_administrator(&self, email: &str) -> Result<String> {
         let mut conn = self.database.write().await?;
         let link = restore_administrator(&mut conn, email).await?;

@@ -1,4 +1,4 @@
-//! What lies outside a caller's scope does not exist for them.
+//! Scope checks. Anything outside a caller's scope is treated as nonexistent.
 
 use super::Caller;
 use crate::analysis::vocabulary::Role;

@@ -12,14 +12,14 @@ use crate::server::store::sessions::{self, Owner};
 
 const WINDOW: i64 = 15 * 60;
 const FAILURES_PER_ACCOUNT: i64 = 10;
-/// An office shares one address.
+/// Higher than the per-account limit, because a whole office may share one IP address.
 const FAILURES_PER_ADDRESS: i64 = 30;
 
-/// Whose the credentials are, or why they are refused.
+/// The owner of the credentials, or the reason for rejecting them.
 pub type Checked = std::result::Result<Owner, &'static str>;
 
 impl Accounts {
-    /// An address that was typed beside the token has the attempt counted against it too.
+    /// If an e-mail address was entered with the token, the attempt also counts against that account.
     pub async fn sign_in_with_token(&self, from: Option<IpAddr>, email: Option<&str>, token: &str) -> Result<Checked> {
         let check = async {
             Ok(match self.by_token(token).await? {
@@ -69,7 +69,7 @@ impl Accounts {
         people::get(conn, id).await?.filter(|person| !person.disabled).ok_or_else(expired).map(Some)
     }
 
-    /// Uses a link up. A person's link sets their password.
+    /// Consumes a one-time link. A person's link also sets their password.
     pub async fn sign_in_with_link(&self, secret: &str, password: Option<String>) -> Result<Owner> {
         let new_password = match (self.person_of_link(secret).await?, password) {
             (Some(person), Some(password)) => Some((person.id, hash_password(password).await?)),
@@ -85,7 +85,7 @@ impl Accounts {
         Ok(new_password.map(|(person, _)| Owner::person(person)).unwrap_or_default())
     }
 
-    /// An attempt is counted before it is checked, so that many made at once cannot pass the limit.
+    /// Counts an attempt before checking it, so that concurrent attempts cannot exceed the limit.
     async fn throttled(
         &self,
         from: Option<IpAddr>,

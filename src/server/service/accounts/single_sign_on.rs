@@ -11,14 +11,14 @@ use crate::server::store::people::{self, Person};
 
 pub struct Identity {
     pub issuer: String,
-    /// The issuer and the provider's id for the person, with a blank between.
+    /// The issuer and the provider's id for the person, separated by a space.
     pub subject: String,
     pub name: Option<String>,
     pub email: Option<String>,
     pub is_verified: bool,
     /// It replaces the account's role at every sign-in.
     pub role_by_groups: Option<Role>,
-    /// For someone who has not been invited.
+    /// The role for someone who has not been invited.
     pub default_role: Option<Role>,
 }
 
@@ -48,11 +48,11 @@ async fn first_sign_in(conn: &mut Conn, identity: &Identity) -> Result<Person> {
     }
     let taken =
         || Error::not_admitted(format_args!("The account of {email} belongs to another identity at the provider."));
-    // After a move to another provider, the old subjects mean nothing.
+    // Ignore subjects from a previously configured provider.
     let is_of_this_issuer = |subject: &String| subject.split(' ').next() == Some(&identity.issuer);
     match (people::with_email(conn, email).await?, identity.role_by_groups.or(identity.default_role)) {
         (Some(person), _) if person.subject.as_ref().is_some_and(is_of_this_issuer) => Err(taken()),
-        // An invitation without a name has the address for one.
+        // An invitation without a name uses the e-mail address as the name.
         (Some(person), _) if person.name.eq_ignore_ascii_case(email) => {
             Ok(Person { name: name.unwrap_or(person.name), ..person })
         }

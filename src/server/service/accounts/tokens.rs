@@ -30,7 +30,7 @@ impl Accounts {
         Ok(Some(Caller::of_token(token)))
     }
 
-    /// Returns the token with its secret, which is never known again.
+    /// Returns the token with its secret, which cannot be retrieved later.
     pub async fn create_token(
         &self,
         name: &str,

@@ -12,13 +12,13 @@ use crate::server::store::{Conn, Result, findings};
 #[derive(Clone)]
 pub struct Accepted {
     pub until: Option<i64>,
-    /// The problem already replaced a resource.
+    /// The problem was already replacing a resource when it was accepted.
     pub replaces: bool,
-    /// `None` if it was made before the workspace's findings had pairs of values.
+    /// `None` if the acceptance dates from before the workspace's findings had value pairs.
     pub terms: Option<Acceptance>,
 }
 
-/// Accepts a problem's findings in these workspaces as they now are.
+/// Accepts a problem's findings in these workspaces, in their current state.
 pub async fn add(conn: &mut Conn, problem: i64, workspaces: &[i64], until: Option<i64>) -> Result<()> {
     for batch in workspaces.chunks(BATCH) {
         let outdated = sql!("SELECT id FROM workspaces WHERE classifier <> ? AND id", classify::VERSION).among(batch);
@@ -60,7 +60,7 @@ pub async fn clear(conn: &mut Conn, problem: i64) -> Result<()> {
     sql!("DELETE FROM acceptances WHERE problem_id = ?", problem).run(conn).await.map(drop)
 }
 
-/// Hands a workspace's acceptance of one problem to another, which keeps its own as well.
+/// Copies a workspace's acceptance from one problem to another, which also keeps its own.
 pub async fn copy(conn: &mut Conn, from: i64, to: i64, workspace: i64, now: i64) -> Result<()> {
     let mut both = load(conn, standing(workspace, now).and(sql!("problem_id").among([from, to]))).await?;
     let Some(mut copied) = both.remove(&from) else { return Ok(()) };
@@ -100,7 +100,7 @@ pub async fn workspaces(conn: &mut Conn, problem: i64, now: i64) -> Result<Vec<(
     .await
 }
 
-/// Whether every active finding is accepted as it now is.
+/// Whether acceptances cover every active finding in its current state.
 pub async fn cover(conn: &mut Conn, problem: i64, now: i64) -> Result<bool> {
     let uncovered = sql!(
         "SELECT f.id FROM findings f WHERE f.problem_id = ? AND f.listed AND f.active AND NOT EXISTS (

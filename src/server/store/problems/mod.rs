@@ -38,7 +38,7 @@ pub struct Problem {
     pub resolved_last_at: Option<i64>,
     pub resolved_plans: Option<i64>,
     pub version: i64,
-    /// Rises whenever accepting it would cover something else.
+    /// Incremented whenever accepting the problem would cover something different.
     pub terms_version: i64,
 }
 
@@ -52,7 +52,7 @@ pub async fn row(conn: &mut Conn, id: i64) -> Result<Problem> {
     sql!("SELECT * FROM problems WHERE id = ?", id).one(conn).await
 }
 
-/// The id of a merged problem leads to the one that took its findings.
+/// For a merged problem, returns the problem that it was merged into.
 pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Problem>> {
     sql!(
         "SELECT * FROM problems WHERE listed AND id = (SELECT COALESCE(merged_into, id) FROM problems WHERE id = ?)",

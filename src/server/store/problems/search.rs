@@ -17,7 +17,7 @@ string_enum! {
 #[derive(Clone, Default)]
 pub struct Filter<'a> {
     pub scope: Scope,
-    /// It is active in this one.
+    /// Only problems that are active in this workspace.
     pub workspace: Option<i64>,
     pub standing: Option<Standing>,
     pub search: Option<&'a str>,
@@ -32,7 +32,7 @@ pub struct Filter<'a> {
 }
 
 impl Filter<'_> {
-    /// It asks for a kind of problem, beyond where the problem is.
+    /// Whether the filter restricts the kind of problem, and not only its workspaces.
     pub fn picks_a_kind(&self) -> bool {
         self.provider.is_some() || self.pattern.is_some() || self.cause.is_some()
     }

@@ -1,4 +1,4 @@
-//! What lists show of a problem, kept up as its findings change.
+//! Denormalised totals for problem lists, updated as findings change.
 
 use std::collections::BTreeMap;
 
@@ -17,7 +17,7 @@ struct Sums {
     harm: Option<i64>,
 }
 
-/// Returns the problem as it now is.
+/// Returns the updated problem.
 pub async fn sum_up(conn: &mut Conn, id: i64) -> Result<Problem> {
     let sums: Sums = sql!(
         "SELECT CAST(COALESCE(SUM(findings), 0) AS BIGINT) AS findings, CAST(COALESCE(SUM(active), 0) AS BIGINT) AS active,
@@ -44,7 +44,7 @@ pub async fn sum_up(conn: &mut Conn, id: i64) -> Result<Problem> {
             finding.cause.as_str(),
             finding.confidence.as_str()
         ),
-        // A withdrawn suspicion is listed nowhere, unless people have worked on it.
+        // Hide a suspected problem that was withdrawn, unless people have worked on it.
         None => sql!("listed = EXISTS (SELECT 1 FROM activity WHERE problem_id = problems.id AND actor IS NOT NULL)"),
     };
     sql!(
@@ -67,7 +67,7 @@ pub async fn sum_up(conn: &mut Conn, id: i64) -> Result<Problem> {
 /// Plans affected, by problem and day.
 pub type Days = BTreeMap<(i64, i64), i64>;
 
-/// Moves one workspace's share of the sparklines from `old` to `new`.
+/// Replaces one workspace's contribution to the sparklines, from `old` to `new`.
 pub async fn set_days(conn: &mut Conn, workspace: i64, old: &Days, new: &Days) -> Result<()> {
     for (problem, day) in old.keys().filter(|key| !new.contains_key(key)) {
         sql!("DELETE FROM problem_days WHERE problem_id = ? AND day = ? AND workspace_id = ?", problem, day, workspace)

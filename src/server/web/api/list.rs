@@ -35,7 +35,7 @@ impl Paging {
         self.limit.unwrap_or(DEFAULT_LENGTH).clamp(1, MAX_LENGTH)
     }
 
-    /// One more than fits, which shows whether there is a next page.
+    /// The page length plus one. The extra row shows whether there is a next page.
     pub fn wanted(&self) -> i64 {
         self.length() + 1
     }

@@ -46,7 +46,7 @@ fn table() -> OpenApiRouter<App> {
     OpenApiRouter::with_openapi(Description::openapi())
         .routes(routes!(posting::post_plan))
         .routes(routes!(posting::post_apply))
-        // Only the routes above: they keep to the limit on plans as they read.
+        // Applies only to the routes above, which enforce the plan size limit themselves while reading.
         .layer(DefaultBodyLimit::disable())
         .routes(routes!(redaction::get_redaction))
         .routes(routes!(workspaces::list_workspaces))

@@ -1,4 +1,4 @@
-//! Webhooks in.
+//! Incoming webhooks.
 
 use axum::Json;
 use axum::body::Bytes;

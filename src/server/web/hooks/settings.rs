@@ -49,7 +49,7 @@ impl Badged for ReceiptState {
 struct Notifications {
     frame: Frame,
     channels: Vec<Channel>,
-    /// Those in trouble, and then the latest of the rest.
+    /// The notices whose last attempt failed, followed by the most recent others.
     notices: Vec<Notice>,
     /// The channel that has just been tested, and why the test did not arrive.
     tested: Option<(i64, Option<String>)>,
@@ -64,7 +64,7 @@ impl Notifications {
         render(&Self { frame, channels: Channel::all(conn).await?, notices: listed, tested })
     }
 
-    /// A deleted team stays among the choices, so that saving does not widen the channel unasked.
+    /// Keeps a deleted team among the choices, so that saving the form does not silently widen the channel's scope.
     fn teams_for<'a>(&'a self, channel: &'a Channel) -> Vec<&'a String> {
         self.frame.teams.iter().chain(channel.team.iter().filter(|own| !self.frame.teams.contains(own))).collect()
     }

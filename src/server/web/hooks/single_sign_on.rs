@@ -15,7 +15,7 @@ use crate::server::web::site::Site;
 pub const PATH: &str = "/sign-in/sso";
 pub const CALLBACK: &str = "/sign-in/sso/callback";
 const COOKIE: &str = "driftline_sign_on";
-/// It travels in the cookie, and a browser drops one that is over 4 kB.
+/// The `next` path is stored in the cookie, and browsers drop cookies over 4 kB.
 const LONGEST_NEXT: usize = 1000;
 
 fn provider(app: &App) -> Result<&Provider> {

@@ -1,4 +1,4 @@
-//! What changed outside Terraform?
+//! The drift page: changes made outside Terraform.
 
 use askama::Template;
 use axum::extract::State;

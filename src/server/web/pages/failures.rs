@@ -1,4 +1,4 @@
-//! A failure, for someone with a browser.
+//! Renders failures as HTML for browsers.
 
 use askama::Template;
 use axum::extract::{FromRequestParts, Request, State};
@@ -45,7 +45,7 @@ pub async fn render_failures(State(app): State<App>, request: Request, next: Nex
         };
     }
     let mut page = if is_htmx {
-        // The page stays as it is, and with it whatever was typed.
+        // Keep the current page, so that typed input is not lost.
         let swap = [
             ("hx-retarget", "#failure"),
             ("hx-reswap", "innerHTML"),

@@ -9,7 +9,7 @@ pub struct Forge {
 }
 
 impl Forge {
-    /// A repository that was given without its host takes that of a CI job under the same path.
+    /// If the repository has no host, takes the host from a CI job URL under the same path.
     pub fn of(repository: &str, run_url: Option<&str>) -> Option<Self> {
         let job = run_url.and_then(|link| Url::parse(link).ok());
         let home = match repository.split_once('/')? {

@@ -1,4 +1,4 @@
-//! What surrounds every page: who is looking, as which team, and at what URL.
+//! The context that every page shares: the caller, the selected team and the URL.
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
@@ -10,10 +10,10 @@ use crate::server::service::accounts::Caller;
 use crate::server::store::teams;
 use crate::server::web::{App, caller};
 
-/// The parameters that hold a place in a list, which any other change of the list gives up.
+/// Pagination parameters, which are dropped when any other parameter changes.
 const PLACES: [&str; 3] = ["page", "after", "before"];
 
-/// The paths of each section, its name, and the least role that has it.
+/// Each section's paths, its name, and the minimum role that sees it.
 const SECTIONS: [(&str, &str, Role); 7] = [
     ("/", "Overview", Role::Viewer),
     ("/problems /findings", "Problems", Role::Viewer),
@@ -78,7 +78,7 @@ impl Frame {
         self.has_role(Role::Administrator)
     }
 
-    /// Whether this page is one of a section's, given as the paths that it has.
+    /// Whether this page belongs to a section, which is given as its paths.
     pub fn is_in(&self, section: &str) -> bool {
         section.split(' ').any(|path| self.path.split('/').nth(1) == path.strip_prefix('/'))
     }
@@ -99,7 +99,7 @@ impl Frame {
         self.caller.iter().flat_map(|caller| caller.name.chars().next()).collect()
     }
 
-    /// This page as a team sees it. A page about one thing gives way to its section's list.
+    /// This page's URL for another team. A detail page is replaced by its section's list.
     pub fn as_team(&self, team: &str) -> String {
         match self.sections().find(|(_, paths, _)| self.is_in(paths)) {
             Some((first, ..)) if first != self.path => link(first, [("team", team)]),
@@ -120,12 +120,12 @@ impl Frame {
         Some(self.parameter("team")).filter(|team| self.teams.iter().any(|known| known == team))
     }
 
-    /// The query that keeps the team, for the end of a link to another page.
+    /// The query string to append to a link so that it keeps the selected team.
     pub fn carried(&self) -> String {
         link("", self.team().map(|team| ("team", team)))
     }
 
-    /// Another page with one parameter, and the team.
+    /// A link to another page, with one parameter and the selected team.
     pub fn to(&self, path: &str, name: &str, value: &str) -> String {
         link(path, self.team().map(|team| ("team", team)).into_iter().chain([(name, value)]))
     }
@@ -134,12 +134,12 @@ impl Frame {
         link(&self.path, self.pairs())
     }
 
-    /// Another page with the filters of this one.
+    /// A link to another page, with this page's filters.
     pub fn filtered(&self, path: &str) -> String {
         link(path, self.pairs().filter(|(name, _)| !PLACES.contains(name)))
     }
 
-    /// This page with one parameter changed. An empty value takes it out.
+    /// A link to this page with one parameter changed. An empty value removes the parameter.
     pub fn with(&self, name: &str, value: &str) -> String {
         let kept = self.pairs().filter(|(given, _)| *given != name && !PLACES.contains(given));
         link(&self.path, kept.chain([(name, value)]))

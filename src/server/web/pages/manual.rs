@@ -1,4 +1,4 @@
-//! What each word means.
+//! The pages of the manual.
 
 use askama::Template;
 use axum::extract::Path;

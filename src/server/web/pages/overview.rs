@@ -1,4 +1,4 @@
-//! Are our plans getting cleaner?
+//! The overview page: trends in plan verdicts and problems.
 
 use askama::Template;
 use axum::extract::State;
@@ -24,7 +24,7 @@ use crate::server::web::site::Site;
 
 /// How many rows each of its lists has.
 const SHOWN: i64 = 5;
-/// From the bottom of the chart, with the classes that paint them.
+/// The chart's verdicts from the bottom up, with their CSS classes.
 const STACK: [(Verdict, &str); 5] = [
     (Verdict::Clean, "soft clean"),
     (Verdict::Noise, "hatched noise"),
@@ -142,7 +142,7 @@ fn verdict_chart(trends: &Trends) -> Chart {
     )
 }
 
-/// In per cent, where there were plans.
+/// The percentage of plans with these verdicts. `None` if there were no plans.
 fn share(plans: Verdicts, verdicts: &[Verdict]) -> Option<i64> {
     let count: i64 = verdicts.iter().map(|verdict| plans.of(*verdict)).sum();
     (100 * count + plans.total() / 2).checked_div(plans.total())
@@ -167,7 +167,7 @@ impl Overview {
         }
     }
 
-    /// Each verdict with its paint, its share, and how that has moved.
+    /// Each verdict with its CSS class, its percentage, and the change in that percentage.
     fn shares(&self) -> impl Iterator<Item = (Verdict, &str, i64, String)> {
         STACK.into_iter().map(|(verdict, class)| {
             let (now, before) = (share(self.trends.period, &[verdict]), share(self.trends.period_before, &[verdict]));
@@ -202,7 +202,7 @@ struct FirstPlan {
     run: Run,
 }
 
-/// The set-up guide asks this every few seconds.
+/// Polled by the set-up guide every few seconds.
 pub async fn first_plan(State(app): State<App>, _: Viewer) -> Result<Response> {
     Ok(match newest_run(&mut app.read().await?).await? {
         Some(run) => render(&FirstPlan { run }).into_response(),

@@ -1,4 +1,4 @@
-//! Why does it happen, and how do I stop it?
+//! The page of one problem: its cause and its workarounds.
 
 use std::borrow::Cow;
 
@@ -37,12 +37,12 @@ pub(super) struct ProblemView {
 }
 
 impl ProblemView {
-    /// The lead's workspace, as one word of a shell command.
+    /// The lead finding's workspace name, quoted for a shell.
     pub fn shell_workspace(&self) -> Cow<'_, str> {
         shlex::try_quote(&self.lead.workspace).unwrap_or_default()
     }
 
-    /// `None` if all its findings have been withdrawn. Unless one is `chosen`, the team's worst leads.
+    /// `None` if all the findings have been withdrawn. The lead finding is `chosen`, or else the team's worst.
     pub async fn load(
         conn: &mut Conn,
         caller: &Caller,
@@ -99,9 +99,9 @@ struct ProblemPage {
 
 #[derive(Deserialize)]
 pub struct Places {
-    /// In the resources reached.
+    /// The cursor for the list of affected resources.
     after: Option<i64>,
-    /// In the activity.
+    /// The cursor for the activity list.
     before: Option<i64>,
 }
 
@@ -130,7 +130,7 @@ pub async fn show_finding(
 async fn page(conn: &mut Conn, caller: &Caller, frame: Frame, id: i64, chosen: Option<Stored>, places: Places) -> Page {
     let problem = problems::get(conn, id).await?.ok_or_else(|| Error::no_such("problem", id))?;
     let exhibit = ProblemView::load(conn, caller, &frame, problem.id, chosen, 3).await?;
-    // A value that the configuration makes anew is nothing for a provider to mend.
+    // A value that the configuration regenerates in every plan is not a provider bug.
     let bug_report = exhibit
         .as_ref()
         .filter(|_| problem.cause != Cause::VolatileValue)

@@ -1,4 +1,4 @@
-//! What do we fix first?
+//! The ranked list of problems, and its export.
 
 use askama::Template;
 use axum::extract::State;
@@ -32,9 +32,9 @@ struct Problems {
     tabs: Vec<Tab>,
     choices: Vec<Choice>,
     table: ProblemTable,
-    /// On all pages.
+    /// The number of matching problems across all pages.
     matching: i64,
-    /// How many open suspicions are about spelling, and the list of them.
+    /// The number of open suspected problems with a spelling cause, and the link to their list.
     spellings: (i64, String),
     controls: Controls,
     pager: Pager,
@@ -204,7 +204,7 @@ const COLUMNS: [Column; 17] = [
     ("last_seen", |problem| clock::moment(problem.last_at).to_rfc3339()),
 ];
 
-/// A spreadsheet would run a cell that begins like a formula.
+/// Escapes a cell that a spreadsheet would run as a formula.
 fn cell(text: String) -> String {
     if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
 }

@@ -1,4 +1,4 @@
-//! What do we decide today?
+//! The review pages, which step through an agenda of problems.
 
 use askama::Template;
 use axum::extract::{Path, State};
@@ -69,7 +69,7 @@ struct Walk {
     /// What there is to decide, and what got fixed.
     items: Vec<AgendaItem>,
     fixed: Vec<AgendaItem>,
-    /// The place of the item on the stage, from 1.
+    /// The 1-based number of the current item.
     number: usize,
     stage: Option<Stage>,
 }

@@ -48,7 +48,7 @@ impl FromRequestParts<App> for Client {
     type Rejection = Infallible;
 
     async fn from_request_parts(request: &mut Parts, app: &App) -> std::result::Result<Self, Infallible> {
-        // Only the last entry is the proxy's own word.
+        // Only the last entry was added by the proxy. The client controls the others.
         let forwarded =
             request.headers.get_all("x-forwarded-for").iter().next_back().filter(|_| app.settings.behind_proxy);
         let forwarded = forwarded.and_then(|list| list.to_str().ok()?.rsplit(',').next()?.trim().parse().ok());

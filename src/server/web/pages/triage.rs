@@ -1,4 +1,4 @@
-//! The controls with which people decide, and what they post. The list, a problem and a review share them.
+//! The triage controls and their form handlers, shared by the problem list, the problem page and reviews.
 
 use std::collections::BTreeSet;
 
@@ -23,7 +23,7 @@ use crate::server::web::App;
 use crate::server::web::caller::Member;
 use crate::server::web::query::{Form, Query};
 
-/// A problem that reaches more workspaces than this is accepted for some of them through the API.
+/// Above this many workspaces, accepting a problem for only some of them requires the API.
 const MAX_WORKSPACES: usize = 200;
 /// The most findings that the accept form describes.
 const MAX_DESCRIBED: i64 = 200;
@@ -39,7 +39,7 @@ pub struct Controls {
     /// Each name, and whether it starts ticked.
     workspaces: Vec<(String, bool)>,
     pub back: String,
-    /// Where a decision leads, if not back.
+    /// Where to redirect after a decision, instead of `back`.
     pub onward: Option<String>,
 }
 
@@ -61,7 +61,7 @@ impl Controls {
         if !(2..=MAX_WORKSPACES).contains(&reached.len()) {
             reached.clear();
         }
-        // A team that accepts a problem means its own workspaces, and leaves others' decisions standing.
+        // A team's acceptance covers only its own workspaces, and leaves other teams' decisions unchanged.
         let own = caller.narrowed(conn, frame.team(), None).await?;
         let ticked = |(_, name, is_accepted): (i64, String, bool)| {
             let is_ticked = is_accepted || own.includes(&name);
@@ -127,7 +127,8 @@ pub struct Posted {
     /// The ticked rows, each as its id and its version.
     #[serde(default)]
     problem: Vec<Place>,
-    /// Every problem that the URL's filters match is meant, and this is how many the person saw.
+    /// If set, the decision applies to every problem that matches the URL's filters. Holds the count that the person
+    /// saw.
     all: Option<usize>,
     back: Option<String>,
     onward: Option<String>,

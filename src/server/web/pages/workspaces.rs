@@ -1,4 +1,4 @@
-//! Where is the noise?
+//! The list of workspaces, with their recent verdicts.
 
 use std::collections::HashMap;
 
@@ -101,7 +101,7 @@ impl Row {
         self.workspace.name.split_once('/').map_or("", |(prefix, _)| prefix)
     }
 
-    /// Each recent plan's tone and height, so that the strip reads without its colours too.
+    /// Each recent plan's colour class and height. The height keeps the strip readable without colour.
     fn strip(&self) -> impl Iterator<Item = (&'static str, u8)> {
         self.recent.iter().map(|verdict| (verdict.badge().tone, level(*verdict)))
     }

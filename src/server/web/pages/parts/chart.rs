@@ -1,4 +1,4 @@
-//! Charts. Across they are in per cent and down in pixels, so that text keeps its size at any width.
+//! Charts. X coordinates are percentages and y coordinates are pixels, so that text keeps its size at any width.
 
 use std::fmt::Write;
 
@@ -22,7 +22,7 @@ pub struct Chart {
     /// The figures at the top and the middle of the scale.
     scale: [String; 2],
     bars: Vec<Bar>,
-    /// A path in a box that is as wide as there are points, and 100 high.
+    /// An SVG path, in a view box that is one unit wide per point and 100 high.
     line: Option<String>,
 }
 
@@ -58,7 +58,7 @@ pub(super) fn centre(column: usize, count: usize) -> f64 {
     (column as f64 + 0.5) * 100.0 / count as f64
 }
 
-/// A few of the labels, evenly spread and ending with the last, with their places.
+/// A few evenly spaced labels, ending with the last, with their x positions.
 pub(super) fn spread(labels: &[String]) -> Vec<(f64, &str)> {
     let step = labels.len().saturating_sub(1).div_ceil(MAX_LABELS).max(1);
     let mut chosen: Vec<_> = labels
@@ -123,7 +123,7 @@ fn stack(series: &[Series], count: usize, whole: impl Fn(usize) -> i64) -> Vec<B
         for one in series.iter().filter(|one| one.figures[at] > 0) {
             let height = HEIGHT * one.figures[at] as f64 / whole(at) as f64;
             y -= height;
-            // The gap keeps neighbours apart for those who cannot tell their colours apart.
+            // The gap separates adjacent bars for colour-blind readers.
             bars.push(Bar {
                 class: one.class,
                 x: centre(at, count) - width / 2.0,

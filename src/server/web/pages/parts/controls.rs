@@ -11,7 +11,7 @@ use crate::server::web::pages::Frame;
 #[template(path = "parts/choice.html")]
 pub struct Choice {
     name: &'static str,
-    /// Values with their labels. The first is what no choice means.
+    /// Values with their labels. The first is the default.
     options: Vec<(String, String)>,
     chosen: String,
 }
@@ -25,7 +25,7 @@ impl Choice {
     ) -> Self {
         let mut options: Vec<_> = [(String::new(), unset.into())].into_iter().chain(options).collect();
         let chosen = frame.parameter(name).to_owned();
-        // A filter that a link set must show, even if the list would not have offered it.
+        // Show a value that was set in the URL, even if it is not among the options.
         if options.iter().all(|(value, _)| *value != chosen) {
             options.push((chosen.clone(), chosen.clone()));
         }
@@ -79,7 +79,7 @@ pub struct Pager {
 }
 
 impl Pager {
-    /// For a list that is continued from a row's key. `rows` were loaded with one to spare, which is cut.
+    /// Keyset pagination. `rows` must be loaded with one extra row, which is removed here.
     pub fn after<R>(frame: &Frame, name: &str, rows: &mut Vec<R>, length: i64, key: impl Fn(&R) -> String) -> Self {
         let has_more = rows.len() as i64 > length && rows.pop().is_some();
         Self {
@@ -104,7 +104,7 @@ impl Pager {
     }
 }
 
-/// Two numbers with a dot between, such as the time and the id from which a list continues.
+/// A pair of numbers written as `A.B`, such as the time and id of a pagination cursor.
 #[derive(Clone, Copy, serde::Deserialize)]
 #[serde(try_from = "String")]
 pub struct Place(pub (i64, i64));

@@ -1,4 +1,4 @@
-//! What accepting a problem covers, what goes with it, and what applying it does.
+//! Describes what accepting a problem covers, the changes that accompany it, and the effects of applying it.
 
 use std::collections::BTreeSet;
 
@@ -27,7 +27,7 @@ pub struct Coverage {
 html_safe!(Coverage);
 
 impl Coverage {
-    /// Findings that say the same in several workspaces give one line.
+    /// Identical findings in several workspaces are merged into one line.
     pub fn of(findings: &[&Finding], unread: i64) -> Self {
         let section = |heading, lines: fn(&Finding) -> Vec<String>| {
             let all: BTreeSet<_> = findings.iter().flat_map(|finding| lines(finding)).collect();

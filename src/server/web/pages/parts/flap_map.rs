@@ -1,4 +1,5 @@
-//! Attributes down and runs across, so that perpetual is a bar, oscillating a chequer and phantom a dot.
+//! A grid with attributes as rows and runs as columns. A perpetual flap looks like a bar, an oscillating one like a
+//! chequer, and a phantom like a dot.
 
 use std::ops::Range;
 
@@ -40,7 +41,7 @@ struct Row {
     shown: Vec<bool>,
 }
 
-/// A spell runs on over plans that could not have shown the finding, which are left blank here.
+/// A spell can span plans that could not have shown the finding. Their cells stay blank.
 fn shows(finding: &Finding, run: &Run) -> bool {
     let order = |moment: &Moment| (moment.at, moment.run);
     let could = run.mode.compares() && !matches!(run.verdict, Verdict::Clean | Verdict::Errored);
@@ -118,12 +119,12 @@ impl FlapMap {
         self.runs.iter().enumerate().map(|(at, run)| (centre(at, self.runs.len()), run))
     }
 
-    /// Each apply stands at the far edge of the plan that it applied.
+    /// Each apply is drawn at the right edge of its plan's column.
     fn applies(&self) -> impl Iterator<Item = (f64, ApplyStatus)> {
         self.columns().filter_map(|(x, run)| Some((x + self.width() / 2.0, run.applied()?)))
     }
 
-    /// The place and the width of each unbroken stretch, with its last run.
+    /// The x position and width of each unbroken stretch, with its last run.
     fn stretches(&self, row: &Row) -> Vec<(f64, f64, &Run)> {
         let mut ranges: Vec<Range<usize>> = Vec::new();
         for at in (0..row.shown.len()).filter(|at| row.shown[*at]) {

@@ -17,9 +17,9 @@ pub struct Prose<'a> {
 }
 
 pub trait Sentence {
-    /// One of our own sentences, in which what stands between backticks is code.
+    /// Renders one of our own sentences, with text between backticks as code.
     fn prose(&self) -> Prose<'_>;
-    /// The same where there can be no markup.
+    /// The same sentence without markup.
     fn plain(&self) -> String;
     fn initial(&self) -> String;
     /// A commit's id as Git shows it.
@@ -44,7 +44,7 @@ impl Sentence for str {
     }
 }
 
-/// In UTC as it is sent. The script rewrites those with a `style` in the reader's own zone.
+/// A time, sent in UTC. `app.js` converts those with a `style` to the reader's time zone.
 #[derive(Template)]
 #[template(ext = "html", source = r#"<time datetime="{{ instant }}" data-style="{{ style }}">{{ text }}</time>"#)]
 pub struct Stamp {

@@ -1,4 +1,4 @@
-//! A person's own account here; the rest in a file each.
+//! The account settings page. Each other settings page has its own file.
 
 pub mod people;
 pub mod teams;

@@ -37,7 +37,7 @@ async fn page(app: &App, frame: Frame, site: Site, made: Option<(Token, String)>
 }
 
 impl Tokens {
-    /// A name to which the token may post, as it stands in a URL.
+    /// A workspace name that the token may post to, encoded for a URL.
     fn example_workspace(token: &Token) -> String {
         let name = token
             .prefix
