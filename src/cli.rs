@@ -1,4 +1,4 @@
-//! The command line. A file or a folder for each command.
+//! The command line. Each command has its own file or folder.
 
 use std::process::ExitCode;
 
@@ -88,7 +88,7 @@ pub fn run() -> ExitCode {
         Ok(command) => command,
         Err(refusal) => {
             let _ = refusal.print();
-            // clap would exit 2, which to a pipeline means that the plan has changes.
+            // clap would exit with 2, which a pipeline reads as "the plan has changes".
             return if refusal.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
         }
     };

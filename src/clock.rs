@@ -1,4 +1,4 @@
-//! Times are whole seconds since the epoch everywhere but at the edges.
+//! Times are whole seconds since the Unix epoch, except in input and output.
 
 use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 
@@ -17,7 +17,7 @@ pub fn moment(seconds: i64) -> DateTime<Utc> {
 
 /// Reads RFC 3339, or a date, which stands for its start in UTC.
 pub fn parse(name: &'static str, text: &str) -> Result<i64, NotATime> {
-    // A `+` that was not encoded arrives as a blank.
+    // An unencoded `+` in a URL arrives as a space.
     let zoned = crate::analysis::text::regex!(r" (\d\d:\d\d)$").replace(text.trim(), "+$1");
     let date =
         || NaiveDate::parse_from_str(&zoned, "%F").ok().map(|date| date.and_time(NaiveTime::MIN).and_utc().timestamp());

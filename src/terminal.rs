@@ -2,7 +2,7 @@
 
 use std::io::{ErrorKind, Write};
 
-/// Writes to standard output. A reader that has gone, as `head` does, is no error.
+/// Writes to standard output. A broken pipe, as with `head`, is not an error.
 pub fn print(text: &str) -> anyhow::Result<()> {
     match std::io::stdout().lock().write_all(text.as_bytes()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
@@ -10,7 +10,7 @@ pub fn print(text: &str) -> anyhow::Result<()> {
     }
 }
 
-/// Says on standard error what went wrong, where the command goes on or its outcome stands.
+/// Prints a warning to standard error, for a failure that does not change the command's outcome.
 pub fn warn(what: impl std::fmt::Display) {
     tell(&format!("driftline: warning: {what:#}\n"));
 }

@@ -1,4 +1,4 @@
-// Conveniences on top of pages that work without them: local times, shortcuts, copying and ticking.
+// Optional enhancements to the pages: local times, keyboard shortcuts, copy buttons and row selection.
 
 const SHORTCUTS_OFF = "driftline.shortcuts-off";
 
@@ -33,10 +33,10 @@ function prepare() {
   showLocalTimes();
   countTicks();
   document.querySelector("#shortcuts-off")?.toggleAttribute("checked", SHORTCUTS_OFF in localStorage);
-  // An open dialog lies above everything else, so a refusal has to go inside it to be seen.
+  // An open dialog covers the page, so show the error inside the dialog.
   const [refusal] = all("#failure > *");
   if (refusal) document.querySelector(":popover-open")?.append(refusal);
-  // A swap that took the focused control away would leave a keyboard user nowhere.
+  // Restore the keyboard focus if the swap removed the focused control.
   if (document.activeElement === document.body) all("[data-arrival]")[0]?.focus({ preventScroll: true });
 }
 

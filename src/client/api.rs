@@ -1,4 +1,4 @@
-//! The server, as the client commands reach it.
+//! The HTTP client with which commands call the server.
 
 use std::time::{Duration, Instant, SystemTime};
 
@@ -35,7 +35,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// It may work later.
+    /// A transient failure: the same request may succeed later.
     #[error("the server could not be reached: {0}")]
     Unreachable(String),
     #[error("the server answered {}: {detail}", status.as_u16())]
@@ -52,7 +52,7 @@ pub struct Client {
     pub timeout: Duration,
 }
 
-/// An unset CI variable arrives as an empty one.
+/// Treats an empty value as absent, because an unset CI variable expands to an empty string.
 pub fn given(text: Option<&str>) -> Option<&str> {
     text.map(str::trim).filter(|text| !text.is_empty())
 }
@@ -91,12 +91,12 @@ impl Client {
         self.http.request(method, url).bearer_auth(&self.token)
     }
 
-    /// Sends a request that is safe to repeat, and repeats it while the server is away or busy.
+    /// Sends an idempotent request, and retries while the server is unreachable or busy.
     pub async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<(StatusCode, T), Error> {
         let deadline = Instant::now() + self.timeout;
         let time_left = || deadline.saturating_duration_since(Instant::now());
         let backoff = ExponentialBuilder::new().with_min_delay(FIRST_WAIT).with_max_times(RETRIES);
-        // A server that says when to come back is alive, so only the deadline ends those tries.
+        // A server that sends `Retry-After` is alive, so only the deadline limits those retries.
         let wait = |(_, asked): &Failure, backoff: Option<Duration>| {
             asked.filter(|wait| !wait.is_zero() || backoff.is_some()).or(backoff).filter(|wait| *wait < time_left())
         };

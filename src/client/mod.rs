@@ -1,4 +1,4 @@
-//! What runs in a CI job or on a laptop. A file or a folder for each command.
+//! The commands that run in a CI job or on a laptop. Each has its own file or folder.
 
 mod api;
 pub mod exec;

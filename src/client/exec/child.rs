@@ -1,8 +1,8 @@
-//! Runs the command so that it cannot tell that it is watched.
+//! Runs the command as a child process that behaves as if it were not wrapped.
 //!
-//! A second interrupt makes Terraform quit without saving its state, so each signal must reach it
-//! exactly once. On a terminal it shares our process group, for it has to read the keyboard, and
-//! Ctrl-C reaches it from there. Elsewhere it has a group of its own, and hears only from us.
+//! A second interrupt makes Terraform quit without saving its state, so each signal must reach it exactly once. On a
+//! terminal the child shares our process group, because it must read the keyboard, and gets Ctrl-C directly. Otherwise
+//! it has its own group and gets only the signals that we forward.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -19,7 +19,7 @@ use super::tee::Tees;
 use crate::terminal;
 
 pub struct Ended {
-    /// As a shell gives it: 128 and the signal's number, if one killed it.
+    /// The exit code as a shell reports it: 128 plus the signal number if a signal killed the child.
     pub code: u8,
     pub at: DateTime<Utc>,
     pub output: String,
@@ -43,7 +43,7 @@ impl Signals {
     }
 }
 
-/// The signals go on being caught, and are the caller's to heed from then on.
+/// The signal handlers stay installed, so the caller must handle the returned `Signals`.
 pub async fn run(words: &[OsString]) -> io::Result<(Ended, Signals)> {
     let terminal = File::open("/dev/tty").ok();
     let mut command = Command::new(&words[0]);
@@ -53,9 +53,9 @@ pub async fn run(words: &[OsString]) -> io::Result<(Ended, Signals)> {
     }
     let tees = Tees::attach(&mut command)?;
     let mut child = command.spawn()?;
-    // It holds the other ends of the pipes open.
+    // `command` holds the write ends of the pipes open.
     drop(command);
-    // Only now, so that the child inherits whatever we were told to ignore, as by `nohup`.
+    // Install handlers only after spawning, so that the child inherits ignored signals, as under `nohup`.
     let mut signals = Signals::listen();
     let copying = tees.start();
 
@@ -77,12 +77,12 @@ pub async fn run(words: &[OsString]) -> io::Result<(Ended, Signals)> {
     Ok((Ended { code, at, output: copying.finish().await }, signals))
 }
 
-/// Becomes the command, where there is nothing to report. It returns only if that fails.
+/// Replaces this process with the command, when there is nothing to report. Returns only on failure.
 pub fn replace_self(words: &[OsString]) -> u8 {
     not_started(words, &std::process::Command::new(&words[0]).args(&words[1..]).exec())
 }
 
-/// Says so, and gives the exit code that a shell would.
+/// Prints why the command did not start, and returns the exit code that a shell would.
 pub fn not_started(words: &[OsString], error: &io::Error) -> u8 {
     terminal::tell(&format!("driftline: {} could not be run: {error}\n", words[0].display()));
     if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }

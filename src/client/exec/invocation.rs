@@ -1,4 +1,4 @@
-//! What a command line asks of Terraform, OpenTofu or Terragrunt.
+//! Parses a Terraform, OpenTofu or Terragrunt command line.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -12,7 +12,7 @@ use crate::client::pipeline::Environment;
 use crate::client::pipeline::saved::Saved;
 use crate::client::push::entry::Plan;
 
-/// What follows one of these is no command, even if it is a file named `plan`.
+/// The words after these subcommands are arguments, even a file named `plan`.
 const OTHER_COMMANDS: [&str; 9] = ["init", "show", "workspace", "state", "import", "output", "fmt", "validate", "test"];
 
 /// The flags whose value may be the next word.
@@ -21,7 +21,7 @@ const TAKE_A_VALUE: &str = r"^(out|var|var-file|(target|exclude)(-file)?|replace
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Verb {
     Plan,
-    /// `destroy` too.
+    /// Includes `destroy`.
     Apply,
 }
 
@@ -31,9 +31,9 @@ pub struct Invocation<'a> {
     head: &'a [OsString],
     pub verb: Verb,
     pub folder: PathBuf,
-    /// The saved plan that it writes or applies, from `folder`.
+    /// The saved plan that the command writes or applies, relative to `folder`.
     pub file: Option<PathBuf>,
-    /// `None` where it applies a plan that was made earlier.
+    /// `None` if the command applies a saved plan.
     pub mode: Option<Mode>,
     pub is_terragrunt: bool,
     pub has_many_units: bool,
@@ -168,7 +168,7 @@ fn mode(verb: &str, flags: &Flags) -> Mode {
 mod tests {
     use super::*;
 
-    /// As `verb folder file mode`, and `*` for many units.
+    /// Formats the invocation as `verb folder file mode`, with `*` for a multi-unit run.
     fn read(line: &str, variables: &[(&str, &str)]) -> Option<String> {
         let command: Vec<_> = line.split(' ').map(OsString::from).collect();
         let one = Invocation::of(&command, &variables.iter().copied().collect())?;

@@ -1,4 +1,4 @@
-//! `driftline exec`: runs a command as it is, and reports what it planned and applied.
+//! `driftline exec`: runs a command unchanged, and reports what it planned and applied.
 
 mod child;
 mod invocation;
@@ -102,7 +102,7 @@ impl<'a> Reporter<'a> {
         Ok(reporter)
     }
 
-    /// Under Terragrunt a directory is one state, so it can name its workspace.
+    /// A Terragrunt directory has exactly one state, so its path can serve as the workspace name.
     fn workspace(&self, unit: Option<&str>) -> anyhow::Result<String> {
         match self.names.of(unit) {
             _ if self.invocation.has_many_units => Ok(self.names.of_unit(unit.unwrap_or(".").as_ref())),
@@ -111,7 +111,7 @@ impl<'a> Reporter<'a> {
         }
     }
 
-    /// It is read before the apply, after which older versions call it stale.
+    /// Reads the saved plan before the apply, because older Terraform versions reject it as stale afterwards.
     async fn plan_to_apply(&self) -> anyhow::Result<Option<Plan>> {
         let Some(file) = self.invocation.file.as_ref().filter(|_| self.invocation.verb == Verb::Apply) else {
             return Ok(None);
@@ -125,7 +125,7 @@ impl<'a> Reporter<'a> {
         self.poster.post_all(entries, |unit| self.workspace(unit)).await
     }
 
-    /// The gate takes the place of `-detailed-exitcode`, but a command that failed has still failed.
+    /// The gate overrides the result of `-detailed-exitcode`, but never hides a failed command.
     fn is_gated(&self, ended: &Ended) -> bool {
         self.options.gate && self.invocation.verb == Verb::Plan && self.invocation.has_succeeded(ended.code)
     }

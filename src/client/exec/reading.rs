@@ -1,4 +1,4 @@
-//! What a command planned and applied, from its files where it left any, and else from its output.
+//! Collects a command's plans and applies from the files that it wrote, or else from its output.
 
 use std::path::Path;
 
@@ -14,7 +14,7 @@ use crate::client::push::entry::{self, Apply, Entry, Plan};
 use crate::client::push::{files, folder};
 use crate::terminal;
 
-/// `saved` is the plan that it was given to apply.
+/// `saved` is the saved plan that the command was asked to apply.
 pub async fn entries(
     invocation: &Invocation<'_>,
     saved: Option<Plan>,
@@ -65,7 +65,7 @@ impl Reading<'_> {
         Apply { status: Some(if self.has_succeeded { ApplyStatus::Ok } else { ApplyStatus::Failed }), ..Apply::of(log) }
     }
 
-    /// A stale plan is no news. Where the plan could not be read, its run is found by the commit.
+    /// Doesn't post a plan that Terraform rejected as stale. If the plan was unreadable, the commit identifies the run.
     fn saved_apply(&self, saved: Option<Plan>) -> anyhow::Result<Entry> {
         let log = ApplyLog::read(self.output);
         let is_applied = !log.cancelled && (saved.is_some() || self.has_succeeded || !log.resources.is_empty());
@@ -89,7 +89,7 @@ impl Reading<'_> {
     fn printed(&self) -> anyhow::Result<Vec<Entry>> {
         let mut entries = entry::of_log(self.output);
         entries.iter_mut().for_each(|entry| entry.unit = None);
-        // The stream of `apply -json` has no values, and its apply belongs to no plan that was posted.
+        // The `apply -json` stream has no values, and its apply matches no posted plan.
         let is_stream = self.output.contains("\"@level\"") && entries.iter().any(|entry| entry.plan.is_none());
         anyhow::ensure!(!is_stream, ReadError::Stream);
         let Some(last) = entries.last_mut() else { anyhow::bail!("the command printed no plan") };
@@ -102,7 +102,7 @@ impl Reading<'_> {
         Ok(entries)
     }
 
-    /// The exit code is that of all units together, so only its own log says how each apply ended.
+    /// The exit code covers all units, so each apply's status must come from that unit's log.
     fn units(&self) -> anyhow::Result<Vec<Entry>> {
         let mut entries = entry::of_log(self.output);
         if let Some(folder) = self.invocation.json_folder.as_ref().filter(|_| self.invocation.verb == Verb::Plan) {
@@ -126,10 +126,10 @@ fn with_errors(plan: Plan, output: &str) -> Result<Plan, ReadError> {
     Ok(Plan { json: document.root.to_json(), ..plan })
 }
 
-/// Puts what Terragrunt wrote to `--json-out-dir` in the place of what those units printed.
+/// Replaces each unit's printed plan with the JSON that Terragrunt wrote to `--json-out-dir`.
 fn take_json_plans(root: &Path, started: DateTime<Utc>, entries: &mut Vec<Entry>) -> anyhow::Result<()> {
     for path in folder::files_in(root).flatten().filter(|path| path.ends_with("tfplan.json")) {
-        // A unit that fails writes no file, and leaves the one from last time.
+        // A failed unit writes no file, so the file from its previous run may still be there.
         if DateTime::<Utc>::from(path.metadata()?.modified()?) < started {
             continue;
         }

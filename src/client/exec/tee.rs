@@ -1,4 +1,4 @@
-//! Passes a command's output on as it comes, and keeps a copy.
+//! Forwards a command's output as it arrives, and keeps a copy.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, Read, Write};
@@ -16,10 +16,10 @@ use tokio::task::JoinHandle;
 
 use crate::client::push::files;
 
-/// How long to wait for more output once the command has ended. What it left running may hold the pipe for ever.
+/// How long to wait for more output after the command exits. A background process may keep the pipe open for ever.
 const QUIET: Duration = Duration::from_millis(500);
 
-/// Each from the command's end to ours.
+/// Pairs of the child's output pipe and our stream to copy it to.
 pub struct Tees(Vec<(File, File)>);
 
 type Kept = Arc<Mutex<Vec<u8>>>;
@@ -32,7 +32,7 @@ impl Tees {
         let errors = File::from(io::stderr().as_fd().try_clone_to_owned()?);
         let identity = |file: &File| file.metadata().map(|about| (about.dev(), about.ino()));
         let (reader, writer) = channel(&out)?;
-        // Two streams that end in one place share one pipe, which keeps their order.
+        // If stdout and stderr go to the same file, share one pipe to preserve their order.
         if identity(&out)? == identity(&errors)? {
             command.stdout(writer.try_clone()?).stderr(writer);
             return Ok(Self(vec![(reader, out)]));
@@ -53,7 +53,7 @@ impl Tees {
 }
 
 impl Copying {
-    /// All of standard output, and then the errors.
+    /// Returns the captured stdout, followed by the captured stderr.
     pub async fn finish(self) -> String {
         let mut output = String::new();
         for (mut copier, kept) in self.0 {
@@ -66,7 +66,7 @@ impl Copying {
     }
 }
 
-/// If our reader goes away, the command's does too, as it would have without us.
+/// If our output is closed, closes the child's pipe too, so the child sees the broken pipe as it would unwrapped.
 fn copy(mut from: File, mut to: File, kept: &Mutex<Vec<u8>>) {
     let (mut buffer, limit) = (vec![0; 64 << 10], files::limit());
     loop {
@@ -75,7 +75,7 @@ fn copy(mut from: File, mut to: File, kept: &Mutex<Vec<u8>>) {
             Ok(0) | Err(_) => return,
             Ok(length) => &buffer[..length],
         };
-        // The lock is held while writing, so that a slow reader is not taken for silence.
+        // Hold the lock while writing, so that a slow reader is not mistaken for the end of the output.
         let mut kept = kept.lock().expect("no copy panics");
         if kept.len() < limit {
             kept.extend(piece);
@@ -86,7 +86,7 @@ fn copy(mut from: File, mut to: File, kept: &Mutex<Vec<u8>>) {
     }
 }
 
-/// Runners that are written for Node leave their pipes in non-blocking mode.
+/// Handles `WouldBlock`, because CI runners written in Node leave their pipes in non-blocking mode.
 fn write_all(to: &mut File, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         match to.write(bytes) {
@@ -100,7 +100,8 @@ fn write_all(to: &mut File, mut bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
-/// The end to read and the end to write. Terraform wraps its prose to a terminal's width, so it gets one where we have one.
+/// Returns the read and write ends. Uses a pseudo-terminal if `like` is a terminal, because Terraform wraps its text to
+/// the terminal's width.
 fn channel(like: &File) -> io::Result<(File, OwnedFd)> {
     if let Some(Ok(ends)) = like.is_terminal().then(|| terminal(like)) {
         return Ok(ends);

@@ -37,7 +37,7 @@ struct Installed {
 }
 
 impl Folder {
-    /// Reads the root module, its variables, and the modules on the way to `addresses`.
+    /// Reads the root module, its variables, and the modules that lead to `addresses`.
     pub fn read(
         root: &Path,
         addresses: &BTreeSet<Address>,
@@ -78,7 +78,7 @@ impl Folder {
         }
     }
 
-    /// Brings the files to `edited`, each in one step.
+    /// Writes `edited` to disk, replacing each file atomically.
     pub fn write(&mut self, edited: &Sources) -> anyhow::Result<()> {
         for (path, old, new) in self.sources.clone().changes(edited) {
             let is_untouched = self.text(path)? == old;
@@ -106,7 +106,7 @@ impl Folder {
         for name in names.iter().filter(is_read) {
             let path = module.join(name);
             let text = self.text(&path)?;
-            // A link may lead into what Terraform or Terragrunt downloaded.
+            // A symlink may point into a folder that Terraform or Terragrunt downloaded.
             let target = self.root.join(&path).canonicalize()?;
             let is_cached = target.iter().any(|name| name == ".terraform" || name == TERRAGRUNT_CACHE);
             self.sources.add_module_file(path.clone(), text);
@@ -117,7 +117,7 @@ impl Folder {
         Ok(())
     }
 
-    /// The files that Terraform does not pass over. None, if there is no such folder.
+    /// The names of the files that Terraform does not ignore. Empty if the folder does not exist.
     fn names_in(&self, module: &Path) -> anyhow::Result<BTreeSet<String>> {
         let entries = match fs::read_dir(self.root.join(module)) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(BTreeSet::new()),
@@ -139,14 +139,14 @@ impl Folder {
     }
 }
 
-/// Whatever ends the process, the file has all of its old text or all of the new.
+/// Replaces the file atomically, so that a crash cannot leave it half written.
 pub fn replace(file: &Path, text: &str) -> anyhow::Result<()> {
     let mut draft = tempfile::Builder::new().prefix(".driftline-").tempfile_in(file.with_file_name(""))?;
     draft.write_all(text.as_bytes())?;
     if let Ok(old) = fs::metadata(file) {
         anyhow::ensure!(!old.permissions().readonly(), "it is read-only");
         draft.as_file().set_permissions(old.permissions())?;
-        // A container's root must not take a checkout from its owner. Others may not give files away.
+        // Keep the file's owner when running as root in a container. Other users may not change owners.
         #[cfg(unix)]
         {
             use std::os::unix::fs::{MetadataExt, fchown};

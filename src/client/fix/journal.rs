@@ -1,4 +1,4 @@
-//! An edit on trial is noted first, so that the next run can undo it if this one is killed.
+//! Records an edit before trying it, so that the next run can undo the edit if this run is killed.
 
 use std::fs;
 use std::path::PathBuf;
@@ -31,7 +31,7 @@ pub fn close(folder: &Folder) -> anyhow::Result<()> {
     fs::remove_file(folder.root.join(NAME)).with_context(|| format!("{NAME} could not be removed"))
 }
 
-/// Puts back each file of the configuration that still holds just what was on trial.
+/// Restores each configuration file that still holds exactly the unverified edit.
 pub fn recover(folder: &mut Folder, may_write: bool) -> anyhow::Result<()> {
     let Ok(json) = fs::read(folder.root.join(NAME)) else { return Ok(()) };
     if !may_write {

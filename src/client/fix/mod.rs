@@ -1,4 +1,4 @@
-//! `driftline fix`: shows the edits that stop a workspace's findings, or makes them and proves them.
+//! `driftline fix`: shows the edits that fix a workspace's findings, or makes them and verifies them with a plan.
 
 mod folder;
 mod journal;
@@ -92,7 +92,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     outcome.map(|()| exit_code(progress.leaves_confirmed()))
 }
 
-/// A patch can be shown where Terraform cannot run.
+/// The schema is optional, so that a patch can be shown even where Terraform cannot run.
 async fn schema_if_any(planner: anyhow::Result<Planner>) -> anyhow::Result<Schema> {
     let schema = match planner {
         Ok(mut planner) => planner.schema().await?,

@@ -1,6 +1,6 @@
-//! What follows `--`.
+//! The plan arguments that follow `--`.
 
-/// With these a plan does not compare the configuration with the remote side, or cannot be read.
+/// With these flags, a plan either does not compare the configuration with real infrastructure or cannot be read.
 const REFUSED: [&str; 6] = ["destroy", "refresh-only", "refresh", "out", "generate-config-out", "detailed-exitcode"];
 
 pub fn check(arguments: &[String]) -> anyhow::Result<()> {
@@ -14,7 +14,7 @@ pub fn check(arguments: &[String]) -> anyhow::Result<()> {
     }
 }
 
-/// In the order in which they override each other.
+/// In order of precedence: later files override earlier ones.
 pub fn variable_files(arguments: &[String]) -> impl Iterator<Item = &str> {
     arguments.iter().enumerate().filter_map(|(at, argument)| match option(argument)? {
         ("var-file", value) => value.or(arguments.get(at + 1).map(String::as_str)),

@@ -1,4 +1,4 @@
-//! The four things that `fix` asks of Terraform. None of them writes state or takes its lock.
+//! The four Terraform commands that `fix` runs. None writes or locks the state.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -20,7 +20,7 @@ use crate::client::terraform::Terraform;
 const GRACE: Duration = Duration::from_secs(5);
 const MAX_REASON: usize = 400;
 
-/// The inner error is Terraform's refusal. The outer one ends the command.
+/// The inner error is reported by Terraform. The outer error aborts `fix`.
 pub type Answer<T> = anyhow::Result<Result<T, String>>;
 
 pub struct Planner {
@@ -28,7 +28,7 @@ pub struct Planner {
     folder: PathBuf,
     arguments: Vec<String>,
     watched: BTreeSet<Address>,
-    /// Only its owner can read it, as a saved plan holds secrets.
+    /// Readable only by its owner, because a saved plan holds secrets.
     scratch: TempDir,
     signals: Signals,
 }
@@ -38,7 +38,7 @@ pub fn is_tofu(terraform: &Terraform) -> bool {
 }
 
 impl Planner {
-    /// From here on a signal is an error from the next command, and no longer ends the process.
+    /// Installs signal handlers: a signal then makes the next command fail instead of killing the process.
     pub fn new(
         terraform: Terraform,
         folder: &Path,
@@ -169,6 +169,6 @@ mod signals {
         }
     }
 
-    /// The console has already told the child.
+    /// The console has already sent Ctrl-C to the child.
     pub fn interrupt(_: Option<u32>) {}
 }

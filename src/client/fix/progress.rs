@@ -1,4 +1,4 @@
-//! A workspace's findings, and how each has ended.
+//! Tracks a workspace's findings and the outcome of fixing each.
 
 use std::collections::BTreeSet;
 
@@ -10,12 +10,12 @@ use crate::wire::findings::{Difference, Finding};
 
 pub struct FixProgress {
     pub findings: Vec<Finding>,
-    /// The same findings, as the advice takes them.
+    /// The same findings, converted to the type that workarounds are computed from.
     pub known: Vec<classify::Finding>,
-    /// Each with the places of the findings that ended so.
+    /// Each outcome, with the indexes of the findings that it applies to.
     pub endings: Vec<(Vec<usize>, Ending)>,
     open: BTreeSet<usize>,
-    /// Someone named the problem, and so vouches for a suspicion.
+    /// Set by `--problem`: naming a problem also allows edits for its suspected findings.
     tries_suspicions: bool,
     may_ignore: bool,
 }
@@ -24,10 +24,10 @@ pub enum Ending {
     Kept(Workaround, Proof),
     Proposed(Workaround),
     InPlace(Workaround),
-    /// Today's plan does not show it.
+    /// The current plan no longer shows the finding.
     Gone,
     WithRival(Address),
-    /// With the title of each workaround that was tried.
+    /// Not fixed. `tried` has the title of each rejected workaround.
     Left {
         why: Option<&'static str>,
         tried: Vec<(String, Rejection)>,
@@ -35,7 +35,7 @@ pub enum Ending {
 }
 
 impl FixProgress {
-    /// Findings that use a word which this version does not know are left out.
+    /// Skips findings with an enum value that this version does not know.
     pub fn new(findings: Vec<Finding>, problems: &[i64], may_ignore: bool) -> Self {
         let (known, findings): (_, Vec<_>) =
             findings.into_iter().filter_map(|one| Some((for_advice(&one)?, one))).unzip();
@@ -58,7 +58,7 @@ impl FixProgress {
         Case::all(self.open(), plan)
     }
 
-    /// Every instance that an edit may be for.
+    /// Every resource instance that an edit may target.
     pub fn addresses(&self) -> BTreeSet<Address> {
         let rivals = self.known.iter().filter_map(|finding| finding.rival.as_ref()).filter(|it| it.workspace.is_none());
         self.known.iter().map(|finding| &finding.address).chain(rivals.map(|rival| &rival.address)).cloned().collect()
@@ -67,7 +67,8 @@ impl FixProgress {
     pub fn attempts(&self, case: &Case) -> Vec<Attempt> {
         let finding = &self.known[case.places[0]];
         let is_trusted = finding.confidence == Confidence::Confirmed || self.tries_suspicions;
-        // A suspicion may be a real change that waits. Only another spelling of it can do no harm.
+        // A suspected finding may be a real pending change, so editing it is safe only if the two values are
+        // equivalent.
         let is_allowed = |attempt: &Attempt| match attempt.workaround.kind {
             FixKind::IgnoreChanges => is_trusted && self.may_ignore,
             _ => is_trusted || finding.cause.is_spelling(),
@@ -83,7 +84,7 @@ impl FixProgress {
         case.places.iter().any(|at| self.open.contains(at))
     }
 
-    /// A rivalry that ends for one side ends for the other.
+    /// Records a case's outcome. Unless the case is left unfixed, this also closes its rivals' findings.
     pub fn end(&mut self, case: &Case, ending: Ending) {
         let ends_rivalry = !matches!(ending, Ending::Left { .. });
         self.record(case.places.clone(), ending);
@@ -104,7 +105,7 @@ impl FixProgress {
         }
     }
 
-    /// Ends the cases that call for no edit, or whose edit is there and cannot be put to the test.
+    /// Closes the cases that need no edit, or whose edit is already present and cannot be verified.
     pub fn end_idle(&mut self, plan: Option<&Snapshot>, sources: &Sources, schema: &Schema) {
         let (shown, idle): (Vec<_>, Vec<_>) =
             self.cases(plan).into_iter().partition(|case| case.presence == Presence::Shown);
@@ -161,7 +162,7 @@ impl FixProgress {
     }
 }
 
-/// As much of a finding as its edits depend on. Advice that is only words comes from the server.
+/// Converts the fields that edits depend on. Text-only advice comes from the server.
 fn for_advice(finding: &Finding) -> Option<classify::Finding> {
     let told = &finding.diagnosis;
     let cause = told.cause.known()?;

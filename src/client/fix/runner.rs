@@ -1,4 +1,4 @@
-//! Tries edits on the files, and keeps those that a plan bears out.
+//! Tries edits on the files, and keeps those that a plan confirms.
 
 use anyhow::anyhow;
 
@@ -10,7 +10,7 @@ use super::{journal, summary};
 use crate::analysis::remedy::{Attempt, Case, Proof, Rejection, Schema, Snapshot, Sources, new_change};
 use crate::analysis::text::counted;
 
-/// The inner error rejects one edit. The outer one ends the command.
+/// The inner error rejects one edit. The outer error aborts `fix`.
 type Tried<T> = anyhow::Result<Result<T, Rejection>>;
 
 pub struct FixRunner<'l> {
@@ -18,9 +18,9 @@ pub struct FixRunner<'l> {
     folder: Folder,
     progress: &'l mut FixProgress,
     schema: Schema,
-    /// The plan of the files as they stand between trials.
+    /// The plan of the files with only the kept edits applied.
     plan: Snapshot,
-    /// `validate` takes no variables, and so refuses some configurations that plan well.
+    /// `validate` takes no variables, so it rejects some configurations that plan successfully.
     validates: bool,
 }
 
@@ -44,7 +44,7 @@ impl<'l> FixRunner<'l> {
         self.end_idle();
         self.mend_together().await?;
         loop {
-            // One kept edit, to a shared value, may have mended other cases.
+            // An edit to a shared value may have fixed other cases too.
             self.end_idle();
             let Some(case) = self.progress.cases(Some(&self.plan)).into_iter().next() else { return Ok(()) };
             let ending = self.mend_case(&case).await?;
@@ -56,7 +56,7 @@ impl<'l> FixRunner<'l> {
         self.progress.end_idle(Some(&self.plan), &self.folder.sources, &self.schema);
     }
 
-    /// A plan may take minutes, and the best edits nearly always work: one plan can prove them all.
+    /// Verifies all the best edits with one plan, because a plan may take minutes and these edits nearly always work.
     async fn mend_together(&mut self) -> anyhow::Result<()> {
         let (mut edited, mut batch) = (self.folder.sources.clone(), Vec::<(Case, Attempt)>::new());
         for case in self.progress.cases(Some(&self.plan)) {
@@ -91,7 +91,7 @@ impl<'l> FixRunner<'l> {
         let (mut tried, mut texts) = (Vec::new(), Vec::<Sources>::new());
         for attempt in self.progress.attempts(case) {
             let outcome = match self.edit(&self.folder.sources, case, &attempt) {
-                // Two workarounds may come to the same text.
+                // Two workarounds may produce the same text.
                 Ok(edited) if texts.iter().any(|earlier| earlier.changes(&edited).is_empty()) => continue,
                 Ok(edited) => {
                     status(&format!(
@@ -118,7 +118,7 @@ impl<'l> FixRunner<'l> {
         case.check_scope(attempt, &self.progress.known, &self.plan).map(|()| edited)
     }
 
-    /// Leaves the files as `edited` if that is borne out, and otherwise as they were.
+    /// Writes `edited`, and reverts the files unless a plan confirms the edit.
     async fn try_out(&mut self, tried: &[(&Case, &Attempt)], edited: &Sources) -> Tried<Vec<Proof>> {
         let before = self.folder.sources.clone();
         journal::open(&self.folder, edited)?;

@@ -18,7 +18,7 @@ const HEADINGS: [&str; 5] = [
     "Not fixed",
 ];
 
-/// A unified diff, with paths from the root module. Piped, it has the files' own bytes.
+/// A unified diff, with paths relative to the root module. When piped, the files' bytes are not altered.
 pub fn diff(before: &Sources, after: &Sources) -> String {
     let of_file = |(path, old, new): (&std::path::Path, &str, &str)| {
         let name = printable(&path.to_string_lossy()).into_owned();
@@ -89,7 +89,7 @@ fn account(finding: &Finding, ending: &Ending) -> Vec<String> {
                 lines.extend(diagnosis.evidence.to_settle.clone());
             }
             lines.extend(tried.iter().map(|(title, why)| format!("Not done: {title}, as {why}.")));
-            // What a plan has disproved is no advice. What could not be written here still is.
+            // Don't suggest a workaround that a plan disproved. Do suggest one that could not be written automatically.
             let is_disproved = |workaround: &&findings::Workaround| {
                 tried.iter().any(|(title, why)| *title == workaround.title && !why.is_refusal())
             };
@@ -110,7 +110,7 @@ fn advice(workaround: &Workaround) -> Vec<String> {
     vec![format!("{}.", workaround.title), format!("Cost: {}", workaround.risk)]
 }
 
-/// What would end the fault itself, but takes a person.
+/// Workarounds that would remove the cause, but must be applied manually.
 fn better(finding: &Finding, chosen: &Workaround) -> Vec<String> {
     let is_cure = |best: &&findings::Workaround| {
         best.kind != chosen.kind

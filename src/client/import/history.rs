@@ -1,4 +1,4 @@
-//! Puts what was found in order, and gives each apply to its plan.
+//! Sorts the scanned plans chronologically, and matches each apply to its plan.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -10,9 +10,9 @@ use crate::analysis::input::names;
 use crate::analysis::vocabulary::ApplyStatus;
 use crate::client::push::entry::Apply;
 
-/// Files that were written less than this apart, on average, were copied rather than planned.
+/// Files whose modification times are closer than this on average are assumed to have been copied together.
 const COPYING: TimeDelta = TimeDelta::seconds(2);
-/// How many plans back an apply's own is looked for.
+/// How many earlier plans are searched for an apply's plan.
 const MAX_LOOKBACK: usize = 200;
 
 pub struct Step {
@@ -58,7 +58,7 @@ fn steps(mut found: Vec<Found>, skipped: &mut Vec<Skipped>) -> Vec<Step> {
     steps.iter().enumerate().for_each(|(at, step)| families.entry(labels::family(&step.file)).or_default().push(at));
     for (plans_before, file, at, dated_by, apply) in strays {
         let fits = |own: &usize| steps[*own].takes(&apply);
-        // An apply that did nothing would fit any plan, and prove of it that its changes do not settle.
+        // An empty apply would match any plan, and falsely prove that the plan's changes survive an apply.
         let is_idle = apply.log.completed && apply.log.resources.is_empty();
         let is_likely = |own: &usize| fits(own) && (!is_idle || steps[*own].plan.changes.is_empty());
         let kin = families.get(&labels::family(&file)).and_then(|kin| (kin.len() == 1).then_some(kin[0])).filter(fits);
@@ -66,7 +66,7 @@ fn steps(mut found: Vec<Found>, skipped: &mut Vec<Skipped>) -> Vec<Step> {
             skip(&file, "No plan before it has the changes that it applied.");
             continue;
         };
-        // Beside its own plan, a file's time would add nothing but doubt.
+        // If the file name identifies the plan, the plan's time is more reliable than the file's modification time.
         let at = if kin.is_some() && dated_by == DatedBy::FileTime { steps[own].at } else { at };
         steps[own].applies.push(Apply { at: apply.at.or(Some(at)), ..apply });
     }
@@ -90,7 +90,7 @@ impl Step {
     }
 }
 
-/// Copied files have their times in the order of copying, so their names must decide.
+/// Gives copied files the same time, so that they sort by name instead of by the order of copying.
 fn level_copies(found: &mut [Found]) {
     let times = found.iter().filter(|one| one.dated_by == DatedBy::FileTime).map(|one| one.at);
     if let (Some(first), Some(last)) = (times.clone().min(), times.clone().max())

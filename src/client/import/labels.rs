@@ -1,4 +1,4 @@
-//! What a file's path says: its workspace, its date, its pull request, and which files go with it.
+//! Infers from a file's path its workspace, date, pull request and related files.
 
 use std::path::{Path, PathBuf};
 
@@ -11,7 +11,7 @@ use crate::client::push::names;
 const DATE: &str = r"(20\d\d)[-_./]?(\d\d)[-_./]?(\d\d)(?:[T_ ./-]?(\d\d)[-_:.]?(\d\d)(?:[-_:.]?(\d\d))?Z?)?";
 const PULL_REQUEST: &str =
     r"(?i)(?:^|[/_. -])(?:pr|mr|pulls?|(?:pull|merge)[-_]requests?)[-_/ #]?(\d{1,9})(?:$|[/_. -])";
-/// Words that say what a file is rather than whose.
+/// Generic words that describe the kind of file, and so cannot name a workspace.
 const PLAIN_WORDS: &str = r"^(?i:(?:tf|tofu|terraform)?(?:plan|apply)?s?|applies|logs?|runs?|builds?|jobs?|attempts?|pipelines?|out|output|console(?:text)?|prs?|mrs?|pulls?|jsonl?|txt|md|gz|zst|zip)$";
 
 pub struct Naming<'a> {
@@ -21,7 +21,7 @@ pub struct Naming<'a> {
 }
 
 impl Naming<'_> {
-    /// `path` is from the imported folder, with a zip as one more folder. `None` if the pattern does not match.
+    /// `path` is relative to the imported folder, and a zip counts as a folder. `None` if the pattern does not match.
     pub fn workspace(&self, path: &str, unit: Option<&str>) -> Option<String> {
         let (folders, file) = path.rsplit_once('/').unwrap_or(("", path));
         let mut parts: PathBuf = match self.pattern {
@@ -34,7 +34,7 @@ impl Naming<'_> {
     }
 }
 
-/// A folder that is named after a run or a day names no workspace. One named after an account does.
+/// `None` for a folder named after a run or a date. A folder named after an account can name a workspace.
 fn own_folder_name(name: &str) -> Option<String> {
     if name.ends_with(".zip") {
         return own_words(name);
@@ -42,7 +42,7 @@ fn own_folder_name(name: &str) -> Option<String> {
     (regex!(r"^\d{12}$").is_match(name) || own_words(name).is_some()).then(|| name.into())
 }
 
-/// What is left of a name without dates, counters, commits and plain words.
+/// Strips dates, counters, commits and generic words from a name.
 fn own_words(name: &str) -> Option<String> {
     let name = regex!(DATE).replace_all(name, "-");
     let name = regex!(r"(?i)(^|[-_. ])(run|build|job|pr|mr)[-_ #]?\d+|^[\d_. -]+([-_. ]|$)|[-_. ](\d{3,}|\d+\.)")
@@ -57,7 +57,7 @@ fn matrix_values(file: &str) -> Option<String> {
     Some(regex!(r"^\d+_.* \((.+)\)\.txt$").captures(file)?[1].replace(", ", "/"))
 }
 
-/// The last date in a path, with its time if it has one, taken for UTC.
+/// The last date in a path, with its time if it has one, read as UTC.
 pub fn date(path: &str) -> Option<DateTime<Utc>> {
     let moment = |found: regex::Captures<'_>| {
         let number = |at| found.get(at).and_then(|digits| digits.as_str().parse().ok()).unwrap_or(0_u32);
@@ -67,7 +67,7 @@ pub fn date(path: &str) -> Option<DateTime<Utc>> {
     regex!(&format!(r"(?:^|\D){DATE}(?:\D|$)")).captures_iter(path).filter_map(moment).last()
 }
 
-/// `Some` if the plans are a pull request's, with its number if that is told.
+/// `Some` if the plans belong to a pull request, with its number if known.
 pub fn proposal(path: &str, text: &str) -> Option<Option<i64>> {
     let checkout = regex!(r"refs/(?:remotes/)?(?:pull|merge-requests)/(\d{1,9})/(?:merge|head)");
     let number = regex!(PULL_REQUEST).captures(path).or_else(|| checkout.captures(text));
@@ -75,7 +75,7 @@ pub fn proposal(path: &str, text: &str) -> Option<Option<i64>> {
     number.map(|found| found[1].parse().ok().filter(|number| *number > 0)).or_else(is_from_atlantis)
 }
 
-/// The same for `7.plan.json`, `7.plan.txt` and `7.apply.log`.
+/// A key that related files share, such as `7.plan.json`, `7.plan.txt` and `7.apply.log`.
 pub fn family(path: &str) -> String {
     let (folders, file) = path.rsplit_once('/').unwrap_or(("", path));
     let words: Vec<_> = file.split(['-', '_', '.', ' ']).filter(|word| !regex!(PLAIN_WORDS).is_match(word)).collect();

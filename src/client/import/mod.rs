@@ -1,4 +1,4 @@
-//! `driftline import`: a folder of old plans and logs becomes history.
+//! `driftline import`: posts a folder of old plans and logs as history.
 
 mod history;
 mod labels;
@@ -23,7 +23,7 @@ use super::report;
 use crate::analysis::text::{counted, listed, printable};
 use crate::terminal;
 
-/// The most files that are named for one reason.
+/// The most files listed for each skip reason.
 const MAX_NAMED: usize = 5;
 
 #[derive(clap::Args)]
@@ -79,7 +79,8 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             if let Err(error) = post(&poster, &workspace, step, &mut tally).await {
                 let is_away = is_unreachable(&error);
                 tally.failed.push(Skipped { file, why: format!("{error:#}") });
-                // Plans of one second are ordered by their arrival, so a gap must not be filled later.
+                // Plans with the same time are ordered by arrival, so don't post later plans once one could not be
+                // delivered.
                 if is_away {
                     break;
                 }
@@ -108,7 +109,7 @@ async fn post(poster: &Poster, workspace: &str, step: Step, tally: &mut Tally) -
     (poster.job.pull_request, poster.job.is_trial) = (step.proposal.flatten(), step.proposal.is_some());
     let posted = poster.plan(workspace, step.plan.unpacked()?).await?;
     *(if posted.is_new { &mut tally.runs } else { &mut tally.known }) += 1;
-    // The server knows a repeat of a run's last try, but would take an earlier one for a new try.
+    // The server detects a duplicate of a run's last apply only, and would record an earlier one as a new attempt.
     let told = if posted.answer.apply_status.is_some() { step.applies.len().saturating_sub(1) } else { 0 };
     for apply in step.applies.into_iter().skip(told) {
         let reported = poster.apply(workspace, Apply { run: Some(posted.answer.id), ..apply }).await?;

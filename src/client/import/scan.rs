@@ -1,4 +1,4 @@
-//! Reads every file of a folder, and keeps what it holds in little memory.
+//! Reads every file in a folder, and keeps the plans and applies in a compact form.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -43,7 +43,7 @@ pub struct Found {
     pub apply: Option<Apply>,
 }
 
-/// A plan whose JSON is compressed until its turn comes.
+/// A plan whose JSON stays compressed until it is posted.
 pub struct Packed {
     pub plan: Plan,
     pub changes: BTreeSet<Address>,
@@ -115,7 +115,7 @@ impl Scan<'_> {
         };
         anyhow::ensure!(zip.index_for_name("tfplan").is_none() || zip.index_for_name("tfstate").is_none(), SAVED_PLAN);
         let mut names: Vec<_> = zip.file_names().flatten().map(String::from).collect();
-        // GitHub's archives have each job's log, and the same again in a folder of its steps.
+        // GitHub's archives hold each job's log twice: whole, and split by step in a folder.
         let job = |name: &String| Some(format!("{}/", &regex!(r"^\d+_([^/]+)\.txt$").captures(name)?[1]));
         let jobs: BTreeSet<_> = names.iter().filter_map(job).collect();
         names.retain(|name| !regex!(r"/$|(^|/)(\.[^./]|__MACOSX/)").is_match(name));
@@ -147,7 +147,7 @@ impl Scan<'_> {
         }
         let input = Input::new(&bytes);
         let (text, entries) = (&input.text, entry::all_in(&input, Hint::of_name(file))?);
-        // Errors alone may be any other program's.
+        // A log with only errors may come from a program other than Terraform.
         if let [Entry { unit: None, plan: Some(Ok(plan)), apply: None }] = &entries[..]
             && input.is_errors_alone(&plan.json)
             && !regex!(r"(?i)terraform|tofu|\.tf line").is_match(text)
@@ -160,7 +160,7 @@ impl Scan<'_> {
             let plan = entry.plan.as_ref().and_then(|plan| plan.as_ref().ok()?.at);
             plan.or(entry.apply.as_ref().and_then(|apply| apply.at)).map(|at| (at, DatedBy::Contents))
         };
-        // In a log that is dated in part, the rest takes the time of what came before.
+        // In a partly timestamped log, an entry without a time inherits the previous entry's.
         let mut time = entries.iter().find_map(told).or(named).unwrap_or((modified, DatedBy::FileTime));
         let proposal = labels::proposal(file, text);
         for (ordinal, entry) in entries.into_iter().enumerate() {
@@ -171,7 +171,7 @@ impl Scan<'_> {
                     bail!("--name-pattern does not match its path.")
                 };
                 let mut plan = entry.plan.transpose()?;
-                // A file's time changes when it is copied, so it is no part of what the plan is known by.
+                // Copying changes a file's modification time, so leave that time out of the plan's identity.
                 let place = match dated_by {
                     DatedBy::FileTime => format!("{file} {ordinal}"),
                     _ => format!("{at} {} {ordinal}", file.rsplit('/').next().unwrap_or(file)),

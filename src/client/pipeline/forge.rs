@@ -26,7 +26,7 @@ pub struct Forge {
     http: reqwest::Client,
     token: String,
     api: String,
-    /// Where the comments are listed and made, and what a comment's id is put after.
+    /// The URL for listing and creating comments, and the prefix of a single comment's URL.
     comments: String,
     comment: String,
     /// The longest wait for an answer, or for a rate limit to pass.
@@ -73,7 +73,7 @@ impl Forge {
         }
         let http = reqwest::Client::builder()
             .user_agent(concat!("driftline/", env!("CARGO_PKG_VERSION")))
-            // GitLab's header would be sent on to whichever host a redirect named.
+            // Following a redirect would send GitLab's token header to another host.
             .redirect(reqwest::redirect::Policy::none())
             .timeout(patience.min(Duration::from_secs(30)))
             .build()?;
@@ -88,7 +88,7 @@ impl Forge {
         }
     }
 
-    /// The token's own user. A GitHub App's token, as a workflow has, may not ask.
+    /// The id of the token's user. A GitHub App token, which workflows use, is not allowed to look it up.
     pub async fn author(&self) -> anyhow::Result<Option<u64>> {
         let answer = self.send(Method::GET, "user", None).await?;
         if self.kind == Kind::GitHub && answer.status == StatusCode::FORBIDDEN {
@@ -126,7 +126,7 @@ impl Forge {
         self.accepted(self.send(Method::POST, &self.comments, Some(body)).await?).map(drop)
     }
 
-    /// `None` deletes it. It is no failure if another job has done that already.
+    /// A `body` of `None` deletes the comment. Succeeds if another job has already deleted it.
     pub async fn change(&self, id: u64, body: Option<&str>) -> anyhow::Result<()> {
         let method = match (body, self.kind) {
             (None, _) => Method::DELETE,
@@ -148,7 +148,7 @@ impl Forge {
         bail!("{} answered {}: {}{remedy}", self.kind, answer.status.as_u16(), printable(&shortened(message, 200)))
     }
 
-    /// A create that is repeated may leave two comments, of which the caller then deletes one.
+    /// Retrying a create may leave two comments. The caller deletes the duplicate.
     async fn send(&self, method: Method, path: &str, body: Option<&str>) -> anyhow::Result<Answer> {
         let mut tries = 0;
         loop {
@@ -190,14 +190,14 @@ impl Forge {
     }
 }
 
-/// Only the query of the next page's link is taken, so the token goes to no other place.
+/// Takes only the query from the next-page link, so that the token is never sent to another URL.
 fn next_query(headers: &HeaderMap) -> Option<String> {
     let text = |name| headers.get(name)?.to_str().ok().filter(|text| !text.is_empty());
     let linked = text("link").and_then(|link| regex!(r#"<[^>?]*\?([^>]*)>;\s*rel="next""#).captures(link));
     linked.map(|found| found[1].to_owned()).or_else(|| Some(format!("per_page=100&page={}", text("x-next-page")?)))
 }
 
-/// How long to wait, if the answer is a rate limit. GitHub says 403 for those too.
+/// How long to wait, if the response is a rate limit. GitHub also uses 403 for rate limits.
 fn rate_limit(answer: &Answer) -> Option<Duration> {
     let number = |name| answer.headers.get(name)?.to_str().ok()?.parse::<i64>().ok();
     matches!(answer.status.as_u16(), 403 | 429).then_some(())?;

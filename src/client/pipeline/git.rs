@@ -1,4 +1,4 @@
-//! Questions to the checkout in the current directory. Without Git, none has an answer.
+//! Queries the Git checkout in the current directory. Without Git, every query comes back empty.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ fn ask(arguments: &[&str]) -> Option<String> {
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
-/// A remote that is a folder names no repository.
+/// `None` if the remote is a local folder.
 pub(super) fn repository() -> Option<String> {
     ask(&["config", "--get", "remote.origin.url"]).filter(|url| url.contains(':') && !url.starts_with("file:"))
 }
@@ -26,7 +26,7 @@ pub(super) fn default_branch() -> Option<String> {
     Some(ask(&["symbolic-ref", "refs/remotes/origin/HEAD"])?.strip_prefix("refs/remotes/origin/")?.into())
 }
 
-/// Untracked plans and logs are no edit, but untracked configuration is.
+/// Untracked configuration files count as edits. Untracked plans and logs do not.
 pub(super) fn is_unedited() -> bool {
     let is_stray = |line: &str| {
         line.starts_with("??")
@@ -41,14 +41,14 @@ pub(super) fn root_of(path: &Path) -> Option<&Path> {
     path.ancestors().find(|above| above.join(".git").exists())
 }
 
-/// All that the repository of a canonical path tracks, with its submodules.
+/// Every file tracked by the repository that holds a canonical path, including its submodules.
 pub(super) fn tracked_files(path: &Path) -> Option<HashSet<PathBuf>> {
     let root = root_of(path)?;
     let listed = ask(&["-C", root.to_str()?, "ls-files", "-z", "--recurse-submodules"])?;
     Some(listed.split_terminator('\0').map(|file| root.join(file)).collect())
 }
 
-/// A folder's path from the root of its repository, or outside one, from the current directory.
+/// A folder's path relative to its repository's root, or to the current directory outside a repository.
 pub fn path_from_root(folder: &Path) -> Option<PathBuf> {
     let folder = folder.canonicalize().ok()?;
     let root = root_of(&folder).map(PathBuf::from).or_else(|| Path::new(".").canonicalize().ok())?;

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use super::{git, systems};
 
-/// The branches that count as tracked where nothing names the default one.
+/// The tracked branches to assume when the default branch is unknown.
 const USUAL_DEFAULTS: [&str; 2] = ["main", "master"];
 
-/// Environment variables, in which an empty one is unset.
+/// Environment variables. An empty variable counts as unset.
 pub struct Environment(HashMap<String, String>);
 
 impl Environment {
@@ -53,14 +53,14 @@ pub struct Job {
     pub branch: Option<String>,
     pub pull_request: Option<i64>,
     pub run_url: Option<String>,
-    /// The branches whose plans make the history.
+    /// The branches whose plans are added to the history.
     pub tracked: Vec<String>,
-    /// It is speculative whatever its branch.
+    /// The plan is speculative regardless of its branch.
     pub is_trial: bool,
 }
 
 impl Job {
-    /// What the CI system says, if this runs in one. The checkout fills in what it leaves out.
+    /// Reads the job from the CI system, if there is one. Missing fields come from the Git checkout.
     pub fn in_ci(environment: &Environment) -> Option<Self> {
         let mut job = systems::detect(environment)?;
         job.repository = job.repository.or_else(git::repository).map(|url| without_credentials(&url));
@@ -71,11 +71,11 @@ impl Job {
         Some(job)
     }
 
-    /// What the checkout in the current directory says, if there is one.
+    /// Reads the job from the Git checkout in the current directory, if there is one.
     pub fn in_checkout() -> Self {
         Self {
             repository: git::repository().map(|url| without_credentials(&url)),
-            // The same commit twice would prove that nobody made an edit.
+            // Omit the commit if there are local edits: the server reads a repeated commit as "nothing was edited".
             commit: git::commit().filter(|_| git::is_unedited()),
             branch: git::branch(),
             tracked: Vec::from_iter(git::default_branch()),

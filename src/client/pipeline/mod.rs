@@ -1,4 +1,4 @@
-//! What a pipeline has around it: its CI system, its checkout, saved plans and pull requests.
+//! A pipeline's environment: its CI system, checkout, saved plans and pull requests.
 
 pub mod comment;
 pub mod forge;

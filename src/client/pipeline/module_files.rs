@@ -1,5 +1,5 @@
-//! A digest of all the files of a root module, of the local modules that it calls, and of the files
-//! that those name elsewhere. In doubt a file is counted, for that can only make a change real.
+//! A digest of the files of a root module, the local modules that it calls, and the outside files that they reference.
+//! Doubtful files are included, because an extra file can only cause a change to be classed as real.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
@@ -58,7 +58,7 @@ impl ModuleFiles {
         Ok(Some(found))
     }
 
-    /// Adds a file, or all below a folder. Returns the paths that its configuration names.
+    /// Adds a file, or every file below a folder. Returns the paths that the added configuration references.
     fn add(&mut self, path: &Path, bases: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
         let is_cache = |entry: &DirEntry| {
             regex!(r"^(\.git|\.terraform|\.terragrunt-cache|terraform\.tfstate\.d)$").is_match(&name(entry.path()))
@@ -67,7 +67,7 @@ impl ModuleFiles {
         for entry in WalkDir::new(path).follow_links(true).into_iter().filter_entry(|entry| !is_cache(entry)) {
             let entry = match entry {
                 Ok(entry) if entry.file_type().is_file() => entry,
-                // A link that leads in a circle or nowhere adds no content.
+                // Skip symlink loops and dangling symlinks.
                 Err(error) if error.io_error().is_some_and(|why| why.kind() != std::io::ErrorKind::NotFound) => {
                     return Err(Error::Unreadable(path.into(), error.into()));
                 }
@@ -93,7 +93,7 @@ impl ModuleFiles {
         Ok(named)
     }
 
-    /// State, plans, logs and what `local_file` writes lie among a module's files, and differ in every job.
+    /// Excludes state, plans, logs and `local_file` output, which sit among a module's files but differ in every job.
     fn drop_outputs(&mut self) {
         let tracked = git::tracked_files(&self.root).filter(|all| self.files.iter().any(|file| all.contains(file)));
         let words = regex!(r"[\w.-]+").find_iter(&self.configuration);
@@ -150,8 +150,8 @@ impl ModuleFiles {
     }
 }
 
-/// The files and folders that a configuration file in `folder` may name, and that exist. `None` if
-/// it leaves the folder by a path that cannot be followed.
+/// The existing files and folders that a configuration file in `folder` may reference. `None` if a path that leaves the
+/// folder cannot be resolved.
 fn named_paths(text: &str, folder: &Path, bases: &[PathBuf]) -> Option<Vec<PathBuf>> {
     let code: Vec<_> = text.lines().filter(|line| !regex!(r"^\s*(#|//)").is_match(line)).collect();
     let code = code.join("\n").replace("find_in_parent_folders()", "\"terragrunt.hcl\"");
@@ -218,7 +218,7 @@ mod tests {
         ("modules/unused/main.tf", "locals {}"),
     ];
 
-    /// Of `envs/prod` in a new repository that tracks `files`, and then gets `edit`.
+    /// The digest of `envs/prod` in a new repository that tracks `files`, after applying `edit`.
     fn digest(files: &[(&str, &str)], edit: Option<&str>, has_git: bool) -> blake3::Hash {
         let folder = tempfile::tempdir().unwrap();
         let write = |path: &str, text: &str| {

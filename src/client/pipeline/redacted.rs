@@ -1,4 +1,4 @@
-//! Plans and logs with their secrets out, in the forms that the server reads.
+//! Redacts plans and logs, and serialises them in the formats that the server reads.
 
 use serde_json::json;
 
@@ -6,7 +6,7 @@ use crate::analysis::input::apply::{ApplyLog, Progress, TARGETED};
 use crate::analysis::plan::{Document, ReadError};
 use crate::analysis::redact::{self, Key, SECRET_DIGESTS, SecretDigests};
 
-/// The plan, redacted, with the secret digests that let the server know its secrets in a later log.
+/// The redacted plan, with the digests that let the server recognise its secrets in a later log.
 pub fn plan(json: &str, key: &Key, earlier: &SecretDigests) -> Result<String, ReadError> {
     let (document, secret_digests) = redact::plan(Document::parse(json)?, key, earlier);
     let mut root = document.root.clone();
@@ -16,7 +16,7 @@ pub fn plan(json: &str, key: &Key, earlier: &SecretDigests) -> Result<String, Re
     Ok(root.to_json())
 }
 
-/// An apply's outcomes and errors, redacted, as the shortest `-json` stream that tells them.
+/// An apply's outcomes and errors, redacted, as a minimal `-json` stream.
 pub fn apply(log: ApplyLog, key: &Key, secret_digests: &SecretDigests) -> String {
     let log = redact::log(log, key, secret_digests);
     let steps = log.resources.iter().map(|(address, progress)| {

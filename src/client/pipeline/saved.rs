@@ -1,4 +1,4 @@
-//! What a saved plan tells that its JSON does not. The file is a zip.
+//! Reads the facts that a saved plan (a zip file) has and its JSON lacks.
 
 use std::io::{Read, Seek};
 use std::path::Path;
@@ -18,9 +18,9 @@ const UI_MODE: u64 = 17;
 pub struct Saved {
     /// Each as `SOURCE@VERSION`.
     pub providers: Vec<String>,
-    /// `-refresh=false` leaves no sign.
+    /// `-refresh=false` cannot be detected.
     pub mode: Option<Mode>,
-    /// Of the configuration files of all modules.
+    /// A digest of the configuration files of all modules.
     pub configuration: Option<blake3::Hash>,
 }
 
@@ -36,7 +36,7 @@ impl Saved {
             zip.file_names().flatten().filter(|name| name.starts_with("tfconfig/m-")).map(String::from).collect();
         sources.sort_unstable();
         let plan = entry(&mut zip, "tfplan")?;
-        // The mode was first recorded at about the time when this entry was.
+        // Terraform began recording the mode at about the same version that added this zip entry.
         let has_mode = zip.index_for_name("tfstate-prev").is_some();
         let mut hasher = blake3::Hasher::new();
         for name in &sources {
@@ -63,7 +63,7 @@ pub fn providers(lock: &str) -> Vec<String> {
     block.captures_iter(lock).map(|found| format!("{}@{}", &found[1], &found[2])).collect()
 }
 
-/// Walks the top level of a protocol buffer. Three fields are not worth a schema and its compiler.
+/// Scans the top-level protobuf fields. Three fields do not justify a schema and a code generator.
 fn mode(mut message: &[u8]) -> Option<Mode> {
     let (mut ui_mode, mut is_targeted) = (0, false);
     while !message.is_empty() {

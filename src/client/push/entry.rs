@@ -1,4 +1,4 @@
-//! What there is to post: plans and their applies, still with their secrets.
+//! The plans and applies to post, not yet redacted.
 
 use chrono::{DateTime, Utc};
 use sha2::{Digest, Sha256};
@@ -21,17 +21,17 @@ pub struct Entry {
 #[derive(Clone, Default)]
 pub struct Plan {
     pub json: String,
-    /// What names its run later: the digest of what `show -json` printed.
+    /// The digest of the `show -json` output, which identifies the run later.
     pub sha256: String,
     pub at: Option<DateTime<Utc>>,
-    /// No other plan has its digest. Without a timestamp, two nightly plans can be the same bytes.
+    /// Whether the digest identifies this plan. Without a timestamp, two nightly plans can be byte-identical.
     pub is_unique: bool,
-    /// An earlier job or command may have posted it, whatever that said about its origin.
+    /// An earlier job or command may have posted this plan, possibly with different origin details.
     pub may_be_known: bool,
     pub is_printed: bool,
     pub is_errored: bool,
     pub saved: Saved,
-    /// Of all the files of its module, where they are at hand.
+    /// The digest of all the module's files, if they are available.
     pub files: Option<blake3::Hash>,
 }
 
@@ -51,18 +51,18 @@ impl Plan {
         Ok(Self { json, sha256, at, is_unique: at.is_some(), is_printed, is_errored, ..Self::default() })
     }
 
-    /// What `show -json` printed, among whatever a wrapper printed around it.
+    /// Parses `show -json` output, ignoring any text that a wrapper printed around it.
     pub fn of_output(bytes: &[u8]) -> Result<Self, ReadError> {
         Self::of_json(Input::new(bytes).plan()?.into_owned())
     }
 
-    /// As [`Self::of_output`], but named as `sha256sum` would name the file.
+    /// Like [`Self::of_output`], but the digest covers the whole file, to match `sha256sum`.
     pub fn of_file(bytes: &[u8]) -> Result<Self, ReadError> {
         let plan = Self::of_output(bytes)?;
         Ok(Self { sha256: hex::encode(Input::new(bytes).sha256(&plan.json)), ..plan })
     }
 
-    /// Names a plan that has no timestamp by where it was found, so that it is known when found again.
+    /// Identifies a plan without a timestamp by where it was found, so that a repeated import recognises it.
     pub fn identify(&mut self, place: &str) {
         if !self.is_unique {
             self.sha256 = hex::encode(Sha256::new_with_prefix(&self.sha256).chain_update(place).finalize());
@@ -91,7 +91,7 @@ impl Entry {
             plan
         };
         let apply = run.apply.map(|applied| Apply { at: applied.at, ..Apply::of(applied.log) });
-        // `apply -json` tells of the plan that it carries out, without the values.
+        // `apply -json` repeats the plan that it applies, but without the values.
         let plan = run.plan.filter(|plan| apply.is_none() || !matches!(plan, Err(ReadError::Stream)));
         Self {
             unit: run.unit.filter(|unit| unit != "."),

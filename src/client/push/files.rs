@@ -1,4 +1,4 @@
-//! Plans from files: JSON and text as they are, and saved plans through `show -json`.
+//! Reads plans from files: JSON and text directly, and saved plans through `show -json`.
 
 use std::io::Read;
 use std::path::Path;
@@ -15,7 +15,7 @@ use crate::client::pipeline::saved::Saved;
 use crate::client::terraform::TerraformArgs;
 use crate::terminal;
 
-/// A file, or for `-` standard input, unpacked.
+/// Reads and decompresses a file, or standard input for `-`.
 pub fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
     if path == "-" { unpacked(std::io::stdin()) } else { unpacked(std::fs::File::open(path)?) }
 }
@@ -27,7 +27,7 @@ pub fn unpacked(source: impl Read) -> anyhow::Result<Vec<u8>> {
     Ok(if is_as_wanted { bytes } else { input::unpack(&bytes, limit)?.into_owned() })
 }
 
-/// The most bytes of one input, which is raised as the server's limit is.
+/// The size limit for one input, configured in the same way as the server's.
 pub fn limit() -> usize {
     let raised = std::env::var("DRIFTLINE_MAX_BODY_MIB").ok().and_then(|mib| mib.parse::<u16>().ok());
     raised.map_or(DEFAULT_LIMIT, |mib| usize::from(mib) << 20)
@@ -38,9 +38,9 @@ pub async fn plan(path: &Path, terraform: &TerraformArgs) -> anyhow::Result<Plan
     if input::is_saved_plan(&bytes) { saved_plan(path, &bytes, terraform).await } else { Ok(Plan::of_file(&bytes)?) }
 }
 
-/// `show` needs the providers, so it runs beside the file if they are there, and else right here.
+/// `show` needs the providers, so it runs in the file's folder if they are installed there, else in the current one.
 pub async fn saved_plan(path: &Path, bytes: &[u8], terraform: &TerraformArgs) -> anyhow::Result<Plan> {
-    // The bytes may have come through a pipe, or been packed. The copy is for its owner alone.
+    // `show` needs a file, but the bytes may have been piped or compressed. Only its owner can read the copy.
     let copy = tempfile::NamedTempFile::new().and_then(|copy| std::fs::write(&copy, bytes).map(|()| copy));
     let copy = copy.context("the saved plan could not be copied to a temporary file")?;
     let saved = Saved::open(copy.path());
@@ -55,8 +55,8 @@ pub async fn saved_plan(path: &Path, bytes: &[u8], terraform: &TerraformArgs) ->
     Ok(Plan { saved: saved.unwrap_or_default(), ..plan })
 }
 
-/// Of the module that the plan in `file` was made from: the file's folder, or else the current one.
-/// Only a CI job's checkout is known to be as it was planned, whatever its files' times.
+/// The digest of the module that the plan in `file` came from: the file's folder, or else the current one. Modification
+/// times are ignored only in CI, where the checkout is known not to have changed since the plan.
 pub fn module_digest(plan: &Plan, file: &Path, is_in_ci: bool) -> Option<blake3::Hash> {
     let document = Document::parse(&plan.json).ok()?;
     let written = file.metadata().ok().filter(|file| file.is_file()).and_then(|file| file.modified().ok());
@@ -67,7 +67,7 @@ pub fn module_digest(plan: &Plan, file: &Path, is_in_ci: bool) -> Option<blake3:
     files.and_then(|files| files.digest(planned_at)).map_err(warn_of_no_digest).ok()
 }
 
-/// Of a module that has just been planned.
+/// The digest of a module that has just been planned.
 pub fn planned_module_digest(folder: &Path) -> Option<blake3::Hash> {
     let files = ModuleFiles::find(folder).transpose()?;
     files.and_then(|files| files.digest(None)).map_err(warn_of_no_digest).ok()

@@ -13,7 +13,7 @@ use crate::analysis::input;
 use crate::analysis::text::{printable, regex};
 use crate::client::pipeline::git;
 
-/// Every file below a folder, in order, but for hidden ones: `.terraform` and `.git` are large, and hold no plans.
+/// Every file below a folder, in order. Skips hidden entries: `.terraform` and `.git` are large, and hold no plans.
 pub fn files_in(folder: &Path) -> impl Iterator<Item = Result<PathBuf, walkdir::Error>> {
     let is_shown = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
     let all = WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_shown);
@@ -41,7 +41,7 @@ pub fn plans(folder: &Path, names: &Names) -> anyhow::Result<Vec<(String, PathBu
                     printable(&workspace)
                 )
             }
-            // The JSON beside a saved plan is that plan, and needs no providers to be read.
+            // Prefer the JSON beside a saved plan: it is the same plan, and can be read without providers.
             Some((Form::Json, _)) => {}
             _ => drop(found.insert(workspace, (form, path))),
         }
@@ -61,7 +61,7 @@ fn shown(path: &Path) -> String {
 fn form(path: &Path) -> anyhow::Result<Option<Form>> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     if regex!(r"\.json(\.gz|\.zst)?$").is_match(&name) {
-        // A file with a plan's usual name is one, and if it is damaged, that must be said.
+        // Treat a file with a typical plan name as a plan, so that a damaged one is reported instead of skipped.
         let bytes = files::read(path)?;
         let is_plan = regex!(r"^(tf)?plan\.").is_match(&name)
             || regex!(r#"(?s)"format_version".*"(planned_values|resource_changes)""#)
@@ -75,8 +75,8 @@ fn form(path: &Path) -> anyhow::Result<Option<Form>> {
     Ok(is_saved.then_some(Form::Saved))
 }
 
-/// A plan beside its configuration is named after that folder. Any other lies in a copy of the
-/// units' tree, as `--json-out-dir` makes one, which starts where the command runs.
+/// A plan beside its configuration is named after that folder. Any other plan is assumed to be in a mirror of the
+/// units' tree, as `--json-out-dir` creates, rooted at the current directory.
 fn workspace(folder: &Path, file: &Path, names: &Names) -> String {
     let beside = file.parent().unwrap_or(folder);
     let is_configuration = |entry: std::fs::DirEntry| {

@@ -8,10 +8,10 @@ use crate::client::api::{ServerArgs, given};
 use crate::client::pipeline::{Job, git};
 
 pub struct Names {
-    /// `--workspace`: the name of one plan's workspace, and what is put before the names of units.
+    /// `--workspace`: the workspace name for a single plan, or the prefix for unit names.
     given: Option<String>,
     detected: Option<String>,
-    /// Where the units' paths start from.
+    /// The folder that unit paths are relative to.
     folder: PathBuf,
 }
 
@@ -21,7 +21,7 @@ impl Names {
         Self { given, detected: job.workspace.clone(), folder: folder.into() }
     }
 
-    /// A directory alone names no workspace, as it may serve several states.
+    /// A directory alone cannot name a workspace, because it may be used with several states.
     pub fn of(&self, unit: Option<&str>) -> anyhow::Result<String> {
         match unit {
             Some(unit) => Ok(self.of_unit(unit.as_ref())),
@@ -36,14 +36,14 @@ impl Names {
         self.of_path(&from_root.unwrap_or_else(|| git::path_from_root(&self.folder).unwrap_or_default().join(unit)))
     }
 
-    /// For a path from the repository's root. The root itself goes by the name of its folder.
+    /// The name for a path relative to the repository's root. The root itself takes its folder's name.
     pub fn of_path(&self, path: &Path) -> String {
         let own_name = || Some(self.folder.canonicalize().ok()?.file_name()?.to_string_lossy().into_owned());
         joined(self.given.as_deref(), path).or_else(own_name).unwrap_or("root".into())
     }
 }
 
-/// The prefix and the path as one name, if either says anything.
+/// Joins the prefix and the path. `None` if both are empty.
 pub fn joined(prefix: Option<&str>, path: &Path) -> Option<String> {
     let mut parts = Vec::new();
     for part in path.components() {

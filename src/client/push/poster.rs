@@ -25,13 +25,13 @@ const AT_ONCE: usize = 4;
 pub struct Poster {
     pub client: Client,
     pub job: Job,
-    /// It wins over what a plan shows.
+    /// Overrides the mode detected from a plan.
     pub mode: Option<Mode>,
-    /// Why the server is taken to be away, so that a hundred workspaces do not each wait for it.
+    /// Set to the error once the server is unreachable, so that the remaining workspaces do not each wait for it.
     away: Arc<OnceLock<String>>,
 }
 
-/// An answer, and whether the server had not heard of it before.
+/// The server's response, and whether the post was new rather than a duplicate.
 pub struct Posted<T> {
     pub answer: T,
     pub is_new: bool,
@@ -69,7 +69,7 @@ impl Poster {
         outcome
     }
 
-    /// An apply whose plan cannot be posted is left out, as it would be given to another plan.
+    /// Skips the apply if its plan cannot be posted, because the server would attach it to another plan.
     async fn post_entry(&self, entry: Entry, outcome: &mut Outcome) -> anyhow::Result<()> {
         let mut run = outcome.runs.last().map(|run| run.id).filter(|_| outcome.errors.is_empty());
         if let Some(plan) = entry.plan {
@@ -122,7 +122,7 @@ impl Poster {
         ];
         query.extend(plan.saved.providers.into_iter().map(|provider| ("provider", Some(provider))));
         let sealing = tokio::task::spawn_blocking(move || packed(&redacted::plan(&plan.json, &key, &secret_digests)?));
-        // Only this command's own retries are the same plan for certain.
+        // Only this command's own retries are certain to be the same plan.
         let request = self.client.request(Method::POST, "plans").header("Idempotency-Key", random::secret());
         self.upload(request.query(&query), sealing.await??).await
     }
@@ -143,7 +143,7 @@ impl Poster {
         self.upload(self.client.request(Method::POST, "applies").query(&query), sealing.await??).await
     }
 
-    /// The run that an apply without its plan belongs to.
+    /// Finds the run for an apply that has no plan with it.
     async fn run_of_job(&self, workspace: &str) -> anyhow::Result<i64> {
         let (commit, number) = (self.job.commit.clone(), self.job.pull_request.map(|number| number.to_string()));
         let which = if commit.is_some() || number.is_some() { " of this commit" } else { "" };
@@ -186,7 +186,7 @@ fn packed(text: &str) -> anyhow::Result<Vec<u8>> {
     Ok(zstd::encode_all(text.as_bytes(), 3)?)
 }
 
-/// Does the work of several workspaces at once, with a bar if it has a label. The results keep their order.
+/// Processes several workspaces concurrently, with a progress bar if `label` is set. Results keep their order.
 pub async fn in_parallel<T, U>(all: Vec<T>, label: Option<&'static str>, work: impl AsyncFn(T) -> U) -> Vec<U> {
     let bar = label.filter(|_| all.len() > 1).map(|label| report::progress(all.len(), label));
     let started = futures_util::stream::iter(all.into_iter().enumerate()).map(async |(at, one)| (at, work(one).await));
@@ -196,8 +196,8 @@ pub async fn in_parallel<T, U>(all: Vec<T>, label: Option<&'static str>, work: i
     done.into_iter().map(|(_, result)| result).collect()
 }
 
-/// What has no time is dated by its arrival, which would put it after all that has one. So it
-/// takes the time of what follows it in the log.
+/// Gives an undated entry the time of the next entry in the log. The server would otherwise use its arrival time, which
+/// would sort it after all dated entries.
 fn date(entries: &mut [Entry]) {
     let mut next: Option<DateTime<Utc>> = None;
     for entry in entries.iter_mut().rev() {

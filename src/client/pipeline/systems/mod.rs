@@ -1,4 +1,4 @@
-//! What each CI system says about its job.
+//! Reads the job's details from each CI system's environment variables.
 
 use serde_json::Value;
 
@@ -6,7 +6,8 @@ use super::{Environment, Job};
 
 type Reader = fn(&Environment) -> Job;
 
-/// Each system's own variable. Terraform platforms come first, as their workers may run in another system.
+/// The variable that identifies each system. Terraform platforms come first, as their workers may run in another
+/// system.
 const SYSTEMS: [(&str, Reader); 11] = [
     ("ATLANTIS_TERRAFORM_VERSION", atlantis),
     ("TF_VAR_spacelift_run_id", spacelift),
@@ -42,13 +43,13 @@ fn github(env: &Environment) -> Job {
     let text = |pointer| event.pointer(pointer).and_then(Value::as_str).map(String::from);
     let in_ref =
         env.get("GITHUB_REF").and_then(|name| name.strip_prefix("refs/pull/")?.split('/').next()?.parse().ok());
-    // A comment's job starts on the default branch, and checks the pull request out by itself.
+    // A job triggered by a comment starts on the default branch, and checks out the pull request itself.
     let commented = event.pointer("/issue/pull_request").and(event["issue"]["number"].as_i64());
     let own = |name| env.get(name).filter(|_| commented.is_none());
     let scheduled = env.get("GITHUB_REF_NAME").filter(|_| env.is("GITHUB_EVENT_NAME", "schedule"));
     Job {
         repository: env.fill("{GITHUB_SERVER_URL}/{GITHUB_REPOSITORY}").or(env.get("GITHUB_REPOSITORY")),
-        // On a pull request, GITHUB_SHA is a merge commit that nobody will see again.
+        // On a pull request, GITHUB_SHA is a temporary merge commit.
         commit: text("/pull_request/head/sha").or(own("GITHUB_SHA")),
         branch: env.get("GITHUB_HEAD_REF").or(own("GITHUB_REF_NAME")),
         pull_request: in_ref.or(event["pull_request"]["number"].as_i64()).or(commented),
@@ -163,7 +164,7 @@ fn spacelift(env: &Environment) -> Job {
     }
 }
 
-/// An environment deploys the revision that it tracks.
+/// An env0 environment deploys the revision that it tracks.
 fn env0(env: &Environment) -> Job {
     let link = "https://app.env0.com/p/{ENV0_PROJECT_ID}/environments/{ENV0_ENVIRONMENT_ID}/deployments/{ENV0_DEPLOYMENT_LOG_ID}";
     Job {
@@ -177,7 +178,7 @@ fn env0(env: &Environment) -> Job {
     }
 }
 
-/// Only a dry run can be of another branch than the workspace's, or of files that were never committed.
+/// Only a dry run can use another branch than the workspace's, or uncommitted files.
 fn scalr(env: &Environment) -> Job {
     let (name, is_dry) = (env.get("SCALR_RUN_VCS_BRANCH"), env.is("SCALR_RUN_MODE", "dry"));
     let link =

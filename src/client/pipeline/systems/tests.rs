@@ -1,6 +1,7 @@
 use super::*;
 
-/// The job of `NAME=VALUE …`, as `workspace repository commit branch pull-request link speculative`.
+/// Detects the job from `NAME=VALUE …`, and formats it as `workspace repository commit branch pull-request link
+/// speculative`.
 fn told(variables: &str) -> String {
     let env = variables.split_whitespace().map(|pair| pair.split_once('=').unwrap()).collect();
     let job = detect(&env).unwrap();
