@@ -124,13 +124,13 @@ impl Client {
 type Failure = (Error, Option<Duration>);
 
 async fn attempt<T: DeserializeOwned>(request: RequestBuilder) -> Result<(StatusCode, T), Failure> {
-    let away = |error: reqwest::Error| {
+    let to_failure = |error: reqwest::Error| {
         (Error::Unreachable(anyhow::Error::from(error.without_url()).root_cause().to_string()), None)
     };
-    let response = request.send().await.map_err(away)?;
+    let response = request.send().await.map_err(to_failure)?;
     let status = response.status();
     let asked = retry_after::delay(response.headers(), SystemTime::now());
-    let body = response.bytes().await.map_err(away)?;
+    let body = response.bytes().await.map_err(to_failure)?;
     if status.is_success() {
         return serde_json::from_slice(&body).map(|value| (status, value)).map_err(|_| (Error::Foreign, None));
     }

@@ -15,10 +15,10 @@ use rustix::process::{self, Pid, Signal};
 use tokio::process::Command;
 use tokio::signal::unix::{self, SignalKind};
 
-use super::tee::Tees;
+use super::tee::OutputPipes;
 use crate::terminal;
 
-pub struct Ended {
+pub struct ChildExit {
     /// The exit code as a shell reports it: 128 plus the signal number if a signal killed the child.
     pub code: u8,
     pub at: DateTime<Utc>,
@@ -44,20 +44,20 @@ impl Signals {
 }
 
 /// The signal handlers stay installed, so the caller must handle the returned `Signals`.
-pub async fn run(words: &[OsString]) -> io::Result<(Ended, Signals)> {
+pub async fn run(words: &[OsString]) -> io::Result<(ChildExit, Signals)> {
     let terminal = File::open("/dev/tty").ok();
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]);
     if terminal.is_none() {
         command.process_group(0);
     }
-    let tees = Tees::attach(&mut command)?;
+    let output_pipes = OutputPipes::attach(&mut command)?;
     let mut child = command.spawn()?;
     // `command` holds the write ends of the pipes open.
     drop(command);
     // Install handlers only after spawning, so that the child inherits ignored signals, as under `nohup`.
     let mut signals = Signals::listen();
-    let copying = tees.start();
+    let copying = output_pipes.start();
 
     let is_in_foreground =
         || terminal.as_ref().is_some_and(|tty| rustix::termios::tcgetpgrp(tty) == Ok(process::getpgrp()));
@@ -74,7 +74,7 @@ pub async fn run(words: &[OsString]) -> io::Result<(Ended, Signals)> {
     };
     let (code, at) = (status.code().or(status.signal().map(|number| 128 + number)), Utc::now());
     let code = code.and_then(|code| code.try_into().ok()).unwrap_or(1);
-    Ok((Ended { code, at, output: copying.finish().await }, signals))
+    Ok((ChildExit { code, at, output: copying.finish().await }, signals))
 }
 
 /// Replaces this process with the command, when there is nothing to report. Returns only on failure.

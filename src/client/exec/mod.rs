@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use chrono::Utc;
 
-use self::child::Ended;
+use self::child::ChildExit;
 use self::invocation::{Invocation, Verb};
 use super::pipeline::{Environment, Job};
 use super::push::entry::{Entry, Plan};
@@ -126,11 +126,11 @@ impl<'a> Reporter<'a> {
     }
 
     /// The gate overrides the result of `-detailed-exitcode`, but never hides a failed command.
-    fn is_gated(&self, ended: &Ended) -> bool {
+    fn is_gated(&self, ended: &ChildExit) -> bool {
         self.options.gate && self.invocation.verb == Verb::Plan && self.invocation.has_succeeded(ended.code)
     }
 
-    fn conclude(&self, outcomes: &[Outcome], ended: &Ended) -> u8 {
+    fn conclude(&self, outcomes: &[Outcome], ended: &ChildExit) -> u8 {
         if self.options.gate && self.invocation.verb == Verb::Plan {
             let code = outcome::conclude(outcomes, true);
             return if self.is_gated(ended) || code == outcome::HAZARD { code } else { ended.code };

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use chrono::{DateTime, SubsecRound, Utc};
 
-use super::child::Ended;
+use super::child::ChildExit;
 use super::invocation::{Invocation, Verb};
 use crate::analysis::input::apply::ApplyLog;
 use crate::analysis::plan::{Document, EXTENSION, Extension, ReadError};
@@ -18,7 +18,7 @@ use crate::terminal;
 pub async fn entries(
     invocation: &Invocation<'_>,
     saved: Option<Plan>,
-    ended: &Ended,
+    ended: &ChildExit,
     started: DateTime<Utc>,
 ) -> anyhow::Result<Vec<Entry>> {
     let reading = Reading {

@@ -17,16 +17,16 @@ use tokio::task::JoinHandle;
 use crate::client::push::files;
 
 /// How long to wait for more output after the command exits. A background process may keep the pipe open for ever.
-const QUIET: Duration = Duration::from_millis(500);
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// Pairs of the child's output pipe and our stream to copy it to.
-pub struct Tees(Vec<(File, File)>);
+pub struct OutputPipes(Vec<(File, File)>);
 
-type Kept = Arc<Mutex<Vec<u8>>>;
+type Captured = Arc<Mutex<Vec<u8>>>;
 
-pub struct Copying(Vec<(JoinHandle<()>, Kept)>);
+pub struct CopyThreads(Vec<(JoinHandle<()>, Captured)>);
 
-impl Tees {
+impl OutputPipes {
     pub fn attach(command: &mut Command) -> io::Result<Self> {
         let out = File::from(io::stdout().as_fd().try_clone_to_owned()?);
         let errors = File::from(io::stderr().as_fd().try_clone_to_owned()?);
@@ -42,24 +42,26 @@ impl Tees {
         Ok(Self(vec![(reader, out), (error_reader, errors)]))
     }
 
-    pub fn start(self) -> Copying {
+    pub fn start(self) -> CopyThreads {
         let start = |(from, to)| {
             let kept = Arc::default();
             let shared = Arc::clone(&kept);
             (tokio::task::spawn_blocking(move || copy(from, to, &shared)), kept)
         };
-        Copying(self.0.into_iter().map(start).collect())
+        CopyThreads(self.0.into_iter().map(start).collect())
     }
 }
 
-impl Copying {
+impl CopyThreads {
     /// Returns the captured stdout, followed by the captured stderr.
     pub async fn finish(self) -> String {
         let mut output = String::new();
         for (mut copier, kept) in self.0 {
             let length = || kept.lock().expect("no copy panics").len();
             let mut seen = None;
-            while tokio::time::timeout(QUIET, &mut copier).await.is_err() && seen.replace(length()) != Some(length()) {}
+            while tokio::time::timeout(DRAIN_TIMEOUT, &mut copier).await.is_err()
+                && seen.replace(length()) != Some(length())
+            {}
             output.extend([&*String::from_utf8_lossy(&kept.lock().expect("no copy panics")), "\n"]);
         }
         output
@@ -70,7 +72,7 @@ impl Copying {
 fn copy(mut from: File, mut to: File, kept: &Mutex<Vec<u8>>) {
     let (mut buffer, limit) = (vec![0; 64 << 10], files::limit());
     loop {
-        let piece = match from.read(&mut buffer) {
+        let chunk = match from.read(&mut buffer) {
             Err(error) if error.kind() == ErrorKind::Interrupted => continue,
             Ok(0) | Err(_) => return,
             Ok(length) => &buffer[..length],
@@ -78,9 +80,9 @@ fn copy(mut from: File, mut to: File, kept: &Mutex<Vec<u8>>) {
         // Hold the lock while writing, so that a slow reader is not mistaken for the end of the output.
         let mut kept = kept.lock().expect("no copy panics");
         if kept.len() < limit {
-            kept.extend(piece);
+            kept.extend(chunk);
         }
-        if write_all(&mut to, piece).is_err_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+        if write_all(&mut to, chunk).is_err_and(|error| error.kind() == ErrorKind::BrokenPipe) {
             return;
         }
     }

@@ -77,19 +77,19 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         terraform.and_then(|terraform| Planner::new(terraform, &args.dir, &args.plan_args, progress.addresses()));
 
     let (edited, outcome) = if let Some(why) = folder.why_not_editable() {
-        progress.leave_all(why);
+        progress.leave_all_unfixed(why);
         (original.clone(), Ok(()))
     } else if args.write && progress.has_attempts() {
         let mut runner = FixRunner::start(planner?, folder, &mut progress).await?;
-        let outcome = runner.mend().await;
+        let outcome = runner.fix_all().await;
         (runner.into_sources(), outcome)
     } else {
         let schema = if progress.has_attempts() { schema_if_any(planner).await? } else { Schema::default() };
         (progress.propose(&original, &schema), Ok(()))
     };
     print(&summary::diff(&original, &edited))?;
-    print(&summary::endings(&progress))?;
-    outcome.map(|()| exit_code(progress.leaves_confirmed()))
+    print(&summary::outcomes(&progress))?;
+    outcome.map(|()| exit_code(progress.has_unfixed_confirmed()))
 }
 
 /// The schema is optional, so that a patch can be shown even where Terraform cannot run.

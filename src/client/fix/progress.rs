@@ -13,14 +13,14 @@ pub struct FixProgress {
     /// The same findings, converted to the type that workarounds are computed from.
     pub known: Vec<classify::Finding>,
     /// Each outcome, with the indexes of the findings that it applies to.
-    pub endings: Vec<(Vec<usize>, Ending)>,
+    pub outcomes: Vec<(Vec<usize>, FixOutcome)>,
     open: BTreeSet<usize>,
     /// Set by `--problem`: naming a problem also allows edits for its suspected findings.
-    tries_suspicions: bool,
+    includes_suspected: bool,
     may_ignore: bool,
 }
 
-pub enum Ending {
+pub enum FixOutcome {
     Kept(Workaround, Proof),
     Proposed(Workaround),
     InPlace(Workaround),
@@ -42,9 +42,9 @@ impl FixProgress {
         let is_chosen = |at: &usize| problems.is_empty() || problems.contains(&findings[*at].problem);
         Self {
             known,
-            endings: Vec::new(),
+            outcomes: Vec::new(),
             open: (0..findings.len()).filter(is_chosen).collect(),
-            tries_suspicions: !problems.is_empty(),
+            includes_suspected: !problems.is_empty(),
             may_ignore,
             findings,
         }
@@ -66,7 +66,7 @@ impl FixProgress {
 
     pub fn attempts(&self, case: &Case) -> Vec<Attempt> {
         let finding = &self.known[case.places[0]];
-        let is_trusted = finding.confidence == Confidence::Confirmed || self.tries_suspicions;
+        let is_trusted = finding.confidence == Confidence::Confirmed || self.includes_suspected;
         // A suspected finding may be a real pending change, so editing it is safe only if the two values are
         // equivalent.
         let is_allowed = |attempt: &Attempt| match attempt.workaround.kind {
@@ -85,28 +85,28 @@ impl FixProgress {
     }
 
     /// Records a case's outcome. Unless the case is left unfixed, this also closes its rivals' findings.
-    pub fn end(&mut self, case: &Case, ending: Ending) {
-        let ends_rivalry = !matches!(ending, Ending::Left { .. });
-        self.record(case.places.clone(), ending);
+    pub fn end(&mut self, case: &Case, outcome: FixOutcome) {
+        let ends_rivalry = !matches!(outcome, FixOutcome::Left { .. });
+        self.record(case.places.clone(), outcome);
         if ends_rivalry {
             let rivals = self.open().filter(|(_, other)| case.is_rival_of(other)).map(|(at, _)| at).collect();
-            self.record(rivals, Ending::WithRival(self.known[case.places[0]].address.clone()));
+            self.record(rivals, FixOutcome::WithRival(self.known[case.places[0]].address.clone()));
         }
     }
 
-    fn record(&mut self, mut places: Vec<usize>, ending: Ending) {
+    fn record(&mut self, mut places: Vec<usize>, outcome: FixOutcome) {
         places.retain(|at| self.open.remove(at));
-        self.endings.extend((!places.is_empty()).then_some((places, ending)));
+        self.outcomes.extend((!places.is_empty()).then_some((places, outcome)));
     }
 
-    pub fn leave_all(&mut self, why: &'static str) {
+    pub fn leave_all_unfixed(&mut self, why: &'static str) {
         for case in self.cases(None) {
-            self.end(&case, Ending::Left { why: Some(why), tried: Vec::new() });
+            self.end(&case, FixOutcome::Left { why: Some(why), tried: Vec::new() });
         }
     }
 
     /// Closes the cases that need no edit, or whose edit is already present and cannot be verified.
-    pub fn end_idle(&mut self, plan: Option<&Snapshot>, sources: &Sources, schema: &Schema) {
+    pub fn close_cases_needing_no_edit(&mut self, plan: Option<&Snapshot>, sources: &Sources, schema: &Schema) {
         let (shown, idle): (Vec<_>, Vec<_>) =
             self.cases(plan).into_iter().partition(|case| case.presence == Presence::Shown);
         let mut stuck = Vec::new();
@@ -117,9 +117,9 @@ impl FixProgress {
             };
             match (case.presence, case.attempts().into_iter().find(is_there)) {
                 _ if !self.is_open(&case) => {}
-                (Presence::Gone, _) if is_contested => self.record(case.places, Ending::Gone),
-                (Presence::Gone, _) => self.end(&case, Ending::Gone),
-                (_, Some(attempt)) => self.end(&case, Ending::InPlace(attempt.workaround)),
+                (Presence::Gone, _) if is_contested => self.record(case.places, FixOutcome::Gone),
+                (Presence::Gone, _) => self.end(&case, FixOutcome::Gone),
+                (_, Some(attempt)) => self.end(&case, FixOutcome::InPlace(attempt.workaround)),
                 (Presence::Absent, _) => {
                     stuck.push((case, "Today's plan does not have this object, or creates or destroys it."))
                 }
@@ -130,13 +130,13 @@ impl FixProgress {
             }
         }
         for (case, why) in stuck {
-            self.end(&case, Ending::Left { why: Some(why), tried: Vec::new() });
+            self.end(&case, FixOutcome::Left { why: Some(why), tried: Vec::new() });
         }
     }
 
     /// The best edit that can be written for each finding, from its recorded values alone.
     pub fn propose(&mut self, sources: &Sources, schema: &Schema) -> Sources {
-        self.end_idle(None, sources, schema);
+        self.close_cases_needing_no_edit(None, sources, schema);
         let mut sources = sources.clone();
         while let Some(case) = self.cases(None).into_iter().next() {
             let mut tried = Vec::new();
@@ -147,25 +147,27 @@ impl FixProgress {
             match written {
                 Some((edited, workaround)) => {
                     sources = edited;
-                    self.end(&case, Ending::Proposed(workaround));
+                    self.end(&case, FixOutcome::Proposed(workaround));
                 }
-                None => self.end(&case, Ending::Left { why: None, tried }),
+                None => self.end(&case, FixOutcome::Left { why: None, tried }),
             }
         }
         sources
     }
 
-    pub fn leaves_confirmed(&self) -> bool {
-        let unfixed =
-            self.endings.iter().filter(|(_, ending)| matches!(ending, Ending::Left { .. } | Ending::Proposed(_)));
+    pub fn has_unfixed_confirmed(&self) -> bool {
+        let unfixed = self
+            .outcomes
+            .iter()
+            .filter(|(_, outcome)| matches!(outcome, FixOutcome::Left { .. } | FixOutcome::Proposed(_)));
         unfixed.flat_map(|(places, _)| places).any(|&at| self.known[at].confidence == Confidence::Confirmed)
     }
 }
 
 /// Converts the fields that edits depend on. Text-only advice comes from the server.
 fn for_advice(finding: &Finding) -> Option<classify::Finding> {
-    let told = &finding.diagnosis;
-    let cause = told.cause.known()?;
+    let diagnosis = &finding.diagnosis;
+    let cause = diagnosis.cause.known()?;
     let path = |attribute: &Option<String>| attribute.as_deref().map(Path::parse).unwrap_or_default();
     let part = |difference: &Difference| Part {
         path: Path::parse(&difference.attribute),
@@ -180,25 +182,25 @@ fn for_advice(finding: &Finding) -> Option<classify::Finding> {
         key_prefix: difference.key_prefix.clone(),
     };
     Some(classify::Finding {
-        origin: Address::new(&told.address),
-        address: Address::new(&told.address),
-        provider: told.provider.clone(),
-        path: path(&told.attribute),
-        pattern: told.pattern.known()?,
+        origin: Address::new(&diagnosis.address),
+        address: Address::new(&diagnosis.address),
+        provider: diagnosis.provider.clone(),
+        path: path(&diagnosis.attribute),
+        pattern: diagnosis.pattern.known()?,
         cause,
-        confidence: told.confidence.known()?,
-        active: told.active,
-        action: told.action.known()?,
-        rival: told.rival.as_ref().map(|rival| Rival {
+        confidence: diagnosis.confidence.known()?,
+        active: diagnosis.active,
+        action: diagnosis.action.known()?,
+        rival: diagnosis.rival.as_ref().map(|rival| Rival {
             workspace: Some(rival.workspace.clone()).filter(|name| *name != finding.workspace),
             address: Address::new(&rival.address),
             path: path(&rival.attribute),
         }),
-        parts: told.differences.iter().map(part).collect(),
-        read: told.deletes_while_reading.then_some(Read::TriedToDelete),
+        parts: diagnosis.differences.iter().map(part).collect(),
+        read: diagnosis.deletes_while_reading.then_some(Read::TriedToDelete),
         triggers: Vec::new(),
         remote_id: None,
-        foreign_module: told.module_source.clone(),
+        foreign_module: diagnosis.module_source.clone(),
         evidence: Default::default(),
         terms: Default::default(),
     })

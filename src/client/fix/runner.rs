@@ -4,14 +4,14 @@ use anyhow::anyhow;
 
 use super::folder::Folder;
 use super::planner::Planner;
-use super::progress::{Ending, FixProgress};
+use super::progress::{FixOutcome, FixProgress};
 use super::status;
 use super::{journal, summary};
 use crate::analysis::remedy::{Attempt, Case, Proof, Rejection, Schema, Snapshot, Sources, new_change};
 use crate::analysis::text::counted;
 
 /// The inner error rejects one edit. The outer error aborts `fix`.
-type Tried<T> = anyhow::Result<Result<T, Rejection>>;
+type TrialResult<T> = anyhow::Result<Result<T, Rejection>>;
 
 pub struct FixRunner<'l> {
     planner: Planner,
@@ -40,24 +40,24 @@ impl<'l> FixRunner<'l> {
         self.folder.sources
     }
 
-    pub async fn mend(&mut self) -> anyhow::Result<()> {
-        self.end_idle();
-        self.mend_together().await?;
+    pub async fn fix_all(&mut self) -> anyhow::Result<()> {
+        self.close_cases_needing_no_edit();
+        self.fix_together().await?;
         loop {
             // An edit to a shared value may have fixed other cases too.
-            self.end_idle();
+            self.close_cases_needing_no_edit();
             let Some(case) = self.progress.cases(Some(&self.plan)).into_iter().next() else { return Ok(()) };
-            let ending = self.mend_case(&case).await?;
-            self.progress.end(&case, ending);
+            let case_outcome = self.fix_case(&case).await?;
+            self.progress.end(&case, case_outcome);
         }
     }
 
-    fn end_idle(&mut self) {
-        self.progress.end_idle(Some(&self.plan), &self.folder.sources, &self.schema);
+    fn close_cases_needing_no_edit(&mut self) {
+        self.progress.close_cases_needing_no_edit(Some(&self.plan), &self.folder.sources, &self.schema);
     }
 
     /// Verifies all the best edits with one plan, because a plan may take minutes and these edits nearly always work.
-    async fn mend_together(&mut self) -> anyhow::Result<()> {
+    async fn fix_together(&mut self) -> anyhow::Result<()> {
         let (mut edited, mut batch) = (self.folder.sources.clone(), Vec::<(Case, Attempt)>::new());
         for case in self.progress.cases(Some(&self.plan)) {
             if batch.iter().any(|(other, _)| case.places.iter().any(|&at| other.is_rival_of(&self.progress.known[at])))
@@ -76,10 +76,10 @@ impl<'l> FixRunner<'l> {
         }
         status(&format!("Trying {} together.", counted(batch.len(), "edit")));
         let pairs: Vec<_> = batch.iter().map(|(case, attempt)| (case, attempt)).collect();
-        match self.try_out(&pairs, &edited).await? {
+        match self.try_edit(&pairs, &edited).await? {
             Ok(proofs) => {
                 for ((case, attempt), proof) in batch.into_iter().zip(proofs) {
-                    self.progress.end(&case, Ending::Kept(attempt.workaround, proof));
+                    self.progress.end(&case, FixOutcome::Kept(attempt.workaround, proof));
                 }
             }
             Err(why) => status(&format!("  Undone: {why}. Trying one at a time.")),
@@ -87,7 +87,7 @@ impl<'l> FixRunner<'l> {
         Ok(())
     }
 
-    async fn mend_case(&mut self, case: &Case) -> anyhow::Result<Ending> {
+    async fn fix_case(&mut self, case: &Case) -> anyhow::Result<FixOutcome> {
         let (mut tried, mut texts) = (Vec::new(), Vec::<Sources>::new());
         for attempt in self.progress.attempts(case) {
             let outcome = match self.edit(&self.folder.sources, case, &attempt) {
@@ -99,18 +99,18 @@ impl<'l> FixRunner<'l> {
                         summary::subject(self.progress, &case.places),
                         attempt.workaround.title
                     ));
-                    let outcome = self.try_out(&[(case, &attempt)], &edited).await?;
+                    let outcome = self.try_edit(&[(case, &attempt)], &edited).await?;
                     texts.push(edited);
                     outcome.inspect_err(|why| status(&format!("  Undone: {why}.")))
                 }
                 Err(why) => Err(why),
             };
             match outcome {
-                Ok(proofs) => return Ok(Ending::Kept(attempt.workaround, proofs[0])),
+                Ok(proofs) => return Ok(FixOutcome::Kept(attempt.workaround, proofs[0])),
                 Err(why) => tried.push((attempt.workaround.title, why)),
             }
         }
-        Ok(Ending::Left { why: None, tried })
+        Ok(FixOutcome::Left { why: None, tried })
     }
 
     fn edit(&self, sources: &Sources, case: &Case, attempt: &Attempt) -> Result<Sources, Rejection> {
@@ -119,7 +119,7 @@ impl<'l> FixRunner<'l> {
     }
 
     /// Writes `edited`, and reverts the files unless a plan confirms the edit.
-    async fn try_out(&mut self, tried: &[(&Case, &Attempt)], edited: &Sources) -> Tried<Vec<Proof>> {
+    async fn try_edit(&mut self, tried: &[(&Case, &Attempt)], edited: &Sources) -> TrialResult<Vec<Proof>> {
         let before = self.folder.sources.clone();
         journal::open(&self.folder, edited)?;
         let outcome = match self.folder.write(edited) {
@@ -133,7 +133,7 @@ impl<'l> FixRunner<'l> {
         outcome
     }
 
-    async fn prove(&mut self, tried: &[(&Case, &Attempt)]) -> Tried<Vec<Proof>> {
+    async fn prove(&mut self, tried: &[(&Case, &Attempt)]) -> TrialResult<Vec<Proof>> {
         if self.validates
             && let Err(why) = self.planner.validate().await?
         {

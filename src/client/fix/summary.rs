@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 
 use similar::TextDiff;
 
-use super::progress::{Ending, FixProgress};
+use super::progress::{FixOutcome, FixProgress};
 use crate::analysis::remedy::{Proof, Sources, Workaround};
 use crate::analysis::text::{code, is_invisible, printable};
 use crate::analysis::vocabulary::{Confidence, FixKind};
@@ -31,14 +31,14 @@ pub fn diff(before: &Sources, after: &Sources) -> String {
     diff
 }
 
-pub fn endings(progress: &FixProgress) -> String {
+pub fn outcomes(progress: &FixProgress) -> String {
     let mut lines = Vec::new();
     for (number, heading) in HEADINGS.into_iter().enumerate() {
-        let mut own = progress.endings.iter().filter(|(_, ending)| section(ending) == number).peekable();
+        let mut own = progress.outcomes.iter().filter(|(_, outcome)| section(outcome) == number).peekable();
         if own.peek().is_some() {
             lines.extend([String::new(), format!("{heading}:")]);
         }
-        for (places, ending) in own {
+        for (places, outcome) in own {
             let finding = &progress.findings[places[0]];
             lines.push(format!(
                 "  {} ({}, problem {})",
@@ -46,7 +46,7 @@ pub fn endings(progress: &FixProgress) -> String {
                 finding.diagnosis.cause,
                 finding.problem
             ));
-            lines.extend(account(finding, ending).into_iter().map(|line| format!("    {line}")));
+            lines.extend(describe_outcome(finding, outcome).into_iter().map(|line| format!("    {line}")));
         }
     }
     lines.iter().map(|line| printable(line.trim_end()).into_owned() + "\n").collect()
@@ -62,26 +62,26 @@ pub fn subject(progress: &FixProgress, places: &[usize]) -> String {
     finding.attribute().map_or(resource.clone(), |attribute| format!("{} of {resource}", code(attribute)))
 }
 
-fn section(ending: &Ending) -> usize {
-    match ending {
-        Ending::Kept(_, Proof::Unproven) => 1,
-        Ending::Kept(..) => 0,
-        Ending::InPlace(_) | Ending::Gone | Ending::WithRival(_) => 2,
-        Ending::Proposed(_) => 3,
-        Ending::Left { .. } => 4,
+fn section(outcome: &FixOutcome) -> usize {
+    match outcome {
+        FixOutcome::Kept(_, Proof::Unproven) => 1,
+        FixOutcome::Kept(..) => 0,
+        FixOutcome::InPlace(_) | FixOutcome::Gone | FixOutcome::WithRival(_) => 2,
+        FixOutcome::Proposed(_) => 3,
+        FixOutcome::Left { .. } => 4,
     }
 }
 
-fn account(finding: &Finding, ending: &Ending) -> Vec<String> {
-    match ending {
-        Ending::Kept(workaround, proof) => {
-            [advice(workaround), vec![shown(*proof).into()], better(finding, workaround)].concat()
+fn describe_outcome(finding: &Finding, outcome: &FixOutcome) -> Vec<String> {
+    match outcome {
+        FixOutcome::Kept(workaround, proof) => {
+            [advice(workaround), vec![shown(*proof).into()], manual_fixes(finding, workaround)].concat()
         }
-        Ending::Proposed(workaround) => [advice(workaround), better(finding, workaround)].concat(),
-        Ending::InPlace(workaround) => vec![format!("The workaround is already there: {}.", workaround.title)],
-        Ending::Gone => vec!["The plan no longer shows it.".into()],
-        Ending::WithRival(rival) => vec![format!("It ends with the finding of its rival, {}.", code(rival))],
-        Ending::Left { why, tried } => {
+        FixOutcome::Proposed(workaround) => [advice(workaround), manual_fixes(finding, workaround)].concat(),
+        FixOutcome::InPlace(workaround) => vec![format!("The workaround is already there: {}.", workaround.title)],
+        FixOutcome::Gone => vec!["The plan no longer shows it.".into()],
+        FixOutcome::WithRival(rival) => vec![format!("It ends with the finding of its rival, {}.", code(rival))],
+        FixOutcome::Left { why, tried } => {
             let diagnosis = &finding.diagnosis;
             let mut lines = Vec::from_iter(why.map(String::from));
             if diagnosis.confidence == Confidence::Suspected && why.is_none() && tried.is_empty() {
@@ -111,7 +111,7 @@ fn advice(workaround: &Workaround) -> Vec<String> {
 }
 
 /// Workarounds that would remove the cause, but must be applied manually.
-fn better(finding: &Finding, chosen: &Workaround) -> Vec<String> {
+fn manual_fixes(finding: &Finding, chosen: &Workaround) -> Vec<String> {
     let is_cure = |best: &&findings::Workaround| {
         best.kind != chosen.kind
             && matches!(best.kind.known(), Some(FixKind::StabilizeInput | FixKind::UpgradeProvider))

@@ -11,7 +11,7 @@ use crate::analysis::vocabulary::ApplyStatus;
 use crate::client::push::entry::Apply;
 
 /// Files whose modification times are closer than this on average are assumed to have been copied together.
-const COPYING: TimeDelta = TimeDelta::seconds(2);
+const MAX_COPY_INTERVAL: TimeDelta = TimeDelta::seconds(2);
 /// How many earlier plans are searched for an apply's plan.
 const MAX_LOOKBACK: usize = 200;
 
@@ -33,15 +33,15 @@ pub fn by_workspace(found: Vec<Found>, skipped: &mut Vec<Skipped>) -> BTreeMap<S
 
 fn steps(mut found: Vec<Found>, skipped: &mut Vec<Skipped>) -> Vec<Step> {
     let mut skip = |file: &str, why: &str| skipped.push(Skipped { file: file.into(), why: why.into() });
-    level_copies(&mut found);
-    drop_second_forms(&mut found, &mut skip);
+    equalise_copy_times(&mut found);
+    drop_duplicate_formats(&mut found, &mut skip);
     found.sort_by_cached_key(|one| (one.at, names::sort_key(&labels::family(&one.file))));
 
-    let (mut steps, mut strays, mut known) = (Vec::<Step>::new(), Vec::new(), HashMap::new());
+    let (mut steps, mut unmatched_applies, mut known) = (Vec::<Step>::new(), Vec::new(), HashMap::new());
     for Found { file, at, dated_by, proposal, plan, apply, .. } in found {
-        let apply = apply.filter(|apply| fault(apply).inspect(|why| skip(&file, why)).is_none());
+        let apply = apply.filter(|apply| skip_reason(apply).inspect(|why| skip(&file, why)).is_none());
         let Some(mut plan) = plan else {
-            strays.extend(apply.map(|apply| (steps.len(), file, at, dated_by, apply)));
+            unmatched_applies.extend(apply.map(|apply| (steps.len(), file, at, dated_by, apply)));
             continue;
         };
         plan.plan.at = Some(at);
@@ -56,24 +56,27 @@ fn steps(mut found: Vec<Found>, skipped: &mut Vec<Skipped>) -> Vec<Step> {
 
     let mut families: HashMap<_, Vec<_>> = HashMap::new();
     steps.iter().enumerate().for_each(|(at, step)| families.entry(labels::family(&step.file)).or_default().push(at));
-    for (plans_before, file, at, dated_by, apply) in strays {
-        let fits = |own: &usize| steps[*own].takes(&apply);
+    for (plans_before, file, at, dated_by, apply) in unmatched_applies {
+        let fits = |own: &usize| steps[*own].matches_apply(&apply);
         // An empty apply would match any plan, and falsely prove that the plan's changes survive an apply.
-        let is_idle = apply.log.completed && apply.log.resources.is_empty();
-        let is_likely = |own: &usize| fits(own) && (!is_idle || steps[*own].plan.changes.is_empty());
-        let kin = families.get(&labels::family(&file)).and_then(|kin| (kin.len() == 1).then_some(kin[0])).filter(fits);
-        let Some(own) = kin.or_else(|| (0..plans_before).rev().take(MAX_LOOKBACK).find(is_likely)) else {
+        let is_empty_apply = apply.log.completed && apply.log.resources.is_empty();
+        let is_likely = |own: &usize| fits(own) && (!is_empty_apply || steps[*own].plan.changes.is_empty());
+        let same_name = families
+            .get(&labels::family(&file))
+            .and_then(|same_name| (same_name.len() == 1).then_some(same_name[0]))
+            .filter(fits);
+        let Some(own) = same_name.or_else(|| (0..plans_before).rev().take(MAX_LOOKBACK).find(is_likely)) else {
             skip(&file, "No plan before it has the changes that it applied.");
             continue;
         };
         // If the file name identifies the plan, the plan's time is more reliable than the file's modification time.
-        let at = if kin.is_some() && dated_by == DatedBy::FileTime { steps[own].at } else { at };
+        let at = if same_name.is_some() && dated_by == DatedBy::FileTime { steps[own].at } else { at };
         steps[own].applies.push(Apply { at: apply.at.or(Some(at)), ..apply });
     }
     steps
 }
 
-fn fault(apply: &Apply) -> Option<&'static str> {
+fn skip_reason(apply: &Apply) -> Option<&'static str> {
     match apply.log.status() {
         _ if apply.log.cancelled => Some("Its apply never began."),
         None => Some("The log breaks off before its apply ends."),
@@ -82,7 +85,7 @@ fn fault(apply: &Apply) -> Option<&'static str> {
 }
 
 impl Step {
-    fn takes(&self, apply: &Apply) -> bool {
+    fn matches_apply(&self, apply: &Apply) -> bool {
         let is_done = self.applies.iter().any(|earlier| earlier.log.status() == Some(ApplyStatus::Ok));
         !is_done
             && !self.plan.plan.is_errored
@@ -91,17 +94,17 @@ impl Step {
 }
 
 /// Gives copied files the same time, so that they sort by name instead of by the order of copying.
-fn level_copies(found: &mut [Found]) {
+fn equalise_copy_times(found: &mut [Found]) {
     let times = found.iter().filter(|one| one.dated_by == DatedBy::FileTime).map(|one| one.at);
     if let (Some(first), Some(last)) = (times.clone().min(), times.clone().max())
-        && last - first < COPYING * i32::try_from(times.count()).unwrap_or(i32::MAX)
+        && last - first < MAX_COPY_INTERVAL * i32::try_from(times.count()).unwrap_or(i32::MAX)
     {
         found.iter_mut().filter(|one| one.dated_by == DatedBy::FileTime).for_each(|one| one.at = first);
     }
 }
 
 /// Of `7.plan.json` and `7.plan.txt`, the JSON is kept, unless the plan failed: only the text says why.
-fn drop_second_forms(found: &mut [Found], skip: &mut impl FnMut(&str, &str)) {
+fn drop_duplicate_formats(found: &mut [Found], skip: &mut impl FnMut(&str, &str)) {
     let mut families: HashMap<_, Vec<_>> = HashMap::new();
     for one in found.iter_mut().filter(|one| one.plan.is_some()) {
         families.entry(labels::family(&one.file)).or_default().push(one);

@@ -12,7 +12,7 @@ const DATE: &str = r"(20\d\d)[-_./]?(\d\d)[-_./]?(\d\d)(?:[T_ ./-]?(\d\d)[-_:.]?
 const PULL_REQUEST: &str =
     r"(?i)(?:^|[/_. -])(?:pr|mr|pulls?|(?:pull|merge)[-_]requests?)[-_/ #]?(\d{1,9})(?:$|[/_. -])";
 /// Generic words that describe the kind of file, and so cannot name a workspace.
-const PLAIN_WORDS: &str = r"^(?i:(?:tf|tofu|terraform)?(?:plan|apply)?s?|applies|logs?|runs?|builds?|jobs?|attempts?|pipelines?|out|output|console(?:text)?|prs?|mrs?|pulls?|jsonl?|txt|md|gz|zst|zip)$";
+const GENERIC_WORDS: &str = r"^(?i:(?:tf|tofu|terraform)?(?:plan|apply)?s?|applies|logs?|runs?|builds?|jobs?|attempts?|pipelines?|out|output|console(?:text)?|prs?|mrs?|pulls?|jsonl?|txt|md|gz|zst|zip)$";
 
 pub struct Naming<'a> {
     pub prefix: Option<&'a str>,
@@ -30,24 +30,24 @@ impl Naming<'_> {
         };
         parts.extend(unit);
         let of_folder = || self.folder.file_name().map_or("root".into(), |name| name.to_string_lossy().into_owned());
-        Some(names::joined(self.prefix, &parts).or_else(|| own_words(file)).unwrap_or_else(of_folder))
+        Some(names::joined(self.prefix, &parts).or_else(|| distinctive_words(file)).unwrap_or_else(of_folder))
     }
 }
 
 /// `None` for a folder named after a run or a date. A folder named after an account can name a workspace.
 fn own_folder_name(name: &str) -> Option<String> {
     if name.ends_with(".zip") {
-        return own_words(name);
+        return distinctive_words(name);
     }
-    (regex!(r"^\d{12}$").is_match(name) || own_words(name).is_some()).then(|| name.into())
+    (regex!(r"^\d{12}$").is_match(name) || distinctive_words(name).is_some()).then(|| name.into())
 }
 
 /// Strips dates, counters, commits and generic words from a name.
-fn own_words(name: &str) -> Option<String> {
+fn distinctive_words(name: &str) -> Option<String> {
     let name = regex!(DATE).replace_all(name, "-");
     let name = regex!(r"(?i)(^|[-_. ])(run|build|job|pr|mr)[-_ #]?\d+|^[\d_. -]+([-_. ]|$)|[-_. ](\d{3,}|\d+\.)")
         .replace_all(&name, "-");
-    let is_own = |word: &&str| !regex!(PLAIN_WORDS).is_match(word) && !regex!("^[0-9a-f]{7,40}$").is_match(word);
+    let is_own = |word: &&str| !regex!(GENERIC_WORDS).is_match(word) && !regex!("^[0-9a-f]{7,40}$").is_match(word);
     let words: Vec<_> = name.split(['-', '_', '.', ' ']).filter(is_own).collect();
     (!words.is_empty()).then(|| words.join("-"))
 }
@@ -78,7 +78,7 @@ pub fn proposal(path: &str, text: &str) -> Option<Option<i64>> {
 /// A key that related files share, such as `7.plan.json`, `7.plan.txt` and `7.apply.log`.
 pub fn family(path: &str) -> String {
     let (folders, file) = path.rsplit_once('/').unwrap_or(("", path));
-    let words: Vec<_> = file.split(['-', '_', '.', ' ']).filter(|word| !regex!(PLAIN_WORDS).is_match(word)).collect();
+    let words: Vec<_> = file.split(['-', '_', '.', ' ']).filter(|word| !regex!(GENERIC_WORDS).is_match(word)).collect();
     format!("{folders}/{}", words.join("-"))
 }
 

@@ -45,7 +45,7 @@ pub struct Args {
 }
 
 #[derive(Default)]
-struct Tally {
+struct ImportCounts {
     runs: usize,
     applies: usize,
     known: usize,
@@ -73,15 +73,15 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let poster = Poster::new(client, Job { repository: args.repository, ..Job::default() }, None);
     let bar = report::progress(histories.values().map(Vec::len).sum(), "Posting");
     let post_history = async |(workspace, steps): (String, Vec<Step>)| {
-        let mut tally = Tally::default();
+        let mut tally = ImportCounts::default();
         for step in steps {
             let file = step.file.clone();
             if let Err(error) = post(&poster, &workspace, step, &mut tally).await {
-                let is_away = is_unreachable(&error);
+                let is_server_down = is_unreachable(&error);
                 tally.failed.push(Skipped { file, why: format!("{error:#}") });
                 // Plans with the same time are ordered by arrival, so don't post later plans once one could not be
                 // delivered.
-                if is_away {
+                if is_server_down {
                     break;
                 }
             }
@@ -92,7 +92,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let tallies = poster::in_parallel(Vec::from_iter(histories), None, post_history).await;
     drop(bar);
 
-    let sum = |count: fn(&Tally) -> usize| tallies.iter().map(count).sum::<usize>();
+    let sum = |count: fn(&ImportCounts) -> usize| tallies.iter().map(count).sum::<usize>();
     let (runs, applies, known) = (sum(|tally| tally.runs), sum(|tally| tally.applies), sum(|tally| tally.known));
     let failed: Vec<_> = tallies.into_iter().flat_map(|tally| tally.failed).collect();
     let (runs, applies) = (counted(runs, "run"), counted(applies, "apply"));
@@ -104,14 +104,14 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn post(poster: &Poster, workspace: &str, step: Step, tally: &mut Tally) -> anyhow::Result<()> {
+async fn post(poster: &Poster, workspace: &str, step: Step, tally: &mut ImportCounts) -> anyhow::Result<()> {
     let mut poster = poster.clone();
-    (poster.job.pull_request, poster.job.is_trial) = (step.proposal.flatten(), step.proposal.is_some());
+    (poster.job.pull_request, poster.job.is_always_speculative) = (step.proposal.flatten(), step.proposal.is_some());
     let posted = poster.plan(workspace, step.plan.unpacked()?).await?;
     *(if posted.is_new { &mut tally.runs } else { &mut tally.known }) += 1;
     // The server detects a duplicate of a run's last apply only, and would record an earlier one as a new attempt.
-    let told = if posted.answer.apply_status.is_some() { step.applies.len().saturating_sub(1) } else { 0 };
-    for apply in step.applies.into_iter().skip(told) {
+    let already_posted = if posted.answer.apply_status.is_some() { step.applies.len().saturating_sub(1) } else { 0 };
+    for apply in step.applies.into_iter().skip(already_posted) {
         let reported = poster.apply(workspace, Apply { run: Some(posted.answer.id), ..apply }).await?;
         tally.applies += usize::from(reported.is_new);
     }

@@ -156,15 +156,15 @@ impl Scan<'_> {
         }
 
         let named = labels::date(file).map(|at| (at, DatedBy::Name));
-        let told = |entry: &Entry| {
+        let time_in_contents = |entry: &Entry| {
             let plan = entry.plan.as_ref().and_then(|plan| plan.as_ref().ok()?.at);
             plan.or(entry.apply.as_ref().and_then(|apply| apply.at)).map(|at| (at, DatedBy::Contents))
         };
         // In a partly timestamped log, an entry without a time inherits the previous entry's.
-        let mut time = entries.iter().find_map(told).or(named).unwrap_or((modified, DatedBy::FileTime));
+        let mut time = entries.iter().find_map(time_in_contents).or(named).unwrap_or((modified, DatedBy::FileTime));
         let proposal = labels::proposal(file, text);
         for (ordinal, entry) in entries.into_iter().enumerate() {
-            time = told(&entry).unwrap_or(time);
+            time = time_in_contents(&entry).unwrap_or(time);
             let (at, dated_by) = time;
             self.attempt(file, |scan| {
                 let Some(workspace) = scan.naming.workspace(file, entry.unit.as_deref()) else {

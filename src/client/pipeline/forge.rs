@@ -30,7 +30,7 @@ pub struct Forge {
     comments: String,
     comment: String,
     /// The longest wait for an answer, or for a rate limit to pass.
-    patience: Duration,
+    max_wait: Duration,
 }
 
 #[derive(Deserialize)]
@@ -50,7 +50,7 @@ struct Answer {
 }
 
 impl Forge {
-    pub fn of(env: &Environment, number: i64, patience: Duration) -> anyhow::Result<Self> {
+    pub fn of(env: &Environment, number: i64, max_wait: Duration) -> anyhow::Result<Self> {
         let given = env.get("DRIFTLINE_COMMENT_TOKEN");
         let (kind, token, api, comments, comment);
         if let Some(repository) = env.get("GITHUB_REPOSITORY") {
@@ -75,9 +75,9 @@ impl Forge {
             .user_agent(concat!("driftline/", env!("CARGO_PKG_VERSION")))
             // Following a redirect would send GitLab's token header to another host.
             .redirect(reqwest::redirect::Policy::none())
-            .timeout(patience.min(Duration::from_secs(30)))
+            .timeout(max_wait.min(Duration::from_secs(30)))
             .build()?;
-        Ok(Self { kind, http, token, api: api.trim_end_matches('/').into(), comments, comment, patience })
+        Ok(Self { kind, http, token, api: api.trim_end_matches('/').into(), comments, comment, max_wait })
     }
 
     /// The most bytes that are sure to fit a comment.
@@ -155,7 +155,7 @@ impl Forge {
             tries += 1;
             let outcome = self.attempt(method.clone(), path, body).await;
             let limited = outcome.as_ref().ok().and_then(rate_limit);
-            if let Some(wait) = limited.filter(|wait| *wait > self.patience || tries == TRIES) {
+            if let Some(wait) = limited.filter(|wait| *wait > self.max_wait || tries == TRIES) {
                 bail!(
                     "{} is limiting requests, and asks for a wait of {} s. The next plan will try again",
                     self.kind,

@@ -33,8 +33,8 @@ impl Environment {
 
     /// Fills in each `{NAME}`, if all are set.
     pub(super) fn fill(&self, template: &str) -> Option<String> {
-        let pieces = template.split(['{', '}']).enumerate();
-        pieces.map(|(at, piece)| if at % 2 == 0 { Some(piece.into()) } else { self.get(piece) }).collect()
+        let segments = template.split(['{', '}']).enumerate();
+        segments.map(|(at, segment)| if at % 2 == 0 { Some(segment.into()) } else { self.get(segment) }).collect()
     }
 }
 
@@ -56,7 +56,7 @@ pub struct Job {
     /// The branches whose plans are added to the history.
     pub tracked: Vec<String>,
     /// The plan is speculative regardless of its branch.
-    pub is_trial: bool,
+    pub is_always_speculative: bool,
 }
 
 impl Job {
@@ -88,7 +88,7 @@ impl Job {
             [] => USUAL_DEFAULTS.contains(&branch.as_str()),
             tracked => tracked.contains(branch),
         };
-        self.is_trial || self.pull_request.is_some() || !self.branch.as_ref().is_none_or(is_tracked)
+        self.is_always_speculative || self.pull_request.is_some() || !self.branch.as_ref().is_none_or(is_tracked)
     }
 }
 

@@ -44,7 +44,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_sealed_log_reads_as_the_redacted_one() {
+    fn a_serialised_log_parses_back_to_the_redacted_log() {
         let key = Key::from_secret("a key for tests");
         let work = "a_b.c[\"x: y\"]: Destroying... [id=1]\na_b.c[\"x: y\"]: Destruction complete after 1s\na_b.d: Creating...\n\
                     a_b.e: Modifications complete after 1s\n";

@@ -64,7 +64,7 @@ impl Options {
             pull_request: self.pull_request.or(detected.pull_request),
             run_url: flag(&self.run_url).or(detected.run_url),
             tracked: if tracked.is_empty() { detected.tracked } else { tracked },
-            is_trial: self.speculative || detected.is_trial,
+            is_always_speculative: self.speculative || detected.is_always_speculative,
         };
         Ok(Poster::new(self.server.client()?, job, self.mode))
     }

@@ -19,7 +19,7 @@ use crate::wire::posting::{ApplyReceipt, Redaction};
 use crate::wire::runs::Run;
 
 /// How many workspaces are posted to at once.
-const AT_ONCE: usize = 4;
+const CONCURRENT_WORKSPACES: usize = 4;
 
 #[derive(Clone)]
 pub struct Poster {
@@ -28,7 +28,7 @@ pub struct Poster {
     /// Overrides the mode detected from a plan.
     pub mode: Option<Mode>,
     /// Set to the error once the server is unreachable, so that the remaining workspaces do not each wait for it.
-    away: Arc<OnceLock<String>>,
+    unreachable_reason: Arc<OnceLock<String>>,
 }
 
 /// The server's response, and whether the post was new rather than a duplicate.
@@ -39,7 +39,7 @@ pub struct Posted<T> {
 
 impl Poster {
     pub fn new(client: Client, job: Job, mode: Option<Mode>) -> Self {
-        Self { client, job, mode, away: Arc::default() }
+        Self { client, job, mode, unreachable_reason: Arc::default() }
     }
 
     /// Posts each unit's entries in their order.
@@ -121,10 +121,11 @@ impl Poster {
             ("plan_sha256", Some(plan.sha256)),
         ];
         query.extend(plan.saved.providers.into_iter().map(|provider| ("provider", Some(provider))));
-        let sealing = tokio::task::spawn_blocking(move || packed(&redacted::plan(&plan.json, &key, &secret_digests)?));
+        let redacting =
+            tokio::task::spawn_blocking(move || packed(&redacted::plan(&plan.json, &key, &secret_digests)?));
         // Only this command's own retries are certain to be the same plan.
         let request = self.client.request(Method::POST, "plans").header("Idempotency-Key", random::secret());
-        self.upload(request.query(&query), sealing.await??).await
+        self.upload(request.query(&query), redacting.await??).await
     }
 
     pub async fn apply(&self, workspace: &str, apply: Apply) -> anyhow::Result<Posted<ApplyReceipt>> {
@@ -139,8 +140,8 @@ impl Poster {
             ("status", apply.status.map(|status| status.to_string())),
             ("at", apply.at.map(|at| at.to_rfc3339())),
         ];
-        let sealing = tokio::task::spawn_blocking(move || packed(&redacted::apply(apply.log, &key, &secret_digests)));
-        self.upload(self.client.request(Method::POST, "applies").query(&query), sealing.await??).await
+        let redacting = tokio::task::spawn_blocking(move || packed(&redacted::apply(apply.log, &key, &secret_digests)));
+        self.upload(self.client.request(Method::POST, "applies").query(&query), redacting.await??).await
     }
 
     /// Finds the run for an apply that has no plan with it.
@@ -160,13 +161,13 @@ impl Poster {
         workspace: &str,
         query: &[(&str, Option<String>)],
     ) -> Result<(Key, Option<i64>, SecretDigests), Error> {
-        if let Some(why) = self.away.get() {
+        if let Some(why) = self.unreachable_reason.get() {
             return Err(Error::Unreachable(why.clone()));
         }
         let request = self.client.request(Method::GET, "redaction").query(&[("workspace", workspace)]).query(query);
         let answer = self.client.send(request).await;
         if let Err(Error::Unreachable(why)) = &answer {
-            self.away.get_or_init(|| why.clone());
+            self.unreachable_reason.get_or_init(|| why.clone());
         }
         let (_, Redaction { key, run, traces: secret_digests }) = answer?;
         Ok((Key::from_hex(&key).ok_or(Error::Foreign)?, run, secret_digests))
@@ -190,8 +191,11 @@ fn packed(text: &str) -> anyhow::Result<Vec<u8>> {
 pub async fn in_parallel<T, U>(all: Vec<T>, label: Option<&'static str>, work: impl AsyncFn(T) -> U) -> Vec<U> {
     let bar = label.filter(|_| all.len() > 1).map(|label| report::progress(all.len(), label));
     let started = futures_util::stream::iter(all.into_iter().enumerate()).map(async |(at, one)| (at, work(one).await));
-    let mut done: Vec<_> =
-        started.buffer_unordered(AT_ONCE).inspect(|_| bar.iter().for_each(report::advance)).collect().await;
+    let mut done: Vec<_> = started
+        .buffer_unordered(CONCURRENT_WORKSPACES)
+        .inspect(|_| bar.iter().for_each(report::advance))
+        .collect()
+        .await;
     done.sort_by_key(|(at, _)| *at);
     done.into_iter().map(|(_, result)| result).collect()
 }

@@ -43,7 +43,7 @@ impl DatabaseArgs {
                 path.display()
             );
         }
-        Database::open_as_it_is(self.url()).await.context("the database could not be opened")
+        Database::open_without_migrating(self.url()).await.context("the database could not be opened")
     }
 
     pub fn key_file(&self) -> Option<PathBuf> {

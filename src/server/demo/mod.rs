@@ -28,7 +28,7 @@ fn bundled(recording: &str, file: &str) -> Option<Cow<'static, [u8]>> {
 }
 
 /// One workspace of the fleet.
-struct Part {
+struct DemoWorkspace {
     workspace: &'static str,
     recording: &'static str,
     /// Steps of the recording, each with the number of nights on which it is planned. Its apply,
@@ -37,12 +37,12 @@ struct Part {
     days_silent: i64,
 }
 
-const fn part(workspace: &'static str, recording: &'static str, nights: &'static [(usize, i64)]) -> Part {
-    Part { workspace, recording, nights, days_silent: 0 }
+const fn part(workspace: &'static str, recording: &'static str, nights: &'static [(usize, i64)]) -> DemoWorkspace {
+    DemoWorkspace { workspace, recording, nights, days_silent: 0 }
 }
 
 #[rustfmt::skip]
-const FLEET: &[Part] = &[
+const FLEET: &[DemoWorkspace] = &[
     part("prod/eu/network", "nutanix-phantom-destroy", &[(1, 1), (2, 34), (3, 1), (4, 9), (5, 1), (6, 11), (7, 1)]),
     part("prod/us/network", "nutanix-delete-during-plan", &[(1, 1), (2, 40), (3, 1), (4, 15)]),
     part("prod/eu/zones", "vra-immutable-key", &[(1, 1), (2, 2), (3, 9), (4, 30), (5, 1), (6, 4), (7, 9)]),
@@ -61,14 +61,14 @@ const FLEET: &[Part] = &[
     part("apps/mail", "quiet-pull-requests", &[(1, 1), (3, 30), (4, 1), (6, 18), (7, 1), (9, 1), (10, 6)]),
     part("staging/queues", "quiet-drift-once", &[(1, 1), (2, 41), (3, 3), (7, 1), (8, 12)]),
     part("staging/dns", "quiet-refactoring", &[(1, 1), (2, 44), (3, 2), (5, 1), (8, 1), (9, 9)]),
-    Part { days_silent: 12, ..part("staging/legacy", "quiet-waiting-change", &[(1, 1), (2, 3), (7, 1), (10, 30)]) },
+    DemoWorkspace { days_silent: 12, ..part("staging/legacy", "quiet-waiting-change", &[(1, 1), (2, 3), (7, 1), (10, 30)]) },
 ];
 
 const TEAMS: &[(&str, &[&str])] = &[("Infrastructure", &["prod", "staging"]), ("Product", &["apps", "data"])];
 
-struct Night {
+struct ScheduledRun {
     at: i64,
-    part: &'static Part,
+    part: &'static DemoWorkspace,
     step: Step,
     is_applied: bool,
 }
@@ -102,7 +102,7 @@ fn decision(cause: Cause) -> Decision {
     }
 }
 
-fn schedule(now: i64) -> anyhow::Result<Vec<Night>> {
+fn schedule(now: i64) -> anyhow::Result<Vec<ScheduledRun>> {
     let mut all = Vec::new();
     for (place, part) in (0..).zip(FLEET) {
         let recording: Recording =
@@ -112,7 +112,12 @@ fn schedule(now: i64) -> anyhow::Result<Vec<Night>> {
         for &(step, nights) in part.nights {
             for night in 1..=nights {
                 at += DAY;
-                all.push(Night { at, part, step: recording.steps[step - 1].clone(), is_applied: night == nights });
+                all.push(ScheduledRun {
+                    at,
+                    part,
+                    step: recording.steps[step - 1].clone(),
+                    is_applied: night == nights,
+                });
             }
         }
     }
@@ -120,7 +125,7 @@ fn schedule(now: i64) -> anyhow::Result<Vec<Night>> {
     Ok(all)
 }
 
-async fn post(service: &Service, Night { at, part, step, is_applied }: &Night) -> anyhow::Result<()> {
+async fn post(service: &Service, ScheduledRun { at, part, step, is_applied }: &ScheduledRun) -> anyhow::Result<()> {
     let file = |name: &str| bundled(part.recording, name).with_context(|| format!("{name} is not bundled"));
     // A plan with the same timestamp as another would be treated as a retry.
     let timestamp = format!(r#""timestamp":"{}""#, clock::moment(*at).format("%FT%TZ"));

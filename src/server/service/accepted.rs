@@ -12,9 +12,9 @@ use crate::server::store::runs::{self, Wanted};
 use crate::server::store::{Conn, Result, activity, blobs};
 
 /// A workspace's acceptances, by problem, loaded before its findings are regrouped.
-pub struct Earlier(HashMap<i64, Accepted>);
+pub struct PriorAcceptances(HashMap<i64, Accepted>);
 
-impl Earlier {
+impl PriorAcceptances {
     pub async fn load(conn: &mut Conn, workspace: i64) -> Result<Self> {
         acceptances::in_workspace(conn, workspace, clock::now()).await.map(Self)
     }

@@ -22,7 +22,7 @@ const MAX_HAZARDS: usize = 5;
 
 /// The confidence of a problem in one workspace, before and after a run.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Standing {
+pub struct ProblemConfidence {
     /// The confidence of its findings before the run, including inactive ones.
     had: Option<Confidence>,
     was_active: Option<Confidence>,
@@ -30,10 +30,10 @@ pub struct Standing {
 }
 
 /// Keyed by problem. `new` begins with the rows of `old`, so a regrouped finding keeps its earlier confidence.
-pub fn standings(old: &[Stored], new: &[Stored]) -> BTreeMap<i64, Standing> {
+pub fn standings(old: &[Stored], new: &[Stored]) -> BTreeMap<i64, ProblemConfidence> {
     let listed = |one: &Stored| one.listed.then_some(one.finding.confidence);
     let active = |one: &Stored| listed(one).filter(|_| one.finding.active);
-    let mut standings = BTreeMap::<_, Standing>::new();
+    let mut standings = BTreeMap::<_, ProblemConfidence>::new();
     for (at, now) in new.iter().enumerate() {
         let standing = standings.entry(now.problem_id).or_default();
         standing.had = standing.had.max(old.get(at).and_then(listed));
@@ -52,7 +52,7 @@ pub struct ProblemEvent {
 }
 
 impl ProblemEvent {
-    pub fn of(workspace: &Workspace, standing: Standing, before: &Problem, after: Problem) -> Option<Self> {
+    pub fn of(workspace: &Workspace, standing: ProblemConfidence, before: &Problem, after: Problem) -> Option<Self> {
         let elsewhere = (before.findings > 0).then_some(before.confidence);
         let topics = [Confidence::Suspected, Confidence::Confirmed]
             .map(|least| topic(standing, elsewhere, (before.status, after.status), least));
@@ -75,7 +75,7 @@ impl ProblemEvent {
 }
 
 fn topic(
-    here: Standing,
+    here: ProblemConfidence,
     elsewhere: Option<Confidence>,
     (was, is): (Status, Status),
     least: Confidence,
@@ -103,16 +103,16 @@ fn is_fresh(at: i64) -> bool {
 }
 
 /// The enabled channels, each with the workspaces that it covers.
-async fn audience(conn: &mut Conn) -> Result<Vec<(Channel, Scope)>> {
-    let mut audience = Vec::new();
+async fn enabled_channels(conn: &mut Conn) -> Result<Vec<(Channel, Scope)>> {
+    let mut enabled_channels = Vec::new();
     for channel in channels::all(conn).await?.into_iter().filter(|channel| channel.enabled) {
         let scope = match &channel.team {
             Some(name) => teams::named(conn, name).await?.map(|team| Scope::default().narrowed(team.prefixes())),
             None => Some(Scope::default()),
         };
-        audience.extend(scope.map(|scope| (channel, scope)));
+        enabled_channels.extend(scope.map(|scope| (channel, scope)));
     }
-    Ok(audience)
+    Ok(enabled_channels)
 }
 
 /// Queues notices for the problem events of a plan or an apply that happened at `at`.
@@ -120,18 +120,18 @@ pub async fn problems(conn: &mut Conn, run: i64, at: i64, events: &[ProblemEvent
     if events.is_empty() || !is_fresh(at) {
         return Ok(());
     }
-    let (audience, now) = (audience(conn).await?, clock::now());
+    let (enabled_channels, now) = (enabled_channels(conn).await?, clock::now());
     // Both sides of a rivalry are one problem, so notify a channel that covers both only once.
-    let mut told = HashSet::new();
-    for one in events.iter().filter(|_| !audience.is_empty()) {
+    let mut notified = HashSet::new();
+    for one in events.iter().filter(|_| !enabled_channels.is_empty()) {
         let (problem, (workspace, name)) = (one.problem.id, &one.workspace);
         let accepted = acceptances::in_workspace(conn, *workspace, now).await?;
         // An accepted problem is announced only as `Spreading`, which means that it exceeds its acceptance.
         let is_accepted = accepted.iter().any(|(id, _)| *id == problem);
-        for (channel, _) in audience.iter().filter(|(_, scope)| scope.includes(name)) {
+        for (channel, _) in enabled_channels.iter().filter(|(_, scope)| scope.includes(name)) {
             if let Some(news) = one.news(channel.confidence, at)
                 && (!is_accepted || news.topic == NoticeTopic::Spreading)
-                && told.insert((channel.id, problem))
+                && notified.insert((channel.id, problem))
             {
                 notices::queue(conn, channel.id, run, &format!("{} {problem}", news.topic), &news, now).await?;
             }
@@ -167,7 +167,7 @@ pub async fn hazards(conn: &mut Conn, workspace: &Workspace, run: &Run, changes:
     };
     let about = About::Hazards { first: hazards.iter().take(MAX_HAZARDS).map(named).collect(), count: hazards.len() };
     let news = News { topic: NoticeTopic::Hazard, at, workspace: workspace.name.clone(), about };
-    for (channel, _) in audience(conn).await?.iter().filter(|(_, scope)| scope.includes(&workspace.name)) {
+    for (channel, _) in enabled_channels(conn).await?.iter().filter(|(_, scope)| scope.includes(&workspace.name)) {
         notices::queue(conn, channel.id, run.id, &subject, &news, clock::now()).await?;
     }
     Ok(())
@@ -194,7 +194,7 @@ mod tests {
             (sure, no, sure, sure, (Open, Open), [Some(Regressed); 2]),
             (sure, sure, sure, sure, (Resolved, Status::Regressed), [Some(Regressed); 2]),
         ] {
-            let here = Standing { had, was_active, is_active };
+            let here = ProblemConfidence { had, was_active, is_active };
             let topics =
                 [Confidence::Suspected, Confidence::Confirmed].map(|least| topic(here, elsewhere, statuses, least));
             assert_eq!(topics, expected, "{here:?} {statuses:?}");

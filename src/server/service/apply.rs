@@ -47,7 +47,7 @@ impl Service {
         let no_workspace =
             || Error::NotFound(format!("The workspace {name} has no plan yet. Post the plan before its apply."));
         let workspace = workspaces::named(&mut conn, &name).await?.ok_or_else(no_workspace)?;
-        let run = self.run_meant(&mut conn, &workspace, &report).await?;
+        let run = self.run_for_report(&mut conn, &workspace, &report).await?;
         if log.cancelled {
             return Ok(Reported { run, is_new: false });
         }
@@ -82,7 +82,12 @@ impl Service {
         Ok(reported)
     }
 
-    pub(super) async fn run_meant(&self, conn: &mut Conn, workspace: &Workspace, report: &ApplyReport) -> Result<Run> {
+    pub(super) async fn run_for_report(
+        &self,
+        conn: &mut Conn,
+        workspace: &Workspace,
+        report: &ApplyReport,
+    ) -> Result<Run> {
         let (commit, pull_request) = (report.commit.as_deref().map(str::trim), report.pull_request);
         let (run, what) = match (report.run, &report.plan_sha256) {
             (Some(id), _) => {
@@ -142,7 +147,7 @@ async fn record(
     if !run.in_history {
         trends::count_run(conn, &run, 1).await?;
     }
-    workspaces::sum_up(conn, workspace.id).await?;
+    workspaces::refresh_summary(conn, workspace.id).await?;
     (run.in_history, run.apply_status) = (true, Some(status.to_string()));
     Ok(Reported { run, is_new: true })
 }
@@ -155,7 +160,7 @@ async fn place(conn: &mut Conn, run: &Run, at: Option<i64>, earlier: Option<&App
     let was_posted_late = run.received_at - run.position.at > DAY;
     Ok(match at.or((!was_posted_late).then_some(now)) {
         Some(at) => just_after.max(Position {
-            at: origin::not_ahead(at, now)?,
+            at: origin::check_not_in_future(at, now)?,
             sequence: workspaces::next_sequence(conn, run.workspace_id).await?,
         }),
         None => just_after,

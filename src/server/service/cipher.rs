@@ -31,17 +31,17 @@ impl SecretCipher {
     }
 
     /// `None` if the ciphertext was encrypted under another key, or has been altered.
-    pub fn decrypt<T: Encrypted>(&self, sealed: &[u8]) -> Option<T> {
-        let (nonce, bytes) = sealed.split_first_chunk::<NONCE_LEN>()?;
+    pub fn decrypt<T: Encrypted>(&self, ciphertext: &[u8]) -> Option<T> {
+        let (nonce, bytes) = ciphertext.split_first_chunk::<NONCE_LEN>()?;
         let mut bytes = bytes.to_vec();
         let plain = self.key().open_in_place(Nonce::from(nonce), Aad::from(T::PURPOSE), &mut bytes).ok()?;
         serde_json::from_slice(plain).ok()
     }
 
     /// Re-encrypts a ciphertext with `to`. Leaves it unchanged if this cipher cannot decrypt it.
-    pub fn reencrypt<T: Encrypted>(&self, sealed: &mut Vec<u8>, to: &Self) {
-        if let Some(value) = self.decrypt::<T>(sealed) {
-            *sealed = to.encrypt(&value);
+    pub fn reencrypt<T: Encrypted>(&self, ciphertext: &mut Vec<u8>, to: &Self) {
+        if let Some(value) = self.decrypt::<T>(ciphertext) {
+            *ciphertext = to.encrypt(&value);
         }
     }
 }
@@ -59,15 +59,15 @@ mod tests {
     }
 
     #[test]
-    fn a_seal_opens_only_whole_under_its_key_and_for_its_purpose() {
+    fn decryption_needs_the_intact_ciphertext_the_same_key_and_the_same_purpose() {
         let (cipher, secret) = (SecretCipher::new(&Key::from_secret("1")), "hunter2".to_owned());
-        let mut sealed = cipher.encrypt(&secret);
-        assert_ne!(sealed, cipher.encrypt(&secret));
-        assert_eq!(cipher.decrypt(&sealed), Some(secret));
-        assert_eq!(cipher.decrypt::<Box<str>>(&sealed), None);
-        assert_eq!(SecretCipher::new(&Key::from_secret("2")).decrypt::<String>(&sealed), None);
-        assert_eq!(cipher.decrypt::<String>(&sealed[..5]), None);
-        sealed[NONCE_LEN] ^= 1;
-        assert_eq!(cipher.decrypt::<String>(&sealed), None);
+        let mut ciphertext = cipher.encrypt(&secret);
+        assert_ne!(ciphertext, cipher.encrypt(&secret));
+        assert_eq!(cipher.decrypt(&ciphertext), Some(secret));
+        assert_eq!(cipher.decrypt::<Box<str>>(&ciphertext), None);
+        assert_eq!(SecretCipher::new(&Key::from_secret("2")).decrypt::<String>(&ciphertext), None);
+        assert_eq!(cipher.decrypt::<String>(&ciphertext[..5]), None);
+        ciphertext[NONCE_LEN] ^= 1;
+        assert_eq!(cipher.decrypt::<String>(&ciphertext), None);
     }
 }

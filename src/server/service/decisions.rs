@@ -51,9 +51,9 @@ pub(super) async fn note(conn: &mut Conn, problem: &Problem, event: Event<'_>) -
 }
 
 /// Updates a problem from its findings. Returns the problem before and after.
-pub(super) async fn sum_up(conn: &mut Conn, id: i64, at: i64) -> store::Result<(Problem, Problem)> {
+pub(super) async fn refresh_summary(conn: &mut Conn, id: i64, at: i64) -> store::Result<(Problem, Problem)> {
     let before = problems::row(conn, id).await?;
-    let mut problem = problems::sum_up(conn, id).await?;
+    let mut problem = problems::refresh_summary(conn, id).await?;
     if before.title.is_empty() {
         note(
             conn,

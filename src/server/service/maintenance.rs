@@ -12,14 +12,14 @@ const KEEP_QUEUED_WORK: i64 = 30 * DAY;
 impl Service {
     pub async fn delete_expired_sessions(&self) -> Result<()> {
         let mut conn = self.database.write().await?;
-        sessions::forget_expired(&mut conn, clock::now()).await?;
+        sessions::delete_expired(&mut conn, clock::now()).await?;
         Ok(conn.commit().await?)
     }
 
     pub async fn delete_old_notices_and_receipts(&self) -> Result<()> {
         let (mut conn, before) = (self.database.write().await?, clock::now() - KEEP_QUEUED_WORK);
-        notices::forget_before(&mut conn, before).await?;
-        receipts::forget_before(&mut conn, before).await?;
+        notices::delete_before(&mut conn, before).await?;
+        receipts::delete_before(&mut conn, before).await?;
         Ok(conn.commit().await?)
     }
 

@@ -63,8 +63,8 @@ pub(super) fn sha256(text: &str) -> Result<Vec<u8>> {
     })
 }
 
-/// Limits future times, because a run dated far ahead would remain the latest for ever.
-pub(super) fn not_ahead(at: i64, now: i64) -> Result<i64> {
+/// Rejects a time over a day ahead, because such a run would remain the latest for ever.
+pub(super) fn check_not_in_future(at: i64, now: i64) -> Result<i64> {
     if at > now + DAY {
         return Err(Error::Invalid(
             "The time is more than a day ahead of the server's clock. Check `at`, and both clocks.".into(),

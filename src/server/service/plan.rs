@@ -113,7 +113,7 @@ async fn record(conn: &mut Conn, mut workspace: Workspace, origin: &Origin, prep
         announce::problems(conn, run.id, run.position.at, &published.events).await?;
         published.findings
     } else {
-        findings::ever_in(conn, workspace.id).await?
+        findings::all_in_workspace(conn, workspace.id).await?
     };
 
     let accepted = problems::acceptances::in_workspace(conn, workspace.id, run.received_at).await?;
@@ -134,7 +134,7 @@ async fn record(conn: &mut Conn, mut workspace: Workspace, origin: &Origin, prep
     announce::hazards(conn, &workspace, &run, &judged.changes).await?;
     if run.in_history {
         trends::count_run(conn, &run, 1).await?;
-        workspaces::sum_up(conn, workspace.id).await?;
+        workspaces::refresh_summary(conn, workspace.id).await?;
     }
     Ok(Posted { run, changes: judged.changes, is_new: true })
 }
@@ -180,9 +180,9 @@ async fn retried(conn: &mut Conn, workspace: &Workspace, origin: &Origin, prepar
 
 async fn store(conn: &mut Conn, workspace: &Workspace, origin: &Origin, prepared: &Prepared) -> Result<Run> {
     let now = clock::now();
-    let at = origin::not_ahead(origin.at.or(prepared.timestamp).unwrap_or(now), now)?;
+    let at = origin::check_not_in_future(origin.at.or(prepared.timestamp).unwrap_or(now), now)?;
     let ids = blobs::put(conn, workspace.id, &prepared.blobs).await?;
-    let (own, pieces) = ids.split_at(2 + usize::from(prepared.has_secret_digests));
+    let (own, chunks) = ids.split_at(2 + usize::from(prepared.has_secret_digests));
     let counts = prepared.observation.counts();
     let mut run = Run {
         id: 0,
@@ -216,7 +216,7 @@ async fn store(conn: &mut Conn, workspace: &Workspace, origin: &Origin, prepared
         observation_blob: own[0],
         roster_blob: own[1],
         traces_blob: own.get(2).copied(),
-        manifest_blob: Some(blobs::put_one(conn, workspace.id, Blob::manifest(pieces)).await?),
+        manifest_blob: Some(blobs::put_one(conn, workspace.id, Blob::manifest(chunks)).await?),
     };
     run.id = runs::insert(conn, &run).await?;
     resources::index(conn, workspace.id, run.id, &prepared.observation).await?;

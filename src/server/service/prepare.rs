@@ -48,8 +48,8 @@ pub fn prepare(
             blobs.extend((!observation.printed).then(|| Blob::of(&secret_digests, &known)));
             (observation, inventory, blobs)
         };
-        let ((observation, inventory, mut blobs), pieces) = rayon::join(observe, || Blob::pieces(&document, &known));
-        blobs.extend(pieces);
+        let ((observation, inventory, mut blobs), chunks) = rayon::join(observe, || Blob::chunks(&document, &known));
+        blobs.extend(chunks);
 
         let of_json = hashing.join().expect("hashing does not panic");
         let of_file = input.sha256_from(&json, of_json.clone());

@@ -60,12 +60,12 @@ async fn sync(conn: &mut Conn, workspace: &Workspace, history: &History, own: &[
     let mut found = history.findings(&classify::pair_claims(own, &others));
     // An archived workspace is no longer planned, so its findings are inactive.
     found.iter_mut().for_each(|finding| finding.active &= !workspace.archived);
-    let old = findings::ever_in(conn, workspace.id).await?;
+    let old = findings::all_in_workspace(conn, workspace.id).await?;
     let mut new = carry_over(workspace, found, &old);
-    let accepted = accepted::Earlier::load(conn, workspace.id).await?;
+    let accepted = accepted::PriorAcceptances::load(conn, workspace.id).await?;
     let regrouped = regroup::assign(conn, workspace.id, &mut new, &old, at).await?;
     accepted.compare(conn, workspace.id, &mut new, &old).await?;
-    for problem in with_other_terms(&new, &old) {
+    for problem in problems_with_changed_terms(&new, &old) {
         problems::raise_terms_version(conn, problem).await?;
     }
 
@@ -86,7 +86,7 @@ async fn sync(conn: &mut Conn, workspace: &Workspace, history: &History, own: &[
     let had: HashSet<_> = old.iter().filter(|one| one.listed).map(|one| one.problem_id).collect();
     let (standings, mut events) = (announce::standings(&old, &new), Vec::new());
     for id in touched {
-        let (before, problem) = decisions::sum_up(conn, id, at).await?;
+        let (before, problem) = decisions::refresh_summary(conn, id, at).await?;
         if problem.workspaces > 1 && !had.contains(&id) && !regrouped.contains(&id) {
             decisions::note(conn, &problem, Event::own(ActivityKind::Spread, at, &workspace.name)).await?;
         }
@@ -122,7 +122,7 @@ fn carry_over(workspace: &Workspace, found: Vec<Finding>, old: &[Stored]) -> Vec
 }
 
 /// The problems whose acceptance would now cover something else.
-fn with_other_terms(new: &[Stored], old: &[Stored]) -> BTreeSet<i64> {
+fn problems_with_changed_terms(new: &[Stored], old: &[Stored]) -> BTreeSet<i64> {
     let terms = |one: &Stored| (one.listed, one.problem_id, one.finding.terms.digest());
     let differs = |(at, now): &(usize, &Stored)| now.listed && old.get(*at).map(terms) != Some(terms(now));
     new.iter().enumerate().filter(differs).map(|(_, now)| now.problem_id).collect()

@@ -23,7 +23,7 @@ impl Service {
         let Some(workspace) = workspace else {
             return Ok(RedactionContext { key, run: None, secret_digests: SecretDigests::default() });
         };
-        let meant = match self.run_meant(conn, &workspace, report).await {
+        let meant = match self.run_for_report(conn, &workspace, report).await {
             Err(Error::NotFound(_)) => None,
             found => Some(found?),
         };

@@ -86,7 +86,7 @@ impl Replay {
             checkpoints::before(conn, workspace.id, position).await?
         };
         if writes {
-            checkpoints::forget_after(conn, workspace.id, state.position).await?;
+            checkpoints::delete_after(conn, workspace.id, state.position).await?;
             drifts::rewind(conn, workspace.id, state.position).await?;
         }
         Ok(Self {

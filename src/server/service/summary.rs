@@ -131,20 +131,21 @@ pub async fn trends(conn: &mut Conn, filter: &Filter<'_>, length: i64) -> Result
         index(day).into_iter().for_each(|at| *days[at].plans.slot(verdict) += plans);
     }
     // Compute earlier days' counts backwards from today's count and the daily changes.
-    let turnover = trends::turnover(conn, &filter, first).await?;
+    let daily_problem_counts = trends::daily_problem_counts(conn, &filter, first).await?;
     let counts = problems::count_by_status(conn, &filter).await?;
     let mut open: i64 = counts.iter().filter(|(status, _)| status.is_open()).map(|(_, count)| count).sum();
     for (at, day) in days.iter_mut().enumerate().rev() {
         day.open_problems = open.max(0);
-        open -= turnover.iter().filter(|one| index(one.day) == Some(at)).map(|one| one.opened).sum::<i64>();
+        open -= daily_problem_counts.iter().filter(|one| index(one.day) == Some(at)).map(|one| one.opened).sum::<i64>();
     }
     let (mut by_cause, mut by_provider) = (BTreeMap::new(), BTreeMap::new());
     for (cause, provider, findings) in trends::findings(conn, &filter).await? {
         *by_cause.entry(cause).or_default() += findings;
         *by_provider.entry(provider).or_default() += findings;
     }
-    let (arrived, resolved) =
-        turnover.iter().fold((0, 0), |(arrived, resolved), one| (arrived + one.arrived, resolved + one.resolved));
+    let (arrived, resolved) = daily_problem_counts
+        .iter()
+        .fold((0, 0), |(arrived, resolved), one| (arrived + one.arrived, resolved + one.resolved));
     Ok(Trends {
         days,
         period,

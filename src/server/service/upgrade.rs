@@ -85,8 +85,8 @@ impl Service {
             frames => frames?,
         };
         let observe = move || {
-            let pieces: Vec<_> = frames.iter().map(|frame| blobs::frame_text(frame).ok()).collect::<Option<_>>()?;
-            let json = String::from_utf8(pieces.concat()).ok()?;
+            let chunks: Vec<_> = frames.iter().map(|frame| blobs::frame_text(frame).ok()).collect::<Option<_>>()?;
+            let json = String::from_utf8(chunks.concat()).ok()?;
             let (document, known) = (Redacted::stored(Document::parse(&json).ok()?), Known::default());
             Some([
                 Blob::of(&document.derive(Observation::of), &known),

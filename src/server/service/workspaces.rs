@@ -77,5 +77,5 @@ impl Service {
 pub(super) async fn rebuild(conn: &mut Conn, workspace: &Workspace, from: Position) -> Result<()> {
     let history = replay::from(conn, workspace, from).await?;
     publish::publish(conn, workspace, &history, workspace.last_at.unwrap_or_else(clock::now)).await?;
-    Ok(workspaces::sum_up(conn, workspace.id).await?)
+    Ok(workspaces::refresh_summary(conn, workspace.id).await?)
 }

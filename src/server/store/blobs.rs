@@ -16,8 +16,8 @@ use crate::analysis::redact::Redacted;
 
 /// The average number of resources in a chunk. Boundaries depend on addresses, so a change to one resource leaves the
 /// other chunks unchanged.
-const RESOURCES_IN_A_PIECE: u64 = 6;
-const LARGEST_PIECE: usize = 256 << 10;
+const RESOURCES_PER_CHUNK: u64 = 6;
+const MAX_CHUNK_BYTES: usize = 256 << 10;
 
 type Hash = [u8; 16];
 
@@ -50,15 +50,15 @@ impl Blob {
     }
 
     /// Splits a plan into chunks whose concatenated text is the plan.
-    pub fn pieces(plan: &Redacted<Document<'_>>, known: &Known) -> Vec<Self> {
+    pub fn chunks(plan: &Redacted<Document<'_>>, known: &Known) -> Vec<Self> {
         const AT_ONCE: usize = 64;
-        let (mut pieces, mut waiting, mut text) = (Vec::new(), Vec::new(), String::new());
+        let (mut chunks, mut waiting, mut text) = (Vec::new(), Vec::new(), String::new());
         let mut flush = |waiting: &mut Vec<String>| {
-            pieces.par_extend(waiting.par_drain(..).with_min_len(8).map(|text| Self::of_text(&text, known)))
+            chunks.par_extend(waiting.par_drain(..).with_min_len(8).map(|text| Self::of_text(&text, known)))
         };
         plan.root.write(&mut text, &mut |item, text| {
-            if Digest::of_text(item.get("address").raw()).0.is_multiple_of(RESOURCES_IN_A_PIECE)
-                || text.len() > LARGEST_PIECE
+            if Digest::of_text(item.get("address").raw()).0.is_multiple_of(RESOURCES_PER_CHUNK)
+                || text.len() > MAX_CHUNK_BYTES
             {
                 waiting.push(std::mem::replace(text, String::with_capacity(text.len())));
             }
@@ -68,7 +68,7 @@ impl Blob {
         });
         waiting.push(text);
         flush(&mut waiting);
-        pieces
+        chunks
     }
 
     /// Lists chunks by the deltas between their ids, which are nearly all 1 and so compress well.

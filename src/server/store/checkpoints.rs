@@ -38,7 +38,7 @@ pub async fn before(conn: &mut Conn, workspace: i64, position: Position) -> Resu
     Ok(latest.first(conn).await?.unwrap_or_else(Checkpoint::start))
 }
 
-pub async fn forget_after(conn: &mut Conn, workspace: i64, position: Position) -> Result<()> {
+pub async fn delete_after(conn: &mut Conn, workspace: i64, position: Position) -> Result<()> {
     sql!(
         "DELETE FROM checkpoints WHERE workspace_id = ? AND (at, sequence) > (?, ?)",
         workspace,

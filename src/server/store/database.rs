@@ -48,7 +48,7 @@ impl Database {
     }
 
     /// Connects without migrating. Fails unless the schema is up to date.
-    pub async fn open_as_it_is(url: &str) -> Result<Self> {
+    pub async fn open_without_migrating(url: &str) -> Result<Self> {
         let database = Self::connect(url).await?;
         let own = SQLITE_MIGRATIONS.iter().map(|migration| migration.version).max().unwrap_or_default();
         match sql!("SELECT MAX(version) FROM _sqlx_migrations").number(&mut database.read().await?).await {

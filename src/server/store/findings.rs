@@ -29,7 +29,7 @@ fn select() -> Sql {
 }
 
 /// All of a workspace's findings, including withdrawn ones.
-pub async fn ever_in(conn: &mut Conn, workspace: i64) -> Result<Vec<Stored>> {
+pub async fn all_in_workspace(conn: &mut Conn, workspace: i64) -> Result<Vec<Stored>> {
     select().and(sql!("f.workspace_id = ?", workspace)).then(sql!("ORDER BY f.listed DESC, f.id")).all(conn).await
 }
 

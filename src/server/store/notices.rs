@@ -57,11 +57,11 @@ pub struct Notice {
 
 /// Does nothing if the channel has had a notice with this `subject` within a day.
 pub async fn queue(conn: &mut Conn, channel: i64, run: i64, subject: &str, news: &News, now: i64) -> Result<()> {
-    let told = sql!("SELECT 1 FROM notices WHERE channel_id = ? AND subject = ?", channel, subject)
+    let duplicate = sql!("SELECT 1 FROM notices WHERE channel_id = ? AND subject = ?", channel, subject)
         .and(sql!("queued_at > ?", now - DAY));
     sql!("INSERT INTO notices (channel_id, run_id, subject, body, queued_at, due_at)")
         .then(sql!("SELECT id, ?, ?, ?, ?, ? FROM channels WHERE id = ?", run, subject, pack(news), now, now, channel))
-        .and(sql!("NOT EXISTS (").then(told).then(sql!(")")))
+        .and(sql!("NOT EXISTS (").then(duplicate).then(sql!(")")))
         .run(conn)
         .await
         .map(drop)
@@ -105,7 +105,7 @@ pub struct Filter {
     pub channel: Option<i64>,
     pub state: Option<NoticeState>,
     /// Only those whose last attempt failed.
-    pub troubled: bool,
+    pub last_attempt_failed: bool,
     pub before: Option<i64>,
 }
 
@@ -114,7 +114,7 @@ fn matching(select: Sql, filter: Filter) -> Sql {
         .then(sql!("FROM notices WHERE TRUE"))
         .and(filter.channel.map(|id| sql!("channel_id = ?", id)))
         .and(filter.state.map(|state| sql!("state = ?", state.as_str())))
-        .and(filter.troubled.then(|| sql!("error IS NOT NULL")))
+        .and(filter.last_attempt_failed.then(|| sql!("error IS NOT NULL")))
         .and(filter.before.map(|id| sql!("id < ?", id)))
 }
 
@@ -137,6 +137,6 @@ pub async fn backlog(conn: &mut Conn, channel: Option<i64>) -> Result<Backlog> {
     matching(counts, Filter { channel, ..Filter::default() }).and(sql!("state IN ('queued', 'failed')")).one(conn).await
 }
 
-pub async fn forget_before(conn: &mut Conn, at: i64) -> Result<()> {
+pub async fn delete_before(conn: &mut Conn, at: i64) -> Result<()> {
     sql!("DELETE FROM notices WHERE state <> 'queued' AND queued_at < ?", at).run(conn).await.map(drop)
 }

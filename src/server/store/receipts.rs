@@ -112,6 +112,6 @@ pub async fn list(conn: &mut Conn, before: Option<i64>, limit: i64) -> Result<Ve
         .await
 }
 
-pub async fn forget_before(conn: &mut Conn, at: i64) -> Result<()> {
+pub async fn delete_before(conn: &mut Conn, at: i64) -> Result<()> {
     sql!("DELETE FROM receipts WHERE received_at < ?", at).run(conn).await.map(drop)
 }

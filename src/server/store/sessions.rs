@@ -69,15 +69,15 @@ pub async fn count_attempt(conn: &mut Conn, subject: &str, now: i64, window: i64
 }
 
 /// Takes back the count of an attempt that succeeded.
-pub async fn forgive_attempt(conn: &mut Conn, subject: &str) -> Result<()> {
+pub async fn uncount_attempt(conn: &mut Conn, subject: &str) -> Result<()> {
     sql!("UPDATE sign_in_attempts SET attempts = attempts - 1 WHERE subject = ?", subject).run(conn).await.map(drop)
 }
 
-pub async fn forget_attempts(conn: &mut Conn) -> Result<()> {
+pub async fn clear_attempts(conn: &mut Conn) -> Result<()> {
     sql!("DELETE FROM sign_in_attempts").run(conn).await.map(drop)
 }
 
-pub async fn forget_expired(conn: &mut Conn, now: i64) -> Result<()> {
+pub async fn delete_expired(conn: &mut Conn, now: i64) -> Result<()> {
     sql!("DELETE FROM sessions WHERE expires_at <= ?", now).run(conn).await?;
     sql!("DELETE FROM links WHERE expires_at <= ?", now).run(conn).await.map(drop)
 }

@@ -38,7 +38,7 @@ pub async fn uncount_workspace(conn: &mut Conn, workspace: i64) -> Result<()> {
 
 /// Plans by day and verdict. A filter for a kind of problem picks the workspaces that have had one.
 pub async fn verdicts(conn: &mut Conn, filter: &Filter<'_>, since_day: i64) -> Result<Vec<(i64, Verdict, i64)>> {
-    let query = if filter.scope.is_everything() && !filter.picks_a_kind() {
+    let query = if filter.scope.is_everything() && !filter.filters_by_kind() {
         sql!("SELECT day, verdict, plans FROM verdict_days WHERE day >= ?", since_day)
     } else {
         let with_problems = || {
@@ -46,7 +46,7 @@ pub async fn verdicts(conn: &mut Conn, filter: &Filter<'_>, since_day: i64) -> R
         };
         sql!("SELECT at / ?, verdict, COUNT(*) FROM runs WHERE in_history AND at >= ?", DAY, since_day * DAY)
             .and(filter.scope.ids("workspace_id"))
-            .and(filter.picks_a_kind().then(with_problems))
+            .and(filter.filters_by_kind().then(with_problems))
             .then(sql!("GROUP BY 1, 2"))
     };
     let rows: Vec<(i64, String, i64)> = query.all(conn).await?;
@@ -54,7 +54,7 @@ pub async fn verdicts(conn: &mut Conn, filter: &Filter<'_>, since_day: i64) -> R
 }
 
 #[derive(sqlx::FromRow)]
-pub struct Turnover {
+pub struct DailyProblemCounts {
     pub day: i64,
     /// The change in the number of open problems.
     pub opened: i64,
@@ -62,7 +62,11 @@ pub struct Turnover {
     pub resolved: i64,
 }
 
-pub async fn turnover(conn: &mut Conn, filter: &Filter<'_>, since_day: i64) -> Result<Vec<Turnover>> {
+pub async fn daily_problem_counts(
+    conn: &mut Conn,
+    filter: &Filter<'_>,
+    since_day: i64,
+) -> Result<Vec<DailyProblemCounts>> {
     sql!(
         "SELECT a.at / ? AS day, CAST(SUM(a.opened) AS BIGINT) AS opened,
              COUNT(*) FILTER (WHERE a.kind IN ('found', 'regressed')) AS arrived, COUNT(*) FILTER (WHERE a.kind = 'resolved') AS resolved
@@ -81,7 +85,7 @@ pub async fn findings(conn: &mut Conn, filter: &Filter<'_>) -> Result<Vec<(Strin
     sql!("SELECT cause, provider, COUNT(*) FROM findings WHERE listed = TRUE AND active = TRUE")
         .and(filter.scope.ids("workspace_id"))
         .and(
-            filter.picks_a_kind().then(|| {
+            filter.filters_by_kind().then(|| {
                 sql!("problem_id IN (SELECT p.id FROM problems p WHERE").then(filter.condition()).then(sql!(")"))
             }),
         )

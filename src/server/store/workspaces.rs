@@ -130,7 +130,7 @@ pub async fn save(conn: &mut Conn, workspace: &Workspace) -> Result<()> {
 }
 
 /// Recomputes the workspace's denormalised list columns from its runs.
-pub async fn sum_up(conn: &mut Conn, id: i64) -> Result<()> {
+pub async fn refresh_summary(conn: &mut Conn, id: i64) -> Result<()> {
     let recent: Vec<(i64, i64, String)> =
         sql!("SELECT id, at, COALESCE(current_verdict, verdict) FROM runs WHERE workspace_id = ? AND in_history ORDER BY at DESC, sequence DESC LIMIT 10", id).all(conn).await?;
     let last = recent.first();

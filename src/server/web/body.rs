@@ -15,9 +15,9 @@ use crate::analysis::input;
 use crate::analysis::plan::ReadError;
 use crate::server::error::{Error, Result};
 
-/// An upload has stalled if [`LEAST_PROGRESS`] bytes take longer than this.
-const STALL: Duration = Duration::from_secs(30);
-const LEAST_PROGRESS: usize = 64 << 10;
+/// An upload has stalled if [`MIN_PROGRESS_BYTES`] bytes take longer than this.
+const STALL_TIMEOUT: Duration = Duration::from_secs(30);
+const MIN_PROGRESS_BYTES: usize = 64 << 10;
 
 /// A request's body, or the file in it if it is a multipart form (`curl -F`).
 pub struct Upload {
@@ -37,7 +37,7 @@ impl Upload {
         expected: usize,
     ) -> Result<Self> {
         let mut held = Some((Buffer::for_length(expected), Reservation::default()));
-        let (mut length, mut owed, mut deadline) = (0, LEAST_PROGRESS, Instant::now() + STALL);
+        let (mut length, mut owed, mut deadline) = (0, MIN_PROGRESS_BYTES, Instant::now() + STALL_TIMEOUT);
         while let Some(chunk) = tokio::time::timeout_at(deadline, chunks.next()).await.map_err(|_| Error::Stalled)? {
             let chunk = chunk
                 .map_err(|_| Error::Invalid("The upload broke off, and nothing was stored. Send it again.".into()))?;
@@ -46,7 +46,7 @@ impl Upload {
                 return Err(ReadError::TooLarge(app.service.limit).into());
             }
             if length >= owed {
-                (owed, deadline) = (length + LEAST_PROGRESS, Instant::now() + STALL);
+                (owed, deadline) = (length + MIN_PROGRESS_BYTES, Instant::now() + STALL_TIMEOUT);
             }
             // Over the memory budget, drain the body so that the client receives the 503.
             held.take_if(|(_, share)| !app.memory.grow(share, chunk.len()));
@@ -65,7 +65,7 @@ impl Upload {
         };
         let (mut files, mut fields) = (Vec::new(), Vec::new());
         while let Some(field) =
-            tokio::time::timeout(STALL, form.next_field()).await.map_err(|_| Error::Stalled)?.map_err(broken)?
+            tokio::time::timeout(STALL_TIMEOUT, form.next_field()).await.map_err(|_| Error::Stalled)?.map_err(broken)?
         {
             let (parts, name) = match field.file_name() {
                 Some(name) => (&mut files, name.to_owned()),

@@ -55,7 +55,7 @@ fn github(env: &Environment) -> Job {
         pull_request: in_ref.or(event["pull_request"]["number"].as_i64()).or(commented),
         run_url: env.fill("{GITHUB_SERVER_URL}/{GITHUB_REPOSITORY}/actions/runs/{GITHUB_RUN_ID}"),
         tracked: Vec::from_iter(text("/repository/default_branch").or(scheduled)),
-        is_trial: env.has("GITHUB_BASE_REF"),
+        is_always_speculative: env.has("GITHUB_BASE_REF"),
         ..Job::default()
     }
 }
@@ -189,7 +189,7 @@ fn scalr(env: &Environment) -> Job {
         commit: env.get("SCALR_RUN_VCS_COMMIT"),
         run_url: env.fill(link),
         tracked: Vec::from_iter(name.clone().filter(|_| !is_dry)),
-        is_trial: is_dry && name.is_none(),
+        is_always_speculative: is_dry && name.is_none(),
         branch: name,
         ..Job::default()
     }

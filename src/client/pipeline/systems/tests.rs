@@ -2,7 +2,7 @@ use super::*;
 
 /// Detects the job from `NAME=VALUE …`, and formats it as `workspace repository commit branch pull-request link
 /// speculative`.
-fn told(variables: &str) -> String {
+fn describe_job(variables: &str) -> String {
     let env = variables.split_whitespace().map(|pair| pair.split_once('=').unwrap()).collect();
     let job = detect(&env).unwrap();
     let kind = Some(if job.is_speculative() { "speculative" } else { "tracked" }.into());
@@ -69,7 +69,7 @@ fn each_system_is_read() {
         ),
         ("SCALR_RUN_ID=r SCALR_RUN_VCS_BRANCH=x SCALR_RUN_VCS_COMMIT=c1 SCALR_RUN_MODE=apply", "- - c1 x - - tracked"),
     ] {
-        assert_eq!(told(variables), expected, "{variables}");
+        assert_eq!(describe_job(variables), expected, "{variables}");
     }
 }
 
@@ -78,7 +78,7 @@ fn github_tells_the_rest_in_its_event() {
     let with = |event: &str| {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, event).unwrap();
-        told(&format!(
+        describe_job(&format!(
             "GITHUB_ACTIONS=true GITHUB_SHA=c0 GITHUB_REF_NAME=live GITHUB_EVENT_PATH={}",
             file.path().display()
         ))

@@ -13,7 +13,7 @@ use crate::server::integrations::outbound::{self, OutboundError};
 type Result<T> = std::result::Result<T, OutboundError>;
 
 /// Multiplies the timeout for plan downloads, which may be large.
-const DOWNLOAD_PATIENCE: u32 = 4;
+const DOWNLOAD_TIMEOUT_FACTOR: u32 = 4;
 
 pub struct Api<'a> {
     pub integrations: &'a Integrations,
@@ -37,7 +37,7 @@ impl Api<'_> {
     }
 
     fn download_timeout(&self) -> Duration {
-        self.integrations.options.timeout() * DOWNLOAD_PATIENCE
+        self.integrations.options.timeout() * DOWNLOAD_TIMEOUT_FACTOR
     }
 
     pub async fn get(&self, path: &str) -> Result<Value> {

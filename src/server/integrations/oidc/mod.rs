@@ -143,8 +143,11 @@ impl Integrations {
         let is_this_one = |pending: &Pending| {
             back.state.as_deref().map(digest) == Some(digest(&pending.state)) && pending.expires_at > clock::now()
         };
-        let pending =
-            URL_SAFE_NO_PAD.decode(cookie).ok().and_then(|sealed| self.cipher.decrypt(&sealed)).filter(is_this_one);
+        let pending = URL_SAFE_NO_PAD
+            .decode(cookie)
+            .ok()
+            .and_then(|ciphertext| self.cipher.decrypt(&ciphertext))
+            .filter(is_this_one);
         let pending = pending.ok_or_else(|| {
             Error::Invalid(
                 "This sign-in has expired, or began in another browser or at another address. Sign in again.".into(),

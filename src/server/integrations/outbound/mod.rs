@@ -45,7 +45,7 @@ impl OutboundError {
             why: format!("It answered {status}{remark}."),
             is_transient: status.is_server_error() || matches!(status.as_u16(), 408 | 429),
             status: Some(status),
-            retry_after: seconds_asked(response.headers(), SystemTime::now()),
+            retry_after: retry_after_seconds(response.headers(), SystemTime::now()),
         }
     }
 
@@ -56,7 +56,7 @@ impl OutboundError {
     }
 }
 
-fn seconds_asked(headers: &HeaderMap, now: SystemTime) -> Option<i64> {
+fn retry_after_seconds(headers: &HeaderMap, now: SystemTime) -> Option<i64> {
     Some(i64::try_from(retry_after::delay(headers, now)?.as_secs()).unwrap_or(DAY).clamp(1, DAY))
 }
 
@@ -150,7 +150,7 @@ mod tests {
     fn retry_after_is_seconds_or_a_date_and_at_most_a_day() {
         let asked = |text: &str| {
             let headers = HeaderMap::from_iter([(reqwest::header::RETRY_AFTER, text.parse().unwrap())]);
-            seconds_asked(&headers, SystemTime::UNIX_EPOCH + Duration::from_secs(1_700_000_000))
+            retry_after_seconds(&headers, SystemTime::UNIX_EPOCH + Duration::from_secs(1_700_000_000))
         };
         assert_eq!(asked("30"), Some(30));
         assert_eq!(asked("Tue, 14 Nov 2023 22:15:20 GMT"), Some(120));

@@ -108,7 +108,7 @@ async fn change_person(conn: &mut Conn, id: i64, change: PersonChange) -> Result
 }
 
 async fn restore_administrator(conn: &mut Conn, email: &str) -> Result<String> {
-    sessions::forget_attempts(conn).await?;
+    sessions::clear_attempts(conn).await?;
     let Some(person) = people::with_email(conn, email).await? else {
         return Ok(invite(conn, email, None, Role::Administrator).await?.1);
     };

@@ -111,7 +111,7 @@ impl Accounts {
         if checked.is_ok() {
             let mut conn = self.database.write().await?;
             for (subject, _) in &limits {
-                sessions::forgive_attempt(&mut conn, subject).await?;
+                sessions::uncount_attempt(&mut conn, subject).await?;
             }
             conn.commit().await?;
         }

@@ -3,7 +3,7 @@ mod search;
 mod sums;
 
 pub use self::search::{Filter, Order, Standing, count_by_status, list, open_in_workspaces, providers};
-pub use self::sums::{Days, days, set_days, sum_up};
+pub use self::sums::{Days, days, refresh_summary, set_days};
 use super::sql::sql;
 use super::{Conn, Result};
 use crate::analysis::triage::Status;

@@ -33,7 +33,7 @@ pub struct Filter<'a> {
 
 impl Filter<'_> {
     /// Whether the filter restricts the kind of problem, and not only its workspaces.
-    pub fn picks_a_kind(&self) -> bool {
+    pub fn filters_by_kind(&self) -> bool {
         self.provider.is_some() || self.pattern.is_some() || self.cause.is_some()
     }
 

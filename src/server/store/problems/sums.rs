@@ -18,7 +18,7 @@ struct Sums {
 }
 
 /// Returns the updated problem.
-pub async fn sum_up(conn: &mut Conn, id: i64) -> Result<Problem> {
+pub async fn refresh_summary(conn: &mut Conn, id: i64) -> Result<Problem> {
     let sums: Sums = sql!(
         "SELECT CAST(COALESCE(SUM(findings), 0) AS BIGINT) AS findings, CAST(COALESCE(SUM(active), 0) AS BIGINT) AS active,
              COUNT(*) AS workspaces, CAST(COALESCE(SUM(plans), 0) AS BIGINT) AS plans,

@@ -109,12 +109,12 @@ pub async fn get_plan(State(app): State<App>, caller: Reader, Path(id): Path<i64
         ))
     };
     let manifest = caller.run(conn, id).await?.manifest_blob.ok_or_else(gone)?;
-    let pieces = blobs::plan_frames(conn, manifest).await?.into_iter().map(|frame| blobs::frame_text(&frame));
+    let chunks = blobs::plan_frames(conn, manifest).await?.into_iter().map(|frame| blobs::frame_text(&frame));
     let headers = [
         (header::CONTENT_TYPE, "application/json".into()),
         (header::CONTENT_DISPOSITION, format!("attachment; filename=\"run-{id}.json\"")),
     ];
-    Ok((headers, Body::from_stream(futures_util::stream::iter(pieces))))
+    Ok((headers, Body::from_stream(futures_util::stream::iter(chunks))))
 }
 
 /// One try at applying a run.

@@ -179,7 +179,8 @@ pub async fn list_notices(
     Query(given): Query<NoticeFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<List<Notice>>> {
-    let filter = Filter { channel: given.channel, state: given.state, troubled: false, before: paging.after()? };
+    let filter =
+        Filter { channel: given.channel, state: given.state, last_attempt_failed: false, before: paging.after()? };
     let rows = notices::list(&mut app.read().await?, filter, paging.wanted()).await?;
     Ok(Json(paging.list(rows, |notice| notice.id, |notice| Notice::new(notice, &site))))
 }

@@ -58,7 +58,7 @@ struct Notifications {
 impl Notifications {
     async fn page(app: &App, frame: Frame, tested: Option<(i64, Option<String>)>) -> Page {
         let conn = &mut app.read().await?;
-        let mut listed = notices::list(conn, Filter { troubled: true, ..Filter::default() }, LISTED).await?;
+        let mut listed = notices::list(conn, Filter { last_attempt_failed: true, ..Filter::default() }, LISTED).await?;
         let latest = notices::list(conn, Filter::default(), LISTED).await?;
         listed.extend(latest.into_iter().filter(|notice| notice.error.is_none()));
         render(&Self { frame, channels: Channel::all(conn).await?, notices: listed, tested })

@@ -24,12 +24,16 @@ fn provider(app: &App) -> Result<&Provider> {
 }
 
 #[derive(Deserialize)]
-pub struct Onward {
+pub struct SignInQuery {
     next: Option<String>,
 }
 
-pub async fn begin(State(app): State<App>, site: Site, Query(onward): Query<Onward>) -> Result<impl IntoResponse> {
-    let next = onward.next.filter(|next| next.len() <= LONGEST_NEXT).unwrap_or_default();
+pub async fn begin(
+    State(app): State<App>,
+    site: Site,
+    Query(sign_in_query): Query<SignInQuery>,
+) -> Result<impl IntoResponse> {
+    let next = sign_in_query.next.filter(|next| next.len() <= LONGEST_NEXT).unwrap_or_default();
     let redirect = app.integrations().begin_sign_in(provider(&app)?, site.link(CALLBACK), next).await?;
     let cookie = Cookie::build((COOKIE, redirect.cookie))
         .path(PATH)

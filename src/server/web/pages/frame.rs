@@ -11,7 +11,7 @@ use crate::server::store::teams;
 use crate::server::web::{App, caller};
 
 /// Pagination parameters, which are dropped when any other parameter changes.
-const PLACES: [&str; 3] = ["page", "after", "before"];
+const PAGING_PARAMETERS: [&str; 3] = ["page", "after", "before"];
 
 /// Each section's paths, its name, and the minimum role that sees it.
 const SECTIONS: [(&str, &str, Role); 7] = [
@@ -136,12 +136,12 @@ impl Frame {
 
     /// A link to another page, with this page's filters.
     pub fn filtered(&self, path: &str) -> String {
-        link(path, self.pairs().filter(|(name, _)| !PLACES.contains(name)))
+        link(path, self.pairs().filter(|(name, _)| !PAGING_PARAMETERS.contains(name)))
     }
 
     /// A link to this page with one parameter changed. An empty value removes the parameter.
     pub fn with(&self, name: &str, value: &str) -> String {
-        let kept = self.pairs().filter(|(given, _)| *given != name && !PLACES.contains(given));
+        let kept = self.pairs().filter(|(given, _)| *given != name && !PAGING_PARAMETERS.contains(given));
         link(&self.path, kept.chain([(name, value)]))
     }
 

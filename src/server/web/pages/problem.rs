@@ -98,7 +98,7 @@ struct ProblemPage {
 }
 
 #[derive(Deserialize)]
-pub struct Places {
+pub struct Cursors {
     /// The cursor for the list of affected resources.
     after: Option<i64>,
     /// The cursor for the activity list.
@@ -110,9 +110,9 @@ pub async fn show(
     caller: Viewer,
     frame: Frame,
     Path(id): Path<i64>,
-    Query(places): Query<Places>,
+    Query(cursors): Query<Cursors>,
 ) -> Page {
-    page(&mut app.read().await?, &caller, frame, id, None, places).await
+    page(&mut app.read().await?, &caller, frame, id, None, cursors).await
 }
 
 pub async fn show_finding(
@@ -120,14 +120,21 @@ pub async fn show_finding(
     caller: Viewer,
     frame: Frame,
     Path(id): Path<i64>,
-    Query(places): Query<Places>,
+    Query(cursors): Query<Cursors>,
 ) -> Page {
     let conn = &mut app.read().await?;
     let stored = findings::get(conn, id).await?.ok_or_else(|| Error::no_such("finding", id))?;
-    page(conn, &caller, frame, stored.problem_id, Some(stored), places).await
+    page(conn, &caller, frame, stored.problem_id, Some(stored), cursors).await
 }
 
-async fn page(conn: &mut Conn, caller: &Caller, frame: Frame, id: i64, chosen: Option<Stored>, places: Places) -> Page {
+async fn page(
+    conn: &mut Conn,
+    caller: &Caller,
+    frame: Frame,
+    id: i64,
+    chosen: Option<Stored>,
+    cursors: Cursors,
+) -> Page {
     let problem = problems::get(conn, id).await?.ok_or_else(|| Error::no_such("problem", id))?;
     let exhibit = ProblemView::load(conn, caller, &frame, problem.id, chosen, 3).await?;
     // A value that the configuration regenerates in every plan is not a provider bug.
@@ -136,8 +143,8 @@ async fn page(conn: &mut Conn, caller: &Caller, frame: Frame, id: i64, chosen: O
         .filter(|_| problem.cause != Cause::VolatileValue)
         .map(|exhibit| remedy::bug_report(&exhibit.case.finding, exhibit.terraform_version.as_deref()));
     let filter = findings::Filter { problem: Some(problem.id), ..Default::default() };
-    let mut reached = findings::list(conn, &caller.scope, &filter, places.after.unwrap_or(0), PER_PAGE + 1).await?;
-    let mut activity = activity::of_problem(conn, problem.id, places.before.unwrap_or(i64::MAX), PER_PAGE + 1).await?;
+    let mut reached = findings::list(conn, &caller.scope, &filter, cursors.after.unwrap_or(0), PER_PAGE + 1).await?;
+    let mut activity = activity::of_problem(conn, problem.id, cursors.before.unwrap_or(i64::MAX), PER_PAGE + 1).await?;
     render(&ProblemPage {
         reached_pager: Pager::after(&frame, "after", &mut reached, PER_PAGE, |stored| stored.id.to_string())
             .at("reached"),

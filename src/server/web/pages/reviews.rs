@@ -63,7 +63,7 @@ pub async fn start(State(app): State<App>, caller: Member, Query(given): Query<P
 
 #[derive(Template)]
 #[template(path = "reviews/walk.html")]
-struct Walk {
+struct ReviewPage {
     frame: Frame,
     review: Review,
     /// What there is to decide, and what got fixed.
@@ -71,10 +71,10 @@ struct Walk {
     fixed: Vec<AgendaItem>,
     /// The 1-based number of the current item.
     number: usize,
-    stage: Option<Stage>,
+    stage: Option<CurrentItem>,
 }
 
-struct Stage {
+struct CurrentItem {
     item: AgendaItem,
     problem: Problem,
     exhibit: Option<ProblemView>,
@@ -105,19 +105,19 @@ pub async fn show(
     let (fixed, items): (Vec<_>, Vec<_>) = items.into_iter().partition(|item| item.topic == Topic::Fixed);
     let first_undecided = || items.iter().take_while(|item| !item.decisions.is_empty()).count() + 1;
     let number = given.item.unwrap_or_else(first_undecided).clamp(1, items.len() + 1);
-    let mut walk = Walk { frame, review, items, fixed, number, stage: None };
-    if let Some(item) = walk.items.get(number - 1)
+    let mut review_page = ReviewPage { frame, review, items, fixed, number, stage: None };
+    if let Some(item) = review_page.items.get(number - 1)
         && let Some(problem) = problems::get(conn, item.problem).await?
     {
-        let mut controls = Controls::for_one(conn, &caller, &walk.frame, &problem).await?;
-        (controls.back, controls.onward) = (walk.step(number), Some(walk.step(number + 1)));
-        let exhibit = ProblemView::load(conn, &caller, &walk.frame, problem.id, None, 1).await?;
-        walk.stage = Some(Stage { item: item.clone(), problem, exhibit, controls });
+        let mut controls = Controls::for_one(conn, &caller, &review_page.frame, &problem).await?;
+        (controls.back, controls.onward) = (review_page.step(number), Some(review_page.step(number + 1)));
+        let exhibit = ProblemView::load(conn, &caller, &review_page.frame, problem.id, None, 1).await?;
+        review_page.stage = Some(CurrentItem { item: item.clone(), problem, exhibit, controls });
     }
-    render(&walk)
+    render(&review_page)
 }
 
-impl Walk {
+impl ReviewPage {
     fn step(&self, number: usize) -> String {
         self.frame.with("item", &number.to_string())
     }
@@ -131,7 +131,7 @@ impl Walk {
     }
 }
 
-impl Stage {
+impl CurrentItem {
     fn why(&self) -> String {
         match self.item.topic {
             Topic::New => format!("It is new, and has been in {}.", self.problem.plans.counted("plan")),
