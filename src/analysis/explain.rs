@@ -1,8 +1,10 @@
 //! Classifies a few files as the server would, without storing anything.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::classify::{self, Acceptance, ClassifiedPlan, Context, Finding, History, Known, Moment};
+use super::diff::PlanValues;
 use super::input::apply::ApplyLog;
 use super::input::{self, Hint, Input};
 use super::observe::{Observation, ResourceInventory};
@@ -24,6 +26,8 @@ pub struct Run {
     pub at: i64,
     pub observation: Redacted<Observation>,
     pub judged: ClassifiedPlan,
+    /// Kept for each workspace's last run.
+    pub values: Arc<PlanValues>,
     pub apply_status: Option<ApplyStatus>,
     context: Context,
     /// Kept for a speculative plan, which joins the history only when it is applied.
@@ -162,7 +166,9 @@ impl Explanation {
             |(id, finding, problem)| Known { id, finding, acceptance: workspace.accepted.get::<String>(&problem) };
         let known: Vec<_> = workspace.listed().into_iter().map(known).collect();
         let judged = classify::judge(&readings, observation.errored, &known, &[]);
+        self.runs.iter_mut().rfind(|run| run.workspace == name).into_iter().for_each(|run| run.values = Arc::default());
         self.runs.push(Run {
+            values: PlanValues::of(&document, None).into(),
             id: moment.run,
             file: file.into(),
             workspace: name.into(),

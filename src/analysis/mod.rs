@@ -4,6 +4,7 @@
 
 pub mod classify;
 pub mod compare;
+pub mod diff;
 pub mod explain;
 pub mod input;
 pub mod observe;

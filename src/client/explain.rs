@@ -6,11 +6,13 @@ use serde_json::json;
 
 use super::push::files;
 use super::report::{self, Format};
+use crate::analysis::diff;
 use crate::analysis::explain::{Explanation, Numbered, Run};
 use crate::analysis::input::names;
 use crate::analysis::redact::Key;
 use crate::analysis::remedy::Versions;
 use crate::analysis::text::{markdown_text, printable};
+use crate::wire::briefs::BriefChange;
 use crate::wire::findings::Diagnosis;
 use crate::wire::runs::Change;
 use crate::{clock, random, terminal};
@@ -23,6 +25,9 @@ pub struct Args {
     /// How to print the answer
     #[arg(long, default_value = "text")]
     format: Format,
+    /// Show each change's diff, with its values redacted
+    #[arg(long)]
+    values: bool,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
@@ -35,7 +40,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let diagnose = |one: Numbered| (Diagnosis::new(&one.finding, &one.workspace, |_| true, &Versions::default()), one);
     let findings: Vec<_> = explanation.findings().into_iter().map(diagnose).collect();
     terminal::print(&match args.format {
-        Format::Text => text(&explanation.runs, &findings),
+        Format::Text => text(&explanation.runs, &findings, args.values),
         Format::Json => json(&explanation.runs, &findings),
         Format::Markdown => markdown(&explanation.runs, &findings),
     })
@@ -75,12 +80,14 @@ fn nothing_found(runs: &[Run]) -> &'static str {
     }
 }
 
-fn text(runs: &[Run], findings: &[(Diagnosis, Numbered)]) -> String {
+fn text(runs: &[Run], findings: &[(Diagnosis, Numbered)], with_values: bool) -> String {
     let mut text = String::new();
     for (at, run) in runs.iter().enumerate() {
         let _ = writeln!(text, "{}", heading(run));
         if runs[at + 1..].iter().all(|later| later.workspace != run.workspace) {
-            text += &report::changes(&changes(run));
+            let described =
+                BriefChange::all(&diff::reviewed(&run.judged.changes, &run.observation), &run.values, with_values);
+            text += &report::changes(&changes(run), &described);
         }
     }
     for (diagnosis, _) in findings {

@@ -8,4 +8,5 @@ pub mod import;
 mod pipeline;
 pub mod push;
 pub mod report;
+mod summary;
 mod terraform;

@@ -4,16 +4,15 @@ use std::fmt::Write as _;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::analysis::classify::follows_from;
+use super::summary::Summary;
 use crate::analysis::text::{counted, printable};
 use crate::analysis::vocabulary::{Class, Verdict};
 use crate::terminal::tell;
-use crate::wire::runs::{Attribute, Change};
+use crate::wire::briefs::BriefChange;
+use crate::wire::runs::Change;
 
-/// The most changes of one class that are listed.
+/// The most changes of one class that are listed, beside hazards and those that destroy.
 const MAX_LISTED: usize = 50;
-/// The most attributes of one change that are named.
-const MAX_ATTRIBUTES: usize = 5;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -53,43 +52,39 @@ pub fn meaning(verdict: Option<Verdict>, changes: &[Change]) -> String {
     }
 }
 
-/// A line for each change: hazards, then real changes, then noise.
-pub fn changes(changes: &[Change]) -> String {
-    let mut text = String::new();
+/// A few lines for each change: hazards, then real changes, then noise.
+pub fn changes(changes: &[Change], briefs: &[BriefChange]) -> String {
+    let (all, mut text) = (Summary::all(changes, briefs), String::new());
     for &class in Class::ALL {
-        let of_class: Vec<_> = changes.iter().filter(|change| change.class() == class).collect();
-        for change in of_class.iter().take(MAX_LISTED) {
-            let _ = writeln!(
-                text,
-                "  {:<6} {:<7} {}",
-                class.as_str(),
-                change.action.to_string(),
-                printable(&change.address)
-            );
-            let follows = follows_from(&change.follows).map(|sentence| sentence + ".");
-            for line in [attributes(change), follows, change.note.clone(), acknowledgement(change)].iter().flatten() {
-                let _ = writeln!(text, "         {}", printable(line));
+        let (mut listed, mut left_out) = (0, 0);
+        for one in all.iter().filter(|one| one.change.class() == class) {
+            if class == Class::Hazard || one.destroys() {
+                text += &change(one);
+            } else if listed < MAX_LISTED {
+                text += &change(one);
+                listed += 1;
+            } else {
+                left_out += 1;
             }
         }
-        if of_class.len() > MAX_LISTED {
-            let _ = writeln!(text, "  {:<6} and {} more", class.as_str(), of_class.len() - MAX_LISTED);
+        if left_out > 0 {
+            let _ = writeln!(text, "  {:<6} and {left_out} more", class.as_str());
         }
     }
     text
 }
 
-/// The attributes that a change is in the plan for, the real ones first.
-fn attributes(change: &Change) -> Option<String> {
-    let leading = change.leading_attributes();
-    let named = |one: &&Attribute| match one.remark().filter(|_| change.class() != Class::Noise) {
-        Some(remark) => format!("{} ({remark})", one.path),
-        None => one.path.clone(),
-    };
-    let more = (leading.len() > MAX_ATTRIBUTES).then(|| format!("{} more", leading.len() - MAX_ATTRIBUTES));
-    let all: Vec<_> = leading.iter().take(MAX_ATTRIBUTES).map(named).chain(more).collect();
-    (!all.is_empty()).then(|| all.join(", "))
-}
-
-fn acknowledgement(change: &Change) -> Option<String> {
-    change.acknowledgement.as_ref().map(|made| format!("A hazard that {} acknowledged: {}", made.by, made.reason))
+fn change(summary: &Summary<'_>) -> String {
+    let change = summary.change;
+    let indent = if summary.is_nested() { "  " } else { "" };
+    let action = summary.action().map(|action| format!(" ({action})")).unwrap_or_default();
+    let (class, verb) = (change.class().as_str(), change.action.to_string());
+    let mut text = printable(&format!("  {class:<6} {verb:<7} {indent}{}{action}", change.address)).into_owned() + "\n";
+    let paths = Some(summary.paths(str::to_owned)).filter(|paths| !paths.is_empty() && summary.lines().is_empty());
+    let acknowledged =
+        change.acknowledgement.as_ref().map(|made| format!("A hazard that {} acknowledged: {}", made.by, made.reason));
+    for line in paths.into_iter().chain(summary.sentences()).chain(acknowledged).chain(summary.lines()) {
+        let _ = writeln!(text, "         {indent}{}", printable(&line));
+    }
+    text
 }

@@ -1,13 +1,20 @@
 //! Runs with all that a comment on a pull request says about them.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::Word;
 use super::runs::Run;
-use crate::analysis::vocabulary::Cause;
+use crate::analysis::diff::{AttributeDiff, ChangeDiff, Limits, PlanValues, Reviewed};
+use crate::analysis::vocabulary::{Action, Cause, Class};
 
 /// The most runs that one request may name.
 pub const MAX_NAMED: usize = 200;
+const MAX_DESCRIBED: usize = 300;
+/// Of one change.
+const MAX_PATHS: usize = 8;
+const LIMITS: Limits = Limits { lines: 30, characters: 400 };
 
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
@@ -21,6 +28,9 @@ pub struct Briefs {
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Brief {
     pub run: Run,
+    /// All the run's changes, in the order in which to read them.
+    #[serde(default)]
+    pub changes: Vec<BriefChange>,
     pub differences: Vec<BriefDifference>,
     pub findings: Vec<BriefFinding>,
     /// Why the plan failed. Errors may quote values, so they come only with those.
@@ -45,4 +55,87 @@ pub struct BriefFinding {
     pub url: String,
     #[cfg_attr(feature = "server", schema(value_type = Cause))]
     pub cause: Word<Cause>,
+}
+
+/// How one of the run's changes reads.
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct BriefChange {
+    /// Its index in the run's `changes`.
+    pub change: usize,
+    /// In Terraform's words, such as `create replacement and then destroy`.
+    pub action: String,
+    /// Sentences on why it has that action. Text between backticks is code.
+    pub reasons: Vec<String>,
+    pub destroys: bool,
+    /// It follows from a change just above it.
+    pub nested: bool,
+    /// The real ones first. Only the first 300 changes have any.
+    pub attributes: Vec<BriefAttribute>,
+    /// How many more fields and items change than `attributes` name.
+    pub more_paths: usize,
+    /// How many more lines its diff has. With `values` only.
+    pub more_lines: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct BriefAttribute {
+    /// The fields and items of it that change, such as `rule["ssh"].port`.
+    pub paths: Vec<String>,
+    /// Such as `edit`, `drift` or `known noise`.
+    #[cfg_attr(feature = "server", schema(required))]
+    pub remark: Option<String>,
+    /// Its diff. Each line begins with `+`, `-`, `~` or a blank. With `values` only.
+    pub lines: Vec<String>,
+}
+
+impl BriefChange {
+    /// The changes whose diffs are worked out. Those that destroy and are no noise are among the first.
+    pub fn described<'a>(all: &'a [Reviewed<'a>], with_values: bool) -> impl Iterator<Item = &'a Reviewed<'a>> {
+        let has_paths = |one: &&Reviewed<'_>| {
+            matches!(one.classified.action, Action::Update | Action::Replace) && one.observed.is_some()
+        };
+        all.iter()
+            .take(MAX_DESCRIBED)
+            .filter(move |one| has_paths(one) || (with_values && one.classified.class != Class::Noise))
+    }
+
+    pub fn all(all: &[Reviewed<'_>], plan: &PlanValues, with_values: bool) -> Vec<Self> {
+        let mut diffs: HashMap<_, _> =
+            Self::described(all, with_values).map(|one| (one.index, one.diff(plan, LIMITS))).collect();
+        all.iter().map(|one| Self::new(one, diffs.remove(&one.index).unwrap_or_default(), with_values)).collect()
+    }
+
+    fn new(change: &Reviewed<'_>, mut diff: ChangeDiff, with_values: bool) -> Self {
+        let is_noise = change.classified.class == Class::Noise;
+        let with_values = with_values && !is_noise;
+        let has_leading = diff.attributes.iter().any(|one| one.classified.is_some());
+        diff.attributes.retain(|one| with_values || one.classified.is_some() || !has_leading);
+        let total: usize = diff.attributes.iter().map(|one| one.diff.paths.len()).sum();
+        let is_update = matches!(change.classified.action, Action::Update | Action::Replace);
+        let more_lines = diff.fit(if is_update { LIMITS.lines } else { LIMITS.lines / 2 });
+        let (mut left, mut others) = (MAX_PATHS, diff.attributes.len().min(MAX_PATHS));
+        let attribute = |one: AttributeDiff| {
+            // Each attribute names at least one path.
+            others = others.saturating_sub(1);
+            let paths: Vec<_> = one.diff.paths.iter().take(left - others).cloned().collect();
+            left -= paths.len();
+            BriefAttribute {
+                paths,
+                remark: one.remark().filter(|_| !is_noise).map(String::from),
+                lines: one.diff.lines.iter().filter(|_| with_values).map(ToString::to_string).collect(),
+            }
+        };
+        Self {
+            change: change.index,
+            action: change.action(),
+            reasons: change.reasons(),
+            destroys: change.destroys(),
+            nested: change.is_nested,
+            attributes: diff.attributes.into_iter().map(attribute).collect(),
+            more_paths: total - (MAX_PATHS - left),
+            more_lines: if with_values { more_lines } else { 0 },
+        }
+    }
 }

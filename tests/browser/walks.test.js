@@ -192,12 +192,22 @@ test("uploaded plans and an apply are explained", async (t) => {
   assert.deepEqual(await faults(page), []);
 });
 
-test("a new resource's values unfold in place", async (t) => {
+test("what a long diff leaves out unfolds in place, and a run can be filtered", async (t) => {
   const [server, page] = [await Server.start(t), await openPage(t)];
-  const run = await server.replay("prod/switches", "dcnm-escaped-newline", [1]);
+  const script = Array.from({ length: 400 }, (_, line) => `echo step-${line}`).join("\n");
+  const created = (/** @type {number} */ number) => ({
+    address: `example_host.h${number}`,
+    mode: "managed",
+    change: { actions: ["create"], after: number === 0 ? { script } : { size: number } },
+  });
+  const plan = { format_version: "1.2", resource_changes: [0, 1, 2, 3, 4, 5, 6].map(created) };
+  const run = await server.api("POST", "plans?workspace=hosts", plan);
   await page.goto(server.link);
   await page.goto(run.url);
-  await page.getByRole("link", { name: "Show all its values" }).first().click();
-  await shows(page, "main:has(.verdict) .differences", "(known after apply)");
+  await page.getByRole("link", { name: "Show all its values" }).click();
+  await shows(page, "main:has(.verdict) .diff", "step-399");
   assert.equal(page.url(), run.url);
+  await page.getByRole("searchbox", { name: "Address, attribute or value" }).fill("h4");
+  await shows(page, "#results", "1 to 1 of 1 change, filtered from 7");
+  assert.deepEqual(await faults(page), []);
 });

@@ -105,7 +105,7 @@ async fn values_come_only_when_asked_for_in_the_comment_and_the_summary() {
     }
     pull.push("w", &edit("https://app:hunter-two@example.com"), "--values").await;
     for text in [pull.comment(), summary()] {
-        assert!(text.contains("`\"the-old-value\"` → `\"https://app:redacted-"), "{text}");
+        assert!(text.contains("! value = \"the-old-value\" -> \"https://app:redacted-"), "{text}");
     }
 }
 

@@ -19,6 +19,7 @@ mod posting;
 mod push;
 mod released;
 mod replicas;
+mod review;
 mod roles;
 mod single_sign_on;
 mod support;

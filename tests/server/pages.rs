@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::support::{Reply, Send, Server, plans};
 
-fn select(page: &Reply, selector: &str, attribute: Option<&str>) -> Vec<String> {
+pub fn select(page: &Reply, selector: &str, attribute: Option<&str>) -> Vec<String> {
     let read = |element: scraper::ElementRef<'_>| match attribute {
         Some(name) => element.attr(name).unwrap_or_default().into(),
         None => element.text().collect::<String>().split_whitespace().collect::<Vec<_>>().join(" "),
@@ -16,7 +16,7 @@ fn select(page: &Reply, selector: &str, attribute: Option<&str>) -> Vec<String> 
     Html::parse_document(&page.text).select(&Selector::parse(selector).unwrap()).map(read).collect()
 }
 
-async fn texts(server: &Server, path: &str, selector: &str) -> Vec<String> {
+pub async fn texts(server: &Server, path: &str, selector: &str) -> Vec<String> {
     let page = server.get(path).await;
     assert_eq!(page.status, 200, "{path}: {}", page.text);
     select(&page, selector, None)
@@ -117,19 +117,6 @@ async fn a_run_puts_the_cause_of_a_hazard_first_and_compares_with_another() {
         2
     );
     assert!(texts(&server, &format!("/runs/{hazard}/compare?with={hazard}"), "a.title").await.is_empty());
-}
-
-#[tokio::test]
-async fn the_values_of_a_create_and_of_an_output_are_one_link_away() {
-    let server = Server::start().await;
-    let mut plan: serde_json::Value = serde_json::from_str(&plans::of_things(&[("a", json!(0), json!(1))])).unwrap();
-    plan["resource_changes"][0]["change"] =
-        json!({"actions": ["create"], "after": {"size": 7, "tags": null}, "after_unknown": {"id": true}});
-    plan["output_changes"] = json!({"url": {"actions": ["update"], "before": "old", "after": "new"}});
-    server.post_plan("workspace=a", plan.to_string()).await.json();
-    let links = select(&server.get("/runs/1").await, ".all-values a", Some("href"));
-    assert_eq!(texts(&server, &links[0], "tbody tr").await, ["size null 7", "id null (known after apply)"]);
-    assert_eq!(texts(&server, &links[1], "tbody tr").await, ["value old new"]);
 }
 
 #[tokio::test]

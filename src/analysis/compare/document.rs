@@ -44,6 +44,11 @@ pub fn open_both(remote: &str, wanted: &str) -> Option<Opened> {
     })
 }
 
+/// `None` if reading them would lose a difference.
+pub fn open_both_yaml(a: &str, b: &str) -> Option<(Value, Value)> {
+    (lost_in_yaml(a) == lost_in_yaml(b)).then(|| yaml(a).zip(yaml(b)))?
+}
+
 fn yaml(text: &str) -> Option<Value> {
     // Any prose is valid YAML, so ask for lines that look like a document's.
     let entry = regex!(r#"(?m)^\s*(?:- |["']?[\w./-]+["']?:(?:\s|$))"#);

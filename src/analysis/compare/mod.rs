@@ -23,7 +23,7 @@ use super::plan::value::{MAX_NESTED_DOCUMENTS, is_blank, is_zero, scalar_text};
 use super::plan::{Path, Step};
 use super::text::regex;
 use super::vocabulary::Cause;
-pub use document::open as open_document;
+pub use document::{open as open_document, open_both_yaml};
 pub use escaping::base64_text;
 pub use not_persisted::{is_generated_id, is_mask, is_withheld};
 pub use pairing::pair;

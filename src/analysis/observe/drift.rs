@@ -44,6 +44,12 @@ impl Drift {
         })
     }
 
+    /// Only the stored plan has all of it.
+    pub fn is_cut(&self) -> bool {
+        self.attributes.len() == MAX_ATTRIBUTES
+            || self.attributes.iter().any(|(_, saved, remote)| saved.partial || remote.partial)
+    }
+
     pub fn touches(&self, path: &Path) -> bool {
         self.gone || self.attributes.iter().any(|(drifted, ..)| drifted.overlaps(path))
     }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Change, Difference};
 use crate::analysis::compare::{self, Unit};
+use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Configured, Document, Entry, Node, Path};
 use crate::analysis::vocabulary::Action;
 
@@ -15,6 +16,9 @@ const PREFIX: &str = "output.";
 pub struct Output {
     pub name: String,
     pub action: Action,
+    /// Of its old and its new value. Observations of release 0.1 lack it.
+    #[serde(default)]
+    pub values: Option<Digest>,
     /// Kept only if the output follows from other changes, because no other output can be noise.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     consequence: Option<Change>,
@@ -23,7 +27,13 @@ pub struct Output {
 impl Output {
     pub(super) fn of(change: Change) -> Self {
         let (name, action) = (name(&change).to_owned(), change.action);
-        Self { name, action, consequence: (!change.upstream.changes.is_empty()).then_some(change) }
+        let values = change.differences.iter().flat_map(|one| [one.remote.exact, one.wanted.exact]);
+        Self {
+            name,
+            action,
+            values: Some(Digest::of_all(values)),
+            consequence: (!change.upstream.changes.is_empty()).then_some(change),
+        }
     }
 
     /// As a change of `output.NAME`.

@@ -19,7 +19,7 @@ use super::push::names::Names;
 use super::push::options::Options;
 use super::push::outcome::{self, Outcome};
 use super::push::poster::Poster;
-use super::push::{announce, files};
+use super::push::{announce, describe, files};
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -122,7 +122,9 @@ impl<'a> Reporter<'a> {
     }
 
     async fn post(&self, entries: Vec<Entry>) -> anyhow::Result<Vec<Outcome>> {
-        self.poster.post_all(entries, |unit| self.workspace(unit)).await
+        let mut outcomes = self.poster.post_all(entries, |unit| self.workspace(unit)).await?;
+        describe(&self.poster, &mut outcomes, self.options.values).await;
+        Ok(outcomes)
     }
 
     /// The gate overrides the result of `-detailed-exitcode`, but never hides a failed command.

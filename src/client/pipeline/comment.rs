@@ -1,61 +1,168 @@
-//! Runs as Markdown, for a pull request or a job summary: hazards, real changes, then noise folded.
+//! Runs as Markdown, for a pull request or a job summary.
+//!
+//! Space goes first to a line for each hazard and each change that destroys, then to the table, to a
+//! line for each other real change, to details, and last to noise.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
-use crate::analysis::classify::follows_from;
-use crate::analysis::text::{code, counted, listed, markdown_text, printable};
+use crate::analysis::plan::Address;
+use crate::analysis::text::{code, counted, listed, markdown_text, printable, regex};
 use crate::analysis::vocabulary::{ApplyStatus, Class, Verdict};
+use crate::client::summary::Summary;
 use crate::wire::Word;
-use crate::wire::briefs::{Brief, BriefDifference};
-use crate::wire::runs::{Attribute, Change};
+use crate::wire::briefs::Brief;
 
 /// The most characters of a comment on GitHub, the least among the forges.
 pub const GITHUB_LIMIT: usize = 65_536;
-/// The most changes of one class that are listed for one workspace.
-const MAX_LISTED: usize = 100;
 /// Kept back for the headings, and the lines that say what was left out.
-const RESERVE: usize = 1024;
+const RESERVE: usize = 1536;
 
-/// At most `limit` bytes. What does not fit is counted, and noise is the first to go.
+/// The changes under one heading, and as much of their text as there is space for.
+struct Section<'a> {
+    changes: Vec<(&'a Brief, Summary<'a>)>,
+    /// A text for each change, or where those do not fit, for each group of like changes.
+    items: Vec<String>,
+    is_grouped: bool,
+    left_out: usize,
+}
+
+impl<'a> Section<'a> {
+    fn of(briefs: &[&'a Brief], belongs: impl Fn(Class, bool) -> bool) -> Self {
+        let all = briefs.iter().flat_map(|&brief| {
+            Summary::all(&brief.run.changes, &brief.changes).into_iter().map(move |one| (brief, one))
+        });
+        let changes = all.filter(|(_, one)| belongs(one.change.class(), one.destroys())).collect();
+        Self { changes, items: Vec::new(), is_grouped: false, left_out: 0 }
+    }
+
+    /// The first change of a workspace brings its name, and is never nested.
+    fn item(&self, at: usize, text: impl Fn(&Brief, &Summary<'_>) -> String) -> String {
+        let (brief, summary) = &self.changes[at];
+        let earlier = self.changes[..at].last().filter(|(other, _)| std::ptr::eq(*other, *brief));
+        let Some((_, previous)) = earlier else { return format!("\n**{}**\n\n{}", link(brief), text(brief, summary)) };
+        let follows_previous = previous.is_nested() || summary.change.follows.contains(&previous.change.address);
+        let indent = if summary.is_nested() && follows_previous { "  " } else { "" };
+        text(brief, summary).split_inclusive('\n').flat_map(|line| [indent, line]).collect()
+    }
+
+    /// Names every change in at most `most` bytes: one by one, or else by block, by type, or by workspace.
+    fn name_all(&mut self, most: usize, space: &mut usize) {
+        self.items = (0..self.changes.len()).map(|at| self.item(at, |_, one| heading(one) + "\n")).collect();
+        let groupings: [fn(&Address) -> String; 3] =
+            [|address| code(address.without_keys()), |address| code(address.resource_type()), |_| "resources".into()];
+        let mut counts = vec![1; self.items.len()];
+        for grouping in groupings {
+            if length(&self.items) > most.min(*space) {
+                (self.items, counts) = self.grouped(grouping).into_iter().unzip();
+                self.is_grouped = true;
+            }
+        }
+        let shown = fit(&mut self.items, most, space);
+        self.left_out = counts[shown..].iter().sum();
+    }
+
+    /// Each line, and how many changes it stands for.
+    fn grouped(&self, grouping: fn(&Address) -> String) -> Vec<(String, usize)> {
+        let mut lines = Vec::new();
+        for changes in self.changes.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
+            let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+            for (_, one) in changes {
+                groups.entry((verb(one), grouping(&Address::new(&one.change.address)))).or_default().push(one);
+            }
+            let first = lines.len();
+            lines.extend(groups.into_iter().map(|((verb, name), all)| match &all[..] {
+                [only] => (heading(only) + "\n", 1),
+                _ => (format!("- {verb} {} × {name}\n", all.len()), all.len()),
+            }));
+            lines[first].0.insert_str(0, &format!("\n**{}**\n\n", link(changes[0].0)));
+        }
+        lines
+    }
+
+    /// Adds details to each change for which there is still space.
+    fn add_details(&mut self, with_diffs: bool, space: &mut usize) {
+        for at in (0..self.items.len()).filter(|_| !self.is_grouped).collect::<Vec<_>>() {
+            let detailed = self.item(at, |brief, one| details(brief, one, with_diffs));
+            if let Some(left) = (*space + self.items[at].len()).checked_sub(detailed.len()) {
+                (*space, self.items[at]) = (left, detailed);
+            }
+        }
+    }
+
+    fn text(&self) -> String {
+        self.items.concat() + &left_out(self.left_out, "change")
+    }
+}
+
+fn length(items: &[String]) -> usize {
+    items.iter().map(String::len).sum()
+}
+
+/// Keeps the first items that fit in `most` bytes and in `space`, and returns how many those are.
+fn fit(items: &mut Vec<String>, most: usize, space: &mut usize) -> usize {
+    let mut left = Some(most.min(*space));
+    items.retain(|item| {
+        left = left.and_then(|left| left.checked_sub(item.len()));
+        left.is_some()
+    });
+    *space -= length(items);
+    items.len()
+}
+
+fn left_out(count: usize, noun: &str) -> String {
+    if count == 0 {
+        String::new()
+    } else {
+        format!("\nLeft out here: {}. Each run's page has all.\n", counted(count, noun))
+    }
+}
+
+/// At most `limit` bytes.
 pub fn render(briefs: &[Brief], limit: usize) -> String {
     let mut briefs: Vec<_> = briefs.iter().collect();
     briefs.sort_by_key(|brief| brief.run.verdict_now().known());
-    let mut room = limit.saturating_sub(RESERVE);
-    let mut take = |share: usize, lines: Vec<String>, total: usize, noun: &str| {
-        let (mut text, most, mut shown) = (String::new(), room / share, 0);
-        for line in &lines {
-            if text.len() + line.len() > most {
-                break;
-            }
-            text.push_str(line);
-            shown += 1;
-        }
-        room -= text.len();
-        if shown < total {
-            text.push_str(&format!("\nLeft out here: {}. Each run's page has all.\n", counted(total - shown, noun)));
-        }
-        text
-    };
-    let count = |class| briefs.iter().flat_map(|brief| &brief.run.changes).filter(|one| one.class() == class).count();
-    let of = |class| briefs.iter().flat_map(|brief| changes(brief, class)).collect();
-    let errors: Vec<_> = briefs.iter().filter_map(|brief| errors(brief)).collect();
-    let [hazards, real, noise] = [Class::Hazard, Class::Real, Class::Noise].map(count);
+    let mut hazards = Section::of(&briefs, |class, _| class == Class::Hazard);
+    let mut destroys = Section::of(&briefs, |class, destroys| class == Class::Real && destroys);
+    let mut real = Section::of(&briefs, |class, destroys| class == Class::Real && !destroys);
+    let mut folded_destroys = Section::of(&briefs, |class, destroys| class == Class::Noise && destroys);
+    let mut noise = Section::of(&briefs, |class, destroys| class == Class::Noise && !destroys);
 
-    let table = take(4, briefs.iter().map(|brief| row(brief)).collect(), briefs.len(), "workspace");
+    let space = &mut limit.saturating_sub(RESERVE);
+    hazards.name_all(limit / 2, space);
+    destroys.name_all(*space * 3 / 4, space);
+    folded_destroys.name_all(*space / 4, space);
+    let mut short_list = |mut items: Vec<String>, noun| {
+        let total = items.len();
+        let shown = fit(&mut items, *space / 4, space);
+        items.concat() + &left_out(total - shown, noun)
+    };
+    let table = short_list(briefs.iter().map(|brief| row(brief)).collect(), "workspace");
+    let errors = short_list(briefs.iter().filter_map(|brief| errors(brief)).collect(), "failed plan");
+    hazards.add_details(false, space);
+    real.name_all(*space * 3 / 4, space);
+    for with_diffs in [false, true] {
+        [&mut hazards, &mut destroys, &mut real].into_iter().for_each(|section| section.add_details(with_diffs, space));
+    }
+    noise.name_all(limit, space);
+    [&mut folded_destroys, &mut noise].into_iter().for_each(|section| section.add_details(false, space));
+
+    let is_failed = |brief: &&&Brief| matches!(brief.run.verdict_now().known(), None | Some(Verdict::Errored));
+    let folded = folded_destroys.changes.len() + noise.changes.len();
+    let not_folded = destroys.changes.len() + real.changes.len();
+    let headline = headline(hazards.changes.len(), briefs.iter().filter(is_failed).count(), not_folded, folded);
+    let mut text =
+        format!("### Driftline: {headline}\n\n| Workspace | Verdict | Plan | Commit |\n|---|---|---|---|\n{table}");
     let sections = [
-        ("\n#### Hazards\n".into(), take(1, of(Class::Hazard), hazards, "hazard"), ""),
-        ("\n#### Failed plans\n".into(), take(4, errors.clone(), errors.len(), "failed plan"), ""),
-        ("\n#### Real changes\n".into(), take(1, of(Class::Real), real, "change"), ""),
+        ("\n#### Hazards\n".into(), hazards.text(), ""),
+        ("\n#### Destroyed or replaced\n".into(), destroys.text(), ""),
+        ("\n#### Failed plans\n".into(), errors, ""),
+        ("\n#### Real changes\n".into(), real.text(), ""),
         (
-            format!("\n<details><summary>Known noise: {}</summary>\n", counted(noise, "change")),
-            take(1, of(Class::Noise), noise, "change"),
+            format!("\n<details><summary>Known noise: {}</summary>\n", counted(folded, "change")),
+            folded_destroys.text() + &noise.text(),
             "\n</details>\n",
         ),
     ];
-    let failed =
-        briefs.iter().filter(|brief| matches!(brief.run.verdict_now().known(), None | Some(Verdict::Errored))).count();
-    let mut text = format!("### Driftline: {}\n\n", headline(hazards, failed, real, noise));
-    text.extend(["| Workspace | Verdict | Plan | Commit |\n|---|---|---|---|\n", &table]);
     for (heading, body, closing) in sections.iter().filter(|(_, body, _)| !body.is_empty()) {
         text.extend([heading, body, *closing]);
     }
@@ -101,49 +208,40 @@ fn errors(brief: &Brief) -> Option<String> {
     (!lines.is_empty()).then(|| format!("\n**{}**\n\n{lines}", link(brief)))
 }
 
-/// An item for each change of a class. The first brings the workspace's name.
-fn changes(brief: &Brief, class: Class) -> Vec<String> {
-    let mut differences: HashMap<_, Vec<_>> = HashMap::new();
-    brief.differences.iter().for_each(|one| differences.entry(&one.address).or_default().push(one));
-    let of_class = brief.run.changes.iter().filter(|change| change.class() == class);
-    let mut of_class: Vec<_> = of_class.collect();
-    of_class.sort_by_key(|change| (!change.destroys(), !change.follows.is_empty()));
-    let item = |change: &&Change| item(brief, change, differences.get(&change.address).map_or(&[], Vec::as_slice));
-    let mut items: Vec<_> = of_class.iter().take(MAX_LISTED).map(item).collect();
-    if let Some(first) = items.first_mut() {
-        first.insert_str(0, &format!("\n**{}**\n\n", link(brief)));
-    }
-    items
+fn verb(summary: &Summary<'_>) -> String {
+    let action = &summary.change.action;
+    if summary.destroys() { format!("**{action}**") } else { action.to_string() }
 }
 
-fn item(brief: &Brief, change: &Change, differences: &[&BriefDifference]) -> String {
-    let action = if change.destroys() { format!("**{}**", change.action) } else { change.action.to_string() };
-    let mut text = format!("- {action} {}", code(&change.address));
-    let name = |one: &BriefDifference| {
-        let judged = change.attributes.iter().find(|attribute| attribute.path == one.attribute);
-        let remark = judged.and_then(Attribute::remark).filter(|_| change.class() != Class::Noise);
-        code(&one.attribute) + &remark.map(|remark| format!(" ({remark})")).unwrap_or_default()
-    };
-    let named: Vec<_> = differences.iter().filter(|one| one.values.is_none()).map(|one| name(one)).collect();
-    if !named.is_empty() {
-        text.extend([": ", &named.join(", ")]);
+fn heading(summary: &Summary<'_>) -> String {
+    // An address is never shortened, because its end may be all that tells it from another.
+    format!("- {} `{}`", verb(summary), printable(&summary.change.address).replace('`', "'"))
+}
+
+fn details(brief: &Brief, summary: &Summary<'_>, with_diff: bool) -> String {
+    let (change, mut text) = (summary.change, heading(summary));
+    text.extend(summary.action().map(|action| format!(" ({})", markdown_text(action))));
+    let lines = if with_diff { summary.lines() } else { Vec::new() };
+    if let Some(paths) = Some(summary.paths(|path| code(path))).filter(|paths| !paths.is_empty() && lines.is_empty()) {
+        text.extend([": ", &paths]);
     }
     let findings = brief.findings.iter().filter(|finding| change.findings.contains(&finding.id)).take(3);
     text.extend(
         findings.map(|finding| format!(" · [{}]({})", finding.cause.to_string().replace('_', " "), finding.url)),
     );
     text.push('\n');
-    // A note is Driftline's own sentence, with others' text in code spans.
-    let follows = follows_from(&change.follows).map(|sentence| sentence + ".");
-    text.extend(follows.iter().chain(&change.note).map(|note| format!("  - {}\n", printable(note))));
-    if let Some(made) = &change.acknowledgement {
-        let (by, reason) = (markdown_text(&made.by), markdown_text(&made.reason));
-        text.push_str(&format!("  - A hazard that {by} acknowledged: {reason}\n"));
+    if !lines.is_empty() {
+        let longest = lines.iter().flat_map(|line| line.split(|c| c != '`')).map(str::len).max().unwrap_or(0);
+        let fence = "`".repeat(longest.max(2) + 1);
+        // Forges colour a changed line that begins with `!`.
+        let body: String =
+            lines.iter().map(|line| format!("  {}\n", regex!("^~").replace(&printable(line), "!"))).collect();
+        text += &format!("  {fence}diff\n{body}  {fence}\n");
     }
-    for difference in differences {
-        if let Some((remote, wanted)) = &difference.values {
-            text.push_str(&format!("  - {}: {} → {}\n", name(difference), code(remote), code(wanted)));
-        }
+    text.extend(summary.sentences().iter().map(|sentence| format!("  - {}\n", printable(sentence))));
+    if let Some(made) = &change.acknowledgement {
+        text +=
+            &format!("  - A hazard that {} acknowledged: {}\n", markdown_text(&made.by), markdown_text(&made.reason));
     }
     text
 }
@@ -153,6 +251,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::analysis::vocabulary::Action;
 
     fn brief(workspace: &str, verdict: &str, changes: &[(&str, String)]) -> Brief {
         let change = |(class, address): &(&str, String)| json!({"address": address, "action": "update", "class": class, "findings": []});
@@ -170,9 +269,32 @@ mod tests {
         let mut briefs: Vec<_> = (0..400).map(|at| brief(&format!("w{at}"), "noise", &noise)).collect();
         briefs.push(brief("z", "hazard", &[("real", "a_b.edited".into()), ("hazard", "a_b.gone".into())]));
         let text = render(&briefs, 65_536);
-        assert!((60_000..=65_536).contains(&text.len()), "{}", text.len());
-        let places = ["a_b.gone", "a_b.edited", "<details>", "quite_a_long_name"].map(|part| text.find(part).unwrap());
-        assert!(places.is_sorted() && text.ends_with("has all.\n\n</details>\n"));
+        assert!(text.len() <= 65_536, "{}", text.len());
+        let places = ["a_b.gone", "a_b.edited", "<details>", "150 × `a_b.quite_a_long_name`"]
+            .map(|part| text.find(part).unwrap());
+        assert!(places.is_sorted() && text.ends_with("\n</details>\n"));
+    }
+
+    #[test]
+    fn what_destroys_is_never_the_part_left_out() {
+        let changes = |name: &str, count| Vec::from_iter((0..count).map(|at| ("real", format!("{name}[{at}]"))));
+        let destroying = |workspace, changes: &[_]| {
+            let mut brief = brief(workspace, "changes", changes);
+            brief.run.changes.iter_mut().for_each(|change| change.action = Word::Known(Action::Delete));
+            brief
+        };
+        let mut briefs =
+            Vec::from_iter((0..900).map(|at| brief(&format!("w{at}"), "changes", &changes("a_b.edited", 40))));
+        briefs.push(destroying("y", &changes("a_b.gone", 700)));
+        let text = render(&briefs, 65_536);
+        assert!(text.len() <= 65_536 && text.contains("Left out here"));
+        assert!((0..700).all(|at| text.contains(&format!("**delete** `a_b.gone[{at}]`"))));
+
+        briefs.push(destroying("z", &changes("a_b.all", 9000)));
+        let text = render(&briefs, 65_536);
+        assert!(
+            text.len() <= 65_536 && text.contains("**delete** 9000 × `a_b.all`") && text.contains("700 × `a_b.gone`")
+        );
     }
 
     #[test]

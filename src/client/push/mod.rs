@@ -16,7 +16,7 @@ use anyhow::Context;
 use chrono::{DateTime, Utc};
 use serde_json::json;
 
-pub(super) use self::announce::announce;
+pub(super) use self::announce::{announce, describe};
 use self::entry::Entry;
 use self::names::Names;
 use self::options::Options;
@@ -58,7 +58,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let job = Job::in_ci(&env);
     let (is_in_ci, poster) = (job.is_some(), args.options.poster(job.unwrap_or_default())?);
     let names = Names::new(&args.options.server, &poster.job, ".".as_ref());
-    let outcomes = if args.file.is_dir() {
+    let mut outcomes = if args.file.is_dir() {
         anyhow::ensure!(
             args.status.is_none() && args.run.is_none(),
             "--status and --run are for an apply's output, not a folder"
@@ -72,6 +72,9 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         poster.post_all(entries, |unit| names.of(unit)).await?
     };
 
+    if args.format == Format::Text {
+        describe(&poster, &mut outcomes, args.options.values).await;
+    }
     let runs: Vec<_> = outcomes.iter().flat_map(|outcome| &outcome.runs).collect();
     let applies: Vec<_> = outcomes.iter().flat_map(|outcome| &outcome.applies).collect();
     terminal::print(&match (args.format, &runs[..], &applies[..]) {

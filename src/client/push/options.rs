@@ -17,7 +17,7 @@ pub struct Options {
     /// Keep one comment on the pull request up to date, on GitHub or GitLab
     #[arg(long)]
     pub comment: bool,
-    /// Show attribute values, redacted, in the comment and the job summary
+    /// Show attribute values, redacted, in the terminal, the comment and the job summary
     #[arg(long)]
     pub values: bool,
     /// Write no GitHub job summary

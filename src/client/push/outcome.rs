@@ -6,6 +6,7 @@ use crate::analysis::text::printable;
 use crate::analysis::vocabulary::{ChangeOrigin, Class, Verdict};
 use crate::client::{api, report};
 use crate::terminal;
+use crate::wire::briefs::BriefChange;
 use crate::wire::posting::ApplyReceipt;
 use crate::wire::runs::{Change, Run};
 
@@ -19,6 +20,8 @@ const MAX_LINKS: usize = 5;
 pub struct Outcome {
     pub workspace: String,
     pub runs: Vec<Run>,
+    /// How the last run's changes read, if the server has said.
+    pub described: Vec<BriefChange>,
     pub applies: Vec<ApplyReceipt>,
     pub has_cancelled_apply: bool,
     pub errors: Vec<anyhow::Error>,
@@ -43,7 +46,7 @@ impl Outcome {
             text += &format!("{name}: {}, {meaning}{standing} ({})\n", run.verdict_now(), printable(&run.url));
         }
         if let Some(run) = self.runs.last().filter(|run| run.apply_status.is_none()) {
-            text += &report::changes(&run.changes);
+            text += &report::changes(&run.changes, &self.described);
             let site = run.url.rsplit_once("/runs/").map_or("", |(site, _)| site);
             // Drift or an edit beside a known flap is not that flap.
             let may_flap =

@@ -10,6 +10,7 @@ mod announce;
 mod apply;
 mod channels;
 pub mod cipher;
+pub mod contents;
 pub mod decisions;
 mod maintenance;
 mod origin;

@@ -7,19 +7,19 @@ use axum::extract::State;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::analysis::classify::ClassifiedChange;
 use crate::analysis::compare;
-use crate::analysis::observe::{Change, Difference, Observation};
+use crate::analysis::observe::{Change, Difference};
 use crate::analysis::text::shortened;
 use crate::server::error::{Error, Result};
+use crate::server::service::contents::{RunContents, StoredPlan};
 use crate::server::service::{is_same_repository, repository_name};
-use crate::server::store::{Conn, blobs, findings, runs, workspaces};
+use crate::server::store::{Conn, findings, runs, workspaces};
 use crate::server::web::App;
 use crate::server::web::caller::Reader;
 use crate::server::web::query::Query;
 use crate::server::web::site::Site;
 use crate::wire;
-use crate::wire::briefs::{Brief, BriefDifference, BriefFinding, Briefs, MAX_NAMED};
+use crate::wire::briefs::{Brief, BriefChange, BriefDifference, BriefFinding, Briefs, MAX_NAMED};
 use crate::wire::runs::Run;
 
 /// How many of the latest runs with a pull request's number are looked through.
@@ -76,14 +76,20 @@ pub async fn list_briefs(
     chosen.sort_by(|a, b| a.workspace.cmp(&b.workspace));
     let mut items = Vec::new();
     for run in chosen {
-        items.push(brief(conn, run, &site, given.values.unwrap_or(false)).await?);
+        items.push(brief(&app, conn, run, &site, given.values.unwrap_or(false)).await?);
     }
     Ok(Json(Briefs { items, scope: caller.scope.prefixes() }))
 }
 
-async fn brief(conn: &mut Conn, run: runs::Run, site: &Site, with_values: bool) -> Result<Brief> {
-    let changes: Vec<ClassifiedChange> = blobs::get(conn, run.changes_blob).await?;
-    let observation: Observation = blobs::get(conn, run.observation_blob).await?;
+async fn brief(app: &App, conn: &mut Conn, run: runs::Run, site: &Site, with_values: bool) -> Result<Brief> {
+    let contents = RunContents::load(conn, &run).await?;
+    let reviewed = contents.reviewed();
+    let needed = BriefChange::described(&reviewed, with_values).filter(|one| one.needs_plan());
+    let needed = needed.map(|one| one.classified.address.clone()).collect();
+    let plan = StoredPlan::load(conn, &run, needed).await?;
+    let describe =
+        move || plan.values().map(|values| (BriefChange::all(&contents.reviewed(), &values, with_values), contents));
+    let (described, RunContents { changes, observation }) = app.service.compute(describe).await?;
     let run = Run::new(run, changes, site);
     let changes = &run.changes;
     let judged: HashMap<_, _> =
@@ -105,7 +111,7 @@ async fn brief(conn: &mut Conn, run: runs::Run, site: &Site, with_values: bool) 
         url: site.link(format_args!("/findings/{}", one.id)),
         cause: one.finding.cause.into(),
     };
-    Ok(Brief { run, differences, findings: stored.into_iter().map(finding).collect(), errors })
+    Ok(Brief { run, changes: described, differences, findings: stored.into_iter().map(finding).collect(), errors })
 }
 
 fn leading<'c>(change: &'c Change, judged: Option<&wire::runs::Change>) -> Vec<&'c Difference> {

@@ -1,25 +1,27 @@
 //! How does this plan differ from that one?
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use askama::Template;
 use axum::extract::{Path, State};
 use serde::Deserialize;
 
 use super::parts::*;
-use super::run::{contents, link_up};
+use super::run::present;
 use super::{Frame, Page, render};
-use crate::analysis::classify::ClassifiedChange;
-use crate::analysis::observe::Observation;
+use crate::analysis::diff::Reviewed;
+use crate::analysis::observe::Change;
 use crate::analysis::plan::value::Digest;
 use crate::analysis::vocabulary::Action;
 use crate::server::error::Error;
+use crate::server::service::contents::RunContents;
 use crate::server::store::runs::{self, Run, Wanted};
 use crate::server::web::App;
 use crate::server::web::caller::Reader;
 use crate::server::web::query::Query;
 
-const MAX_SHOWN: usize = 50;
+const PER_PAGE: usize = 50;
 
 #[derive(Template)]
 #[template(path = "comparison.html")]
@@ -29,11 +31,12 @@ struct Comparison {
     sides: Vec<Side>,
     /// How many changes both have alike.
     shared: usize,
+    pager: Pager,
 }
 
 struct Side {
     run: Run,
-    /// The first of the changes that the other run lacks, or has with other values.
+    /// This page's part of the changes that the other run lacks, or has with other values.
     own: Vec<PlannedChange>,
     count: usize,
 }
@@ -43,15 +46,24 @@ pub struct Other {
     with: Option<i64>,
 }
 
-/// What each change does, in a form that is equal for equal changes.
-fn substance(observation: &Observation) -> HashMap<(&str, Action), Digest> {
-    let digest = |change: &crate::analysis::observe::Change| {
+/// What each change does, in a form that is equal for equal changes. `None` where that is not known.
+fn digests(contents: &RunContents) -> Vec<(Reviewed<'_>, Option<Digest>)> {
+    let outputs: HashMap<_, _> =
+        contents.observation.outputs.iter().map(|one| (format!("output.{}", one.name), one.values)).collect();
+    let of_resource = |change: &Change| {
         let differences: Vec<_> =
             change.differences.iter().map(|one| (&one.path, one.remote.exact, one.wanted.exact)).collect();
-        let created = (change.action == Action::Create).then_some(&change.wanted);
-        Digest::of_text(&format!("{differences:?}{created:?}"))
+        let object = (change.action != Action::Update).then_some((&change.wanted, &change.identity.id));
+        let manner = (change.manner(), &change.previous_address, change.is_import, change.is_deposed);
+        Digest::of_text(&format!("{differences:?}{object:?}{manner:?}"))
     };
-    observation.changes.iter().map(|change| ((change.address.as_str(), change.action), digest(change))).collect()
+    let digest = |one: &Reviewed<'_>| {
+        let (address, action) = (&one.classified.address, one.classified.action);
+        let values =
+            one.observed.map(of_resource).or(outputs.get(address).copied().unwrap_or(Some(Digest::default())))?;
+        Some(Digest::of_all([Digest::of_text(&format!("{address} {action}")), values]))
+    };
+    contents.reviewed().into_iter().map(|one| (one, digest(&one))).collect()
 }
 
 pub async fn show(
@@ -60,6 +72,7 @@ pub async fn show(
     frame: Frame,
     Path(id): Path<i64>,
     Query(other): Query<Other>,
+    Query(page): Query<PageNumber>,
 ) -> Page {
     let conn = &mut app.read().await?;
     let run = caller.run(conn, id).await?;
@@ -68,23 +81,16 @@ pub async fn show(
         Some(other) => caller.run(conn, other).await?,
         None => runs::latest(conn, run.workspace_id, Wanted::Before(run.position)).await?.ok_or_else(is_first)?,
     };
-    let plans = [contents(conn, &run).await?, contents(conn, &other).await?];
-    let substances = plans.each_ref().map(|(_, observation)| substance(observation));
+    let plans = [Arc::new(RunContents::load(conn, &run).await?), Arc::new(RunContents::load(conn, &other).await?)];
+    let (all, page, is_itself) = ([digests(&plans[0]), digests(&plans[1])], page.get(), run.id == other.id);
     let mut sides = Vec::new();
     for (at, run) in [run, other].into_iter().enumerate() {
-        let ((judged, observation), (theirs, _)) = (&plans[at], &plans[1 - at]);
-        let is_own = |change: &&ClassifiedChange| {
-            let key = (change.address.as_str(), change.action);
-            match substances[at].get(&key) {
-                Some(substance) => substances[1 - at].get(&key) != Some(substance),
-                // An output, whose values are not kept.
-                None => !theirs.iter().any(|other| (other.address.as_str(), other.action) == key),
-            }
-        };
-        let own: Vec<_> = judged.iter().filter(is_own).collect();
-        let mut shown = PlannedChange::all(own.iter().copied().take(MAX_SHOWN).cloned(), observation);
-        link_up(conn, &frame, &run, &mut shown).await?;
-        sides.push(Side { run, own: shown, count: own.len() });
+        let theirs: HashSet<_> = all[1 - at].iter().filter_map(|(_, digest)| *digest).collect();
+        let own = all[at].iter().filter(|(_, digest)| !is_itself && digest.is_none_or(|one| !theirs.contains(&one)));
+        let own: Vec<_> = own.map(|(change, _)| *change).collect();
+        let on_page = own.chunks(PER_PAGE).nth(page - 1).unwrap_or_default();
+        sides.push(Side { own: present(&app, conn, &frame, &run, &plans[at], on_page).await?, count: own.len(), run });
     }
-    render(&Comparison { frame, shared: plans[0].0.len() - sides[0].count, sides })
+    let pager = Pager::numbered(&frame, page, sides.iter().any(|side| side.count > page * PER_PAGE));
+    render(&Comparison { frame, shared: plans[0].changes.len() - sides[0].count, sides, pager })
 }

@@ -77,7 +77,7 @@ pub async fn list(
             Series::new("Drifts", "fill accent", period.map(count)),
         ),
         pager: Pager::after(&frame, "before", &mut rows, PER_PAGE, |drift| format!("{}.{}", drift.began_at, drift.id)),
-        list: DriftList::new(&frame, rows),
+        list: DriftList::load(&app, conn, &frame, rows).await?,
         frame,
     })
 }

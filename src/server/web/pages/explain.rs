@@ -6,6 +6,7 @@ use axum::extract::{Multipart, State};
 use super::parts::*;
 use super::{Frame, Page, render};
 use crate::analysis::classify::Finding;
+use crate::analysis::diff;
 use crate::analysis::explain::{Explanation, Run};
 use crate::analysis::input::names;
 use crate::analysis::redact::Key;
@@ -68,7 +69,10 @@ fn explain(files: &[(String, Upload)], limit: usize) -> Result<Answer> {
     answer.cases = findings.iter().map(|one| (one.id, case(&one.finding))).collect();
     for run in explanation.runs.into_iter().rev() {
         if answer.plans.len() < MAX_PLANS && answer.plans.iter().all(|(later, _)| later.workspace != run.workspace) {
-            let mut changes = Changes::page(run.judged.verdict, &run.judged.changes, &run.observation, 1);
+            let mut reviewed = diff::reviewed(&run.judged.changes, &run.observation);
+            reviewed.truncate(Changes::PER_PAGE);
+            let mut changes =
+                Changes::new(run.judged.verdict, &run.judged.changes, PlannedChange::all(&reviewed, &run.values));
             for change in &mut changes.shown {
                 change.mention(|id| {
                     findings.iter().find(|one| one.id == id).map(|one| (&one.finding, format!("#finding-{id}")))

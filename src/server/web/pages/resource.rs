@@ -1,13 +1,16 @@
 //! What has happened to this one?
 
+use std::sync::Arc;
+
 use askama::Template;
 use axum::extract::{Path, State};
 use serde::Deserialize;
 
 use super::frame::link;
 use super::parts::*;
-use super::run::{contents, link_up};
+use super::run::present;
 use super::{Frame, Page, render};
+use crate::server::service::contents::RunContents;
 use crate::server::store::runs::{self, Run};
 use crate::server::store::workspaces::Workspace;
 use crate::server::store::{drifts, findings, resources};
@@ -17,7 +20,6 @@ use crate::server::web::query::Query;
 
 /// Each run's whole observation is read to show its one change.
 const PER_PAGE: i64 = 10;
-const MAX_DIFFERENCES: usize = 100;
 const MAX_LISTED: i64 = 25;
 
 pub fn resource_path(workspace: i64, address: &str, team: Option<&str>) -> String {
@@ -58,7 +60,8 @@ pub async fn show(
     let resource = resources::find(conn, id, &address).await?.map_or(0, |resource| resource.id);
     let filter = runs::Filter {
         workspace: Some(id),
-        resource: Some(resource),
+        // Runs are not indexed by output, so each is looked through.
+        resource: (!address.starts_with("output.")).then_some(resource),
         before: given.before.map(|place| place.0),
         ..Default::default()
     };
@@ -66,15 +69,13 @@ pub async fn show(
     let pager = Pager::after(&frame, "before", &mut runs, PER_PAGE, |run| format!("{}.{}", run.position.at, run.id));
     let mut history = Vec::new();
     for run in runs {
-        let (judged, observation) = contents(conn, &run).await?;
-        let own = judged.into_iter().filter(|change| change.address == address).map(|judged| {
-            let observed =
-                observation.changes.iter().find(|one| (one.address.as_str(), one.action) == (&address, judged.action));
-            PlannedChange::new(judged, observed, MAX_DIFFERENCES)
-        });
-        let mut changes: Vec<_> = own.collect();
-        link_up(conn, &frame, &run, &mut changes).await?;
-        history.push((run, changes));
+        let contents = Arc::new(RunContents::load(conn, &run).await?);
+        let mut own = contents.reviewed();
+        own.retain(|change| change.classified.address == address);
+        if !own.is_empty() {
+            let changes = present(&app, conn, &frame, &run, &contents, &own).await?;
+            history.push((run, changes));
+        }
     }
     let filter = findings::Filter { workspace: Some(id), address: Some(&address), ..Default::default() };
     let findings = findings::worst(conn, &caller.scope, &filter, MAX_LISTED).await?;
@@ -90,7 +91,7 @@ pub async fn show(
         drift_pager: Pager::after(&frame, "after", &mut drift, MAX_LISTED, |drift| {
             format!("{}.{}", drift.began_at, drift.id)
         }),
-        drift: DriftList::new(&frame, drift),
+        drift: DriftList::load(&app, conn, &frame, drift).await?,
         frame,
         workspace,
         address,

@@ -1,5 +1,8 @@
 //! Does this plan matter?
 
+use std::collections::HashSet;
+use std::sync::Arc;
+
 use askama::Template;
 use axum::extract::{Path, State};
 use axum::response::Redirect;
@@ -7,17 +10,19 @@ use axum::response::Redirect;
 use super::forge::Forge;
 use super::parts::*;
 use super::{Frame, Page, render, resource_path};
-use crate::analysis::classify::ClassifiedChange;
-use crate::analysis::observe::Observation;
+use crate::analysis::diff::Reviewed;
 use crate::analysis::vocabulary::Class;
 use crate::server::error::Result;
+use crate::server::service::contents::{RunContents, StoredPlan};
 use crate::server::store::applies::{self, Apply};
 use crate::server::store::runs::{self, Run, Wanted};
 use crate::server::store::workspaces::Workspace;
-use crate::server::store::{Conn, Position, blobs, findings};
+use crate::server::store::{Conn, Position, findings};
 use crate::server::web::App;
 use crate::server::web::caller::{Administrator, Member, Reader};
 use crate::server::web::query::{Form, Query};
+
+const FEW_CHANGES: usize = 5;
 
 #[derive(Template)]
 #[template(path = "run.html")]
@@ -30,7 +35,12 @@ struct RunPage {
     next: Option<Run>,
     changes: Changes,
     pager: Pager,
-    observation: Observation,
+    contents: Arc<RunContents>,
+    /// Empty where the plan is short enough to need no filter.
+    choices: Vec<Choice>,
+    /// The changes of this page, counted from 1, among those that match.
+    range: std::ops::RangeInclusive<usize>,
+    matching: usize,
     applies: Vec<Apply>,
 }
 
@@ -40,13 +50,18 @@ pub async fn show(
     frame: Frame,
     Path(id): Path<i64>,
     Query(page): Query<PageNumber>,
+    Query(filter): Query<ChangeFilter>,
 ) -> Page {
     let conn = &mut app.read().await?;
     let (run, page) = (caller.run(conn, id).await?, page.get());
     let workspace = caller.workspace(conn, run.workspace_id).await?;
-    let (judged, observation) = contents(conn, &run).await?;
-    let mut changes = Changes::page(run.current_verdict(), &judged, &observation, page);
-    link_up(conn, &frame, &run, &mut changes.shown).await?;
+    let contents = Arc::new(RunContents::load(conn, &run).await?);
+    let mut matching = contents.reviewed();
+    matching.retain(|change| filter.admits(change));
+    let total = matching.len();
+    let on_page = Vec::from_iter(matching.into_iter().skip((page - 1) * Changes::PER_PAGE).take(Changes::PER_PAGE));
+    let shown = present(&app, conn, &frame, &run, &contents, &on_page).await?;
+    let mut changes = Changes::new(run.current_verdict(), &contents.changes, shown);
     for hazard in changes.shown.iter_mut().filter(|one| one.judged.class == Class::Hazard && frame.may_triage()) {
         hazard.acknowledge = Some(format!("/runs/{id}/acknowledge{}", frame.carried()));
     }
@@ -54,13 +69,19 @@ pub async fn show(
         forge: workspace.repository.as_deref().and_then(|repository| Forge::of(repository, run.run_url.as_deref())),
         previous: runs::latest(conn, workspace.id, Wanted::Before(run.position)).await?,
         next: runs::between(conn, workspace.id, run.position, Position::END, 1).await?.pop(),
-        pager: Pager::numbered(&frame, page, judged.len() > page * Changes::PER_PAGE),
+        pager: Pager::numbered(&frame, page, total > page * Changes::PER_PAGE),
+        choices: match contents.changes.len() > FEW_CHANGES || filter.is_set() {
+            true => ChangeFilter::choices(&frame, &contents.changes),
+            false => Vec::new(),
+        },
+        range: (page - 1) * Changes::PER_PAGE + 1..=total.min(page * Changes::PER_PAGE),
+        matching: total,
         applies: applies::of_run(conn, id).await?,
         frame,
         run,
         workspace,
         changes,
-        observation,
+        contents: Arc::clone(&contents),
     })
 }
 
@@ -85,27 +106,38 @@ impl RunPage {
     }
 }
 
-pub(super) async fn contents(conn: &mut Conn, run: &Run) -> Result<(Vec<ClassifiedChange>, Observation)> {
-    Ok((blobs::get(conn, run.changes_blob).await?, blobs::get(conn, run.observation_blob).await?))
-}
+/// Some of a run's changes, with their diffs and their links.
+pub(super) async fn present(
+    app: &App,
+    conn: &mut Conn,
+    frame: &Frame,
+    run: &Run,
+    contents: &Arc<RunContents>,
+    chosen: &[Reviewed<'_>],
+) -> Result<Vec<PlannedChange>> {
+    let needed = chosen.iter().filter(|one| one.needs_plan()).map(|one| one.classified.address.clone()).collect();
+    let plan = StoredPlan::load(conn, run, needed).await?;
+    let (contents, indexes) = (Arc::clone(contents), HashSet::<_>::from_iter(chosen.iter().map(|one| one.index)));
+    let show = move || {
+        let mut chosen = contents.reviewed();
+        chosen.retain(|one| indexes.contains(&one.index));
+        plan.values().map(|values| PlannedChange::all(&chosen, &values))
+    };
+    let mut changes = app.service.compute(show).await?;
 
-/// Links changes to their resources and their findings.
-pub(super) async fn link_up(conn: &mut Conn, frame: &Frame, run: &Run, changes: &mut [PlannedChange]) -> Result<()> {
     let ids: Vec<_> = changes.iter().flat_map(PlannedChange::finding_ids).copied().collect();
     let known = findings::with_ids(conn, &ids).await?;
-    for change in changes {
-        change.link = (!change.judged.address.starts_with("output."))
-            .then(|| resource_path(run.workspace_id, &change.judged.address, frame.team()));
+    for change in &mut changes {
+        let address = &change.judged.address;
+        change.link = Some(resource_path(run.workspace_id, address, frame.team()));
         change.all_values =
-            run.manifest_blob.map(|_| frame.to(&format!("/runs/{}/values", run.id), "address", &change.judged.address));
+            run.manifest_blob.map(|_| frame.to(&format!("/runs/{}/values", run.id), "address", address));
         change.mention(|id| {
-            known
-                .iter()
-                .find(|stored| stored.id == id)
-                .map(|stored| (&*stored.finding, format!("/findings/{id}{}", frame.carried())))
+            let stored = known.iter().find(|stored| stored.id == id)?;
+            Some((&*stored.finding, format!("/findings/{id}{}", frame.carried())))
         });
     }
-    Ok(())
+    Ok(changes)
 }
 
 #[derive(serde::Deserialize)]

@@ -1,24 +1,20 @@
-//! All the values of one change. An observation keeps only those of updates, so these are read
-//! from the stored plan, and only when someone asks.
+//! All of one change's diff, or of one drift's, with nothing cut. It is paged by lines.
 
 use askama::Template;
 use axum::extract::{Path, State};
 use serde::Deserialize;
-use serde_json::json;
 
-use super::parts::Differences;
+use super::parts::*;
 use super::{Frame, Page, render};
-use crate::analysis::compare;
-use crate::analysis::plan::value::is_blank;
-use crate::analysis::plan::{Document, Node};
-use crate::server::error::{Error, Result};
-use crate::server::store::blobs;
+use crate::analysis::diff::{Limits, drift_diffs};
+use crate::server::error::Error;
+use crate::server::service::contents::{RunContents, StoredPlan};
 use crate::server::store::runs::Run;
 use crate::server::web::App;
 use crate::server::web::caller::Reader;
 use crate::server::web::query::Query;
 
-const MAX_DIFFERENCES: usize = 300;
+const LINES_PER_PAGE: usize = 2000;
 
 #[derive(Template)]
 #[template(path = "values.html")]
@@ -26,13 +22,17 @@ struct ValuesPage {
     frame: Frame,
     run: Run,
     address: String,
-    /// More than one where an old object is left at the same address.
-    changes: Vec<Differences>,
+    is_drift: bool,
+    diffs: Diffs,
+    pager: Pager,
 }
 
 #[derive(Deserialize)]
 pub struct Wanted {
     address: String,
+    /// What the run found changed outside Terraform, and not what it plans.
+    #[serde(default)]
+    drift: bool,
 }
 
 pub async fn show(
@@ -40,49 +40,34 @@ pub async fn show(
     caller: Reader,
     frame: Frame,
     Path(id): Path<i64>,
-    Query(Wanted { address }): Query<Wanted>,
+    Query(Wanted { address, drift: is_drift }): Query<Wanted>,
+    Query(page): Query<PageNumber>,
 ) -> Page {
     let mut conn = app.read().await?;
-    let run = caller.run(&mut conn, id).await?;
-    let gone = || {
-        Error::NotFound(format!(
-            "The plan of run {id} is past the retention period. Its verdict and its changes are kept."
-        ))
-    };
-    let frames = blobs::plan_frames(&mut conn, run.manifest_blob.ok_or_else(gone)?).await?;
-    drop(conn);
-    let wanted = address.clone();
-    let changes = app.service.compute(move || changes_of(&frames, &wanted)).await?;
-    render(&ValuesPage { frame, run, address, changes })
-}
-
-fn changes_of(frames: &[Vec<u8>], address: &str) -> Result<Vec<Differences>> {
-    let mut text = Vec::new();
-    for frame in frames {
-        text.extend(blobs::frame_text(frame)?);
+    let (run, page) = (caller.run(&mut conn, id).await?, page.get());
+    if run.manifest_blob.is_none() {
+        let gone = format!("The plan of run {id} is past the retention period. Its verdict and its changes are kept.");
+        return Err(Error::NotFound(gone));
     }
-    let text = String::from_utf8_lossy(&text);
-    let document = Document::parse(&text)?;
-    let sides = |change: &Node<'_>| {
-        [
-            change.get("before").value(),
-            compare::with_unknowns(change.get("after").value(), &change.get("after_unknown").value()),
-        ]
+    let contents = RunContents::load(&mut conn, &run).await?;
+    let (plan, wanted) = (StoredPlan::load(&mut conn, &run, [address.clone()].into()).await?, address.clone());
+    drop(conn);
+    let rows = move || {
+        let values = plan.values()?;
+        let drifted = values.drift.get(&wanted).into_iter().flat_map(|sides| drift_diffs(sides, Limits::NONE));
+        let changes = contents.reviewed().into_iter().filter(|one| one.classified.address == wanted);
+        let planned = changes.flat_map(|one| one.diff(&values, Limits::NONE).attributes).map(|one| Row::of(one, false));
+        Ok::<Vec<_>, Error>(if is_drift { drifted.map(Row::from).collect() } else { planned.collect() })
     };
-    let all: Vec<_> = match address.strip_prefix("output.") {
-        Some(name) => vec![sides(document.root.get("output_changes").get(name)).map(|value| json!({"value": value}))],
-        None => document
-            .changes()
-            .filter(|entry| entry.address().as_str() == address)
-            .map(|entry| sides(entry.0.get("change")))
-            .collect(),
-    };
-    let table = |[before, after]: &[_; 2]| {
-        let mut units = compare::units(before, after);
-        units.retain(|unit| !(is_blank(unit.remote) && is_blank(unit.wanted)));
-        units.sort_by_key(|unit| compare::is_unknown(unit.wanted));
-        let rows = units.iter().map(|unit| (&unit.path, [unit.remote, unit.wanted], Vec::new()));
-        (!units.is_empty()).then(|| Differences::new(["Now", "Planned"], rows, MAX_DIFFERENCES))
-    };
-    Ok(all.iter().filter_map(table).collect())
+    let mut rows = app.service.compute(rows).await?;
+    let (mut seen, shown) = (0, (page - 1) * LINES_PER_PAGE..page * LINES_PER_PAGE);
+    for row in &mut rows {
+        row.diff.lines.retain(|_| {
+            seen += 1;
+            shown.contains(&(seen - 1))
+        });
+    }
+    rows.retain(|row| !row.diff.lines.is_empty());
+    let pager = Pager::numbered(&frame, page, seen > shown.end);
+    render(&ValuesPage { frame, run, address, is_drift, diffs: Diffs(rows), pager })
 }

@@ -107,7 +107,7 @@ pub async fn show(
             .await?,
         more_waiting: waiting.len().saturating_sub(MAX_LISTED),
         waiting: waiting.iter().take(MAX_LISTED).map(with_link).collect(),
-        drift: DriftList::new(&frame, drift),
+        drift: DriftList::load(&app, conn, &frame, drift).await?,
         pager: Pager::after(&frame, "before", &mut runs, RUNS_PER_PAGE, |run| {
             format!("{}.{}", run.position.at, run.id)
         })
@@ -120,13 +120,15 @@ pub async fn show(
     })
 }
 
-/// The real changes of the last plan, unless it has been applied.
+/// What is not noise in the last plan, unless it has been applied. Hazards, drift and edits come first.
 async fn waiting(conn: &mut Conn, last: Option<&Run>) -> Result<Vec<ClassifiedChange>> {
     let Some(run) = last.filter(|run| run.applied() != Some(ApplyStatus::Ok)) else {
         return Ok(Vec::new());
     };
-    let changes: Vec<ClassifiedChange> = blobs::get(conn, run.changes_blob).await?;
-    Ok(changes.into_iter().filter(|change| change.class == Class::Real && change.findings.is_empty()).collect())
+    let mut changes: Vec<ClassifiedChange> = blobs::get(conn, run.changes_blob).await?;
+    changes.retain(|change| change.class != Class::Noise);
+    changes.sort_by_key(|change| (change.class, change.origin));
+    Ok(changes)
 }
 
 #[derive(Deserialize)]

@@ -1,18 +1,19 @@
-use super::{Differences, Values};
+use super::{Diffs, LIMITS, Row, Values};
 use crate::analysis::classify::Finding;
-use crate::analysis::observe::Observation;
+use crate::analysis::diff::ChangeDiff;
+use crate::analysis::observe::{Change, Observation};
 use crate::analysis::remedy::{self, Versions, Workaround};
 
 /// The most parts of a finding whose values are shown.
 const MAX_PARTS: usize = 4;
-const MAX_DIFFERENCES: usize = 8;
+const MAX_LINES: usize = 40;
 
 /// One finding, laid out to be understood and mended.
 pub struct Case {
     pub finding: Finding,
     pub values: Vec<Values>,
     /// For a finding about a whole resource, all that its last plan would change.
-    pub whole: Option<Differences>,
+    pub whole: Option<Diffs>,
     pub workarounds: Vec<Workaround>,
     pub version_note: Option<String>,
 }
@@ -27,12 +28,16 @@ impl Case {
                 .take(MAX_PARTS)
                 .map(|part| Values::new(&part.path, &part.remote, &part.wanted))
                 .collect(),
-            whole: change
-                .filter(|_| finding.parts.is_empty())
-                .and_then(|change| Differences::planned(change, None, MAX_DIFFERENCES)),
+            whole: change.filter(|_| finding.parts.is_empty()).map(whole),
             workarounds: remedy::workarounds(finding, versions),
             version_note: remedy::version_note(finding, versions),
             finding: finding.clone(),
         }
     }
+}
+
+fn whole(change: &Change) -> Diffs {
+    let mut diff = ChangeDiff::of_update(change, None, None, LIMITS);
+    diff.fit(MAX_LINES);
+    Diffs(diff.attributes.into_iter().map(|one| Row::of(one, false)).collect())
 }

@@ -4,14 +4,16 @@ use std::collections::HashMap;
 
 use askama::Template;
 
-use super::{Badged, Defined, Differences, Numeral, Sentence, Time, html_safe};
+use super::{Badge, Badged, Defined, Diffs, LIMITS, Numeral, Row, Sentence, Time, html_safe};
 use crate::analysis::classify::{ClassifiedChange, Finding};
-use crate::analysis::observe::{Change, Observation};
-use crate::analysis::text::code;
+use crate::analysis::diff::{ChangeDiff, Limits, PlanValues, Reviewed};
+use crate::analysis::text::{capitalised, code, listed};
 use crate::analysis::vocabulary::{Action, Cause, Class, Pattern, Verdict};
 
-const MAX_DIFFERENCES: usize = 12;
 const MAX_FINDINGS: usize = 5;
+/// The lines that the diffs of one page share, and the fewest and the most that one change gets.
+const PAGE_LINES: usize = 3000;
+const CHANGE_LINES: (usize, usize) = (30, 300);
 
 #[derive(Template)]
 #[template(path = "parts/change.html")]
@@ -19,12 +21,20 @@ pub struct PlannedChange {
     pub judged: ClassifiedChange,
     /// Where the resource has a page.
     pub link: Option<String>,
-    /// Where its stored plan is, for the values that are not shown here.
+    /// The page of all its values.
     pub all_values: Option<String>,
     /// Where the form that acknowledges it posts, for a hazard and a person who may.
     pub acknowledge: Option<String>,
-    remark: Option<String>,
-    differences: Option<Differences>,
+    pub is_nested: bool,
+    action: Badge,
+    reasons: Vec<String>,
+    diffs: Diffs,
+    /// What `diffs` leaves out.
+    unknown: Vec<String>,
+    minor: Vec<String>,
+    more_lines: usize,
+    is_partial: bool,
+    lacks_values: bool,
     findings: Vec<Mention>,
 }
 
@@ -35,44 +45,46 @@ struct Mention {
     cause: Cause,
 }
 
-fn remark(change: &Change) -> Option<String> {
-    match (&change.previous_address, &change.reason) {
-        (Some(previous), _) => Some(format!("Moved from {}", code(previous))),
-        _ if change.is_deposed => Some("An old object that a failed replacement left behind".into()),
-        _ if change.is_import => Some("Imported".into()),
-        _ if change.is_tainted() => Some("Tainted".into()),
-        (_, Some(reason)) if reason == "replace_by_request" => Some("Asked for with `-replace`".into()),
-        (_, Some(reason)) if reason == "delete_because_no_resource_config" => {
-            Some("No longer in the configuration".into())
-        }
-        _ => None,
-    }
-}
-
 impl PlannedChange {
-    pub fn new(judged: ClassifiedChange, observed: Option<&Change>, limit: usize) -> Self {
-        let (remark, differences) = (
-            observed.and_then(remark).or_else(|| judged.follows_from()),
-            observed.and_then(|change| Differences::planned(change, Some(&judged), limit)),
-        );
-        Self { judged, link: None, all_values: None, acknowledge: None, remark, differences, findings: Vec::new() }
-    }
-
-    /// Pairs judged changes with what the plan shows of them.
-    pub fn all(judged: impl IntoIterator<Item = ClassifiedChange>, observation: &Observation) -> Vec<Self> {
-        let observed: HashMap<(&str, Action), _> =
-            observation.changes.iter().map(|one| ((one.address.as_str(), one.action), one)).collect();
-        let pair = |judged: ClassifiedChange| {
-            let change = observed.get(&(judged.address.as_str(), judged.action)).copied();
-            Self::new(judged, change, MAX_DIFFERENCES)
+    /// The changes of one page.
+    pub fn all(changes: &[Reviewed<'_>], plan: &PlanValues) -> Vec<Self> {
+        let lines = (PAGE_LINES / changes.len().max(1)).clamp(CHANGE_LINES.0, CHANGE_LINES.1);
+        let shown = |change: &Reviewed<'_>| {
+            let mut diff = change.diff(plan, Limits { lines, ..LIMITS });
+            let more_lines = diff.fit(lines);
+            Self::new(change, diff, more_lines)
         };
-        judged.into_iter().map(pair).collect()
+        changes.iter().map(shown).collect()
     }
 
-    fn leaves_values_out(&self) -> bool {
-        let has_values =
-            matches!(self.judged.action, Action::Create | Action::Update | Action::Delete | Action::Replace);
-        self.differences.as_ref().map_or(has_values, |differences| differences.more > 0)
+    fn new(change: &Reviewed<'_>, diff: ChangeDiff, more_lines: usize) -> Self {
+        let judged = change.classified.clone();
+        let tone = if judged.action.destroys() && !change.destroys() { "changes" } else { judged.action.badge().tone };
+        Self {
+            link: None,
+            all_values: None,
+            acknowledge: None,
+            is_nested: change.is_nested,
+            action: Badge::new(tone, "", capitalised(&change.action())),
+            reasons: change.reasons(),
+            is_partial: diff.is_partial()
+                || more_lines > 0
+                || (judged.action != Action::Create && !diff.unknown.is_empty()),
+            diffs: Diffs(diff.attributes.into_iter().map(|one| Row::of(one, judged.class == Class::Noise)).collect()),
+            unknown: diff.unknown,
+            minor: diff.minor,
+            lacks_values: diff.lacks_values,
+            more_lines,
+            findings: Vec::new(),
+            judged,
+        }
+    }
+
+    /// The first few, as a list in a sentence.
+    fn named(paths: &[String]) -> String {
+        const MAX_NAMED: usize = 12;
+        let more = (paths.len() > MAX_NAMED).then(|| format!("{} more", paths.len() - MAX_NAMED));
+        listed(&Vec::from_iter(paths.iter().take(MAX_NAMED).map(code).chain(more)))
     }
 
     pub fn finding_ids(&self) -> &[i64] {
@@ -87,6 +99,9 @@ impl PlannedChange {
             pattern: finding.pattern,
             cause: finding.cause,
         };
+        for row in &mut self.diffs.0 {
+            row.link = row.finding.and_then(&known).map(|(_, link)| link);
+        }
         self.findings = self.finding_ids().iter().copied().filter_map(known).map(mention).collect();
         self.findings.dedup_by(|a, b| a.title == b.title);
     }
@@ -111,14 +126,11 @@ impl Changes {
         (Class::Noise, "noise", "noise", "Known noise"),
     ];
 
-    /// Pages count from 1.
-    pub fn page(verdict: Verdict, judged: &[ClassifiedChange], observation: &Observation, page: usize) -> Self {
-        let (mut ordered, mut totals) = (Vec::from_iter(judged), HashMap::new());
-        // What destroys is never on a later page than what does not, and a cause precedes what follows from it.
-        ordered.sort_by_key(|change| (change.class, !change.action.destroys(), !change.follows.is_empty()));
-        judged.iter().for_each(|change| *totals.entry(change.class).or_default() += 1);
-        let on_page = ordered.into_iter().skip((page - 1) * Self::PER_PAGE).take(Self::PER_PAGE).cloned();
-        Self { verdict, shown: PlannedChange::all(on_page, observation), totals }
+    /// `all` are the plan's changes, and `shown` those of this page.
+    pub fn new(verdict: Verdict, all: &[ClassifiedChange], shown: Vec<PlannedChange>) -> Self {
+        let mut totals = HashMap::new();
+        all.iter().for_each(|change| *totals.entry(change.class).or_default() += 1);
+        Self { verdict, shown, totals }
     }
 
     /// A heading and a sentence that say what to do with the plan.

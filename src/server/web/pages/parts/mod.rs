@@ -1,6 +1,7 @@
 //! The pieces that several pages show. Each is a template of its own, and so escapes what it holds.
 
 mod case;
+mod change_filter;
 mod changes;
 mod chart;
 mod controls;
@@ -13,6 +14,7 @@ mod values;
 mod words;
 
 pub use self::case::Case;
+pub use self::change_filter::ChangeFilter;
 pub use self::changes::{Changes, PlannedChange};
 pub use self::chart::{Chart, Ranking, Series, Sparkline};
 pub use self::controls::{Choice, PageNumber, Pager, Place, Tabs};
@@ -21,7 +23,7 @@ pub use self::drifts::DriftList;
 pub use self::flap_map::FlapMap;
 pub use self::problem_table::ProblemTable;
 pub use self::sentences::{Numeral, Sentence, Time};
-pub use self::values::{Differences, Values};
+pub use self::values::{Diffs, LIMITS, Row, Values};
 pub use self::words::{Badge, Badged, Defined, level};
 
 /// Lets a piece stand in another template without being escaped a second time.

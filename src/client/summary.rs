@@ -1,0 +1,87 @@
+//! What the terminal and a comment both say about one change.
+
+use crate::analysis::classify::follows_from;
+use crate::analysis::text::counted;
+use crate::analysis::vocabulary::Class;
+use crate::wire::briefs::BriefChange;
+use crate::wire::runs::Change;
+
+/// The actions that need no more words than the API's own.
+const PLAIN_ACTIONS: [&str; 8] = ["create", "update", "update in-place", "move", "import", "forget", "invoke", "defer"];
+
+#[derive(Clone, Copy)]
+pub struct Summary<'a> {
+    pub change: &'a Change,
+    /// `None` where the server is too old to describe it.
+    brief: Option<&'a BriefChange>,
+}
+
+impl<'a> Summary<'a> {
+    /// In the order in which to read them.
+    pub fn all(changes: &'a [Change], briefs: &'a [BriefChange]) -> Vec<Self> {
+        let described =
+            briefs.iter().filter_map(|brief| Some(Self { change: changes.get(brief.change)?, brief: Some(brief) }));
+        let mut all: Vec<_> = described.collect();
+        if all.len() != changes.len() {
+            all = changes.iter().map(|change| Self { change, brief: None }).collect();
+            all.sort_by_key(|one| (one.change.class(), !one.destroys()));
+        }
+        all
+    }
+
+    pub fn destroys(&self) -> bool {
+        self.brief.map_or(self.change.destroys(), |brief| brief.destroys)
+    }
+
+    pub fn is_nested(&self) -> bool {
+        self.brief.is_some_and(|brief| brief.nested)
+    }
+
+    /// Terraform's words for the action, where they say more than the API's.
+    pub fn action(&self) -> Option<&str> {
+        self.brief.map(|brief| brief.action.as_str()).filter(|action| !PLAIN_ACTIONS.contains(action))
+    }
+
+    /// What changes, each path written by `quote`.
+    pub fn paths(&self, quote: fn(&str) -> String) -> String {
+        let named = |paths: &[String], remark: Option<&str>| {
+            let paths = paths.iter().map(|path| quote(path)).collect::<Vec<_>>().join(", ");
+            remark.map_or(paths.clone(), |remark| format!("{paths} ({remark})"))
+        };
+        let all: Vec<_> = match self.brief {
+            Some(brief) => {
+                let all = brief.attributes.iter().filter(|one| !one.paths.is_empty());
+                let more = (brief.more_paths > 0).then(|| format!("{} more", brief.more_paths));
+                all.map(|one| named(&one.paths, one.remark.as_deref())).chain(more).collect()
+            }
+            None => {
+                let is_noise = self.change.class() == Class::Noise;
+                let leading = self.change.leading_attributes().into_iter().take(5);
+                leading.map(|one| named(std::slice::from_ref(&one.path), one.remark().filter(|_| !is_noise))).collect()
+            }
+        };
+        all.join(", ")
+    }
+
+    /// Driftline's own sentences, with others' text between backticks.
+    pub fn sentences(&self) -> Vec<String> {
+        let reasons = self.brief.map(|brief| brief.reasons.join(" ")).filter(|reasons| !reasons.is_empty());
+        let follows = follows_from(&self.change.follows).map(|sentence| sentence + ".");
+        [reasons, follows, self.change.note.clone()].into_iter().flatten().collect()
+    }
+
+    /// Its diff, if values were asked for.
+    pub fn lines(&self) -> Vec<String> {
+        let Some(brief) = self.brief else { return Vec::new() };
+        let mut lines = Vec::new();
+        for attribute in &brief.attributes {
+            let first = lines.len();
+            lines.extend(attribute.lines.iter().cloned());
+            if let Some((line, remark)) = lines.get_mut(first).zip(attribute.remark.as_ref()) {
+                *line += &format!("  ({remark})");
+            }
+        }
+        lines.extend((brief.more_lines > 0).then(|| format!("  # and {}", counted(brief.more_lines, "more line"))));
+        lines
+    }
+}

@@ -1,0 +1,56 @@
+//! What a stored run holds, for those who show it.
+
+use std::collections::HashSet;
+
+use crate::analysis::classify::ClassifiedChange;
+use crate::analysis::diff::{self, PlanValues, Reviewed};
+use crate::analysis::observe::Observation;
+use crate::analysis::plan::Document;
+use crate::server::error::Result;
+use crate::server::store::runs::Run;
+use crate::server::store::{Conn, blobs};
+
+pub struct RunContents {
+    pub changes: Vec<ClassifiedChange>,
+    pub observation: Observation,
+}
+
+impl RunContents {
+    pub async fn load(conn: &mut Conn, run: &Run) -> Result<Self> {
+        let changes = blobs::get(conn, run.changes_blob).await?;
+        Ok(Self { changes, observation: blobs::get(conn, run.observation_blob).await? })
+    }
+
+    pub fn reviewed(&self) -> Vec<Reviewed<'_>> {
+        diff::reviewed(&self.changes, &self.observation)
+    }
+}
+
+/// A run's plan, still compressed, and the addresses whose values are wanted of it.
+pub struct StoredPlan {
+    frames: Vec<Vec<u8>>,
+    addresses: HashSet<String>,
+}
+
+impl StoredPlan {
+    /// Loads nothing if no address is wanted, or if the plan is past retention.
+    pub async fn load(conn: &mut Conn, run: &Run, addresses: HashSet<String>) -> Result<Self> {
+        let frames = match run.manifest_blob.filter(|_| !addresses.is_empty()) {
+            Some(manifest) => blobs::plan_frames(conn, manifest).await?,
+            None => Vec::new(),
+        };
+        Ok(Self { frames, addresses })
+    }
+
+    /// Parses the plan, so it belongs in [`super::Service::compute`].
+    pub fn values(self) -> Result<PlanValues> {
+        if self.frames.is_empty() {
+            return Ok(PlanValues::default());
+        }
+        let mut text = Vec::new();
+        for frame in &self.frames {
+            text.extend(blobs::frame_text(frame)?);
+        }
+        Ok(PlanValues::of(&Document::parse(&String::from_utf8_lossy(&text))?, Some(&self.addresses)))
+    }
+}

@@ -1,0 +1,67 @@
+//! Narrows a run's changes by class, action, module and text.
+
+use std::collections::BTreeSet;
+
+use serde::Deserialize;
+
+use super::Choice;
+use crate::analysis::classify::ClassifiedChange;
+use crate::analysis::diff::Reviewed;
+use crate::analysis::plan::Address;
+use crate::analysis::vocabulary::{Action, Class};
+use crate::server::web::pages::Frame;
+
+/// What stands for the root module.
+const ROOT: &str = "root";
+const MAX_MODULES: usize = 500;
+
+#[derive(Deserialize)]
+pub struct ChangeFilter {
+    class: Option<Class>,
+    action: Option<Action>,
+    /// It includes the modules that it calls.
+    module: Option<String>,
+    /// Text in the address, or in a path or a value that an update changes.
+    q: Option<String>,
+}
+
+impl ChangeFilter {
+    pub fn is_set(&self) -> bool {
+        self.class.is_some() || self.action.is_some() || self.module.is_some() || self.q.is_some()
+    }
+
+    pub fn admits(&self, change: &Reviewed<'_>) -> bool {
+        let classified = change.classified;
+        let has_text = |text: &String| {
+            let text = text.trim().to_lowercase();
+            let differences = change.observed.into_iter().flat_map(|one| &one.differences);
+            let parts = differences
+                .flat_map(|one| [one.path.to_string(), one.remote.value.to_string(), one.wanted.value.to_string()]);
+            [classified.address.clone()].into_iter().chain(parts).any(|part| part.to_lowercase().contains(&text))
+        };
+        self.class.is_none_or(|class| class == classified.class)
+            && self.action.is_none_or(|action| action == classified.action)
+            && self.module.as_ref().is_none_or(|module| modules(classified).contains(module))
+            && self.q.as_ref().is_none_or(has_text)
+    }
+
+    /// Each offers what the run has.
+    pub fn choices(frame: &Frame, changes: &[ClassifiedChange]) -> Vec<Choice> {
+        let classes: BTreeSet<_> = changes.iter().map(|one| one.class).collect();
+        let actions: BTreeSet<_> = changes.iter().map(|one| one.action).collect();
+        let modules: BTreeSet<_> = changes.iter().flat_map(modules).collect();
+        vec![
+            Choice::new(frame, "class", "Any class", classes.into_iter().map(|one| (one.to_string(), one.label()))),
+            Choice::new(frame, "action", "Any action", actions.into_iter().map(|one| (one.to_string(), one.label()))),
+            Choice::among(frame, "module", modules.into_iter().take(MAX_MODULES).collect()),
+        ]
+    }
+}
+
+/// Its module and those that call it, without instance keys.
+fn modules(change: &ClassifiedChange) -> Vec<String> {
+    let address = Address::new(&change.address);
+    let names = address.modules();
+    let path = |depth| names[..depth].iter().map(|name| format!("module.{name}")).collect::<Vec<_>>().join(".");
+    if names.is_empty() { vec![ROOT.into()] } else { (1..=names.len()).map(path).collect() }
+}
