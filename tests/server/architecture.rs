@@ -8,10 +8,11 @@ use walkdir::WalkDir;
 /// Each line under `src/FOLDER` that matches, outside comments and a file's tests.
 fn lines_matching(folder: &str, pattern: &str) -> Vec<String> {
     let (root, pattern) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), Regex::new(pattern).unwrap());
+    let test_code = Regex::new("tests|testing|fuzzing").unwrap();
     let mut found = Vec::new();
     for entry in WalkDir::new(root.join(folder)).into_iter().map(Result::unwrap) {
         let name = entry.path().strip_prefix(&root).unwrap().display().to_string();
-        if entry.file_type().is_file() && !Regex::new("tests|testing|fuzzing").unwrap().is_match(&name) {
+        if entry.file_type().is_file() && !test_code.is_match(&name) {
             let source = std::fs::read_to_string(entry.path()).unwrap();
             let code = source.lines().take_while(|line| *line != "mod tests {").map(str::trim);
             let matching = code.filter(|line| !line.starts_with("//") && pattern.is_match(line));

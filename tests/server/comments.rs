@@ -138,7 +138,8 @@ async fn a_huge_pull_request_fits() {
     for workspace in ["a", "b", "c", "d"] {
         assert_eq!(pull.push(workspace, &plan, "").await.err, "");
     }
-    assert!(pull.comment().contains("480 real changes") && pull.comment().contains("Left out here"));
+    assert!(pull.comment().contains("480 real changes"));
+    assert_eq!(pull.comment().matches("- update 120 × `").count(), 4, "{}", pull.comment());
 }
 
 #[tokio::test]

@@ -200,7 +200,7 @@ impl Acceptance {
 impl Terms {
     /// Dates the terms to `plan`, the latest plan at the time of acceptance. `None` if that plan is gone.
     #[must_use]
-    pub fn as_of(self, plan: Option<&Run<'_>>) -> Self {
+    pub fn dated_to(self, plan: Option<&Run<'_>>) -> Self {
         Self { moment: plan.map(|plan| plan.moment).unwrap_or_default(), revision: plan.map(Revision::of), ..self }
     }
 

@@ -1,15 +1,15 @@
 //! A plan's changes as a reviewer reads them: in order, each with its action and its attributes' diffs.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Diff, Limits};
+use super::{Diff, Limits, PlanValues};
 use crate::analysis::classify::{self, ClassifiedAttribute, ClassifiedChange};
 use crate::analysis::compare;
 use crate::analysis::observe::{Change, Difference, Observation, Role};
+use crate::analysis::plan::Path;
 use crate::analysis::plan::value::is_blank;
-use crate::analysis::plan::{Document, Node, Path};
 use crate::analysis::text::{code, listed};
 use crate::analysis::vocabulary::{Action, Class};
 
@@ -67,42 +67,6 @@ pub fn reviewed<'a>(changes: &'a [ClassifiedChange], observation: &'a Observatio
     groups.concat()
 }
 
-/// The whole of each change and each drift of a stored plan.
-#[derive(Default)]
-pub struct PlanValues {
-    changes: HashMap<(String, Action), Vec<[Value; 2]>>,
-    pub drift: HashMap<String, [Value; 2]>,
-}
-
-impl PlanValues {
-    /// Only of these addresses, or with `None` of all.
-    pub fn of(document: &Document<'_>, addresses: Option<&HashSet<String>>) -> Self {
-        let is_wanted = |address: &String| addresses.is_none_or(|all| all.contains(address));
-        let sides = |change: &Node<'_>| {
-            [
-                change.get("before").value(),
-                compare::with_unknowns(change.get("after").value(), &change.get("after_unknown").value()),
-            ]
-        };
-        let mut values = Self::default();
-        for (entry, action) in document.changes().filter_map(|entry| Some((entry, entry.action()?))) {
-            if let Some(address) = Some(entry.address().to_string()).filter(is_wanted) {
-                values.changes.entry((address, action)).or_default().push(sides(entry.0.get("change")));
-            }
-        }
-        for (name, change) in document.root.get("output_changes").fields() {
-            let address = Some(format!("output.{name}")).filter(is_wanted);
-            if let Some(key) = address.zip(crate::analysis::plan::Entry::output_action(change)) {
-                values.changes.insert(key, vec![sides(change).map(|value| json!({"value": value}))]);
-            }
-        }
-        let drifted =
-            document.drift().map(|entry| (entry.address().to_string(), entry)).filter(|(at, _)| is_wanted(at));
-        values.drift.extend(drifted.map(|(address, entry)| (address, sides(entry.0.get("change")))));
-        values
-    }
-}
-
 /// A diff for each attribute that has drifted, from its saved value to its remote one.
 pub fn drift_diffs([saved, remote]: &[Value; 2], limits: Limits) -> Vec<Diff> {
     let mut units = compare::units(saved, remote);
@@ -111,7 +75,6 @@ pub fn drift_diffs([saved, remote]: &[Value; 2], limits: Limits) -> Vec<Diff> {
 }
 
 pub struct AttributeDiff {
-    pub path: String,
     pub forces_replacement: bool,
     /// `None` if it only comes with the change.
     pub classified: Option<ClassifiedAttribute>,
@@ -252,7 +215,7 @@ impl ChangeDiff {
                 let lines = Diff::of(&path, Some(old), Some(new), limits);
                 rows.push((
                     leads,
-                    AttributeDiff { path, forces_replacement: one.forces_replacement, classified, diff: lines },
+                    AttributeDiff { forces_replacement: one.forces_replacement, classified, diff: lines },
                 ));
             }
         }
@@ -280,7 +243,7 @@ impl ChangeDiff {
                 if matches!(action, Action::Import | Action::Forget) {
                     lines.lines.iter_mut().for_each(|line| line.sign = super::Sign::Same);
                 }
-                diff.attributes.push(AttributeDiff { path, forces_replacement: false, classified: None, diff: lines });
+                diff.attributes.push(AttributeDiff { forces_replacement: false, classified: None, diff: lines });
             }
         }
         diff
@@ -296,7 +259,7 @@ impl ChangeDiff {
         let mut real = by_length.iter().filter(|one| !one.is_noise()).count();
         for (left, one) in (1..=by_length.len()).rev().zip(by_length) {
             // Noise gets one line each, and then whatever the real attributes leave.
-            let share = if real > 0 { (lines - (left - real)) / real } else { lines / left };
+            let share = (lines - (left - real)).checked_div(real).unwrap_or(lines / left);
             real = real.saturating_sub(1);
             one.diff.truncate(share);
             lines -= one.diff.lines.len();

@@ -5,17 +5,22 @@
 mod changes;
 mod items;
 mod line;
+mod plan_values;
 mod sequence;
 mod spans;
+mod strings;
 #[cfg(test)]
 mod tests;
 mod tree;
 
 use serde_json::Value;
 
-pub use self::changes::{AttributeDiff, ChangeDiff, PlanValues, Reviewed, drift_diffs, reviewed};
+pub use self::changes::{AttributeDiff, ChangeDiff, Reviewed, drift_diffs, reviewed};
 pub use self::line::{Line, Sign};
+pub use self::plan_values::PlanValues;
 pub use self::spans::Span;
+#[cfg(test)]
+pub use self::spans::marked;
 
 /// How much of one value's diff is shown.
 #[derive(Clone, Copy)]

@@ -1,21 +1,21 @@
 //! Walks two values, and writes a line for each part that differs.
 
+mod text;
+mod whole;
+
 use std::collections::BTreeSet;
 
 use serde_json::{Map, Value};
 
 use super::items::{self, Items};
-use super::{Diff, Limits, Line, Sign, Span, sequence, spans};
+use super::strings::{is_one_line, one_line};
+use super::{Diff, Limits, Line, Sign, Span, spans};
 use crate::analysis::compare;
-use crate::analysis::plan::value::{MAX_NESTED_DOCUMENTS, is_blank, is_zero, json_document};
+use crate::analysis::plan::value::{MAX_NESTED_DOCUMENTS, is_blank, is_zero};
 use crate::analysis::text::{counted, printable, regex, shortened};
 
-/// A list of plain values up to this length stands on one line.
-const SHORT_LIST: usize = 100;
 /// The most characters of a value that only gives context.
 const SHORT_VALUE: usize = 200;
-/// The unchanged lines that are kept beside a changed line of text.
-const CONTEXT_LINES: usize = 2;
 /// The most unchanged fields by which an item without a name is described.
 const CONTEXT_FIELDS: usize = 4;
 
@@ -123,7 +123,7 @@ impl Walk {
         match (old, new) {
             _ if old == new => {}
             _ if is_blank_change && self.hides_blanks => self.hidden += 1,
-            _ if is_blank_change => self.leaf(place, old, new),
+            _ if is_blank_change && !(old.is_object() && new.is_object()) => self.leaf(place, old, new),
             (_, Value::String(_)) if compare::is_unknown(new) => self.unknown(place, old),
             (Value::Object(old), Value::Object(new)) => drop(self.fields(place, old, new)),
             (Value::Array(old), Value::Array(new)) => self.items(place, old, new),
@@ -235,166 +235,14 @@ impl Walk {
         self.push(line);
     }
 
-    fn strings(&mut self, place: &Place, old: &str, new: &str) {
-        if let Some((format, inner, [from, to])) = place.document().and_then(|inner| {
-            let (format, opened) = open_both(old, new)?;
-            Some((format, inner, opened))
-        }) {
-            if from != to {
-                return self.noting(format, |walk| walk.changed(&inner, &from, &to));
-            } else if !self.limits.is_none() && old.len().max(new.len()) > SHORT_VALUE {
-                self.diff.paths.push(place.path.clone());
-                self.diff.is_partial = true;
-                let note = format!("the same {format}, written differently");
-                return self.push(Line { note, ..Line::new(place.depth, Sign::Changed, &place.label) });
-            }
-        }
-        let [fewer, more] = {
-            let counts = [old, new].map(|text| text.lines().count());
-            [counts[0].min(counts[1]), counts[0].max(counts[1])]
-        };
-        if fewer > 1 || more > 10 { self.text(place, old, new) } else { self.leaf(place, &old.into(), &new.into()) }
-    }
-
-    fn text(&mut self, place: &Place, old: &str, new: &str) {
-        self.diff.paths.push(place.path.clone());
-        self.push(Line::new(place.depth, Sign::Changed, &place.label));
-        let [old, new] = [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
-        let matches = sequence::matches(&old, &new);
-        let stretches = matches.chunk_by(|a, b| (a.0 + 1, a.1 + 1) == *b).map(|all| (all[0], all.len()));
-        let (depth, mut at) = (place.depth + 1, (0, 0));
-        for (start, length) in stretches.chain([((old.len(), new.len()), 0)]) {
-            self.changed_lines(depth, at, &old[at.0..start.0], &new[at.1..start.1]);
-            let end = (start.0 + length, start.1 + length);
-            let head = if start == (0, 0) { 0 } else { CONTEXT_LINES };
-            let tail = if end == (old.len(), new.len()) { 0 } else { CONTEXT_LINES };
-            let skipped = Some(length.saturating_sub(head + tail)).filter(|skipped| *skipped > 1).unwrap_or(0);
-            for offset in 0..length {
-                if offset == head && skipped > 0 {
-                    self.note(depth, counted(skipped, "unchanged line"));
-                } else if !(head..head + skipped).contains(&offset) {
-                    let spans = spans::with_gap(without_break(new[start.1 + offset]).into());
-                    self.text_line(depth, Sign::Same, start.1 + offset, spans);
-                }
-            }
-            at = end;
-        }
-    }
-
-    /// `at` is where the two stretches begin. If they are equally long, their lines are compared in turn.
-    fn changed_lines(&mut self, depth: usize, at: (usize, usize), old: &[&str], new: &[&str]) {
-        let limit = self.limits.characters;
-        if old.len() != new.len() {
-            for (sign, lines, start) in [(Sign::Removed, old, at.0), (Sign::Added, new, at.1)] {
-                for (index, text) in (start..).zip(lines) {
-                    self.text_line(depth, sign, index, spans::unmarked(without_break(text), limit));
-                }
-            }
-            return;
-        }
-        for (offset, (old, new)) in old.iter().zip(new).enumerate() {
-            let both_end = old.ends_with('\n') && new.ends_with('\n');
-            let [old, new] = [*old, *new].map(|text| if both_end { without_break(text) } else { text });
-            let [old, new] = spans::marked(old, new, limit);
-            self.text_line(depth, Sign::Removed, at.0 + offset, old);
-            self.text_line(depth, Sign::Added, at.1 + offset, new);
-        }
-    }
-
-    fn text_line(&mut self, depth: usize, sign: Sign, index: usize, spans: Vec<Span>) {
-        self.one_sided(Line { number: Some(index + 1), ..Line::new(depth, sign, "") }, spans);
-    }
-
     fn one_sided(&mut self, line: Line, spans: Vec<Span>) {
         self.push(if line.sign == Sign::Removed { Line { old: spans, ..line } } else { Line { new: spans, ..line } });
-    }
-
-    /// Writes all of a value that only one side has.
-    fn whole(&mut self, place: &Place, sign: Sign, value: &Value) {
-        let heading = Line::new(place.depth, sign, &place.label);
-        match value {
-            _ if is_one_line(value) => {
-                self.one_sided(heading, spans::unmarked(&one_line(value), self.limits.characters))
-            }
-            Value::Object(fields) => {
-                self.push(heading);
-                let shows_blanks = place.documents > 0;
-                for (key, field) in fields.iter().filter(|(_, field)| shows_blanks || !is_blank(field)) {
-                    self.whole(&place.field(key), sign, field);
-                }
-            }
-            Value::Array(all) => {
-                let items = Items::pair(&[], all);
-                if let [only @ Value::Object(_)] = &all[..] {
-                    return self.whole(&place.lone_block(), sign, only);
-                }
-                self.push(heading);
-                for (at, item) in all.iter().enumerate() {
-                    self.whole(&place.item(&items.label((None, Some(at))), !is_one_line(item)), sign, item);
-                }
-            }
-            _ => {
-                let text = value.as_str().unwrap_or_default();
-                if let Some(((format, opened), inner)) = open(text).zip(place.document()) {
-                    return self.noting(format, |walk| walk.whole(&inner, sign, &opened));
-                }
-                self.push(heading);
-                for (index, line) in text.lines().enumerate() {
-                    self.text_line(place.depth + 1, sign, index, spans::unmarked(line, self.limits.characters));
-                }
-            }
-        }
-    }
-}
-
-/// A JSON document, or text that is several lines once it is decoded.
-fn open(text: &str) -> Option<(&'static str, Value)> {
-    let decoded =
-        || compare::base64_text(text).filter(|text| text.trim().contains('\n') || json_document(text).is_some());
-    let json = json_document(text).filter(|document| !is_blank(document)).map(|document| ("JSON", document));
-    json.or_else(|| Some(("base64", decoded()?.into())))
-}
-
-/// YAML is opened only if that hides no change, as it would that of a comment or a tag.
-fn open_both(old: &str, new: &str) -> Option<(&'static str, [Value; 2])> {
-    match (open(old), open(new)) {
-        (Some((format, old)), Some((other, new))) if format == other => Some((format, [old, new])),
-        _ => {
-            let comments =
-                |text| Vec::from_iter(regex!(r"(?m)(?:^|\s)#.*$").find_iter(text).map(|one| one.as_str().trim()));
-            let (from, to) = (comments(old) == comments(new)).then(|| compare::open_both_yaml(old, new))??;
-            Some(("YAML", [from, to]))
-        }
-    }
-}
-
-fn is_one_line(value: &Value) -> bool {
-    match value {
-        Value::String(text) => !text.trim_end().contains('\n') && open(text).is_none(),
-        Value::Array(items) => {
-            items.iter().all(|item| !item.is_object() && is_one_line(item)) && value.to_string().len() <= SHORT_LIST
-        }
-        Value::Object(fields) => fields.is_empty(),
-        _ => true,
-    }
-}
-
-fn one_line(value: &Value) -> String {
-    match value {
-        _ if compare::is_unknown(value) => compare::UNKNOWN.into(),
-        Value::String(text) if json_document(text).is_some() => text.clone(),
-        Value::Array(items) => format!("[{}]", items.iter().map(one_line).collect::<Vec<_>>().join(", ")),
-        _ => value.to_string(),
     }
 }
 
 fn quoted(spans: Vec<Span>) -> Vec<Span> {
     let quote = || Span::Same("\"".into());
     [quote()].into_iter().chain(spans).chain([quote()]).collect()
-}
-
-fn without_break(line: &str) -> &str {
-    line.strip_suffix('\n').unwrap_or(line)
 }
 
 /// The unchanged fields that tell a block without a name from the others.

@@ -1,0 +1,85 @@
+//! Two strings that differ: as documents, line by line, or on one line.
+
+use super::{Place, SHORT_VALUE, Walk};
+use crate::analysis::diff::strings::open_both;
+use crate::analysis::diff::{Line, Sign, Span, sequence, spans};
+use crate::analysis::text::counted;
+
+/// The unchanged lines that are kept beside a changed line of text.
+const CONTEXT_LINES: usize = 2;
+
+impl Walk {
+    pub(super) fn strings(&mut self, place: &Place, old: &str, new: &str) {
+        if let Some((format, inner, [from, to])) = place.document().and_then(|inner| {
+            let (format, opened) = open_both(old, new)?;
+            Some((format, inner, opened))
+        }) {
+            if from != to {
+                return self.noting(format, |walk| walk.changed(&inner, &from, &to));
+            } else if !self.limits.is_none() && old.len().max(new.len()) > SHORT_VALUE {
+                self.diff.paths.push(place.path.clone());
+                self.diff.is_partial = true;
+                let note = format!("the same {format}, written differently");
+                return self.push(Line { note, ..Line::new(place.depth, Sign::Changed, &place.label) });
+            }
+        }
+        let [fewer, more] = {
+            let counts = [old, new].map(|text| text.lines().count());
+            [counts[0].min(counts[1]), counts[0].max(counts[1])]
+        };
+        if fewer > 1 || more > 10 { self.text(place, old, new) } else { self.leaf(place, &old.into(), &new.into()) }
+    }
+
+    fn text(&mut self, place: &Place, old: &str, new: &str) {
+        self.diff.paths.push(place.path.clone());
+        self.push(Line::new(place.depth, Sign::Changed, &place.label));
+        let [old, new] = [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
+        let matches = sequence::matches(&old, &new);
+        let stretches = matches.chunk_by(|a, b| (a.0 + 1, a.1 + 1) == *b).map(|all| (all[0], all.len()));
+        let (depth, mut at) = (place.depth + 1, (0, 0));
+        for (start, length) in stretches.chain([((old.len(), new.len()), 0)]) {
+            self.changed_lines(depth, at, &old[at.0..start.0], &new[at.1..start.1]);
+            let end = (start.0 + length, start.1 + length);
+            let head = if start == (0, 0) { 0 } else { CONTEXT_LINES };
+            let tail = if end == (old.len(), new.len()) { 0 } else { CONTEXT_LINES };
+            let skipped = Some(length.saturating_sub(head + tail)).filter(|skipped| *skipped > 1).unwrap_or(0);
+            for offset in 0..length {
+                if offset == head && skipped > 0 {
+                    self.note(depth, counted(skipped, "unchanged line"));
+                } else if !(head..head + skipped).contains(&offset) {
+                    let spans = spans::with_gap(without_break(new[start.1 + offset]).into());
+                    self.text_line(depth, Sign::Same, start.1 + offset, spans);
+                }
+            }
+            at = end;
+        }
+    }
+
+    /// `at` is where the two stretches begin. If they are equally long, their lines are compared in turn.
+    fn changed_lines(&mut self, depth: usize, at: (usize, usize), old: &[&str], new: &[&str]) {
+        let limit = self.limits.characters;
+        if old.len() != new.len() {
+            for (sign, lines, start) in [(Sign::Removed, old, at.0), (Sign::Added, new, at.1)] {
+                for (index, text) in (start..).zip(lines) {
+                    self.text_line(depth, sign, index, spans::unmarked(without_break(text), limit));
+                }
+            }
+            return;
+        }
+        for (offset, (old, new)) in old.iter().zip(new).enumerate() {
+            let both_end = old.ends_with('\n') && new.ends_with('\n');
+            let [old, new] = [*old, *new].map(|text| if both_end { without_break(text) } else { text });
+            let [old, new] = spans::marked(old, new, limit);
+            self.text_line(depth, Sign::Removed, at.0 + offset, old);
+            self.text_line(depth, Sign::Added, at.1 + offset, new);
+        }
+    }
+
+    pub(super) fn text_line(&mut self, depth: usize, sign: Sign, index: usize, spans: Vec<Span>) {
+        self.one_sided(Line { number: Some(index + 1), ..Line::new(depth, sign, "") }, spans);
+    }
+}
+
+fn without_break(line: &str) -> &str {
+    line.strip_suffix('\n').unwrap_or(line)
+}

@@ -1,0 +1,47 @@
+//! A value that only one side has.
+
+use serde_json::Value;
+
+use super::{Place, Walk};
+use crate::analysis::diff::items::Items;
+use crate::analysis::diff::strings::{is_one_line, one_line, open};
+use crate::analysis::diff::{Line, Sign, spans};
+use crate::analysis::plan::value::is_blank;
+
+impl Walk {
+    pub(super) fn whole(&mut self, place: &Place, sign: Sign, value: &Value) {
+        let heading = Line::new(place.depth, sign, &place.label);
+        match value {
+            _ if is_one_line(value) => {
+                self.one_sided(heading, spans::unmarked(&one_line(value), self.limits.characters))
+            }
+            Value::Object(fields) => {
+                self.push(heading);
+                let shows_blanks = place.documents > 0;
+                for (key, field) in fields.iter().filter(|(_, field)| shows_blanks || !is_blank(field)) {
+                    self.whole(&place.field(key), sign, field);
+                }
+            }
+            Value::Array(all) => {
+                let items = Items::pair(&[], all);
+                if let [only @ Value::Object(_)] = &all[..] {
+                    return self.whole(&place.lone_block(), sign, only);
+                }
+                self.push(heading);
+                for (at, item) in all.iter().enumerate() {
+                    self.whole(&place.item(&items.label((None, Some(at))), !is_one_line(item)), sign, item);
+                }
+            }
+            _ => {
+                let text = value.as_str().unwrap_or_default();
+                if let Some(((format, opened), inner)) = open(text).zip(place.document()) {
+                    return self.noting(format, |walk| walk.whole(&inner, sign, &opened));
+                }
+                self.push(heading);
+                for (index, line) in text.lines().enumerate() {
+                    self.text_line(place.depth + 1, sign, index, spans::unmarked(line, self.limits.characters));
+                }
+            }
+        }
+    }
+}
