@@ -7,6 +7,8 @@ use crate::analysis::text::{counted, regex};
 
 /// The bytes that are kept at each end of a long stretch that is the same.
 const CONTEXT: usize = 60;
+/// The most bytes of a value that is read at a glance.
+const SHORT: usize = 48;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Span {
@@ -45,6 +47,14 @@ pub fn marked(old: &str, new: &str, limit: usize) -> [Vec<Span>; 2] {
         }
         let mut is_same = vec![false; tokens.len()];
         same.into_iter().for_each(|at| is_same[at] = true);
+        // Many marks in a short value, such as `0.0.0.0/0`, would make it hard to recognise. They become one.
+        let different = Vec::from_iter((0..tokens.len()).filter(|at| !is_same[*at]));
+        if let [first, _, .., last] = different[..]
+            && length(tokens) <= SHORT
+            && different.iter().all(|at| tokens[*at].starts_with(char::is_alphanumeric))
+        {
+            is_same[first..last].fill(false);
+        }
         let flagged: Vec<_> = is_same.into_iter().zip(tokens).collect();
         let stretches = flagged.chunk_by(|a, b| a.0 == b.0).flat_map(|stretch| {
             let text: String = stretch.iter().map(|(_, token)| **token).collect();

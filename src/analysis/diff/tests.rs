@@ -116,6 +116,7 @@ fn only_the_difference_is_marked() {
     let span = |text: &str| vec![Span::Different(text.into())];
     assert_eq!(different(r"a b\nc", "a b\nc"), [span(r"\n"), span("\n")]);
     assert_eq!(different("web ", "web"), [span(" "), vec![]]);
+    assert_eq!(different("10.38.0.0/16", "0.0.0.0/0"), [span("10.38.0.0/16"), span("0.0.0.0/0")]);
     assert_eq!(different("gold", "basic"), [[], []]);
 }
 
