@@ -25,6 +25,12 @@ pub fn times(count: u32) -> String {
     }
 }
 
+/// The first `most` names as code, listed, and how many more there are.
+pub fn some_names(names: &[String], most: usize) -> String {
+    let more = (names.len() > most).then(|| format!("{} more", names.len() - most));
+    listed(&Vec::from_iter(names.iter().take(most).map(code).chain(more)))
+}
+
 /// "a", "a and b", "a, b and c".
 pub fn listed(items: &[String]) -> String {
     match items {

@@ -65,9 +65,9 @@ impl<'a> Summary<'a> {
 
     /// Driftline's own sentences, with others' text between backticks.
     pub fn sentences(&self) -> Vec<String> {
-        let reasons = self.brief.map(|brief| brief.reasons.join(" ")).filter(|reasons| !reasons.is_empty());
+        let notes = self.brief.map(|brief| brief.notes.join(" ")).filter(|notes| !notes.is_empty());
         let follows = follows_from(&self.change.follows).map(|sentence| sentence + ".");
-        [reasons, follows, self.change.note.clone()].into_iter().flatten().collect()
+        [notes, follows, self.change.note.clone()].into_iter().flatten().collect()
     }
 
     /// Its diff, if values were asked for.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Word;
 use super::runs::Run;
 use crate::analysis::diff::{AttributeDiff, ChangeDiff, Limits, PlanValues, Reviewed};
+use crate::analysis::text::some_names;
 use crate::analysis::vocabulary::{Action, Cause, Class};
 
 /// The most runs that one request may name.
@@ -65,8 +66,8 @@ pub struct BriefChange {
     pub change: usize,
     /// In Terraform's words, such as `create replacement and then destroy`.
     pub action: String,
-    /// Sentences on why it has that action. Text between backticks is code.
-    pub reasons: Vec<String>,
+    /// Sentences on why it has that action, and on what is known only after the apply. Text between backticks is code.
+    pub notes: Vec<String>,
     pub destroys: bool,
     /// It follows from a change just above it.
     pub nested: bool,
@@ -110,6 +111,9 @@ impl BriefChange {
     fn new(change: &Reviewed<'_>, mut diff: ChangeDiff, with_values: bool) -> Self {
         let is_noise = change.classified.class == Class::Noise;
         let with_values = with_values && !is_noise;
+        let names_unknown = with_values || (change.classified.action == Action::Update && !is_noise);
+        let unknown = (names_unknown && !diff.unknown.is_empty())
+            .then(|| format!("Known after apply: {}.", some_names(&diff.unknown, MAX_PATHS)));
         let has_leading = diff.attributes.iter().any(|one| one.classified.is_some());
         diff.attributes.retain(|one| with_values || one.classified.is_some() || !has_leading);
         let total: usize = diff.attributes.iter().map(|one| one.diff.paths.len()).sum();
@@ -130,7 +134,7 @@ impl BriefChange {
         Self {
             change: change.index,
             action: change.action(),
-            reasons: change.reasons(),
+            notes: change.reasons().into_iter().chain(unknown).collect(),
             destroys: change.destroys(),
             nested: change.is_nested,
             attributes: diff.attributes.into_iter().map(attribute).collect(),

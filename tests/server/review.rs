@@ -198,3 +198,62 @@ async fn an_outputs_link_leads_to_its_change() {
         assert_eq!(texts(&server, link, ".diff :is(del, ins)").await, [r#""old""#, r#""new""#]);
     }
 }
+
+#[tokio::test]
+async fn one_empty_block_in_place_of_another_is_a_real_change() {
+    let shapes: [fn(Value) -> Value; 3] = [
+        |choice| choice,
+        |choice| json!({"default_action": [choice]}),
+        |choice| json!({"rule": [{"name": "a", "action": [choice]}, {"name": "b"}]}),
+    ];
+    for shape in shapes {
+        let server = Server::start().await;
+        let blocks = shape(json!({"allow": [], "block": [{"response": []}]}));
+        let allows = shape(json!({"allow": [{"headers": []}], "block": []}));
+        let mut reverts = plan([entry("a_b.c", &["update"], allows.clone(), blocks.clone())]);
+        reverts["resource_drift"] = json!([entry("a_b.c", &["update"], blocks.clone(), allows.clone())]);
+        for _ in 0..3 {
+            assert_eq!(post(&server, &reverts).await["verdict"], "changes");
+            server.post_apply("workspace=a&status=ok", "").await.json();
+        }
+        assert_eq!(texts(&server, "/runs/1", ".diff .badge").await[0], "Drift");
+        assert!(texts(&server, "/drift", ".diff .added").await[0].contains("allow"));
+        for created in [blocks, allows] {
+            post(&server, &plan([entry("a_b.new", &["create"], Value::Null, created)])).await;
+        }
+        let compared = texts(&server, "/runs/5/compare", ".diff").await;
+        assert!(compared[0].contains("allow") && !compared[1].contains("allow"), "{compared:?}");
+    }
+}
+
+#[tokio::test]
+async fn an_edit_of_a_drifted_attribute_is_called_both_and_unknowns_are_named() {
+    let server = Server::start().await;
+    let mut change = entry("a_b.c", &["update"], json!({"size": 2, "policy": "x"}), json!({"size": 3}));
+    change["change"]["after_unknown"] = json!({"policy": true});
+    let mut plan = plan([change]);
+    plan["resource_drift"] =
+        json!([entry("a_b.c", &["update"], json!({"size": 1, "policy": "x"}), json!({"size": 2, "policy": "x"}))]);
+    write(server.place.folder(), "plan.json", plan.to_string());
+    let terminal = run(&server, "push plan.json --workspace a").await.out;
+    assert!(
+        terminal.contains("size (edit and drift)") && terminal.contains("Known after apply: `policy`."),
+        "{terminal}"
+    );
+}
+
+#[tokio::test]
+async fn filters_find_created_values_documents_and_moves() {
+    let server = Server::start().await;
+    let mut moved = entry("a_b.moved", &["update"], json!({"p": "{}"}), json!({"p": r#"{"Action":"*"}"#}));
+    moved["previous_address"] = "a_b.earlier".into();
+    post(&server, &plan([moved, entry("a_b.new", &["create"], Value::Null, json!({"from": ["0.0.0.0/0"]}))])).await;
+    for (query, address) in [
+        ("q=0.0.0.0/0", "a_b.new"),
+        ("q=%22Action%22", "a_b.moved"),
+        ("q=earlier", "a_b.moved"),
+        ("action=move", "a_b.moved"),
+    ] {
+        assert_eq!(texts(&server, &format!("/runs/1?{query}"), "a.title").await, [address], "{query}");
+    }
+}

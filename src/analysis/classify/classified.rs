@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::hazard::Acknowledgement;
-use crate::analysis::text::{code, listed};
+use crate::analysis::text::some_names;
 use crate::analysis::vocabulary::{Action, ChangeOrigin, Class, Verdict};
 
 /// The prefix of the note on a change that is a hazard only because an upstream change is one.
@@ -68,9 +68,7 @@ pub fn remark(class: Class, origin: ChangeOrigin) -> Option<&'static str> {
 
 /// "Follows from `a` and `b`", if there are any addresses.
 pub fn follows_from(addresses: &[String]) -> Option<String> {
-    let more = (addresses.len() > MAX_NAMED).then(|| format!("{} more", addresses.len() - MAX_NAMED));
-    let named: Vec<_> = addresses.iter().take(MAX_NAMED).map(code).chain(more).collect();
-    (!named.is_empty()).then(|| format!("Follows from {}", listed(&named)))
+    (!addresses.is_empty()).then(|| format!("Follows from {}", some_names(addresses, MAX_NAMED)))
 }
 
 impl ClassifiedChange {

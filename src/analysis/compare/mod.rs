@@ -2,6 +2,7 @@
 //!
 //! A spelling cause is one file with a function that recognises it, listed in `scalar.rs`.
 
+mod blocks;
 mod document;
 mod escaping;
 mod letter_case;
@@ -23,6 +24,7 @@ use super::plan::value::{MAX_NESTED_DOCUMENTS, is_blank, is_zero, scalar_text};
 use super::plan::{Path, Step};
 use super::text::regex;
 use super::vocabulary::Cause;
+pub use blocks::{has_swap, is_block};
 pub use document::{open as open_document, open_both_yaml};
 pub use escaping::base64_text;
 pub use not_persisted::{is_generated_id, is_mask, is_withheld};
@@ -74,6 +76,9 @@ impl Walk {
             (Value::Object(_), Value::Object(_)) => return self.compare_fields(path, remote, wanted),
             // Terraform plans a set's block anew when it differs, with null for each zero that was read.
             (_, Value::Null) if is_zero(remote) && self.documents == 0 && is_in_block(path) => Cause::NullVsEmpty,
+            (Value::Array(from), Value::Array(to)) if is_blank(remote) && has_swap(remote, wanted) => {
+                return self.compare_items(path, from, to);
+            }
             _ if is_blank(wanted) => Cause::ServerDefault,
             _ if is_blank(remote) => Cause::NotPersisted,
             (Value::Array(remote), Value::Array(wanted)) => return self.compare_items(path, remote, wanted),
@@ -93,8 +98,12 @@ impl Walk {
     }
 
     fn compare_fields(&mut self, path: &Path, remote: &Value, wanted: &Value) {
+        let swapped = blocks::swapped_keys(remote, wanted);
         for key in keys_of(remote, wanted) {
             match (remote.get(key), wanted.get(key)) {
+                _ if swapped.binary_search(&key).is_ok() => {
+                    self.note(&path.join(Step::Key(key.clone())), Cause::Unexplained, &remote[key], &wanted[key]);
+                }
                 // In a document, a key set to null is not the same text as no key.
                 (Some(Value::Null), None) | (None, Some(Value::Null)) if self.documents > 0 => {
                     self.note(&path.join(Step::Key(key.clone())), Cause::NullVsEmpty, &Value::Null, &Value::Null);
@@ -167,7 +176,9 @@ fn is_null_against_empty(a: &Value, b: &Value) -> bool {
     };
     let is_no_block = |value: &Value| value.is_null() || value.as_array().is_some_and(Vec::is_empty);
     let is_empty = |value: &Value| is_blank(value) || matches!(value.as_str(), Some("{}" | "[]" | "null"));
-    (is_empty(a) && is_empty(b)) || (is_no_block(a) && is_idle_block(b)) || (is_no_block(b) && is_idle_block(a))
+    (is_empty(a) && is_empty(b) && !has_swap(a, b))
+        || (is_no_block(a) && is_idle_block(b))
+        || (is_no_block(b) && is_idle_block(a))
 }
 
 /// A value that is dropped under one key and added under its sibling has only moved.

@@ -4,14 +4,14 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::{Diff, Limits, PlanValues};
-use crate::analysis::classify::{self, ClassifiedAttribute, ClassifiedChange};
-use crate::analysis::compare;
-use crate::analysis::observe::{Change, Difference, Observation, Role};
-use crate::analysis::plan::Path;
-use crate::analysis::plan::value::is_blank;
-use crate::analysis::text::{code, listed};
-use crate::analysis::vocabulary::{Action, Class};
+use super::attributes::{is_cut, sides_of};
+use super::shape::is_unset;
+use super::{ChangeDiff, Limits, PlanValues};
+use crate::analysis::classify::ClassifiedChange;
+use crate::analysis::observe::{Change, Difference, Observation};
+use crate::analysis::plan::value::scalar_text;
+use crate::analysis::text::{code, some_names};
+use crate::analysis::vocabulary::Action;
 
 /// The most attributes that one sentence names.
 const MAX_NAMED: usize = 5;
@@ -67,42 +67,6 @@ pub fn reviewed<'a>(changes: &'a [ClassifiedChange], observation: &'a Observatio
     groups.concat()
 }
 
-/// A diff for each attribute that has drifted, from its saved value to its remote one.
-pub fn drift_diffs([saved, remote]: &[Value; 2], limits: Limits) -> Vec<Diff> {
-    let mut units = compare::units(saved, remote);
-    units.retain(|unit| !(is_blank(unit.remote) && is_blank(unit.wanted)));
-    units.iter().map(|unit| Diff::of(&unit.path.to_string(), Some(unit.remote), Some(unit.wanted), limits)).collect()
-}
-
-pub struct AttributeDiff {
-    pub forces_replacement: bool,
-    /// `None` if it only comes with the change.
-    pub classified: Option<ClassifiedAttribute>,
-    pub diff: Diff,
-}
-
-impl AttributeDiff {
-    pub fn is_noise(&self) -> bool {
-        self.classified.as_ref().is_some_and(|one| one.class == Class::Noise)
-    }
-
-    pub fn remark(&self) -> Option<&'static str> {
-        self.classified.as_ref().and_then(|one| classify::remark(one.class, one.origin))
-    }
-}
-
-#[derive(Default)]
-pub struct ChangeDiff {
-    /// The real ones first.
-    pub attributes: Vec<AttributeDiff>,
-    /// Attributes that only become unknown along with the change.
-    pub unknown: Vec<String>,
-    /// Attributes that only repeat another, or turn from null into empty.
-    pub minor: Vec<String>,
-    /// Its values are only in the stored plan, which was not at hand.
-    pub lacks_values: bool,
-}
-
 impl Reviewed<'_> {
     pub fn destroys(&self) -> bool {
         self.classified.action.destroys()
@@ -118,6 +82,27 @@ impl Reviewed<'_> {
         }
     }
 
+    /// Its action, and an import or a move that comes with it.
+    pub fn actions(&self) -> impl Iterator<Item = Action> {
+        let import = self.observed.filter(|one| one.is_import).map(|_| Action::Import);
+        let moved = self.observed.filter(|one| one.previous_address.is_some()).map(|_| Action::Move);
+        [Some(self.classified.action), import, moved].into_iter().flatten()
+    }
+
+    /// Whether `text`, in lower case, is in one of its addresses, or in a path or a value that it changes.
+    pub fn mentions(&self, text: &str, plan: &PlanValues) -> bool {
+        let has = |part: &str| part.to_lowercase().contains(text);
+        let in_sides = |sides: [&Value; 2]| sides.into_iter().any(|side| has_text(side, &has));
+        let whole = plan.of_change(&self.classified.address, self.classified.action, self.ordinal);
+        let in_difference = |one: &Difference| has(&one.path.to_string()) || in_sides(sides_of(one, whole));
+        has(&self.classified.address)
+            || self.observed.and_then(|one| one.previous_address.as_ref()).is_some_and(|from| has(from.as_str()))
+            || match self.observed.filter(|one| !one.differences.is_empty()) {
+                Some(change) => change.differences.iter().any(in_difference),
+                None => whole.is_some_and(|sides| in_sides(sides.each_ref())),
+            }
+    }
+
     /// In Terraform's own words.
     pub fn action(&self) -> String {
         let steps = self.observed.map_or(Vec::new(), |one| one.steps.iter().map(String::as_str).collect());
@@ -131,7 +116,9 @@ impl Reviewed<'_> {
             (other, _) => other.as_str(),
         };
         match self.observed {
-            Some(one) if one.is_deposed => format!("{action} deposed object"),
+            Some(one) if one.is_deposed => {
+                format!("{action} deposed object {}", one.deposed_key.as_deref().unwrap_or_default()).trim_end().into()
+            }
             Some(one) if one.is_import && one.action != Action::Import => format!("import and {action}"),
             Some(one) if one.previous_address.is_some() && one.action != Action::Move => format!("move and {action}"),
             _ => action.into(),
@@ -152,25 +139,26 @@ impl Reviewed<'_> {
             "delete_because_count_index" => "Its index is out of range for `count`.",
             "delete_because_each_key" => "Its key is not in `for_each`.",
             "delete_because_no_move_target" => "It was moved to an address that is not in the configuration.",
+            _ if change.action == Action::Update && change.differences.is_empty() => {
+                "No value changes. This happens when only a value's sensitivity does."
+            }
             _ => "",
         };
-        let forcing: Vec<_> =
-            change.differences.iter().filter(|one| one.forces_replacement).map(|one| code(&one.path)).collect();
-        let more = (forcing.len() > MAX_NAMED).then(|| format!("{} more", forcing.len() - MAX_NAMED));
-        let forcing = Vec::from_iter(forcing.into_iter().take(MAX_NAMED).chain(more));
+        let forcing = change.differences.iter().filter(|one| one.forces_replacement);
+        let forcing = Vec::from_iter(forcing.map(|one| one.path.to_string()));
         let is_forgotten = change.action == Action::Forget || change.steps.iter().any(|step| step == "forget");
         let all = [
             change.previous_address.as_ref().map(|previous| format!("It has moved from {}.", code(previous))),
             (!reason.is_empty()).then(|| reason.into()),
-            (!forcing.is_empty()).then(|| format!("Replacement is forced by {}.", listed(&forcing))),
+            (!forcing.is_empty()).then(|| format!("Replacement is forced by {}.", some_names(&forcing, MAX_NAMED))),
             is_forgotten.then(|| "The existing object is no longer managed by Terraform, but is not destroyed.".into()),
         ];
         all.into_iter().flatten().collect()
     }
 
     pub fn diff(&self, plan: &PlanValues, limits: Limits) -> ChangeDiff {
-        let (address, action) = (&self.classified.address, self.classified.action);
-        let sides = plan.changes.get(&(address.clone(), action)).and_then(|all| all.get(self.ordinal));
+        let action = self.classified.action;
+        let sides = plan.of_change(&self.classified.address, action, self.ordinal);
         let mut diff = match (self.observed, sides) {
             (Some(change), _) if matches!(action, Action::Update | Action::Replace) => {
                 ChangeDiff::of_update(change, Some(self.classified), sides, limits)
@@ -185,94 +173,12 @@ impl Reviewed<'_> {
     }
 }
 
-impl ChangeDiff {
-    /// `whole` has the values that an observation has cut.
-    pub fn of_update(
-        change: &Change,
-        classified: Option<&ClassifiedChange>,
-        whole: Option<&[Value; 2]>,
-        limits: Limits,
-    ) -> Self {
-        let attributes = classified.into_iter().flat_map(|one| &one.attributes).filter(|one| !one.incidental);
-        let attributes: HashMap<_, _> = attributes.map(|one| (one.path.as_str(), one)).collect();
-        let mut diff = Self::default();
-        let mut rows = Vec::new();
-        for one in &change.differences {
-            let path = one.path.to_string();
-            let classified = attributes.get(path.as_str()).copied().cloned();
-            let leads =
-                classified.is_some() || one.forces_replacement || matches!(one.role, Role::Root | Role::Follows);
-            let [old, new] = match whole.filter(|_| is_cut(one)) {
-                Some(sides) => sides.each_ref().map(|side| one.path.find(side)),
-                None => [&one.remote.value, &one.wanted.value],
-            };
-            let may_be_named_only = !leads && !limits.is_none();
-            if may_be_named_only && compare::is_unknown(new) {
-                diff.unknown.push(path);
-            } else if may_be_named_only && (one.role == Role::Computed || (is_blank(old) && is_blank(new))) {
-                diff.minor.push(path);
-            } else {
-                let lines = Diff::of(&path, Some(old), Some(new), limits);
-                rows.push((
-                    leads,
-                    AttributeDiff { forces_replacement: one.forces_replacement, classified, diff: lines },
-                ));
-            }
+fn has_text(value: &Value, is_match: &impl Fn(&str) -> bool) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(|item| has_text(item, is_match)),
+        Value::Object(fields) => {
+            fields.iter().any(|(key, field)| (is_match(key) && !is_unset(field)) || has_text(field, is_match))
         }
-        rows.sort_by_key(|(leads, one)| {
-            (one.is_noise(), !one.forces_replacement, !leads, one.classified.as_ref().map(|one| one.origin))
-        });
-        Self { attributes: rows.into_iter().map(|(_, one)| one).collect(), ..diff }
+        _ => scalar_text(value).is_some_and(|text| is_match(&text)),
     }
-
-    fn of_object(action: Action, is_output: bool, [old, new]: &[Value; 2], limits: Limits) -> Self {
-        let is_leaving = matches!(action, Action::Delete | Action::Forget);
-        let mut diff = Self::default();
-        for (name, value) in if is_leaving { old } else { new }.as_object().into_iter().flatten() {
-            let path = Path::attribute(name).to_string();
-            let (old, new) = match action {
-                _ if is_leaving => (Some(value), None),
-                Action::Update => (Some(&old[name]), Some(value)),
-                _ => (None, Some(value)),
-            };
-            if compare::is_unknown(value) && !is_output && !limits.is_none() {
-                diff.unknown.push(path);
-            } else if is_output || !is_blank(value) {
-                let mut lines = Diff::of(&path, old, new, limits);
-                // An import or a forget changes nothing on the remote side.
-                if matches!(action, Action::Import | Action::Forget) {
-                    lines.lines.iter_mut().for_each(|line| line.sign = super::Sign::Same);
-                }
-                diff.attributes.push(AttributeDiff { forces_replacement: false, classified: None, diff: lines });
-            }
-        }
-        diff
-    }
-
-    /// Shares `lines` among the attributes, the short ones first, and drops the attributes that get none.
-    /// Returns how many lines are left out in all.
-    pub fn fit(&mut self, mut lines: usize) -> usize {
-        let total = |one: &AttributeDiff| one.diff.lines.len() + one.diff.more_lines;
-        let dropped: usize = self.attributes.drain(lines.min(self.attributes.len())..).map(|one| total(&one)).sum();
-        let mut by_length: Vec<_> = self.attributes.iter_mut().collect();
-        by_length.sort_by_key(|one| (one.is_noise(), one.diff.lines.len()));
-        let mut real = by_length.iter().filter(|one| !one.is_noise()).count();
-        for (left, one) in (1..=by_length.len()).rev().zip(by_length) {
-            // Noise gets one line each, and then whatever the real attributes leave.
-            let share = (lines - (left - real)).checked_div(real).unwrap_or(lines / left);
-            real = real.saturating_sub(1);
-            one.diff.truncate(share);
-            lines -= one.diff.lines.len();
-        }
-        dropped + self.attributes.iter().map(|one| one.diff.more_lines).sum::<usize>()
-    }
-
-    /// Showing it without limits would show more.
-    pub fn is_partial(&self) -> bool {
-        self.lacks_values || !self.minor.is_empty() || self.attributes.iter().any(|one| one.diff.is_partial)
-    }
-}
-
-fn is_cut(difference: &Difference) -> bool {
-    difference.remote.partial || difference.wanted.partial
 }

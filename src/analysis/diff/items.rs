@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::sequence;
 use crate::analysis::compare;
 use crate::analysis::plan::value::{Digest, is_blank, is_zero};
-use crate::analysis::text::shortened;
+use crate::analysis::text::{regex, shortened};
 
 /// The fields that may name an item, the best first.
 const KEYS: [&str; 13] = [
@@ -75,6 +75,17 @@ impl<'v> Items<'v> {
             Some(number) => format!("[{}={number}]", self.key.unwrap_or_default()),
             None => format!("[{}]", index.unwrap_or(0)),
         }
+    }
+
+    /// Paths are shown where values are not, so free text and what may be key material give way to the index.
+    pub fn path_step(&self, (from, to): (Option<usize>, Option<usize>)) -> String {
+        let label = self.label((from, to));
+        let is_value = match self.key {
+            Some("title" | "description") => true,
+            Some("key" | "Key") => regex!("[[:alnum:]+/]{16}").is_match(&label),
+            _ => false,
+        };
+        if is_value { format!("[{}]", to.or(from).unwrap_or(0)) } else { label }
     }
 
     pub fn has_name(&self, item: &Value) -> bool {

@@ -2,20 +2,22 @@
 //!
 //! What is unchanged is counted or cut. A difference is cut only past [`Limits`], and [`Diff`] then says so.
 
+mod attributes;
 mod changes;
 mod items;
 mod line;
 mod plan_values;
 mod sequence;
+mod shape;
 mod spans;
-mod strings;
 #[cfg(test)]
 mod tests;
 mod tree;
 
 use serde_json::Value;
 
-pub use self::changes::{AttributeDiff, ChangeDiff, Reviewed, drift_diffs, reviewed};
+pub use self::attributes::{AttributeDiff, ChangeDiff, drift_diffs};
+pub use self::changes::{Reviewed, reviewed};
 pub use self::line::{Line, Sign};
 pub use self::plan_values::PlanValues;
 pub use self::spans::Span;

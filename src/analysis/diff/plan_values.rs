@@ -11,7 +11,7 @@ use crate::analysis::vocabulary::Action;
 /// The whole of each change and each drift of a stored plan.
 #[derive(Default)]
 pub struct PlanValues {
-    pub(super) changes: HashMap<(String, Action), Vec<[Value; 2]>>,
+    changes: HashMap<(String, Action), Vec<[Value; 2]>>,
     pub drift: HashMap<String, [Value; 2]>,
 }
 
@@ -41,5 +41,9 @@ impl PlanValues {
             document.drift().map(|entry| (entry.address().to_string(), entry)).filter(|(at, _)| is_wanted(at));
         values.drift.extend(drifted.map(|(address, entry)| (address, sides(entry.0.get("change")))));
         values
+    }
+
+    pub(super) fn of_change(&self, address: &str, action: Action, ordinal: usize) -> Option<&[Value; 2]> {
+        self.changes.get(&(address.into(), action))?.get(ordinal)
     }
 }

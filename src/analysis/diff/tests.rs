@@ -123,8 +123,41 @@ fn only_the_difference_is_marked() {
 #[test]
 fn null_against_empty_is_counted_beside_a_change_and_shown_alone() {
     let lines = printed(&json!({"x": null, "y": 1}), &json!({"x": "", "y": 2}));
-    assert_eq!(lines, ["~ a", "~   y = 1 -> 2", "    # 1 other change only from null to empty or back"]);
+    assert_eq!(lines, ["~ a", "~   y = 1 -> 2", "    # 1 other change only between null and an empty or zero value"]);
     assert_eq!(printed(&json!({"x": null}), &json!({"x": ""})), ["~ a", r#"~   x = null -> """#]);
+}
+
+#[test]
+fn an_empty_block_is_shown_and_so_is_an_empty_value_in_a_document() {
+    let rule = |allow, block, size| json!({"allow": allow, "block": block, "size": size});
+    let lines = printed(&rule(json!([]), json!([{"response": []}]), 1), &rule(json!([{"headers": []}]), json!([]), 2));
+    assert_eq!(lines, ["~ a", "+   allow  # empty block", "-   block  # empty block", "~   size = 1 -> 2"]);
+    let lines = printed(&json!(r#"{"v": 1}"#), &json!(r#"{"v": 2, "namespaceSelector": {}}"#));
+    assert_eq!(lines[1], "+   namespaceSelector = {}");
+}
+
+#[test]
+fn a_long_line_keeps_its_difference_when_lines_are_added_beside_it() {
+    let ranges = "10.0.0.0/8,".repeat(250);
+    let lines =
+        printed(&json!(format!("start\n{ranges}\nend\n")), &json!(format!("start\n# new\n{ranges}0.0.0.0/0\nend\n")));
+    assert!(lines.iter().any(|line| line.starts_with('+') && line.ends_with("0.0.0.0/0")), "{lines:?}");
+}
+
+#[test]
+fn an_inserted_item_has_its_position() {
+    assert_eq!(printed(&json!(["deny"]), &json!(["allow", "deny"]))[1], r#"+   "allow"  # inserted as item 1 of 2"#);
+    assert_eq!(printed(&json!(["deny"]), &json!(["deny", "allow"]))[1], r#"+   "allow""#);
+}
+
+#[test]
+fn a_path_holds_no_free_text_and_no_key_material() {
+    let path = |key: &str, name: &str| {
+        let side = |port| json!([{key: name, "port": port}]);
+        Diff::of("a", Some(&side(1)), Some(&side(2)), PAGE).paths.concat()
+    };
+    assert_eq!(path("key", "team"), r#"a["team"].port"#);
+    assert_eq!([path("key", "9f8a7c6b5d4e3f2a1b0c"), path("description", "home of 203.0.113.9")], ["a[0].port"; 2]);
 }
 
 #[test]

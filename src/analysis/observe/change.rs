@@ -23,11 +23,16 @@ pub struct Change {
     pub steps: Vec<String>,
     /// It concerns an old object that a failed replacement left behind.
     pub is_deposed: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deposed_key: Option<String>,
     pub is_import: bool,
     pub misread: Option<Misread>,
     pub differences: Vec<Difference>,
     /// The normalized hash of each top-level attribute that is wanted and not blank.
     pub wanted: BTreeMap<String, Digest>,
+    /// For a create: the exact hash of all that is wanted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub created: Option<Digest>,
     pub identity: Identity,
     pub upstream: Upstream,
     /// The source of the module that declares it, if that is not a local folder.
@@ -80,10 +85,12 @@ impl Change {
             reason: None,
             steps: Vec::new(),
             is_deposed: false,
+            deposed_key: None,
             is_import: false,
             misread: None,
             differences: Vec::new(),
             wanted: BTreeMap::new(),
+            created: None,
             identity: Identity::default(),
             upstream: Upstream::default(),
             foreign_module: None,
@@ -107,6 +114,8 @@ impl Change {
             previous_address: entry.previous_address(),
             reason: entry.text("action_reason").map(String::from),
             is_deposed: entry.text("deposed").is_some(),
+            deposed_key: entry.text("deposed").map(String::from),
+            created: (action == Action::Create).then(|| Digest::exact(&wanted)),
             is_import: !entry.change("importing").is_null(),
             misread: is_gone.then_some(Misread::Gone),
             wanted: set.map(|(name, value)| (name.clone(), Digest::normalized(value))).collect(),

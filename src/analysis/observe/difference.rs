@@ -137,6 +137,7 @@ impl Difference {
         };
         let inputs = block.map(|block| block.inputs(&unit.path));
         let cause = |leaf: &Leaf| match block {
+            _ if unit.is_swapped => Cause::Unexplained,
             Some(_) if is_provider_default(leaf, configured, &unit.path) => Cause::ServerDefault,
             _ => leaf.cause,
         };
@@ -146,7 +147,13 @@ impl Difference {
         }
         let is_data = |block: &&String| Address::new(block).is_data();
         let saved = saved.map(|saved| unit.path.find(saved));
-        let drifted_from = saved.map(Digest::normalized).filter(|saved| *saved != remote.normalized_hash);
+        // A normalized hash does not tell one empty block from another.
+        let was_swapped = saved.is_some_and(|saved| {
+            compare::has_swap(saved, unit.remote)
+                || (unit.is_swapped && compare::is_block(saved) != compare::is_block(unit.remote))
+        });
+        let drifted_from =
+            saved.map(Digest::normalized).filter(|saved| was_swapped || *saved != remote.normalized_hash);
         // Some providers plan an empty block that nobody configured, once a set has drifted.
         let lacks_only_blanks = |saved| compare::causes(saved, unit.wanted).into_iter().eq([Cause::NullVsEmpty]);
         let drifted_from = drifted_from.map(|normalized_hash| {

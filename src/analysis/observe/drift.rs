@@ -2,7 +2,6 @@ use serde::{Deserialize, Serialize};
 
 use super::Side;
 use crate::analysis::compare;
-use crate::analysis::plan::value::is_blank;
 use crate::analysis::plan::{Address, Entry, Path};
 use crate::analysis::vocabulary::Action;
 
@@ -29,7 +28,7 @@ impl Drift {
         let units = if gone { Vec::new() } else { compare::units(&saved, &remote) };
         let attributes: Vec<_> = units
             .into_iter()
-            .filter(|unit| !(is_blank(unit.remote) && is_blank(unit.wanted)))
+            .filter(|unit| !unit.is_blank_on_both_sides())
             .take(MAX_ATTRIBUTES)
             .map(|unit| {
                 let (saved, remote) = Side::pair(unit.remote, unit.wanted, MAX_BYTES);

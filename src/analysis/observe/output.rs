@@ -55,7 +55,12 @@ pub(super) fn changes(document: &Document<'_>) -> Vec<Change> {
         let mut change = bare(name, Entry::output_action(node)?);
         if matches!(change.action, Action::Create | Action::Update) {
             let wanted = compare::with_unknowns(node.get("after").value(), &node.get("after_unknown").value());
-            let unit = Unit { path: Path::attribute("value"), remote: &node.get("before").value(), wanted: &wanted };
+            let unit = Unit {
+                is_swapped: false,
+                path: Path::attribute("value"),
+                remote: &node.get("before").value(),
+                wanted: &wanted,
+            };
             let mut difference = Difference::of(&unit, None, None);
             difference.configured = Configured::Yes;
             difference.unknown = difference.unknown.map(|_| Configured::Yes);

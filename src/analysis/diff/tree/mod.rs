@@ -8,10 +8,10 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value};
 
 use super::items::{self, Items};
-use super::strings::{is_one_line, one_line};
+use super::shape::{is_one_line, is_unset, one_line};
 use super::{Diff, Limits, Line, Sign, Span, spans};
 use crate::analysis::compare;
-use crate::analysis::plan::value::{MAX_NESTED_DOCUMENTS, is_blank, is_zero};
+use crate::analysis::plan::value::{MAX_NESTED_DOCUMENTS, is_zero};
 use crate::analysis::text::{counted, printable, regex, shortened};
 
 /// The most characters of a value that only gives context.
@@ -30,7 +30,8 @@ pub fn diff(label: &str, old: Option<&Value>, new: Option<&Value>, limits: Limit
     if first.hidden > 0 && first.diff.paths.is_empty() {
         return walk(false).diff;
     } else if first.hidden > 0 {
-        first.note(1, format!("{} only from null to empty or back", counted(first.hidden, "other change")));
+        first
+            .note(1, format!("{} only between null and an empty or zero value", counted(first.hidden, "other change")));
         first.diff.is_partial = true;
     }
     first.diff
@@ -54,8 +55,9 @@ impl Place {
         Self { label, path, depth: self.depth + 1, ..*self }
     }
 
-    fn item(&self, label: &str, is_labelled: bool) -> Self {
-        let (path, label) = (format!("{}{label}", self.path), if is_labelled { label.into() } else { String::new() });
+    fn item(&self, items: &Items<'_>, pair: (Option<usize>, Option<usize>), is_labelled: bool) -> Self {
+        let path = format!("{}{}", self.path, items.path_step(pair));
+        let label = if is_labelled { items.label(pair) } else { String::new() };
         Self { label, path, depth: self.depth + 1, is_in_block: self.documents == 0, ..*self }
     }
 
@@ -118,21 +120,24 @@ impl Walk {
 
     fn changed(&mut self, place: &Place, old: &Value, new: &Value) {
         // Terraform plans a set's block anew when it differs, with null for each zero that was read.
-        let is_zero_to_null = place.is_in_block && place.documents == 0 && new.is_null() && is_zero(old);
-        let is_blank_change = is_zero_to_null || (is_blank(old) && is_blank(new) && place.documents == 0);
+        let is_zero_to_null =
+            place.is_in_block && place.documents == 0 && new.is_null() && is_zero(old) && !old.is_array();
+        let is_blank_change = is_zero_to_null || (is_unset(old) && is_unset(new) && place.documents == 0);
         match (old, new) {
             _ if old == new => {}
             _ if is_blank_change && self.hides_blanks => self.hidden += 1,
             _ if is_blank_change && !(old.is_object() && new.is_object()) => self.leaf(place, old, new),
             (_, Value::String(_)) if compare::is_unknown(new) => self.unknown(place, old),
             (Value::Object(old), Value::Object(new)) => drop(self.fields(place, old, new)),
+            _ if is_lone_block(new) && is_unset(old) => self.sides(place, None, Some(new)),
+            _ if is_lone_block(old) && is_unset(new) => self.sides(place, Some(old), None),
             (Value::Array(old), Value::Array(new)) => self.items(place, old, new),
             (Value::String(old), Value::String(new)) if !old.is_empty() && !new.is_empty() => {
                 self.strings(place, old, new)
             }
             _ if is_one_line(old) && is_one_line(new) => self.leaf(place, old, new),
-            _ if is_blank(old) => self.sides(place, None, Some(new)),
-            _ if is_blank(new) => self.sides(place, Some(old), None),
+            _ if is_unset(old) => self.sides(place, None, Some(new)),
+            _ if is_unset(new) => self.sides(place, Some(old), None),
             // A policy's `"Action": "a"` and `"Action": ["a", "b"]` are both lists.
             (Value::Array(old), _) => self.items(place, old, std::slice::from_ref(new)),
             (_, Value::Array(new)) => self.items(place, std::slice::from_ref(old), new),
@@ -170,12 +175,16 @@ impl Walk {
 
     fn fields(&mut self, place: &Place, old: &Map<String, Value>, new: &Map<String, Value>) -> bool {
         let keys: BTreeSet<_> = old.keys().chain(new.keys()).collect();
-        let unchanged = old.iter().filter(|(key, value)| new.get(*key) == Some(value) && !is_blank(value)).count();
+        let unchanged = old.iter().filter(|(key, value)| new.get(*key) == Some(value) && !is_unset(value)).count();
         let first = self.diff.lines.len();
         let has_lines = self.under(place, |walk| {
             for key in keys.into_iter().filter(|key| old.get(*key) != new.get(*key)) {
                 match (old.get(key), new.get(key)) {
-                    (Some(one), None) | (None, Some(one)) if is_blank(one) && walk.hides_blanks => walk.hidden += 1,
+                    (Some(one), None) | (None, Some(one))
+                        if is_unset(one) && walk.hides_blanks && place.documents == 0 =>
+                    {
+                        walk.hidden += 1
+                    }
                     (old, new) => walk.sides(&place.field(key), old, new),
                 }
             }
@@ -200,16 +209,22 @@ impl Walk {
         changed.sort_by_cached_key(
             |pair| matches!(sides(*pair), (Some(old), Some(new)) if items::only_respelled(old, new)),
         );
+        let last_kept = items.pairs.iter().filter_map(|(from, to)| from.and(*to)).max();
         let (first, mut shown) = (self.diff.lines.len(), 0);
         let has_lines = self.under(place, |walk| {
             for pair in changed {
                 let ((from, to), start) = (sides(pair), walk.diff.lines.len());
                 let item = to.or(from).unwrap_or_default();
-                walk.sides(&place.item(&items.label(pair), !is_one_line(item)), from, to);
+                walk.sides(&place.item(&items, pair, !is_one_line(item)), from, to);
                 if let Some(line) = walk.diff.lines.get_mut(start) {
                     shown += 1;
                     if let Some(description) = from.zip(to).filter(|_| !items.has_name(item)).and_then(described) {
                         line.note = description;
+                    } else if let (None, Some(at)) = pair
+                        && Some(at) < last_kept
+                    {
+                        // In a list where the first match wins, the position matters.
+                        line.note = format!("inserted as item {} of {}", at + 1, new.len());
                     }
                 }
             }
@@ -238,6 +253,10 @@ impl Walk {
     fn one_sided(&mut self, line: Line, spans: Vec<Span>) {
         self.push(if line.sign == Sign::Removed { Line { old: spans, ..line } } else { Line { new: spans, ..line } });
     }
+}
+
+fn is_lone_block(value: &Value) -> bool {
+    matches!(value.as_array().map(Vec::as_slice), Some([Value::Object(_)]))
 }
 
 fn quoted(spans: Vec<Span>) -> Vec<Span> {

@@ -1,12 +1,14 @@
 //! Two strings that differ: as documents, line by line, or on one line.
 
 use super::{Place, SHORT_VALUE, Walk};
-use crate::analysis::diff::strings::open_both;
+use crate::analysis::diff::shape::open_both;
 use crate::analysis::diff::{Line, Sign, Span, sequence, spans};
 use crate::analysis::text::counted;
 
 /// The unchanged lines that are kept beside a changed line of text.
 const CONTEXT_LINES: usize = 2;
+/// How far a long line's counterpart is looked for, in long lines.
+const NEARBY_LINES: usize = 10;
 
 impl Walk {
     pub(super) fn strings(&mut self, place: &Place, old: &str, new: &str) {
@@ -59,9 +61,27 @@ impl Walk {
     fn changed_lines(&mut self, depth: usize, at: (usize, usize), old: &[&str], new: &[&str]) {
         let limit = self.limits.characters;
         if old.len() != new.len() {
-            for (sign, lines, start) in [(Sign::Removed, old, at.0), (Sign::Added, new, at.1)] {
-                for (index, text) in (start..).zip(lines) {
-                    self.text_line(depth, sign, index, spans::unmarked(without_break(text), limit));
+            for (side, sign, lines, others, start) in
+                [(0, Sign::Removed, old, new, at.0), (1, Sign::Added, new, old, at.1)]
+            {
+                let long = Vec::from_iter(
+                    others.iter().map(|text| without_break(text)).filter(|text| text.len() > SHORT_VALUE),
+                );
+                let mut rank = 0_usize;
+                for (index, text) in (start..).zip(lines.iter().map(|text| without_break(text))) {
+                    // A long line is compared with the most similar one nearby, so that its difference is not cut.
+                    let nearby = long.iter().skip(rank.saturating_sub(NEARBY_LINES)).take(2 * NEARBY_LINES);
+                    let partner =
+                        nearby.filter(|_| text.len() > SHORT_VALUE).max_by_key(|other| shared_ends(text, other));
+                    rank += usize::from(text.len() > SHORT_VALUE);
+                    let spans = match partner.filter(|other| 2 * shared_ends(text, other) > text.len()) {
+                        Some(other) => {
+                            let [old, new] = if side == 0 { [text, other] } else { [other, text] };
+                            std::mem::take(&mut spans::marked(old, new, limit)[side])
+                        }
+                        None => spans::unmarked(text, limit),
+                    };
+                    self.text_line(depth, sign, index, spans);
                 }
             }
             return;
@@ -82,4 +102,11 @@ impl Walk {
 
 fn without_break(line: &str) -> &str {
     line.strip_suffix('\n').unwrap_or(line)
+}
+
+/// How many bytes are the same at the start, plus those at the end.
+fn shared_ends(a: &str, b: &str) -> usize {
+    let is_same = |(a, b): &(u8, u8)| a == b;
+    a.bytes().zip(b.bytes()).take_while(is_same).count()
+        + a.bytes().rev().zip(b.bytes().rev()).take_while(is_same).count()
 }

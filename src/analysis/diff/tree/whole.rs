@@ -4,9 +4,8 @@ use serde_json::Value;
 
 use super::{Place, Walk};
 use crate::analysis::diff::items::Items;
-use crate::analysis::diff::strings::{is_one_line, one_line, open};
+use crate::analysis::diff::shape::{is_one_line, is_unset, one_line, open};
 use crate::analysis::diff::{Line, Sign, spans};
-use crate::analysis::plan::value::is_blank;
 
 impl Walk {
     pub(super) fn whole(&mut self, place: &Place, sign: Sign, value: &Value) {
@@ -16,9 +15,10 @@ impl Walk {
                 self.one_sided(heading, spans::unmarked(&one_line(value), self.limits.characters))
             }
             Value::Object(fields) => {
-                self.push(heading);
                 let shows_blanks = place.documents > 0;
-                for (key, field) in fields.iter().filter(|(_, field)| shows_blanks || !is_blank(field)) {
+                let is_empty = !shows_blanks && is_unset(value);
+                self.push(Line { note: if is_empty { "empty block".into() } else { String::new() }, ..heading });
+                for (key, field) in fields.iter().filter(|(_, field)| shows_blanks || !is_unset(field)) {
                     self.whole(&place.field(key), sign, field);
                 }
             }
@@ -29,7 +29,7 @@ impl Walk {
                 }
                 self.push(heading);
                 for (at, item) in all.iter().enumerate() {
-                    self.whole(&place.item(&items.label((None, Some(at))), !is_one_line(item)), sign, item);
+                    self.whole(&place.item(&items, (None, Some(at)), !is_one_line(item)), sign, item);
                 }
             }
             _ => {

@@ -53,8 +53,13 @@ fn digests(contents: &RunContents) -> Vec<(Reviewed<'_>, Option<Digest>)> {
     let of_resource = |change: &Change| {
         let differences: Vec<_> =
             change.differences.iter().map(|one| (&one.path, one.remote.exact, one.wanted.exact)).collect();
-        let object = (change.action != Action::Update).then_some((&change.wanted, &change.identity.id));
-        let manner = (change.manner(), &change.previous_address, change.is_import, change.is_deposed);
+        let object = (change.action != Action::Update || change.is_import).then_some((
+            &change.wanted,
+            change.created,
+            &change.identity.id,
+        ));
+        let manner =
+            (change.manner(), &change.previous_address, change.is_import, change.is_deposed, &change.deposed_key);
         Digest::of_text(&format!("{differences:?}{object:?}{manner:?}"))
     };
     let digest = |one: &Reviewed<'_>| {

@@ -56,8 +56,20 @@ pub async fn show(
     let (run, page) = (caller.run(conn, id).await?, page.get());
     let workspace = caller.workspace(conn, run.workspace_id).await?;
     let contents = Arc::new(RunContents::load(conn, &run).await?);
-    let mut matching = contents.reviewed();
-    matching.retain(|change| filter.admits(change));
+    let all = contents.reviewed();
+    let choices = match all.len() > FEW_CHANGES || filter.is_set() {
+        true => ChangeFilter::choices(&frame, &all),
+        false => Vec::new(),
+    };
+    let searched = all.iter().filter(|one| filter.searches_values() && one.needs_plan());
+    let plan = StoredPlan::load(conn, &run, searched.map(|one| one.classified.address.clone()).collect()).await?;
+    let shared = Arc::clone(&contents);
+    let admitted = move || {
+        let values = plan.values()?;
+        Result::<Vec<_>>::Ok(shared.reviewed().iter().map(|one| filter.admits(one, &values)).collect())
+    };
+    let admitted = app.service.compute(admitted).await?;
+    let matching = Vec::from_iter(all.into_iter().zip(admitted).filter_map(|(one, is_in)| is_in.then_some(one)));
     let total = matching.len();
     let on_page = Vec::from_iter(matching.into_iter().skip((page - 1) * Changes::PER_PAGE).take(Changes::PER_PAGE));
     let shown = present(&app, conn, &frame, &run, &contents, &on_page).await?;
@@ -70,10 +82,7 @@ pub async fn show(
         previous: runs::latest(conn, workspace.id, Wanted::Before(run.position)).await?,
         next: runs::between(conn, workspace.id, run.position, Position::END, 1).await?.pop(),
         pager: Pager::numbered(&frame, page, total > page * Changes::PER_PAGE),
-        choices: match contents.changes.len() > FEW_CHANGES || filter.is_set() {
-            true => ChangeFilter::choices(&frame, &contents.changes),
-            false => Vec::new(),
-        },
+        choices,
         range: (page - 1) * Changes::PER_PAGE + 1..=total.min(page * Changes::PER_PAGE),
         matching: total,
         applies: applies::of_run(conn, id).await?,

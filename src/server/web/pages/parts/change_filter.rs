@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::Choice;
 use crate::analysis::classify::ClassifiedChange;
-use crate::analysis::diff::Reviewed;
+use crate::analysis::diff::{PlanValues, Reviewed};
 use crate::analysis::plan::Address;
 use crate::analysis::vocabulary::{Action, Class};
 use crate::server::web::pages::Frame;
@@ -21,7 +21,7 @@ pub struct ChangeFilter {
     action: Option<Action>,
     /// It includes the modules that it calls.
     module: Option<String>,
-    /// Text in the address, or in a path or a value that an update changes.
+    /// Text in the address, or in a path or a value that changes.
     q: Option<String>,
 }
 
@@ -30,26 +30,23 @@ impl ChangeFilter {
         self.class.is_some() || self.action.is_some() || self.module.is_some() || self.q.is_some()
     }
 
-    pub fn admits(&self, change: &Reviewed<'_>) -> bool {
+    pub fn searches_values(&self) -> bool {
+        self.q.is_some()
+    }
+
+    pub fn admits(&self, change: &Reviewed<'_>, plan: &PlanValues) -> bool {
         let classified = change.classified;
-        let has_text = |text: &String| {
-            let text = text.trim().to_lowercase();
-            let differences = change.observed.into_iter().flat_map(|one| &one.differences);
-            let parts = differences
-                .flat_map(|one| [one.path.to_string(), one.remote.value.to_string(), one.wanted.value.to_string()]);
-            [classified.address.clone()].into_iter().chain(parts).any(|part| part.to_lowercase().contains(&text))
-        };
         self.class.is_none_or(|class| class == classified.class)
-            && self.action.is_none_or(|action| action == classified.action)
+            && self.action.is_none_or(|action| change.actions().any(|own| own == action))
             && self.module.as_ref().is_none_or(|module| modules(classified).contains(module))
-            && self.q.as_ref().is_none_or(has_text)
+            && self.q.as_ref().is_none_or(|text| change.mentions(&text.trim().to_lowercase(), plan))
     }
 
     /// Each offers what the run has.
-    pub fn choices(frame: &Frame, changes: &[ClassifiedChange]) -> Vec<Choice> {
-        let classes: BTreeSet<_> = changes.iter().map(|one| one.class).collect();
-        let actions: BTreeSet<_> = changes.iter().map(|one| one.action).collect();
-        let modules: BTreeSet<_> = changes.iter().flat_map(modules).collect();
+    pub fn choices(frame: &Frame, changes: &[Reviewed<'_>]) -> Vec<Choice> {
+        let classes: BTreeSet<_> = changes.iter().map(|one| one.classified.class).collect();
+        let actions: BTreeSet<_> = changes.iter().flat_map(Reviewed::actions).collect();
+        let modules: BTreeSet<_> = changes.iter().flat_map(|one| modules(one.classified)).collect();
         vec![
             Choice::new(frame, "class", "Any class", classes.into_iter().map(|one| (one.to_string(), one.label()))),
             Choice::new(frame, "action", "Any action", actions.into_iter().map(|one| (one.to_string(), one.label()))),

@@ -7,7 +7,7 @@ use askama::Template;
 use super::{Badge, Badged, Defined, Diffs, LIMITS, Numeral, Row, Sentence, Time, html_safe};
 use crate::analysis::classify::{ClassifiedChange, Finding};
 use crate::analysis::diff::{ChangeDiff, Limits, PlanValues, Reviewed};
-use crate::analysis::text::{capitalised, code, listed};
+use crate::analysis::text::{capitalised, some_names};
 use crate::analysis::vocabulary::{Action, Cause, Class, Pattern, Verdict};
 
 const MAX_FINDINGS: usize = 5;
@@ -83,8 +83,7 @@ impl PlannedChange {
     /// The first few, as a list in a sentence.
     fn named(paths: &[String]) -> String {
         const MAX_NAMED: usize = 12;
-        let more = (paths.len() > MAX_NAMED).then(|| format!("{} more", paths.len() - MAX_NAMED));
-        listed(&Vec::from_iter(paths.iter().take(MAX_NAMED).map(code).chain(more)))
+        some_names(paths, MAX_NAMED)
     }
 
     pub fn finding_ids(&self) -> &[i64] {

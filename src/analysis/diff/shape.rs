@@ -1,4 +1,4 @@
-//! What a string holds: a document that can be opened, several lines, or one line.
+//! What a value holds: nothing, one line, several lines, or a document that can be opened.
 
 use serde_json::Value;
 
@@ -27,6 +27,15 @@ pub fn open_both(old: &str, new: &str) -> Option<(&'static str, [Value; 2])> {
             let (from, to) = (comments(old) == comments(new)).then(|| compare::open_both_yaml(old, new))??;
             Some(("YAML", [from, to]))
         }
+    }
+}
+
+/// Blank, with no block in it. An empty block, such as `allow {}`, may be all that a setting consists of.
+pub fn is_unset(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().all(|item| !item.is_object() && is_unset(item)),
+        Value::Object(fields) => fields.values().all(is_unset),
+        _ => is_blank(value),
     }
 }
 

@@ -1,0 +1,165 @@
+//! The diffs of one change's attributes, or of one drift's.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::shape::is_unset;
+use super::{Diff, Limits};
+use crate::analysis::classify::{self, ClassifiedAttribute, ClassifiedChange};
+use crate::analysis::compare;
+use crate::analysis::observe::{Change, Difference, Role};
+use crate::analysis::plan::Path;
+use crate::analysis::vocabulary::{Action, ChangeOrigin, Class};
+
+/// A diff for each attribute that has drifted, from its saved value to its remote one.
+pub fn drift_diffs([saved, remote]: &[Value; 2], limits: Limits) -> Vec<Diff> {
+    let mut units = compare::units(saved, remote);
+    units.retain(|unit| !unit.is_blank_on_both_sides());
+    units.iter().map(|unit| Diff::of(&unit.path.to_string(), Some(unit.remote), Some(unit.wanted), limits)).collect()
+}
+
+pub struct AttributeDiff {
+    pub forces_replacement: bool,
+    /// `None` if it only comes with the change.
+    pub classified: Option<ClassifiedAttribute>,
+    /// The state, the remote side and the configuration have three different values.
+    is_edit_and_drift: bool,
+    pub diff: Diff,
+}
+
+impl AttributeDiff {
+    pub fn is_noise(&self) -> bool {
+        self.classified.as_ref().is_some_and(|one| one.class == Class::Noise)
+    }
+
+    pub fn remark(&self) -> Option<&'static str> {
+        let classified = self.classified.as_ref()?;
+        match classified.origin {
+            ChangeOrigin::Edit | ChangeOrigin::Drift if self.is_edit_and_drift => Some("edit and drift"),
+            origin => classify::remark(classified.class, origin),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct ChangeDiff {
+    /// The real ones first.
+    pub attributes: Vec<AttributeDiff>,
+    /// Attributes that only become unknown along with the change.
+    pub unknown: Vec<String>,
+    /// Attributes that only repeat another, or turn from null into empty.
+    pub minor: Vec<String>,
+    /// Its values are only in the stored plan, which was not at hand.
+    pub lacks_values: bool,
+}
+
+impl ChangeDiff {
+    /// `whole` has the values that an observation has cut.
+    pub fn of_update(
+        change: &Change,
+        classified: Option<&ClassifiedChange>,
+        whole: Option<&[Value; 2]>,
+        limits: Limits,
+    ) -> Self {
+        let attributes = classified.into_iter().flat_map(|one| &one.attributes).filter(|one| !one.incidental);
+        let attributes: HashMap<_, _> = attributes.map(|one| (one.path.as_str(), one)).collect();
+        let has_findings = classified.is_some_and(|one| !one.findings.is_empty());
+        let mut diff = Self::default();
+        let mut rows = Vec::new();
+        for one in &change.differences {
+            let path = one.path.to_string();
+            let classified = attributes.get(path.as_str()).copied().cloned();
+            let leads =
+                classified.is_some() || one.forces_replacement || matches!(one.role, Role::Root | Role::Follows);
+            let [old, new] = sides_of(one, whole);
+            let may_be_named_only = !leads && !limits.is_none();
+            if may_be_named_only && compare::is_unknown(new) {
+                diff.unknown.push(path);
+            } else if may_be_named_only && (one.role == Role::Computed || (is_unset(old) && is_unset(new))) {
+                diff.minor.push(path);
+            } else {
+                let lines = Diff::of(&path, Some(old), Some(new), limits);
+                // A flap, an unknown or a server's default also keeps the state from matching the configuration.
+                let is_comparable = !has_findings && one.unknown_parts().is_none() && !is_unset(new);
+                let is_edit_and_drift = is_comparable && one.saved.is_some() && !one.is_drift();
+                rows.push((
+                    leads,
+                    AttributeDiff {
+                        forces_replacement: one.forces_replacement,
+                        classified,
+                        is_edit_and_drift,
+                        diff: lines,
+                    },
+                ));
+            }
+        }
+        rows.sort_by_key(|(leads, one)| {
+            (one.is_noise(), !one.forces_replacement, !leads, one.classified.as_ref().map(|one| one.origin))
+        });
+        Self { attributes: rows.into_iter().map(|(_, one)| one).collect(), ..diff }
+    }
+
+    pub(super) fn of_object(action: Action, is_output: bool, [old, new]: &[Value; 2], limits: Limits) -> Self {
+        let is_leaving = matches!(action, Action::Delete | Action::Forget);
+        let mut diff = Self::default();
+        for (name, value) in if is_leaving { old } else { new }.as_object().into_iter().flatten() {
+            let path = Path::attribute(name).to_string();
+            let (old, new) = match action {
+                _ if is_leaving => (Some(value), None),
+                Action::Update => (Some(&old[name]), Some(value)),
+                _ => (None, Some(value)),
+            };
+            if compare::is_unknown(value) && !is_output && !limits.is_none() {
+                diff.unknown.push(path);
+            } else if is_output || !is_unset(value) {
+                let mut lines = Diff::of(&path, old, new, limits);
+                // An import or a forget changes nothing on the remote side.
+                if matches!(action, Action::Import | Action::Forget) {
+                    lines.lines.iter_mut().for_each(|line| line.sign = super::Sign::Same);
+                }
+                diff.attributes.push(AttributeDiff {
+                    forces_replacement: false,
+                    classified: None,
+                    is_edit_and_drift: false,
+                    diff: lines,
+                });
+            }
+        }
+        diff
+    }
+
+    /// Shares `lines` among the attributes, the short ones first, and drops the attributes that get none.
+    /// Returns how many lines are left out in all.
+    pub fn fit(&mut self, mut lines: usize) -> usize {
+        let total = |one: &AttributeDiff| one.diff.lines.len() + one.diff.more_lines;
+        let dropped: usize = self.attributes.drain(lines.min(self.attributes.len())..).map(|one| total(&one)).sum();
+        let mut by_length: Vec<_> = self.attributes.iter_mut().collect();
+        by_length.sort_by_key(|one| (one.is_noise(), one.diff.lines.len()));
+        let mut real = by_length.iter().filter(|one| !one.is_noise()).count();
+        for (left, one) in (1..=by_length.len()).rev().zip(by_length) {
+            // Noise gets one line each, and then whatever the real attributes leave.
+            let share = (lines - (left - real)).checked_div(real).unwrap_or(lines / left);
+            real = real.saturating_sub(1);
+            one.diff.truncate(share);
+            lines -= one.diff.lines.len();
+        }
+        dropped + self.attributes.iter().map(|one| one.diff.more_lines).sum::<usize>()
+    }
+
+    /// Showing it without limits would show more.
+    pub fn is_partial(&self) -> bool {
+        self.lacks_values || !self.minor.is_empty() || self.attributes.iter().any(|one| one.diff.is_partial)
+    }
+}
+
+pub(super) fn is_cut(difference: &Difference) -> bool {
+    difference.remote.partial || difference.wanted.partial
+}
+
+pub(super) fn sides_of<'v>(difference: &'v Difference, whole: Option<&'v [Value; 2]>) -> [&'v Value; 2] {
+    match whole.filter(|_| is_cut(difference)) {
+        Some(sides) => sides.each_ref().map(|side| difference.path.find(side)),
+        None => [&difference.remote.value, &difference.wanted.value],
+    }
+}
