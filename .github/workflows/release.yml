@@ -48,9 +48,9 @@ jobs:
           persist-credentials: false
       - run: sudo apt-get update && sudo apt-get install --yes musl-tools
       - run: rustup toolchain install 1.95 --profile minimal --target "$TARGET"
-      - run: cargo +1.95 build --release --locked --no-default-features --target "$TARGET"
+      - run: cargo +1.95 build --profile client --locked --no-default-features --target "$TARGET"
       # It is not packed, so that a job can download and run it.
-      - run: cp "target/$TARGET/release/driftline" "driftline-client-$TARGET"
+      - run: cp "target/$TARGET/client/driftline" "driftline-client-$TARGET"
       - uses: actions/upload-artifact@v4
         with:
           name: client-${{ matrix.target }}
