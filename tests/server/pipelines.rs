@@ -16,7 +16,8 @@ async fn the_gate_learns_noise(tool: &str) {
     lab.configure(".", FLAPS, "reader");
     sh("driftline exec -- TOOL init && driftline exec -- TOOL apply -auto-approve").await.exits(0).says("apply ok");
     let bare = sh("TOOL plan -out=tfplan -detailed-exitcode").await.exits(2);
-    assert_eq!(sh("driftline exec --gate -- TOOL plan -out=tfplan").await.exits(2).out, bare.out);
+    // The create was reported, so the first plan after it already proves the flap.
+    assert_eq!(sh("driftline exec --gate -- TOOL plan -out=tfplan").await.exits(0).out, bare.out);
     sh("driftline exec -- TOOL apply tfplan").await.exits(0);
 
     sh("driftline exec --gate -- TOOL plan -out=tfplan -detailed-exitcode").await.exits(0).says("all known noise");
@@ -83,7 +84,7 @@ async fn terragrunt() {
         .await
     };
     sh("driftline exec -- terragrunt run --all -- apply").await.exits(0);
-    sh("terragrunt run --all --json-out-dir ../plans -- plan && driftline push ../plans --gate").await.exits(2);
+    sh("terragrunt run --all --json-out-dir ../plans -- plan && driftline push ../plans --gate").await.exits(0);
     sh("cd users && driftline exec -- terragrunt plan -out=tfplan && driftline exec -- terragrunt apply tfplan")
         .await
         .exits(0);
