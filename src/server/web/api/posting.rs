@@ -33,7 +33,7 @@ pub struct PlanParameters {
     files_hash: Option<String>,
     /// Its number. It makes the plan speculative.
     pull_request: Option<String>,
-    /// The plan gets a verdict, and is no part of the history unless an apply is reported for it.
+    /// The plan gets a verdict, and is not part of the history unless an apply is reported for it.
     speculative: Option<bool>,
     /// When it was planned, RFC 3339. By default the plan's `timestamp`, else its arrival.
     at: Option<String>,
