@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 
-use super::keys_of;
 use crate::analysis::plan::value::is_blank;
 
 /// A list of blocks, or a nested object, as opposed to null or an empty collection.
@@ -14,12 +13,16 @@ pub fn is_block(value: &Value) -> bool {
     }
 }
 
-/// The keys with an empty block on one side only, if each side has such a key.
+/// The keys with an empty block on one side only, sorted, if each side has such a key.
 pub fn swapped_keys<'v>(a: &'v Value, b: &'v Value) -> Vec<&'v String> {
-    let is_one_sided = |key: &&String| is_block(&a[key]) != is_block(&b[key]) && is_blank(&a[key]) && is_blank(&b[key]);
-    let keys: Vec<_> = keys_of(a, b).into_iter().filter(is_one_sided).collect();
-    let on_both_sides = [a, b].iter().all(|side| keys.iter().any(|key| is_block(&side[key])));
-    if on_both_sides { keys } else { Vec::new() }
+    let only_in = |side: &'v Value, other: &Value| {
+        let blocks = side.as_object().into_iter().flatten().filter(|(_, field)| is_block(field) && is_blank(field));
+        Vec::from_iter(blocks.map(|(key, _)| key).filter(|key| !is_block(&other[key]) && is_blank(&other[key])))
+    };
+    let sides = [only_in(a, b), only_in(b, a)];
+    let mut keys = if sides.iter().any(Vec::is_empty) { Vec::new() } else { sides.concat() };
+    keys.sort_unstable();
+    keys
 }
 
 /// At any depth.

@@ -69,8 +69,11 @@ pub fn reviewed<'a>(changes: &'a [ClassifiedChange], observation: &'a Observatio
 
 impl Reviewed<'_> {
     pub fn destroys(&self) -> bool {
-        self.classified.action.destroys()
-            && !self.observed.is_some_and(|one| one.steps.iter().any(|step| step == "forget"))
+        self.classified.action.destroys() && !self.forgets()
+    }
+
+    fn forgets(&self) -> bool {
+        self.observed.is_some_and(|one| one.action == Action::Forget || one.steps.iter().any(|step| step == "forget"))
     }
 
     /// An observation keeps only the values of updates and replacements, and only up to a size.
@@ -146,12 +149,12 @@ impl Reviewed<'_> {
         };
         let forcing = change.differences.iter().filter(|one| one.forces_replacement);
         let forcing = Vec::from_iter(forcing.map(|one| one.path.to_string()));
-        let is_forgotten = change.action == Action::Forget || change.steps.iter().any(|step| step == "forget");
         let all = [
             change.previous_address.as_ref().map(|previous| format!("It has moved from {}.", code(previous))),
             (!reason.is_empty()).then(|| reason.into()),
             (!forcing.is_empty()).then(|| format!("Replacement is forced by {}.", some_names(&forcing, MAX_NAMED))),
-            is_forgotten.then(|| "The existing object is no longer managed by Terraform, but is not destroyed.".into()),
+            self.forgets()
+                .then(|| "The existing object is no longer managed by Terraform, but is not destroyed.".into()),
         ];
         all.into_iter().flatten().collect()
     }

@@ -92,15 +92,20 @@ impl<'v> Items<'v> {
         name(item, self.key).is_some()
     }
 
+    /// The old and the new index of each item that both lists have, in the new order.
+    pub fn kept(&self) -> Vec<(usize, usize)> {
+        self.pairs.iter().filter_map(|(from, to)| from.zip(*to)).collect()
+    }
+
     /// The fewest items that must move to turn the old order into the new.
     pub fn moved(&self) -> usize {
-        let both: Vec<_> = self.pairs.iter().filter_map(|(from, to)| from.zip(*to)).collect();
+        let both = self.kept();
         both.len() - sequence::in_order(&both).len()
     }
 
     /// The old order and the new, of the items that both lists have.
     pub fn orders(&self) -> [String; 2] {
-        let mut both: Vec<_> = self.pairs.iter().filter_map(|(from, to)| from.zip(*to)).collect();
+        let mut both = self.kept();
         let listed = |both: &[(usize, usize)]| {
             let item = |&(from, _): &(usize, usize)| match name(&self.old[from], self.key) {
                 None if self.old[from].is_object() => format!("#{from}"),

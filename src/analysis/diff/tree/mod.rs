@@ -128,7 +128,7 @@ impl Walk {
             _ if is_blank_change && self.hides_blanks => self.hidden += 1,
             _ if is_blank_change && !(old.is_object() && new.is_object()) => self.leaf(place, old, new),
             (_, Value::String(_)) if compare::is_unknown(new) => self.unknown(place, old),
-            (Value::Object(old), Value::Object(new)) => drop(self.fields(place, old, new)),
+            (Value::Object(old), Value::Object(new)) => self.fields(place, old, new),
             _ if is_lone_block(new) && is_unset(old) => self.sides(place, None, Some(new)),
             _ if is_lone_block(old) && is_unset(new) => self.sides(place, Some(old), None),
             (Value::Array(old), Value::Array(new)) => self.items(place, old, new),
@@ -173,7 +173,7 @@ impl Walk {
         }
     }
 
-    fn fields(&mut self, place: &Place, old: &Map<String, Value>, new: &Map<String, Value>) -> bool {
+    fn fields(&mut self, place: &Place, old: &Map<String, Value>, new: &Map<String, Value>) {
         let keys: BTreeSet<_> = old.keys().chain(new.keys()).collect();
         let unchanged = old.iter().filter(|(key, value)| new.get(*key) == Some(value) && !is_unset(value)).count();
         let first = self.diff.lines.len();
@@ -192,7 +192,6 @@ impl Walk {
         if has_lines && unchanged > 0 {
             self.diff.lines[first].note = counted(unchanged, "unchanged field");
         }
-        has_lines
     }
 
     fn items(&mut self, place: &Place, old: &[Value], new: &[Value]) {
@@ -209,7 +208,7 @@ impl Walk {
         changed.sort_by_cached_key(
             |pair| matches!(sides(*pair), (Some(old), Some(new)) if items::only_respelled(old, new)),
         );
-        let last_kept = items.pairs.iter().filter_map(|(from, to)| from.and(*to)).max();
+        let last_kept = items.kept().last().map(|(_, to)| *to);
         let (first, mut shown) = (self.diff.lines.len(), 0);
         let has_lines = self.under(place, |walk| {
             for pair in changed {
@@ -232,14 +231,14 @@ impl Walk {
         if has_lines && items.pairs.len() > shown {
             self.diff.lines[first].note = counted(items.pairs.len() - shown, "unchanged item");
         }
-        if items.moved() > 0 {
-            self.reordered(place, &items, has_lines);
+        if let moved @ 1.. = items.moved() {
+            self.reordered(place, &items, moved, has_lines);
         }
     }
 
-    fn reordered(&mut self, place: &Place, items: &Items<'_>, is_under_heading: bool) {
+    fn reordered(&mut self, place: &Place, items: &Items<'_>, moved: usize, is_under_heading: bool) {
         let (depth, label) = if is_under_heading { (place.depth + 1, "") } else { (place.depth, &*place.label) };
-        let note = format!("reordered: {} of {} moved", items.moved(), counted(items.pairs.len(), "item"));
+        let note = format!("reordered: {moved} of {} moved", counted(items.pairs.len(), "item"));
         let mut line = Line { note, ..Line::new(depth, Sign::Changed, label) };
         let [old, new] = items.orders();
         if self.limits.is_none() || old.len() <= SHORT_VALUE {

@@ -61,29 +61,8 @@ impl Walk {
     fn changed_lines(&mut self, depth: usize, at: (usize, usize), old: &[&str], new: &[&str]) {
         let limit = self.limits.characters;
         if old.len() != new.len() {
-            for (side, sign, lines, others, start) in
-                [(0, Sign::Removed, old, new, at.0), (1, Sign::Added, new, old, at.1)]
-            {
-                let long = Vec::from_iter(
-                    others.iter().map(|text| without_break(text)).filter(|text| text.len() > SHORT_VALUE),
-                );
-                let mut rank = 0_usize;
-                for (index, text) in (start..).zip(lines.iter().map(|text| without_break(text))) {
-                    // A long line is compared with the most similar one nearby, so that its difference is not cut.
-                    let nearby = long.iter().skip(rank.saturating_sub(NEARBY_LINES)).take(2 * NEARBY_LINES);
-                    let partner =
-                        nearby.filter(|_| text.len() > SHORT_VALUE).max_by_key(|other| shared_ends(text, other));
-                    rank += usize::from(text.len() > SHORT_VALUE);
-                    let spans = match partner.filter(|other| 2 * shared_ends(text, other) > text.len()) {
-                        Some(other) => {
-                            let [old, new] = if side == 0 { [text, other] } else { [other, text] };
-                            std::mem::take(&mut spans::marked(old, new, limit)[side])
-                        }
-                        None => spans::unmarked(text, limit),
-                    };
-                    self.text_line(depth, sign, index, spans);
-                }
-            }
+            self.unpaired_lines(depth, Sign::Removed, at.0, old, new);
+            self.unpaired_lines(depth, Sign::Added, at.1, new, old);
             return;
         }
         for (offset, (old, new)) in old.iter().zip(new).enumerate() {
@@ -92,6 +71,24 @@ impl Walk {
             let [old, new] = spans::marked(old, new, limit);
             self.text_line(depth, Sign::Removed, at.0 + offset, old);
             self.text_line(depth, Sign::Added, at.1 + offset, new);
+        }
+    }
+
+    /// A long line is compared with the most similar one nearby in `others`, so that its difference is not cut.
+    fn unpaired_lines(&mut self, depth: usize, sign: Sign, start: usize, lines: &[&str], others: &[&str]) {
+        let (limit, is_long) = (self.limits.characters, |text: &&str| text.len() > SHORT_VALUE);
+        let long = Vec::from_iter(others.iter().map(|text| without_break(text)).filter(is_long));
+        let mut rank = 0_usize;
+        for (index, text) in (start..).zip(lines.iter().map(|text| without_break(text))) {
+            let nearby = long.iter().skip(rank.saturating_sub(NEARBY_LINES)).take(2 * NEARBY_LINES);
+            let partner = nearby.filter(|_| is_long(&text)).max_by_key(|other| shared_ends(text, other));
+            rank += usize::from(is_long(&text));
+            let spans = match partner.filter(|other| 2 * shared_ends(text, other) > text.len()) {
+                Some(new) if sign == Sign::Removed => std::mem::take(&mut spans::marked(text, new, limit)[0]),
+                Some(old) => std::mem::take(&mut spans::marked(old, text, limit)[1]),
+                None => spans::unmarked(text, limit),
+            };
+            self.text_line(depth, sign, index, spans);
         }
     }
 

@@ -23,10 +23,10 @@ impl Walk {
                 }
             }
             Value::Array(all) => {
-                let items = Items::pair(&[], all);
                 if let [only @ Value::Object(_)] = &all[..] {
                     return self.whole(&place.lone_block(), sign, only);
                 }
+                let items = Items::pair(&[], all);
                 self.push(heading);
                 for (at, item) in all.iter().enumerate() {
                     self.whole(&place.item(&items, (None, Some(at)), !is_one_line(item)), sign, item);

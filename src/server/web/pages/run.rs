@@ -56,20 +56,24 @@ pub async fn show(
     let (run, page) = (caller.run(conn, id).await?, page.get());
     let workspace = caller.workspace(conn, run.workspace_id).await?;
     let contents = Arc::new(RunContents::load(conn, &run).await?);
-    let all = contents.reviewed();
-    let choices = match all.len() > FEW_CHANGES || filter.is_set() {
-        true => ChangeFilter::choices(&frame, &all),
+    let mut matching = contents.reviewed();
+    let choices = match matching.len() > FEW_CHANGES || filter.is_set() {
+        true => ChangeFilter::choices(&frame, &matching),
         false => Vec::new(),
     };
-    let searched = all.iter().filter(|one| filter.searches_values() && one.needs_plan());
-    let plan = StoredPlan::load(conn, &run, searched.map(|one| one.classified.address.clone()).collect()).await?;
-    let shared = Arc::clone(&contents);
-    let admitted = move || {
-        let values = plan.values()?;
-        Result::<Vec<_>>::Ok(shared.reviewed().iter().map(|one| filter.admits(one, &values)).collect())
-    };
-    let admitted = app.service.compute(admitted).await?;
-    let matching = Vec::from_iter(all.into_iter().zip(admitted).filter_map(|(one, is_in)| is_in.then_some(one)));
+    if filter.is_set() {
+        let searched = matching.iter().filter(|one| filter.searches_values() && one.needs_plan());
+        let plan = StoredPlan::load(conn, &run, searched.map(|one| one.classified.address.clone()).collect()).await?;
+        let shared = Arc::clone(&contents);
+        let admitted = move || {
+            let values = plan.values()?;
+            Result::<HashSet<_>>::Ok(
+                shared.reviewed().iter().filter(|one| filter.admits(one, &values)).map(|one| one.index).collect(),
+            )
+        };
+        let admitted = app.service.compute(admitted).await?;
+        matching.retain(|one| admitted.contains(&one.index));
+    }
     let total = matching.len();
     let on_page = Vec::from_iter(matching.into_iter().skip((page - 1) * Changes::PER_PAGE).take(Changes::PER_PAGE));
     let shown = present(&app, conn, &frame, &run, &contents, &on_page).await?;
