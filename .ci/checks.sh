@@ -20,6 +20,8 @@ postgres=$1
   check histories --mode full --mode monorepo --mode bare --at-least 0.9 "$SHARED"/realistic/*/
 ) &
 histories=$!
+# After a failure too, so that nothing is left running.
+trap wait EXIT
 check folding
 check gate
 check reports
