@@ -81,7 +81,7 @@ def multiply(file: Path) -> None:
             values = ", ".join("name || '-' || copy" if name == "name" else name for name in moved)
             copies = " UNION ".join(f"SELECT {copy} AS copy" for copy in range(1, COPIES))
             database.execute(f"INSERT INTO {table} SELECT {values} FROM ({copies}) CROSS JOIN {table}")
-        database.execute("UPDATE verdict_days SET plans = plans * ?", (COPIES,))
+        database.execute("UPDATE plan_days SET plans = plans * ?", (COPIES,))
 
 
 def paths(server: Server) -> list[str]:

@@ -164,6 +164,25 @@ string_enum! {
 }
 
 string_enum! {
+    /// What a plan counts as in trends: the first of these that it holds.
+    Category {
+        Hazard,
+        Errored,
+        /// A change that undoes real drift.
+        Drift,
+        /// A change whose origin the evidence does not show.
+        Unexplained,
+        /// A flap that nobody has accepted, folded or not.
+        Flaps,
+        Accepted,
+        Edits,
+        Clean,
+        /// Real changes in a run of release 0.1, which recorded no origins.
+        Uncategorized,
+    }
+}
+
+string_enum! {
     /// The options a plan was made with.
     Mode { Normal, Targeted, RefreshOnly = "refresh-only", NoRefresh = "no-refresh", Destroy }
 }

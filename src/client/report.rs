@@ -6,7 +6,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::summary::Summary;
 use crate::analysis::text::{counted, printable};
-use crate::analysis::vocabulary::{Class, Verdict};
+use crate::analysis::vocabulary::{ChangeOrigin, Class, Verdict};
 use crate::terminal::tell;
 use crate::wire::briefs::BriefChange;
 use crate::wire::runs::Change;
@@ -83,7 +83,9 @@ fn change(summary: &Summary<'_>) -> String {
     let paths = Some(summary.paths(str::to_owned)).filter(|paths| !paths.is_empty() && summary.lines().is_empty());
     let acknowledged =
         change.acknowledgement.as_ref().map(|made| format!("A hazard that {} acknowledged: {}", made.by, made.reason));
-    for line in paths.into_iter().chain(summary.sentences()).chain(acknowledged).chain(summary.lines()) {
+    let drifted =
+        (change.origin.known() == Some(ChangeOrigin::Drift)).then(|| "It was changed outside Terraform.".into());
+    for line in paths.into_iter().chain(drifted).chain(summary.sentences()).chain(acknowledged).chain(summary.lines()) {
         let _ = writeln!(text, "         {indent}{}", printable(&line));
     }
     text

@@ -43,6 +43,10 @@ impl Error {
         Self::Forbidden(format!("{why} Ask an administrator."))
     }
 
+    pub fn empty_note() -> Self {
+        Self::Invalid("The note is empty. Write something first.".into())
+    }
+
     pub fn no_such(thing: &str, name: impl std::fmt::Display) -> Self {
         Self::NotFound(format!(
             "There is no {thing} {name}. It may have been deleted; the list of {thing}s shows what there is."

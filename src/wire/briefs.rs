@@ -34,6 +34,9 @@ pub struct Brief {
     pub changes: Vec<BriefChange>,
     pub differences: Vec<BriefDifference>,
     pub findings: Vec<BriefFinding>,
+    /// The latest 20 of the real drifts that were open when it was planned.
+    #[serde(default)]
+    pub drift: Vec<BriefDrift>,
     /// Why the plan failed. Errors may quote values, so they come only with those.
     pub errors: Vec<String>,
 }
@@ -56,6 +59,14 @@ pub struct BriefFinding {
     pub url: String,
     #[cfg_attr(feature = "server", schema(value_type = Cause))]
     pub cause: Word<Cause>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct BriefDrift {
+    /// It holds no values. Text between backticks is code.
+    pub title: String,
+    pub url: String,
 }
 
 /// How one of the run's changes reads.

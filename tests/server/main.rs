@@ -5,6 +5,7 @@ mod architecture;
 mod atlantis;
 mod classifying;
 mod comments;
+mod drift;
 mod exec;
 mod explain;
 mod fix;

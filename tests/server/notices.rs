@@ -2,6 +2,7 @@
 
 mod delivery;
 mod settings;
+mod workspaces;
 
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -20,8 +21,10 @@ async fn add_channel(server: &Server, channel: Value) -> String {
     format!("/api/v1/channels/{}", server.send_json(Method::POST, "/api/v1/channels", channel).await.json()["id"])
 }
 
+/// A channel for problems and hazards.
 fn webhook(service: &Service, name: &str) -> Value {
-    json!({"name": name, "kind": "webhook", "url": format!("{}/{name}", service.url), "secret": SECRET})
+    let topics = ["run.hazard", "problem.new", "problem.regressed", "problem.spreading"];
+    json!({"name": name, "kind": "webhook", "url": format!("{}/{name}", service.url), "secret": SECRET, "topics": topics})
 }
 
 /// The notices, once none is queued.
@@ -34,7 +37,7 @@ async fn settled(server: &Server) -> Vec<Value> {
 }
 
 /// All that a webhook has been told, as `TYPE WORKSPACE`.
-async fn told(server: &Server, service: &Service, name: &str) -> Vec<String> {
+pub async fn told(server: &Server, service: &Service, name: &str) -> Vec<String> {
     settled(server).await;
     let line = |body: Value| format!("{} {}", body["type"], body["data"]["workspace"]).replace('"', "");
     service.seen(&format!("/{name}")).iter().map(|seen| line(seen.json())).collect()
@@ -43,6 +46,15 @@ async fn told(server: &Server, service: &Service, name: &str) -> Vec<String> {
 async fn listening() -> (Server, Service) {
     let (server, service) = (Server::with(&OPEN).await, Service::start().await);
     add_channel(&server, webhook(&service, "fleet")).await;
+    (server, service)
+}
+
+/// A server whose channel `fleet` takes only these topics.
+pub async fn listening_to(topics: Value) -> (Server, Service) {
+    let (server, service) = (Server::with(&OPEN).await, Service::start().await);
+    let mut channel = webhook(&service, "fleet");
+    channel["topics"] = topics;
+    add_channel(&server, channel).await;
     (server, service)
 }
 

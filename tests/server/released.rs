@@ -1,5 +1,6 @@
 //! What a release promises: its interfaces stay, and its data opens.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -51,6 +52,17 @@ fn assert_holds(now: &Value, then: &Value, place: &str) {
     }
 }
 
+/// Later versions may group a resource's drifted attributes differently.
+fn drifted_attributes(list: &Value) -> BTreeSet<String> {
+    let of = |drift: &Value| {
+        let own =
+            ["workspace", "address", "gone", "began_run", "ended_run"].map(|field| drift[field].to_string()).join(" ");
+        let attributes = drift["attributes"].as_array().unwrap().iter().map(|one| format!("{own} {one}"));
+        Vec::from_iter(attributes.chain([own.clone()]))
+    };
+    list["items"].as_array().unwrap().iter().flat_map(of).collect()
+}
+
 fn unpacked(format: &Path, file: &str) -> Vec<u8> {
     zstd::decode_all(std::fs::File::open(format.join(file)).unwrap()).unwrap()
 }
@@ -83,7 +95,12 @@ async fn every_released_database_opens_whole() {
             }
             for (path, then) in answers.as_object().unwrap() {
                 let now = server.get(&format!("/api/v1/{path}")).await.text.replace(&server.url, "");
-                assert_holds(&serde_json::from_str(&now).unwrap(), then, path);
+                let now = serde_json::from_str(&now).unwrap();
+                if path == "drift" {
+                    assert_eq!(drifted_attributes(&now), drifted_attributes(then));
+                } else {
+                    assert_holds(&now, then, path);
+                }
             }
         }
         let run = &server.replay("prod/zones", "vra-immutable-key", [4]).await[0];

@@ -42,8 +42,8 @@ async fn the_two_rules_of_300_that_change_are_shown_everywhere() {
         let printed = run(&server, &format!("{command} --values")).await.says("298 unchanged items").out;
         assert_eq!(printed.matches(r#"from = "0.0.0.0/0" -> "10.0.0.0/8""#).count(), 2, "{printed}");
     }
-    for path in ["/runs/1", "/drift", "/runs/1/values?address=a_firewall.edge&drift=true"] {
-        let lines = texts(&server, path, ".diff li").await;
+    for path in ["/runs/1", "/drift", "/drift/1"] {
+        let lines = texts(&server, path, if path == "/runs/1" { "#results .diff li" } else { ".diff li" }).await;
         assert!(
             lines.len() == 5 && lines[3].contains("rule-298") && lines[4].contains("0.0.0.0/0"),
             "{path}: {lines:?}"
@@ -217,7 +217,7 @@ async fn one_empty_block_in_place_of_another_is_a_real_change() {
             server.post_apply("workspace=a&status=ok", "").await.json();
         }
         assert_eq!(texts(&server, "/runs/1", ".diff .badge").await[0], "Drift");
-        assert!(texts(&server, "/drift", ".diff .added").await[0].contains("allow"));
+        assert!(texts(&server, "/drift/1", ".diff .added").await[0].contains("allow"));
         for created in [blocks, allows] {
             post(&server, &plan([entry("a_b.new", &["create"], Value::Null, created)])).await;
         }

@@ -22,7 +22,8 @@ const ROUTES: [(&str, &str); 7] = [
     ("", "POST /api/v1/hooks/hcp/run-task, POST /api/v1/hooks/hcp/notification"),
     (
         "ci viewer member administrator",
-        "GET /drift, GET /workspaces, GET /workspaces/{id}, GET /workspaces/{id}/resource, GET /runs/{id},
+        "GET /drift, GET /drift/{id}, GET /api/v1/drift/{id},
+         GET /workspaces, GET /workspaces/{id}, GET /workspaces/{id}/resource, GET /runs/{id},
          GET /runs/{id}/compare, GET /runs/{id}/values,
          GET /search, GET /explain, POST /explain, GET /manual, GET /manual/{word},
          GET /api/v1/openapi.json, GET /api/v1/me, GET /api/v1/workspaces, GET /api/v1/workspaces/{id},
@@ -39,11 +40,12 @@ const ROUTES: [(&str, &str); 7] = [
         "GET /, GET /metrics, GET /first-plan, GET /problems, GET /problems.csv, GET /problems/{id}, GET /findings/{id},
          GET /reviews, GET /reviews/{id}, GET /reviews/{id}/minutes.md, GET /settings, POST /settings/password,
          GET /api/v1/problems, GET /api/v1/problems/{id}, GET /api/v1/problems/{id}/activity, GET /api/v1/trends,
-         GET /api/v1/reviews, GET /api/v1/reviews/{id}, GET /api/v1/teams",
+         GET /api/v1/reviews, GET /api/v1/reviews/{id}, GET /api/v1/teams, GET /api/v1/drift/{id}/activity",
     ),
     (
         "member administrator",
         "POST /problems, POST /problems/{id}, POST /reviews, POST /reviews/{id},
+         POST /drift/{id}, PATCH /api/v1/drift/{id}, POST /workspaces/{id}/note,
          POST /runs/{id}/acknowledge, POST /api/v1/runs/{id}/acknowledgements,
          PATCH /api/v1/problems, PATCH /api/v1/problems/{id}, POST /api/v1/reviews, POST /api/v1/reviews/{id}/finish",
     ),

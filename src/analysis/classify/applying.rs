@@ -43,7 +43,7 @@ impl History {
             let consequences = outputs.filter(|change| !change.upstream.changes.is_empty());
             self.applied_outputs.extend(consequences.map(|one| (one.address.clone(), Planned::of(&one, &apply.of))));
         }
-        self.drift.applied(apply)
+        self.drift.applied(apply, |address| self.planned[address].reported == Some(Applied::Done))
     }
 
     fn note_apply(&mut self, apply: &Apply<'_>, change: &Change, outcome: Applied, error: Option<&Diagnostic>) {

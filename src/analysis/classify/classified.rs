@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::hazard::Acknowledgement;
 use crate::analysis::text::some_names;
-use crate::analysis::vocabulary::{Action, ChangeOrigin, Class, Verdict};
+use crate::analysis::vocabulary::{Action, Category, ChangeOrigin, Class, Verdict};
 
 /// The prefix of the note on a change that is a hazard only because an upstream change is one.
 pub(super) const CONSEQUENCE: &str = "Only because of";
@@ -106,6 +106,36 @@ impl ClassifiedPlan {
             None => Verdict::Clean,
         };
         Self { verdict, changes }
+    }
+
+    /// `is_accepted` is asked about findings.
+    pub fn category(&self, is_accepted: impl Fn(i64) -> bool) -> Category {
+        let category = |origin, class, findings: &[i64]| match origin {
+            ChangeOrigin::Drift => Category::Drift,
+            ChangeOrigin::Unknown => Category::Unexplained,
+            ChangeOrigin::Flap if class == Class::Noise && findings.iter().any(|id| is_accepted(*id)) => {
+                Category::Accepted
+            }
+            ChangeOrigin::Flap => Category::Flaps,
+            // A consequence counts as its origin does, which comes earlier in the order.
+            ChangeOrigin::Edit | ChangeOrigin::Consequence => Category::Edits,
+        };
+        let of_change = |change: &ClassifiedChange| {
+            let leading = change.attributes.iter().filter(|one| !one.incidental);
+            let each = leading.map(|one| category(one.origin, one.class, one.finding.as_slice()));
+            let is_whole =
+                change.origin != ChangeOrigin::Flap || change.attributes.iter().all(|one| one.finding.is_none());
+            each.chain(is_whole.then(|| category(change.origin, change.class, &change.findings))).min()
+        };
+        // An output changes with the resources that it reads, so it counts only if it is alone.
+        let of = |outputs| {
+            self.changes.iter().filter(|one| one.address.starts_with("output.") == outputs).filter_map(of_change).min()
+        };
+        match self.verdict {
+            Verdict::Hazard => Category::Hazard,
+            Verdict::Errored => Category::Errored,
+            _ => of(false).or_else(|| of(true)).unwrap_or(Category::Clean),
+        }
     }
 
     /// The same plan, once some of its hazards have been acknowledged.

@@ -10,8 +10,7 @@ use super::evidence::Evidence;
 use super::pair::{self, Pair};
 use super::patterns::Diagnosis;
 use super::track::{Occurrence, Read, Track};
-use super::{History, Rivals, added_keys};
-use crate::analysis::compare;
+use super::{DriftCover, History, Rivals, added_keys};
 use crate::analysis::plan::{Address, Configured, Path};
 use crate::analysis::vocabulary::{Action, Cause, Confidence, Harm, Pattern};
 
@@ -44,6 +43,9 @@ pub struct Finding {
     /// What accepting it would cover.
     #[serde(default)]
     pub terms: Terms,
+    /// The drift that it explains.
+    #[serde(default)]
+    pub drift_covers: Vec<(Path, DriftCover)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -144,19 +146,13 @@ impl History {
 impl Diagnosed<'_> {
     fn flap(&self) -> Flap {
         let (difference, cause) = (&self.occurrence.difference, self.diagnosis.cause);
-        // If an outside writer always adds the same item to a list, other remote values must not be covered.
-        let is_one_addition = difference.remote.value.is_array()
-            || compare::open_document(difference.remote.value.as_str().unwrap_or_default()).is_some();
-        let is_moved_from_outside =
-            cause == Cause::ExternalWriter && (self.track.counters.remotes.len() > 1 || !is_one_addition);
-        let is_stamp = self.track.streak.is_restamped && !cause.is_circumstance() && !difference.is_unknown();
         let seen = || self.track.counters.fields.iter().flatten();
         let moving = seen().filter(|field| seen().filter(|other| other == field).count() > 1);
         let fields: BTreeSet<_> = moving.chain(&difference.fields).copied().collect();
         Flap {
             pair: Pair { fields: fields.into_iter().collect(), ..Pair::of(difference) },
             cause,
-            takes_any_remote: !difference.path.is_whole() && (is_moved_from_outside || is_stamp),
+            takes_any_remote: self.track.takes_any_remote(cause, difference),
             has_unknown: difference.may_be_configured_unknown(),
             is_hidden: difference.is_withheld(),
         }
@@ -211,6 +207,10 @@ fn finding(
         remote_id: track.identity.id.clone(),
         foreign_module: track.foreign_module.clone(),
         evidence: track.evidence.clone(),
+        drift_covers: group
+            .iter()
+            .filter_map(|one| DriftCover::of(one.track, one.diagnosis, confidence, one.occurrence))
+            .collect(),
         terms: Terms {
             manner: occurrence.manner,
             moment: occurrence.moment,

@@ -41,7 +41,7 @@ pub use self::acceptance::{Acceptance, Flap, Terms};
 use self::baseline::Baselines;
 pub use self::claims::{Claim, Rivals, pair_claims};
 pub use self::classified::{ClassifiedAttribute, ClassifiedChange, ClassifiedPlan, follows_from, remark};
-pub use self::drift::{DriftEnd, DriftEvent};
+pub use self::drift::{DriftCover, DriftCovers, DriftEnd, DriftEvent, NewDrift, Routine};
 pub use self::evidence::{DAY, Proof, ProofKind};
 pub use self::finding::{Finding, Part, Rival};
 pub use self::hazard::{AcknowledgedHazard, Acknowledgement};
@@ -60,7 +60,7 @@ use super::vocabulary::{ApplyStatus, Mode};
 
 /// Raise this whenever a code change could alter a stored plan's observation or a history's findings. The server then
 /// observes the stored plans again, and rebuilds all findings.
-pub const VERSION: i64 = 2;
+pub const VERSION: i64 = 3;
 
 /// A run's id, and when it was planned in seconds since the epoch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -148,7 +148,7 @@ pub struct History {
     baselines: Baselines,
     /// The companions of each tracked resource's last change.
     companions: BTreeMap<Address, Companions>,
-    drift: drift::OpenDrift,
+    drift: drift::Drifts,
     /// The state's values before a refresh-only plan. Applying that plan would hide the drift.
     before_refresh: BTreeMap<Address, Vec<(Path, Digest)>>,
     /// The outputs that followed from other changes, and were applied since the last plan.

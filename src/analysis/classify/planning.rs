@@ -17,7 +17,6 @@ use crate::analysis::vocabulary::Mode;
 impl History {
     /// Adds a plan. Returns each change with what the earlier history knows of it, and the drift events.
     pub fn plan(&mut self, run: &Run<'_>) -> (Vec<Reading>, Vec<DriftEvent>) {
-        let drift = self.drift.follow(run);
         if run.mode() == Mode::RefreshOnly {
             let saved = |drift: &Drift| {
                 drift.attributes.iter().map(|(path, saved, _)| (path.clone(), saved.normalized_hash)).collect()
@@ -26,6 +25,9 @@ impl History {
         }
         let outputs: Vec<_> = run.observation.outputs.iter().map(Output::change).collect();
         if !run.mode().compares() {
+            let mut drifts = std::mem::take(&mut self.drift);
+            let drift = drifts.follow(&Step::new(self, run), &self.tracks);
+            self.drift = drifts;
             let outputs = outputs.iter().map(|change| Reading { is_output: true, ..Reading::of(change, run) });
             return (
                 run.observation.changes.iter().map(|change| Reading::of(change, run)).chain(outputs).collect(),
@@ -36,6 +38,7 @@ impl History {
         self.follow_moves(run);
         let mut tracks = std::mem::take(&mut self.tracks);
         let mut baselines = std::mem::take(&mut self.baselines);
+        let mut drifts = std::mem::take(&mut self.drift);
         let step = Step::new(self, run);
         let was_open = rivalry::open_tracks(&tracks, &step.applied);
 
@@ -57,18 +60,20 @@ impl History {
         tracks.values_mut().flatten().for_each(Track::conclude);
 
         step.update_baselines(&mut baselines, &tracks);
+        let drift = drifts.follow(&step, &tracks);
 
         let reading = |change, read| step.reading(change, read, &tracks, &baselines);
         let mut readings: Vec<_> =
             run.observation.changes.iter().zip(reads).map(|(one, read)| reading(one, read)).collect();
         readings.extend(deletes.iter().map(|change| reading(change, Some(Read::TriedToDelete))));
         readings.extend(outputs.iter().map(|change| Reading { is_output: true, ..reading(change, None) }));
+        readings.iter_mut().for_each(|reading| drifts.mark_unapplied_edits(reading));
         reading::trace_origins(&mut readings);
         tracks.retain(|_, tracks| {
             tracks.retain(|track| !track.can_be_dropped());
             !tracks.is_empty()
         });
-        (self.tracks, self.baselines) = (tracks, baselines);
+        (self.tracks, self.baselines, self.drift) = (tracks, baselines, drifts);
         self.remember(run, &readings);
         (readings, drift)
     }
@@ -86,6 +91,7 @@ impl History {
         rename(&mut self.planned, &new);
         rename(&mut self.companions, &new);
         self.baselines.follow_moves(&new);
+        self.drift.follow_moves(&new);
     }
 
     fn remember(&mut self, run: &Run<'_>, readings: &[Reading]) {

@@ -1,4 +1,4 @@
-//! The diffs of one change's attributes, or of one drift's.
+//! The diffs of one change's attributes.
 
 use std::collections::HashMap;
 
@@ -11,13 +11,6 @@ use crate::analysis::compare;
 use crate::analysis::observe::{Change, Difference, Role};
 use crate::analysis::plan::Path;
 use crate::analysis::vocabulary::{Action, ChangeOrigin, Class};
-
-/// A diff for each attribute that has drifted, from its saved value to its remote one.
-pub fn drift_diffs([saved, remote]: &[Value; 2], limits: Limits) -> Vec<Diff> {
-    let mut units = compare::units(saved, remote);
-    units.retain(|unit| !unit.is_blank_on_both_sides());
-    units.iter().map(|unit| Diff::of(&unit.path.to_string(), Some(unit.remote), Some(unit.wanted), limits)).collect()
-}
 
 pub struct AttributeDiff {
     pub forces_replacement: bool,

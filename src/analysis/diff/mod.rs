@@ -16,7 +16,7 @@ mod tree;
 
 use serde_json::Value;
 
-pub use self::attributes::{AttributeDiff, ChangeDiff, drift_diffs};
+pub use self::attributes::{AttributeDiff, ChangeDiff};
 pub use self::changes::{Reviewed, reviewed};
 pub use self::line::{Line, Sign};
 pub use self::plan_values::PlanValues;

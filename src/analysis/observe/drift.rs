@@ -1,12 +1,17 @@
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::Side;
-use crate::analysis::compare;
-use crate::analysis::plan::{Address, Entry, Path};
-use crate::analysis::vocabulary::Action;
+use crate::analysis::compare::{self, Unit};
+use crate::analysis::plan::value::is_zero;
+use crate::analysis::plan::{Address, Entry, Path, PathIndex};
+use crate::analysis::text::{code, some_names};
+use crate::analysis::vocabulary::{Action, Cause};
 
-/// The most attributes of one drift that are kept.
-const MAX_ATTRIBUTES: usize = 50;
+/// The most attributes of one drift whose values are kept. The others keep their digests.
+const MAX_WITH_VALUES: usize = 200;
 /// The most bytes of one drifted value that are kept.
 const MAX_BYTES: usize = 4 << 10;
 
@@ -21,20 +26,17 @@ pub struct Drift {
 }
 
 impl Drift {
-    /// Leaves out differences between null and empty, which nobody caused.
     pub(super) fn of(entry: Entry<'_>) -> Option<Self> {
         let gone = entry.action()? == Action::Delete;
         let (saved, remote) = (entry.change("before").value(), entry.change("after").value());
         let units = if gone { Vec::new() } else { compare::units(&saved, &remote) };
-        let attributes: Vec<_> = units
-            .into_iter()
-            .filter(|unit| !unit.is_blank_on_both_sides())
-            .take(MAX_ATTRIBUTES)
-            .map(|unit| {
-                let (saved, remote) = Side::pair(unit.remote, unit.wanted, MAX_BYTES);
-                (unit.path, saved, remote)
-            })
-            .collect();
+        let attribute = |(at, unit): (usize, Unit<'_>)| {
+            let (saved, remote) = Side::pair(unit.remote, unit.wanted, MAX_BYTES);
+            let kept =
+                |side| if at < MAX_WITH_VALUES { side } else { Side { value: Value::Null, partial: true, ..side } };
+            (unit.path, kept(saved), kept(remote))
+        };
+        let attributes: Vec<_> = units.into_iter().filter(has_drifted).enumerate().map(attribute).collect();
         (gone || !attributes.is_empty()).then(|| Self {
             address: entry.address(),
             provider: entry.provider(),
@@ -45,11 +47,48 @@ impl Drift {
 
     /// Only the stored plan has all of it.
     pub fn is_cut(&self) -> bool {
-        self.attributes.len() == MAX_ATTRIBUTES
-            || self.attributes.iter().any(|(_, saved, remote)| saved.partial || remote.partial)
+        self.attributes.iter().any(|(_, saved, remote)| saved.partial || remote.partial)
+    }
+
+    /// Several attributes came back, and all of them empty.
+    pub fn is_blank_read(&self) -> bool {
+        self.attributes.len() > 1
+            && self.attributes.iter().all(|(.., remote)| !remote.partial && is_zero(&remote.value))
+    }
+
+    /// What drifted, without values: "`a` and `b` of `x.y` changed", or "`x.y` was deleted".
+    pub fn title(&self) -> String {
+        let paths: Vec<_> = self.attributes.iter().map(|(path, ..)| path.to_string()).collect();
+        match self.gone {
+            true => format!("{} was deleted", code(&self.address)),
+            false => format!("{} of {} changed", some_names(&paths, 3), code(&self.address)),
+        }
+    }
+
+    /// Whether two drifts of one resource are both deletions, or share an attribute.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let paths = PathIndex::from_iter(other.attributes.iter().map(|(path, ..)| (path.clone(), ())));
+        (self.gone && other.gone) || self.attributes.iter().any(|(path, ..)| paths.overlaps(path))
+    }
+
+    /// Each attribute with its saved and its remote value. They are whole if `sides` has the resource from its plan.
+    pub fn values(&self, sides: Option<&[Value; 2]>) -> Vec<(Path, Value, Value)> {
+        let units = sides.map(|[saved, remote]| compare::units(saved, remote)).unwrap_or_default();
+        let whole: HashMap<_, _> = units.iter().map(|unit| (&unit.path, (unit.remote, unit.wanted))).collect();
+        let attribute = |(path, saved, remote): &(Path, Side, Side)| {
+            let (saved, remote) = whole.get(path).copied().unwrap_or((&saved.value, &remote.value));
+            (path.clone(), saved.clone(), remote.clone())
+        };
+        self.attributes.iter().map(attribute).collect()
     }
 
     pub fn touches(&self, path: &Path) -> bool {
         self.gone || self.attributes.iter().any(|(drifted, ..)| drifted.overlaps(path))
     }
+}
+
+/// Null against empty is no drift, at any depth.
+fn has_drifted(unit: &Unit<'_>) -> bool {
+    let is_only_blanks = || compare::causes(unit.remote, unit.wanted).into_iter().eq([Cause::NullVsEmpty]);
+    unit.is_swapped || !(unit.is_blank_on_both_sides() || is_only_blanks())
 }

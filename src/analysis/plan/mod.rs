@@ -9,6 +9,7 @@ mod error;
 mod node;
 mod outline;
 mod path;
+mod path_index;
 pub mod scan;
 pub mod value;
 
@@ -20,3 +21,4 @@ pub use entry::{CAUSES, Entry};
 pub use error::{ReadError, Totals};
 pub use node::Node;
 pub use path::{Path, Step};
+pub use path_index::PathIndex;

@@ -54,6 +54,12 @@ impl Path {
         matches!(self.top(), "tags_all" | "effective_labels" | "terraform_labels")
     }
 
+    /// For a path in merged tags or labels, the same path in the resource's own.
+    pub fn before_merging(&self) -> Option<Self> {
+        let own = if self.top() == "tags_all" { "tags" } else { "labels" };
+        self.is_in_merged_tags().then(|| Self([&[Step::Key(own.into())], &self.0[1..]].concat()))
+    }
+
     #[must_use]
     pub fn join(&self, step: Step) -> Self {
         Self(self.0.iter().cloned().chain([step]).collect())

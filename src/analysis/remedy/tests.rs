@@ -46,6 +46,7 @@ pub fn finding(cause: Cause, wanted: Value, remote: Value) -> Finding {
         foreign_module: None,
         evidence: Default::default(),
         terms: Default::default(),
+        drift_covers: Vec::new(),
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ActivityKind, Status};
+use super::{ActivityKind, Alerts, Status};
 use crate::analysis::text::markdown_text;
 use crate::analysis::vocabulary::string_enum;
 
@@ -23,6 +23,18 @@ pub struct AgendaItem {
     pub decisions: Vec<String>,
 }
 
+#[derive(Clone, Debug)]
+pub struct Agenda {
+    pub alerts: Vec<Alerts>,
+    pub items: Vec<AgendaItem>,
+}
+
+impl Agenda {
+    pub fn count(&self) -> usize {
+        self.alerts.iter().map(|group| group.items.len()).sum::<usize>() + self.items.len()
+    }
+}
+
 impl Topic {
     /// The topic of a problem to which these things have happened since the last review.
     pub fn of(status: Status, happened: &[ActivityKind]) -> Option<Self> {
@@ -38,28 +50,39 @@ impl Topic {
     }
 }
 
-pub fn minutes(heading: &str, items: &[AgendaItem], link: impl Fn(i64) -> String) -> String {
+/// `site` is the start of each link.
+pub fn minutes(heading: &str, Agenda { alerts, items }: &Agenda, site: &str) -> String {
     let mut minutes = format!("# {}\n", markdown_text(heading));
-    for topic in items.chunk_by(|a, b| a.topic == b.topic) {
-        let _ = writeln!(minutes, "\n## {}\n", topic[0].topic.label());
-        for item in topic {
-            let _ = writeln!(
-                minutes,
-                "- [Problem {}]({}): {}",
-                item.problem,
-                link(item.problem),
-                markdown_text(&item.title.replace('`', ""))
-            );
-            for decision in &item.decisions {
-                let _ = writeln!(minutes, "  - {}", markdown_text(decision));
-            }
-            if item.decisions.is_empty() && item.topic != Topic::Fixed {
-                minutes.push_str("  - No decision.\n");
-            }
+    for group in alerts {
+        let _ = writeln!(minutes, "\n## {}\n", group.kind.heading());
+        for alert in &group.items {
+            minutes +=
+                &entry(&alert.workspace, &format!("{site}{}", alert.path()), &alert.title, &alert.decisions, true);
+        }
+        if group.more() > 0 {
+            let _ = writeln!(minutes, "- [And {} more]({site}{})", group.more(), group.kind.list_path());
         }
     }
-    if items.is_empty() {
+    for topic in items.chunk_by(|a, b| a.topic == b.topic) {
+        let _ = writeln!(minutes, "\n## {}\n", topic[0].topic.label());
+        for AgendaItem { problem, topic, title, decisions } in topic {
+            let url = format!("{site}/problems/{problem}");
+            minutes += &entry(&format!("Problem {problem}"), &url, title, decisions, *topic != Topic::Fixed);
+        }
+    }
+    if alerts.is_empty() && items.is_empty() {
         minutes.push_str("\nNothing was on the agenda.\n");
     }
     minutes
+}
+
+fn entry(name: &str, url: &str, title: &str, decisions: &[String], needs_decision: bool) -> String {
+    let mut entry = format!("- [{}]({url}): {}\n", markdown_text(name), markdown_text(&title.replace('`', "")));
+    for decision in decisions {
+        let _ = writeln!(entry, "  - {}", markdown_text(decision));
+    }
+    if decisions.is_empty() && needs_decision {
+        entry.push_str("  - No decision.\n");
+    }
+    entry
 }

@@ -203,5 +203,6 @@ fn for_advice(finding: &Finding) -> Option<classify::Finding> {
         foreign_module: diagnosis.module_source.clone(),
         evidence: Default::default(),
         terms: Default::default(),
+        drift_covers: Vec::new(),
     })
 }

@@ -38,14 +38,14 @@ pub async fn announce(poster: &Poster, outcomes: &[Outcome], options: &Options, 
 /// Asks how the changes that the terminal will list read. Without an answer, it lists less.
 pub async fn describe(poster: &Poster, outcomes: &mut [Outcome], values: bool) {
     let listed = |outcome: &Outcome| {
-        let run = outcome.runs.last().filter(|run| run.apply_status.is_none() && !run.changes.is_empty())?;
+        let run = outcome.runs.last().filter(|run| run.apply_status.is_none())?;
         Some(("run", run.id.to_string()))
     };
     for some in Vec::from_iter(outcomes.iter().filter_map(listed)).chunks(MAX_NAMED) {
         let Ok(briefs) = ask(poster, some, values).await else { return };
         for brief in briefs.items {
             if let Some(outcome) = outcomes.iter_mut().find(|one| one.workspace.trim() == brief.run.workspace) {
-                outcome.described = brief.changes;
+                (outcome.described, outcome.drift) = (brief.changes, brief.drift);
             }
         }
     }

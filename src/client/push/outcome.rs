@@ -6,7 +6,7 @@ use crate::analysis::text::printable;
 use crate::analysis::vocabulary::{ChangeOrigin, Class, Verdict};
 use crate::client::{api, report};
 use crate::terminal;
-use crate::wire::briefs::BriefChange;
+use crate::wire::briefs::{BriefChange, BriefDrift};
 use crate::wire::posting::ApplyReceipt;
 use crate::wire::runs::{Change, Run};
 
@@ -22,6 +22,8 @@ pub struct Outcome {
     pub runs: Vec<Run>,
     /// How the last run's changes read, if the server has said.
     pub described: Vec<BriefChange>,
+    /// The real drift that was open at the last run.
+    pub drift: Vec<BriefDrift>,
     pub applies: Vec<ApplyReceipt>,
     pub has_cancelled_apply: bool,
     pub errors: Vec<anyhow::Error>,
@@ -47,6 +49,9 @@ impl Outcome {
         }
         if let Some(run) = self.runs.last().filter(|run| run.apply_status.is_none()) {
             text += &report::changes(&run.changes, &self.described);
+            for BriefDrift { title, url } in &self.drift {
+                text += &format!("  {}\n", printable(&format!("Drift: {title} outside Terraform: {url}")));
+            }
             let site = run.url.rsplit_once("/runs/").map_or("", |(site, _)| site);
             // Drift or an edit beside a known flap is not that flap.
             let may_flap =

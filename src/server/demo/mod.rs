@@ -10,6 +10,7 @@ use super::store::problems::{self, Order};
 use crate::analysis::classify::DAY;
 use crate::analysis::recording::{Recording, Step};
 use crate::analysis::text::regex;
+use crate::analysis::triage::Status;
 use crate::analysis::vocabulary::Cause;
 use crate::clock;
 
@@ -52,6 +53,8 @@ const FLEET: &[DemoWorkspace] = &[
     part("prod/eu/storage", "ontap-inconsistent-apply", &[(1, 1), (2, 33), (3, 1), (4, 1), (5, 12), (6, 1), (7, 1), (8, 1), (9, 4)]),
     part("prod/us/compute", "aws-autoscaler-and-tagging-job", &[(1, 1), (2, 2), (3, 20), (4, 2), (5, 17), (6, 3), (7, 6)]),
     part("data/roles", "pg-module-role-expiry", &[(1, 1), (2, 2), (3, 9), (5, 6), (6, 7), (7, 9)]),
+    part("data/warehouse", "pg-changes-by-hand", &[(1, 1), (2, 1), (3, 14), (4, 2), (5, 1), (6, 9), (7, 3), (8, 6), (9, 1), (10, 8), (11, 2)]),
+    part("data/backups", "quiet-failed-applies", &[(1, 1), (4, 20), (5, 3)]),
     part("data/pipelines", "rest-normalised-documents", &[(1, 1), (2, 6)]),
     part("apps/checkout", "rest-relapse", &[(1, 1), (2, 8), (3, 9), (4, 11), (5, 1), (6, 22), (7, 1), (8, 1), (10, 2)]),
     part("apps/search", "rest-relapse", &[(1, 1), (2, 12), (3, 14), (4, 17), (5, 1), (6, 13)]),
@@ -66,6 +69,8 @@ const FLEET: &[DemoWorkspace] = &[
 
 const TEAMS: &[(&str, &[&str])] = &[("Infrastructure", &["prod", "staging"]), ("Product", &["apps", "data"])];
 
+const DECIDED_DAYS_AGO: i64 = 5;
+
 struct ScheduledRun {
     at: i64,
     part: &'static DemoWorkspace,
@@ -74,18 +79,26 @@ struct ScheduledRun {
 }
 
 pub async fn load(service: &Service) -> anyhow::Result<()> {
-    for night in schedule(clock::now())? {
-        post(service, &night)
-            .await
-            .with_context(|| format!("the demo's {} could not be loaded", night.part.workspace))?;
-    }
+    let (now, nights) = (clock::now(), schedule(clock::now())?);
+    let (earlier, later) = nights.split_at(nights.partition_point(|night| night.at < now - DECIDED_DAYS_AGO * DAY));
+    post_all(service, earlier).await?;
     for (name, prefixes) in TEAMS {
         service.save_team(name, &prefixes.iter().map(ToString::to_string).collect::<Vec<_>>()).await?;
     }
     let problems =
         problems::list(&mut service.read().await?, &problems::Filter::default(), Order::Harm, 0, 100).await?;
     for problem in problems {
-        service.decide(&[(problem.id, None)], &decision(problem.cause), "Demo").await?;
+        let decision = Decision { at: Some(now - DECIDED_DAYS_AGO * DAY), ..decision(problem.cause) };
+        service.decide(&[(problem.id, None)], &decision, "Demo").await?;
+    }
+    post_all(service, later).await
+}
+
+async fn post_all(service: &Service, nights: &[ScheduledRun]) -> anyhow::Result<()> {
+    for night in nights {
+        post(service, night)
+            .await
+            .with_context(|| format!("the demo's {} could not be loaded", night.part.workspace))?;
     }
     Ok(())
 }
@@ -98,6 +111,11 @@ fn decision(cause: Cause) -> Decision {
         }
         Cause::Representation => assigned("Product"),
         Cause::Escaping => assigned("Infrastructure"),
+        Cause::ExternalWriter => Decision {
+            status: Some(Status::Accepted),
+            reason: Some("The autoscaler and the tagging job own these values.".into()),
+            ..Decision::default()
+        },
         _ => Decision::default(),
     }
 }

@@ -18,7 +18,7 @@ pub struct Options {
     #[arg(long, env = "DRIFTLINE_OUTBOUND_TIMEOUT", value_name = "SECONDS", default_value_t = 15)]
     #[arg(value_parser = clap::value_parser!(u8).range(1..=60))]
     pub outbound_timeout: u8,
-    /// The pause after a Slack message. What happens meanwhile goes into the next one
+    /// The pause after a message to Slack or Teams. What happens meanwhile goes into the next one
     #[arg(long, env = "DRIFTLINE_SLACK_PAUSE", value_name = "SECONDS", default_value_t = 60)]
     pub slack_pause: u16,
     /// For the links in notices.

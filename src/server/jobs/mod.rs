@@ -24,6 +24,7 @@ const WEBHOOKS_AT_ONCE: usize = 4;
 pub fn start(service: &Service, integrations: &Integrations, keep_plans_days: Option<u16>) -> Supervisor {
     let mut supervisor = Supervisor::default();
     supervisor.repeat("expiry", MINUTE, with(service, expire));
+    supervisor.repeat("digests", MINUTE, with(service, announce));
     supervisor.repeat("reclassify", MINUTE, with(service, reclassify));
     supervisor.repeat("retention", HOUR, with(service, move |service| retain(service, keep_plans_days)));
     let queue = || Queue {
@@ -47,6 +48,11 @@ fn with<T: Clone, F, R: Fn(T) -> F>(handle: &T, round: R) -> impl FnMut() -> F +
 async fn expire(service: Service) -> Result<()> {
     service.reopen_due().await?;
     service.delete_expired_sessions().await
+}
+
+async fn announce(service: Service) -> Result<()> {
+    service.announce_silence().await?;
+    service.queue_digests().await
 }
 
 async fn reclassify(service: Service) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Service;
-use super::decisions::{self, Event, LONGEST_NOTE};
+use super::decisions::{self, Event, long_text};
 use crate::analysis::classify::{AcknowledgedHazard, Acknowledgement, ClassifiedChange, ClassifiedPlan};
 use crate::analysis::observe::Observation;
 use crate::analysis::triage::ActivityKind;
@@ -12,7 +12,7 @@ use crate::clock;
 use crate::server::error::{Error, Result};
 use crate::server::store::blobs::{self, Blob};
 use crate::server::store::runs::{self, Run};
-use crate::server::store::{Conn, acknowledgements, findings, problems, workspaces};
+use crate::server::store::{Conn, acknowledgements, activity, findings, problems, workspaces};
 
 impl Service {
     /// Acknowledges the run's hazard at `address`, or all its hazards. Returns the updated run.
@@ -23,7 +23,8 @@ impl Service {
         reason: &str,
         actor: &str,
     ) -> Result<(Run, Vec<ClassifiedChange>)> {
-        let (id, reason) = (run.id, checked(reason)?);
+        let empty = || Error::Invalid("`reason` is empty. Say why this is safe to apply.".into());
+        let (id, reason) = (run.id, long_text("reason", Some(reason.into()))?.ok_or_else(empty)?);
         let (mut conn, workspace) = self.lock(run.workspace_id).await?;
         let mut run = runs::get(&mut conn, id).await?.ok_or_else(|| Error::no_such("run", id))?;
         let changes: Vec<ClassifiedChange> = blobs::get(&mut conn, run.changes_blob).await?;
@@ -46,7 +47,7 @@ impl Service {
         };
         let hazards: Vec<_> = meant.iter().map(hazard).collect();
         acknowledgements::add(&mut conn, workspace.id, &hazards).await?;
-        note_on_problems(&mut conn, &run, &meant, &acknowledgement).await?;
+        log_activity(&mut conn, &run, &meant, &acknowledgement).await?;
 
         let Observation { errored, .. } = blobs::get(&mut conn, run.observation_blob).await?;
         let judged = ClassifiedPlan::acknowledged(changes, errored, is_meant, &acknowledgement);
@@ -67,26 +68,13 @@ impl Service {
     }
 }
 
-fn checked(reason: &str) -> Result<String> {
-    match reason.trim() {
-        "" => Err(Error::Invalid("`reason` is empty. Say why this is safe to apply.".into())),
-        long if long.len() > LONGEST_NOTE => {
-            Err(Error::Invalid(format!("The reason is over the limit of {LONGEST_NOTE} bytes. Shorten it.")))
-        }
-        reason => Ok(reason.replace("\r\n", "\n")),
-    }
-}
-
-async fn note_on_problems(
-    conn: &mut Conn,
-    run: &Run,
-    hazards: &[&ClassifiedChange],
-    made: &Acknowledgement,
-) -> Result<()> {
+async fn log_activity(conn: &mut Conn, run: &Run, hazards: &[&ClassifiedChange], made: &Acknowledgement) -> Result<()> {
     conn.lock_fleet().await?;
     let ids: Vec<_> = hazards.iter().flat_map(|change| change.findings.iter().copied()).collect();
     let explaining: BTreeSet<_> = findings::with_ids(conn, &ids).await?.iter().map(|one| one.problem_id).collect();
     let detail = format!("In run {} of {}: {}", run.id, run.workspace, made.reason);
+    let workspace = activity::Subject::Workspace(run.workspace_id);
+    activity::add(conn, &activity::New::by(&made.by, workspace, ActivityKind::Acknowledged, &detail)).await?;
     for id in explaining {
         let problem = problems::row(conn, id).await?;
         decisions::note(

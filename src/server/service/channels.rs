@@ -1,15 +1,18 @@
 //! Creating, changing and deleting notification channels.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 
 use super::Service;
 use crate::analysis::vocabulary::Confidence;
 use crate::clock;
 use crate::server::error::{Error, Result, line};
-use crate::server::integrations::notices::{Destination, webhook};
+use crate::server::integrations::notices::{Destination, teams_card, webhook};
 use crate::server::integrations::{Options, outbound, web_url};
-use crate::server::store::channels::{self, Channel, ChannelKind};
-use crate::server::store::{Conn, notices, teams};
+use crate::server::store::channels::{self, Channel, ChannelKind, DigestPeriod};
+use crate::server::store::notices::{self, NoticeType};
+use crate::server::store::{Conn, Json, teams};
 
 const MAX_CHANNELS: usize = 200;
 
@@ -26,6 +29,10 @@ pub struct NewChannel {
     pub team: Option<String>,
     /// The least that a problem must have for the channel to hear of it. By default `confirmed`.
     pub confidence: Option<Confidence>,
+    /// By default, all.
+    pub topics: Option<BTreeSet<NoticeType>>,
+    /// By default `weekly`.
+    pub digest: Option<DigestPeriod>,
 }
 
 /// What is left out stays as it is.
@@ -38,13 +45,15 @@ pub struct ChannelChange {
     /// An empty one stands for the whole fleet.
     pub team: Option<String>,
     pub confidence: Option<Confidence>,
+    pub topics: Option<BTreeSet<NoticeType>>,
+    pub digest: Option<DigestPeriod>,
     /// Nothing is queued for a channel while it is off.
     pub enabled: Option<bool>,
 }
 
 impl Service {
     pub async fn add_channel(&self, new: NewChannel, site: &str, options: &Options) -> Result<Channel> {
-        let NewChannel { name, kind, url, secret, team, confidence } = new;
+        let NewChannel { name, kind, url, secret, team, confidence, topics, digest } = new;
         let mut channel = Channel {
             id: 0,
             name,
@@ -54,13 +63,17 @@ impl Service {
             enabled: true,
             sealed: Vec::new(),
             site: site.into(),
+            topics: Json(NoticeType::ALL.iter().copied().collect()),
+            digest: DigestPeriod::Weekly,
+            digested_at: clock::now(),
         };
         let mut conn = self.database.write().await?;
         conn.lock_fleet().await?;
         if channels::all(&mut conn).await?.len() >= MAX_CHANNELS {
             return Err(Error::Conflict(format!("There are {MAX_CHANNELS} channels, which is the limit. Delete one.")));
         }
-        let change = ChannelChange { url: Some(url), secret, team, confidence, ..ChannelChange::default() };
+        let change =
+            ChannelChange { url: Some(url), secret, team, confidence, topics, digest, ..ChannelChange::default() };
         self.amend(&mut conn, &mut channel, change, options).await?;
         channel.id = channels::insert(&mut conn, &channel).await?;
         conn.commit().await?;
@@ -129,6 +142,13 @@ impl Service {
             }
         }
         channel.confidence = change.confidence.unwrap_or(channel.confidence);
+        if let Some(topics) = change.topics {
+            if topics.is_empty() {
+                return Err(Error::Invalid("`topics` is empty. Choose at least one, or turn the channel off.".into()));
+            }
+            channel.topics = Json(topics);
+        }
+        channel.digest = change.digest.unwrap_or(channel.digest);
         channel.enabled = change.enabled.unwrap_or(channel.enabled);
         if change.url.is_some() || change.secret.is_some() {
             channel.sealed = self.cipher().encrypt(&self.redirected(channel, change.url, change.secret, options)?);
@@ -148,10 +168,17 @@ impl Service {
             self.cipher().decrypt::<Destination>(&channel.sealed).map(|old| (old.url, old.key)).unzip();
         let url = line("url", &url.or(old_url).unwrap_or_default(), 2000)?;
         let url = web_url(&url).map_err(|remedy| invalid(&format!("`url` is not an http or https URL: {remedy}.")))?;
+        if channel.kind == ChannelKind::Teams && teams_card::is_retired_connector(&url) {
+            return Err(invalid(
+                "`url` is an Office 365 connector, which Microsoft has retired. In Teams, make a workflow with the trigger \"When a Teams webhook request is received\", and give its URL.",
+            ));
+        }
         outbound::check(options, &url).map_err(|why| invalid(&format!("`url` is refused. {why}")))?;
         let key = match (channel.kind, secret) {
-            (ChannelKind::Slack, None) => Some(Vec::new()),
-            (ChannelKind::Slack, Some(_)) => return Err(invalid("A Slack channel has no `secret`. Leave it out.")),
+            (ChannelKind::Slack | ChannelKind::Teams, None) => Some(Vec::new()),
+            (kind @ (ChannelKind::Slack | ChannelKind::Teams), Some(_)) => {
+                return Err(invalid(&format!("A {} channel has no `secret`. Leave it out.", kind.label())));
+            }
             (ChannelKind::Webhook, secret) => secret.map_or(old_key, |secret| webhook::key(&secret)),
         };
         let key = key.ok_or_else(|| {

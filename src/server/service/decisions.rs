@@ -10,7 +10,7 @@ use crate::server::store::problems::{self, Problem, acceptances};
 use crate::server::store::{self, Conn, activity, people, teams};
 
 pub const MAX_TARGETS: usize = 1000;
-pub(super) const LONGEST_NOTE: usize = 10_000;
+const LONGEST_NOTE: usize = 10_000;
 
 /// A triage request. Fields that are `None` are left unchanged.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +25,8 @@ pub struct Decision {
     /// `Some(None)` clears the assignee.
     pub assignee: Option<Option<String>>,
     pub note: Option<String>,
+    /// When it was made, if not now.
+    pub at: Option<i64>,
 }
 
 pub struct Event<'a> {
@@ -32,12 +34,12 @@ pub struct Event<'a> {
     at: i64,
     actor: Option<&'a str>,
     detail: &'a str,
-    opened: i64,
+    statuses: Option<(Status, Status)>,
 }
 
 impl<'a> Event<'a> {
     pub fn own(kind: ActivityKind, at: i64, detail: &'a str) -> Self {
-        Self { kind, at, actor: None, detail, opened: 0 }
+        Self { kind, at, actor: None, detail, statuses: None }
     }
 
     pub fn by(self, actor: &'a str) -> Self {
@@ -46,8 +48,9 @@ impl<'a> Event<'a> {
 }
 
 pub(super) async fn note(conn: &mut Conn, problem: &Problem, event: Event<'_>) -> store::Result<()> {
-    let Event { kind, at, actor, detail, opened } = event;
-    activity::add(conn, &activity::New { problem: problem.id, at, actor, kind, detail, opened }).await
+    let Event { kind, at, actor, detail, statuses } = event;
+    let subject = activity::Subject::Problem(problem.id);
+    activity::add(conn, &activity::New { subject, at, actor, kind, detail, statuses }).await
 }
 
 /// Updates a problem from its findings. Returns the problem before and after.
@@ -58,7 +61,10 @@ pub(super) async fn refresh_summary(conn: &mut Conn, id: i64, at: i64) -> store:
         note(
             conn,
             &problem,
-            Event { opened: problem.status.is_open().into(), ..Event::own(ActivityKind::Found, problem.first_at, "") },
+            Event {
+                statuses: Some((Status::Resolved, problem.status)),
+                ..Event::own(ActivityKind::Found, problem.first_at, "")
+            },
         )
         .await?;
     } else if (before.confidence, problem.confidence) == (Confidence::Suspected, Confidence::Confirmed) {
@@ -93,12 +99,12 @@ async fn settle(conn: &mut Conn, problem: &mut Problem, at: i64) -> store::Resul
 }
 
 async fn move_to(conn: &mut Conn, problem: &mut Problem, status: Status, event: Event<'_>) -> store::Result<()> {
-    let opened = i64::from(status.is_open()) - i64::from(problem.status.is_open());
+    let statuses = Some((problem.status, status));
     let is_resolved_by_hand = status == Status::Resolved && event.actor.is_some();
     (problem.resolved_last_at, problem.resolved_plans) =
         is_resolved_by_hand.then_some((problem.last_at, problem.plans)).unzip();
     problem.status = status;
-    note(conn, problem, Event { opened, ..event }).await
+    note(conn, problem, Event { statuses, ..event }).await
 }
 
 impl Service {
@@ -155,22 +161,30 @@ impl Service {
     }
 }
 
+/// Trims a note or a reason. An empty one counts as none.
+pub(super) fn long_text(name: &str, text: Option<String>) -> Result<Option<String>> {
+    match text.map(|text| text.trim().replace("\r\n", "\n")).filter(|text| !text.is_empty()) {
+        Some(long) if long.len() > LONGEST_NOTE => {
+            Err(Error::Invalid(format!("The {name} is over the limit of {LONGEST_NOTE} bytes. Shorten it.")))
+        }
+        text => Ok(text),
+    }
+}
+
+/// API clients may identify a person by e-mail address.
+pub(super) async fn assignee_name(conn: &mut Conn, given: &str) -> Result<String> {
+    let name = line("assignee", given, 200)?;
+    if teams::named(conn, &name).await?.is_some() {
+        return Ok(name);
+    }
+    Ok(people::with_email(conn, &name).await?.map_or(name, |person| person.name))
+}
+
 async fn checked(conn: &mut Conn, mut decision: Decision) -> Result<Decision> {
     let invalid = |message: &str| Err(Error::Invalid(message.into()));
-    for (name, text) in [("reason", &mut decision.reason), ("note", &mut decision.note)] {
-        *text = text.take().map(|text| text.trim().replace("\r\n", "\n")).filter(|text| !text.is_empty());
-        if text.as_ref().is_some_and(|text| text.len() > LONGEST_NOTE) {
-            return invalid(&format!("The {name} is over the limit of {LONGEST_NOTE} bytes. Shorten it."));
-        }
-    }
+    (decision.reason, decision.note) = (long_text("reason", decision.reason)?, long_text("note", decision.note)?);
     if let Some(Some(name)) = &mut decision.assignee {
-        *name = line("assignee", name, 200)?;
-        // API clients may identify the assignee by e-mail address.
-        if teams::named(conn, name).await?.is_none()
-            && let Some(person) = people::with_email(conn, name).await?
-        {
-            *name = person.name;
-        }
+        *name = assignee_name(conn, name).await?;
     }
     match decision.status {
         Some(Status::Regressed) => invalid("Only the server sets `regressed`. Use `open` to reopen a problem."),
@@ -186,7 +200,7 @@ async fn checked(conn: &mut Conn, mut decision: Decision) -> Result<Decision> {
 }
 
 async fn execute(conn: &mut Conn, problem: &mut Problem, decision: &Decision, actor: &str) -> Result<()> {
-    let now = clock::now();
+    let now = decision.at.unwrap_or_else(clock::now);
     let event = |kind, detail| Event::own(kind, now, detail).by(actor);
     let mut is_changed = false;
     if let Some(assignee) = decision.assignee.as_ref().filter(|assignee| **assignee != problem.assignee) {

@@ -6,12 +6,14 @@
 mod accepted;
 pub mod accounts;
 mod acknowledge;
+pub mod alerts;
 mod announce;
 mod apply;
 mod channels;
 pub mod cipher;
 pub mod contents;
 pub mod decisions;
+pub mod drift;
 mod maintenance;
 mod origin;
 mod plan;

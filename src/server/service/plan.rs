@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use bytes::Bytes;
 use tokio::sync::oneshot;
 
@@ -6,7 +8,7 @@ use super::prepare::{self, Prepared};
 use super::{Service, announce, publish, replay};
 use crate::analysis::classify::{self, ClassifiedChange, Known};
 use crate::analysis::redact::{Key, SecretDigests};
-use crate::analysis::vocabulary::Verdict;
+use crate::analysis::vocabulary::{Category, Verdict};
 use crate::clock;
 use crate::server::error::{Error, Result};
 use crate::server::store::blobs::{self, Blob};
@@ -128,13 +130,16 @@ async fn record(conn: &mut Conn, mut workspace: Workspace, origin: &Origin, prep
         .collect();
     let acknowledged = acknowledgements::in_workspace(conn, workspace.id).await?;
     let judged = classify::judge(&replayed.readings, prepared.observation.errored, &known, &acknowledged);
-    run.verdict = judged.verdict;
+    let accepted: HashSet<_> = known.iter().filter(|one| one.acceptance.is_some()).map(|one| one.id).collect();
+    (run.verdict, run.category) = (judged.verdict, judged.category(|finding| accepted.contains(&finding)));
     run.changes_blob = blobs::put_one(conn, workspace.id, Blob::of_changes(&judged.changes)).await?;
     runs::judge(conn, &run).await?;
     announce::hazards(conn, &workspace, &run, &judged.changes).await?;
     if run.in_history {
         trends::count_run(conn, &run, 1).await?;
         workspaces::refresh_summary(conn, workspace.id).await?;
+        announce::drift(conn, &run, &judged.changes).await?;
+        announce::failure(conn, &workspace, &run).await?;
     }
     Ok(Posted { run, changes: judged.changes, is_new: true })
 }
@@ -207,6 +212,8 @@ async fn store(conn: &mut Conn, workspace: &Workspace, origin: &Origin, prepared
         printed_digest: prepared.printed_digest,
         verdict: Verdict::Changes,
         current_verdict: None,
+        category: Category::Uncategorized,
+        errored: prepared.observation.errored,
         creates: counts.create,
         updates: counts.update,
         deletes: counts.delete,

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::announce::{self, ProblemEvent};
 use super::decisions::{self, Event};
-use super::{accepted, regroup, replay};
+use super::{accepted, drift, regroup, replay};
 use crate::analysis::classify::{self, Claim, Finding, History};
 use crate::analysis::triage::{self, ActivityKind};
 use crate::server::store::findings::{self, Stored};
@@ -81,6 +81,7 @@ async fn sync(conn: &mut Conn, workspace: &Workspace, history: &History, own: &[
         stored.id = findings::insert(conn, stored).await?;
         touched.insert(stored.problem_id);
     }
+    drift::mark_flaps(conn, workspace.id, &new, &old).await?;
     problems::set_days(conn, workspace.id, &days(&old), &days(&new)).await?;
 
     let had: HashSet<_> = old.iter().filter(|one| one.listed).map(|one| one.problem_id).collect();

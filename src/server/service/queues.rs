@@ -24,7 +24,10 @@ pub struct Batch {
 impl Service {
     /// `None` if nothing is due, or another server has the channel.
     pub async fn lease_notices(&self, channel: i64, batch_size: impl Fn(ChannelKind) -> i64) -> Result<Option<Batch>> {
-        let (mut conn, now) = (self.database.write().await?, clock::now());
+        let mut conn = self.database.write().await?;
+        // With this lock, no notice joins one that is being leased.
+        conn.lock_fleet().await?;
+        let now = clock::now();
         let lease = now + LEASE;
         let Some(channel) = channels::lease(&mut conn, channel, now, lease).await? else { return Ok(None) };
         let notices = notices::due(&mut conn, channel.id, now, batch_size(channel.kind)).await?;

@@ -56,8 +56,8 @@ pub async fn current(conn: &mut Conn, workspace: &Workspace) -> Result<History> 
 
 struct Replay {
     workspace: i64,
-    /// Whether the replay stores checkpoints and drift.
-    writes: bool,
+    /// `None` if the replay stores neither checkpoints nor drift.
+    drift: Option<drifts::Recorder>,
     state: Checkpoint,
     is_saved: bool,
     observation: Cached<Observation>,
@@ -85,13 +85,14 @@ impl Replay {
         } else {
             checkpoints::before(conn, workspace.id, position).await?
         };
+        let mut drift = None;
         if writes {
             checkpoints::delete_after(conn, workspace.id, state.position).await?;
-            drifts::rewind(conn, workspace.id, state.position).await?;
+            drift = Some(drifts::Recorder::rewind(conn, workspace.id, state.position).await?);
         }
         Ok(Self {
             workspace: workspace.id,
-            writes,
+            drift,
             state,
             is_saved: true,
             observation: Cached(None),
@@ -171,11 +172,12 @@ impl Replay {
     }
 
     async fn record(&self, conn: &mut Conn, run: i64, drift: &[classify::DriftEvent]) -> Result<()> {
-        if self.writes { drifts::record(conn, self.workspace, self.state.position, run, drift).await } else { Ok(()) }
+        let Some(recorder) = &self.drift else { return Ok(()) };
+        recorder.record(conn, self.state.position, run, drift).await
     }
 
     async fn save(&mut self, conn: &mut Conn) -> Result<()> {
-        if self.writes && !std::mem::replace(&mut self.is_saved, true) {
+        if self.drift.is_some() && !std::mem::replace(&mut self.is_saved, true) {
             checkpoints::save(conn, self.workspace, &self.state).await?;
         }
         Ok(())
@@ -183,6 +185,9 @@ impl Replay {
 
     async fn finish(mut self, conn: &mut Conn) -> Result<History> {
         self.save(conn).await?;
+        if let Some(recorder) = &self.drift {
+            recorder.finish(conn, &self.state.history.open_drift()).await?;
+        }
         Ok(self.state.history.0)
     }
 }

@@ -2,25 +2,29 @@
 
 use std::collections::HashMap;
 
-use super::Service;
 use super::accounts::Caller;
+use super::decisions::long_text;
+use super::{Service, alerts};
 use crate::analysis::classify::DAY;
-use crate::analysis::triage::{self, AgendaItem, Topic};
+use crate::analysis::triage::{self, ActivityKind, Agenda, AgendaItem, AlertKind, Topic};
 use crate::clock;
 use crate::server::error::{Error, Result};
+use crate::server::store::activity::{self, Subject};
 use crate::server::store::problems::{self, Filter, Order, Standing};
 use crate::server::store::reviews::{self, Review};
-use crate::server::store::{Conn, activity};
+use crate::server::store::{Conn, drifts};
 
 /// The agenda's size limit. Other problems remain in the problem list.
 const MAX_ITEMS: usize = 200;
 const MAX_WEIGHED: i64 = 5000;
+/// Of each kind.
+const MAX_ALERTS: i64 = 25;
 
 pub struct Next {
     pub unfinished: Option<Review>,
     /// When the last review began. What arrived during it was not on its agenda.
     pub since: Option<i64>,
-    pub agenda: Vec<AgendaItem>,
+    pub agenda: Agenda,
 }
 
 pub async fn next(conn: &mut Conn, caller: &Caller, team: Option<&str>) -> Result<Next> {
@@ -44,6 +48,7 @@ pub async fn next(conn: &mut Conn, caller: &Caller, team: Option<&str>) -> Resul
         problems::list(conn, &filter, Order::Harm, 0, MAX_WEIGHED).await?.into_iter().filter_map(item).collect();
     agenda.sort_by_key(|item| item.topic);
     agenda.truncate(MAX_ITEMS);
+    let agenda = Agenda { alerts: alerts::current(conn, &filter.scope, MAX_ALERTS).await?, items: agenda };
     Ok(Next { unfinished: unfinished.pop(), since, agenda })
 }
 
@@ -62,12 +67,21 @@ impl Service {
         Ok(review)
     }
 
+    /// Notes something about a hazardous, failing or silent workspace, for the minutes.
+    pub async fn note_on_workspace(&self, caller: &Caller, id: i64, note: Option<String>) -> Result<()> {
+        let note = long_text("note", note)?.ok_or_else(Error::empty_note)?;
+        let mut conn = self.database.write().await?;
+        let subject = Subject::Workspace(caller.workspace(&mut conn, id).await?.id);
+        activity::add(&mut conn, &activity::New::by(&caller.name, subject, ActivityKind::Noted, &note)).await?;
+        Ok(conn.commit().await?)
+    }
+
     pub async fn finish_review(&self, id: i64) -> Result<Review> {
         let mut conn = self.database.write().await?;
         conn.lock_fleet().await?;
         let mut review = get(&mut conn, id).await?;
         if review.finished_at.is_none() {
-            let minutes = items(&mut conn, &review).await?;
+            let minutes = agenda(&mut conn, &review).await?;
             review = reviews::finish(&mut conn, id, clock::now(), &minutes).await?;
         }
         conn.commit().await?;
@@ -80,24 +94,32 @@ pub async fn get(conn: &mut Conn, id: i64) -> Result<Review> {
 }
 
 /// The agenda with its decisions: the current ones, or those saved in the minutes of a finished review.
-pub async fn items(conn: &mut Conn, review: &Review) -> Result<Vec<AgendaItem>> {
-    let mut items = review.agenda();
-    if review.finished_at.is_none() {
-        let ids: Vec<_> = items.iter().map(|item| item.problem).collect();
-        for done in activity::by_people(conn, &ids, review.after_activity).await? {
-            let decision =
-                done.remark().map_or_else(|| done.headline(), |remark| format!("{}: {remark}", done.headline()));
-            items
-                .iter_mut()
-                .filter(|item| item.problem == done.problem_id)
-                .for_each(|item| item.decisions.push(decision.clone()));
+pub async fn agenda(conn: &mut Conn, review: &Review) -> Result<Agenda> {
+    let mut agenda = review.agenda();
+    if review.finished_at.is_some() {
+        return Ok(agenda);
+    }
+    let mut decisions = HashMap::<_, Vec<_>>::new();
+    for done in activity::by_people(conn, review.after_activity).await? {
+        decisions.entry(done.subject()).or_default().push(done.sentence());
+    }
+    let about = |subject| decisions.get(&Some(subject)).cloned().unwrap_or_default();
+    for item in &mut agenda.items {
+        item.decisions = about(Subject::Problem(item.problem));
+    }
+    for alert in agenda.alerts.iter_mut().flat_map(|group| &mut group.items) {
+        alert.decisions = about(Subject::Workspace(alert.workspace_id));
+        if alert.kind == AlertKind::Drift {
+            let ended = drifts::get(conn, alert.id).await?.filter(|drift| drift.ended_at.is_some());
+            alert.decisions = about(Subject::Drift(alert.id));
+            alert.decisions.extend(ended.map(|drift| drift.outlook().into()));
         }
     }
-    Ok(items)
+    Ok(agenda)
 }
 
-pub fn markdown(review: &Review, items: &[AgendaItem], origin: &str) -> String {
+pub fn markdown(review: &Review, agenda: &Agenda, origin: &str) -> String {
     let team = review.team.as_ref().map(|team| format!(", {team}")).unwrap_or_default();
     let heading = format!("Review of {}{team}", clock::moment(review.started_at).format("%-d %B %Y"));
-    triage::minutes(&heading, items, |id| format!("{origin}/problems/{id}"))
+    triage::minutes(&heading, agenda, origin)
 }

@@ -7,12 +7,14 @@ use serde::{Deserialize, Serialize};
 use super::accounts::Caller;
 use crate::analysis::classify::DAY;
 use crate::analysis::remedy::{VersionUse, Versions};
-use crate::analysis::vocabulary::{Cause, Confidence, Pattern, Verdict};
+use crate::analysis::triage::Status;
+use crate::analysis::vocabulary::{Category, Cause, Confidence, Pattern, Verdict};
 use crate::clock;
 use crate::server::error::{Error, Result};
 use crate::server::store::findings::{self, Stored};
 use crate::server::store::problems::{self, Filter, Order, Standing};
-use crate::server::store::{Conn, Scope, trends};
+use crate::server::store::trends::{self, DailyPlans};
+use crate::server::store::{Conn, Scope};
 
 /// The filters of the overview, the problems and their API.
 #[derive(Clone, Default, Deserialize, utoipa::IntoParams)]
@@ -93,13 +95,33 @@ impl Verdicts {
     }
 }
 
-#[derive(Clone, Serialize, utoipa::ToSchema)]
+/// How many plans count as each category. A category without plans is left out.
+#[derive(Clone, Default, Serialize, utoipa::ToSchema)]
+pub struct Categories(BTreeMap<Category, i64>);
+
+impl Categories {
+    fn add(&mut self, daily: &DailyPlans) {
+        if daily.plans > 0 {
+            *self.0.entry(daily.category).or_default() += daily.plans;
+        }
+    }
+
+    pub fn of(&self, categories: &[Category]) -> i64 {
+        categories.iter().filter_map(|category| self.0.get(category)).sum()
+    }
+}
+
+#[derive(Clone, Default, Serialize, utoipa::ToSchema)]
 pub struct Day {
     /// In UTC.
     pub date: chrono::NaiveDate,
     pub plans: Verdicts,
-    /// At the end of the day.
+    /// The same plans, by what they count as.
+    pub categories: Categories,
+    /// At the end of the day, as are the next two.
     pub open_problems: i64,
+    pub accepted_problems: i64,
+    pub snoozed_problems: i64,
 }
 
 #[derive(Serialize, utoipa::ToSchema)]
@@ -108,6 +130,8 @@ pub struct Trends {
     pub days: Vec<Day>,
     pub period: Verdicts,
     pub period_before: Verdicts,
+    pub categories: Categories,
+    pub categories_before: Categories,
     pub open_problems_before: i64,
     /// Problems that were found, or regressed, in the period.
     pub arrived: i64,
@@ -121,22 +145,36 @@ pub async fn trends(conn: &mut Conn, filter: &Filter<'_>, length: i64) -> Result
     let filter = Filter { standing: None, seen_since: None, ..filter.clone() };
     let today = clock::now() / DAY;
     let first = today - length + 1;
-    let day = |day| Day { date: clock::moment(day * DAY).date_naive(), plans: Verdicts::default(), open_problems: 0 };
+    let day = |day| Day { date: clock::moment(day * DAY).date_naive(), ..Day::default() };
     let mut days: Vec<_> = (first..=today).map(day).collect();
     let index = |day: i64| usize::try_from(day.min(today) - first).ok();
 
     let (mut period, mut period_before) = (Verdicts::default(), Verdicts::default());
-    for (day, verdict, plans) in trends::verdicts(conn, &filter, first - length).await? {
-        *if day < first { &mut period_before } else { &mut period }.slot(verdict) += plans;
-        index(day).into_iter().for_each(|at| *days[at].plans.slot(verdict) += plans);
+    let (mut categories, mut categories_before) = (Categories::default(), Categories::default());
+    for daily in trends::daily_plans(conn, &filter, (first - length) * DAY).await? {
+        let Some(day) = index(daily.day).map(|at| &mut days[at]) else {
+            *period_before.slot(daily.verdict) += daily.plans;
+            categories_before.add(&daily);
+            continue;
+        };
+        for (verdicts, categories) in [(&mut period, &mut categories), (&mut day.plans, &mut day.categories)] {
+            *verdicts.slot(daily.verdict) += daily.plans;
+            categories.add(&daily);
+        }
     }
     // Compute earlier days' counts backwards from today's count and the daily changes.
-    let daily_problem_counts = trends::daily_problem_counts(conn, &filter, first).await?;
+    let daily_problem_counts = trends::daily_problem_counts(conn, &filter, first * DAY).await?;
     let counts = problems::count_by_status(conn, &filter).await?;
-    let mut open: i64 = counts.iter().filter(|(status, _)| status.is_open()).map(|(_, count)| count).sum();
+    let count =
+        |of: &[Status]| counts.iter().filter(|(status, _)| of.contains(status)).map(|(_, count)| count).sum::<i64>();
+    let mut open = count(&[Status::Open, Status::Regressed]);
+    let (mut accepted, mut snoozed) = (count(&[Status::Accepted]), count(&[Status::Snoozed]));
     for (at, day) in days.iter_mut().enumerate().rev() {
-        day.open_problems = open.max(0);
-        open -= daily_problem_counts.iter().filter(|one| index(one.day) == Some(at)).map(|one| one.opened).sum::<i64>();
+        (day.open_problems, day.accepted_problems, day.snoozed_problems) =
+            (open.max(0), accepted.max(0), snoozed.max(0));
+        for one in daily_problem_counts.iter().filter(|one| index(one.day) == Some(at)) {
+            (open, accepted, snoozed) = (open - one.opened, accepted - one.accepted, snoozed - one.snoozed);
+        }
     }
     let (mut by_cause, mut by_provider) = (BTreeMap::new(), BTreeMap::new());
     for (cause, provider, findings) in trends::findings(conn, &filter).await? {
@@ -150,6 +188,8 @@ pub async fn trends(conn: &mut Conn, filter: &Filter<'_>, length: i64) -> Result
         days,
         period,
         period_before,
+        categories,
+        categories_before,
         open_problems_before: open.max(0),
         arrived,
         resolved,

@@ -1,14 +1,16 @@
-//! A problem's activity log: people's actions and automatic status changes.
+//! The activity log: people's actions and automatic status changes.
 
 use super::problems::Filter;
 use super::sql::sql;
 use super::{Conn, Result};
-use crate::analysis::triage::ActivityKind;
+use crate::analysis::triage::{ActivityKind, Status};
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Activity {
     pub id: i64,
-    pub problem_id: i64,
+    problem_id: Option<i64>,
+    drift_id: Option<i64>,
+    workspace_id: Option<i64>,
     pub at: i64,
     pub actor: Option<String>,
     #[sqlx(try_from = "String")]
@@ -16,7 +18,35 @@ pub struct Activity {
     pub detail: String,
 }
 
+/// What an entry is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Subject {
+    Problem(i64),
+    Drift(i64),
+    Workspace(i64),
+}
+
+impl Subject {
+    fn column(self) -> (&'static str, i64) {
+        match self {
+            Self::Problem(id) => ("problem_id", id),
+            Self::Drift(id) => ("drift_id", id),
+            Self::Workspace(id) => ("workspace_id", id),
+        }
+    }
+}
+
 impl Activity {
+    pub fn subject(&self) -> Option<Subject> {
+        let (problem, drift) = (self.problem_id.map(Subject::Problem), self.drift_id.map(Subject::Drift));
+        problem.or(drift).or(self.workspace_id.map(Subject::Workspace))
+    }
+
+    /// The headline with the remark.
+    pub fn sentence(&self) -> String {
+        self.remark().map_or_else(|| self.headline(), |remark| format!("{}: {remark}", self.headline()))
+    }
+
     /// Who did what. For an assignment and a spread, this includes the detail.
     pub fn headline(&self) -> String {
         let who = self.actor.as_deref().unwrap_or("Driftline");
@@ -45,35 +75,42 @@ impl Activity {
 }
 
 pub struct New<'a> {
-    pub problem: i64,
+    pub subject: Subject,
     pub at: i64,
     pub actor: Option<&'a str>,
     pub kind: ActivityKind,
     pub detail: &'a str,
-    /// 1 if it opened the problem, -1 if it closed it.
-    pub opened: i64,
+    /// If it changed a problem's status: from what, and to what.
+    pub statuses: Option<(Status, Status)>,
+}
+
+impl<'a> New<'a> {
+    /// What a person has just done.
+    pub fn by(actor: &'a str, subject: Subject, kind: ActivityKind, detail: &'a str) -> Self {
+        Self { subject, at: crate::clock::now(), actor: Some(actor), kind, detail, statuses: None }
+    }
 }
 
 pub async fn add(conn: &mut Conn, new: &New<'_>) -> Result<()> {
-    sql!(
-        "INSERT INTO activity (problem_id, at, actor, kind, detail, opened) VALUES (?, ?, ?, ?, ?, ?)",
-        new.problem,
-        new.at,
-        new.actor,
-        new.kind.as_str(),
-        new.detail,
-        new.opened
-    )
-    .run(conn)
-    .await
-    .map(drop)
+    let (column, id) = new.subject.column();
+    let change = |counts: fn(Status) -> bool| {
+        new.statuses.map_or(0, |(from, to)| i64::from(counts(to)) - i64::from(counts(from)))
+    };
+    let (accepted, snoozed) = (change(|one| one == Status::Accepted), change(|one| one == Status::Snoozed));
+    sql!("INSERT INTO activity (at, actor, kind, detail, opened, accepted, snoozed,")
+        .then(sql!(column))
+        .then(sql!(") VALUES (?, ?, ?, ?,", new.at, new.actor, new.kind.as_str(), new.detail))
+        .then(sql!("?, ?, ?, ?)", change(Status::is_open), accepted, snoozed, id))
+        .run(conn)
+        .await
+        .map(drop)
 }
 
 /// Newest first.
-pub async fn of_problem(conn: &mut Conn, problem: i64, before: i64, limit: i64) -> Result<Vec<Activity>> {
-    sql!("SELECT * FROM activity WHERE problem_id = ? AND id < ? ORDER BY id DESC LIMIT ?", problem, before, limit)
-        .all(conn)
-        .await
+pub async fn of(conn: &mut Conn, subject: Subject, before: i64, limit: i64) -> Result<Vec<Activity>> {
+    let (column, id) = subject.column();
+    let rest = sql!("= ? AND id < ? ORDER BY id DESC LIMIT ?", id, before, limit);
+    sql!("SELECT * FROM activity WHERE").then(sql!(column)).then(rest).all(conn).await
 }
 
 /// Copies people's activity from one problem to another.
@@ -116,11 +153,7 @@ pub async fn kinds_after(conn: &mut Conn, filter: &Filter<'_>, after: i64) -> Re
     Ok(rows.into_iter().filter_map(|(problem, kind)| Some((problem, kind.parse().ok()?))).collect())
 }
 
-/// What people did to these problems after an activity, oldest first.
-pub async fn by_people(conn: &mut Conn, problems: &[i64], after: i64) -> Result<Vec<Activity>> {
-    sql!("SELECT * FROM activity WHERE actor IS NOT NULL AND id > ? AND problem_id", after)
-        .among(problems)
-        .then(sql!("ORDER BY id"))
-        .all(conn)
-        .await
+/// What people did after an activity, oldest first.
+pub async fn by_people(conn: &mut Conn, after: i64) -> Result<Vec<Activity>> {
+    sql!("SELECT * FROM activity WHERE actor IS NOT NULL AND id > ? ORDER BY id", after).all(conn).await
 }

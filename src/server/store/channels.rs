@@ -1,12 +1,34 @@
 //! Notification channels.
 
+use std::collections::BTreeSet;
+
+use super::notices::NoticeType;
+use super::packed::to_json;
 use super::sql::sql;
-use super::{Conn, Result};
+use super::{Conn, Json, Result};
+use crate::analysis::classify::DAY;
 use crate::analysis::vocabulary::{Confidence, string_enum};
 
 string_enum! {
     /// The form in which a channel takes its notices.
-    ChannelKind { Slack, Webhook }
+    ChannelKind { Slack, Teams, Webhook }
+}
+
+string_enum! {
+    /// How often a channel gets a digest: at 08:00 UTC each day, or each Monday.
+    DigestPeriod { Daily, Weekly }
+}
+
+impl DigestPeriod {
+    pub fn seconds(self) -> i64 {
+        if self == Self::Daily { DAY } else { 7 * DAY }
+    }
+
+    /// The last time at which a digest was due.
+    pub fn last_due(self, now: i64) -> i64 {
+        const A_MONDAY_AT_EIGHT: i64 = 4 * DAY + 8 * 3600;
+        now - (now - A_MONDAY_AT_EIGHT).rem_euclid(self.seconds())
+    }
 }
 
 #[derive(Clone, sqlx::FromRow)]
@@ -25,6 +47,11 @@ pub struct Channel {
     pub sealed: Vec<u8>,
     /// The origin at which it was set up, for links where there is no public URL.
     pub site: String,
+    #[sqlx(try_from = "String")]
+    pub topics: Json<BTreeSet<NoticeType>>,
+    #[sqlx(try_from = "String")]
+    pub digest: DigestPeriod,
+    pub digested_at: i64,
 }
 
 pub async fn all(conn: &mut Conn) -> Result<Vec<Channel>> {
@@ -37,21 +64,28 @@ pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Channel>> {
 
 /// Returns its id.
 pub async fn insert(conn: &mut Conn, channel: &Channel) -> Result<i64> {
-    let Channel { name, kind, team, confidence, enabled, sealed, site, .. } = channel;
-    sql!("INSERT INTO channels (name, kind, team, confidence, enabled, sealed, site)")
+    let Channel { name, kind, team, confidence, enabled, sealed, site, topics, digest, digested_at, .. } = channel;
+    sql!("INSERT INTO channels (name, kind, team, confidence, topics, digest, digested_at, enabled, sealed, site)")
         .then(sql!("VALUES (?, ?, ?, ?,", name, kind.as_str(), team, confidence.as_str()))
+        .then(sql!("?, ?, ?,", to_json(&topics.0), digest.as_str(), digested_at))
         .then(sql!("?, ?, ?) RETURNING id", *enabled, sealed.as_slice(), site))
         .number(conn)
         .await
 }
 
 pub async fn save(conn: &mut Conn, channel: &Channel) -> Result<()> {
-    let Channel { id, name, team, confidence, enabled, sealed, site, .. } = channel;
+    let Channel { id, name, team, confidence, enabled, sealed, site, topics, digest, .. } = channel;
     sql!("UPDATE channels SET name = ?, team = ?, confidence = ?,", name, team, confidence.as_str())
+        .then(sql!("topics = ?, digest = ?,", to_json(&topics.0), digest.as_str()))
         .then(sql!("enabled = ?, sealed = ?, site = ? WHERE id = ?", *enabled, sealed.as_slice(), site, id))
         .run(conn)
         .await
         .map(drop)
+}
+
+/// Returns false if another server has made this digest.
+pub async fn set_digested(conn: &mut Conn, id: i64, at: i64) -> Result<bool> {
+    Ok(sql!("UPDATE channels SET digested_at = ? WHERE id = ? AND digested_at < ?", at, id, at).run(conn).await? > 0)
 }
 
 pub async fn turn_off(conn: &mut Conn, id: i64) -> Result<()> {
@@ -84,4 +118,21 @@ pub async fn release(conn: &mut Conn, id: i64, leased_until: i64, until: i64) ->
         .run(conn)
         .await
         .map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_digest_is_due_at_eight_each_day_or_each_monday() {
+        let at = |text| crate::clock::parse("at", text).unwrap();
+        for (period, now, due) in [
+            (DigestPeriod::Daily, "2026-03-04T07:59:59Z", "2026-03-03T08:00:00Z"),
+            (DigestPeriod::Daily, "2026-03-04T08:00:00Z", "2026-03-04T08:00:00Z"),
+            (DigestPeriod::Weekly, "2026-03-08T23:00:00Z", "2026-03-02T08:00:00Z"),
+        ] {
+            assert_eq!(period.last_due(at(now)), at(due));
+        }
+    }
 }

@@ -4,7 +4,7 @@ use super::sql::sql;
 use super::{Conn, Result};
 
 pub async fn plans_by_verdict(conn: &mut Conn) -> Result<Vec<(String, i64)>> {
-    sql!("SELECT verdict, CAST(SUM(plans) AS BIGINT) FROM verdict_days GROUP BY verdict").all(conn).await
+    sql!("SELECT verdict, CAST(SUM(plans) AS BIGINT) FROM plan_days GROUP BY verdict").all(conn).await
 }
 
 pub async fn workspaces_by_verdict(conn: &mut Conn) -> Result<Vec<(String, i64)>> {

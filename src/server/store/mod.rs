@@ -34,7 +34,7 @@ pub mod workspaces;
 use sqlx::migrate::MigrateError;
 
 pub use self::database::Database;
-pub use self::packed::Packed;
+pub use self::packed::{Json, Packed};
 pub use self::scope::Scope;
 pub use self::sql::Conn;
 

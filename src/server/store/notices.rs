@@ -1,16 +1,49 @@
 //! The queue of outgoing notices, with their delivery state.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::packed::pack;
 use super::sql::{Sql, sql};
 use super::{Conn, Packed, Result};
-use crate::analysis::classify::DAY;
-use crate::analysis::vocabulary::{Action, Cause, Confidence, Pattern, string_enum};
+use crate::analysis::triage::Alerts;
+use crate::analysis::vocabulary::{Action, Category, Cause, Confidence, Pattern, string_enum};
 
 string_enum! {
     /// What a notice is about. Listed from the most urgent to the least.
-    NoticeTopic { Hazard, Regressed, New, Spreading }
+    NoticeTopic { Hazard, Drift, Failing, Regressed, New, Spreading, Silent, Recovered, Digest }
+}
+
+string_enum! {
+    /// A topic, as channels choose it and webhooks are told it.
+    NoticeType {
+        Hazard = "run.hazard",
+        Drift = "drift.new",
+        Failing = "run.failing",
+        Regressed = "problem.regressed",
+        New = "problem.new",
+        Spreading = "problem.spreading",
+        Silent = "workspace.silent",
+        Recovered = "run.recovered",
+        Digest,
+    }
+}
+
+impl From<NoticeTopic> for NoticeType {
+    fn from(topic: NoticeTopic) -> Self {
+        match topic {
+            NoticeTopic::Hazard => Self::Hazard,
+            NoticeTopic::Drift => Self::Drift,
+            NoticeTopic::Failing => Self::Failing,
+            NoticeTopic::Regressed => Self::Regressed,
+            NoticeTopic::New => Self::New,
+            NoticeTopic::Spreading => Self::Spreading,
+            NoticeTopic::Silent => Self::Silent,
+            NoticeTopic::Recovered => Self::Recovered,
+            NoticeTopic::Digest => Self::Digest,
+        }
+    }
 }
 
 string_enum! {
@@ -23,14 +56,72 @@ string_enum! {
 pub struct News {
     pub topic: NoticeTopic,
     pub at: i64,
+    /// For a digest, the team's name or words for the fleet.
     pub workspace: String,
     pub about: About,
+    #[serde(default)]
+    pub others: Others,
+}
+
+impl News {
+    pub fn new(topic: NoticeTopic, at: i64, workspace: &str, about: About) -> Self {
+        Self { topic, at, workspace: workspace.into(), about, others: Others::default() }
+    }
+}
+
+/// The notices that were grouped into this one.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Others {
+    pub count: usize,
+    /// Each with its workspace and its run.
+    pub first: Vec<(String, i64)>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum About {
-    Problem { id: i64, title: String, pattern: Pattern, cause: Cause, confidence: Confidence, workspaces: i64 },
-    Hazards { first: Vec<Hazard>, count: usize },
+    Problem {
+        id: i64,
+        title: String,
+        pattern: Pattern,
+        cause: Cause,
+        confidence: Confidence,
+        workspaces: i64,
+    },
+    Hazards {
+        first: Vec<Hazard>,
+        count: usize,
+    },
+    /// `count` is the number of resources.
+    Drift {
+        first: Vec<Drifted>,
+        count: usize,
+    },
+    /// When its plans began to fail, or when its last plan was made.
+    Workspace {
+        id: i64,
+        since: i64,
+    },
+    Digest(Digest),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Drifted {
+    pub id: i64,
+    pub address: String,
+    pub title: String,
+    pub reverts: Option<bool>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Digest {
+    pub period: super::channels::DigestPeriod,
+    pub team: Option<String>,
+    pub plans: BTreeMap<Category, i64>,
+    pub new_drift: i64,
+    pub new_problems: i64,
+    pub fixed_problems: i64,
+    pub open_problems: i64,
+    pub alerts: Vec<Alerts>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -44,7 +135,7 @@ pub struct Hazard {
 pub struct Notice {
     pub id: i64,
     pub channel_id: i64,
-    pub run_id: i64,
+    pub run_id: Option<i64>,
     #[sqlx(rename = "body", try_from = "Vec<u8>")]
     pub news: Packed<News>,
     #[sqlx(try_from = "String")]
@@ -55,16 +146,50 @@ pub struct Notice {
     pub error: Option<String>,
 }
 
-/// Does nothing if the channel has had a notice with this `subject` within a day.
-pub async fn queue(conn: &mut Conn, channel: i64, run: i64, subject: &str, news: &News, now: i64) -> Result<()> {
-    let duplicate = sql!("SELECT 1 FROM notices WHERE channel_id = ? AND subject = ?", channel, subject)
-        .and(sql!("queued_at > ?", now - DAY));
+/// `subject` begins with the topic. Notices with the same subject are about the same thing.
+pub async fn queue(
+    conn: &mut Conn,
+    channel: i64,
+    run: Option<i64>,
+    subject: &str,
+    news: &News,
+    due_at: i64,
+) -> Result<()> {
     sql!("INSERT INTO notices (channel_id, run_id, subject, body, queued_at, due_at)")
-        .then(sql!("SELECT id, ?, ?, ?, ?, ? FROM channels WHERE id = ?", run, subject, pack(news), now, now, channel))
-        .and(sql!("NOT EXISTS (").then(duplicate).then(sql!(")")))
+        .then(sql!("SELECT id, ?, ?, ?, ?, ?", run, subject, pack(news), crate::clock::now(), due_at))
+        .then(sql!("FROM channels WHERE id = ?", channel))
         .run(conn)
         .await
         .map(drop)
+}
+
+/// Which of a channel's notices to count.
+pub enum Alike<'a> {
+    Subject(&'a str),
+    Topic(NoticeTopic),
+}
+
+/// How many such notices were queued after a time, and when the first of them was.
+pub async fn count_since(conn: &mut Conn, channel: i64, alike: Alike<'_>, since: i64) -> Result<(i64, Option<i64>)> {
+    sql!("SELECT COUNT(*), MIN(queued_at) FROM notices WHERE channel_id = ? AND queued_at > ?", channel, since)
+        .and(match alike {
+            Alike::Subject(subject) => sql!("subject = ?", subject),
+            Alike::Topic(topic) => sql!("subject LIKE ?", format!("{topic}%")),
+        })
+        .one(conn)
+        .await
+}
+
+/// The notice with this subject that is being held back for others to join it.
+pub async fn held(conn: &mut Conn, channel: i64, subject: &str, now: i64) -> Result<Option<Notice>> {
+    sql!("SELECT * FROM notices WHERE channel_id = ? AND subject = ?", channel, subject)
+        .and(sql!("state = 'queued' AND attempts = 0 AND due_at > ?", now))
+        .first(conn)
+        .await
+}
+
+pub async fn set_news(conn: &mut Conn, id: i64, news: &News) -> Result<()> {
+    sql!("UPDATE notices SET body = ? WHERE id = ?", pack(news), id).run(conn).await.map(drop)
 }
 
 /// Oldest first.

@@ -60,3 +60,15 @@ impl<T> std::ops::Deref for Packed<T> {
         &self.0
     }
 }
+
+/// A column that holds JSON as text.
+#[derive(Clone, Debug)]
+pub struct Json<T>(pub T);
+
+impl<T: DeserializeOwned> TryFrom<String> for Json<T> {
+    type Error = serde_json::Error;
+
+    fn try_from(text: String) -> serde_json::Result<Self> {
+        serde_json::from_str(&text).map(Self)
+    }
+}

@@ -7,16 +7,21 @@ pub async fn workspaces_with_plans_before(conn: &mut Conn, at: i64) -> Result<Ve
     sql!("SELECT DISTINCT workspace_id FROM runs WHERE at < ? AND manifest_blob IS NOT NULL", at).numbers(conn).await
 }
 
-/// Returns the number of plans dropped.
+/// Returns the number of plans dropped. The first plan of an open drift stays, for it has the whole values.
 pub async fn drop_plans_before(conn: &mut Conn, workspace: i64, at: i64) -> Result<u64> {
     conn.lock_workspace(workspace).await?;
     let dropped = sql!(
-        "UPDATE runs SET manifest_blob = NULL WHERE workspace_id = ? AND at < ? AND manifest_blob IS NOT NULL",
+        "UPDATE runs SET manifest_blob = NULL WHERE workspace_id = ? AND at < ? AND manifest_blob IS NOT NULL
+             AND id NOT IN (SELECT began_run FROM drifts WHERE workspace_id = ? AND ended_at IS NULL AND NOT flaps)",
         workspace,
-        at
+        at,
+        workspace
     )
     .run(conn)
     .await?;
+    if dropped == 0 {
+        return Ok(0);
+    }
     blobs::purge(conn, workspace).await?;
     // Postgres reuses the space by itself. SQLite gives it back only when asked.
     if !conn.is_postgres() {

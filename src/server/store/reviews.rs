@@ -1,7 +1,7 @@
 use super::packed::to_json;
 use super::sql::sql;
 use super::{Conn, Result};
-use crate::analysis::triage::AgendaItem;
+use crate::analysis::triage::Agenda;
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Review {
@@ -13,11 +13,15 @@ pub struct Review {
     pub after_activity: i64,
     pub finished_at: Option<i64>,
     agenda: String,
+    alerts: String,
 }
 
 impl Review {
-    pub fn agenda(&self) -> Vec<AgendaItem> {
-        serde_json::from_str(&self.agenda).unwrap_or_default()
+    pub fn agenda(&self) -> Agenda {
+        Agenda {
+            alerts: serde_json::from_str(&self.alerts).unwrap_or_default(),
+            items: serde_json::from_str(&self.agenda).unwrap_or_default(),
+        }
     }
 }
 
@@ -43,14 +47,19 @@ pub async fn start(
     by: &str,
     since: Option<i64>,
     now: i64,
-    agenda: &[AgendaItem],
+    agenda: &Agenda,
 ) -> Result<Review> {
     let after = super::activity::last_id(conn).await?;
-    sql!("INSERT INTO reviews (team, started_by, since, started_at, after_activity, agenda) VALUES (?, ?, ?, ?, ?, ?) RETURNING *", team, by, since, now, after, to_json(&agenda)).one(conn).await
+    sql!("INSERT INTO reviews (team, started_by, since, started_at, after_activity, agenda, alerts)")
+        .then(sql!("VALUES (?, ?, ?, ?, ?,", team, by, since, now, after))
+        .then(sql!("?, ?) RETURNING *", to_json(&agenda.items), to_json(&agenda.alerts)))
+        .one(conn)
+        .await
 }
 
-pub async fn finish(conn: &mut Conn, id: i64, now: i64, minutes: &[AgendaItem]) -> Result<Review> {
-    sql!("UPDATE reviews SET finished_at = ?, agenda = ? WHERE id = ? RETURNING *", now, to_json(&minutes), id)
+pub async fn finish(conn: &mut Conn, id: i64, now: i64, minutes: &Agenda) -> Result<Review> {
+    sql!("UPDATE reviews SET finished_at = ?, agenda = ?,", now, to_json(&minutes.items))
+        .then(sql!("alerts = ? WHERE id = ? RETURNING *", to_json(&minutes.alerts), id))
         .one(conn)
         .await
 }

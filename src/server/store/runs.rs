@@ -4,7 +4,7 @@ use super::sql::{Sql, sql};
 use super::{Conn, Position, Result, Scope};
 use crate::analysis::classify::{self, Context, Moment};
 use crate::analysis::observe::Counts;
-use crate::analysis::vocabulary::{ApplyStatus, Mode, Verdict};
+use crate::analysis::vocabulary::{ApplyStatus, Category, Mode, Verdict};
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Run {
@@ -34,6 +34,10 @@ pub struct Run {
     pub verdict: Verdict,
     /// Set once a hazard has been acknowledged.
     pub current_verdict: Option<String>,
+    #[sqlx(try_from = "String")]
+    pub category: Category,
+    /// The plan failed. Its verdict may still be `hazard`.
+    pub errored: bool,
     pub creates: i64,
     pub updates: i64,
     pub deletes: i64,
@@ -129,9 +133,11 @@ pub async fn insert(conn: &mut Conn, run: &Run) -> Result<i64> {
 
 pub async fn judge(conn: &mut Conn, run: &Run) -> Result<()> {
     sql!(
-        "UPDATE runs SET verdict = ?, current_verdict = ?, changes_blob = ? WHERE id = ?",
+        "UPDATE runs SET verdict = ?, current_verdict = ?, category = ?, errored = ?, changes_blob = ? WHERE id = ?",
         run.verdict.as_str(),
         &run.current_verdict,
+        run.category.as_str(),
+        run.errored,
         run.changes_blob,
         run.id
     )

@@ -1,8 +1,9 @@
 use super::runs::Run;
 use super::sql::{Sql, containing, sql};
-use super::{Conn, Result, Scope};
+use super::{Conn, Position, Result, Scope};
 use crate::analysis::classify::{self, DAY};
 use crate::analysis::vocabulary::Verdict;
+use crate::clock;
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Workspace {
@@ -17,6 +18,8 @@ pub struct Workspace {
     pub last_run: Option<i64>,
     pub last_at: Option<i64>,
     last_verdict: Option<String>,
+    pub failing_since: Option<i64>,
+    pub failure_announced: bool,
 }
 
 impl Workspace {
@@ -63,10 +66,29 @@ pub async fn create(conn: &mut Conn, name: &str) -> Result<i64> {
     sql!("SELECT id FROM workspaces WHERE name = ?", name).number(conn).await
 }
 
+/// What makes a workspace need attention.
+#[derive(Clone, Copy)]
+pub enum Condition {
+    Hazard,
+    Failing,
+    Silent,
+}
+
+impl Condition {
+    fn sql(self) -> Sql {
+        match self {
+            Self::Hazard => sql!("w.last_verdict = 'hazard'"),
+            Self::Failing => sql!("w.failing_since IS NOT NULL"),
+            Self::Silent => sql!("w.silent_after < ?", clock::now()),
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Filter<'a> {
     pub search: Option<&'a str>,
     pub archived: Option<bool>,
+    pub condition: Option<Condition>,
     pub after: Option<&'a str>,
 }
 
@@ -75,6 +97,7 @@ pub async fn list(conn: &mut Conn, scope: &Scope, filter: &Filter<'_>, limit: i6
         .and(scope.names())
         .and(filter.search.map(|text| sql!("lower(w.name) LIKE ? ESCAPE '!'", containing(text))))
         .and(filter.archived.map(|archived| sql!("w.archived = ?", archived)))
+        .and(filter.condition.map(Condition::sql))
         .and(filter.after.map(|name| sql!("w.name > ?", name)))
         .then(sql!("ORDER BY w.name LIMIT ?", limit))
         .all(conn)
@@ -89,18 +112,16 @@ pub async fn count(conn: &mut Conn, scope: &Scope) -> Result<i64> {
     live("SELECT COUNT(*)", scope).number(conn).await
 }
 
-pub async fn with_hazards(conn: &mut Conn, scope: &Scope, limit: i64) -> Result<Vec<Workspace>> {
-    live("SELECT *", scope)
-        .then(sql!("AND last_verdict = 'hazard' ORDER BY last_at DESC LIMIT ?", limit))
-        .all(conn)
-        .await
-}
-
-pub async fn silent(conn: &mut Conn, scope: &Scope, now: i64, limit: i64) -> Result<Vec<Workspace>> {
-    live("SELECT *", scope)
-        .then(sql!("AND silent_after < ? ORDER BY silent_after DESC LIMIT ?", now, limit))
-        .all(conn)
-        .await
+/// How many workspaces are in a condition, and those of them that were planned last.
+pub async fn in_condition(
+    conn: &mut Conn,
+    scope: &Scope,
+    condition: Condition,
+    limit: i64,
+) -> Result<(i64, Vec<Workspace>)> {
+    let matching = |select| live(select, scope).and(condition.sql());
+    let latest = matching("SELECT *").then(sql!("ORDER BY last_at DESC, id LIMIT ?", limit)).all(conn).await?;
+    Ok((matching("SELECT COUNT(*)").number(conn).await?, latest))
 }
 
 /// The workspaces whose findings or observations come from another classifier version, or all workspaces.
@@ -132,24 +153,56 @@ pub async fn save(conn: &mut Conn, workspace: &Workspace) -> Result<()> {
 /// Recomputes the workspace's denormalised list columns from its runs.
 pub async fn refresh_summary(conn: &mut Conn, id: i64) -> Result<()> {
     let recent: Vec<(i64, i64, String)> =
-        sql!("SELECT id, at, COALESCE(current_verdict, verdict) FROM runs WHERE workspace_id = ? AND in_history ORDER BY at DESC, sequence DESC LIMIT 10", id).all(conn).await?;
+        sql!("SELECT id, at, COALESCE(current_verdict, verdict) FROM runs WHERE workspace_id = ? AND in_history ORDER BY at DESC, sequence DESC LIMIT 100", id).all(conn).await?;
     let last = recent.first();
     // Allow three times the longest recent gap, so that a weekend does not count as silence.
     let longest_gap = recent.windows(2).map(|pair| pair[0].1 - pair[1].1).max().filter(|_| recent.len() >= 3);
     let silent_after = last.zip(longest_gap).map(|(last, gap)| last.1 + (3 * gap).max(3 * DAY));
+    let failing_since = failing_since(conn, id).await?;
     sql!(
-        "UPDATE workspaces SET last_run = ?, last_at = ?, last_verdict = ?, silent_after = ?, classifier = ?,
+        "UPDATE workspaces SET last_run = ?, last_at = ?, last_verdict = ?, silent_after = ?, failing_since = ?, classifier = ?,
              reports_applies = EXISTS (SELECT 1 FROM applies WHERE workspace_id = workspaces.id) WHERE id = ?",
         last.map(|last| last.0),
         last.map(|last| last.1),
         last.map(|last| last.2.as_str()),
         silent_after,
+        failing_since,
         classify::VERSION,
         id
     )
     .run(conn)
     .await
     .map(drop)
+}
+
+async fn failing_since(conn: &mut Conn, id: i64) -> Result<Option<i64>> {
+    let runs = || sql!("SELECT at, sequence FROM runs WHERE workspace_id = ? AND in_history", id);
+    let passed = runs().then(sql!("AND NOT errored ORDER BY at DESC, sequence DESC LIMIT 1"));
+    let Position { at, sequence } = passed.first(conn).await?.unwrap_or(Position::START);
+    let failed = runs().then(sql!("AND (at, sequence) > (?, ?) ORDER BY at, sequence LIMIT 1", at, sequence));
+    Ok(failed.first::<Position>(conn).await?.map(|first| first.at))
+}
+
+pub async fn set_failure_announced(conn: &mut Conn, id: i64, is_announced: bool) -> Result<()> {
+    sql!("UPDATE workspaces SET failure_announced = ? WHERE id = ?", is_announced, id).run(conn).await.map(drop)
+}
+
+/// The workspaces that have fallen silent since their last plan arrived, and have not been announced.
+pub async fn newly_silent(conn: &mut Conn) -> Result<Vec<i64>> {
+    live("SELECT id", &Scope::default())
+        .and(Condition::Silent.sql())
+        .and(sql!("COALESCE(w.silence_announced, 0) <> w.last_run"))
+        .and(sql!("w.silent_after > (SELECT received_at FROM runs WHERE id = w.last_run)"))
+        .then(sql!("ORDER BY w.name"))
+        .numbers(conn)
+        .await
+}
+
+/// Returns false if a plan has come meanwhile, or another server has announced the silence.
+pub async fn set_silence_announced(conn: &mut Conn, id: i64) -> Result<bool> {
+    let update = sql!("UPDATE workspaces SET silence_announced = last_run WHERE id = ?", id)
+        .and(sql!("silent_after < ? AND COALESCE(silence_announced, 0) <> last_run", clock::now()));
+    Ok(update.run(conn).await? > 0)
 }
 
 /// Copies a run's current verdict to its workspace, if the run is the workspace's latest.

@@ -54,8 +54,10 @@ pub fn suspected(track: &Track, reports_applies: bool) -> Option<Cause> {
         return Some(Cause::VolatileValue);
     }
     let is_known_edit = streak.began_as_edit && reports_applies;
+    // A value that was as configured, and then changed by itself, is drift for as long as it stands.
+    let is_known_drift = track.came_after_clean_plan && difference.saved.is_some();
     let is_suspect = (difference.is_spelling() && !is_known_edit && !difference.is_withheld())
-        || (!reports_applies && streak.plans >= STOOD_FOR_PLANS)
+        || (!reports_applies && streak.plans >= STOOD_FOR_PLANS && !is_known_drift)
         || (difference.is_withheld() && streak.survived >= 2);
     is_suspect.then(|| match cause(track) {
         // `NotPersisted` needs evidence that the value was applied.

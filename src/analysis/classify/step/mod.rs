@@ -12,10 +12,10 @@ use crate::analysis::plan::{Address, Path};
 
 /// One plan, with the history before it.
 pub struct Step<'a> {
-    history: &'a History,
-    run: &'a Run<'a>,
+    pub history: &'a History,
+    pub run: &'a Run<'a>,
     revision: Revision,
-    changes: HashMap<&'a Address, &'a Change>,
+    pub changes: HashMap<&'a Address, &'a Change>,
     /// What became of each change that was planned before.
     pub applied: BTreeMap<&'a Address, Applied>,
 }

@@ -44,12 +44,21 @@ fn a_hand_edit_on_top_of_a_server_default_is_real() {
 fn nightly_plans_alone_give_suspicions_which_a_clean_plan_withdraws() {
     let mut world = World::empty(faithful, false);
     world.edit("a", "size", 1).deploy();
-    world.plan();
     world.tamper("a", "size", 2);
     assert_eq!([world.plan(), world.plan(), world.plan()], [Changes; 3]);
     assert_eq!(world.findings(), ["a.size suspected perpetual not_persisted"]);
     world.deploy();
     world.plan();
+    assert_eq!(world.findings(), NOTHING);
+}
+
+#[test]
+fn drift_after_a_clean_plan_is_not_suspected_however_long_it_stands() {
+    let mut world = World::empty(faithful, false);
+    world.edit("a", "size", 1).deploy();
+    world.plan();
+    world.tamper("a", "size", 2);
+    assert_eq!([world.plan(), world.plan(), world.plan()], [Changes; 3]);
     assert_eq!(world.findings(), NOTHING);
 }
 

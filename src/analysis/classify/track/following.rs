@@ -6,6 +6,7 @@ use crate::analysis::classify::evidence::{DAY, Evidence, ProofKind};
 use crate::analysis::classify::patterns::{self, Diagnosis};
 use crate::analysis::classify::planned::Applied;
 use crate::analysis::classify::revision::Edit;
+use crate::analysis::compare;
 use crate::analysis::observe::{Difference, Identity};
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::vocabulary::{Cause, Confidence, Pattern};
@@ -29,6 +30,7 @@ impl Track {
             rival_candidates: Vec::new(),
             rivalry: None,
             proven: None,
+            proven_remotes: Vec::new(),
             came_after_clean_plan: false,
             has_stopped: false,
             quiet_plans: 0,
@@ -267,8 +269,20 @@ impl Track {
                 && ![self.streak.remote_after_apply, self.counters.usual_remote].contains(&remote)
         });
         if !is_stray {
+            remember(&mut self.proven_remotes, self.last.difference.remote.normalized_hash);
             self.proven = Some((found, self.last.clone()));
         }
+    }
+
+    /// Whether the remote value keeps changing as a part of the flap.
+    pub fn takes_any_remote(&self, cause: Cause, difference: &Difference) -> bool {
+        // If an outside writer always adds the same item to a list, other remote values must not be covered.
+        let is_one_addition = difference.remote.value.is_array()
+            || compare::open_document(difference.remote.value.as_str().unwrap_or_default()).is_some();
+        let is_moved_from_outside =
+            cause == Cause::ExternalWriter && (self.counters.remotes.len() > 1 || !is_one_addition);
+        let is_stamp = self.streak.is_restamped && !cause.is_circumstance() && !difference.is_unknown();
+        !difference.path.is_whole() && (is_moved_from_outside || is_stamp)
     }
 
     /// The proven diagnosis, or else a suspicion that still stands.

@@ -89,6 +89,8 @@ pub struct Track {
     pub rivalry: Option<Rivalry>,
     /// What has been proven, with the occurrence that showed it. An edit does not undo it.
     pub proven: Option<(Diagnosis, Occurrence)>,
+    /// The latest remote values with which it has been proven.
+    pub proven_remotes: Vec<Digest>,
     /// The difference appeared as drift after a clean plan, so the remote side does not add it on each write.
     pub came_after_clean_plan: bool,
     pub has_stopped: bool,

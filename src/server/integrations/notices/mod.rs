@@ -1,6 +1,8 @@
 //! Outgoing notices. The service queues them with their run, and this module delivers each at least once.
 
+mod paragraph;
 mod slack;
+pub mod teams_card;
 pub mod webhook;
 
 use reqwest::{Method, RequestBuilder};
@@ -9,16 +11,17 @@ use url::Url;
 
 use super::Integrations;
 use super::outbound::{self, OutboundError};
-use crate::analysis::text::counted;
 use crate::server::error::{Error, Result};
 use crate::server::service::cipher::Encrypted;
 use crate::server::store::channels::{self, Channel, ChannelKind};
-use crate::server::store::notices::{About, News, Notice, NoticeState, NoticeTopic};
+use crate::server::store::notices::{Notice, NoticeState};
 
 const MINUTE: i64 = 60;
 const HOUR: i64 = 60 * MINUTE;
 /// The waits between attempts. After the last, a notice has failed.
 const WAITS: [i64; 8] = [5, MINUTE, 5 * MINUTE, 30 * MINUTE, 2 * HOUR, 5 * HOUR, 10 * HOUR, 24 * HOUR];
+/// The most notices in one message to Slack or Teams.
+const CHAT_BATCH: i64 = 500;
 /// Longer than the longest time-out, so that no request outlives its lease.
 pub const LEASE: i64 = 2 * MINUTE;
 
@@ -33,38 +36,7 @@ impl Encrypted for Destination {
     const PURPOSE: &str = "channel";
 }
 
-impl News {
-    /// A one-line summary without markup.
-    pub fn headline(&self) -> String {
-        let what = match &self.about {
-            About::Problem { title, .. } => title.replace('`', ""),
-            About::Hazards { count, .. } => counted(*count, "hazardous change"),
-        };
-        format!("{} {}: {what}", self.topic.lead(), self.workspace)
-    }
-}
-
-impl NoticeTopic {
-    /// The words before the workspace's name.
-    fn lead(self) -> &'static str {
-        match self {
-            Self::Hazard => "Hazard in",
-            Self::Regressed => "Regressed in",
-            Self::New => "New problem in",
-            Self::Spreading => "Spreading to",
-        }
-    }
-}
-
 impl Notice {
-    /// The path of the page that the notice links to.
-    pub fn path(&self) -> String {
-        match self.news.about {
-            About::Problem { id, .. } => format!("/problems/{id}"),
-            About::Hazards { .. } => format!("/runs/{}", self.run_id),
-        }
-    }
-
     pub fn attempted(&mut self, failure: Option<&OutboundError>, now: i64) {
         let wait = WAITS.get(self.attempts as usize);
         self.attempts += 1;
@@ -84,10 +56,11 @@ impl Notice {
 
 /// Sends what is due to a channel, unless another server is doing so.
 pub async fn deliver(integrations: Integrations, id: i64) -> Result<()> {
-    let batch_size = |kind| if kind == ChannelKind::Slack { slack::AT_ONCE } else { 1 };
+    let batch_size = |kind| if kind == ChannelKind::Webhook { 1 } else { CHAT_BATCH };
     while let Some(batch) = integrations.service.lease_notices(id, batch_size).await? {
         let failure = integrations.send(&batch.channel, &batch.notices).await.err();
-        let pause = if batch.channel.kind == ChannelKind::Slack { integrations.options.slack_pause.into() } else { 0 };
+        let pause =
+            if batch.channel.kind == ChannelKind::Webhook { 0 } else { integrations.options.slack_pause.into() };
         integrations.service.record_delivery(batch, failure, pause).await?;
     }
     Ok(())
@@ -107,6 +80,7 @@ impl Integrations {
         let site = self.options.public_url.as_deref().unwrap_or(&channel.site);
         match channel.kind {
             ChannelKind::Slack => slack::send(request, &slack::message(due, site)).await,
+            ChannelKind::Teams => teams_card::send(request, &teams_card::message(due, site)).await,
             ChannelKind::Webhook => webhook::send(request, &key, &webhook::Message::of(&due[0], site)).await,
         }
     }
@@ -118,6 +92,7 @@ impl Integrations {
             let (request, key) = self.destination(&channel)?;
             match channel.kind {
                 ChannelKind::Slack => slack::send(request, &slack::test(&channel.name)).await,
+                ChannelKind::Teams => teams_card::send(request, &teams_card::test(&channel.name)).await,
                 ChannelKind::Webhook => webhook::send(request, &key, &webhook::Message::test(&channel.name)).await,
             }
         };
@@ -128,15 +103,22 @@ impl Integrations {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::analysis::vocabulary::Action;
     use crate::server::store::Packed;
+    use crate::server::store::notices::{About, Hazard, News, NoticeTopic};
 
-    pub fn notice(workspace: &str, about: About) -> Notice {
+    pub fn hazards(workspace: &str, address: &str) -> Notice {
+        let hazard = Hazard { address: address.into(), action: Action::Replace, note: Some(address.into()) };
+        notice(workspace, About::Hazards { first: vec![hazard; 5], count: 40 })
+    }
+
+    fn notice(workspace: &str, about: About) -> Notice {
         let topic = if matches!(about, About::Hazards { .. }) { NoticeTopic::Hazard } else { NoticeTopic::New };
         Notice {
             id: 1,
             channel_id: 1,
-            run_id: 7,
-            news: Packed(News { topic, at: 0, workspace: workspace.into(), about }),
+            run_id: Some(7),
+            news: Packed(News::new(topic, 0, workspace, about)),
             state: NoticeState::Queued,
             queued_at: 0,
             due_at: 0,

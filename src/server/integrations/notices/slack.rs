@@ -3,14 +3,11 @@
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
+use super::paragraph::{Paragraph, most_urgent};
 use crate::analysis::text::{counted, printable, regex, shortened};
 use crate::server::integrations::outbound::{self, OutboundError};
-use crate::server::store::notices::{About, Notice};
+use crate::server::store::notices::Notice;
 
-/// The most notices in one batch.
-pub const AT_ONCE: i64 = 500;
-/// The most notices that a message shows in full.
-const SHOWN: usize = 10;
 const LONGEST_SECTION: usize = 3000;
 
 pub async fn send(request: RequestBuilder, message: &Value) -> Result<(), OutboundError> {
@@ -28,13 +25,12 @@ pub async fn send(request: RequestBuilder, message: &Value) -> Result<(), Outbou
 }
 
 pub fn message(due: &[Notice], site: &str) -> Value {
-    let mut due: Vec<_> = due.iter().collect();
-    due.sort_by_key(|notice| notice.news.topic);
-    let mut blocks: Vec<_> = due.iter().take(SHOWN).map(|notice| section(&paragraph(notice, site))).collect();
-    if due.len() > SHOWN {
-        blocks.push(section(&format!("<{site}/|And {} more>", due.len() - SHOWN)));
+    let shown = most_urgent(due);
+    let mut blocks: Vec<_> = shown.iter().map(|notice| section(&mrkdwn(&notice.paragraph(), site))).collect();
+    if due.len() > shown.len() {
+        blocks.push(section(&format!("<{site}/|And {} more>", due.len() - shown.len())));
     }
-    let first = due.first().map(|notice| escaped(&notice.news.headline(), 300)).unwrap_or_default();
+    let first = shown.first().map(|notice| escaped(&notice.news.headline(), 300)).unwrap_or_default();
     let text = if due.len() > 1 { format!("{first}, and {}", counted(due.len() - 1, "other notice")) } else { first };
     json!({"text": text, "mrkdwn": false, "blocks": blocks, "unfurl_links": false})
 }
@@ -49,31 +45,24 @@ fn section(text: &str) -> Value {
     json!({"type": "section", "text": {"type": "mrkdwn", "text": text, "verbatim": true}})
 }
 
-fn paragraph(notice: &Notice, site: &str) -> String {
-    let news = &notice.news;
-    let mut text = format!("*<{site}{}|{}>* {}", notice.path(), news.topic.lead(), code(&news.workspace));
-    match &news.about {
-        About::Problem { title, pattern, cause, confidence, workspaces, .. } => {
-            let (pattern, cause) = (pattern.label(), cause.label().to_lowercase());
-            let reach = counted(*workspaces, "workspace");
-            text += &format!("\n{}\n{pattern} · {cause} · {confidence} · {reach}", escaped(title, 250));
-        }
-        About::Hazards { first, count } => {
-            let mut left = *count;
-            for hazard in first {
-                let note = escaped(hazard.note.as_deref().unwrap_or_default(), 300);
-                let line = format!("\n• {} {}. {note}", hazard.action.label(), code(&hazard.address));
-                if text.len() + line.len() < LONGEST_SECTION - 50 {
-                    text += &line;
-                    left -= 1;
-                }
-            }
-            if left > 0 {
-                text += &format!("\n• And {left} more.");
-            }
-        }
+fn mrkdwn(paragraph: &Paragraph<'_>, site: &str) -> String {
+    let mut text = format!("*<{site}{}|{}>* {}", paragraph.path, paragraph.lead, code(paragraph.workspace));
+    let mut add = |line: String| {
+        let fits = text.len() + line.len() < LONGEST_SECTION - 50;
+        text.extend(fits.then_some(line));
+        fits
+    };
+    for line in &paragraph.lines {
+        add(format!("\n{}", escaped(line, 400)));
     }
-    text
+    let item = |(text, path): &(String, Option<String>)| {
+        let link = path.as_ref().map(|path| format!(" <{site}{path}|Open>")).unwrap_or_default();
+        format!("\n• {}{link}", escaped(text, 600))
+    };
+    match paragraph.total - paragraph.items.iter().filter(|one| add(item(one))).count() {
+        0 => text,
+        left => format!("{text}\n• And {left} more."),
+    }
 }
 
 fn escaped(text: &str, limit: usize) -> String {
@@ -86,15 +75,8 @@ fn code(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::super::tests::notice;
+    use super::super::tests::hazards;
     use super::*;
-    use crate::analysis::vocabulary::Action;
-    use crate::server::store::notices::Hazard;
-
-    fn hazards(workspace: &str, address: &str) -> Notice {
-        let hazard = Hazard { address: address.into(), action: Action::Replace, note: Some(address.into()) };
-        notice(workspace, About::Hazards { first: vec![hazard; 5], count: 40 })
-    }
 
     #[test]
     fn others_text_makes_no_link_or_mention() {
@@ -108,8 +90,8 @@ mod tests {
     fn a_message_keeps_to_slacks_limits() {
         let message = message(&vec![hazards(&"&".repeat(255), &"<".repeat(300)); 500], "https://site");
         let blocks = message["blocks"].as_array().unwrap();
-        assert_eq!(blocks.len(), SHOWN + 1);
+        assert_eq!(blocks.len(), 11);
         assert!(blocks.iter().all(|block| block["text"]["text"].as_str().unwrap().len() <= LONGEST_SECTION));
-        assert_eq!(blocks[SHOWN]["text"]["text"], "<https://site/|And 490 more>");
+        assert_eq!(blocks[10]["text"]["text"], "<https://site/|And 490 more>");
     }
 }

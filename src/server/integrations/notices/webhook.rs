@@ -1,5 +1,7 @@
 //! Standard Webhooks: one signed request for each notice.
 
+use std::collections::BTreeSet;
+
 use aws_lc_rs::hmac;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -9,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::clock;
 use crate::server::integrations::outbound::{self, OutboundError};
-use crate::server::store::notices::{About, Notice};
+use crate::server::store::notices::{About, Drifted, Notice, NoticeType};
 
 pub struct Message {
     /// The same in every attempt, so that the receiver can drop repeats.
@@ -20,20 +22,40 @@ pub struct Message {
 impl Message {
     pub fn of(notice: &Notice, site: &str) -> Self {
         let news = &notice.news;
-        let (kind, mut data) = match &news.about {
-            About::Problem { id, title, pattern, cause, confidence, workspaces } => (
-                format!("problem.{}", news.topic),
+        let mut data = match &news.about {
+            About::Problem { id, title, pattern, cause, confidence, workspaces } => {
                 json!({"problem": id, "title": title, "pattern": pattern, "cause": cause,
-                    "confidence": confidence, "workspaces": workspaces}),
-            ),
-            About::Hazards { first, count } => ("run.hazard".into(), json!({"hazards": first, "count": count})),
+                    "confidence": confidence, "workspaces": workspaces})
+            }
+            About::Hazards { first, count } => json!({"hazards": first, "count": count}),
+            About::Drift { first, count } => {
+                let drift = |one: &Drifted| {
+                    json!({"id": one.id, "url": format!("{site}/drift/{}", one.id), "address": one.address,
+                        "title": one.title, "reverts": one.reverts})
+                };
+                let addresses = BTreeSet::from_iter(first.iter().map(|one| &one.address));
+                json!({"count": count, "addresses": addresses, "drift": Vec::from_iter(first.iter().map(drift))})
+            }
+            About::Workspace { since, .. } => json!({"since": clock::moment(*since)}),
+            About::Digest(digest) => json!(digest),
         };
-        data["workspace"] = json!(news.workspace);
-        data["run"] = json!(notice.run_id);
+        if let Some(run) = notice.run_id {
+            (data["workspace"], data["run"]) = (json!(news.workspace), json!(run));
+        }
+        if news.others.count > 0 {
+            let other = |(workspace, run): &(String, i64)| json!({"workspace": workspace, "run": run, "url": format!("{site}/runs/{run}")});
+            data["others"] = news.others.first.iter().map(other).collect();
+            data["other_count"] = json!(news.others.count);
+        }
         data["summary"] = json!(news.headline());
         data["url"] = json!(format!("{site}{}", notice.path()));
         // Including the time keeps ids unique after a restore from a backup.
-        Self::new(format!("msg_{}_{}", notice.queued_at, notice.id), &kind, news.at, &data)
+        Self::new(
+            format!("msg_{}_{}", notice.queued_at, notice.id),
+            NoticeType::from(news.topic).as_str(),
+            news.at,
+            &data,
+        )
     }
 
     pub fn test(channel: &str) -> Self {

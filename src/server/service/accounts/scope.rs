@@ -3,6 +3,7 @@
 use super::Caller;
 use crate::analysis::vocabulary::Role;
 use crate::server::error::{Error, Result};
+use crate::server::store::drifts::{self, Drift};
 use crate::server::store::runs::{self, Run};
 use crate::server::store::workspaces::{self, Workspace};
 use crate::server::store::{Conn, Scope, teams};
@@ -20,6 +21,13 @@ impl Caller {
             .await?
             .filter(|run| self.scope.includes(&run.workspace))
             .ok_or_else(|| Error::no_such("run", id))
+    }
+
+    pub async fn drift(&self, conn: &mut Conn, id: i64) -> Result<Drift> {
+        drifts::get(conn, id)
+            .await?
+            .filter(|drift| self.scope.includes(&drift.workspace))
+            .ok_or_else(|| Error::no_such("drift", id))
     }
 
     pub fn may_post_to(&self, workspace: &str) -> Result<()> {

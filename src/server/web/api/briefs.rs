@@ -13,13 +13,13 @@ use crate::analysis::text::shortened;
 use crate::server::error::{Error, Result};
 use crate::server::service::contents::{RunContents, StoredPlan};
 use crate::server::service::{is_same_repository, repository_name};
-use crate::server::store::{Conn, findings, runs, workspaces};
+use crate::server::store::{Conn, Scope, drifts, findings, runs, workspaces};
 use crate::server::web::App;
 use crate::server::web::caller::Reader;
 use crate::server::web::query::Query;
 use crate::server::web::site::Site;
 use crate::wire;
-use crate::wire::briefs::{Brief, BriefChange, BriefDifference, BriefFinding, Briefs, MAX_NAMED};
+use crate::wire::briefs::{Brief, BriefChange, BriefDifference, BriefDrift, BriefFinding, Briefs, MAX_NAMED};
 use crate::wire::runs::Run;
 
 /// How many of the latest runs with a pull request's number are looked through.
@@ -27,6 +27,7 @@ const MAX_SEARCHED: i64 = 10_000;
 /// The most differences of one change, and the most characters of one value.
 const MAX_DIFFERENCES: usize = 5;
 const MAX_VALUE: usize = 120;
+const MAX_DRIFTS: i64 = 20;
 
 #[derive(Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -90,6 +91,10 @@ async fn brief(app: &App, conn: &mut Conn, run: runs::Run, site: &Site, with_val
     let describe =
         move || plan.values().map(|values| (BriefChange::all(&contents.reviewed(), &values, with_values), contents));
     let (described, RunContents { changes, observation }) = app.service.compute(describe).await?;
+    let real = drifts::list(conn, &Scope::default(), &drifts::Filter::real_in(&run), MAX_DRIFTS).await?;
+    let link =
+        |one: &drifts::Drift| BriefDrift { title: one.what.title(), url: site.link(format_args!("/drift/{}", one.id)) };
+    let drift = real.iter().map(link).collect();
     let run = Run::new(run, changes, site);
     let changes = &run.changes;
     let judged: HashMap<_, _> =
@@ -111,7 +116,14 @@ async fn brief(app: &App, conn: &mut Conn, run: runs::Run, site: &Site, with_val
         url: site.link(format_args!("/findings/{}", one.id)),
         cause: one.finding.cause.into(),
     };
-    Ok(Brief { run, changes: described, differences, findings: stored.into_iter().map(finding).collect(), errors })
+    Ok(Brief {
+        run,
+        changes: described,
+        differences,
+        findings: stored.into_iter().map(finding).collect(),
+        drift,
+        errors,
+    })
 }
 
 fn leading<'c>(change: &'c Change, judged: Option<&wire::runs::Change>) -> Vec<&'c Difference> {

@@ -64,6 +64,8 @@ fn table() -> OpenApiRouter<App> {
         .routes(routes!(problems::get_problem, problems::triage_problem))
         .routes(routes!(problems::list_activity))
         .routes(routes!(drift::list_drift))
+        .routes(routes!(drift::get_drift, drift::triage_drift))
+        .routes(routes!(drift::list_drift_activity))
         .routes(routes!(trends::get_trends))
         .routes(routes!(reviews::list_reviews, reviews::start_review))
         .routes(routes!(reviews::get_review))

@@ -182,6 +182,7 @@ impl Triage {
             assignee: self.assignee.map(|name| name.filter(|name| !name.trim().is_empty())),
             note: self.note,
             terms_version: None,
+            at: None,
         })
     }
 }
@@ -232,6 +233,12 @@ pub struct Activity {
     detail: String,
 }
 
+impl From<activity::Activity> for Activity {
+    fn from(one: activity::Activity) -> Self {
+        Self { at: clock::moment(one.at), actor: one.actor, kind: one.kind, detail: one.detail }
+    }
+}
+
 /// List what has happened to a problem, newest first.
 #[utoipa::path(get, path = "/api/v1/problems/{id}/activity", tag = "problems", params(("id" = i64, Path), Paging), responses((status = 200, description = "A page", body = List<Activity>)))]
 pub async fn list_activity(
@@ -242,10 +249,12 @@ pub async fn list_activity(
 ) -> Result<Json<List<Activity>>> {
     let conn = &mut app.read().await?;
     let problem = problems::get(conn, id).await?.ok_or_else(|| Error::no_such("problem", id))?;
-    let rows = activity::of_problem(conn, problem.id, paging.after()?.unwrap_or(i64::MAX), paging.wanted()).await?;
-    Ok(Json(paging.list(
-        rows,
-        |one| one.id,
-        |one| Activity { at: clock::moment(one.at), actor: one.actor, kind: one.kind, detail: one.detail },
-    )))
+    let rows = activity::of(
+        conn,
+        activity::Subject::Problem(problem.id),
+        paging.after()?.unwrap_or(i64::MAX),
+        paging.wanted(),
+    )
+    .await?;
+    Ok(Json(paging.list(rows, |one| one.id, Activity::from)))
 }

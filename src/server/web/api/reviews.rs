@@ -5,7 +5,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::list::Paging;
-use crate::analysis::triage::AgendaItem;
+use crate::analysis::triage::{AgendaItem, Alerts};
 use crate::clock;
 use crate::server::error::Result;
 use crate::server::service::reviews as reviewing;
@@ -24,13 +24,15 @@ pub struct Review {
     started_by: String,
     started_at: DateTime<Utc>,
     finished_at: Option<DateTime<Utc>>,
+    /// The hazards, open drift, and failing and silent workspaces when it began.
+    alerts: Vec<Alerts>,
     agenda: Vec<AgendaItem>,
-    /// The same, as Markdown.
+    /// Both, as Markdown.
     minutes: String,
 }
 
 async fn present(conn: &mut Conn, review: reviews::Review, site: &Site) -> Result<Review> {
-    let agenda = reviewing::items(conn, &review).await?;
+    let agenda = reviewing::agenda(conn, &review).await?;
     Ok(Review {
         id: review.id,
         url: site.link(format_args!("/reviews/{}", review.id)),
@@ -39,7 +41,8 @@ async fn present(conn: &mut Conn, review: reviews::Review, site: &Site) -> Resul
         started_by: review.started_by,
         started_at: clock::moment(review.started_at),
         finished_at: review.finished_at.map(clock::moment),
-        agenda,
+        alerts: agenda.alerts,
+        agenda: agenda.items,
     })
 }
 

@@ -71,7 +71,12 @@ pub async fn list_workspaces(
     let conn = &mut app.read().await?;
     let (scope, after) =
         (caller.narrowed(conn, given.team.as_deref(), given.prefix.as_deref()).await?, paging.after::<String>()?);
-    let filter = workspaces::Filter { search: given.q.as_deref(), archived: given.archived, after: after.as_deref() };
+    let filter = workspaces::Filter {
+        search: given.q.as_deref(),
+        archived: given.archived,
+        after: after.as_deref(),
+        condition: None,
+    };
     let rows = workspaces::list(conn, &scope, &filter, paging.wanted()).await?;
     Ok(Json(paging.list(rows, |one| one.name.clone(), |one| Workspace::new(one, &site))))
 }

@@ -1,5 +1,7 @@
 //! Channels and their notices in the API. No answer holds a channel's URL or secret.
 
+use std::collections::BTreeSet;
+
 use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
@@ -11,8 +13,8 @@ use crate::clock;
 use crate::server::error::Result;
 use crate::server::service::{ChannelChange, NewChannel};
 use crate::server::store::Conn;
-use crate::server::store::channels::{self, ChannelKind};
-use crate::server::store::notices::{self, Backlog, Filter, NoticeState, NoticeTopic};
+use crate::server::store::channels::{self, ChannelKind, DigestPeriod};
+use crate::server::store::notices::{self, Backlog, Filter, NoticeState, NoticeTopic, NoticeType};
 use crate::server::web::App;
 use crate::server::web::api::Paging;
 use crate::server::web::caller::Administrator;
@@ -31,6 +33,8 @@ pub struct Channel {
     pub team: Option<String>,
     /// The least that a problem must have for the channel to hear of it.
     pub confidence: Confidence,
+    pub topics: BTreeSet<NoticeType>,
+    pub digest: DigestPeriod,
     pub enabled: bool,
     /// Notices that wait to be sent.
     pub queued: i64,
@@ -40,9 +44,9 @@ pub struct Channel {
 
 impl Channel {
     async fn load(conn: &mut Conn, channel: channels::Channel) -> Result<Self> {
-        let channels::Channel { id, name, kind, team, confidence, enabled, .. } = channel;
+        let channels::Channel { id, name, kind, team, confidence, topics, digest, enabled, .. } = channel;
         let Backlog { queued, failed } = notices::backlog(conn, Some(id)).await?;
-        Ok(Self { id, name, kind, team, confidence, enabled, queued, failed })
+        Ok(Self { id, name, kind, team, confidence, topics: topics.0, digest, enabled, queued, failed })
     }
 
     pub async fn all(conn: &mut Conn) -> Result<Vec<Self>> {

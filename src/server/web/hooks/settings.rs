@@ -1,5 +1,7 @@
 //! The two pages of Settings: notifications and integrations.
 
+use std::collections::BTreeSet;
+
 use askama::Template;
 use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Redirect, Response};
@@ -11,8 +13,8 @@ use crate::analysis::vocabulary::Confidence;
 use crate::server::error::Result;
 use crate::server::integrations::hcp;
 use crate::server::service::{ChannelChange, NewChannel};
-use crate::server::store::channels::ChannelKind;
-use crate::server::store::notices::{self, Filter, Notice, NoticeState};
+use crate::server::store::channels::{ChannelKind, DigestPeriod};
+use crate::server::store::notices::{self, Filter, Notice, NoticeState, NoticeType};
 use crate::server::store::receipts::{self, Receipt, ReceiptState, Sender};
 use crate::server::web::App;
 use crate::server::web::caller::Administrator;
@@ -23,6 +25,17 @@ use crate::server::web::site::Site;
 
 pub const NOTIFICATIONS: &str = "/settings/notifications";
 const LISTED: i64 = 30;
+const TOPICS: [(NoticeType, &str); 9] = [
+    (NoticeType::Hazard, "A plan is a hazard"),
+    (NoticeType::Drift, "Something changed outside Terraform"),
+    (NoticeType::Failing, "Plans begin to fail"),
+    (NoticeType::Recovered, "Plans pass again"),
+    (NoticeType::Silent, "Plans stop arriving"),
+    (NoticeType::New, "A problem is new"),
+    (NoticeType::Regressed, "A problem has regressed"),
+    (NoticeType::Spreading, "A problem is spreading"),
+    (NoticeType::Digest, "A digest"),
+];
 
 impl Badged for NoticeState {
     fn badge(self) -> Badge {
@@ -84,6 +97,8 @@ pub async fn add_channel(
     site: Site,
     Form(new): Form<NewChannel>,
 ) -> Result<Redirect> {
+    // A form with no box ticked sends no topics, which does not mean all of them.
+    let new = NewChannel { topics: Some(new.topics.unwrap_or_default()), ..new };
     app.service.add_channel(new, &site.0, &app.settings.integrations).await?;
     Ok(Redirect::to(NOTIFICATIONS))
 }
@@ -107,6 +122,9 @@ pub struct Posted {
     team: String,
     confidence: Option<Confidence>,
     #[serde(default)]
+    topics: BTreeSet<NoticeType>,
+    digest: Option<DigestPeriod>,
+    #[serde(default)]
     enabled: bool,
 }
 
@@ -118,7 +136,7 @@ pub async fn act(
     Path(id): Path<i64>,
     Form(posted): Form<Posted>,
 ) -> Result<Response> {
-    let Posted { button, name, url, secret, team, confidence, enabled } = posted;
+    let Posted { button, name, url, secret, team, confidence, topics, digest, enabled } = posted;
     match button {
         Button::Test => {
             let tested = Some((id, app.integrations().test_channel(id).await?));
@@ -128,7 +146,8 @@ pub async fn act(
         }
         Button::Retry => drop(app.service.retry_channel(id).await?),
         Button::Save => {
-            let change = ChannelChange { name, url, secret, team: Some(team), confidence, enabled: Some(enabled) };
+            let (team, topics, enabled) = (Some(team), Some(topics), Some(enabled));
+            let change = ChannelChange { name, url, secret, team, confidence, topics, digest, enabled };
             app.service.change_channel(id, change, &site.0, &app.settings.integrations).await?;
         }
         Button::Delete => app.service.delete_channel(id).await?,

@@ -1,83 +1,97 @@
-//! The drift page: changes made outside Terraform.
+//! The page of one drift: what changed, when, and how it ended.
 
 use askama::Template;
-use axum::extract::State;
+use axum::extract::{Path, State};
+use axum::response::Redirect;
 use serde::Deserialize;
 
 use super::parts::*;
-use super::{Frame, Page, render};
-use crate::analysis::classify::DAY;
-use crate::clock;
-use crate::server::service::summary::Selection;
-use crate::server::store::drifts::{self, Filter};
+use super::session::back_to;
+use super::triage::assignees;
+use super::{Frame, Page, render, resource_path};
+use crate::analysis::diff::Limits;
+use crate::server::error::{Error, Result};
+use crate::server::service::drift::{DriftChange, explaining};
+use crate::server::store::activity::Subject;
+use crate::server::store::drifts::Drift;
+use crate::server::store::findings::Stored;
+use crate::server::store::runs::{self, Run};
 use crate::server::web::App;
-use crate::server::web::caller::Reader;
-use crate::server::web::query::Query;
-
-const PER_PAGE: i64 = 50;
+use crate::server::web::caller::{Member, Reader};
+use crate::server::web::query::{Form, Query};
 
 #[derive(Template)]
 #[template(path = "drift.html")]
 struct DriftPage {
     frame: Frame,
-    days: i64,
-    periods: Tabs,
-    choices: [Choice; 2],
-    appeared: i64,
-    still_open: i64,
-    time_to_repair: Option<i64>,
-    chart: Chart,
-    list: DriftList,
+    drift: Drift,
+    diffs: Diffs,
+    are_whole: bool,
     pager: Pager,
+    last_without: Option<Run>,
+    first_with: Option<Run>,
+    explained_by: Vec<Stored>,
+    assignees: Vec<String>,
+    timeline: Timeline,
 }
 
-#[derive(Deserialize)]
-pub struct Parameters {
-    open: Option<bool>,
-    before: Option<Place>,
-}
-
-pub async fn list(
+pub async fn show(
     State(app): State<App>,
     caller: Reader,
     frame: Frame,
-    Query(selection): Query<Selection>,
-    Query(given): Query<Parameters>,
+    Path(id): Path<i64>,
+    Query(page): Query<PageNumber>,
 ) -> Page {
     let conn = &mut app.read().await?;
-    let scope = caller.narrowed(conn, selection.team.as_deref(), selection.prefix.as_deref()).await?;
-    let (days, today) = (selection.period()?, clock::now() / DAY);
-    let ever = Filter { provider: selection.provider.as_deref(), ..Filter::default() };
-    let in_period = Filter { since: Some((today - days + 1) * DAY), ..ever };
-    let by_day = drifts::by_day(conn, &scope, &in_period).await?;
-    let count = |day| by_day.iter().find(|(began, _)| *began == day).map_or(0, |(_, count)| *count);
-    let period = today - days + 1..=today;
-    let mut rows = drifts::list(
-        conn,
-        &scope,
-        &Filter { open: given.open, before: given.before.map(|place| place.0), ..ever },
-        PER_PAGE + 1,
-    )
-    .await?;
-    let states = [("true", "Still open"), ("false", "Ended")].map(|(value, label)| (value.into(), label.into()));
+    let (drift, page) = (caller.drift(conn, id).await?, page.get());
+    let values = app.service.drift_values(conn, std::slice::from_ref(&drift)).await?.remove(0);
+    let are_whole = values.are_whole;
+    let lay_out = move || Diffs::page(values.diffs(Limits::NONE).map(Row::from).collect(), page);
+    let (diffs, has_more) = app.service.compute(lay_out).await;
     render(&DriftPage {
-        days,
-        periods: Tabs::periods(&frame, days),
-        choices: [
-            Choice::new(&frame, "open", "Open or ended", states),
-            Choice::among(&frame, "provider", drifts::providers(conn, &scope, &in_period).await?),
-        ],
-        appeared: by_day.iter().map(|(_, count)| count).sum(),
-        still_open: drifts::count(conn, &scope, &Filter { open: Some(true), ..ever }).await?,
-        time_to_repair: drifts::time_to_repair(conn, &scope, &in_period).await?,
-        chart: Chart::columns(
-            "Drifts that appeared each day",
-            "Day (UTC)",
-            period.clone().map(|day| (day * DAY).day()).collect(),
-            Series::new("Drifts", "fill accent", period.map(count)),
-        ),
-        pager: Pager::after(&frame, "before", &mut rows, PER_PAGE, |drift| format!("{}.{}", drift.began_at, drift.id)),
-        list: DriftList::load(&app, conn, &frame, rows).await?,
+        diffs,
+        are_whole,
+        pager: Pager::numbered(&frame, page, has_more),
+        last_without: runs::get(conn, drift.last_run_without.unwrap_or(0)).await?,
+        first_with: runs::get(conn, drift.began_run).await?,
+        explained_by: explaining(conn, &drift).await?,
+        assignees: if frame.may_triage() { assignees(conn, &caller).await? } else { Vec::new() },
+        timeline: Timeline::load(conn, &frame, Subject::Drift(id)).await?,
         frame,
+        drift,
     })
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Button {
+    Assign,
+    Take,
+    Note,
+}
+
+#[derive(Deserialize)]
+pub struct Posted {
+    button: Button,
+    assignee: Option<String>,
+    note: Option<String>,
+    back: Option<String>,
+    /// Where to redirect after an assignment, instead of `back`.
+    onward: Option<String>,
+}
+
+pub async fn decide(
+    State(app): State<App>,
+    caller: Member,
+    Path(id): Path<i64>,
+    Form(Posted { button, assignee, note, back, onward }): Form<Posted>,
+) -> Result<Redirect> {
+    let assignee = match button {
+        Button::Assign => Some(assignee),
+        Button::Take => Some(Some(caller.name.clone())),
+        Button::Note if note.is_none() => return Err(Error::empty_note()),
+        Button::Note => None,
+    };
+    app.service.change_drift(&caller, id, DriftChange { assignee, note }).await?;
+    Ok(back_to(onward.filter(|_| button != Button::Note).or(back).as_deref(), &format!("/drift/{id}")))
 }

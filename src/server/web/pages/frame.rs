@@ -130,6 +130,12 @@ impl Frame {
         link(path, self.team().map(|team| ("team", team)).into_iter().chain([(name, value)]))
     }
 
+    /// A path, which may have a query, with this page's team and prefix.
+    pub fn within(&self, path: &str) -> String {
+        let query = link("", self.kept("team prefix"));
+        format!("{path}{}", if path.contains('?') { query.replacen('?', "&", 1) } else { query })
+    }
+
     pub fn here(&self) -> String {
         link(&self.path, self.pairs())
     }

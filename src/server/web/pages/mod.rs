@@ -2,6 +2,7 @@
 
 pub mod comparison;
 pub mod drift;
+pub mod drifts;
 pub mod explain;
 mod failures;
 mod forge;

@@ -8,15 +8,14 @@ use axum::response::{IntoResponse, Response};
 use super::frame::link;
 use super::parts::*;
 use super::{Frame, Page, render};
-use crate::analysis::classify::ClassifiedChange;
-use crate::analysis::vocabulary::{Cause, Class, Verdict};
-use crate::clock;
+use crate::analysis::triage::{AlertKind, Alerts};
+use crate::analysis::vocabulary::{Category, Cause};
 use crate::server::error::Result;
-use crate::server::service::summary::{self, Selection, Trends, Verdicts};
+use crate::server::service::alerts;
+use crate::server::service::summary::{self, Categories, Day, Selection, Trends};
 use crate::server::store::problems::{self, Filter, Order, Standing};
 use crate::server::store::runs::{self, Run};
-use crate::server::store::workspaces::{self, Workspace};
-use crate::server::store::{Conn, Scope, blobs};
+use crate::server::store::{Conn, Scope};
 use crate::server::web::App;
 use crate::server::web::caller::Viewer;
 use crate::server::web::query::Query;
@@ -24,14 +23,22 @@ use crate::server::web::site::Site;
 
 /// How many rows each of its lists has.
 const SHOWN: i64 = 5;
-/// The chart's verdicts from the bottom up, with their CSS classes.
-const STACK: [(Verdict, &str); 5] = [
-    (Verdict::Clean, "soft clean"),
-    (Verdict::Noise, "hatched noise"),
-    (Verdict::Changes, "fill changes"),
-    (Verdict::Errored, "hollow neutral"),
-    (Verdict::Hazard, "fill hazard"),
+/// The chart's categories from the bottom up, with their labels and CSS classes.
+const STACK: [(Category, &str, &str); 9] = [
+    (Category::Clean, "Clean", "soft clean"),
+    (Category::Edits, "Edits", "soft changes"),
+    (Category::Uncategorized, "Older changes", "soft neutral"),
+    (Category::Accepted, "Accepted", "hollow noise"),
+    (Category::Flaps, "Flaps", "hatched noise"),
+    (Category::Unexplained, "Unexplained", "fill noise"),
+    (Category::Drift, "Drift", "fill accent"),
+    (Category::Errored, "Errored", "hollow neutral"),
+    (Category::Hazard, "Hazard", "fill hazard"),
 ];
+/// Plans with a change that nobody made through Terraform, and plans without one.
+const NOISY: [Category; 5] =
+    [Category::Accepted, Category::Flaps, Category::Unexplained, Category::Drift, Category::Hazard];
+const QUIET: [Category; 2] = [Category::Clean, Category::Edits];
 
 #[derive(Template)]
 #[template(path = "overview.html")]
@@ -40,23 +47,13 @@ struct Overview {
     days: i64,
     periods: Tabs,
     choices: Vec<Choice>,
-    workspaces: i64,
-    hazards: Vec<Hazard>,
-    /// There are hazards beyond those shown.
-    has_more_hazards: bool,
+    alerts: Vec<Alerts>,
     trends: Trends,
-    verdicts: Chart,
-    open_problems: Chart,
+    plans: Chart,
+    problems: Chart,
     costliest: ProblemTable,
     by_cause: Ranking,
     by_provider: Ranking,
-    silent: Vec<Workspace>,
-}
-
-struct Hazard {
-    run: Run,
-    first: ClassifiedChange,
-    others: usize,
 }
 
 #[derive(Template)]
@@ -82,84 +79,83 @@ pub async fn show(
         Filter { standing: Some(Standing::Unresolved), seen_since: None, ..selection.filter(conn, &caller).await? };
     let trends = summary::trends(conn, &filter, days).await?;
     let costliest = problems::list(conn, &filter, Order::Harm, 0, SHOWN).await?;
-    let mut hazardous = workspaces::with_hazards(conn, &filter.scope, SHOWN + 1).await?;
-    let has_more_hazards = hazardous.len() as i64 > SHOWN && hazardous.pop().is_some();
 
     let list =
         |name: &str, value: &str| link("/problems", frame.kept("team prefix").into_iter().chain([(name, value)]));
     let cause =
         |(word, count): (&String, &i64)| Some((word.parse::<Cause>().ok()?.label(), list("cause", word), *count));
-    let dates = trends.days.iter().map(|day| day.date.format("%-d %b").to_string()).collect();
-    let open = Series::new("Open problems", "accent", trends.days.iter().map(|day| day.open_problems));
     render(&Overview {
         days,
         periods: Tabs::periods(&frame, days),
         choices: Choice::kinds(&frame, problems::providers(conn).await?),
-        workspaces: workspaces::count(conn, &filter.scope).await?,
-        hazards: hazards(conn, hazardous).await?,
-        has_more_hazards,
-        verdicts: verdict_chart(&trends),
-        open_problems: Chart::steps("Open problems at the end of each day", "Day (UTC)", dates, open),
+        alerts: alerts::current(conn, &filter.scope, SHOWN).await?,
+        plans: plan_chart(&trends),
+        problems: problem_chart(&trends),
         costliest: ProblemTable::load(conn, &frame, &filter.scope, costliest).await?,
         by_cause: Ranking::new(trends.by_cause.iter().filter_map(cause)),
         by_provider: Ranking::new(
             trends.by_provider.iter().map(|(name, count)| (name.clone(), list("provider", name), *count)),
         ),
-        silent: workspaces::silent(conn, &filter.scope, clock::now(), SHOWN).await?,
+
         trends,
         frame,
     })
 }
 
-async fn hazards(conn: &mut Conn, workspaces: Vec<Workspace>) -> Result<Vec<Hazard>> {
-    let mut hazards = Vec::new();
-    for id in workspaces.into_iter().filter_map(|workspace| workspace.last_run) {
-        let Some(run) = runs::get(conn, id).await? else { continue };
-        let mut changes: Vec<ClassifiedChange> = blobs::get(conn, run.changes_blob).await?;
-        changes.retain(|change| change.class == Class::Hazard);
-        let others = changes.len().saturating_sub(1);
-        let first = changes.into_iter().min_by_key(ClassifiedChange::is_consequence);
-        hazards.extend(first.map(|first| Hazard { run, first, others }));
-    }
-    Ok(hazards)
-}
-
-fn verdict_chart(trends: &Trends) -> Chart {
+/// The days, or for a long period the weeks, with the heading and the labels of their axis.
+fn spans(trends: &Trends) -> (Vec<&[Day]>, &'static str, Vec<String>) {
     let (length, across) = if trends.days.len() > 90 { (7, "Week from (UTC)") } else { (1, "Day (UTC)") };
     let spans: Vec<_> = trends.days.rchunks(length).rev().collect();
-    let series = |(verdict, class): (Verdict, _)| {
-        Series::new(
-            verdict.badge().label,
-            class,
-            spans.iter().map(|days| days.iter().map(|day| day.plans.of(verdict)).sum()),
-        )
-    };
-    Chart::shares(
-        "Share of plans by verdict. From the bottom: clean, noise only, real changes, errored, hazard.",
-        across,
-        spans.iter().map(|days| days[0].date.format("%-d %b").to_string()).collect(),
-        STACK.map(series).into(),
-    )
+    let labels = spans.iter().map(|days| days[0].date.format("%-d %b").to_string()).collect();
+    (spans, across, labels)
 }
 
-/// The percentage of plans with these verdicts. `None` if there were no plans.
-fn share(plans: Verdicts, verdicts: &[Verdict]) -> Option<i64> {
-    let count: i64 = verdicts.iter().map(|verdict| plans.of(*verdict)).sum();
-    (100 * count + plans.total() / 2).checked_div(plans.total())
+fn bands(trends: &Trends) -> impl Iterator<Item = (Category, &'static str, &'static str)> {
+    let has_older = trends.categories.of(&[Category::Uncategorized]) > 0;
+    STACK.into_iter().filter(move |(category, ..)| has_older || *category != Category::Uncategorized)
+}
+
+fn plan_chart(trends: &Trends) -> Chart {
+    let (spans, across, labels) = spans(trends);
+    let series = |(category, label, class)| {
+        Series::new(label, class, spans.iter().map(|days| days.iter().map(|day| day.categories.of(&[category])).sum()))
+    };
+    Chart::shares("Share of plans by what is in them", across, labels, bands(trends).map(series).collect())
+}
+
+fn problem_chart(trends: &Trends) -> Chart {
+    let (spans, across, labels) = spans(trends);
+    let series = |label, class, count: fn(&Day) -> i64| {
+        Series::new(label, class, spans.iter().filter_map(|days| days.last()).map(count))
+    };
+    let series = vec![
+        series("Accepted", "hollow noise", |day| day.accepted_problems),
+        series("Snoozed", "soft neutral", |day| day.snoozed_problems),
+        series("Open", "fill accent", |day| day.open_problems),
+    ];
+    Chart::columns("Problems that plans still show: accepted, snoozed and open", across, labels, series)
+}
+
+/// `None` if `whole` is 0.
+fn percentage(part: i64, whole: i64) -> Option<i64> {
+    (100 * part + whole / 2).checked_div(whole)
 }
 
 fn movement(now: i64, before: i64, unit: &str) -> String {
     match now.cmp(&before) {
         std::cmp::Ordering::Less => format!("↓ from {before}{unit}"),
-        std::cmp::Ordering::Equal => "the same as before".into(),
+        std::cmp::Ordering::Equal => "as before".into(),
         std::cmp::Ordering::Greater => format!("↑ from {before}{unit}"),
     }
 }
 
 impl Overview {
     fn headline(&self) -> &'static str {
-        let flapping = |plans| share(plans, &[Verdict::Noise, Verdict::Hazard]);
-        match flapping(self.trends.period).zip(flapping(self.trends.period_before)).map(|(now, before)| now - before) {
+        let noisy = |plans: &Categories| percentage(plans.of(&NOISY), plans.of(&NOISY) + plans.of(&QUIET));
+        match noisy(&self.trends.categories)
+            .zip(noisy(&self.trends.categories_before))
+            .map(|(now, before)| now - before)
+        {
             Some(..=-3) => "Plans are getting cleaner",
             Some(3..) => "Plans are getting noisier",
             Some(_) => "Plans are about as noisy as before",
@@ -167,24 +163,35 @@ impl Overview {
         }
     }
 
-    /// Each verdict with its CSS class, its percentage, and the change in that percentage.
-    fn shares(&self) -> impl Iterator<Item = (Verdict, &str, i64, String)> {
-        STACK.into_iter().map(|(verdict, class)| {
-            let (now, before) = (share(self.trends.period, &[verdict]), share(self.trends.period_before, &[verdict]));
+    /// Each category's label, its CSS class, its percentage, and the change in that percentage.
+    fn shares(&self) -> impl Iterator<Item = (&str, &str, i64, String)> {
+        bands(&self.trends).map(|(category, label, class)| {
+            let share = |plans: &Categories| percentage(plans.of(&[category]), plans.of(Category::ALL));
+            let (now, before) = (share(&self.trends.categories), share(&self.trends.categories_before));
             let moved = now.zip(before).map_or_else(
-                || self.trends.period.of(verdict).counted("plan"),
+                || self.trends.categories.of(&[category]).counted("plan"),
                 |(now, before)| movement(now, before, "%"),
             );
-            (verdict, class, now.unwrap_or(0), moved)
+            (label, class, now.unwrap_or(0), moved)
         })
     }
 
-    fn open_now(&self) -> i64 {
-        self.trends.days.last().map_or(0, |today| today.open_problems)
+    fn today(&self) -> Day {
+        self.trends.days.last().cloned().unwrap_or_default()
     }
 
     fn open_movement(&self) -> String {
-        movement(self.open_now(), self.trends.open_problems_before, "")
+        movement(self.today().open_problems, self.trends.open_problems_before, "")
+    }
+
+    /// The tone and the icon of a group of alerts.
+    fn look(group: &Alerts) -> (&'static str, &'static str) {
+        match group.kind {
+            AlertKind::Hazard => ("hazard", "hazard"),
+            AlertKind::Drift => ("accent", "changes"),
+            AlertKind::Failing => ("noise", "failed"),
+            AlertKind::Silent => ("neutral", "clock"),
+        }
     }
 
     fn all_problems(&self) -> String {

@@ -14,7 +14,7 @@ use crate::analysis::vocabulary::Cause;
 use crate::server::error::{Error, Result};
 use crate::server::service::accounts::Caller;
 use crate::server::service::summary;
-use crate::server::store::activity::{self, Activity};
+use crate::server::store::activity::Subject;
 use crate::server::store::findings::{self, Stored};
 use crate::server::store::problems::{self, Problem};
 use crate::server::store::{Conn, blobs, runs};
@@ -92,8 +92,7 @@ struct ProblemPage {
     bug_report: Option<String>,
     reached: Vec<Stored>,
     reached_pager: Pager,
-    activity: Vec<Activity>,
-    activity_pager: Pager,
+    timeline: Timeline,
     controls: Controls,
 }
 
@@ -101,8 +100,6 @@ struct ProblemPage {
 pub struct Cursors {
     /// The cursor for the list of affected resources.
     after: Option<i64>,
-    /// The cursor for the activity list.
-    before: Option<i64>,
 }
 
 pub async fn show(
@@ -144,18 +141,15 @@ async fn page(
         .map(|exhibit| remedy::bug_report(&exhibit.case.finding, exhibit.terraform_version.as_deref()));
     let filter = findings::Filter { problem: Some(problem.id), ..Default::default() };
     let mut reached = findings::list(conn, &caller.scope, &filter, cursors.after.unwrap_or(0), PER_PAGE + 1).await?;
-    let mut activity = activity::of_problem(conn, problem.id, cursors.before.unwrap_or(i64::MAX), PER_PAGE + 1).await?;
     render(&ProblemPage {
         reached_pager: Pager::after(&frame, "after", &mut reached, PER_PAGE, |stored| stored.id.to_string())
             .at("reached"),
-        activity_pager: Pager::after(&frame, "before", &mut activity, PER_PAGE, |one| one.id.to_string())
-            .at("activity"),
+        timeline: Timeline::load(conn, &frame, Subject::Problem(problem.id)).await?,
         controls: Controls::for_one(conn, caller, &frame, &problem).await?,
         frame,
         problem,
         exhibit,
         bug_report,
         reached,
-        activity,
     })
 }

@@ -88,9 +88,7 @@ pub async fn show(
     let mut drift = drifts::list(conn, &caller.scope, &filter, MAX_LISTED + 1).await?;
     render(&ResourcePage {
         map: FlapMap::new(&frame, runs::recent(conn, id, 30).await?, &findings, MAX_LISTED as usize).grouped(),
-        drift_pager: Pager::after(&frame, "after", &mut drift, MAX_LISTED, |drift| {
-            format!("{}.{}", drift.began_at, drift.id)
-        }),
+        drift_pager: Pager::after(&frame, "after", &mut drift, MAX_LISTED, drifts::Drift::cursor),
         drift: DriftList::load(&app, conn, &frame, drift).await?,
         frame,
         workspace,

@@ -1,4 +1,4 @@
-//! The review pages, which step through an agenda of problems.
+//! The review pages, which step through an agenda.
 
 use askama::Template;
 use axum::extract::{Path, State};
@@ -7,13 +7,15 @@ use axum::response::{IntoResponse, Redirect};
 use serde::Deserialize;
 
 use super::frame::link;
+use super::parts::agenda::{About, Entry, Section};
 use super::parts::*;
 use super::problem::ProblemView;
-use super::triage::Controls;
+use super::triage::{Controls, assignees};
 use super::{Frame, Page, render};
-use crate::analysis::triage::{AgendaItem, Topic};
+use crate::analysis::triage::{Alert, AlertKind, Topic};
 use crate::server::error::Result;
 use crate::server::service::reviews as reviewing;
+use crate::server::store::drifts;
 use crate::server::store::problems::{self, Problem};
 use crate::server::store::reviews::{self, Review};
 use crate::server::web::App;
@@ -28,6 +30,7 @@ const PER_PAGE: i64 = 20;
 struct Reviews {
     frame: Frame,
     next: reviewing::Next,
+    sections: Vec<Section>,
     past: Vec<Review>,
     pager: Pager,
 }
@@ -40,10 +43,6 @@ pub struct Parameters {
     item: Option<usize>,
 }
 
-fn by_topic(items: &[AgendaItem]) -> impl Iterator<Item = &[AgendaItem]> {
-    items.chunk_by(|a, b| a.topic == b.topic)
-}
-
 fn path_of(review: &Review) -> String {
     link(&format!("/reviews/{}", review.id), review.team.as_deref().map(|team| ("team", team)))
 }
@@ -54,7 +53,7 @@ pub async fn list(State(app): State<App>, caller: Viewer, frame: Frame, Query(gi
     let mut past = reviews::list(conn, given.team.as_deref(), given.before.unwrap_or(i64::MAX), PER_PAGE + 1).await?;
     let pager = Pager::after(&frame, "before", &mut past, PER_PAGE, |review| review.id.to_string());
     past.retain(|review| review.finished_at.is_some());
-    render(&Reviews { frame, next, past, pager })
+    render(&Reviews { sections: Section::all(&next.agenda), frame, next, past, pager })
 }
 
 pub async fn start(State(app): State<App>, caller: Member, Query(given): Query<Parameters>) -> Result<Redirect> {
@@ -67,18 +66,32 @@ struct ReviewPage {
     frame: Frame,
     review: Review,
     /// What there is to decide, and what got fixed.
-    items: Vec<AgendaItem>,
-    fixed: Vec<AgendaItem>,
-    /// The 1-based number of the current item.
+    sections: Vec<Section>,
+    fixed: Vec<Entry>,
+    /// The 1-based number of the current entry.
     number: usize,
-    stage: Option<CurrentItem>,
+    stage: Stage,
 }
 
-struct CurrentItem {
-    item: AgendaItem,
+enum Stage {
+    Problem(Box<CurrentProblem>),
+    Alert(Box<CurrentAlert>),
+    Withdrawn,
+    End,
+}
+
+struct CurrentProblem {
+    topic: Topic,
     problem: Problem,
     exhibit: Option<ProblemView>,
     controls: Controls,
+}
+
+struct CurrentAlert {
+    alert: Alert,
+    /// Empty unless the alert is of a drift.
+    drift: DriftList,
+    assignees: Vec<String>,
 }
 
 #[derive(Template)]
@@ -86,7 +99,7 @@ struct CurrentItem {
 struct Minutes {
     frame: Frame,
     review: Review,
-    items: Vec<AgendaItem>,
+    sections: Vec<Section>,
 }
 
 pub async fn show(
@@ -98,23 +111,32 @@ pub async fn show(
 ) -> Page {
     let conn = &mut app.read().await?;
     let review = reviewing::get(conn, id).await?;
-    let items = reviewing::items(conn, &review).await?;
+    let mut sections = Section::all(&reviewing::agenda(conn, &review).await?);
     if review.finished_at.is_some() {
-        return render(&Minutes { frame, review, items });
+        return render(&Minutes { frame, review, sections });
     }
-    let (fixed, items): (Vec<_>, Vec<_>) = items.into_iter().partition(|item| item.topic == Topic::Fixed);
-    let first_undecided = || items.iter().take_while(|item| !item.decisions.is_empty()).count() + 1;
-    let number = given.item.unwrap_or_else(first_undecided).clamp(1, items.len() + 1);
-    let mut review_page = ReviewPage { frame, review, items, fixed, number, stage: None };
-    if let Some(item) = review_page.items.get(number - 1)
-        && let Some(problem) = problems::get(conn, item.problem).await?
-    {
-        let mut controls = Controls::for_one(conn, &caller, &review_page.frame, &problem).await?;
-        (controls.back, controls.onward) = (review_page.step(number), Some(review_page.step(number + 1)));
-        let exhibit = ProblemView::load(conn, &caller, &review_page.frame, problem.id, None, 1).await?;
-        review_page.stage = Some(CurrentItem { item: item.clone(), problem, exhibit, controls });
-    }
-    render(&review_page)
+    let fixed = sections.pop_if(|last| last.is_fixed).map(|last| last.entries).unwrap_or_default();
+    let mut page = ReviewPage { frame, review, sections, fixed, number: 0, stage: Stage::End };
+    let first_undecided = || page.entries().take_while(|entry| !entry.decisions.is_empty()).count() + 1;
+    page.number = given.item.unwrap_or_else(first_undecided).clamp(1, page.total() + 1);
+    page.stage = match page.current().map(|entry| entry.about.clone()) {
+        Some(About::Problem(item)) => match problems::get(conn, item.problem).await? {
+            Some(problem) => {
+                let mut controls = Controls::for_one(conn, &caller, &page.frame, &problem).await?;
+                (controls.back, controls.onward) = (page.step(page.number), Some(page.step(page.number + 1)));
+                let exhibit = ProblemView::load(conn, &caller, &page.frame, problem.id, None, 1).await?;
+                Stage::Problem(Box::new(CurrentProblem { topic: item.topic, problem, exhibit, controls }))
+            }
+            None => Stage::Withdrawn,
+        },
+        Some(About::Alert(alert)) => {
+            let drift = if alert.kind == AlertKind::Drift { drifts::get(conn, alert.id).await? } else { None };
+            let drift = DriftList::load(&app, conn, &page.frame, Vec::from_iter(drift)).await?;
+            Stage::Alert(Box::new(CurrentAlert { alert, drift, assignees: assignees(conn, &caller).await? }))
+        }
+        None => Stage::End,
+    };
+    render(&page)
 }
 
 impl ReviewPage {
@@ -122,18 +144,37 @@ impl ReviewPage {
         self.frame.with("item", &number.to_string())
     }
 
-    fn decided(&self) -> usize {
-        self.items.iter().filter(|item| !item.decisions.is_empty()).count()
+    fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.sections.iter().flat_map(|section| &section.entries)
     }
 
-    fn number_of(&self, item: &AgendaItem) -> usize {
-        self.items.iter().take_while(|other| other.problem != item.problem).count() + 1
+    fn current(&self) -> Option<&Entry> {
+        self.entries().nth(self.number - 1)
+    }
+
+    /// Where a decision on the current entry is posted.
+    fn form_action(&self) -> Option<String> {
+        let path = match &self.stage {
+            Stage::Problem(stage) => format!("/problems/{}", stage.problem.id),
+            Stage::Alert(stage) if stage.drift.is_empty() => format!("/workspaces/{}/note", stage.alert.workspace_id),
+            Stage::Alert(stage) => stage.alert.path(),
+            Stage::Withdrawn | Stage::End => return None,
+        };
+        self.frame.may_triage().then_some(path)
+    }
+
+    fn total(&self) -> usize {
+        self.entries().count()
+    }
+
+    fn decided(&self) -> usize {
+        self.entries().filter(|entry| !entry.decisions.is_empty()).count()
     }
 }
 
-impl CurrentItem {
+impl CurrentProblem {
     fn why(&self) -> String {
-        match self.item.topic {
+        match self.topic {
             Topic::New => format!("It is new, and has been in {}.", self.problem.plans.counted("plan")),
             Topic::Regressed => "It was resolved, and a plan has shown it again.".into(),
             Topic::Spreading => format!(
@@ -153,7 +194,7 @@ pub async fn finish(State(app): State<App>, _: Member, Path(id): Path<i64>) -> R
 pub async fn export(State(app): State<App>, _: Viewer, site: Site, Path(id): Path<i64>) -> Result<impl IntoResponse> {
     let conn = &mut app.read().await?;
     let review = reviewing::get(conn, id).await?;
-    let minutes = reviewing::markdown(&review, &reviewing::items(conn, &review).await?, &site.0);
+    let minutes = reviewing::markdown(&review, &reviewing::agenda(conn, &review).await?, &site.0);
     let name = format!("attachment; filename=\"review-{id}.md\"");
     Ok(([(header::CONTENT_TYPE, "text/markdown; charset=utf-8".into()), (header::CONTENT_DISPOSITION, name)], minutes))
 }

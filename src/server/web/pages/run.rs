@@ -17,12 +17,14 @@ use crate::server::service::contents::{RunContents, StoredPlan};
 use crate::server::store::applies::{self, Apply};
 use crate::server::store::runs::{self, Run, Wanted};
 use crate::server::store::workspaces::Workspace;
-use crate::server::store::{Conn, Position, findings};
+use crate::server::store::{Conn, Position, drifts, findings};
 use crate::server::web::App;
 use crate::server::web::caller::{Administrator, Member, Reader};
 use crate::server::web::query::{Form, Query};
 
 const FEW_CHANGES: usize = 5;
+const DRIFTS_PER_PAGE: i64 = 20;
+const MAX_REFRESHED: usize = 100;
 
 #[derive(Template)]
 #[template(path = "run.html")]
@@ -42,6 +44,13 @@ struct RunPage {
     range: std::ops::RangeInclusive<usize>,
     matching: usize,
     applies: Vec<Apply>,
+    drift: DriftList,
+    drift_pager: Pager,
+}
+
+#[derive(serde::Deserialize)]
+pub struct DriftCursor {
+    before: Option<Place>,
 }
 
 pub async fn show(
@@ -51,6 +60,7 @@ pub async fn show(
     Path(id): Path<i64>,
     Query(page): Query<PageNumber>,
     Query(filter): Query<ChangeFilter>,
+    Query(cursor): Query<DriftCursor>,
 ) -> Page {
     let conn = &mut app.read().await?;
     let (run, page) = (caller.run(conn, id).await?, page.get());
@@ -81,7 +91,11 @@ pub async fn show(
     for hazard in changes.shown.iter_mut().filter(|one| one.judged.class == Class::Hazard && frame.may_triage()) {
         hazard.acknowledge = Some(format!("/runs/{id}/acknowledge{}", frame.carried()));
     }
+    let real = drifts::Filter { before: cursor.before.map(|place| place.0), ..drifts::Filter::real_in(&run) };
+    let mut drift = drifts::list(conn, &caller.scope, &real, DRIFTS_PER_PAGE + 1).await?;
     render(&RunPage {
+        drift_pager: Pager::after(&frame, "before", &mut drift, DRIFTS_PER_PAGE, drifts::Drift::cursor).at("drift"),
+        drift: DriftList::load(&app, conn, &frame, drift).await?,
         forge: workspace.repository.as_deref().and_then(|repository| Forge::of(repository, run.run_url.as_deref())),
         previous: runs::latest(conn, workspace.id, Wanted::Before(run.position)).await?,
         next: runs::between(conn, workspace.id, run.position, Position::END, 1).await?.pop(),

@@ -139,9 +139,7 @@ impl Posted {
         let date = |text: &Option<String>| text.as_deref().map(|text| clock::parse("until", text)).transpose();
         let noted = Decision { note: self.note.clone(), ..Decision::default() };
         Ok(match self.button {
-            Button::Note if self.note.is_none() => {
-                return Err(Error::Invalid("The note is empty. Write something first.".into()));
-            }
+            Button::Note if self.note.is_none() => return Err(Error::empty_note()),
             Button::Note => noted,
             Button::Assign => Decision { assignee: Some(self.assignee.clone()), ..noted },
             Button::Take => Decision { assignee: Some(Some(caller.name.clone())), ..noted },

@@ -6,6 +6,7 @@ use axum::response::Redirect;
 use serde::Deserialize;
 
 use super::parts::*;
+use super::session::back_to;
 use super::{Frame, Page, render, resource_path};
 use crate::analysis::classify::ClassifiedChange;
 use crate::analysis::vocabulary::{ApplyStatus, Class};
@@ -16,7 +17,7 @@ use crate::server::store::runs::{self, Run, Wanted};
 use crate::server::store::workspaces::Workspace;
 use crate::server::store::{Conn, blobs, drifts, findings};
 use crate::server::web::App;
-use crate::server::web::caller::{Administrator, Reader};
+use crate::server::web::caller::{Administrator, Member, Reader};
 use crate::server::web::query::{Form, Query};
 use crate::server::web::site::Site;
 
@@ -80,12 +81,8 @@ pub async fn show(
     let waiting = waiting(conn, map.runs.last()).await?;
     let with_link = |change: &ClassifiedChange| (change.clone(), resource_path(id, &change.address, frame.team()));
 
-    let mut drift =
-        drifts::list(conn, &caller.scope, &drifts::Filter { workspace: Some(id), ..Default::default() }, 100).await?;
-    drift.retain(|drift| {
-        !findings.iter().any(|one| one.finding.address == drift.what.address && drift.what.touches(&one.finding.path))
-    });
-    drift.truncate(MAX_LISTED);
+    let real = drifts::Filter { workspace: Some(id), flaps: Some(false), ..Default::default() };
+    let drift = drifts::list(conn, &caller.scope, &real, MAX_LISTED as i64).await?;
 
     let filter = runs::Filter { workspace: Some(id), before: given.before.map(|place| place.0), ..Default::default() };
     let mut runs = runs::list(conn, &caller.scope, &filter, RUNS_PER_PAGE + 1).await?;
@@ -152,6 +149,22 @@ pub async fn change(
     };
     app.service.change_workspace(id, change).await?;
     Ok(Redirect::to(&format!("/workspaces/{id}")))
+}
+
+#[derive(Deserialize)]
+pub struct Note {
+    note: Option<String>,
+    back: Option<String>,
+}
+
+pub async fn note(
+    State(app): State<App>,
+    caller: Member,
+    Path(id): Path<i64>,
+    Form(given): Form<Note>,
+) -> Result<Redirect> {
+    app.service.note_on_workspace(&caller, id, given.note).await?;
+    Ok(back_to(given.back.as_deref(), &format!("/workspaces/{id}")))
 }
 
 #[derive(Deserialize)]

@@ -9,14 +9,13 @@ use serde::Deserialize;
 use super::parts::*;
 use super::{Frame, Page, render};
 use crate::analysis::vocabulary::Verdict;
-use crate::server::store::workspaces::{self, Workspace};
+use crate::server::store::workspaces::{self, Condition, Workspace};
 use crate::server::store::{problems, runs};
 use crate::server::web::App;
 use crate::server::web::caller::Reader;
 use crate::server::web::query::Query;
 
 const PER_PAGE: i64 = 50;
-const MAX_HAZARDS: i64 = 5000;
 const RECENT_RUNS: i64 = 20;
 
 #[derive(Template)]
@@ -39,6 +38,8 @@ struct Row {
 #[serde(rename_all = "snake_case")]
 enum Only {
     Hazards,
+    Failing,
+    Silent,
     Archived,
 }
 
@@ -57,17 +58,15 @@ pub async fn list(State(app): State<App>, caller: Reader, frame: Frame, Query(gi
     let filter = workspaces::Filter {
         search: given.q.as_deref().map(str::trim),
         archived: Some(given.only == Some(Only::Archived)),
+        condition: match given.only {
+            Some(Only::Hazards) => Some(Condition::Hazard),
+            Some(Only::Failing) => Some(Condition::Failing),
+            Some(Only::Silent) => Some(Condition::Silent),
+            Some(Only::Archived) | None => None,
+        },
         after: given.after.as_deref(),
     };
-    let mut found = if given.only == Some(Only::Hazards) {
-        let mut all = workspaces::with_hazards(conn, &scope, MAX_HAZARDS).await?;
-        let text = filter.search.unwrap_or_default().to_lowercase();
-        all.retain(|one| one.name.to_lowercase().contains(&text) && Some(one.name.as_str()) > filter.after);
-        all.sort_by(|a, b| a.name.cmp(&b.name));
-        all.into_iter().take(PER_PAGE as usize + 1).collect()
-    } else {
-        workspaces::list(conn, &scope, &filter, PER_PAGE + 1).await?
-    };
+    let mut found = workspaces::list(conn, &scope, &filter, PER_PAGE + 1).await?;
     let pager = Pager::after(&frame, "after", &mut found, PER_PAGE, |workspace| workspace.name.clone());
     let ids: Vec<_> = found.iter().map(|workspace| workspace.id).collect();
     let open: HashMap<_, _> = problems::open_in_workspaces(conn, &ids).await?.into_iter().collect();
@@ -83,7 +82,12 @@ pub async fn list(State(app): State<App>, caller: Reader, frame: Frame, Query(gi
     };
     let mut rows: Vec<_> = found.into_iter().map(row).collect();
     rows.sort_by(|a, b| a.prefix().cmp(b.prefix()));
-    let options = [("hazards", "Last plan a hazard"), ("archived", "Archived")];
+    let options = [
+        ("hazards", "Last plan a hazard"),
+        ("failing", "Plans fail"),
+        ("silent", "Plans have stopped"),
+        ("archived", "Archived"),
+    ];
     let choices =
         [Choice::new(&frame, "only", "All in use", options.map(|(value, label)| (value.into(), label.into())))];
     render(&Workspaces { frame, choices, rows, pager })

@@ -44,13 +44,12 @@ impl Series {
     pub fn new(name: impl Into<String>, class: &'static str, figures: impl IntoIterator<Item = i64>) -> Self {
         Self { name: name.into(), class, figures: figures.into_iter().collect() }
     }
+}
 
-    /// An even number, so that the middle of the scale is whole too.
-    fn ceiling(&self) -> i64 {
-        let most = self.figures.iter().copied().max().unwrap_or(0).max(1);
-        let step = 2 * 10_i64.pow((most / 2).max(1).ilog10());
-        (most + step - 1) / step * step
-    }
+/// The top of a scale: an even number, so that the middle is whole too.
+fn ceiling(most: i64) -> i64 {
+    let step = 2 * 10_i64.pow((most / 2).max(1).ilog10());
+    (most.max(1) + step - 1) / step * step
 }
 
 /// The middle of one of `count` columns, in per cent.
@@ -79,8 +78,9 @@ impl Chart {
         Self { description, across, points, series, scale: ["100%".into(), "50%".into()], bars, line: None }
     }
 
-    pub fn columns(description: &'static str, across: &'static str, points: Vec<String>, series: Series) -> Self {
-        let (top, series) = (series.ceiling(), vec![series]);
+    pub fn columns(description: &'static str, across: &'static str, points: Vec<String>, series: Vec<Series>) -> Self {
+        let sums = (0..points.len()).map(|at| series.iter().map(|one| one.figures[at]).sum());
+        let top = ceiling(sums.max().unwrap_or(0));
         let bars = stack(&series, points.len(), |_| top);
         Self {
             description,
@@ -94,7 +94,7 @@ impl Chart {
     }
 
     pub fn steps(description: &'static str, across: &'static str, points: Vec<String>, series: Series) -> Self {
-        let (top, mut line) = (series.ceiling(), String::new());
+        let (top, mut line) = (ceiling(series.figures.iter().copied().max().unwrap_or(0)), String::new());
         for (at, figure) in series.figures.iter().enumerate() {
             let _ = write!(
                 line,
@@ -107,7 +107,7 @@ impl Chart {
         Self {
             bars: Vec::new(),
             line: Some(line).filter(|line| !line.is_empty()),
-            ..Self::columns(description, across, points, series)
+            ..Self::columns(description, across, points, vec![series])
         }
     }
 
@@ -187,7 +187,7 @@ mod tests {
     #[test]
     fn the_scale_holds_the_largest_figure_and_has_a_whole_middle() {
         for (most, top) in [(0, 2), (1, 2), (7, 8), (19, 20), (21, 40), (130, 140), (4321, 6000)] {
-            assert_eq!(Series::new("", "", [most]).ceiling(), top);
+            assert_eq!(ceiling(most), top);
         }
     }
 }

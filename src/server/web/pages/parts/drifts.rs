@@ -1,25 +1,20 @@
-use std::collections::{BTreeMap, HashMap, HashSet};
-
 use askama::Template;
 
-use super::{Badge, Diffs, LIMITS, Time, html_safe};
+use super::{Badge, Diffs, LIMITS, Sentence, Time, html_safe};
 use crate::analysis::classify::DriftEnd;
-use crate::analysis::diff::{Diff, drift_diffs};
-use crate::analysis::observe::Side;
-use crate::analysis::plan::Path;
+use crate::analysis::diff::{Diff, Limits};
 use crate::server::error::Result;
-use crate::server::service::contents::StoredPlan;
+use crate::server::service::drift::DriftValues;
+use crate::server::store::Conn;
 use crate::server::store::drifts::Drift;
-use crate::server::store::{Conn, runs};
 use crate::server::web::App;
-use crate::server::web::pages::{Frame, resource_path};
+use crate::server::web::pages::Frame;
 
-/// Of one drift.
-const MAX_LINES: usize = 60;
-/// The most stored plans that one list reads, for values that a drift has kept only in part.
-const MAX_PLANS: usize = 25;
+/// Of one drift in a list: the most attributes, and the most lines of each.
+const MAX_ATTRIBUTES: usize = 5;
+const MAX_LINES: usize = 8;
 
-/// Drifts, each folded over what changed.
+/// Drifts, each with the start of its diff.
 #[derive(Template)]
 #[template(path = "parts/drifts.html")]
 pub struct DriftList {
@@ -29,57 +24,45 @@ pub struct DriftList {
 
 struct Row {
     drift: Drift,
-    link: String,
-    state: Badge,
     diffs: Diffs,
-    /// The page of all its values, if some are left out here.
-    all_values: Option<String>,
+    is_partial: bool,
+}
+
+impl Drift {
+    /// Its [`super::Place`] in a list.
+    pub fn cursor(&self) -> String {
+        format!("{}.{}", self.began_at, self.id)
+    }
+
+    pub fn badge(&self) -> Badge {
+        match self.ending() {
+            None => Badge::new(if self.flaps { "neutral" } else { "accent" }, "open", "Still open"),
+            Some(DriftEnd::Repaired) => Badge::new("clean", "clean", "Reverted"),
+            Some(DriftEnd::Adopted) => Badge::new("changes", "changes", "Adopted"),
+            Some(DriftEnd::Gone) => Badge::new("neutral", "back", "Gone by itself"),
+            Some(DriftEnd::Superseded) => Badge::new("neutral", "next", "Changed again"),
+        }
+    }
+}
+
+impl DriftValues {
+    pub fn diffs(&self, limits: Limits) -> impl Iterator<Item = Diff> {
+        let attributes = self.attributes.iter();
+        attributes.map(move |(path, saved, remote)| Diff::of(&path.to_string(), Some(saved), Some(remote), limits))
+    }
 }
 
 impl DriftList {
     pub async fn load(app: &App, conn: &mut Conn, frame: &Frame, drifts: Vec<Drift>) -> Result<Self> {
-        let mut cut: BTreeMap<_, HashSet<_>> = BTreeMap::new();
-        for drift in drifts.iter().filter(|drift| drift.what.is_cut()) {
-            cut.entry(drift.began_run).or_default().insert(drift.what.address.to_string());
-        }
-        let mut whole = HashMap::new();
-        for (id, addresses) in cut.into_iter().rev().take(MAX_PLANS) {
-            let Some(run) = runs::get(conn, id).await? else { continue };
-            let plan = StoredPlan::load(conn, &run, addresses).await?;
-            whole.insert(id, app.service.compute(|| plan.values()).await?.drift);
-        }
-        let row = |drift: Drift| {
-            let address = drift.what.address.as_str();
-            let kept = |(path, saved, remote): &(Path, Side, Side)| {
-                Diff::of(&path.to_string(), Some(&saved.value), Some(&remote.value), LIMITS)
-            };
-            let sides = whole.get(&drift.began_run).and_then(|all| all.get(address));
-            let mut diffs = sides
-                .map_or_else(|| drift.what.attributes.iter().map(kept).collect(), |sides| drift_diffs(sides, LIMITS));
-            let mut is_partial = diffs.len() > MAX_LINES || (sides.is_none() && drift.what.is_cut());
-            diffs.truncate(MAX_LINES);
-            let share = (MAX_LINES / diffs.len().max(1)).max(6);
-            for diff in &mut diffs {
-                diff.truncate(share);
-                is_partial |= diff.is_partial;
-            }
-            Row {
-                link: resource_path(drift.workspace_id, drift.what.address.as_str(), frame.team()),
-                state: match drift.ending() {
-                    None => Badge::new("noise", "open", "Still open"),
-                    Some(DriftEnd::Repaired) => Badge::new("clean", "clean", "Repaired"),
-                    Some(DriftEnd::Adopted) => Badge::new("changes", "changes", "Taken into the state"),
-                    Some(DriftEnd::Gone) => Badge::new("neutral", "back", "Went away"),
-                    Some(DriftEnd::Superseded) => Badge::new("neutral", "next", "Drifted further"),
-                },
-                all_values: is_partial.then(|| {
-                    frame.to(&format!("/runs/{}/values", drift.began_run), "address", address) + "&drift=true"
-                }),
-                diffs: Diffs(diffs.into_iter().map(Into::into).collect()),
-                drift,
-            }
+        let values = app.service.drift_values(conn, &drifts).await?;
+        let row = |(drift, values): (Drift, DriftValues)| {
+            let diffs = Vec::from_iter(values.diffs(Limits { lines: MAX_LINES, ..LIMITS }).take(MAX_ATTRIBUTES));
+            let is_partial =
+                !values.are_whole || diffs.len() < values.attributes.len() || diffs.iter().any(|one| one.is_partial);
+            Row { drift, diffs: Diffs(diffs.into_iter().map(Into::into).collect()), is_partial }
         };
-        Ok(Self { rows: drifts.into_iter().map(row).collect(), carried: frame.carried() })
+        let rows = app.service.compute(move || drifts.into_iter().zip(values).map(row).collect()).await;
+        Ok(Self { rows, carried: frame.carried() })
     }
 
     pub fn is_empty(&self) -> bool {

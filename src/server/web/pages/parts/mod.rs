@@ -1,5 +1,6 @@
 //! The pieces that several pages show. Each is a template of its own, and so escapes what it holds.
 
+pub mod agenda;
 mod case;
 mod change_filter;
 mod changes;
@@ -10,6 +11,7 @@ mod drifts;
 mod flap_map;
 mod problem_table;
 mod sentences;
+mod timeline;
 mod values;
 mod words;
 
@@ -23,6 +25,7 @@ pub use self::drifts::DriftList;
 pub use self::flap_map::FlapMap;
 pub use self::problem_table::ProblemTable;
 pub use self::sentences::{Numeral, Sentence, Time};
+pub use self::timeline::Timeline;
 pub use self::values::{Diffs, LIMITS, Row, Values};
 pub use self::words::{Badge, Badged, Defined, level};
 

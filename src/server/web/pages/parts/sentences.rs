@@ -67,6 +67,8 @@ pub trait Time {
     /// Short, for an axis.
     fn day(self) -> String;
     fn span(self) -> String;
+    /// In two units, such as "1 day 12 hours".
+    fn precise_span(self) -> String;
 }
 
 impl Time for i64 {
@@ -96,6 +98,15 @@ impl Time for i64 {
             60..3600 => text::counted(self / 60, "minute"),
             3600..DAY => text::counted(self / 3600, "hour"),
             _ => text::counted(self / DAY, "day"),
+        }
+    }
+
+    fn precise_span(self) -> String {
+        let (unit, smaller) = if self < DAY { (3600, 60) } else { (DAY, 3600) };
+        if self < unit || self % unit < smaller {
+            self.span()
+        } else {
+            format!("{} {}", self.span(), (self % unit).span())
         }
     }
 }

@@ -13,6 +13,7 @@ use crate::analysis::text::{self, counted, regex};
 pub const LIMITS: Limits = Limits { lines: 200, characters: 2000 };
 /// Deeper lines are not indented further, so that they fit a phone.
 const MAX_INDENT: usize = 10;
+const LINES_PER_PAGE: usize = 2000;
 
 /// One side of a line.
 #[derive(Template)]
@@ -101,6 +102,19 @@ impl Row {
 }
 
 impl Diffs {
+    /// One page of the rows' lines, and whether there are more. Pages count from 1.
+    pub fn page(mut rows: Vec<Row>, page: usize) -> (Self, bool) {
+        let (mut seen, shown) = (0, (page - 1) * LINES_PER_PAGE..page * LINES_PER_PAGE);
+        for row in &mut rows {
+            row.diff.lines.retain(|_| {
+                seen += 1;
+                shown.contains(&(seen - 1))
+            });
+        }
+        rows.retain(|row| !row.diff.lines.is_empty());
+        (Self(rows), seen > shown.end)
+    }
+
     fn class(line: &Line) -> &'static str {
         match line.sign {
             Sign::Same => "same",

@@ -1,24 +1,16 @@
-//! Decides which notices a run causes, and queues them for the channels in the run's transaction.
-//!
-//! Only a new plan or apply causes notices. Reclassifying, renaming and deleting do not.
+//! Notices of problems that are new, have regressed or are spreading.
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::analysis::classify::{ClassifiedChange, DAY};
-use crate::analysis::text::shortened;
+use super::{enabled_channels, is_fresh, queue_once_a_day};
 use crate::analysis::triage::Status;
-use crate::analysis::vocabulary::{Class, Confidence, Verdict};
+use crate::analysis::vocabulary::Confidence;
 use crate::clock;
-use crate::server::store::channels::{self, Channel};
 use crate::server::store::findings::Stored;
-use crate::server::store::notices::{self, About, Hazard, News, NoticeTopic};
+use crate::server::store::notices::{About, News, NoticeTopic};
 use crate::server::store::problems::{Problem, acceptances};
-use crate::server::store::runs::{self, Run, Wanted};
 use crate::server::store::workspaces::Workspace;
-use crate::server::store::{Conn, Result, Scope, blobs, teams};
-
-/// The most hazards that one notice names.
-const MAX_HAZARDS: usize = 5;
+use crate::server::store::{Conn, Result};
 
 /// The confidence of a problem in one workspace, before and after a run.
 #[derive(Clone, Copy, Debug, Default)]
@@ -65,12 +57,8 @@ impl ProblemEvent {
 
     fn news(&self, least: Confidence, at: i64) -> Option<News> {
         let Problem { id, ref title, pattern, cause, confidence, workspaces, .. } = self.problem;
-        Some(News {
-            topic: self.topics[usize::from(least == Confidence::Confirmed)]?,
-            at,
-            workspace: self.workspace.1.clone(),
-            about: About::Problem { id, title: title.clone(), pattern, cause, confidence, workspaces },
-        })
+        let about = About::Problem { id, title: title.clone(), pattern, cause, confidence, workspaces };
+        Some(News::new(self.topics[usize::from(least == Confidence::Confirmed)]?, at, &self.workspace.1, about))
     }
 }
 
@@ -97,24 +85,6 @@ fn topic(
     }
 }
 
-/// Events over a day old are backfills, and cause no notices.
-fn is_fresh(at: i64) -> bool {
-    at >= clock::now() - DAY
-}
-
-/// The enabled channels, each with the workspaces that it covers.
-async fn enabled_channels(conn: &mut Conn) -> Result<Vec<(Channel, Scope)>> {
-    let mut enabled_channels = Vec::new();
-    for channel in channels::all(conn).await?.into_iter().filter(|channel| channel.enabled) {
-        let scope = match &channel.team {
-            Some(name) => teams::named(conn, name).await?.map(|team| Scope::default().narrowed(team.prefixes())),
-            None => Some(Scope::default()),
-        };
-        enabled_channels.extend(scope.map(|scope| (channel, scope)));
-    }
-    Ok(enabled_channels)
-}
-
 /// Queues notices for the problem events of a plan or an apply that happened at `at`.
 pub async fn problems(conn: &mut Conn, run: i64, at: i64, events: &[ProblemEvent]) -> Result<()> {
     if events.is_empty() || !is_fresh(at) {
@@ -131,44 +101,12 @@ pub async fn problems(conn: &mut Conn, run: i64, at: i64, events: &[ProblemEvent
         for (channel, _) in enabled_channels.iter().filter(|(_, scope)| scope.includes(name)) {
             if let Some(news) = one.news(channel.confidence, at)
                 && (!is_accepted || news.topic == NoticeTopic::Spreading)
+                && channel.topics.0.contains(&news.topic.into())
                 && notified.insert((channel.id, problem))
             {
-                notices::queue(conn, channel.id, run, &format!("{} {problem}", news.topic), &news, now).await?;
+                queue_once_a_day(conn, channel.id, run, &format!("{} {problem}", news.topic), &news).await?;
             }
         }
-    }
-    Ok(())
-}
-
-/// Queues a notice of a plan's hazards, unless the previous plan had all of them.
-pub async fn hazards(conn: &mut Conn, workspace: &Workspace, run: &Run, changes: &[ClassifiedChange]) -> Result<()> {
-    let at = run.position.at;
-    if run.verdict != Verdict::Hazard || !is_fresh(at) || workspace.last_at.is_some_and(|last| last > at) {
-        return Ok(());
-    }
-    let earlier: Vec<ClassifiedChange> = match runs::latest(conn, workspace.id, Wanted::Before(run.position)).await? {
-        Some(before) if before.verdict == Verdict::Hazard => blobs::get(conn, before.changes_blob).await?,
-        _ => Vec::new(),
-    };
-    let is_hazard = |change: &&ClassifiedChange| change.class == Class::Hazard;
-    let known: HashSet<_> = earlier.iter().filter(is_hazard).map(|change| &change.address).collect();
-    let mut hazards: Vec<_> = changes.iter().filter(is_hazard).collect();
-    if hazards.iter().all(|change| known.contains(&change.address)) {
-        return Ok(());
-    }
-    let addresses: Vec<_> = hazards.iter().map(|change| change.address.as_str()).collect();
-    let subject = format!("hazard {} {}", workspace.id, blake3::hash(addresses.join("\n").as_bytes()));
-    // List new hazards first, and a cause before its consequences.
-    hazards.sort_by_key(|change| (known.contains(&change.address), change.is_consequence()));
-    let named = |change: &&ClassifiedChange| Hazard {
-        address: shortened(&change.address, 300).into(),
-        action: change.action,
-        note: change.note.clone(),
-    };
-    let about = About::Hazards { first: hazards.iter().take(MAX_HAZARDS).map(named).collect(), count: hazards.len() };
-    let news = News { topic: NoticeTopic::Hazard, at, workspace: workspace.name.clone(), about };
-    for (channel, _) in enabled_channels(conn).await?.iter().filter(|(_, scope)| scope.includes(&workspace.name)) {
-        notices::queue(conn, channel.id, run.id, &subject, &news, clock::now()).await?;
     }
     Ok(())
 }

@@ -1,0 +1,209 @@
+//! Turns drift into begin and end events. A plan saves no state, so every plan repeats a drift until an apply.
+//!
+//! The attributes of a resource that drift in the same plan are one drift, unless only some of them flap or are routine.
+//! So a real drift keeps its identity while other attributes of its resource come and go.
+
+mod copies;
+mod cover;
+mod open;
+mod routine;
+mod sighting;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use self::copies::Originals;
+pub use self::cover::{DriftCover, DriftCovers};
+use self::open::OpenDrift;
+pub use self::routine::Routine;
+use self::routine::{LastApply, Moves};
+use self::sighting::{Sighting, Writes};
+use super::planning::rename;
+use super::reading::Reading;
+use super::step::Step;
+use super::{Apply, History, Tracks};
+use crate::analysis::observe::Drift;
+use crate::analysis::plan::Address;
+use crate::analysis::plan::value::Digest;
+use crate::analysis::vocabulary::{Mode, string_enum};
+
+string_enum! {
+    /// How a drift ended.
+    DriftEnd {
+        /// An apply put the configured value back.
+        Repaired,
+        /// The configuration came to agree with it, or an apply saved it in the state.
+        Adopted,
+        /// A later plan no longer showed it.
+        Gone,
+        /// The same attributes drifted further.
+        Superseded,
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct NewDrift {
+    /// Identifies it within its workspace.
+    pub key: i64,
+    pub what: Drift,
+    pub routine: Option<Routine>,
+    /// Whether applying its first plan would undo it.
+    pub reverts: Option<bool>,
+    /// The last plan that refreshed all resources and did not show it.
+    pub last_run_without: Option<i64>,
+}
+
+#[derive(Clone, Debug)]
+pub enum DriftEvent {
+    Began(NewDrift),
+    /// With the drift's key.
+    Ended(i64, DriftEnd),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Drifts {
+    open: BTreeMap<Address, Vec<OpenDrift>>,
+    moves: Moves,
+    last_full_refresh: Option<i64>,
+}
+
+impl Drifts {
+    pub fn follow(&mut self, step: &Step<'_>, tracks: &Tracks) -> Vec<DriftEvent> {
+        let (run, mut events) = (step.run, Vec::new());
+        if matches!(run.mode(), Mode::NoRefresh | Mode::Destroy) {
+            return events;
+        }
+        let listed: HashMap<_, _> = run.observation.drift.iter().map(|drift| (&drift.address, drift)).collect();
+        let addresses: BTreeSet<_> = self.open.keys().chain(listed.keys().copied()).cloned().collect();
+        let last_apply = LastApply::before(step);
+        for address in &addresses {
+            let drift = listed.get(address).copied();
+            let sighting = Sighting::new(step, address, drift, tracks.get(address).map_or(&[], Vec::as_slice));
+            let mut open = self.open.remove(address).unwrap_or_default();
+            open.retain_mut(|one| follow_one(one, step, &sighting, &mut events));
+            let new = drift.map(|drift| self.split(drift, &open, &sighting, &last_apply));
+            for (routine, what) in new.unwrap_or_default() {
+                let one = begin(&what, routine, step, &sighting);
+                let last_run_without = self.last_full_refresh;
+                events.push(DriftEvent::Began(NewDrift {
+                    key: one.key,
+                    what,
+                    routine,
+                    reverts: one.reverts,
+                    last_run_without,
+                }));
+                open.push(one);
+            }
+            self.open.extend((!open.is_empty()).then(|| (address.clone(), open)));
+        }
+        if run.is_complete() {
+            self.moves.0.retain(|address, _| run.inventory.has(address));
+        }
+        if !run.observation.errored && run.mode() != Mode::Targeted {
+            self.last_full_refresh = Some(run.moment.run);
+        }
+        events
+    }
+
+    /// Divides what no open drift has yet into new drifts.
+    fn split(
+        &mut self,
+        drift: &Drift,
+        open: &[OpenDrift],
+        sighting: &Sighting<'_>,
+        last_apply: &LastApply<'_>,
+    ) -> Vec<(Option<Routine>, Drift)> {
+        if drift.gone {
+            return Vec::from_iter(open.is_empty().then(|| (None, drift.clone())));
+        }
+        let (mut groups, originals) = (BTreeMap::<_, Vec<_>>::new(), Originals::of(drift, sighting));
+        for attribute in drift.attributes.iter().filter(|(path, ..)| !open.iter().any(|one| one.values.overlaps(path)))
+        {
+            let is_flap = sighting.listed.overlapping(&attribute.0).all(|(_, value)| value.is_flap);
+            let routine =
+                if is_flap { None } else { Routine::of(sighting, attribute, last_apply, &self.moves, &originals) };
+            groups.entry((routine, is_flap)).or_default().push(attribute.clone());
+        }
+        let real = groups.get(&(None, false)).into_iter().flatten().map(|(path, ..)| path);
+        self.moves.count(&drift.address, real.filter(|path| sighting.reverts(path) != Some(true)));
+        let part = |attributes| Drift {
+            address: drift.address.clone(),
+            provider: drift.provider.clone(),
+            gone: false,
+            attributes,
+        };
+        groups.into_iter().map(|((routine, _), attributes)| (routine, part(attributes))).collect()
+    }
+
+    /// `is_done` tells whether a resource's change succeeded.
+    pub fn applied(&mut self, apply: &Apply<'_>, is_done: impl Fn(&Address) -> bool) -> Vec<DriftEvent> {
+        let current = apply.of.observation.changes.iter().filter(|change| !change.is_deposed);
+        let changes: HashMap<_, _> = current.map(|change| (&change.address, change)).collect();
+        let mut events = Vec::new();
+        self.open.retain(|address, open| {
+            let change = changes.get(address).copied();
+            let (writes, is_done) = (Writes::of(change), change.is_some() && is_done(address));
+            open.retain(|one| {
+                let ending = one.applied(apply, address, &writes, is_done);
+                events.extend(ending.filter(|_| !one.is_adopted).map(|ending| DriftEvent::Ended(one.key, ending)));
+                ending.is_none()
+            });
+            !open.is_empty()
+        });
+        events
+    }
+
+    pub fn follow_moves(&mut self, moves: &[(&Address, &Address)]) {
+        rename(&mut self.open, moves);
+        rename(&mut self.moves.0, moves);
+    }
+
+    /// An edit that a failed apply left in the state looks like drift, and is still an edit.
+    pub fn mark_unapplied_edits(&self, reading: &mut Reading) {
+        for one in self.open.get(&reading.address).into_iter().flatten() {
+            if one.routine == Some(Routine::FailedApply) {
+                reading.attributes.iter_mut().for_each(|own| own.is_edit |= one.values.overlaps(&own.pair.path));
+            }
+        }
+    }
+}
+
+/// Returns whether the drift is still to be followed.
+fn follow_one(drift: &mut OpenDrift, step: &Step<'_>, sighting: &Sighting<'_>, events: &mut Vec<DriftEvent>) -> bool {
+    if let Some(ending) = drift.follow(step, sighting) {
+        events.extend((!drift.is_adopted).then_some(DriftEvent::Ended(drift.key, ending)));
+        return false;
+    }
+    let reverts = drift.would_be_reverted(sighting).or(drift.reverts);
+    if (drift.reverts, reverts) == (Some(true), Some(false)) {
+        events.push(DriftEvent::Ended(drift.key, DriftEnd::Adopted));
+        drift.is_adopted = true;
+    }
+    drift.reverts = reverts;
+    !(drift.is_adopted && reverts == Some(true))
+}
+
+fn begin(what: &Drift, routine: Option<Routine>, step: &Step<'_>, sighting: &Sighting<'_>) -> OpenDrift {
+    let paths: BTreeSet<_> = what.attributes.iter().map(|(path, ..)| path).collect();
+    let first = paths.first().map(ToString::to_string).unwrap_or_default();
+    let mut drift = OpenDrift {
+        key: Digest::of_text(&format!("{} {} {first}", step.run.moment.run, what.address)).0.cast_signed(),
+        began: step.run.moment,
+        values: sighting.listed.iter().filter(|(path, _)| what.gone || paths.contains(path)).cloned().collect(),
+        routine,
+        is_printed: step.run.observation.printed,
+        reverts: None,
+        is_in_state: false,
+        is_adopted: false,
+    };
+    drift.reverts = drift.would_be_reverted(sighting);
+    drift
+}
+
+impl History {
+    /// For each open drift's key, whether the next apply would undo it.
+    pub fn open_drift(&self) -> HashMap<i64, Option<bool>> {
+        self.drift.open.values().flatten().filter(|one| !one.is_adopted).map(|one| (one.key, one.reverts)).collect()
+    }
+}

@@ -1,0 +1,157 @@
+//! Drift that no finding explains, and that nobody caused either.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::copies::Originals;
+use super::sighting::Sighting;
+use crate::analysis::classify::pair::{self, Pair};
+use crate::analysis::classify::planned::{Applied, Planned};
+use crate::analysis::classify::step::Step;
+use crate::analysis::compare;
+use crate::analysis::observe::Side;
+use crate::analysis::plan::value::{Digest, is_blank, is_zero};
+use crate::analysis::plan::{self, Address, Path};
+use crate::analysis::text::regex;
+use crate::analysis::vocabulary::{Action, Cause, string_enum};
+
+/// How many changes of an attribute that Terraform leaves alone count as real drift.
+const REAL_MOVES: u8 = 2;
+/// The most attributes of one resource whose changes are counted.
+const MAX_COUNTED: usize = 50;
+
+string_enum! {
+    /// Why a drift needs no attention, though no finding explains it.
+    Routine {
+        /// A counter or a time that the remote side keeps.
+        Bookkeeping,
+        /// The same value, written differently.
+        Spelling,
+        /// Terraform leaves the attribute alone, and it has changed several times.
+        KeepsChanging,
+        /// Terraform's own last apply changed it, by way of another resource.
+        LastApply,
+        /// A failed apply saved a value that the remote side never had.
+        FailedApply,
+        /// It only repeats another attribute that drifted.
+        Copy,
+    }
+}
+
+/// How often each attribute that Terraform leaves alone has drifted.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Moves(pub BTreeMap<Address, Vec<(Path, u8)>>);
+
+impl Moves {
+    /// The keys of a map are counted together.
+    fn place(path: &Path) -> Path {
+        let last = path.0.len().saturating_sub(1);
+        if path.is_map_key(last) { path.prefix(last) } else { path.clone() }
+    }
+
+    fn of(&self, address: &Address, path: &Path) -> u8 {
+        let place = Self::place(path);
+        self.0.get(address).into_iter().flatten().find(|(own, _)| *own == place).map_or(0, |(_, count)| *count)
+    }
+
+    pub fn count<'p>(&mut self, address: &Address, paths: impl Iterator<Item = &'p Path>) {
+        for place in BTreeSet::from_iter(paths.map(Self::place)) {
+            let counts = self.0.entry(address.clone()).or_default();
+            match counts.iter().position(|(own, _)| *own == place) {
+                Some(at) => counts[at].1 = counts[at].1.saturating_add(1),
+                None if counts.len() < MAX_COUNTED => counts.push((place, 1)),
+                None => {}
+            }
+        }
+    }
+}
+
+/// What the applies since the last plan may have changed.
+pub struct LastApply<'a> {
+    step: &'a Step<'a>,
+    /// The ids that the applied changes refer to.
+    mentioned: HashSet<Digest>,
+}
+
+impl<'a> LastApply<'a> {
+    pub fn before(step: &'a Step<'a>) -> Self {
+        let applied = step.history.planned.iter().filter(|(address, _)| step.applied[address] >= Applied::Likely);
+        Self { step, mentioned: applied.flat_map(|(_, planned)| planned.identity.pointers.iter().copied()).collect() }
+    }
+
+    fn reached(&self, address: &Address) -> bool {
+        let is_new = |planned: &Planned| {
+            matches!(planned.action, Action::Create | Action::Replace) && self.step.applied[address] >= Applied::Likely
+        };
+        self.step.history.planned.get(address).is_some_and(is_new)
+            || self.step.run.inventory.id(address).is_some_and(|id| self.mentioned.contains(&id))
+    }
+
+    fn failed_to_write(&self, address: &Address, (path, saved, remote): &(Path, Side, Side)) -> bool {
+        let has_failed = |planned: &&Planned| planned.reported.is_some_and(|outcome| outcome != Applied::Done);
+        let Some(planned) = self.step.history.planned.get(address).filter(has_failed) else { return false };
+        let tried = pair::find(&planned.pairs, &Pair { path: path.clone(), ..Pair::default() });
+        tried.is_some_and(|pair| !pair.is_drifted && pair.remote == remote.exact && saved.exact != remote.exact)
+    }
+}
+
+impl Routine {
+    pub(super) fn of(
+        sighting: &Sighting<'_>,
+        attribute: &(Path, Side, Side),
+        last_apply: &LastApply<'_>,
+        moves: &Moves,
+        originals: &Originals,
+    ) -> Option<Self> {
+        let (address, (path, saved, remote)) = (sighting.address, attribute);
+        if last_apply.failed_to_write(address, attribute) {
+            return Some(Self::FailedApply);
+        }
+        // A refresh-only plan does not show what is configured, so it needs more evidence.
+        let is_left_alone = match sighting.reverts(path) {
+            Some(true) => return None,
+            known => known.is_some(),
+        };
+        let is_time = |side: &Side| side.value.as_str().is_some_and(compare::is_instant);
+        let is_same = |cause: Cause| cause.is_spelling() && (is_left_alone || cause <= Cause::Whitespace);
+        let is_whole = !saved.partial && !remote.partial;
+        let is_scalar = |side: &Side| side.value.is_string() || side.value.is_number() || side.value.is_null();
+        if is_bookkeeping(path) || (is_left_alone && is_time(saved) && is_time(remote)) {
+            Some(Self::Bookkeeping)
+        } else if is_whole
+            && ((saved.value.is_null() && is_zero(&remote.value) && !compare::is_block(&remote.value))
+                || compare::causes(&remote.value, &saved.value).into_iter().all(is_same))
+        {
+            Some(Self::Spelling)
+        } else if is_left_alone && originals.are_repeated_by(attribute) {
+            Some(Self::Copy)
+        } else if last_apply.reached(address) && (is_left_alone || is_blank(&saved.value)) {
+            Some(Self::LastApply)
+        } else {
+            (is_whole && is_scalar(remote) && moves.of(address, path) >= REAL_MOVES).then_some(Self::KeepsChanging)
+        }
+    }
+
+    pub fn sentence(self) -> &'static str {
+        match self {
+            Self::Bookkeeping => "It is a counter or a time that the remote side keeps.",
+            Self::Spelling => "It is the same value, written differently.",
+            Self::KeepsChanging => "It keeps changing, and no plan has wanted to change it back.",
+            Self::LastApply => {
+                "It came with Terraform's own last apply, which made this object or one that refers to it."
+            }
+            Self::Copy => "It only repeats another attribute that drifted.",
+            Self::FailedApply => "A failed apply saved a value that the remote side never had.",
+        }
+    }
+}
+
+fn is_bookkeeping(path: &Path) -> bool {
+    let names = regex!(
+        r"(?x)^(resource_version | (observed_|meta)?generation | etag | (label|tags|metadata)_fingerprint
+          | last_(modified|updated|used|seen)\w* | (updated?|modified|pushed)_(at|on|date|time|timestamp))$"
+    );
+    matches!(path.0.last(), Some(plan::Step::Key(name)) if names.is_match(name) && !path.is_map_key(path.0.len() - 1))
+}

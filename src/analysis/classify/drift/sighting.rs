@@ -1,0 +1,80 @@
+//! What one plan shows of one resource's drift.
+
+use super::cover::{DriftCover, DriftCovers};
+use crate::analysis::classify::step::Step;
+use crate::analysis::classify::track::Track;
+use crate::analysis::observe::{Change, Difference, Drift, Side};
+use crate::analysis::plan::value::Digest;
+use crate::analysis::plan::{Address, Path, PathIndex};
+use crate::analysis::vocabulary::Action;
+
+/// A drifted attribute's remote value. A deleted object is one such value, at the empty path.
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+pub struct DriftedValue {
+    pub remote: Digest,
+    pub is_flap: bool,
+}
+
+pub struct Sighting<'a> {
+    pub address: &'a Address,
+    /// What the plan lists as drift.
+    pub listed: PathIndex<DriftedValue>,
+    pub writes: Writes,
+    /// The plan compared the resource with the configuration.
+    is_compared: bool,
+}
+
+impl<'a> Sighting<'a> {
+    pub fn new(step: &Step<'_>, address: &'a Address, drift: Option<&Drift>, tracks: &[Track]) -> Self {
+        let cover = |track: &Track| {
+            let (diagnosis, confidence, occurrence) = track.diagnosis(step.history.reports_applies)?;
+            Some((DriftCover::of(track, diagnosis, confidence, occurrence)?, ()))
+        };
+        let covers = DriftCovers::new(tracks.iter().filter(|_| drift.is_some()).filter_map(cover));
+        let value = |remote, cover: Option<()>| DriftedValue { remote, is_flap: cover.is_some() };
+        let attribute =
+            |one: &(Path, Side, Side)| (one.0.clone(), value(one.2.normalized_hash, covers.of_attribute(one)));
+        let deletion =
+            drift.filter(|drift| drift.gone).map(|_| (Path::default(), value(Digest(0), covers.of_deletion())));
+        let (run, change) = (step.run, step.changes.get(address).copied());
+        Self {
+            address,
+            listed: drift.iter().flat_map(|drift| &drift.attributes).map(attribute).chain(deletion).collect(),
+            writes: Writes::of(change),
+            is_compared: run.mode().compares() && (run.is_complete() || change.is_some() || run.inventory.has(address)),
+        }
+    }
+
+    /// Whether applying the plan would overwrite the value. `None` if the plan does not show that.
+    pub fn reverts(&self, path: &Path) -> Option<bool> {
+        self.is_compared.then(|| self.writes.reach(path))
+    }
+}
+
+/// The remote values that a planned change overwrites.
+pub struct Writes {
+    remotes: PathIndex<Digest>,
+    creates: bool,
+}
+
+impl Writes {
+    pub fn of(change: Option<&Change>) -> Self {
+        // What the provider computes anew is not put back.
+        let is_set = |one: &&Difference| !one.is_unknown() || one.may_be_configured_unknown();
+        let differences = change.iter().flat_map(|change| &change.differences).filter(is_set);
+        Self {
+            remotes: differences.map(|one| (one.path.clone(), one.remote.normalized_hash)).collect(),
+            creates: change.is_some_and(|change| change.action == Action::Create),
+        }
+    }
+
+    pub fn reach(&self, path: &Path) -> bool {
+        if path.is_whole() { self.creates } else { self.remotes.overlaps(path) }
+    }
+
+    /// Whether the remote side still has this value, as far as the change shows.
+    pub fn replace(&self, path: &Path, remote: Digest) -> bool {
+        let is_that_value = |(own, value): &(Path, Digest)| own != path || *value == remote;
+        if path.is_whole() { self.creates } else { self.remotes.overlapping(path).any(is_that_value) }
+    }
+}

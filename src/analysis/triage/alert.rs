@@ -1,0 +1,94 @@
+//! What needs attention now, apart from problems.
+
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::text::counted;
+use crate::analysis::vocabulary::string_enum;
+
+string_enum! {
+    /// Listed from the most urgent to the least.
+    AlertKind {
+        /// A workspace's latest plan is a hazard.
+        Hazard,
+        /// Real drift is open.
+        Drift,
+        /// A workspace's latest plan failed.
+        Failing,
+        /// A workspace's plans have stopped arriving.
+        Silent,
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Alert {
+    pub kind: AlertKind,
+    /// Of the drift, or else of the workspace's latest run.
+    pub id: i64,
+    pub workspace: String,
+    pub workspace_id: i64,
+    /// It holds no attribute values. Text between backticks is code.
+    pub title: String,
+    /// A sentence or two more.
+    pub detail: Option<String>,
+    pub since: chrono::DateTime<chrono::Utc>,
+    /// What people did about it during a review, in order.
+    pub decisions: Vec<String>,
+}
+
+/// The first few alerts of one kind.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Alerts {
+    pub kind: AlertKind,
+    pub total: i64,
+    pub items: Vec<Alert>,
+}
+
+impl AlertKind {
+    pub fn heading(self) -> &'static str {
+        match self {
+            Self::Hazard => "Hazards",
+            Self::Drift => "Open drift",
+            Self::Failing => "Failing workspaces",
+            Self::Silent => "Silent workspaces",
+        }
+    }
+
+    /// The path of the page that lists all of them.
+    pub fn list_path(self) -> &'static str {
+        match self {
+            Self::Hazard => "/workspaces?only=hazards",
+            Self::Drift => "/drift?open=true",
+            Self::Failing => "/workspaces?only=failing",
+            Self::Silent => "/workspaces?only=silent",
+        }
+    }
+}
+
+impl Alert {
+    pub fn path(&self) -> String {
+        match self.kind {
+            AlertKind::Hazard | AlertKind::Failing => format!("/runs/{}", self.id),
+            AlertKind::Drift => format!("/drift/{}", self.id),
+            AlertKind::Silent => format!("/workspaces/{}", self.workspace_id),
+        }
+    }
+}
+
+impl Alerts {
+    /// How many `items` leaves out.
+    pub fn more(&self) -> i64 {
+        self.total - self.items.len() as i64
+    }
+
+    pub fn counted(&self) -> String {
+        let noun = match self.kind {
+            AlertKind::Hazard => "hazardous plan",
+            AlertKind::Drift => "open drift",
+            AlertKind::Failing => "failing workspace",
+            AlertKind::Silent => "silent workspace",
+        };
+        counted(self.total, noun)
+    }
+}

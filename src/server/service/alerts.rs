@@ -1,0 +1,71 @@
+//! Finds what needs attention now, for the overview, reviews and digests.
+
+use crate::analysis::classify::ClassifiedChange;
+use crate::analysis::text::code;
+use crate::analysis::triage::{Alert, AlertKind, Alerts};
+use crate::analysis::vocabulary::Class;
+use crate::clock;
+use crate::server::store::drifts::{self, Drift};
+use crate::server::store::workspaces::{self, Condition, Workspace};
+use crate::server::store::{Conn, Result, Scope, blobs, runs};
+
+/// The latest `limit` alerts of each kind that has any.
+pub async fn current(conn: &mut Conn, scope: &Scope, limit: i64) -> Result<Vec<Alerts>> {
+    let filter = drifts::Filter::open_and_real();
+    let items = drifts::list(conn, scope, &filter, limit).await?.iter().map(of_drift).collect();
+    let mut all = vec![Alerts { kind: AlertKind::Drift, total: drifts::count(conn, scope, &filter).await?, items }];
+    for (kind, condition) in [
+        (AlertKind::Hazard, Condition::Hazard),
+        (AlertKind::Failing, Condition::Failing),
+        (AlertKind::Silent, Condition::Silent),
+    ] {
+        let (total, found) = workspaces::in_condition(conn, scope, condition, limit).await?;
+        let mut items = Vec::new();
+        for workspace in found {
+            items.extend(of_workspace(conn, kind, workspace).await?);
+        }
+        all.push(Alerts { kind, total, items });
+    }
+    all.retain(|group| !group.items.is_empty());
+    all.sort_by_key(|group| group.kind);
+    Ok(all)
+}
+
+fn of_drift(drift: &Drift) -> Alert {
+    let assigned = drift.assignee.as_ref().map(|name| format!(" Assigned to {}.", name.replace('`', "'")));
+    Alert {
+        kind: AlertKind::Drift,
+        id: drift.id,
+        workspace: drift.workspace.clone(),
+        workspace_id: drift.workspace_id,
+        title: drift.what.title(),
+        detail: Some(drift.outlook().to_owned() + &assigned.unwrap_or_default()),
+        since: clock::moment(drift.began_at),
+        decisions: Vec::new(),
+    }
+}
+
+async fn of_workspace(conn: &mut Conn, kind: AlertKind, workspace: Workspace) -> Result<Option<Alert>> {
+    let Some((id, at)) = workspace.last_run.zip(workspace.last_at) else { return Ok(None) };
+    let (title, detail, since) = match kind {
+        AlertKind::Hazard => {
+            let Some((title, note)) = hazard(conn, id).await? else { return Ok(None) };
+            (title, note, at)
+        }
+        AlertKind::Failing => ("Its plans fail".into(), None, workspace.failing_since.unwrap_or(at)),
+        _ => ("Its plans have stopped arriving".into(), None, at),
+    };
+    let (workspace_id, workspace, since) = (workspace.id, workspace.name, clock::moment(since));
+    Ok(Some(Alert { kind, id, workspace, workspace_id, title, detail, since, decisions: Vec::new() }))
+}
+
+/// What a run's first hazard would do, and why it is one.
+async fn hazard(conn: &mut Conn, run: i64) -> Result<Option<(String, Option<String>)>> {
+    let Some(run) = runs::get(conn, run).await? else { return Ok(None) };
+    let mut changes: Vec<ClassifiedChange> = blobs::get(conn, run.changes_blob).await?;
+    changes.retain(|change| change.class == Class::Hazard);
+    let more = if changes.len() > 1 { format!(" and {} more", changes.len() - 1) } else { String::new() };
+    let lead = if run.applied().is_some() { "A plan was applied to" } else { "The latest plan would" };
+    let first = changes.into_iter().min_by_key(ClassifiedChange::is_consequence);
+    Ok(first.map(|first| (format!("{lead} {} {}{more}", first.action, code(&first.address)), first.note)))
+}

@@ -1,0 +1,44 @@
+//! Keeps one change across many workspaces from flooding a channel.
+//!
+//! The first few notices go at once. The next one is held back, and later ones join it. It is held for as long as the
+//! burst has lasted, so the number of notices grows with the logarithm of the burst's length.
+
+use super::channels_for;
+use crate::clock;
+use crate::server::store::notices::{self, Alike, News};
+use crate::server::store::{Conn, Result};
+
+const WINDOW: i64 = 6 * 3600;
+/// How many notices go at once within the window: of the same change, and of one topic.
+const AT_ONCE_OF_CHANGE: i64 = 5;
+const AT_ONCE_OF_TOPIC: i64 = 25;
+const SHORTEST_HOLD: i64 = 5;
+const LONGEST_HOLD: i64 = 30 * 60;
+/// The most workspaces that a grouped notice names. It counts the rest.
+const MAX_NAMED: usize = 500;
+
+/// Notices of the same change have the same `likeness`.
+pub async fn queue(conn: &mut Conn, run: i64, likeness: &str, news: &News) -> Result<()> {
+    // With this lock, no notice is leased while another joins it.
+    conn.lock_fleet().await?;
+    let (own, now) = (format!("{} {likeness}", news.topic), clock::now());
+    for channel in channels_for(conn, news).await? {
+        let of_change = notices::count_since(conn, channel, Alike::Subject(&own), now - WINDOW).await?;
+        let of_topic = notices::count_since(conn, channel, Alike::Topic(news.topic), now - WINDOW).await?;
+        let (subject, burst_began) = match (of_change, of_topic) {
+            ((AT_ONCE_OF_CHANGE.., began), _) => (own.as_str(), began),
+            (_, (AT_ONCE_OF_TOPIC.., began)) => (news.topic.as_str(), began),
+            _ => (own.as_str(), None),
+        };
+        if let Some(mut held) = notices::held(conn, channel, subject, now).await? {
+            let others = &mut held.news.0.others;
+            others.count += 1;
+            others.first.extend((others.count <= MAX_NAMED).then(|| (news.workspace.clone(), run)));
+            notices::set_news(conn, held.id, &held.news).await?;
+        } else {
+            let hold = burst_began.map_or(0, |began| (now - began).clamp(SHORTEST_HOLD, LONGEST_HOLD));
+            notices::queue(conn, channel, Some(run), subject, news, now + hold).await?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,50 @@
+//! Decides which notices are due, and queues them for the channels in the transaction that causes them.
+//!
+//! A new plan, an apply and the passing of time cause notices. Reclassifying, renaming and deleting do not.
+
+mod grouping;
+mod problems;
+mod runs;
+mod scheduled;
+
+pub use self::problems::{ProblemEvent, problems, standings};
+pub use self::runs::{drift, failure, hazards};
+use crate::analysis::classify::DAY;
+use crate::clock;
+use crate::server::store::channels::{self, Channel};
+use crate::server::store::notices::{self, Alike, News};
+use crate::server::store::{Conn, Result, Scope, teams};
+
+/// Events over a day old are backfills, and cause no notices.
+fn is_fresh(at: i64) -> bool {
+    at >= clock::now() - DAY
+}
+
+/// The enabled channels, each with the workspaces that it covers.
+async fn enabled_channels(conn: &mut Conn) -> Result<Vec<(Channel, Scope)>> {
+    let mut enabled_channels = Vec::new();
+    for channel in channels::all(conn).await?.into_iter().filter(|channel| channel.enabled) {
+        let scope = match &channel.team {
+            Some(name) => teams::named(conn, name).await?.map(|team| Scope::default().narrowed(team.prefixes())),
+            None => Some(Scope::default()),
+        };
+        enabled_channels.extend(scope.map(|scope| (channel, scope)));
+    }
+    Ok(enabled_channels)
+}
+
+/// The ids of the channels that take this news of a workspace.
+async fn channels_for(conn: &mut Conn, news: &News) -> Result<Vec<i64>> {
+    let takes = |(channel, scope): &(Channel, Scope)| {
+        scope.includes(&news.workspace) && channel.topics.0.contains(&news.topic.into())
+    };
+    Ok(enabled_channels(conn).await?.into_iter().filter(takes).map(|(channel, _)| channel.id).collect())
+}
+
+async fn queue_once_a_day(conn: &mut Conn, channel: i64, run: i64, subject: &str, news: &News) -> Result<()> {
+    let now = clock::now();
+    match notices::count_since(conn, channel, Alike::Subject(subject), now - DAY).await? {
+        (0, _) => notices::queue(conn, channel, Some(run), subject, news, now).await,
+        _ => Ok(()),
+    }
+}

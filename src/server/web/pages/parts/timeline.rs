@@ -1,0 +1,39 @@
+//! The activity of a problem or a drift, with the form for a note.
+
+use askama::Template;
+
+use super::{Pager, Time, html_safe};
+use crate::server::error::Result;
+use crate::server::store::Conn;
+use crate::server::store::activity::{self, Activity, Subject};
+use crate::server::web::pages::Frame;
+
+const PER_PAGE: i64 = 25;
+
+#[derive(Template)]
+#[template(path = "parts/timeline.html")]
+pub struct Timeline {
+    entries: Vec<Activity>,
+    pager: Pager,
+    /// Where a note is posted, and where that leads. `None` for those who may not write one.
+    form: Option<(String, String)>,
+}
+
+impl Timeline {
+    pub async fn load(conn: &mut Conn, frame: &Frame, subject: Subject) -> Result<Self> {
+        let before = frame.parameter("before").parse().unwrap_or(i64::MAX);
+        let mut entries = activity::of(conn, subject, before, PER_PAGE + 1).await?;
+        let action = match subject {
+            Subject::Problem(id) => format!("/problems/{id}"),
+            Subject::Drift(id) => format!("/drift/{id}"),
+            Subject::Workspace(id) => format!("/workspaces/{id}/note"),
+        };
+        Ok(Self {
+            pager: Pager::after(frame, "before", &mut entries, PER_PAGE, |one| one.id.to_string()).at("activity"),
+            entries,
+            form: frame.may_triage().then(|| (action + &frame.carried(), frame.with("before", ""))),
+        })
+    }
+}
+
+html_safe!(Timeline);
