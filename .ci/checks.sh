@@ -24,6 +24,7 @@ histories=$!
 trap wait EXIT
 check folding
 check gate
+check pastes
 check reports
 check public_plans
 check inputs

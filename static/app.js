@@ -29,7 +29,16 @@ function countTicks() {
   for (const counter of all("[data-ticked]")) counter.textContent = `${ticked} ticked`;
 }
 
+/** What is typed in these fields survives leaving the page, until the tab is closed. */
+function restoreDrafts() {
+  for (const field of /** @type {HTMLTextAreaElement[]} */ (all("[data-draft]"))) {
+    field.value ||= sessionStorage.getItem(`driftline.${field.dataset.draft}`) ?? "";
+  }
+}
+
 function prepare() {
+  restoreDrafts();
+  all("[data-answer]")[0]?.focus();
   showLocalTimes();
   countTicks();
   document.querySelector("#shortcuts-off")?.toggleAttribute("checked", SHORTCUTS_OFF in localStorage);
@@ -114,6 +123,16 @@ document.addEventListener("click", ({ target }) => {
   if (button?.matches("[data-copy]")) void copy(button);
   if (button?.matches("[data-dismiss]")) button.parentElement?.remove();
   for (const menu of all("details.menu[open]")) if (!menu.contains(target)) menu.removeAttribute("open");
+});
+
+document.addEventListener("input", ({ target }) => {
+  if (!(target instanceof HTMLTextAreaElement) || !target.dataset.draft) return;
+  try {
+    sessionStorage.setItem(`driftline.${target.dataset.draft}`, target.value);
+  } catch {
+    // It is larger than the browser keeps, so an older draft must not come back in its place.
+    sessionStorage.removeItem(`driftline.${target.dataset.draft}`);
+  }
 });
 
 document.addEventListener("change", ({ target }) => {

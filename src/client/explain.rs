@@ -6,20 +6,21 @@ use serde_json::json;
 
 use super::push::files;
 use super::report::{self, Format};
+use crate::analysis::classify::Finding;
 use crate::analysis::diff;
-use crate::analysis::explain::{Explanation, Numbered, Run};
+use crate::analysis::explain::{Answer, Explanation, Numbered, Run};
 use crate::analysis::input::names;
 use crate::analysis::redact::Key;
 use crate::analysis::remedy::Versions;
 use crate::analysis::text::{markdown_text, printable};
 use crate::wire::briefs::BriefChange;
-use crate::wire::findings::Diagnosis;
+use crate::wire::findings::{Diagnosis, Lead, Workaround};
 use crate::wire::runs::Change;
 use crate::{clock, random, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Plan JSON, printed plans, apply output or whole logs of one workspace, oldest first; - is standard input
+    /// Plan JSON, printed plans or pieces of them, apply output or whole logs of one workspace, oldest first; - is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// How to print the answer
@@ -28,6 +29,9 @@ pub struct Args {
     /// Show each change's diff, with its values redacted
     #[arg(long)]
     values: bool,
+    /// The last plan's changes came back after an apply, which turns leads into findings
+    #[arg(long)]
+    came_back: bool,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
@@ -37,13 +41,51 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         let bytes = files::read(path).with_context(|| format!("{name} could not be read"))?;
         explanation.add_file(&name, &bytes, files::limit()).with_context(|| name.clone())?;
     }
-    let diagnose = |one: Numbered| (Diagnosis::new(&one.finding, &one.workspace, |_| true, &Versions::default()), one);
-    let findings: Vec<_> = explanation.findings().into_iter().map(diagnose).collect();
+    let answer = explanation.answer(args.came_back);
     terminal::print(&match args.format {
-        Format::Text => text(&explanation.runs, &findings, args.values),
-        Format::Json => json(&explanation.runs, &findings),
-        Format::Markdown => markdown(&explanation.runs, &findings),
+        Format::Text => text(&explanation.runs, &answer, args.values),
+        Format::Json => json(&explanation.runs, &answer),
+        Format::Markdown => markdown(&explanation.runs, &answer),
     })
+}
+
+fn diagnosis(one: &Numbered) -> Diagnosis {
+    Diagnosis::new(&one.finding, &one.workspace, |_| true, &Versions::default())
+}
+
+/// A finding or a lead, in words.
+struct Section {
+    subject: String,
+    standing: String,
+    sentences: Vec<String>,
+    workarounds: Vec<Workaround>,
+}
+
+impl Section {
+    fn of_finding(one: &Numbered) -> Self {
+        let one = diagnosis(one);
+        let stopped = if one.active { "" } else { ", stopped" };
+        Self {
+            subject: subject(&one.address, one.attribute.as_deref()),
+            standing: format!("{}, {}, {}{stopped}", one.pattern, one.cause, one.confidence),
+            sentences: [one.explanation, one.evidence.summary].into_iter().chain(one.evidence.to_settle).collect(),
+            workarounds: one.workarounds,
+        }
+    }
+
+    fn of_lead(lead: Lead) -> Self {
+        Self {
+            subject: subject(&lead.address, lead.attribute.as_deref()),
+            standing: format!("a guess: {}", lead.cause),
+            sentences: vec![lead.explanation, format!("To confirm it: {}", lead.to_confirm)],
+            workarounds: lead.workarounds,
+        }
+    }
+
+    fn all(answer: &Answer) -> impl Iterator<Item = Self> {
+        let leads = answer.leads.iter().map(|lead| Self::of_lead(lead.into()));
+        answer.findings.iter().map(Self::of_finding).chain(leads)
+    }
 }
 
 fn changes(run: &Run) -> Vec<Change> {
@@ -61,26 +103,24 @@ fn heading(run: &Run) -> String {
     )
 }
 
-fn subject(diagnosis: &Diagnosis) -> String {
-    let attribute = diagnosis.attribute.as_ref().map(|path| format!(" {path}")).unwrap_or_default();
-    printable(&format!("{}{attribute}", diagnosis.address)).into_owned()
+fn subject(address: &str, attribute: Option<&str>) -> String {
+    printable(format!("{address} {}", attribute.unwrap_or_default()).trim_end()).into_owned()
 }
 
-fn standing(diagnosis: &Diagnosis) -> String {
-    let stopped = if diagnosis.active { "" } else { ", stopped" };
-    format!("{}, {}, {}{stopped}", diagnosis.pattern, diagnosis.cause, diagnosis.confidence)
+fn closing(runs: &[Run], answer: &Answer) -> Vec<String> {
+    let last = if !answer.leads.is_empty() || !answer.edits.is_empty() {
+        Some("One plan shows little. If its changes came back after an apply, add --came-back.")
+    } else if !answer.findings.is_empty() {
+        None
+    } else if matches!(runs, [only] if !only.judged.changes.is_empty()) {
+        Some("Nothing is seen to flap. One plan shows little: give its apply's output and the next plan too.")
+    } else {
+        Some("Nothing is seen to flap.")
+    };
+    answer.edit_sentences().chain(last.map(String::from)).collect()
 }
 
-fn nothing_found(runs: &[Run]) -> &'static str {
-    match runs {
-        [only] if !only.judged.changes.is_empty() => {
-            "Nothing is seen to flap. One plan shows little: give its apply's output and the next plan too."
-        }
-        _ => "Nothing is seen to flap.",
-    }
-}
-
-fn text(runs: &[Run], findings: &[(Diagnosis, Numbered)], with_values: bool) -> String {
+fn text(runs: &[Run], answer: &Answer, with_values: bool) -> String {
     let mut text = String::new();
     for (at, run) in runs.iter().enumerate() {
         let _ = writeln!(text, "{}", heading(run));
@@ -90,19 +130,9 @@ fn text(runs: &[Run], findings: &[(Diagnosis, Numbered)], with_values: bool) -> 
             text += &report::changes(&changes(run), &described);
         }
     }
-    for (diagnosis, _) in findings {
-        let _ = writeln!(
-            text,
-            "\n{}\n  {}\n  {}\n  {}",
-            subject(diagnosis),
-            standing(diagnosis),
-            diagnosis.explanation,
-            diagnosis.evidence.summary
-        );
-        if let Some(doubt) = &diagnosis.evidence.to_settle {
-            let _ = writeln!(text, "  {doubt}");
-        }
-        for (at, workaround) in diagnosis.workarounds.iter().enumerate() {
+    for section in Section::all(answer) {
+        let _ = writeln!(text, "\n{}\n  {}\n  {}", section.subject, section.standing, section.sentences.join("\n  "));
+        for (at, workaround) in section.workarounds.iter().enumerate() {
             let _ = writeln!(text, "  {} {}", if at == 0 { "Try:" } else { "Or: " }, workaround.title);
             if at == 0 {
                 let _ = writeln!(text, "       {}", workaround.risk);
@@ -112,27 +142,20 @@ fn text(runs: &[Run], findings: &[(Diagnosis, Numbered)], with_values: bool) -> 
             }
         }
     }
-    if findings.is_empty() {
-        let _ = writeln!(text, "\n{}", nothing_found(runs));
-    }
+    text.extend(closing(runs, answer).iter().map(|line| format!("\n{line}\n")));
     text
 }
 
-fn markdown(runs: &[Run], findings: &[(Diagnosis, Numbered)]) -> String {
+fn markdown(runs: &[Run], answer: &Answer) -> String {
     let mut text = String::from("## Plans\n\n");
     for run in runs {
         let _ = writeln!(text, "- {}", markdown_text(&heading(run)));
     }
-    text += "\n## Findings\n";
-    for (diagnosis, _) in findings {
-        let (title, standing) = (markdown_text(&subject(diagnosis)), markdown_text(&standing(diagnosis)));
-        let doubt = diagnosis.evidence.to_settle.as_deref().unwrap_or_default();
-        let _ = writeln!(
-            text,
-            "\n### {title}\n\n{standing}\n\n{}",
-            format!("{} {} {doubt}", diagnosis.explanation, diagnosis.evidence.summary).trim_end()
-        );
-        for workaround in &diagnosis.workarounds {
+    text += "\n## Findings and leads\n";
+    for section in Section::all(answer) {
+        let (title, standing) = (markdown_text(&section.subject), markdown_text(&section.standing));
+        let _ = writeln!(text, "\n### {title}\n\n{standing}\n\n{}", section.sentences.join(" "));
+        for workaround in &section.workarounds {
             let _ = writeln!(text, "\n**{}** {}", workaround.title, workaround.risk);
             // An indented block has no fence that a value could close.
             let code: String = workaround
@@ -144,13 +167,11 @@ fn markdown(runs: &[Run], findings: &[(Diagnosis, Numbered)]) -> String {
             let _ = write!(text, "{code}{}", if code.is_empty() { "" } else { "\n" });
         }
     }
-    if findings.is_empty() {
-        let _ = writeln!(text, "\n{}", nothing_found(runs));
-    }
+    text.extend(closing(runs, answer).iter().map(|line| format!("\n{line}\n")));
     text
 }
 
-fn json(runs: &[Run], findings: &[(Diagnosis, Numbered)]) -> String {
+fn json(runs: &[Run], answer: &Answer) -> String {
     let named = |workspace: &str| (!workspace.is_empty()).then(|| workspace.to_owned());
     let run = |run: &Run| {
         json!({
@@ -158,13 +179,17 @@ fn json(runs: &[Run], findings: &[(Diagnosis, Numbered)]) -> String {
             "verdict": run.judged.verdict, "changes": run.judged.changes, "apply_status": run.apply_status,
         })
     };
-    let finding = |(diagnosis, numbered): &(Diagnosis, Numbered)| {
-        let mut finding = json!(diagnosis);
+    let finding = |numbered: &Numbered| {
+        let mut finding = json!(diagnosis(numbered));
         (finding["id"], finding["workspace"]) = (numbered.id.into(), named(&numbered.workspace).into());
         finding
     };
-    format!(
-        "{:#}\n",
-        json!({ "runs": Vec::from_iter(runs.iter().map(run)), "findings": Vec::from_iter(findings.iter().map(finding)) })
-    )
+    let edit = |one: &Finding| json!({"address": one.address, "attribute": one.attribute()});
+    let all = json!({
+    "runs": Vec::from_iter(runs.iter().map(run)),
+    "findings": Vec::from_iter(answer.findings.iter().map(finding)),
+    "leads": Vec::from_iter(answer.leads.iter().map(Lead::from)),
+    "edits": Vec::from_iter(answer.edits.iter().map(edit)),
+    });
+    format!("{all:#}\n")
 }

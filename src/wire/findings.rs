@@ -178,6 +178,30 @@ impl From<&Part> for Difference {
     }
 }
 
+/// What one plan suggests, were its change to come back after an apply.
+#[derive(Serialize)]
+pub struct Lead {
+    pub address: String,
+    pub attribute: Option<String>,
+    pub cause: Cause,
+    pub explanation: String,
+    pub to_confirm: String,
+    pub workarounds: Vec<Workaround>,
+}
+
+impl From<&classify::Lead> for Lead {
+    fn from(lead: &classify::Lead) -> Self {
+        Self {
+            address: lead.finding.address.to_string(),
+            attribute: lead.finding.attribute(),
+            cause: lead.finding.cause,
+            explanation: lead.explanation(),
+            to_confirm: lead.to_confirm(),
+            workarounds: remedy::workarounds(&lead.finding, &Versions::default()).into_iter().map(Into::into).collect(),
+        }
+    }
+}
+
 /// One way to stop a finding.
 #[derive(Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]

@@ -192,6 +192,20 @@ test("uploaded plans and an apply are explained", async (t) => {
   assert.deepEqual(await faults(page), []);
 });
 
+test("a paste gives leads, and is still there after Back", async (t) => {
+  const [server, page] = [await Server.start(t), await openPage(t)];
+  await page.goto(server.link);
+  await page.goto(`${server.url}/explain`);
+  await page.getByLabel("Paste it").fill("~ desired_count = 7 -> 2");
+  await page.getByRole("button", { name: "Explain" }).click();
+  await shows(page, ".lead", "An autoscaler moves such a count");
+  assert.deepEqual(await faults(page), []);
+  await page.getByRole("link", { name: "External writer" }).click();
+  await shows(page, "h1", "External writer");
+  await page.goBack();
+  assert.equal(await page.getByLabel("Paste it").inputValue(), "~ desired_count = 7 -> 2");
+});
+
 test("what a long diff leaves out unfolds in place, and a run can be filtered", async (t) => {
   const [server, page] = [await Server.start(t), await openPage(t)];
   const script = Array.from({ length: 400 }, (_, line) => `echo step-${line}`).join("\n");

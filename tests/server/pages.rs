@@ -205,3 +205,24 @@ async fn a_pasted_plan_is_explained_and_not_stored() {
     assert!(paste(String::new()).await.refusal(400).contains("Paste a plan"));
     assert!(server.items("runs").await.is_empty());
 }
+
+#[tokio::test]
+async fn files_are_read_in_the_order_of_their_numbers_and_then_the_paste() {
+    let server = Server::start().await;
+    let explain = async |parts: &[(&str, &str)]| {
+        let part = |(name, text): &(&str, &str)| {
+            format!("--edge\r\nContent-Disposition: form-data; name={name}\r\n\r\n{text}\r\n")
+        };
+        let request =
+            server.request(Method::POST, "/explain").header("content-type", "multipart/form-data; boundary=edge");
+        request.body(String::from_iter(parts.iter().map(part)) + "--edge--\r\n").reply().await
+    };
+    let files = [("f; filename=10.txt", "~ size = 9 -> 10"), ("f; filename=9.txt", "~ memory = 8 -> 9")];
+    assert!(select(&explain(&files).await, ".edit", None)[0].contains("size"));
+    let paste = ("pasted", "~ replicas = 5 -> 2");
+    let page = explain(&[paste, files[0]]).await;
+    assert!(select(&page, "#answer > p", None)[0].contains("Read 2 plans"));
+    assert!(select(&page, ".lead h2", None)[0].contains("keeps changing replicas"));
+    let page = explain(&[paste, ("came_back", "true")]).await;
+    assert!(select(&page, "[id^=finding]", None)[0].contains("Confirmed") && select(&page, ".lead", None).is_empty());
+}

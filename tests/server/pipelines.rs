@@ -169,3 +169,25 @@ async fn the_examples_scripts_work() {
     action("hazards").await.exits(0);
     action("sometimes").await.exits(1);
 }
+
+#[tokio::test]
+#[ignore = "needs Terraform and the restapi provider"]
+async fn the_code_for_a_printed_plan_makes_the_next_plan_clean() {
+    let lab = Lab::start().await;
+    lab.configure(".", FLAPS, "reader");
+    lab.sh("terraform init && terraform apply -auto-approve").await.exits(0);
+    let explained =
+        lab.sh("terraform plan | grep -A12 '~ resource' | driftline explain --came-back --format json -").await;
+    let explained: serde_json::Value = serde_json::from_str(&explained.exits(0).out).unwrap();
+    let workarounds = explained["findings"][0]["workarounds"].as_array().unwrap();
+    assert_eq!(
+        json!(Vec::from_iter(workarounds.iter().map(|one| &one["kind"]))),
+        json!(["normalize_expression", "match_remote", "ignore_changes"])
+    );
+    for workaround in workarounds {
+        // An override file merges the snippet into the block. The fields that the plan hid are kept, as the snippet asks.
+        let hidden = "jsonencode({\nid = \"x\"\nrole = \"reader\"\n";
+        write(&lab.root, "override.tf", workaround["hcl"].as_str().unwrap().replace("jsonencode({\n", hidden));
+        lab.sh("terraform plan -detailed-exitcode").await.exits(0);
+    }
+}

@@ -76,7 +76,7 @@ impl Finding {
         format!("{}{}, so {effect}{fails}.", capitalised(&self.cause_clause()), self.other_causes())
     }
 
-    fn cause_clause(&self) -> String {
+    pub(super) fn cause_clause(&self) -> String {
         let name = if self.parts.is_empty() { code(&self.address) } else { code(&self.path) };
         let part = self.parts.first();
         let is_masked = part.is_some_and(|part| {
@@ -180,7 +180,10 @@ impl Finding {
     /// What the history shows, in figures.
     pub fn record(&self) -> String {
         let evidence = &self.evidence;
-        let mut record = format!("It was in {}", counted(evidence.plans, "plan"));
+        let mut record = match evidence.plans {
+            0 => "No plan has shown it yet".into(),
+            plans => format!("It was in {}", counted(plans, "plan")),
+        };
         if evidence.spells.len() > 1 {
             record += &format!(", in {} separate stretches", evidence.spells.len());
         }
@@ -201,6 +204,7 @@ impl Finding {
     /// For a suspected finding: why it is not confirmed, and what would confirm it.
     pub fn doubt(&self) -> Option<&'static str> {
         (self.confidence == Confidence::Suspected).then_some(match (self.pattern, self.cause) {
+            _ if self.evidence.plans == 0 => "Terraform reported it during one apply. Plan again: if the next plan wants the change again, it is confirmed.",
             (Pattern::Oscillating, _) => "Another resource wants what this plan takes away, but no apply is known to have been undone. Report applies: it is confirmed when one of them brings the other's change back.",
             (Pattern::Phantom, _) => "A read came back gone or blank and a later plan was clean, but someone may have applied in between. Report applies, so that a clean plan without one is proof.",
             (Pattern::SideEffect, _) => "It has drifted twice, each time just after the same other change, but no apply was reported. Report applies to tell whether they cause it.",

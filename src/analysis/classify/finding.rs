@@ -11,11 +11,12 @@ use super::pair::{self, Pair};
 use super::patterns::Diagnosis;
 use super::track::{Occurrence, Read, Track};
 use super::{DriftCover, History, Rivals, added_keys};
+use crate::analysis::observe::Difference;
 use crate::analysis::plan::{Address, Configured, Path};
 use crate::analysis::vocabulary::{Action, Cause, Confidence, Harm, Pattern};
 
 /// The most parts of one finding that keep their values.
-const MAX_PARTS: usize = 20;
+pub(super) const MAX_PARTS: usize = 20;
 
 /// One attribute of one resource instance, or the whole instance, that flaps.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -74,6 +75,27 @@ pub struct Part {
     /// If set, the part represents all keys with this prefix that were added to the map at `path`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub key_prefix: Option<String>,
+    /// How many steps of `path` lead to a block that looks like a set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub set_depth: Option<usize>,
+}
+
+impl Part {
+    pub fn of(difference: &Difference) -> Self {
+        Self {
+            path: difference.path.clone(),
+            remote: difference.remote.value.clone(),
+            wanted: difference.wanted.value.clone(),
+            partial: difference.remote.partial || difference.wanted.partial,
+            causes: difference.causes.clone(),
+            configured: difference.configured,
+            source: difference.source.clone(),
+            sibling: difference.sibling.clone(),
+            key_prefix: difference.key_prefix.clone(),
+            set_depth: difference.set_depth,
+            remote_varies: false,
+        }
+    }
 }
 
 struct Diagnosed<'t> {
@@ -171,17 +193,9 @@ fn finding(
     let part = |one: &Diagnosed<'_>| {
         let difference = &one.occurrence.difference;
         (!difference.path.is_whole()).then(|| Part {
-            path: difference.path.clone(),
-            remote: difference.remote.value.clone(),
-            wanted: difference.wanted.value.clone(),
-            partial: difference.remote.partial || difference.wanted.partial,
-            causes: difference.causes.clone(),
-            configured: difference.configured,
-            source: difference.source.clone(),
-            sibling: difference.sibling.clone(),
-            key_prefix: difference.key_prefix.clone(),
             remote_varies: one.track.counters.remotes.len() > 1
                 && one.track.streak.remote_after_apply != Some(difference.remote.normalized_hash),
+            ..Part::of(difference)
         })
     };
     Finding {

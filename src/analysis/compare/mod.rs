@@ -80,6 +80,7 @@ impl Walk {
                 return self.compare_items(path, from, to);
             }
             _ if is_blank(wanted) => Cause::ServerDefault,
+            _ if is_blank(remote) && is_all_unknown(wanted) => Cause::AlwaysUnknown,
             _ if is_blank(remote) => Cause::NotPersisted,
             (Value::Array(remote), Value::Array(wanted)) => return self.compare_items(path, remote, wanted),
             (Value::Array(items), one) if !one.is_array() && items.len() == 1 => {
@@ -119,11 +120,15 @@ impl Walk {
         if !pairs.iter().filter_map(|&(from, to)| to.and(from)).is_sorted() {
             self.note(path, Cause::Ordering, &remote.into(), &wanted.into());
         }
+        // An unknown item may turn out to be one that the remote side has.
+        let mut unknowns =
+            pairs.iter().filter(|(from, to)| from.is_none() && to.is_some_and(|at| is_unknown(&wanted[at]))).count();
         for (from, to) in pairs {
             let at = path.join(Step::Index(to.or(from).unwrap_or_default()));
             match (from.map(|at| &remote[at]), to.map(|at| &wanted[at])) {
                 (Some(remote), Some(wanted)) => self.compare(&at, remote, wanted),
                 (Some(lone), _) | (_, Some(lone)) if is_blank(lone) => self.note(&at, Cause::NullVsEmpty, lone, lone),
+                (Some(_), None) if unknowns > 0 => unknowns -= 1,
                 (Some(added), None) => self.note(&at, Cause::ServerDefault, added, &Value::Null),
                 (None, Some(unknown)) if is_unknown(unknown) => self.compare(&at, &Value::Null, unknown),
                 (None, dropped) => self.note(&at, Cause::NotPersisted, &Value::Null, dropped.unwrap_or_default()),
@@ -158,6 +163,17 @@ impl Walk {
             self.note(path, cause, remote, wanted);
         }
     }
+}
+
+/// It has an unknown, and nothing else that is set.
+fn is_all_unknown(value: &Value) -> bool {
+    let inner: Vec<_> = value
+        .as_array()
+        .into_iter()
+        .flatten()
+        .chain(value.as_object().into_iter().flat_map(|fields| fields.values()))
+        .collect();
+    is_unknown(value) || (has_unknown(value) && inner.into_iter().all(|one| is_blank(one) || is_all_unknown(one)))
 }
 
 fn is_in_block(path: &Path) -> bool {

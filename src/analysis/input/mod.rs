@@ -8,6 +8,7 @@ pub mod fuzzing;
 mod json;
 mod log;
 pub mod names;
+mod paste;
 pub mod printed;
 #[cfg(test)]
 mod properties;
@@ -20,6 +21,7 @@ use self::apply::ApplyLog;
 pub use self::bytes::{DEFAULT_LIMIT, ZIP, decode, is_packed, is_saved_plan, unpack};
 pub use self::json::plan_json;
 pub use self::log::{ParsedRun, parse_runs};
+pub use self::paste::UNNAMED_TYPE;
 use super::plan::{Document, ReadError};
 use super::text::regex;
 

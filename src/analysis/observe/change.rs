@@ -133,6 +133,8 @@ impl Change {
             change.differences =
                 units.iter().map(|unit| Difference::of(unit, saved.as_ref(), block.as_ref())).collect();
             change.take_notes(entry);
+            let sets = printed.then(|| entry.change(crate::analysis::input::printed::SETS).read::<Vec<String>>());
+            super::sets::mark(&mut change.differences, sets.as_deref());
             change.recognise_renames();
             for difference in &mut change.differences {
                 difference.sibling = sibling_with_wanted_value(difference, &remote, block.as_ref());

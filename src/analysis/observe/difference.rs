@@ -66,6 +66,9 @@ pub struct Difference {
     /// If set, the difference represents all keys with this prefix that were added to the map at `path`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key_prefix: Option<String>,
+    /// How many steps of `path` lead to a block that looks like a set, whose items have no index.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub set_depth: Option<usize>,
 }
 
 /// Whether a difference is to blame for its change.

@@ -8,9 +8,11 @@ mod difference;
 mod drift;
 mod identity;
 mod inventory;
+mod late_reads;
 mod output;
 mod reads;
 mod references;
+mod sets;
 mod upstream;
 
 use std::collections::HashMap;
@@ -79,6 +81,9 @@ impl Observation {
         changes.extend(output::changes(document));
         upstream::assign(&mut changes, resources, document, &configuration);
         let outputs = changes.drain(resources..).map(Output::of).collect();
+        if extension.printed {
+            late_reads::blame(&mut changes, document);
+        }
         identity::find_rivals(&mut changes, document);
         changes.extend(Change::beside_resources(document));
 

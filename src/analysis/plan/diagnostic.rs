@@ -91,9 +91,19 @@ impl Diagnostic {
         pattern.is_match(&self.summary) || pattern.is_match(&self.detail)
     }
 
+    /// Whether it is either of the errors that only an apply gives, when a value is not as planned.
+    pub fn is_inconsistency(&self) -> bool {
+        self.summary.starts_with("Provider produced inconsistent")
+    }
+
+    /// The apply left another value than was planned.
     pub fn inconsistency(&self) -> Option<Inconsistency> {
-        self.summary.contains("inconsistent result after apply").then_some(())?;
-        let what = &regex!(r"unexpected new value(?::| for) (.*)").captures(&self.detail)?[1];
+        self.summary.contains("inconsistent result after apply").then(|| self.changed_value())?
+    }
+
+    /// The value that was another at the apply than in the plan, before or after the provider wrote it.
+    pub fn changed_value(&self) -> Option<Inconsistency> {
+        let what = &regex!(r"(?:unexpected|invalid) new value(?::| for) (.*)").captures(&self.detail)?[1];
         let path = if what.starts_with('.') { Path::parse(what) } else { Path::default() };
         let sides = regex!(r": was (.+?), but now (null|cty\..+?)\.(?: This is a bug|$)").captures(what);
         let values = sides.and_then(|sides| cty_value(&sides[1]).zip(cty_value(&sides[2])));

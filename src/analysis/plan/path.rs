@@ -54,6 +54,11 @@ impl Path {
         matches!(self.top(), "tags_all" | "effective_labels" | "terraform_labels")
     }
 
+    /// It lies in an attribute whose only purpose is to replace or redeploy the resource when it changes.
+    pub fn is_trigger(&self) -> bool {
+        matches!(self.top(), "triggers" | "keepers" | "triggers_replace")
+    }
+
     /// For a path in merged tags or labels, the same path in the resource's own.
     pub fn before_merging(&self) -> Option<Self> {
         let own = if self.top() == "tags_all" { "tags" } else { "labels" };

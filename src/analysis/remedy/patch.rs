@@ -43,11 +43,29 @@ impl Patch {
     pub fn of(parts: &[Part]) -> Option<Self> {
         let is_usable = |part: &Part| !part.partial && is_identifier(part.path.top());
         (!parts.is_empty() && parts.iter().all(is_usable)).then_some(())?;
+        Some(Self::of_parts(parts))
+    }
+
+    /// As [`Self::of`], but a value may lack the unchanged items that a printed plan hides. It is only for showing.
+    pub fn of_shown(parts: &[Part]) -> Option<Self> {
+        let is_cut = |value: &Value| value.as_str().is_some_and(|text| text.starts_with('…') || text.ends_with('…'));
+        let has_values = |part: &Part| part.remote != part.wanted && !is_cut(&part.remote) && !is_cut(&part.wanted);
+        let is_usable = |part: &Part| (!part.partial || has_values(part)) && is_identifier(part.path.top());
+        (!parts.is_empty() && parts.iter().all(is_usable)).then(|| Self::of_parts(parts))
+    }
+
+    fn of_parts(parts: &[Part]) -> Self {
         let mut root = Self::above();
         for part in parts {
-            *part.path.0.iter().fold(&mut root, Self::child) = Self::between(&part.remote, &part.wanted, false);
+            let mut patch = Self::between(&part.remote, &part.wanted, false);
+            // A printed plan says that a document's layout changes, and not how.
+            let is_document = part.wanted.as_str().and_then(json_document).is_some();
+            if part.partial && is_document && patch.shape == Shape::Leaf {
+                patch.wrapper = Some(Wrapper::minified_json());
+            }
+            *part.path.0.iter().fold(&mut root, Self::child) = patch;
         }
-        Some(root)
+        root
     }
 
     pub(super) fn of_fields(fields: BTreeMap<String, Self>) -> Self {

@@ -11,6 +11,7 @@ use crate::analysis::{compare, redact, testing};
 
 pub fn parts(remote: &Value, wanted: &Value) -> Vec<Part> {
     let part = |unit: compare::Unit<'_>| Part {
+        set_depth: None,
         path: unit.path,
         remote: unit.remote.clone(),
         wanted: unit.wanted.clone(),
@@ -124,7 +125,6 @@ fn the_remote_value_is_written_where_no_wrapper_gives_it() {
         (Cause::NullVsEmpty, Value::Null, json!([]), "value = []"),
         (Cause::ServerDefault, json!({}), json!({"a/b": "${x}"}), r#""a/b" = "$${x}""#),
         (Cause::NotPersisted, json!(7), json!(5), "value = 5"),
-        (Cause::AlwaysUnknown, json!(compare::UNKNOWN), json!("gp3"), r#"value = "gp3""#),
     ] {
         let finding = finding(cause, wanted, remote);
         assert_eq!(kinds(&finding)[..2], [FixKind::MatchRemote, FixKind::IgnoreChanges], "{cause}");

@@ -45,6 +45,10 @@ impl Wrapper {
         })
     }
 
+    pub fn minified_json() -> Self {
+        Self::new("jsonencode(jsondecode(", "))")
+    }
+
     pub fn around(&self, expression: &str) -> String {
         format!("{}{expression}{}", self.before, self.after)
     }
@@ -92,7 +96,7 @@ fn tidyings(text: &str) -> [(Wrapper, String); 3] {
 fn text_calls(text: &str) -> Vec<(Wrapper, String)> {
     let mut calls = Vec::from(tidyings(text));
     calls.push((Wrapper::call("chomp"), text.trim_end_matches(['\r', '\n']).into()));
-    calls.extend(json_document(text).map(|json| (Wrapper::new("jsonencode(jsondecode(", "))"), jsonencode(&json))));
+    calls.extend(json_document(text).map(|json| (Wrapper::minified_json(), jsonencode(&json))));
     for end in [".", "/", "\n"] {
         let trimmed = text.strip_suffix(end).unwrap_or(text);
         calls.push((Wrapper::new("trimsuffix(", format!(", {})", quoted(end))), trimmed.into()));

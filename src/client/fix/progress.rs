@@ -170,6 +170,7 @@ fn for_advice(finding: &Finding) -> Option<classify::Finding> {
     let cause = diagnosis.cause.known()?;
     let path = |attribute: &Option<String>| attribute.as_deref().map(Path::parse).unwrap_or_default();
     let part = |difference: &Difference| Part {
+        set_depth: None,
         path: Path::parse(&difference.attribute),
         remote: difference.remote.clone(),
         wanted: difference.wanted.clone(),

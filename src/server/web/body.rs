@@ -55,8 +55,8 @@ impl Upload {
         held.map(|(buffer, reservation)| Self { bytes: buffer.finish(), reservation }).ok_or(Error::Busy)
     }
 
-    /// The files of a form, or where it has none, its fields, in order and with their names.
-    pub async fn parts(app: &App, mut form: Multipart) -> Result<Vec<(String, Self)>> {
+    /// The files of a form and its other fields, in order and with their names. Empty ones are left out.
+    pub async fn parts(app: &App, mut form: Multipart) -> Result<[Vec<(String, Self)>; 2]> {
         const MAX_PARTS: usize = 100;
         let broken = |_| {
             Error::Invalid(
@@ -77,7 +77,7 @@ impl Upload {
                 return Err(Error::Invalid(format!("The form has more than {MAX_PARTS} parts, which is the limit.")));
             }
         }
-        Ok(if files.is_empty() { fields } else { files })
+        Ok([files, fields])
     }
 }
 
@@ -98,7 +98,8 @@ impl FromRequest<App> for Upload {
             let form = Multipart::from_request(request, app)
                 .await
                 .map_err(|rejection| Error::Invalid(rejection.body_text()))?;
-            let mut parts = Self::parts(app, form).await?;
+            let [files, fields] = Self::parts(app, form).await?;
+            let mut parts = if files.is_empty() { fields } else { files };
             if parts.len() > 1 {
                 return Err(Error::Invalid(
                     "The form has several parts. Send one file, and put the other parameters in the URL.".into(),

@@ -87,6 +87,8 @@ fn cause(track: &Track) -> Cause {
         None if is_configured(track) => Cause::VolatileValue,
         None => Cause::AlwaysUnknown,
         Some(cause) if cause.is_spelling() => cause,
+        // Triggers exist only in the state, so no remote side can have changed them.
+        Some(_) if difference.path.is_trigger() => Cause::VolatileValue,
         Some(Cause::ServerDefault) if is_added_from_outside(track) => Cause::ExternalWriter,
         Some(_) if keeps_moving && streak.remote_after_apply != Some(difference.remote.normalized_hash) => {
             Cause::ExternalWriter

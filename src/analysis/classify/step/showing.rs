@@ -154,6 +154,12 @@ impl Step<'_> {
             // Drift counts as drift even if the saved value was spelled differently from the wanted one.
             _ if difference.saved.is_some() => false,
             Some(_) if is_same && !difference.path.is_whole() => false,
+            // A printed plan shows other parts of a value each time, so two digests that differ prove no edit.
+            Some(planned)
+                if difference.wanted.partial && difference.is_spelling() && planned.writes(&difference.path) =>
+            {
+                false
+            }
             _ if !now.lists_drift => {
                 let has_same_commit =
                     self.history.last.as_ref().is_some_and(|last| self.revision.has_commit_of(&last.revision));

@@ -1,9 +1,13 @@
 //! The recorded histories, against their labels.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 
 use crate::analysis::explain::Numbered;
+use crate::analysis::input::DEFAULT_LIMIT;
 use crate::analysis::plan::Path;
+use crate::analysis::recording::{Recording, Step};
 use crate::analysis::testing;
 use crate::analysis::vocabulary::{Cause, Class, Confidence, Pattern};
 
@@ -76,4 +80,40 @@ fn nothing_real_is_folded_and_most_nights_of_only_flaps_are_green_once_accepted(
         }
     }
     assert!(nights > 0 && 4 * green >= 3 * nights, "{green} of {nights}");
+}
+
+/// For each pair of steps at one commit, and in both formats: adding the earlier plan or its apply loses no finding.
+#[test]
+fn more_evidence_loses_no_finding() {
+    let (mut lost, mut compared) = (Vec::new(), 0);
+    for recording in
+        testing::recordings().iter().filter(|name| !name.starts_with("mixed") && !name.starts_with("quiet"))
+    {
+        let Recording { steps } = serde_json::from_str(&testing::read(recording, "history.json")).unwrap();
+        let is_unedited =
+            |pair: &&[Step]| (&pair[0].commit, &pair[0].workspace) == (&pair[1].commit, &pair[1].workspace);
+        for (pair, ending) in
+            steps.windows(2).filter(is_unedited).take(3).flat_map(|pair| [(pair, ".json"), (pair, ".txt")])
+        {
+            let Some(apply) = &pair[0].apply else { continue };
+            let [first, second] = [0, 1].map(|at| pair[at].plan.replace(".json", ending));
+            let found = |files: &[&String]| {
+                let mut explanation = testing::explanation();
+                for file in files {
+                    explanation.add_file(file, testing::read(recording, file).as_bytes(), DEFAULT_LIMIT).unwrap();
+                }
+                // An apply rightly disproves a suspected phantom, for it explains why the change went away.
+                let active = explanation
+                    .findings()
+                    .into_iter()
+                    .filter(|one| one.finding.active && one.finding.pattern != Pattern::Phantom);
+                BTreeSet::from_iter(active.map(|one| format!("{} {}", one.finding.address, one.finding.path.top())))
+            };
+            let all = found(&[&first, &apply.log, &second]);
+            let fewer = &found(&[&second]) | &found(&[&first, &second]);
+            compared += fewer.len();
+            lost.extend(fewer.difference(&all).map(|one| format!("{recording}/{second}: {one}")));
+        }
+    }
+    assert!(compared > 20 && lost.is_empty(), "{compared}: {lost:#?}");
 }

@@ -29,6 +29,7 @@ pub fn differs(short: &str, long: &str) -> bool {
                 || amounts::is_range_of_one(short, long)
                 || equal(names::host, short, long)
                 || names::is_same_type(short, long)
+                || names::is_same_balancer(short, long)
                 || equal(times::duration, short, long)
                 || equal(times::instant, short, long)
                 || equal(names::network, short, long)

@@ -42,6 +42,11 @@ pub fn is_same_type(bare: &str, sized: &str) -> bool {
         .is_some_and(|found| found[1].eq_ignore_ascii_case(bare) || are_synonyms(&found[1], bare))
 }
 
+/// A load balancer's name, against its alias for both IP versions.
+pub fn is_same_balancer(name: &str, alias: &str) -> bool {
+    alias.strip_prefix("dualstack.").is_some_and(|rest| rest.trim_end_matches('.') == name.trim_end_matches('.'))
+}
+
 /// A domain name in punycode.
 pub fn host(text: &str) -> Option<url::Host> {
     (text.contains("xn--") || (!text.is_ascii() && text.contains('.'))).then(|| url::Host::parse(text).ok())?

@@ -147,9 +147,7 @@ impl Splitter<'_> {
         } else {
             !self.draft.has_refreshed() && self.found.last().is_some_and(|last| last.source == Source::Json)
         };
-        let is_an_applys = |error: &Diagnostic| {
-            error.stopped_before_applying() || error.summary.starts_with("Provider produced inconsistent")
-        };
+        let is_an_applys = |error: &Diagnostic| error.stopped_before_applying() || error.is_inconsistency();
         follows_plan && Diagnostic::all_in(&self.unit.lines[at..=at]).iter().any(is_an_applys)
     }
 

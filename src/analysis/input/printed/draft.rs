@@ -1,14 +1,14 @@
 //! Collects the parts of one printed plan, checks them against its summary, and writes the JSON.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::{Map, Value, json};
 
 use super::body::{self, Body, Reader};
 use super::header::{Header, Section};
 use super::shown::{Item, Shown, Side, Sign};
-use super::{Marker, PARTIAL};
+use super::{Marker, PARTIAL, SETS};
 use crate::analysis::plan::Totals;
 use crate::analysis::plan::{Address, Diagnostic, EXTENSION, Extension, ReadError};
 use crate::analysis::vocabulary::Mode;
@@ -185,6 +185,9 @@ impl<'a> Draft<'a> {
         body.item.replace_paths(&mut Vec::new(), &mut paths);
         set(&mut change, "replace_paths", (!paths.is_empty()).then_some(paths));
         set(&mut change, PARTIAL, (!body.partial.is_empty()).then(|| json!(body.partial)));
+        let mut sets = BTreeSet::new();
+        body.item.value.set_blocks(&mut sets);
+        set(&mut change, SETS, (!sets.is_empty()).then(|| json!(sets)));
         set(&mut change, "importing", header.importing.clone());
         let mut entry = entry(header.address, change);
         set(&mut entry, "previous_address", header.previous_address);
@@ -230,6 +233,16 @@ impl<'a> Draft<'a> {
     pub fn finish(mut self, diagnostics: Vec<Diagnostic>) -> Result<String, ReadError> {
         self.has_failed |= !diagnostics.is_empty();
         self.verify()?;
+        Ok(self.json(diagnostics))
+    }
+
+    /// The JSON of pieces of a plan. It counts as targeted, for it says nothing of other resources.
+    pub fn finish_fragment(mut self, diagnostics: Vec<Diagnostic>) -> Result<String, ReadError> {
+        (self.has_failed, self.mode) = (!diagnostics.is_empty(), Some(Mode::Targeted));
+        self.fault.take_if(|fault| matches!(fault, ReadError::TooDeep)).map_or_else(|| Ok(self.json(diagnostics)), Err)
+    }
+
+    fn json(mut self, diagnostics: Vec<Diagnostic>) -> String {
         // After a failure, a resource without a block may never have been compared.
         if !self.has_failed && !self.destroys_nothing && self.mode != Some(Mode::RefreshOnly) {
             for (address, identifier) in &self.refreshed {
@@ -248,7 +261,7 @@ impl<'a> Draft<'a> {
         set(&mut plan, "output_changes", (!self.outputs.is_empty()).then_some(self.outputs));
         set(&mut plan, "action_invocations", self.invokes_actions.then(|| json!([{}])));
         // The version goes first, as in Terraform's own output.
-        Ok(format!("{{\"format_version\":\"1.2\",{}", &plan.to_string()[1..]))
+        format!("{{\"format_version\":\"1.2\",{}", &plan.to_string()[1..])
     }
 }
 

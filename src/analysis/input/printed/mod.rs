@@ -22,6 +22,9 @@ pub const HIDDEN_CHANGED: &str = "(sensitive value, changed)";
 /// The key in a `change` that lists the attributes whose values the text gives only in part.
 pub const PARTIAL: &str = "driftline_partial";
 
+/// The key in a `change` that lists the names of the blocks that are printed as sets are.
+pub const SETS: &str = "driftline_sets";
+
 /// The one plan that a text holds, as compact JSON.
 pub fn to_json(text: &str) -> Result<String, ReadError> {
     let mut runs = log::parse_runs(text);

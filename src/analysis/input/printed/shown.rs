@@ -1,6 +1,6 @@
 //! A printed difference, and the two values that it stands for.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::{Map, Value, json};
 
@@ -127,6 +127,22 @@ impl Item {
 }
 
 impl Shown {
+    /// Terraform prints a changed block of a set as one removed and one added.
+    pub fn set_blocks<'a>(&'a self, names: &mut BTreeSet<&'a str>) {
+        let Self::Object(fields) = self else { return };
+        for (name, field) in fields {
+            let Self::List(items) = &field.item.value else {
+                field.item.value.set_blocks(names);
+                continue;
+            };
+            let has = |sign| items.iter().any(|item| item.sign == sign && matches!(item.value, Self::Object(_)));
+            if field.is_attribute && has(Sign::Removed) && has(Sign::Added) {
+                names.insert(name);
+            }
+            items.iter().for_each(|item| item.value.set_blocks(names));
+        }
+    }
+
     pub fn side(&self, side: Side) -> Option<Masked> {
         Some(match self {
             Self::Scalar(value) => value.clone().into(),

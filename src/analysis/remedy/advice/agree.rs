@@ -1,8 +1,11 @@
 //! Make the configuration say what the remote side returns.
 
+use serde_json::Value;
+
 use super::{reach, subject};
-use crate::analysis::classify::Finding;
+use crate::analysis::classify::{Finding, Part};
 use crate::analysis::compare;
+use crate::analysis::plan::Step;
 use crate::analysis::plan::value::is_blank;
 use crate::analysis::remedy::{Change, Manner, Patch, Remedy, snippet};
 use crate::analysis::text::{code, listed};
@@ -11,20 +14,38 @@ use crate::analysis::vocabulary::{Cause, FixKind};
 pub fn wrap(finding: &Finding) -> Option<Remedy> {
     // An order that changes from read to read is sometimes the sorted one.
     (finding.cause != Cause::Ordering || finding.parts.iter().all(|part| !part.remote_varies)).then_some(())?;
-    let patch = Patch::of(&finding.parts)?;
+    let patch = Patch::of_shown(&finding.parts)?;
     let mut functions: Vec<_> = patch.wrappers()?.iter().flat_map(|wrapper| wrapper.functions()).map(code).collect();
     functions.sort_unstable();
     functions.dedup();
     (!functions.is_empty()).then_some(())?;
     let title = format!("Pass {} through {}", flapping_part(finding), listed(&functions));
     let risk = format!(
-        "This turns today's value into exactly what comes back. {}{}",
+        "{} {}{}",
+        if is_partial(finding) {
+            "A printed plan does not show all of the value, so plan again to check."
+        } else {
+            "This turns today's value into exactly what comes back."
+        },
         spelling_risk(finding.cause),
         reach(finding)
     );
-    let hcl = snippet::patched(&finding.address, &patch, Manner::Wrap);
-    let remedy = Remedy::new(FixKind::NormalizeExpression, title, risk).showing(hcl);
-    Some(remedy.editing(&finding.address, Change::Rewrite(patch.into(), Manner::Wrap)))
+    Some(rewriting(Remedy::new(FixKind::NormalizeExpression, title, risk), finding, patch, Manner::Wrap))
+}
+
+fn is_partial(finding: &Finding) -> bool {
+    finding.parts.iter().any(|part| part.partial)
+}
+
+/// A patch of partial values is shown, and never applied.
+fn rewriting(remedy: Remedy, finding: &Finding, patch: Patch, manner: Manner) -> Remedy {
+    let hcl = snippet::patched(&finding.address, &patch, manner);
+    if is_partial(finding) {
+        return remedy.showing(format!(
+            "# The plan hides parts of this value. Keep them, and change only what differs here.\n{hcl}"
+        ));
+    }
+    remedy.showing(hcl).editing(&finding.address, Change::Rewrite(patch.into(), manner))
 }
 
 pub fn write(finding: &Finding) -> Option<Remedy> {
@@ -32,13 +53,18 @@ pub fn write(finding: &Finding) -> Option<Remedy> {
     if finding.parts.iter().any(|part| part.remote_varies || part.key_prefix.is_some()) {
         return None;
     }
-    if let Some(sibling) = finding.parts.iter().find_map(|part| part.sibling.as_ref()) {
+    if let Some((part, sibling)) = finding.parts.iter().find_map(|part| Some((part, part.sibling.as_ref()?))) {
         let title = format!("Set {} in place of {name}", code(sibling));
         let risk =
             format!("The remote side keeps the value there. Check that the two mean the same.{}", reach(finding));
-        return Some(Remedy::new(FixKind::MatchRemote, title, risk));
+        let path = part.path.prefix(part.path.0.len() - 1).join(Step::Key(sibling.clone()));
+        let moved = Part { path, remote: part.wanted.clone(), wanted: Value::Null, ..part.clone() };
+        let patch = Patch::of_shown(&[Part { remote: Value::Null, ..part.clone() }, moved]).filter(Patch::is_writable);
+        let mut remedy = Remedy::new(FixKind::MatchRemote, title, risk);
+        remedy.workaround.hcl = patch.map(|patch| snippet::patched(&finding.address, &patch, Manner::Write));
+        return Some(remedy);
     }
-    let Some(patch) = Patch::of(&finding.parts).filter(Patch::is_writable) else {
+    let Some(patch) = Patch::of_shown(&finding.parts).filter(Patch::is_writable) else {
         let title = format!("Write {name} the way that it comes back");
         let risk = "The value is secret or not recorded in full, so it is not shown here. `driftline fix --write` sees it in a plan of its own, and never writes a secret into a file.";
         return finding.cause.is_spelling().then(|| Remedy::new(FixKind::MatchRemote, title, risk));
@@ -65,9 +91,8 @@ pub fn write(finding: &Finding) -> Option<Remedy> {
             "This gives up the value that you asked for. If you need it, find out why it is not kept.",
         ),
     };
-    let hcl = snippet::patched(&finding.address, &patch, Manner::Write);
-    let remedy = Remedy::new(FixKind::MatchRemote, title, format!("{risk}{}", reach(finding))).showing(hcl);
-    Some(remedy.editing(&finding.address, Change::Rewrite(patch.into(), Manner::Write)))
+    let remedy = Remedy::new(FixKind::MatchRemote, title, format!("{risk}{}", reach(finding)));
+    Some(rewriting(remedy, finding, patch, Manner::Write))
 }
 
 /// Whether writing the remote value would do more harm than ignoring it: it would remove an argument that may be needed

@@ -12,8 +12,13 @@ use crate::analysis::{compare, redact};
 const MAX_NAMED: usize = 4;
 
 pub fn remedy(finding: &Finding) -> Option<Remedy> {
-    let paths = finding.parts.iter().map(|part| part.path.clone()).collect();
-    let mut remedy = on(&finding.address, paths)?;
+    // Only the provider sets `effective_labels`, so ignoring it does nothing.
+    let own =
+        |part: &Part| part.path.before_merging().filter(|_| part.path.top() != "tags_all").unwrap_or(part.path.clone());
+    let up_to_set = |part: &Part| own(part).prefix(part.set_depth.unwrap_or(usize::MAX));
+    let mut remedy = on(&finding.address, finding.parts.iter().map(up_to_set).collect())?;
+    // `fix` has the provider's schema, which tells a set from a list.
+    remedy.edits = on(&finding.address, finding.parts.iter().map(own).collect())?.edits;
     let risk = &mut remedy.workaround.risk;
     if let Some(prefix) = finding.parts.iter().find_map(|part| part.key_prefix.as_ref()) {
         *risk += &format!(
@@ -28,10 +33,14 @@ pub fn remedy(finding: &Finding) -> Option<Remedy> {
             " If the setting is not in effect, it stays wrong and no plan says so."
         }
         Cause::VolatileValue => " Whatever a new value was meant to set off, such as a deployment, no longer happens.",
-        Cause::AlwaysUnknown => " It does nothing if only the provider can set the attribute.",
+        Cause::AlwaysUnknown => {
+            " It does nothing if only the provider can set the attribute, so check its documentation."
+        }
         _ => "",
     };
-    if finding.parts.iter().any(|part| has_field_of_block(&part.path)) {
+    if finding.parts.iter().any(|part| part.set_depth.is_some()) {
+        *risk += " The block looks like a set, of which Terraform can ignore only all or nothing.";
+    } else if finding.parts.iter().any(|part| has_field_of_block(&part.path)) {
         *risk += " If the block is a set, Terraform refuses the index: name the whole block.";
     }
     *risk += reach(finding);
@@ -57,6 +66,12 @@ pub fn on(address: &Address, paths: Vec<Path>) -> Option<Remedy> {
     ];
     let remedy = Remedy::new(FixKind::IgnoreChanges, format!("Ignore changes to {names}"), risk);
     Some(remedy.showing(snippet::resource(address, lines)).editing(address, Change::Ignore(paths)))
+}
+
+/// Whether ignoring the finding would also hide later edits to the rest of a document, a list or a set of blocks.
+pub fn is_broad(finding: &Finding) -> bool {
+    let is_document = |part: &Part| part.wanted.as_str().and_then(compare::open_document).is_some();
+    finding.parts.iter().any(|part| part.set_depth.is_some() || hides_more(part) || is_document(part))
 }
 
 /// Whether only part of the value flaps, so that ignoring the value hides more than the flap.

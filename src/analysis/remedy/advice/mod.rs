@@ -12,7 +12,7 @@ pub(super) use self::ignore::on as ignoring;
 use super::{Remedy, Versions, versions};
 use crate::analysis::classify::Finding;
 use crate::analysis::text::code;
-use crate::analysis::vocabulary::{Cause, Pattern};
+use crate::analysis::vocabulary::{Cause, FixKind, Pattern};
 
 /// The best first. Never empty.
 pub fn remedies(finding: &Finding, versions: &Versions) -> Vec<Remedy> {
@@ -31,6 +31,16 @@ pub fn remedies(finding: &Finding, versions: &Versions) -> Vec<Remedy> {
     if remedies.is_empty() {
         remedies.push(guard::report(finding));
     }
+    if finding.cause == Cause::AlwaysUnknown {
+        // A plan does not say whether the attribute can be set. If not, Terraform would refuse or ignore the code.
+        remedies.iter_mut().for_each(|remedy| remedy.workaround.hcl = None);
+    }
+    let is_broad = finding.cause != Cause::CompetingOwner && ignore::is_broad(finding);
+    remedies.sort_by_key(|Remedy { workaround, .. }| match workaround.kind {
+        FixKind::IgnoreChanges if is_broad => 2,
+        FixKind::MatchRemote | FixKind::IgnoreChanges if workaround.hcl.is_none() => 1,
+        _ => 0,
+    });
     if let Some(source) = &finding.foreign_module {
         foreign::adapt(finding, source, &mut remedies);
     }

@@ -5,7 +5,7 @@ use axum::extract::{Multipart, State};
 
 use super::parts::*;
 use super::{Frame, Page, render};
-use crate::analysis::classify::Finding;
+use crate::analysis::classify::{Finding, Lead};
 use crate::analysis::diff;
 use crate::analysis::explain::{Explanation, Run};
 use crate::analysis::input::names;
@@ -28,6 +28,10 @@ struct Answer {
     plan_count: usize,
     cases: Vec<(i64, Case)>,
     finding_count: usize,
+    /// Each with its guess, and how to confirm that.
+    leads: Vec<(Case, String, String)>,
+    lead_count: usize,
+    edits: Vec<String>,
 }
 
 #[derive(Template)]
@@ -42,24 +46,28 @@ pub async fn form(_: Reader, frame: Frame) -> Page {
 }
 
 pub async fn show(State(app): State<App>, _: Reader, frame: Frame, form: Multipart) -> Page {
-    let mut files = Upload::parts(&app, form).await?;
+    let [mut files, mut fields] = Upload::parts(&app, form).await?;
+    let came_back = fields.iter().any(|(name, _)| name == "came_back");
+    fields.retain(|(name, _)| name != "came_back");
     files.sort_by_cached_key(|(name, _)| names::sort_key(name));
-    let files = names::plans_before_their_applies(files);
+    let mut files = names::plans_before_their_applies(files);
+    files.extend(fields.into_iter().map(|(_, text)| ("The paste".into(), text)));
     if files.is_empty() {
         return Err(Error::Invalid("There is nothing to explain. Paste a plan, or choose a file.".into()));
     }
     let limit = app.service.limit;
-    let answer = app.service.compute(move || explain(&files, limit)).await?;
+    let answer = app.service.compute(move || explain(&files, came_back, limit)).await?;
     render(&Explain { frame, answer: Some(answer) })
 }
 
-fn explain(files: &[(String, Upload)], limit: usize) -> Result<Answer> {
+fn explain(files: &[(String, Upload)], came_back: bool, limit: usize) -> Result<Answer> {
     let mut explanation = Explanation::new(Key::from_secret(&random::secret()), clock::now());
     for (name, file) in files {
         let place = if files.len() > 1 { format!("{}: ", code(name)) } else { String::new() };
         explanation.add_file(name, &file.bytes, limit).map_err(|error| Error::Invalid(format!("{place}{error}")))?;
     }
-    let mut findings = explanation.findings();
+    let mut found = explanation.answer(came_back);
+    let mut findings = std::mem::take(&mut found.findings);
     let mut answer = Answer { plan_count: explanation.runs.len(), finding_count: findings.len(), ..Answer::default() };
     findings.truncate(MAX_FINDINGS);
     let case = |finding: &Finding| {
@@ -67,6 +75,9 @@ fn explain(files: &[(String, Upload)], limit: usize) -> Result<Answer> {
         Case::new(finding, &Versions::default(), last_run.map(|run| &*run.observation))
     };
     answer.cases = findings.iter().map(|one| (one.id, case(&one.finding))).collect();
+    let lead = |one: &Lead| (case(&one.finding), one.explanation(), one.to_confirm());
+    (answer.leads, answer.lead_count) = (found.leads.iter().take(MAX_FINDINGS).map(lead).collect(), found.leads.len());
+    answer.edits = found.edit_sentences().take(MAX_FINDINGS).collect();
     for run in explanation.runs.into_iter().rev() {
         if answer.plans.len() < MAX_PLANS && answer.plans.iter().all(|(later, _)| later.workspace != run.workspace) {
             let mut reviewed = diff::reviewed(&run.judged.changes, &run.observation);

@@ -1,14 +1,17 @@
 //! Classifies a few files as the server would, without storing anything.
 
+mod answer;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use self::answer::Answer;
 use super::classify::{self, Acceptance, ClassifiedPlan, Context, Finding, History, Known, Moment};
 use super::diff::PlanValues;
 use super::input::apply::ApplyLog;
 use super::input::{self, Hint, Input};
 use super::observe::{Observation, ResourceInventory};
-use super::plan::{Document, ReadError};
+use super::plan::{Diagnostic, Document, ReadError};
 use super::redact::{self, Key, Redacted, SecretDigests};
 use super::triage;
 use super::vocabulary::ApplyStatus;
@@ -57,6 +60,8 @@ struct Workspace {
     findings: Vec<(i64, Finding, bool)>,
     /// By the key that groups findings into a problem.
     accepted: BTreeMap<String, Acceptance>,
+    /// The errors since its last plan began.
+    errors: Vec<Diagnostic>,
 }
 
 impl Workspace {
@@ -88,7 +93,7 @@ impl Explanation {
     pub fn add_file(&mut self, name: &str, bytes: &[u8], limit: usize) -> Result<(), Error> {
         let bytes = input::unpack(bytes, limit)?;
         let hint = if self.runs.is_empty() { Hint::Plan } else { Hint::of_name(name) };
-        for run in Input::new(&bytes).runs(hint)? {
+        for run in Input::new(&bytes).pasted_runs(hint)? {
             let workspace = run.unit.as_deref().unwrap_or(UNNAMED);
             if let Some(json) = run.plan {
                 self.add_plan(name, workspace, &json?, run.at.map(|at| at.timestamp()), Context::default())?;
@@ -151,6 +156,7 @@ impl Explanation {
             redact::plan(document, &self.key, workspace.secret_digests.as_deref().unwrap_or(&SecretDigests::default()));
         workspace.secret_digests = Some(secret_digests);
         let (observation, inventory) = (document.derive(Observation::of), document.derive(ResourceInventory::of));
+        workspace.errors.clone_from(&observation.diagnostics);
         // Keep the given order, even if the files' timestamps disagree.
         let last = self.runs.last().map(|run| run.at);
         let at =
@@ -177,6 +183,7 @@ impl Explanation {
             judged,
             apply_status: None,
             context,
+
             waiting: is_speculative.then_some(inventory),
         });
         Ok(())
@@ -184,13 +191,20 @@ impl Explanation {
 
     /// An apply of the workspace's last plan.
     pub fn add_apply(&mut self, name: &str, status: ApplyStatus, log: ApplyLog) -> Result<(), Error> {
-        let run = self.runs.iter_mut().rfind(|run| run.workspace == name).ok_or(Error::ApplyWithoutPlan)?;
+        let workspace = self.workspaces.entry(name.into()).or_default();
+        let log = redact::log(log, &self.key, workspace.secret_digests.as_deref().unwrap_or(&SecretDigests::default()));
+        workspace.errors.extend(log.diagnostics.iter().cloned());
+        let Some(run) = self.runs.iter_mut().rfind(|run| run.workspace == name) else {
+            return if log.diagnostics.iter().any(Diagnostic::is_inconsistency) {
+                Ok(())
+            } else {
+                Err(Error::ApplyWithoutPlan)
+            };
+        };
         if run.apply_status == Some(ApplyStatus::Ok) {
             return Ok(());
         }
         run.apply_status = Some(status);
-        let workspace = self.workspaces.entry(name.into()).or_default();
-        let log = redact::log(log, &self.key, workspace.secret_digests.as_deref().unwrap_or(&SecretDigests::default()));
         let moment = Moment { run: run.id, at: run.at };
         let of = classify::Run {
             moment,

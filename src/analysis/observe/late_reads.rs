@@ -1,0 +1,20 @@
+//! A printed plan has no references, so only its own blocks show that a data source is read at the apply.
+
+use super::{Change, Role};
+use crate::analysis::plan::{Configured, Document};
+
+/// The most data sources that are considered for one value.
+const MAX_READS: usize = 50;
+
+/// Takes an unknown that nothing else explains to come from such a data source.
+pub fn blame(changes: &mut [Change], document: &Document<'_>) {
+    let late = document.changes().filter(|entry| entry.change("actions").read::<Vec<String>>() == ["read"]);
+    let late: Vec<_> = late.take(MAX_READS).map(|entry| entry.address()).collect();
+    let differences = changes.iter_mut().flat_map(|change| &mut change.differences);
+    for one in differences.filter(|one| one.role == Role::Root && one.is_unknown() && !one.remote.value.is_null()) {
+        if let Some(read) = late.iter().find(|read| read.resource_type().contains(one.path.top())).or(late.first()) {
+            (one.source, one.configured, one.unknown) =
+                (Some(read.to_string()), Configured::Yes, Some(Configured::Yes));
+        }
+    }
+}
