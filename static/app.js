@@ -93,6 +93,33 @@ function steerRows(key) {
   return rows.length > 0 && ["x", "j", "k"].includes(key);
 }
 
+function showUnreachable() {
+  const [template] = /** @type {HTMLTemplateElement[]} */ (all("#unreachable"));
+  (document.querySelector(":popover-open") ?? all("#failure")[0]).append(template.content.cloneNode(true));
+}
+
+/**
+ * Holds back an event that would replace the page, saves the note that is typed there, and goes on.
+ * @param {Event} event
+ * @param {HTMLTextAreaElement | undefined} note
+ * @param {() => void} goOn
+ */
+async function saveNoteFirst(event, note, goOn) {
+  if (!note?.form || note.form === event.target || !note.value.trim()) return;
+  event.preventDefault();
+  event.stopPropagation();
+  if (note.readOnly) return;
+  note.readOnly = true;
+  const body = new URLSearchParams({ button: "note", note: note.value });
+  const saved = await fetch(note.form.action, { method: "POST", body }).catch(() => null);
+  note.readOnly = false;
+  if (!saved) return showUnreachable();
+  // Sent the usual way, a note that is refused shows the reason.
+  if (!saved.ok) return all("button[value=note]", note.form)[0].click();
+  note.value = "";
+  goOn();
+}
+
 /** @param {KeyboardEvent} event */
 function onKey(event) {
   const { target } = event;
@@ -124,6 +151,41 @@ document.addEventListener("click", ({ target }) => {
   if (button?.matches("[data-dismiss]")) button.parentElement?.remove();
   for (const menu of all("details.menu[open]")) if (!menu.contains(target)) menu.removeAttribute("open");
 });
+
+document.addEventListener(
+  "click",
+  (event) => {
+    const link = event.target instanceof Element ? event.target.closest("a") : null;
+    const [note] = /** @type {HTMLTextAreaElement[]} */ (all(".stage [data-note]"));
+    if (link && !event.ctrlKey && !event.metaKey) void saveNoteFirst(event, note, () => link.click());
+  },
+  { capture: true },
+);
+
+document.addEventListener(
+  "submit",
+  (event) => {
+    const form = /** @type {HTMLFormElement} */ (event.target);
+    if (form.matches(".htmx-request[method=post]")) {
+      // A double click must not send it twice.
+      event.preventDefault();
+      return event.stopPropagation();
+    }
+    const [note] = /** @type {HTMLTextAreaElement[]} */ (all("[data-note]"));
+    void saveNoteFirst(event, note, () => form.requestSubmit(event.submitter));
+  },
+  { capture: true },
+);
+
+// A hidden field with a value that is not valid would block the form's other buttons.
+document.addEventListener(
+  "toggle",
+  ({ target }) => {
+    if (!(target instanceof HTMLElement) || !target.matches("[popover]:not(:popover-open)")) return;
+    for (const field of /** @type {HTMLInputElement[]} */ (all("input:invalid", target))) field.value = field.defaultValue;
+  },
+  { capture: true },
+);
 
 document.addEventListener("input", ({ target }) => {
   if (!(target instanceof HTMLTextAreaElement) || !target.dataset.draft) return;
@@ -157,6 +219,19 @@ document.addEventListener("htmx:config:request", (event) => {
 
 document.addEventListener("htmx:before:request", () => {
   for (const button of all("[data-dismiss]")) button.parentElement?.remove();
+});
+
+document.addEventListener("htmx:error", (event) => {
+  const { ctx, error } = /** @type {CustomEvent} */ (event).detail;
+  if (ctx?.request && !ctx.response && error?.name !== "AbortError") showUnreachable();
+});
+
+// A proxy answers for a server that is down, with a page of its own.
+document.addEventListener("htmx:before:response", (event) => {
+  const { response } = /** @type {CustomEvent} */ (event).detail.ctx;
+  if (response.status < 500 || response.headers.has("hx-retarget")) return;
+  event.preventDefault();
+  showUnreachable();
 });
 
 document.addEventListener("htmx:after:swap", prepare);

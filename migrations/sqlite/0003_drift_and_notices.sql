@@ -47,6 +47,8 @@ ALTER TABLE reviews ADD COLUMN alerts TEXT NOT NULL DEFAULT '[]';
 -- A JSON array of the types of notice that it takes.
 ALTER TABLE channels ADD COLUMN topics TEXT NOT NULL
     DEFAULT '["run.hazard","problem.regressed","problem.new","problem.spreading"]';
+-- `held_until` is the end of a pause, and not of a lease.
+ALTER TABLE channels ADD COLUMN is_paused INTEGER NOT NULL DEFAULT TRUE;
 ALTER TABLE channels ADD COLUMN digest TEXT NOT NULL DEFAULT 'weekly';
 ALTER TABLE channels ADD COLUMN digested_at INTEGER NOT NULL DEFAULT 0;
 UPDATE channels SET digested_at = unixepoch();
@@ -92,9 +94,3 @@ CREATE INDEX notices_by_run ON notices (run_id);
 
 CREATE INDEX activity_by_drift ON activity (drift_id) WHERE drift_id IS NOT NULL;
 CREATE INDEX activity_by_workspace ON activity (workspace_id) WHERE workspace_id IS NOT NULL;
--- What it did to the numbers of accepted and of snoozed problems.
-ALTER TABLE activity ADD COLUMN accepted INTEGER NOT NULL DEFAULT 0;
-ALTER TABLE activity ADD COLUMN snoozed INTEGER NOT NULL DEFAULT 0;
-UPDATE activity SET accepted = CASE kind WHEN 'accepted' THEN 1 ELSE 0 END, snoozed = CASE kind WHEN 'snoozed' THEN 1 ELSE 0 END
-    WHERE id IN (SELECT MAX(a.id) FROM activity a JOIN problems p ON p.id = a.problem_id
-                 WHERE p.status IN ('accepted', 'snoozed') AND a.kind = p.status GROUP BY p.id);

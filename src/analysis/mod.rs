@@ -8,6 +8,7 @@ pub mod diff;
 pub mod explain;
 pub mod input;
 pub mod observe;
+pub mod pattern;
 pub mod plan;
 #[cfg(any(test, feature = "server"))]
 pub mod recording;

@@ -21,6 +21,8 @@ export class Server {
   url = "";
   link = "";
   token = "";
+  /** Stops the process, and starts another on the same database and port. */
+  restart = async () => {};
 
   /**
    * @param {Pick<TestContext, "after">} test
@@ -29,18 +31,23 @@ export class Server {
    */
   static async start(test, flags = [], env = {}) {
     const cwd = mkdtempSync(join(tmpdir(), "driftline-"));
-    const child = spawn(BINARY, ["serve", ...flags], {
-      cwd,
-      env: { DRIFTLINE_LISTEN: "127.0.0.1:0", DRIFTLINE_LOG: "warn", ...env },
-      stdio: ["ignore", "pipe", "inherit"],
-    });
-    const closed = once(child, "close");
+    const launch = (/** @type {string} */ listen) => {
+      const settings = { DRIFTLINE_LISTEN: listen, DRIFTLINE_LOG: "warn", ...env };
+      const process = spawn(BINARY, ["serve", ...flags], { cwd, env: settings, stdio: ["ignore", "pipe", "inherit"] });
+      return Object.assign(process, { closed: once(process, "close") });
+    };
+    let child = launch("127.0.0.1:0");
+    const stop = () => (child.kill(), child.closed);
     test.after(async () => {
-      child.kill();
-      await closed;
+      await stop();
       rmSync(cwd, { recursive: true });
     });
     const server = new Server();
+    server.restart = async () => {
+      await stop();
+      child = launch(new URL(server.url).host);
+      await once(child.stdout, "data");
+    };
     for await (const line of createInterface(child.stdout)) {
       server.link ||= line.match(/\S+\/sign-in\/link\/\S+/)?.[0] ?? "";
       const [, url, token] = line.match(/DRIFTLINE_URL=(\S+) DRIFTLINE_TOKEN=(\S+)/) ?? [];
@@ -143,3 +150,11 @@ export async function faults(page) {
   }
   return found;
 }
+
+/**
+ * Waits until an element has this text.
+ * @param {Page} page
+ * @param {string} selector
+ * @param {string | RegExp} text
+ */
+export const shows = (page, selector, text) => page.locator(selector, { hasText: text }).first().waitFor();

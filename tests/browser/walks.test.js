@@ -4,16 +4,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { Server, faults, openPage, recorded, recordedPath } from "./support.js";
-
-/** @import { Page } from "playwright-core" */
-
-/**
- * @param {Page} page
- * @param {string} selector
- * @param {string | RegExp} text
- */
-const shows = (page, selector, text) => page.locator(selector, { hasText: text }).first().waitFor();
+import { Server, faults, openPage, recorded, recordedPath, shows } from "./support.js";
 
 test("from the first start to the first plan", async (t) => {
   const [server, page] = [await Server.start(t), await openPage(t)];
@@ -43,7 +34,7 @@ test("filter, open, assign and accept a problem, and the next plan is noise", as
   assert.equal((await nightly()).verdict, "changes");
 
   await page.goto(server.link);
-  await page.getByRole("link", { name: "Problems", exact: true }).click();
+  await page.getByRole("navigation", { name: "Main" }).getByRole("link", { name: "Problems" }).click();
   await page.getByLabel("Cause", { exact: true }).selectOption("representation");
   await page.waitForURL("**/problems?cause=representation");
   await shows(page, ".tabs [aria-current]", "Open 1");
@@ -122,7 +113,15 @@ test("a whole review by keyboard", async (t) => {
   while ((await page.evaluate(() => document.activeElement?.textContent)) !== "Start a review") await keyboard.press("Tab");
   await keyboard.press("Enter");
   /** @param {number} place */
-  const reaches = (place) => shows(page, ".stage:has(h2:focus) #place", `${place} of 4`);
+  const reaches = (place) => shows(page, ".stage:has(h2:focus) #place", `${alerts + place} of ${alerts + 4}`);
+  await page.locator("#place").waitFor();
+  const alerts = (await page.locator(".agenda li").count()) - 4;
+  for (let place = 1 - alerts; place < 1; place++) {
+    await reaches(place);
+    await keyboard.type("nLooked at it");
+    await keyboard.press("Escape");
+    await keyboard.press("j");
+  }
 
   await reaches(1);
   await keyboard.type("afabric-team\n");
@@ -141,7 +140,7 @@ test("a whole review by keyboard", async (t) => {
   await keyboard.press("m");
   await reaches(4);
   await keyboard.type("cHarmless\n");
-  await shows(page, ".stage:has(h2:focus)", "You decided on 4 of 4");
+  await shows(page, ".stage:has(h2:focus)", `You decided on ${alerts + 4} of ${alerts + 4}`);
   assert.deepEqual(await faults(page), []);
   await keyboard.press("f");
 

@@ -170,3 +170,50 @@ async fn tokens_are_made_and_revoked_by_command_too() {
     assert!(server.command(&["token", "revoke", "1"]).output().await.unwrap().status.success());
     me().await.refusal(401);
 }
+
+#[tokio::test]
+async fn a_member_lands_in_their_teams_view_and_can_be_limited_to_it() {
+    let server = Server::start().await;
+    for workspace in ["prod/search", "prod/billing"] {
+        server.replay(workspace, "rest-relapse", 1..=3).await;
+    }
+    let session = join(&server, "member").await;
+    let team = json!({"name": "search", "prefixes": ["*/search"], "members": [EMAIL]});
+    server.send_json(Method::POST, "/api/v1/teams", team).await.json();
+    let get = |path| server.anonymous(Method::GET, path).header("cookie", cookie(&session)).reply();
+    assert_eq!(get("/").await.headers["location"], "/?team=search");
+    assert!(!get("/assigned").await.text.contains("/problems/1"));
+    server.send_json(Method::PATCH, "/api/v1/problems/1", json!({"team": "search", "assignee": EMAIL})).await.json();
+    assert!(get("/assigned").await.text.contains("/problems/1"));
+
+    assert!(get("/workspaces").await.text.contains("prod/billing"));
+    server.send_json(Method::PATCH, "/api/v1/people/1", json!({"limited": true})).await.json();
+    let page = get("/workspaces").await.text;
+    assert!(page.contains("prod/search") && !page.contains("prod/billing"));
+    server.send_json(Method::DELETE, "/api/v1/teams/1", json!({})).await;
+    assert_eq!(get("/api/v1/workspaces").await.json()["items"], json!([]));
+}
+
+#[tokio::test]
+async fn a_new_link_replaces_the_old_one_and_lifts_the_block() {
+    let server = Server::start().await;
+    join(&server, "member").await;
+    let link = async || server.send_json(Method::POST, "/api/v1/people/1/link", json!({})).await.json()["link"].take();
+    let (old, new) = (link().await, link().await);
+    for _ in 0..10 {
+        sign_in(&server, "a wrong guess").await;
+    }
+    assert_eq!(sign_in(&server, PASSWORD).await.status, 429);
+    post(&server, path_of(old.as_str().unwrap()), &[("password", PASSWORD)]).await.refusal(404);
+    post(&server, path_of(new.as_str().unwrap()), &[("password", PASSWORD)]).await;
+    assert_eq!(sign_in(&server, PASSWORD).await.status, 303);
+}
+
+#[tokio::test]
+async fn a_token_with_a_prefix_that_can_match_nothing_is_refused() {
+    let server = Server::start().await;
+    for prefix in ["/prod", "prod//eu", "prod/*"] {
+        let reply = server.send_json(Method::POST, "/api/v1/tokens", json!({"name": "ci", "prefix": prefix})).await;
+        assert!(reply.refusal(400).contains("prefix"));
+    }
+}

@@ -94,13 +94,13 @@ async fn a_team_hears_of_its_own_workspaces_and_of_spreading_once_a_day() {
         server.replay(workspace, RELAPSE, 1..=3).await;
     }
     assert_eq!(told(&server, &service, "fleet").await, ["problem.new data", "problem.spreading webshop"]);
-    assert_eq!(told(&server, &service, "web").await, ["problem.spreading web/eu"]);
+    assert_eq!(told(&server, &service, "web").await, ["problem.new web/eu", "problem.spreading web/us"]);
 
     assert_eq!(server.send_json(Method::DELETE, &format!("/api/v1/teams/{}", team["id"]), json!({})).await.status, 204);
     let_a_day_pass(&server).await;
     server.replay("web/asia", RELAPSE, 1..=3).await;
     assert_eq!(told(&server, &service, "fleet").await.len(), 3);
-    assert_eq!(told(&server, &service, "web").await.len(), 1);
+    assert_eq!(told(&server, &service, "web").await.len(), 2);
 }
 
 #[tokio::test]

@@ -37,7 +37,7 @@ const ROUTES: [(&str, &str); 7] = [
     ),
     (
         "viewer member administrator",
-        "GET /, GET /metrics, GET /first-plan, GET /problems, GET /problems.csv, GET /problems/{id}, GET /findings/{id},
+        "GET /, GET /assigned, GET /metrics, GET /first-plan, GET /problems, GET /problems.csv, GET /problems/{id}, GET /findings/{id},
          GET /reviews, GET /reviews/{id}, GET /reviews/{id}/minutes.md, GET /settings, POST /settings/password,
          GET /api/v1/problems, GET /api/v1/problems/{id}, GET /api/v1/problems/{id}/activity, GET /api/v1/trends,
          GET /api/v1/reviews, GET /api/v1/reviews/{id}, GET /api/v1/teams, GET /api/v1/drift/{id}/activity",
@@ -54,9 +54,9 @@ const ROUTES: [(&str, &str); 7] = [
         "POST /workspaces/{id}, POST /workspaces/{id}/delete, POST /runs/{id}/delete,
          GET /settings/people, POST /settings/people, POST /settings/people/{id}, POST /settings/people/{id}/link,
          GET /settings/tokens, POST /settings/tokens, POST /settings/tokens/{id}/revoke,
-         GET /settings/teams, POST /settings/teams, POST /settings/teams/{id}/delete,
+         GET /settings/teams, POST /settings/teams, POST /settings/teams/{id}, POST /settings/teams/{id}/delete,
          PATCH /api/v1/workspaces/{id}, DELETE /api/v1/workspaces/{id}, DELETE /api/v1/runs/{id},
-         POST /api/v1/teams, DELETE /api/v1/teams/{id}, GET /api/v1/people, POST /api/v1/people,
+         POST /api/v1/teams, PATCH /api/v1/teams/{id}, DELETE /api/v1/teams/{id}, GET /api/v1/people, POST /api/v1/people,
          PATCH /api/v1/people/{id}, POST /api/v1/people/{id}/link,
          GET /api/v1/tokens, POST /api/v1/tokens, DELETE /api/v1/tokens/{id},
          GET /settings/notifications, POST /settings/notifications, POST /settings/notifications/{id},
@@ -91,7 +91,7 @@ fn paths_in_source() -> Vec<String> {
 
 /// With ids that name nothing, so that nothing is changed.
 fn filled_in(path: &str) -> String {
-    Regex::new(r"\{[^}]*\}").unwrap().replace_all(path, "999").into()
+    Vec::from_iter(path.split('/').map(|part| if part.starts_with('{') { "999" } else { part })).join("/")
 }
 
 async fn served(server: &Server) -> BTreeSet<String> {
@@ -157,8 +157,8 @@ async fn a_ci_token_learns_nothing_of_other_workspaces_even_from_a_rival() {
     let ask = |method, path: &str| server.anonymous(method, path).bearer_auth(&token);
 
     let lists = ["workspaces", "runs", "findings", "drift", "resources"].map(|list| format!("/api/v1/{list}"));
-    let pages =
-        ["/workspaces", "/workspaces/1", "/runs/7", "/runs/7/compare", "/drift", "/search?q=a"].map(String::from);
+    let pages = ["/workspaces", "/workspaces/1", "/runs/7", "/runs/7/compare", "/drift?flaps=true", "/search?q=a"]
+        .map(String::from);
     for path in lists.into_iter().chain(pages) {
         let reply = ask(Method::GET, &path).reply().await;
         assert!(reply.text.contains("own/dns"), "{path}: {}", reply.text);
@@ -189,4 +189,95 @@ async fn a_ci_token_learns_nothing_of_other_workspaces_even_from_a_rival() {
         ask(Method::POST, path).body(plans::of_things(&[])).reply().await.refusal(403);
     }
     ask(Method::POST, "/api/v1/applies?workspace=own/dns&run=8&status=ok").reply().await.refusal(404);
+}
+
+/// Two teams share a problem and a rival. All that belongs to the other team has `foreign` in it.
+async fn with_two_teams() -> Server {
+    let server = Server::start().await;
+    for team in ["own", "foreign"] {
+        let email = format!("{team}@example.com");
+        server.send_json(Method::POST, "/api/v1/people", json!({"email": email, "role": "member"})).await.json();
+        let new = json!({"name": team, "prefixes": [format!("*/{team}")], "members": [email]});
+        server.send_json(Method::POST, "/api/v1/teams", new).await.json();
+    }
+    for step in 1..=8 {
+        server.replay(["dns/own", "dns/foreign"][(step - 1) % 2], "rest-two-workspaces", [step]).await;
+    }
+    for team in ["foreign", "own"] {
+        server.replay(&format!("alerts/{team}"), "rest-relapse", 1..=3).await;
+    }
+    server.replay("data/foreign", "pg-changes-by-hand", 1..=4).await;
+    server.replay("fabric/foreign", "nutanix-phantom-destroy", 1..=4).await;
+    let review = server.send_json(Method::POST, "/api/v1/reviews", json!({"team": "foreign"})).await.json();
+    let ids = Vec::from_iter(server.items("problems?team=foreign").await.iter().map(|one| one["id"].clone()));
+    let set = json!({"team": "foreign", "status": "accepted", "reason": "A foreign reason", "assignee": "foreign", "note": "A foreign note"});
+    server.send_json(Method::PATCH, "/api/v1/problems", json!({"ids": ids, "set": set})).await.json();
+    server.send_json(Method::POST, &format!("/api/v1/reviews/{}/finish", review["id"]), json!({})).await.json();
+    for review in [json!({}), json!({"team": "own"})] {
+        server.send_json(Method::POST, "/api/v1/reviews", review).await.json();
+    }
+    server
+}
+
+#[tokio::test]
+async fn someone_limited_to_a_team_learns_nothing_of_others_by_any_route() {
+    let server = with_two_teams().await;
+    let token = token(&server, json!({"name": "limited", "role": "member", "team": "own"})).await;
+    let queries =
+        ["", "?q=o&status=all&flaps=true&run=2&with=2&item=2", "?team=foreign", "?workspace=dns/foreign&prefix=data"];
+    // A page or an error may repeat what was asked for.
+    let repeats = Regex::new(r#"(?:team=|value="|clipped">|no team \W*|dns(?:/|%2F))foreign"#).unwrap();
+    let (mut revealing, mut with_own) = (BTreeSet::new(), 0);
+    for route in served(&server).await.iter().filter(|route| !route.contains("sign-")) {
+        let (method, path) = route.split_once(' ').unwrap();
+        let ids: &[u8] = if path.contains("{id}") { &[1, 2, 3, 4, 5, 7, 8, 9, 12, 18] } else { &[1] };
+        // The queries are tried with the first id.
+        let asked = ids.iter().map(|id| (id, "")).chain(queries[1..].iter().map(|query| (&1, *query)));
+        for (id, query) in asked {
+            let url = filled_in(&path.replace("{id}", &id.to_string())) + query;
+            let reply = server.anonymous(method.parse().unwrap(), &url).bearer_auth(&token).reply().await;
+            assert!(reply.status < 500, "{method} {url}: {}", reply.text);
+
+            let text = if query.contains("foreign") {
+                repeats.replace_all(&reply.text, "")
+            } else {
+                reply.text.as_str().into()
+            };
+            assert_eq!(text.lines().find(|line| line.contains("foreign")), None, "{method} {url}");
+            with_own += usize::from(reply.text.contains("/own"));
+            if method == "GET"
+                && query.is_empty()
+                && !revealing.contains(path)
+                && server.get(&url).await.text.contains("foreign")
+            {
+                revealing.insert(path.to_owned());
+            }
+        }
+    }
+    assert!(revealing.len() > 30 && with_own > 50, "an administrator sees the other team on {revealing:?}, {with_own}");
+
+    let ask = |method, path: &str| server.anonymous(method, &format!("/api/v1/{path}")).bearer_auth(&token);
+    let (own, all) = (server.items("problems?team=own").await, server.items("problems").await);
+    assert_eq!(ask(Method::GET, "problems").reply().await.json()["items"], json!(own));
+    for problem in &all {
+        let reply = ask(Method::PATCH, &format!("problems/{}", problem["id"]))
+            .json(&json!({"status": "resolved"}))
+            .reply()
+            .await;
+        assert_eq!(reply.status, if own.iter().any(|one| one["id"] == problem["id"]) { 200 } else { 404 });
+    }
+    let theirs = server.items("problems?team=foreign&status=accepted").await;
+    assert_eq!(
+        theirs.len(),
+        server
+            .items("problems?team=foreign&status=all")
+            .await
+            .iter()
+            .filter(|one| one["active_finding_count"] != 0)
+            .count()
+    );
+    let drift = &server.items("drift?workspace=data/foreign").await[0]["id"];
+    ask(Method::PATCH, &format!("drift/{drift}")).json(&json!({"note": "A note"})).reply().await.refusal(404);
+    ask(Method::POST, "reviews/2/finish").reply().await.refusal(404);
+    ask(Method::POST, "plans?workspace=new/foreign").body(plans::of_things(&[])).reply().await.refusal(403);
 }

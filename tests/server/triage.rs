@@ -3,7 +3,7 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::{Reply, Server, plans};
+use crate::support::{Reply, Send, Server, plans};
 
 /// Posts a plan in which `value` comes back in capitals, or with `flaps` false a clean one.
 async fn plan(server: &Server, workspace: &str, flaps: bool) -> Value {
@@ -70,7 +70,7 @@ async fn an_acceptance_that_has_run_out_no_longer_mutes() {
         decide(&server, json!({"status": "accepted", "until": "2001-01-01"})).await.refusal(400).contains("passed")
     );
     decide(&server, json!({"status": "accepted", "until": "2999-01-01"})).await.json();
-    server.place.execute("UPDATE problems SET until = 1; UPDATE acceptances SET until = 1").await;
+    server.place.execute("UPDATE problem_workspaces SET until = 1; UPDATE acceptances SET until = 1").await;
     assert_eq!(plan(&server, "a", true).await["verdict"], "changes");
     assert_eq!(status(&server).await, "open");
 }
@@ -148,8 +148,14 @@ async fn a_review_holds_what_happened_since_the_last_and_saves_its_minutes() {
 
     decide(&server, json!({"note": "Too late for the minutes."})).await.json();
     assert_eq!(server.get("/api/v1/reviews/1").await.json()["minutes"], minutes);
+    let late = server.request(Method::POST, "/problems/1?review=1").form(&[("button", "resolve")]);
+    assert!(late.reply().await.refusal(409).contains("finished"));
     assert_eq!(finish(&start().await).await["agenda"], json!([]));
     plan(&server, "b", true).await;
+    let third = start().await;
+    assert_eq!(third["agenda"][0]["topic"], "spreading");
+    decide(&server, json!({"note": "A note is no decision."})).await.json();
+    finish(&third).await;
     assert_eq!(start().await["agenda"][0]["topic"], "spreading");
 }
 
@@ -188,8 +194,104 @@ async fn a_workspace_can_be_renamed_archived_and_deleted() {
     change(json!({"name": "b", "repository": "example.com/acme/infra"})).await.json();
     assert_eq!(server.items("findings?workspace=b&active=true").await.len(), 1);
     change(json!({"archived": true})).await.json();
-    assert_eq!(status(&server).await, "resolved");
+    assert!(server.items("problems?status=unresolved").await.is_empty());
+    assert!(!server.get("/search?q=example").await.text.contains("/workspaces/1"));
+    plan(&server, "b", true).await;
+    assert_eq!(status(&server).await, "open");
+    assert_eq!(Vec::from_iter(server.items("problems/1/activity").await.iter().map(|one| &one["kind"])), ["found"]);
     assert_eq!(server.send_json(Method::DELETE, "/api/v1/workspaces/1", json!({})).await.status, 204);
     assert!(server.items("findings").await.is_empty());
     assert_eq!(server.get("/api/v1/trends").await.json()["period"]["changes"], 0);
+}
+
+async fn with_teams() -> Server {
+    let server = with_a_problem(&["prod/search", "test/search", "prod/billing"]).await;
+    for name in ["search", "billing"] {
+        let team = json!({"name": name, "prefixes": [format!("*/{name}")]});
+        server.send_json(Method::POST, "/api/v1/teams", team).await.json();
+    }
+    server
+}
+
+#[tokio::test]
+async fn a_decision_in_a_teams_view_holds_for_its_workspaces_alone() {
+    let server = with_teams().await;
+    let seen_by = async |team: &str| server.get(&format!("/api/v1/problems/1?team={team}")).await.json();
+    let version = seen_by("billing").await["version"].take();
+    let set = json!({"status": "accepted", "reason": "Harmless", "assignee": "search"});
+    server.send_json(Method::PATCH, "/api/v1/problems?team=search", json!({"ids": [1], "set": set})).await.json();
+    assert_eq!(plan(&server, "test/search", true).await["verdict"], "noise");
+    assert_eq!(plan(&server, "prod/billing", true).await["verdict"], "changes");
+    assert!(server.get("/problems").await.text.contains("ccepted by search, open in 1"));
+
+    decide(&server, json!({"team": "billing", "status": "snoozed", "until": "2999-01-01", "version": version}))
+        .await
+        .json();
+    assert_eq!(plan(&server, "prod/search", true).await["verdict"], "noise");
+    let figures = |one: Value| json!([one["status"], one["reason"], one["assignee"], one["workspace_count"]]);
+    assert_eq!(figures(seen_by("search").await), json!(["accepted", "Harmless", "search", 2]));
+    assert_eq!(figures(seen_by("billing").await), json!(["snoozed", null, null, 1]));
+    let workspaces = seen_by("").await["workspaces"].take();
+    let statuses = Vec::from_iter(workspaces.as_array().unwrap().iter().map(|one| &one["status"]));
+    assert_eq!(statuses, ["snoozed", "accepted", "accepted"]);
+
+    server.send_json(Method::PATCH, "/api/v1/teams/1", json!({"name": "discovery"})).await.json();
+    assert_eq!(figures(seen_by("discovery").await), json!(["accepted", "Harmless", "discovery", 2]));
+    decide(&server, json!({"status": "open"})).await.json();
+    assert_eq!(plan(&server, "prod/search", true).await["verdict"], "changes");
+}
+
+#[tokio::test]
+async fn a_snooze_ends_an_acceptance() {
+    let server = with_a_problem(&["a"]).await;
+    decide(&server, json!({"status": "accepted"})).await.json();
+    decide(&server, json!({"status": "snoozed", "until": "2999-01-01"})).await.json();
+    assert_eq!(plan(&server, "a", true).await["verdict"], "changes");
+}
+
+#[tokio::test]
+async fn a_problem_that_is_fixed_twice_counts_once() {
+    let server = with_a_problem(&["a"]).await;
+    for status in ["resolved", "open", "resolved"] {
+        decide(&server, json!({"status": status})).await.json();
+    }
+    let page = server.get("/").await.text;
+    assert!(page.contains("days</dt><dd><b>1</b>"), "{page}");
+}
+
+#[tokio::test]
+async fn the_words_of_a_title_find_the_problem_in_any_order() {
+    let server = with_a_problem(&["a"]).await;
+    let title = server.items("problems").await[0]["title"].as_str().unwrap().replace('`', "");
+    let words = Vec::from_iter(title.split(' ').rev()).join("+");
+    assert_eq!(server.items(&format!("problems?q={words}")).await.len(), 1);
+    assert!(server.get(&format!("/search?q={words}")).await.text.contains("/problems/1"));
+    assert!(server.items(&format!("problems?q={words}+absent")).await.is_empty());
+}
+
+#[tokio::test]
+async fn a_form_that_is_out_of_date_changes_nothing() {
+    let server = with_teams().await;
+    for (page, form, api) in
+        [("/workspaces/1", "/workspaces/1", "workspaces/1"), ("/settings/teams", "/settings/teams/2", "teams/2")]
+    {
+        let page = server.get(page).await.text;
+        let seen = regex::Regex::new(r#"name="seen" value="(\w+)""#).unwrap().captures(&page).unwrap()[1].to_owned();
+        let fields = [("name", "first"), ("prefixes", "a"), ("seen", &seen)];
+        assert_eq!(server.request(Method::POST, form).form(&fields).reply().await.status, 303);
+        server.send_json(Method::PATCH, &format!("/api/v1/{api}"), json!({"name": "renamed"})).await.json();
+        assert!(
+            server.request(Method::POST, form).form(&fields).reply().await.refusal(409).contains("nothing was saved")
+        );
+    }
+    let again = server.request(Method::POST, "/settings/teams").form(&[("name", "search"), ("prefixes", "other")]);
+    again.reply().await.refusal(409);
+}
+
+#[tokio::test]
+async fn a_workspace_whose_only_run_is_deleted_says_so() {
+    let server = with_a_problem(&["a"]).await;
+    server.send_json(Method::DELETE, "/api/v1/runs/1", json!({})).await;
+    let page = server.get("/workspaces").await.text;
+    assert!(page.contains("No plans") && !page.contains("Only pull requests"), "{page}");
 }

@@ -26,7 +26,9 @@ impl Explanation {
             let is_known =
                 |new: &Finding| known.iter().any(|one| one.address == new.address && one.path.overlaps(&new.path));
             let of_errors = workspace.errors.iter().filter_map(|error| Finding::of_error(error, moment));
-            let mut found: Vec<_> = of_errors.filter(|one| !is_known(one)).collect();
+            let of_plan = run.iter().flat_map(|run| &run.observation.diagnostics);
+            let deletes = of_plan.filter_map(|error| Finding::of_attempted_delete(error, moment));
+            let mut found: Vec<_> = of_errors.chain(deletes).filter(|one| !is_known(one)).collect();
             known.extend(&found);
             let leads = run.map(|run| Leads::of(&run.observation, moment, &known)).unwrap_or_default();
             if came_back {

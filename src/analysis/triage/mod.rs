@@ -2,10 +2,12 @@
 
 mod alert;
 mod grouping;
+mod history;
 mod review;
 mod status;
 
 pub use alert::{Alert, AlertKind, Alerts};
 pub use grouping::{group_keys, match_findings, rank};
+pub use history::{ProblemHistory, StatusChange};
 pub use review::{Agenda, AgendaItem, Topic, minutes};
 pub use status::{ActivityKind, Facts, Status, next_status};

@@ -21,6 +21,9 @@ pub struct AgendaItem {
     pub title: String,
     /// What people did about it during the review, in order.
     pub decisions: Vec<String>,
+    /// People only wrote notes about it, or did nothing. It then stays on the next agenda while it is open.
+    #[serde(default)]
+    pub undecided: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -65,7 +68,7 @@ pub fn minutes(heading: &str, Agenda { alerts, items }: &Agenda, site: &str) -> 
     }
     for topic in items.chunk_by(|a, b| a.topic == b.topic) {
         let _ = writeln!(minutes, "\n## {}\n", topic[0].topic.label());
-        for AgendaItem { problem, topic, title, decisions } in topic {
+        for AgendaItem { problem, topic, title, decisions, .. } in topic {
             let url = format!("{site}/problems/{problem}");
             minutes += &entry(&format!("Problem {problem}"), &url, title, decisions, *topic != Topic::Fixed);
         }

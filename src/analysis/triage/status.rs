@@ -1,7 +1,7 @@
 use crate::analysis::vocabulary::string_enum;
 
 string_enum! {
-    /// Where a problem stands.
+    /// Where a problem stands. Over several workspaces, it is the first of these that one of them has.
     Status { Open, Regressed, Snoozed, Accepted, Resolved }
 }
 
@@ -34,12 +34,12 @@ string_enum! {
     }
 }
 
-/// What decides a problem's status, apart from people.
+/// What decides a problem's status in one workspace, apart from people.
 #[derive(Clone, Copy, Debug)]
 pub struct Facts {
     pub status: Status,
     pub is_active: bool,
-    /// Every workspace in which it is active has accepted it as it now is.
+    /// It is accepted as it now is.
     pub is_covered: bool,
     pub is_due: bool,
     /// A person resolved it, and no plan has shown it since.
@@ -59,7 +59,7 @@ pub fn next_status(facts: Facts) -> Option<(Status, ActivityKind, &'static str)>
         Status::Accepted if !facts.is_covered => Some((
             Status::Open,
             ActivityKind::Reopened,
-            "It is no longer what was accepted: it has reached another workspace, or shows other values, another cause or another action.",
+            "It is no longer what was accepted: it shows other values, another cause or another action.",
         )),
         _ => None,
     }

@@ -4,7 +4,8 @@ use super::database::DatabaseArgs;
 use crate::analysis::vocabulary::Role;
 use crate::clock;
 use crate::server::error::Error;
-use crate::server::service::accounts::Accounts;
+use crate::server::service::accounts::{Accounts, NewToken};
+use crate::server::store::settings::{self, SERVED_AT};
 use crate::server::store::tokens;
 use crate::server::web::PublicUrl;
 use crate::terminal::print;
@@ -21,6 +22,9 @@ pub enum TokenCommand {
         /// Limit a ci token to the workspaces under this prefix
         #[arg(long)]
         prefix: Option<String>,
+        /// Limit it to this team's workspaces
+        #[arg(long)]
+        team: Option<String>,
         #[command(flatten)]
         database: DatabaseArgs,
     },
@@ -41,8 +45,9 @@ pub async fn token(command: TokenCommand) -> anyhow::Result<()> {
     let database = database.open().await?;
     let accounts = Accounts::new(database.clone(), None);
     let output = match command {
-        TokenCommand::Create { name, role, prefix, .. } => {
-            accounts.create_token(&name, role, prefix.as_deref(), "the command line").await?.1 + "\n"
+        TokenCommand::Create { name, role, prefix, team, .. } => {
+            accounts.create_token(&NewToken { name, role: Some(role), prefix, team }, "the command line", None).await?.1
+                + "\n"
         }
         TokenCommand::List(_) => {
             let line = |token: tokens::Token| {
@@ -75,9 +80,9 @@ pub async fn token(command: TokenCommand) -> anyhow::Result<()> {
 pub struct RestoreArgs {
     /// The account to make an administrator, enable, or create
     email: String,
-    /// Where people reach the server
-    #[arg(long, env = "DRIFTLINE_PUBLIC_URL", value_name = "URL", default_value = "http://127.0.0.1:7878")]
-    public_url: PublicUrl,
+    /// Where people reach the server. By default, the address of its last start
+    #[arg(long, env = "DRIFTLINE_PUBLIC_URL", value_name = "URL")]
+    public_url: Option<PublicUrl>,
     #[command(flatten)]
     database: DatabaseArgs,
 }
@@ -85,9 +90,8 @@ pub struct RestoreArgs {
 pub async fn restore(args: RestoreArgs) -> anyhow::Result<()> {
     let database = args.database.open().await?;
     let link = Accounts::new(database.clone(), None).restore_administrator(&args.email).await?;
+    let served_at = settings::get(&mut database.read().await?, SERVED_AT).await?;
+    let origin = args.public_url.map(|url| url.0).or(served_at).unwrap_or("http://127.0.0.1:7878".into());
     database.close().await;
-    print(&format!(
-        "{} is an administrator. This link sets a new password, once:\n{}{link}\n",
-        args.email, args.public_url.0
-    ))
+    print(&format!("{} is an administrator. This link sets a new password, once:\n{}{link}\n", args.email, origin))
 }

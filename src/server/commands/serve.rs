@@ -80,6 +80,7 @@ pub async fn run(mut args: Args) -> anyhow::Result<()> {
     }
     let origin = args.public_url.as_ref().map_or(format!("http://{}", listener.local_addr()?), |url| url.0.clone());
     let origin = origin.replace("//0.0.0.0:", "//127.0.0.1:");
+    service.note_origin(&origin).await?;
     print(&format!("Driftline is listening on http://{}\n", listener.local_addr()?))?;
     let accounts = Accounts::new(database.clone(), admin_token.as_deref());
     if admin_token.is_none() || args.demo {

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 
 use anyhow::Context;
 
+use super::service::accounts::View;
 use super::service::decisions::Decision;
-use super::service::{ApplyReport, Origin, Service};
+use super::service::{ApplyReport, Origin, Service, TeamChange};
 use super::store::problems::{self, Order};
 use crate::analysis::classify::DAY;
 use crate::analysis::recording::{Recording, Step};
@@ -83,13 +84,14 @@ pub async fn load(service: &Service) -> anyhow::Result<()> {
     let (earlier, later) = nights.split_at(nights.partition_point(|night| night.at < now - DECIDED_DAYS_AGO * DAY));
     post_all(service, earlier).await?;
     for (name, prefixes) in TEAMS {
-        service.save_team(name, &prefixes.iter().map(ToString::to_string).collect::<Vec<_>>()).await?;
+        let prefixes = Some(prefixes.iter().map(ToString::to_string).collect());
+        service.save_team(name, TeamChange { prefixes, ..TeamChange::default() }, true).await?;
     }
     let problems =
         problems::list(&mut service.read().await?, &problems::Filter::default(), Order::Harm, 0, 100).await?;
     for problem in problems {
         let decision = Decision { at: Some(now - DECIDED_DAYS_AGO * DAY), ..decision(problem.cause) };
-        service.decide(&[(problem.id, None)], &decision, "Demo").await?;
+        service.decide(&[(problem.id, None)], &decision, &View::default(), "Demo").await?;
     }
     post_all(service, later).await
 }

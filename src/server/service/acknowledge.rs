@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Service;
-use super::decisions::{self, Event, long_text};
+use super::decisions::long_text;
 use crate::analysis::classify::{AcknowledgedHazard, Acknowledgement, ClassifiedChange, ClassifiedPlan};
 use crate::analysis::observe::Observation;
 use crate::analysis::triage::ActivityKind;
@@ -12,7 +12,7 @@ use crate::clock;
 use crate::server::error::{Error, Result};
 use crate::server::store::blobs::{self, Blob};
 use crate::server::store::runs::{self, Run};
-use crate::server::store::{Conn, acknowledgements, activity, findings, problems, workspaces};
+use crate::server::store::{Conn, acknowledgements, activity, findings, workspaces};
 
 impl Service {
     /// Acknowledges the run's hazard at `address`, or all its hazards. Returns the updated run.
@@ -76,13 +76,8 @@ async fn log_activity(conn: &mut Conn, run: &Run, hazards: &[&ClassifiedChange],
     let workspace = activity::Subject::Workspace(run.workspace_id);
     activity::add(conn, &activity::New::by(&made.by, workspace, ActivityKind::Acknowledged, &detail)).await?;
     for id in explaining {
-        let problem = problems::row(conn, id).await?;
-        decisions::note(
-            conn,
-            &problem,
-            Event::own(ActivityKind::Acknowledged, made.at.timestamp(), &detail).by(&made.by),
-        )
-        .await?;
+        let entry = activity::New::by(&made.by, activity::Subject::Problem(id), ActivityKind::Acknowledged, &detail);
+        activity::add(conn, &activity::New { workspaces: &[run.workspace_id], ..entry }).await?;
     }
     Ok(())
 }

@@ -1,13 +1,18 @@
-//! All changes of a problem's status, whether made by people or caused by findings.
+//! What people decide about a problem, for the workspaces of their view.
+
+use std::collections::HashSet;
 
 use super::Service;
+use super::accounts::View;
+use super::status::{self, Occasion};
 use crate::analysis::text::{counted, listed};
-use crate::analysis::triage::{self, ActivityKind, Facts, Status};
-use crate::analysis::vocabulary::Confidence;
+use crate::analysis::triage::{ActivityKind, Status};
 use crate::clock;
 use crate::server::error::{Error, Result, line};
+use crate::server::store::activity::{self, New, Subject};
+use crate::server::store::problems::in_workspace::{self, InWorkspace};
 use crate::server::store::problems::{self, Problem, acceptances};
-use crate::server::store::{self, Conn, activity, people, teams};
+use crate::server::store::{Conn, people, teams};
 
 pub const MAX_TARGETS: usize = 1000;
 const LONGEST_NOTE: usize = 10_000;
@@ -18,7 +23,7 @@ pub struct Decision {
     pub status: Option<Status>,
     pub reason: Option<String>,
     pub until: Option<i64>,
-    /// The names of the workspaces to accept it for, if not all.
+    /// The names of the workspaces that it holds for, if not all of the view's.
     pub workspaces: Option<Vec<String>>,
     /// The [`Problem::terms_version`] that the accept form showed.
     pub terms_version: Option<i64>,
@@ -29,90 +34,13 @@ pub struct Decision {
     pub at: Option<i64>,
 }
 
-pub struct Event<'a> {
-    kind: ActivityKind,
-    at: i64,
-    actor: Option<&'a str>,
-    detail: &'a str,
-    statuses: Option<(Status, Status)>,
-}
-
-impl<'a> Event<'a> {
-    pub fn own(kind: ActivityKind, at: i64, detail: &'a str) -> Self {
-        Self { kind, at, actor: None, detail, statuses: None }
-    }
-
-    pub fn by(self, actor: &'a str) -> Self {
-        Self { actor: Some(actor), ..self }
-    }
-}
-
-pub(super) async fn note(conn: &mut Conn, problem: &Problem, event: Event<'_>) -> store::Result<()> {
-    let Event { kind, at, actor, detail, statuses } = event;
-    let subject = activity::Subject::Problem(problem.id);
-    activity::add(conn, &activity::New { subject, at, actor, kind, detail, statuses }).await
-}
-
-/// Updates a problem from its findings. Returns the problem before and after.
-pub(super) async fn refresh_summary(conn: &mut Conn, id: i64, at: i64) -> store::Result<(Problem, Problem)> {
-    let before = problems::row(conn, id).await?;
-    let mut problem = problems::refresh_summary(conn, id).await?;
-    if before.title.is_empty() {
-        note(
-            conn,
-            &problem,
-            Event {
-                statuses: Some((Status::Resolved, problem.status)),
-                ..Event::own(ActivityKind::Found, problem.first_at, "")
-            },
-        )
-        .await?;
-    } else if (before.confidence, problem.confidence) == (Confidence::Suspected, Confidence::Confirmed) {
-        note(conn, &problem, Event::own(ActivityKind::Confirmed, at, "")).await?;
-    }
-    if problem.listed {
-        settle(conn, &mut problem, at).await?;
-    }
-    Ok((before, problem))
-}
-
-async fn settle(conn: &mut Conn, problem: &mut Problem, at: i64) -> store::Result<()> {
-    let now = clock::now();
-    let facts = Facts {
-        status: problem.status,
-        is_active: problem.active_findings > 0,
-        is_covered: problem.status == Status::Accepted && acceptances::cover(conn, problem.id, now).await?,
-        is_due: problem.until.is_some_and(|until| until <= now),
-        awaits_next_plan: problem
-            .resolved_last_at
-            .zip(problem.resolved_plans)
-            .is_some_and(|then| problem.last_at < then.0 || (problem.last_at == then.0 && problem.plans <= then.1)),
-    };
-    let Some((status, kind, why)) = triage::next_status(facts) else { return Ok(()) };
-    // Only resolving a problem clears its acceptances. When it spreads, the earlier workspaces stay accepted.
-    if status == Status::Resolved {
-        acceptances::clear(conn, problem.id).await?;
-    }
-    (problem.reason, problem.until) = (None, None);
-    move_to(conn, problem, status, Event::own(kind, at, why)).await?;
-    problems::save_triage(conn, problem).await
-}
-
-async fn move_to(conn: &mut Conn, problem: &mut Problem, status: Status, event: Event<'_>) -> store::Result<()> {
-    let statuses = Some((problem.status, status));
-    let is_resolved_by_hand = status == Status::Resolved && event.actor.is_some();
-    (problem.resolved_last_at, problem.resolved_plans) =
-        is_resolved_by_hand.then_some((problem.last_at, problem.plans)).unzip();
-    problem.status = status;
-    note(conn, problem, Event { statuses, ..event }).await
-}
-
 impl Service {
     /// Applies one decision to several problems atomically. Each comes with the version that the person saw, if known.
     pub async fn decide(
         &self,
         targets: &[(i64, Option<i64>)],
         decision: &Decision,
+        view: &View,
         actor: &str,
     ) -> Result<Vec<Problem>> {
         if targets.len() > MAX_TARGETS {
@@ -125,7 +53,7 @@ impl Service {
         let decision = checked(&mut conn, decision.clone()).await?;
         let mut decided = Vec::new();
         for &(id, seen) in targets {
-            let mut problem = problems::get(&mut conn, id).await?.ok_or_else(|| Error::no_such("problem", id))?;
+            let problem = view.problem(&mut conn, id).await?;
             if seen.is_some_and(|seen| seen != problem.version)
                 && (decision.status.is_some() || decision.assignee.is_some())
             {
@@ -140,24 +68,11 @@ impl Service {
                     "A plan has changed what problem {id} shows since you loaded it. Nothing was saved. Look at it again, then decide."
                 )));
             }
-            execute(&mut conn, &mut problem, &decision, actor).await?;
-            decided.push(problem);
+            execute(&mut conn, &problem, &decision, view, actor).await?;
+            decided.push(view.problem(&mut conn, id).await?);
         }
         conn.commit().await?;
         Ok(decided)
-    }
-
-    /// Reopens the problems whose snooze or acceptance has run out.
-    pub async fn reopen_due(&self) -> Result<()> {
-        let due = problems::due(&mut self.database.read().await?, clock::now()).await?;
-        for id in due {
-            let mut conn = self.database.write().await?;
-            conn.lock_fleet().await?;
-            let mut problem = problems::row(&mut conn, id).await?;
-            settle(&mut conn, &mut problem, clock::now()).await?;
-            conn.commit().await?;
-        }
-        Ok(())
     }
 }
 
@@ -193,89 +108,121 @@ async fn checked(conn: &mut Conn, mut decision: Decision) -> Result<Decision> {
             invalid("`until` has already passed. Give a time in the future.")
         }
         _ if decision.workspaces.as_ref().is_some_and(Vec::is_empty) => {
-            invalid("No workspace is chosen. Choose at least one to accept it for.")
+            invalid("No workspace is chosen. Choose at least one.")
         }
         _ => Ok(decision),
     }
 }
 
-async fn execute(conn: &mut Conn, problem: &mut Problem, decision: &Decision, actor: &str) -> Result<()> {
-    let now = decision.at.unwrap_or_else(clock::now);
-    let event = |kind, detail| Event::own(kind, now, detail).by(actor);
-    let mut is_changed = false;
-    if let Some(assignee) = decision.assignee.as_ref().filter(|assignee| **assignee != problem.assignee) {
-        problem.assignee.clone_from(assignee);
-        note(conn, problem, event(ActivityKind::Assigned, assignee.as_deref().unwrap_or_default())).await?;
-        is_changed = true;
+/// The workspaces that a decision holds for, and words for them unless they are all of the fleet's.
+async fn chosen(
+    conn: &mut Conn,
+    problem: i64,
+    decision: &Decision,
+    view: &View,
+) -> Result<(Vec<InWorkspace>, Option<String>)> {
+    let mut rows = in_workspace::all(conn, &view.scope, problem).await?;
+    let mut place = (!view.scope.is_everything()).then(|| {
+        view.team
+            .as_ref()
+            .map_or_else(|| counted(rows.len(), "workspace"), |team| format!("the workspaces of {}", team.name))
+    });
+    if let Some(names) = &decision.workspaces {
+        let (wanted, reached) =
+            (HashSet::<_>::from_iter(names), HashSet::<_>::from_iter(rows.iter().map(|row| &row.workspace)));
+        if let Some(name) = wanted.difference(&reached).min() {
+            return Err(Error::Invalid(format!(
+                "Problem {problem} does not reach the workspace {name}. Choose among its own."
+            )));
+        }
+        if wanted.len() < rows.len() {
+            place = Some(if names.len() <= 3 { listed(names) } else { counted(wanted.len(), "workspace") });
+            rows.retain(|row| wanted.contains(&row.workspace));
+        }
     }
-    // A reason or date without a status amends the current decision.
-    let amends = decision.status.is_none() && (decision.reason.is_some() || decision.until.is_some());
-    if amends && !matches!(problem.status, Status::Accepted | Status::Snoozed) {
-        return Err(Error::Invalid("`reason` and `until` belong to a decision. Give `status` too.".into()));
+    Ok((rows, place))
+}
+
+async fn execute(conn: &mut Conn, problem: &Problem, decision: &Decision, view: &View, actor: &str) -> Result<()> {
+    let at = decision.at.unwrap_or_else(clock::now);
+    let (mut rows, place) = chosen(conn, problem.id, decision, view).await?;
+    let mut fleet = problems::fleet_decision(conn, problem.id).await?;
+    let mut entries = Vec::new();
+    if let Some(assignee) = &decision.assignee {
+        fleet.fleet_assignee.clone_from(assignee);
+        let mut changed = Vec::from_iter(rows.iter_mut().filter(|row| row.assignee != *assignee));
+        entries.extend((!changed.is_empty()).then(|| (ActivityKind::Assigned, assignee.clone().unwrap_or_default())));
+        for row in &mut changed {
+            row.assignee.clone_from(assignee);
+            in_workspace::save(conn, row, Some(row.status), at).await?;
+        }
     }
-    if let Some(status) = decision.status.or(amends.then_some(problem.status)) {
-        let until = decision
-            .until
-            .or(problem.until.filter(|_| amends))
-            .filter(|_| matches!(status, Status::Accepted | Status::Snoozed));
-        let reason = decision.reason.clone().or(problem.reason.clone().filter(|_| amends));
-        let (reached, place) = set_acceptances(conn, problem, status, decision, until).await?;
-        let until_text = until.map(|until| format!("Until {}.", clock::moment(until).format("%-d %B %Y")));
-        let detail = [place, until_text, reason.clone()].into_iter().flatten().collect::<Vec<_>>().join(" ");
-        let kind = match status {
+    if decision.status.is_some() || decision.reason.is_some() || decision.until.is_some() {
+        let last = set_status(conn, &rows, decision, view, at).await?;
+        fleet.fleet_snoozed_until = last.until.filter(|_| last.status == Status::Snoozed);
+        let until = last.until.map(|until| format!("Until {}.", clock::moment(until).format("%-d %B %Y")));
+        let kind = match last.status {
             Status::Accepted => ActivityKind::Accepted,
             Status::Snoozed => ActivityKind::Snoozed,
             Status::Resolved => ActivityKind::Resolved,
             Status::Open | Status::Regressed => ActivityKind::Reopened,
         };
-        (problem.reason, problem.until) = (reason, until.filter(|_| reached == status));
-        move_to(conn, problem, reached, Event::own(kind, now, &detail).by(actor)).await?;
-        is_changed = true;
+        entries.push((kind, Vec::from_iter(until.into_iter().chain(last.reason)).join(" ")));
     }
-    if let Some(text) = &decision.note {
-        note(conn, problem, event(ActivityKind::Noted, text)).await?;
+    if place.is_none() {
+        problems::set_fleet_decision(conn, problem.id, &fleet).await?;
+    }
+    let (is_changed, workspaces) = (!entries.is_empty(), Vec::from_iter(rows.iter().map(|row| row.workspace_id)));
+    for (kind, detail) in entries.into_iter().chain(decision.note.clone().map(|note| (ActivityKind::Noted, note))) {
+        let entry = New::by(actor, Subject::Problem(problem.id), kind, &detail);
+        activity::add(conn, &New { at, place: place.as_deref(), workspaces: &workspaces, ..entry }).await?;
     }
     if is_changed {
-        problems::save_triage(conn, problem).await?;
+        status::sum_up(conn, problem.id, Occasion::Decision, at).await?;
     }
     Ok(())
 }
 
-/// Returns the resulting status, and a description of the workspaces if the decision covers only some.
-async fn set_acceptances(
+/// A reason or a date without a status amends the decisions that stand. Returns the last row that it changed.
+async fn set_status(
     conn: &mut Conn,
-    problem: &Problem,
-    status: Status,
+    rows: &[InWorkspace],
     decision: &Decision,
-    until: Option<i64>,
-) -> Result<(Status, Option<String>)> {
-    let now = clock::now();
-    // Changing only the reason or date must not accept new values.
-    if status == Status::Accepted && decision.status.is_none() && decision.workspaces.is_none() {
-        acceptances::set_until(conn, problem.id, until).await?;
-        return Ok((status, None));
-    }
-    if status != Status::Snoozed {
-        acceptances::clear(conn, problem.id).await?;
-    }
-    if status != Status::Accepted {
-        return Ok((status, None));
-    }
-    let reached = acceptances::workspaces(conn, problem.id, now).await?;
-    let Some(names) = &decision.workspaces else {
-        acceptances::add(conn, problem.id, &reached.iter().map(|(id, ..)| *id).collect::<Vec<_>>(), until).await?;
-        return Ok((status, None));
+    view: &View,
+    at: i64,
+) -> Result<InWorkspace> {
+    let lasts = |status| matches!(status, Status::Accepted | Status::Snoozed);
+    // A workspace in which it has stopped is left as it is, unless it has stopped in all of them.
+    let has_active = rows.iter().any(|row| row.active_findings > 0);
+    let is_meant = |row: &&InWorkspace| match decision.status {
+        Some(_) => row.active_findings > 0 || !has_active,
+        None => lasts(row.status),
     };
-    let id = |name: &String| {
-        let found = reached.iter().find(|(_, reached, _)| reached == name).map(|(id, ..)| *id);
-        found.ok_or_else(|| {
-            Error::Invalid(format!("Problem {} does not reach the workspace {name}. Choose among its own.", problem.id))
-        })
-    };
-    acceptances::add(conn, problem.id, &names.iter().map(id).collect::<Result<Vec<_>>>()?, until).await?;
-    if acceptances::cover(conn, problem.id, now).await? {
-        return Ok((status, None));
+    let mut changed = Vec::new();
+    for old in rows.iter().filter(is_meant) {
+        let mut row = old.clone();
+        if let Some(status) = decision.status {
+            (row.status, row.reason, row.until) =
+                (status, decision.reason.clone(), decision.until.filter(|_| lasts(status)));
+            (row.resolved_last_at, row.resolved_plans) =
+                (status == Status::Resolved).then_some((row.last_at, row.plans)).unzip();
+            row.team_id = view.team.as_ref().map(|team| team.id).filter(|_| status != Status::Open);
+            acceptances::clear(conn, row.problem_id, row.workspace_id).await?;
+        } else {
+            // Changing only the reason or the date must not accept new values.
+            (row.reason, row.until) = (decision.reason.clone().or(row.reason), decision.until.or(row.until));
+            acceptances::set_until(conn, row.problem_id, row.workspace_id, row.until).await?;
+        }
+        in_workspace::save(conn, &row, Some(old.status), at).await?;
+        changed.push(row);
     }
-    let place = if names.len() <= 3 { listed(names) } else { counted(names.len(), "workspace") };
-    Ok((Status::Open, Some(format!("Only for {place}."))))
+    let workspaces = Vec::from_iter(changed.iter().map(|row| row.workspace_id));
+    let last = changed.pop().ok_or_else(|| match decision.status {
+        Some(_) => Error::Conflict("The problem reaches no workspace any more, so there is nothing to decide.".into()),
+        None => Error::Invalid("`reason` and `until` belong to a decision. Give `status` too.".into()),
+    })?;
+    if decision.status == Some(Status::Accepted) {
+        acceptances::add(conn, last.problem_id, &workspaces, last.until).await?;
+    }
+    Ok(last)
 }

@@ -4,12 +4,19 @@ use super::Service;
 use crate::analysis::classify::DAY;
 use crate::clock;
 use crate::server::error::Result;
-use crate::server::store::{notices, receipts, retention, sessions};
+use crate::server::store::{notices, receipts, retention, sessions, settings};
 
 /// How long a notice or a webhook is listed once it has ended.
 const KEEP_QUEUED_WORK: i64 = 30 * DAY;
 
 impl Service {
+    /// For commands that print links.
+    pub async fn note_origin(&self, origin: &str) -> Result<()> {
+        let mut conn = self.database.write().await?;
+        settings::set(&mut conn, settings::SERVED_AT, origin).await?;
+        Ok(conn.commit().await?)
+    }
+
     pub async fn delete_expired_sessions(&self) -> Result<()> {
         let mut conn = self.database.write().await?;
         sessions::delete_expired(&mut conn, clock::now()).await?;

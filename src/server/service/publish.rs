@@ -1,12 +1,12 @@
 //! Turns a workspace's history into stored findings and problems.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::announce::{self, ProblemEvent};
-use super::decisions::{self, Event};
-use super::{accepted, drift, regroup, replay};
+use super::{accepted, drift, regroup, replay, status};
 use crate::analysis::classify::{self, Claim, Finding, History};
 use crate::analysis::triage::{self, ActivityKind};
+use crate::server::store::activity::{self, Subject};
 use crate::server::store::findings::{self, Stored};
 use crate::server::store::workspaces::{self, Workspace};
 use crate::server::store::{Conn, Packed, Result, claims, problems};
@@ -66,7 +66,7 @@ async fn sync(conn: &mut Conn, workspace: &Workspace, history: &History, own: &[
     let regrouped = regroup::assign(conn, workspace.id, &mut new, &old, at).await?;
     accepted.compare(conn, workspace.id, &mut new, &old).await?;
     for problem in problems_with_changed_terms(&new, &old) {
-        problems::raise_terms_version(conn, problem).await?;
+        problems::in_workspace::raise_terms_version(conn, problem, workspace.id).await?;
     }
 
     let changed = |(now, then): (&Stored, &Stored)| {
@@ -86,12 +86,18 @@ async fn sync(conn: &mut Conn, workspace: &Workspace, history: &History, own: &[
 
     let had: HashSet<_> = old.iter().filter(|one| one.listed).map(|one| one.problem_id).collect();
     let (standings, mut events) = (announce::standings(&old, &new), Vec::new());
+    let mut by_problem = HashMap::<_, Vec<_>>::new();
+    new.iter()
+        .filter(|one| one.listed)
+        .for_each(|one| by_problem.entry(one.problem_id).or_default().push(&*one.finding));
     for id in touched {
-        let (before, problem) = decisions::refresh_summary(conn, id, at).await?;
-        if problem.workspaces > 1 && !had.contains(&id) && !regrouped.contains(&id) {
-            decisions::note(conn, &problem, Event::own(ActivityKind::Spread, at, &workspace.name)).await?;
+        let findings = by_problem.remove(&id).unwrap_or_default();
+        let Some(refreshed) = status::refresh(conn, id, workspace, &findings, at).await? else { continue };
+        if refreshed.workspaces > 1 && !had.contains(&id) && !regrouped.contains(&id) {
+            activity::add(conn, &activity::New::own(Subject::Problem(id), ActivityKind::Spread, at, &workspace.name))
+                .await?;
         }
-        events.extend(standings.get(&id).and_then(|here| ProblemEvent::of(workspace, *here, &before, problem)));
+        events.extend(standings.get(&id).and_then(|here| ProblemEvent::of(id, workspace, *here, refreshed)));
     }
     regroup::merge_emptied(conn, &new, &old, at).await?;
     Ok(Published { findings: new, events })

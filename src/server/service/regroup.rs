@@ -3,12 +3,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::decisions::{self, Event};
-use crate::analysis::triage::{ActivityKind, Status};
+use crate::analysis::triage::ActivityKind;
 use crate::clock;
+use crate::server::store::activity::{self, New, Subject};
 use crate::server::store::findings::Stored;
-use crate::server::store::problems::{self, acceptances};
-use crate::server::store::{Conn, Result, activity};
+use crate::server::store::problems::{self, acceptances, in_workspace};
+use crate::server::store::{Conn, Result};
 
 /// `new` begins with the rows of `old`, in order. Returns the problems that received a finding from another problem.
 pub async fn assign(
@@ -55,8 +55,8 @@ pub async fn assign(
                     "Better evidence changed the cause from {} to {}.",
                     then.finding.cause, stored.finding.cause
                 );
-                let problem = problems::row(conn, id).await?;
-                decisions::note(conn, &problem, Event::own(ActivityKind::Regrouped, at, &detail)).await?;
+                let entry = New::own(Subject::Problem(id), ActivityKind::Regrouped, at, &detail);
+                activity::add(conn, &New { workspaces: &[workspace], ..entry }).await?;
             }
         }
     }
@@ -70,14 +70,13 @@ pub async fn assign(
 }
 
 async fn inherit(conn: &mut Conn, from: i64, to: i64, workspace: i64) -> Result<()> {
-    let (old, mut new) = (problems::row(conn, from).await?, problems::row(conn, to).await?);
-    activity::copy(conn, from, to).await?;
-    acceptances::copy(conn, from, to, workspace, clock::now()).await?;
-    new.assignee = new.assignee.or(old.assignee);
-    if !new.listed && matches!(old.status, Status::Accepted | Status::Snoozed) {
-        (new.status, new.reason, new.until) = (old.status, old.reason, old.until);
+    if !problems::row(conn, to).await?.listed {
+        let fleet = problems::fleet_decision(conn, from).await?;
+        problems::set_fleet_decision(conn, to, &fleet).await?;
     }
-    problems::save_triage(conn, &mut new).await
+    activity::copy(conn, from, to, workspace).await?;
+    acceptances::copy(conn, from, to, workspace, clock::now()).await?;
+    in_workspace::copy(conn, from, to, workspace).await
 }
 
 /// A problem whose last finding moved to another problem becomes a redirect to that problem.
@@ -92,12 +91,8 @@ pub async fn merge_emptied(conn: &mut Conn, new: &[Stored], old: &[Stored], at: 
         let (emptied, taker) = (problems::row(conn, from).await?, problems::row(conn, into).await?);
         if emptied.findings == 0 && taker.findings > 0 {
             problems::merge(conn, from, into).await?;
-            decisions::note(
-                conn,
-                &taker,
-                Event::own(ActivityKind::Regrouped, at, &format!("Problem {from} turned out to be this one.")),
-            )
-            .await?;
+            let detail = format!("Problem {from} turned out to be this one.");
+            activity::add(conn, &New::own(Subject::Problem(into), ActivityKind::Regrouped, at, &detail)).await?;
         }
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! Starting and finishing a review.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::accounts::Caller;
 use super::decisions::long_text;
@@ -12,7 +12,7 @@ use crate::server::error::{Error, Result};
 use crate::server::store::activity::{self, Subject};
 use crate::server::store::problems::{self, Filter, Order, Standing};
 use crate::server::store::reviews::{self, Review};
-use crate::server::store::{Conn, drifts};
+use crate::server::store::{Conn, Scope, drifts, teams};
 
 /// The agenda's size limit. Other problems remain in the problem list.
 const MAX_ITEMS: usize = 200;
@@ -28,21 +28,39 @@ pub struct Next {
 }
 
 pub async fn next(conn: &mut Conn, caller: &Caller, team: Option<&str>) -> Result<Next> {
+    let team = caller.reviewing_team(team)?;
     let filter =
-        Filter { scope: caller.narrowed(conn, team, None).await?, standing: Some(Standing::All), ..Filter::default() };
+        Filter { scope: caller.view(conn, team).await?.scope, standing: Some(Standing::All), ..Filter::default() };
     let (finished, mut unfinished): (Vec<_>, Vec<_>) =
         reviews::list(conn, team, i64::MAX, 2).await?.into_iter().partition(|review| review.finished_at.is_some());
     let since = finished.first().map(|review| review.started_at);
     let mut happened: HashMap<_, Vec<_>> = HashMap::new();
-    for (problem, kind) in
-        activity::kinds_after(conn, &filter, finished.first().map_or(0, |review| review.after_activity)).await?
+    for entry in
+        activity::of_problems(conn, &filter.scope, finished.first().map_or(0, |review| review.after_activity)).await?
     {
-        happened.entry(problem).or_default().push(kind);
+        happened.entry(entry.subject()).or_default().push(entry.kind);
     }
+    let last_agenda = finished.first().map(|review| review.agenda().items).unwrap_or_default();
+    let left =
+        last_agenda.iter().filter(|item| item.topic != Topic::Fixed && (item.undecided || item.decisions.is_empty()));
+    let left: HashMap<_, _> = left.map(|item| (item.problem, item.topic)).collect();
     let item = |problem: problems::Problem| {
-        let topic = Topic::of(problem.status, happened.get(&problem.id)?)?;
+        let mut kinds = happened.get(&Some(Subject::Problem(problem.id))).cloned().unwrap_or_default();
+        // A team's view has an entry for each workspace. Unless all are new, the problem has spread.
+        let found = kinds.iter().filter(|kind| **kind == ActivityKind::Found).count() as i64;
+        if since.is_some() && !filter.scope.is_everything() && found < problem.workspaces {
+            kinds.iter_mut().filter(|kind| **kind == ActivityKind::Found).for_each(|kind| *kind = ActivityKind::Spread);
+        }
+        let topic = Topic::of(problem.status, &kinds)
+            .or(left.get(&problem.id).copied().filter(|_| problem.status.is_open()))?;
         let is_old_news = topic == Topic::Fixed && since.is_none() && problem.last_at < clock::now() - 30 * DAY;
-        (!is_old_news).then(|| AgendaItem { problem: problem.id, topic, title: problem.title, decisions: Vec::new() })
+        (!is_old_news).then(|| AgendaItem {
+            problem: problem.id,
+            topic,
+            title: problem.title,
+            decisions: Vec::new(),
+            undecided: topic != Topic::Fixed,
+        })
     };
     let mut agenda: Vec<_> =
         problems::list(conn, &filter, Order::Harm, 0, MAX_WEIGHED).await?.into_iter().filter_map(item).collect();
@@ -60,7 +78,8 @@ impl Service {
         let review = match next(&mut conn, caller, team).await? {
             Next { unfinished: Some(review), .. } => review,
             Next { since, agenda, .. } => {
-                reviews::start(&mut conn, team, &caller.name, since, clock::now(), &agenda).await?
+                reviews::start(&mut conn, caller.reviewing_team(team)?, &caller.name, since, clock::now(), &agenda)
+                    .await?
             }
         };
         conn.commit().await?;
@@ -76,10 +95,10 @@ impl Service {
         Ok(conn.commit().await?)
     }
 
-    pub async fn finish_review(&self, id: i64) -> Result<Review> {
+    pub async fn finish_review(&self, caller: &Caller, id: i64) -> Result<Review> {
         let mut conn = self.database.write().await?;
         conn.lock_fleet().await?;
-        let mut review = get(&mut conn, id).await?;
+        let mut review = caller.review(&mut conn, id).await?;
         if review.finished_at.is_none() {
             let minutes = agenda(&mut conn, &review).await?;
             review = reviews::finish(&mut conn, id, clock::now(), &minutes).await?;
@@ -89,8 +108,11 @@ impl Service {
     }
 }
 
-pub async fn get(conn: &mut Conn, id: i64) -> Result<Review> {
-    reviews::get(conn, id).await?.ok_or_else(|| Error::no_such("review", id))
+/// A review of a team that has been deleted has no workspaces.
+async fn scope_of(conn: &mut Conn, review: &Review) -> Result<Scope> {
+    let Some(name) = &review.team else { return Ok(Scope::default()) };
+    let patterns = teams::named(conn, name).await?.map(|team| team.prefixes()).unwrap_or_default();
+    Ok(Scope::default().matching(conn, patterns).await?)
 }
 
 /// The agenda with its decisions: the current ones, or those saved in the minutes of a finished review.
@@ -100,12 +122,15 @@ pub async fn agenda(conn: &mut Conn, review: &Review) -> Result<Agenda> {
         return Ok(agenda);
     }
     let mut decisions = HashMap::<_, Vec<_>>::new();
-    for done in activity::by_people(conn, review.after_activity).await? {
+    let (scope, mut decided) = (scope_of(conn, review).await?, HashSet::new());
+    for done in activity::by_people(conn, &scope, review.after_activity).await? {
+        decided.extend(done.subject().filter(|_| done.kind != ActivityKind::Noted));
         decisions.entry(done.subject()).or_default().push(done.sentence());
     }
     let about = |subject| decisions.get(&Some(subject)).cloned().unwrap_or_default();
     for item in &mut agenda.items {
         item.decisions = about(Subject::Problem(item.problem));
+        item.undecided = item.topic != Topic::Fixed && !decided.contains(&Subject::Problem(item.problem));
     }
     for alert in agenda.alerts.iter_mut().flat_map(|group| &mut group.items) {
         alert.decisions = about(Subject::Workspace(alert.workspace_id));

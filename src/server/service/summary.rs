@@ -7,12 +7,11 @@ use serde::{Deserialize, Serialize};
 use super::accounts::Caller;
 use crate::analysis::classify::DAY;
 use crate::analysis::remedy::{VersionUse, Versions};
-use crate::analysis::triage::Status;
 use crate::analysis::vocabulary::{Category, Cause, Confidence, Pattern, Verdict};
 use crate::clock;
 use crate::server::error::{Error, Result};
 use crate::server::store::findings::{self, Stored};
-use crate::server::store::problems::{self, Filter, Order, Standing};
+use crate::server::store::problems::{Filter, Order, Standing};
 use crate::server::store::trends::{self, DailyPlans};
 use crate::server::store::{Conn, Scope};
 
@@ -20,7 +19,7 @@ use crate::server::store::{Conn, Scope};
 #[derive(Clone, Default, Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Selection {
-    /// Only this team's workspaces.
+    /// Only this team's workspaces, with statuses and figures as they are there.
     pub team: Option<String>,
     /// Only the workspaces under this prefix.
     pub prefix: Option<String>,
@@ -44,7 +43,8 @@ pub struct Selection {
 impl Selection {
     pub async fn filter(&self, conn: &mut Conn, caller: &Caller) -> Result<Filter<'_>> {
         Ok(Filter {
-            scope: caller.narrowed(conn, self.team.as_deref(), self.prefix.as_deref()).await?,
+            scope: caller.view(conn, self.team.as_deref()).await?.scope,
+            prefix: self.prefix.as_deref().map(str::trim),
             workspace: None,
             standing: self.status,
             search: self.q.as_deref().map(str::trim),
@@ -135,6 +135,7 @@ pub struct Trends {
     pub open_problems_before: i64,
     /// Problems that were found, or regressed, in the period.
     pub arrived: i64,
+    /// Problems that were fixed in the period, and still are.
     pub resolved: i64,
     /// Active findings.
     pub by_cause: BTreeMap<String, i64>,
@@ -162,37 +163,25 @@ pub async fn trends(conn: &mut Conn, filter: &Filter<'_>, length: i64) -> Result
             categories.add(&daily);
         }
     }
-    // Compute earlier days' counts backwards from today's count and the daily changes.
-    let daily_problem_counts = trends::daily_problem_counts(conn, &filter, first * DAY).await?;
-    let counts = problems::count_by_status(conn, &filter).await?;
-    let count =
-        |of: &[Status]| counts.iter().filter(|(status, _)| of.contains(status)).map(|(_, count)| count).sum::<i64>();
-    let mut open = count(&[Status::Open, Status::Regressed]);
-    let (mut accepted, mut snoozed) = (count(&[Status::Accepted]), count(&[Status::Snoozed]));
-    for (at, day) in days.iter_mut().enumerate().rev() {
+    let history = trends::problem_history(conn, &filter, first * DAY).await?;
+    for (day, counts) in days.iter_mut().zip(&history.days) {
         (day.open_problems, day.accepted_problems, day.snoozed_problems) =
-            (open.max(0), accepted.max(0), snoozed.max(0));
-        for one in daily_problem_counts.iter().filter(|one| index(one.day) == Some(at)) {
-            (open, accepted, snoozed) = (open - one.opened, accepted - one.accepted, snoozed - one.snoozed);
-        }
+            (counts.open, counts.accepted, counts.snoozed);
     }
     let (mut by_cause, mut by_provider) = (BTreeMap::new(), BTreeMap::new());
     for (cause, provider, findings) in trends::findings(conn, &filter).await? {
         *by_cause.entry(cause).or_default() += findings;
         *by_provider.entry(provider).or_default() += findings;
     }
-    let (arrived, resolved) = daily_problem_counts
-        .iter()
-        .fold((0, 0), |(arrived, resolved), one| (arrived + one.arrived, resolved + one.resolved));
     Ok(Trends {
         days,
         period,
         period_before,
         categories,
         categories_before,
-        open_problems_before: open.max(0),
-        arrived,
-        resolved,
+        open_problems_before: history.before.open,
+        arrived: history.arrived,
+        resolved: history.fixed,
         by_cause,
         by_provider,
     })

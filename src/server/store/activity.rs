@@ -1,9 +1,8 @@
 //! The activity log: people's actions and automatic status changes.
 
-use super::problems::Filter;
-use super::sql::sql;
-use super::{Conn, Result};
-use crate::analysis::triage::{ActivityKind, Status};
+use super::sql::{Sql, sql};
+use super::{Conn, Result, Scope};
+use crate::analysis::triage::ActivityKind;
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Activity {
@@ -16,6 +15,8 @@ pub struct Activity {
     #[sqlx(try_from = "String")]
     pub kind: ActivityKind,
     pub detail: String,
+    /// Words for the workspaces that it is about, unless it is about all.
+    pub place: Option<String>,
 }
 
 /// What an entry is about.
@@ -50,7 +51,7 @@ impl Activity {
     /// Who did what. For an assignment and a spread, this includes the detail.
     pub fn headline(&self) -> String {
         let who = self.actor.as_deref().unwrap_or("Driftline");
-        match self.kind {
+        let headline = match self.kind {
             ActivityKind::Found => "First seen".into(),
             ActivityKind::Confirmed => "Confirmed by the history".into(),
             ActivityKind::Spread => format!("Spread to {}", self.detail),
@@ -64,7 +65,8 @@ impl Activity {
             ActivityKind::Reopened | ActivityKind::Snoozed | ActivityKind::Accepted | ActivityKind::Resolved => {
                 format!("{who} {} it", self.kind)
             }
-        }
+        };
+        self.place.iter().fold(headline, |headline, place| format!("{headline} in {place}"))
     }
 
     /// What the headline leaves out.
@@ -80,51 +82,96 @@ pub struct New<'a> {
     pub actor: Option<&'a str>,
     pub kind: ActivityKind,
     pub detail: &'a str,
-    /// If it changed a problem's status: from what, and to what.
-    pub statuses: Option<(Status, Status)>,
+    pub place: Option<&'a str>,
+    /// For a problem: the workspaces whose teams see it, and whether the fleet's view does.
+    pub workspaces: &'a [i64],
+    pub is_for_fleet: bool,
 }
 
 impl<'a> New<'a> {
+    /// What Driftline did, for the fleet's view.
+    pub fn own(subject: Subject, kind: ActivityKind, at: i64, detail: &'a str) -> Self {
+        Self { subject, at, actor: None, kind, detail, place: None, workspaces: &[], is_for_fleet: true }
+    }
+
     /// What a person has just done.
     pub fn by(actor: &'a str, subject: Subject, kind: ActivityKind, detail: &'a str) -> Self {
-        Self { subject, at: crate::clock::now(), actor: Some(actor), kind, detail, statuses: None }
+        Self { actor: Some(actor), ..Self::own(subject, kind, crate::clock::now(), detail) }
     }
 }
 
 pub async fn add(conn: &mut Conn, new: &New<'_>) -> Result<()> {
     let (column, id) = new.subject.column();
-    let change = |counts: fn(Status) -> bool| {
-        new.statuses.map_or(0, |(from, to)| i64::from(counts(to)) - i64::from(counts(from)))
-    };
-    let (accepted, snoozed) = (change(|one| one == Status::Accepted), change(|one| one == Status::Snoozed));
-    sql!("INSERT INTO activity (at, actor, kind, detail, opened, accepted, snoozed,")
+    let id = sql!("INSERT INTO activity (at, actor, kind, detail, place, is_for_fleet,")
         .then(sql!(column))
         .then(sql!(") VALUES (?, ?, ?, ?,", new.at, new.actor, new.kind.as_str(), new.detail))
-        .then(sql!("?, ?, ?, ?)", change(Status::is_open), accepted, snoozed, id))
-        .run(conn)
-        .await
-        .map(drop)
+        .then(sql!("?, ?, ?) RETURNING id", new.place, new.is_for_fleet, id))
+        .number(conn)
+        .await?;
+    link(conn, id, new.workspaces).await
+}
+
+async fn link(conn: &mut Conn, id: i64, workspaces: &[i64]) -> Result<()> {
+    let rows = workspaces.iter().map(|workspace| sql!("(?, ?)", id, workspace)).collect();
+    Sql::insert::<()>(conn, "INSERT INTO activity_workspaces", rows, "ON CONFLICT DO NOTHING").await.map(drop)
+}
+
+/// The entries that a scope sees. `rest` narrows and orders them.
+async fn seen_by(conn: &mut Conn, scope: &Scope, rest: Sql) -> Result<Vec<Activity>> {
+    let is_linked = |ids| {
+        sql!("problem_id IS NULL OR EXISTS (SELECT 1 FROM activity_workspaces l WHERE l.activity_id = activity.id")
+            .and(ids)
+            .then(sql!(")"))
+    };
+    let visible = scope.ids("l.workspace_id").map_or(sql!("is_for_fleet"), is_linked);
+    let mut entries: Vec<Activity> =
+        sql!("SELECT * FROM activity WHERE TRUE").and(visible).then(rest).all(conn).await?;
+    // A decision's place may name workspaces outside the scope.
+    entries.iter_mut().filter(|one| one.actor.is_some() && !scope.is_everything()).for_each(|one| one.place = None);
+    Ok(entries)
 }
 
 /// Newest first.
-pub async fn of(conn: &mut Conn, subject: Subject, before: i64, limit: i64) -> Result<Vec<Activity>> {
+pub async fn of(conn: &mut Conn, scope: &Scope, subject: Subject, before: i64, limit: i64) -> Result<Vec<Activity>> {
     let (column, id) = subject.column();
     let rest = sql!("= ? AND id < ? ORDER BY id DESC LIMIT ?", id, before, limit);
-    sql!("SELECT * FROM activity WHERE").then(sql!(column)).then(rest).all(conn).await
+    seen_by(conn, scope, sql!("AND").then(sql!(column)).then(rest)).await
 }
 
-/// Copies people's activity from one problem to another.
-pub async fn copy(conn: &mut Conn, from: i64, to: i64) -> Result<()> {
-    sql!(
-        "INSERT INTO activity (problem_id, at, actor, kind, detail, opened)
-         SELECT ?, at, actor, kind, detail, 0 FROM activity old WHERE problem_id = ? AND actor IS NOT NULL AND NOT EXISTS (
-             SELECT 1 FROM activity had WHERE had.problem_id = ? AND (had.at, had.kind, had.actor, had.detail) = (old.at, old.kind, old.actor, old.detail))
-         ORDER BY id",
-        to, from, to
-    )
-    .run(conn)
-    .await
-    .map(drop)
+fn by_people_in(select: &'static str, problem: i64, workspace: i64) -> Sql {
+    sql!(select).then(sql!(
+        "FROM activity WHERE problem_id = ? AND actor IS NOT NULL
+         AND EXISTS (SELECT 1 FROM activity_workspaces l WHERE l.activity_id = activity.id AND l.workspace_id = ?)",
+        problem,
+        workspace
+    ))
+}
+
+/// Whether people have worked on a problem, in one workspace or anywhere.
+pub async fn has_people(conn: &mut Conn, problem: i64, workspace: Option<i64>) -> Result<bool> {
+    let anywhere = || sql!("SELECT COUNT(*) FROM activity WHERE problem_id = ? AND actor IS NOT NULL", problem);
+    Ok(workspace.map_or_else(anywhere, |id| by_people_in("SELECT COUNT(*)", problem, id)).number(conn).await? > 0)
+}
+
+/// Copies what people did in one workspace from one problem to another.
+pub async fn copy(conn: &mut Conn, from: i64, to: i64, workspace: i64) -> Result<()> {
+    for old in by_people_in("SELECT *", from, workspace).then(sql!("ORDER BY id")).all::<Activity>(conn).await? {
+        let same =
+            sql!("SELECT id FROM activity WHERE problem_id = ? AND at = ? AND kind = ?", to, old.at, old.kind.as_str())
+                .and(sql!("actor = ? AND detail = ?", &old.actor, &old.detail));
+        let new = New::own(Subject::Problem(to), old.kind, old.at, &old.detail);
+        match same.numbers(conn).await?.pop() {
+            Some(id) => link(conn, id, &[workspace]).await?,
+            None => {
+                add(
+                    conn,
+                    &New { actor: old.actor.as_deref(), place: old.place.as_deref(), workspaces: &[workspace], ..new },
+                )
+                .await?
+            }
+        }
+    }
+    Ok(())
 }
 
 /// When a person last accepted a problem.
@@ -141,19 +188,12 @@ pub async fn last_id(conn: &mut Conn) -> Result<i64> {
     sql!("SELECT COALESCE(MAX(id), 0) FROM activity").number(conn).await
 }
 
-/// The kinds of thing that have happened to each matching problem after an activity.
-pub async fn kinds_after(conn: &mut Conn, filter: &Filter<'_>, after: i64) -> Result<Vec<(i64, ActivityKind)>> {
-    let rows: Vec<(i64, String)> = sql!(
-        "SELECT DISTINCT a.problem_id, a.kind FROM activity a JOIN problems p ON p.id = a.problem_id WHERE a.id > ?",
-        after
-    )
-    .and(filter.condition())
-    .all(conn)
-    .await?;
-    Ok(rows.into_iter().filter_map(|(problem, kind)| Some((problem, kind.parse().ok()?))).collect())
+/// What has happened to problems after an entry, oldest first.
+pub async fn of_problems(conn: &mut Conn, scope: &Scope, after: i64) -> Result<Vec<Activity>> {
+    seen_by(conn, scope, sql!("AND problem_id IS NOT NULL AND id > ? ORDER BY id", after)).await
 }
 
-/// What people did after an activity, oldest first.
-pub async fn by_people(conn: &mut Conn, after: i64) -> Result<Vec<Activity>> {
-    sql!("SELECT * FROM activity WHERE actor IS NOT NULL AND id > ? ORDER BY id", after).all(conn).await
+/// What people did after an entry, oldest first.
+pub async fn by_people(conn: &mut Conn, scope: &Scope, after: i64) -> Result<Vec<Activity>> {
+    seen_by(conn, scope, sql!("AND actor IS NOT NULL AND id > ? ORDER BY id", after)).await
 }

@@ -107,17 +107,22 @@ pub async fn due(conn: &mut Conn, now: i64) -> Result<Vec<i64>> {
 
 /// Leases a channel for sending. If several servers try at once, only one succeeds.
 pub async fn lease(conn: &mut Conn, id: i64, now: i64, until: i64) -> Result<Option<Channel>> {
-    sql!("UPDATE channels SET held_until = ? WHERE id = ? AND enabled AND held_until <= ? RETURNING *", until, id, now)
+    sql!("UPDATE channels SET held_until = ?, is_paused = FALSE WHERE id = ? AND enabled AND held_until <= ? RETURNING *", until, id, now)
         .first(conn)
         .await
 }
 
 /// Ends the lease that ran until `leased_until`. Nobody sends to the channel before `until`.
 pub async fn release(conn: &mut Conn, id: i64, leased_until: i64, until: i64) -> Result<()> {
-    sql!("UPDATE channels SET held_until = ? WHERE id = ? AND held_until = ?", until, id, leased_until)
-        .run(conn)
-        .await
-        .map(drop)
+    sql!(
+        "UPDATE channels SET held_until = ?, is_paused = TRUE WHERE id = ? AND held_until = ?",
+        until,
+        id,
+        leased_until
+    )
+    .run(conn)
+    .await
+    .map(drop)
 }
 
 #[cfg(test)]

@@ -105,6 +105,14 @@ impl Database {
         })
     }
 
+    /// Whether a write could begin within this time. Only SQLite has a queue of writers.
+    pub async fn can_write_within(&self, wait: std::time::Duration) -> bool {
+        match self {
+            Self::Sqlite { writer, .. } => tokio::time::timeout(wait, writer.acquire()).await.is_ok(),
+            Self::Postgres(_) => true,
+        }
+    }
+
     pub fn write(&self) -> Pending<'_, Conn> {
         Box::pin(async move {
             Ok(Conn(match self {

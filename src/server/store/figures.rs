@@ -14,7 +14,7 @@ pub async fn workspaces_by_verdict(conn: &mut Conn) -> Result<Vec<(String, i64)>
 }
 
 pub async fn open_problems_by_cause(conn: &mut Conn) -> Result<Vec<(String, i64)>> {
-    sql!("SELECT cause, COUNT(*) FROM problems WHERE listed AND status IN ('open', 'regressed') GROUP BY cause")
+    sql!("SELECT cause, COUNT(*) FROM problems WHERE listed AND NOT archived AND status IN ('open', 'regressed') GROUP BY cause")
         .all(conn)
         .await
 }

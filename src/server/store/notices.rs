@@ -219,6 +219,8 @@ pub async fn give_up_on_channel(conn: &mut Conn, channel: i64, why: &str) -> Res
 
 /// Makes all of a channel's unsent notices due now, and returns their number.
 pub async fn retry(conn: &mut Conn, channel: i64, now: i64) -> Result<u64> {
+    // A pause that the receiver asked for ends too, but not the lease of a server that is sending.
+    sql!("UPDATE channels SET held_until = 0 WHERE id = ? AND is_paused", channel).run(conn).await?;
     sql!("UPDATE notices SET attempts = CASE state WHEN 'failed' THEN 0 ELSE attempts END, state = 'queued',")
         .then(sql!("due_at = ? WHERE channel_id = ? AND state <> 'sent'", now, channel))
         .run(conn)

@@ -12,6 +12,8 @@ pub struct Person {
     pub password_hash: Option<String>,
     pub subject: Option<String>,
     pub disabled: bool,
+    /// They see only the workspaces of their teams.
+    pub limited: bool,
 }
 
 pub async fn all(conn: &mut Conn) -> Result<Vec<Person>> {
@@ -44,12 +46,13 @@ pub async fn create(conn: &mut Conn, email: &str, name: &str, role: Role) -> Res
 
 pub async fn save(conn: &mut Conn, person: &Person) -> Result<()> {
     sql!(
-        "UPDATE people SET name = ?, role = ?, password_hash = ?, subject = ?, disabled = ? WHERE id = ?",
+        "UPDATE people SET name = ?, role = ?, password_hash = ?, subject = ?, disabled = ?, limited = ? WHERE id = ?",
         &person.name,
         person.role.as_str(),
         &person.password_hash,
         &person.subject,
         person.disabled,
+        person.limited,
         person.id
     )
     .run(conn)

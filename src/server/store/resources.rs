@@ -51,6 +51,7 @@ pub async fn find(conn: &mut Conn, workspace: i64, address: &str) -> Result<Opti
 pub async fn search(conn: &mut Conn, scope: &Scope, text: &str, after: i64, limit: i64) -> Result<Vec<Resource>> {
     select()
         .and(scope.names())
+        .and(sql!("NOT w.archived"))
         .and(sql!("s.id > ? AND lower(s.address) LIKE ? ESCAPE '!'", after, containing(text)))
         .then(sql!("ORDER BY s.id LIMIT ?", limit))
         .all(conn)

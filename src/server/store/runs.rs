@@ -284,3 +284,11 @@ pub async fn delete(conn: &mut Conn, run: &Run) -> Result<()> {
     sql!("DELETE FROM resource_runs WHERE run_id = ? AND resource_id IN (SELECT id FROM resources WHERE workspace_id = ?)", run.id, run.workspace_id).run(conn).await?;
     sql!("DELETE FROM runs WHERE id = ?", run.id).run(conn).await.map(drop)
 }
+
+/// Those of these workspaces that have any run, speculative or not.
+pub async fn workspaces_with_runs(conn: &mut Conn, workspaces: &[i64]) -> Result<Vec<i64>> {
+    sql!("SELECT id FROM workspaces w WHERE EXISTS (SELECT 1 FROM runs WHERE workspace_id = w.id) AND id")
+        .among(workspaces)
+        .numbers(conn)
+        .await
+}

@@ -1,52 +1,79 @@
 use super::sql::{Sql, sql};
+use super::{Conn, Result};
+use crate::analysis::pattern;
 
-/// The workspaces that a query may see. A name must match at least one prefix in every inner list.
+/// The workspaces that a query may see: those that every limit lets through.
 #[derive(Clone, Debug, Default)]
-pub struct Scope(Vec<Vec<String>>);
+pub struct Scope(Vec<Limit>);
+
+#[derive(Clone, Debug)]
+enum Limit {
+    Prefixes(Vec<String>),
+    /// With the ids of the workspaces that they cover, because the two databases share no way to match them.
+    Patterns(Vec<String>, Vec<i64>),
+}
 
 impl Scope {
+    /// A `*` in a prefix is only a character.
     #[must_use]
     pub fn narrowed(mut self, prefixes: impl IntoIterator<Item = String>) -> Self {
-        self.0.push(prefixes.into_iter().collect());
+        self.0.push(Limit::Prefixes(prefixes.into_iter().collect()));
         self
+    }
+
+    pub async fn matching(mut self, conn: &mut Conn, patterns: Vec<String>) -> Result<Self> {
+        /// SQLite limits how deep an expression may nest.
+        const MAX_PREFIXES: usize = 100;
+        if patterns.len() <= MAX_PREFIXES && !patterns.iter().any(|one| one.contains('*')) {
+            return Ok(self.narrowed(patterns));
+        }
+        let all: Vec<(i64, String)> = sql!("SELECT id, name FROM workspaces").all(conn).await?;
+        let covered = all.iter().filter(|(_, name)| patterns.iter().any(|one| pattern::covers(one, name)));
+        // No workspace has the id 0, which keeps the list from being empty.
+        let ids = covered.map(|(id, _)| *id).chain([0]).collect();
+        self.0.push(Limit::Patterns(patterns, ids));
+        Ok(self)
     }
 
     pub fn is_everything(&self) -> bool {
         self.0.is_empty()
     }
 
-    /// The prefixes that it has been narrowed to.
+    /// The prefixes and patterns that it has been narrowed to.
     pub fn prefixes(&self) -> Vec<String> {
-        self.0.concat()
+        self.0.iter().flat_map(|(Limit::Prefixes(texts) | Limit::Patterns(texts, _))| texts).cloned().collect()
     }
 
     pub fn includes(&self, workspace: &str) -> bool {
-        self.0
-            .iter()
-            .all(|prefixes| prefixes.iter().any(|prefix| workspace == prefix || workspace.starts_with(&stem(prefix))))
+        self.0.iter().all(|limit| match limit {
+            Limit::Prefixes(prefixes) => prefixes.iter().any(|one| pattern::is_under(one, workspace)),
+            Limit::Patterns(patterns, _) => patterns.iter().any(|one| pattern::covers(one, workspace)),
+        })
     }
 
-    /// A condition on `w.name`.
+    /// A condition on the workspace `w`.
     pub(super) fn names(&self) -> Option<Sql> {
-        let matches = |prefix: &String| {
-            let stem = stem(prefix);
+        let is_under = |prefix: &String| {
+            let stem = pattern::stem(prefix);
             sql!("w.name = ? OR (w.name >= ? AND w.name < ?)", prefix, &stem, format!("{stem}{}", char::MAX))
         };
-        let any = |prefixes: &Vec<String>| {
-            sql!("(")
-                .then(Sql::joined(prefixes.iter().map(matches), "OR").unwrap_or_else(|| sql!("FALSE")))
-                .then(sql!(")"))
+        let condition = |limit: &Limit| {
+            let inner = match limit {
+                Limit::Prefixes(prefixes) => Sql::joined(prefixes.iter().map(is_under), "OR").unwrap_or(sql!("FALSE")),
+                Limit::Patterns(_, ids) => sql!("w.id IN (").then(Sql::integers(ids)).then(sql!(")")),
+            };
+            sql!("(").then(inner).then(sql!(")"))
         };
-        Sql::joined(self.0.iter().map(any), "AND")
+        Sql::joined(self.0.iter().map(condition), "AND")
     }
 
     /// A condition on a column that holds a workspace's id.
     pub(super) fn ids(&self, column: &'static str) -> Option<Sql> {
         Some(sql!(column).then(sql!("IN (SELECT w.id FROM workspaces w WHERE")).then(self.names()?).then(sql!(")")))
     }
-}
 
-/// `prod` covers `prod/eu` but not `production`; `prod-` covers `prod-eu`.
-fn stem(prefix: &str) -> String {
-    if prefix.ends_with(char::is_alphanumeric) { format!("{prefix}/") } else { prefix.into() }
+    /// As [`Self::ids`], without archived workspaces.
+    pub(super) fn live_ids(&self, column: &'static str) -> Sql {
+        sql!(column).then(sql!("NOT IN (SELECT id FROM workspaces WHERE archived)")).and(self.ids(column))
+    }
 }

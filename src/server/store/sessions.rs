@@ -45,7 +45,9 @@ pub async fn close_all(conn: &mut Conn, person: i64) -> Result<()> {
     sql!("DELETE FROM links WHERE person_id = ?", person).run(conn).await.map(drop)
 }
 
+/// Replaces a person's earlier links.
 pub async fn add_link(conn: &mut Conn, digest: &str, person: Option<i64>, expires_at: i64) -> Result<()> {
+    sql!("DELETE FROM links WHERE person_id = ?", person).run(conn).await?;
     sql!("INSERT INTO links VALUES (?, ?, ?)", digest, person, expires_at).run(conn).await.map(drop)
 }
 
@@ -71,6 +73,10 @@ pub async fn count_attempt(conn: &mut Conn, subject: &str, now: i64, window: i64
 /// Takes back the count of an attempt that succeeded.
 pub async fn uncount_attempt(conn: &mut Conn, subject: &str) -> Result<()> {
     sql!("UPDATE sign_in_attempts SET attempts = attempts - 1 WHERE subject = ?", subject).run(conn).await.map(drop)
+}
+
+pub async fn clear_attempts_of(conn: &mut Conn, subject: &str) -> Result<()> {
+    sql!("DELETE FROM sign_in_attempts WHERE subject = ?", subject).run(conn).await.map(drop)
 }
 
 pub async fn clear_attempts(conn: &mut Conn) -> Result<()> {

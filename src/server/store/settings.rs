@@ -1,6 +1,9 @@
 use super::sql::sql;
 use super::{Conn, Result};
 
+/// The origin of the server that started last.
+pub const SERVED_AT: &str = "served_at";
+
 pub async fn get(conn: &mut Conn, name: &str) -> Result<Option<String>> {
     Ok(sql!("SELECT value FROM settings WHERE name = ?", name).first(conn).await?.map(|(value,)| value))
 }

@@ -161,6 +161,11 @@ impl Sql {
         Self { text: format!("\"{}\"", name.replace(['"', '?'], "")), params: Vec::new() }
     }
 
+    /// Numbers as literals with commas between them, for a list that may be longer than a query's parameters can be.
+    pub fn integers(numbers: &[i64]) -> Self {
+        Self { text: Vec::from_iter(numbers.iter().map(i64::to_string)).join(","), params: Vec::new() }
+    }
+
     #[must_use]
     pub fn then(mut self, more: Self) -> Self {
         self.text.extend([" ", &more.text]);

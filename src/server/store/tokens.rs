@@ -1,4 +1,4 @@
-use super::sql::sql;
+use super::sql::{Sql, sql};
 use super::{Conn, Result};
 use crate::analysis::vocabulary::Role;
 
@@ -9,43 +9,45 @@ pub struct Token {
     #[sqlx(try_from = "String")]
     pub role: Role,
     pub prefix: Option<String>,
+    pub team_id: Option<i64>,
+    /// `None` also if the team has been deleted.
+    pub team: Option<String>,
+    pub person_id: Option<i64>,
     pub created_at: i64,
     pub created_by: String,
     pub last_used_at: Option<i64>,
 }
 
+impl Token {
+    /// The tokens of release 0.1 have only their maker's name.
+    pub fn was_made_by(&self, person: &super::people::Person) -> bool {
+        self.person_id.map_or(self.created_by == person.name, |id| id == person.id)
+    }
+}
+
+fn select(rest: Sql) -> Sql {
+    sql!("SELECT *, (SELECT name FROM teams WHERE id = tokens.team_id) AS team FROM tokens").then(rest)
+}
+
 pub async fn all(conn: &mut Conn) -> Result<Vec<Token>> {
-    sql!("SELECT * FROM tokens ORDER BY id").all(conn).await
+    select(sql!("ORDER BY id")).all(conn).await
 }
 
 pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Token>> {
-    sql!("SELECT * FROM tokens WHERE id = ?", id).first(conn).await
+    select(sql!("WHERE id = ?", id)).first(conn).await
 }
 
 pub async fn with_digest(conn: &mut Conn, digest: &str) -> Result<Option<Token>> {
-    sql!("SELECT * FROM tokens WHERE digest = ?", digest).first(conn).await
+    select(sql!("WHERE digest = ?", digest)).first(conn).await
 }
 
-pub async fn create(
-    conn: &mut Conn,
-    digest: &str,
-    name: &str,
-    role: Role,
-    prefix: Option<&str>,
-    by: &str,
-    now: i64,
-) -> Result<Token> {
-    sql!(
-        "INSERT INTO tokens (digest, name, role, prefix, created_at, created_by) VALUES (?, ?, ?, ?, ?, ?) RETURNING *",
-        digest,
-        name,
-        role.as_str(),
-        prefix,
-        now,
-        by
-    )
-    .one(conn)
-    .await
+pub async fn create(conn: &mut Conn, digest: &str, token: &Token) -> Result<i64> {
+    let Token { name, role, prefix, team_id, person_id, created_at, created_by, .. } = token;
+    sql!("INSERT INTO tokens (digest, name, role, prefix, team_id, person_id, created_at, created_by)")
+        .then(sql!("VALUES (?, ?, ?, ?, ?, ?,", digest, name, role.as_str(), prefix, *team_id, *person_id))
+        .then(sql!("?, ?) RETURNING id", created_at, created_by))
+        .number(conn)
+        .await
 }
 
 pub async fn mark_used(conn: &mut Conn, id: i64, now: i64) -> Result<()> {

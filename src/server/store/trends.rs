@@ -5,6 +5,7 @@ use super::runs::Run;
 use super::sql::{Sql, sql};
 use super::{Conn, Result, Scope};
 use crate::analysis::classify::DAY;
+use crate::analysis::triage::{ProblemHistory, Status, StatusChange};
 use crate::analysis::vocabulary::{Category, Verdict};
 
 /// Adds a run to the totals, or removes it if `by` is -1.
@@ -53,60 +54,61 @@ pub struct DailyPlans {
 
 /// A filter for a kind of problem picks the workspaces that have had one.
 pub async fn daily_plans(conn: &mut Conn, filter: &Filter<'_>, since: i64) -> Result<Vec<DailyPlans>> {
-    if filter.scope.is_everything() && !filter.filters_by_kind() && since % DAY == 0 {
+    if filter.workspaces().is_everything() && !filter.filters_by_kind() && since % DAY == 0 {
         return sql!("SELECT * FROM plan_days WHERE day >= ?", since / DAY).all(conn).await;
     }
-    let with_problems = || {
-        sql!("workspace_id IN (SELECT f.workspace_id FROM findings f JOIN problems p ON p.id = f.problem_id WHERE f.listed").and(filter.condition()).then(sql!(")"))
-    };
+    let with_problems =
+        |kinds| sql!("workspace_id IN (SELECT workspace_id FROM problem_workspaces WHERE").then(kinds).then(sql!(")"));
     sql!(
         "SELECT at / ? AS day, verdict, category, COUNT(*) AS plans FROM runs WHERE in_history AND at >= ?",
         DAY,
         since
     )
-    .and(filter.scope.ids("workspace_id"))
-    .and(filter.filters_by_kind().then(with_problems))
+    .and(filter.workspaces().ids("workspace_id"))
+    .and(of_kind(filter).map(with_problems))
     .then(sql!("GROUP BY 1, 2, 3"))
     .all(conn)
     .await
 }
 
-#[derive(sqlx::FromRow)]
-pub struct DailyProblemCounts {
-    pub day: i64,
-    /// The changes in the numbers of open, accepted and snoozed problems.
-    pub opened: i64,
-    pub accepted: i64,
-    pub snoozed: i64,
-    pub arrived: i64,
-    pub resolved: i64,
+/// A condition on `problem_id`, if the filter is for a kind of problem.
+fn of_kind(filter: &Filter<'_>) -> Option<Sql> {
+    filter.filters_by_kind().then(|| sql!("problem_id IN (SELECT p.id").then(filter.matching()).then(sql!(")")))
 }
 
-pub async fn daily_problem_counts(conn: &mut Conn, filter: &Filter<'_>, since: i64) -> Result<Vec<DailyProblemCounts>> {
-    sql!(
-        "SELECT a.at / ? AS day, CAST(SUM(a.opened) AS BIGINT) AS opened,
-             CAST(SUM(a.accepted) AS BIGINT) AS accepted, CAST(SUM(a.snoozed) AS BIGINT) AS snoozed,
-             COUNT(*) FILTER (WHERE a.kind IN ('found', 'regressed')) AS arrived, COUNT(*) FILTER (WHERE a.kind = 'resolved') AS resolved
-         FROM activity a JOIN problems p ON p.id = a.problem_id
-         WHERE a.at >= ? AND (a.opened <> 0 OR a.accepted <> 0 OR a.snoozed <> 0 OR a.kind = 'resolved')",
-        DAY,
+/// From a time until today. Archived workspaces are left out of all of it, so archiving fixes nothing.
+pub async fn problem_history(conn: &mut Conn, filter: &Filter<'_>, since: i64) -> Result<ProblemHistory> {
+    let own = || sql!("findings > 0").and(filter.workspaces().live_ids("workspace_id")).and(of_kind(filter));
+    let now = sql!("SELECT problem_id, status, COUNT(*) FROM problem_workspaces WHERE").then(own());
+    let now: Vec<(i64, String, i64)> = now.then(sql!("GROUP BY 1, 2")).all(conn).await?;
+    let changes = sql!("SELECT at / ?, problem_id, from_status, to_status, COUNT(*)", DAY).then(sql!(
+        "FROM status_changes JOIN problem_workspaces USING (problem_id, workspace_id) WHERE at >= ?",
         since
-    )
-    .and(filter.condition())
-    .then(sql!("GROUP BY 1"))
-    .all(conn)
-    .await
+    ));
+    let changes: Vec<(i64, i64, Option<String>, String, i64)> =
+        changes.and(own()).then(sql!("GROUP BY 1, 2, 3, 4")).all(conn).await?;
+    let status = |word: String| word.parse().unwrap_or(Status::Open);
+    let change = |(day, problem, from, to, workspaces): (_, _, Option<_>, _, _)| StatusChange {
+        day,
+        problem,
+        from: from.map(status),
+        to: status(to),
+        workspaces,
+    };
+    let now = Vec::from_iter(now.into_iter().map(|(problem, word, count)| (problem, status(word), count)));
+    Ok(ProblemHistory::of(
+        &now,
+        &Vec::from_iter(changes.into_iter().map(change)),
+        since / DAY,
+        crate::clock::now() / DAY,
+    ))
 }
 
 /// Active findings by cause and provider.
 pub async fn findings(conn: &mut Conn, filter: &Filter<'_>) -> Result<Vec<(String, String, i64)>> {
     sql!("SELECT cause, provider, COUNT(*) FROM findings WHERE listed = TRUE AND active = TRUE")
-        .and(filter.scope.ids("workspace_id"))
-        .and(
-            filter.filters_by_kind().then(|| {
-                sql!("problem_id IN (SELECT p.id FROM problems p WHERE").then(filter.condition()).then(sql!(")"))
-            }),
-        )
+        .and(filter.workspaces().ids("workspace_id"))
+        .and(of_kind(filter))
         .then(sql!("GROUP BY cause, provider"))
         .all(conn)
         .await

@@ -18,7 +18,7 @@ use serde::Deserialize;
 use super::App;
 use super::caller::Viewer;
 use super::query::Query;
-use crate::server::error::Result;
+use crate::server::error::{Error, Result};
 use crate::server::store::{figures, notices, settings};
 
 type Labels = Vec<(&'static str, String)>;
@@ -76,7 +76,10 @@ pub async fn measure(State(app): State<App>, request: Request, next: Next) -> Re
     response
 }
 
-async fn metrics(State(app): State<App>, _: Viewer) -> Result<impl IntoResponse> {
+async fn metrics(State(app): State<App>, caller: Viewer) -> Result<impl IntoResponse> {
+    if caller.is_limited {
+        return Err(Error::Forbidden("The metrics are of the whole fleet, and you are limited to teams.".into()));
+    }
     let mut registry = Registry::with_prefix("driftline");
     registry.register("http_requests", "Requests answered", app.metrics.requests.clone());
     registry.register("http_request_duration_seconds", "Time to answer", app.metrics.seconds.clone());

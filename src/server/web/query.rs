@@ -16,15 +16,16 @@ pub fn parse<T: DeserializeOwned>(encoded: &[u8]) -> Result<T> {
     let tidy = form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish();
     serde_path_to_error::deserialize(serde_html_form::Deserializer::from_bytes(tidy.as_bytes())).map_err(|error| {
         let (name, why) = (error.path().to_string(), error.into_inner());
+        let why = why.to_string();
+        if let Some(field) = why.strip_prefix("missing field ") {
+            return Error::Invalid(format!("{field} is empty or missing. Fill it in, and try again."));
+        }
         let subject = if name == "." {
             "The parameters are incomplete".into()
         } else {
             format!("The parameter `{name}` is wrong")
         };
-        Error::Invalid(format!(
-            "{subject}: {}. Correct it and try again.",
-            crate::analysis::text::shortened(&why.to_string(), 300)
-        ))
+        Error::Invalid(format!("{subject}: {}. Correct it and try again.", crate::analysis::text::shortened(&why, 300)))
     })
 }
 
@@ -57,4 +58,12 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for JsonBody<T> {
             .map(|json| Self(json.0))
             .map_err(IntoResponse::into_response)
     }
+}
+
+/// The team whose view is asked for.
+#[derive(serde::Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct TeamParameter {
+    /// Only this team's workspaces. By default, all that the caller may see.
+    pub team: Option<String>,
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use self::guesses::{Guess, guesses};
 use super::evidence::Evidence;
 use super::finding::MAX_PARTS;
-use super::{Finding, Moment, Part, Terms};
+use super::{Finding, Moment, Part, Read, Terms};
 use crate::analysis::observe::{Change, Difference, Observation, Side};
 use crate::analysis::plan::{Diagnostic, Inconsistency, Path};
 use crate::analysis::text::code;
@@ -143,6 +143,15 @@ impl Finding {
         let last_error = Some(error.summary.clone());
         let evidence = Evidence { first: moment, last: moment, failed_applies: 1, last_error, ..Evidence::default() };
         Some(Self { evidence, ..Self::suspected(&change, cause, &[&difference]) })
+    }
+
+    /// What a plan's error says by itself, if the provider tried to delete what it was reading.
+    pub fn of_attempted_delete(error: &Diagnostic, moment: Moment) -> Option<Self> {
+        let mut change = Change::bare(error.address.clone().filter(|_| error.tried_to_delete())?, Action::Delete);
+        change.provider = change.address.resource_type().split('_').next().unwrap_or_default().into();
+        let mut finding = Self { read: Some(Read::TriedToDelete), ..Self::suspected(&change, Cause::ReadFailure, &[]) };
+        finding.evidence.show(moment, false, None);
+        Some(finding)
     }
 
     /// Takes the user's word that the change was applied and came back.

@@ -99,7 +99,9 @@ fn take_heredoc(following: &[Cow<'_, str>], lines: &mut [String]) -> usize {
     let end = following.iter().position(|line| regex!(r"^\s*EOT(?:,| |$)").is_match(line));
     let content = &following[..end.map_or(following.len(), |end| end + 1)];
     if let Some(opening) = lines.last_mut() {
-        opening.extend(content.iter().flat_map(|line| ["\n", line]).chain(end.is_none().then_some("\nEOT")));
+        let column = opening.len() - opening.trim_start_matches([' ', '+', '-', '~', '!']).len();
+        opening.extend(content.iter().flat_map(|line| ["\n", line]));
+        opening.extend(end.is_none().then(|| format!("\n{:column$}EOT", "")));
     }
     content.len()
 }

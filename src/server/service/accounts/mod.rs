@@ -9,12 +9,16 @@ mod single_sign_on;
 mod tokens;
 
 pub use self::people::PersonChange;
+pub use self::scope::View;
 pub use self::sessions::SESSION_LIFETIME;
 pub use self::single_sign_on::Identity;
+pub use self::tokens::NewToken;
 use crate::analysis::vocabulary::Role;
+use crate::server::store::people::Person;
 use crate::server::store::sessions::Owner;
+use crate::server::store::teams::{self, Team};
 use crate::server::store::tokens::Token;
-use crate::server::store::{Database, Scope};
+use crate::server::store::{Conn, Database, Result, Scope};
 
 #[derive(Clone, Debug)]
 pub struct Caller {
@@ -22,6 +26,10 @@ pub struct Caller {
     pub role: Role,
     pub scope: Scope,
     pub owner: Owner,
+    /// The teams that they belong to.
+    pub teams: Vec<Team>,
+    /// They may know nothing outside those teams.
+    pub is_limited: bool,
 }
 
 /// These secrets are random, so a fast hash is enough.
@@ -38,17 +46,36 @@ pub struct Accounts {
 
 impl Caller {
     fn operator(owner: Owner) -> Self {
-        Self { name: "Administrator".into(), role: Role::Administrator, scope: Scope::default(), owner }
+        Self {
+            name: "Administrator".into(),
+            role: Role::Administrator,
+            scope: Scope::default(),
+            owner,
+            teams: Vec::new(),
+            is_limited: false,
+        }
     }
 
-    fn of_token(token: Token) -> Self {
-        let scope = token.prefix.map_or_else(Scope::default, |prefix| Scope::default().narrowed([prefix]));
-        Self {
+    async fn of_token(conn: &mut Conn, token: Token) -> Result<Self> {
+        let caller = Self {
             name: format!("{} (token)", token.name),
             role: token.role,
-            scope,
-            owner: Owner { token_id: Some(token.id), ..Owner::default() },
-        }
+            scope: token.prefix.map_or_else(Scope::default, |prefix| Scope::default().narrowed([prefix])),
+            ..Self::operator(Owner { token_id: Some(token.id), ..Owner::default() })
+        };
+        let Some(team) = token.team_id else { return Ok(caller) };
+        Self { teams: Vec::from_iter(teams::get(conn, team).await?), ..caller }.limited(conn).await
+    }
+
+    async fn of_person(conn: &mut Conn, person: Person, owner: Owner) -> Result<Self> {
+        let teams = teams::of_person(conn, person.id).await?;
+        let caller = Self { name: person.name, role: person.role, teams, ..Self::operator(owner) };
+        if person.limited && person.role != Role::Administrator { caller.limited(conn).await } else { Ok(caller) }
+    }
+
+    async fn limited(self, conn: &mut Conn) -> Result<Self> {
+        let patterns = self.teams.iter().flat_map(Team::prefixes).collect();
+        Ok(Self { scope: self.scope.matching(conn, patterns).await?, is_limited: true, ..self })
     }
 }
 

@@ -4,7 +4,7 @@ use crate::analysis::text::regex;
 use crate::analysis::vocabulary::Role;
 use crate::server::error::{Error, Result, line};
 use crate::server::store::people::{self, Person};
-use crate::server::store::{Conn, sessions};
+use crate::server::store::{Conn, sessions, teams, tokens};
 use crate::{clock, random};
 
 const LINK_LIFETIME: i64 = 7 * DAY;
@@ -78,6 +78,11 @@ pub struct PersonChange {
     pub role: Option<Role>,
     /// A disabled person is signed out and cannot sign in. What they wrote stays.
     pub disabled: Option<bool>,
+    /// Limits anyone but an administrator to the workspaces of their teams.
+    pub limited: Option<bool>,
+    /// Revokes the tokens that they made.
+    #[serde(default)]
+    pub revoke_tokens: bool,
 }
 
 async fn change_person(conn: &mut Conn, id: i64, change: PersonChange) -> Result<Person> {
@@ -89,8 +94,12 @@ async fn change_person(conn: &mut Conn, id: i64, change: PersonChange) -> Result
         name: line("name", change.name.as_ref().unwrap_or(&old.name), 254)?,
         role: for_people(change.role.unwrap_or(old.role))?,
         disabled: change.disabled.unwrap_or(old.disabled),
+        limited: change.limited.unwrap_or(old.limited),
         ..old.clone()
     };
+    if change.limited == Some(true) && person.role == Role::Administrator {
+        return Err(Error::Invalid("An administrator cannot be limited to teams. Choose another role first.".into()));
+    }
     if is_administrator(old)
         && !is_administrator(&person)
         && all.iter().filter(|one| is_administrator(one)).count() == 1
@@ -101,6 +110,12 @@ async fn change_person(conn: &mut Conn, id: i64, change: PersonChange) -> Result
         )));
     }
     people::save(conn, &person).await?;
+    if all.iter().filter(|other| other.name == old.name).count() == 1 && person.name != old.name {
+        teams::rename_assignee(conn, &old.name, &person.name).await?;
+    }
+    for token in tokens::all(conn).await?.iter().filter(|token| change.revoke_tokens && token.was_made_by(old)) {
+        tokens::revoke(conn, token.id).await?;
+    }
     if person.disabled {
         sessions::close_all(conn, id).await?;
     }

@@ -1,12 +1,34 @@
-//! Scope checks. Anything outside a caller's scope is treated as nonexistent.
+//! What a caller may know. Every route gets its scope and its records through here.
+//!
+//! Anything outside a caller's scope is treated as nonexistent.
+
+use std::collections::BTreeSet;
 
 use super::Caller;
+use crate::analysis::plan::{Address, Path};
 use crate::analysis::vocabulary::Role;
 use crate::server::error::{Error, Result};
 use crate::server::store::drifts::{self, Drift};
+use crate::server::store::findings::Stored;
+use crate::server::store::problems::{self, Problem};
+use crate::server::store::reviews::{self, Review};
 use crate::server::store::runs::{self, Run};
+use crate::server::store::teams::{self, Team};
 use crate::server::store::workspaces::{self, Workspace};
-use crate::server::store::{Conn, Scope, teams};
+use crate::server::store::{Conn, Scope, people};
+
+/// The workspaces that someone is looking at: a team's, or all that they may see.
+#[derive(Clone, Default)]
+pub struct View {
+    pub scope: Scope,
+    pub team: Option<Team>,
+}
+
+impl View {
+    pub async fn problem(&self, conn: &mut Conn, id: i64) -> Result<Problem> {
+        problems::get(conn, &self.scope, id).await?.ok_or_else(|| Error::no_such("problem", id))
+    }
+}
 
 impl Caller {
     pub async fn workspace(&self, conn: &mut Conn, id: i64) -> Result<Workspace> {
@@ -35,17 +57,66 @@ impl Caller {
             return Ok(());
         }
         Err(Error::Forbidden(
-            "This token is limited to the workspaces under another prefix. Check the name, or use another token."
-                .into(),
+            "This token or account is limited to another prefix or team. Check the name, or use another token.".into(),
         ))
     }
 
+    pub async fn view(&self, conn: &mut Conn, team: Option<&str>) -> Result<View> {
+        let Some(name) = team else {
+            let only = self.teams.first().filter(|_| self.is_limited && self.teams.len() == 1);
+            return Ok(View { scope: self.scope.clone(), team: only.cloned() });
+        };
+        let team = self.visible_teams(conn).await?.into_iter().find(|team| team.name == name);
+        let team = team.ok_or_else(|| Error::no_such("team", name))?;
+        Ok(View { scope: self.scope.clone().matching(conn, team.prefixes()).await?, team: Some(team) })
+    }
+
     pub async fn narrowed(&self, conn: &mut Conn, team: Option<&str>, prefix: Option<&str>) -> Result<Scope> {
-        let mut scope = self.scope.clone();
-        if let Some(name) = team {
-            let team = teams::named(conn, name).await?.filter(|_| self.role != Role::Ci);
-            scope = scope.narrowed(team.ok_or_else(|| Error::no_such("team", name))?.prefixes());
+        let scope = self.view(conn, team).await?.scope;
+        Ok(prefix.into_iter().fold(scope, |scope, prefix| scope.narrowed([prefix.trim().to_owned()])))
+    }
+
+    pub async fn visible_teams(&self, conn: &mut Conn) -> Result<Vec<Team>> {
+        Ok(if self.is_limited || self.role == Role::Ci { self.teams.clone() } else { teams::all(conn).await? })
+    }
+
+    /// The names of the people and teams that they may know of.
+    pub async fn assignees(&self, conn: &mut Conn) -> Result<Vec<String>> {
+        let mut names = BTreeSet::from([self.name.clone()]);
+        for team in self.visible_teams(conn).await? {
+            if self.is_limited {
+                names.extend(teams::members(conn, team.id).await?.into_iter().map(|(_, name)| name));
+            }
+            names.insert(team.name);
         }
-        Ok(prefix.map_or(scope.clone(), |prefix| scope.narrowed([prefix.trim().to_owned()])))
+        if !self.is_limited {
+            names.extend(people::all(conn).await?.into_iter().filter(|one| !one.disabled).map(|one| one.name));
+        }
+        Ok(names.into_iter().collect())
+    }
+
+    /// Whose reviews are meant. Someone who is limited has no part in the fleet's.
+    pub fn reviewing_team<'a>(&'a self, team: Option<&'a str>) -> Result<Option<&'a str>> {
+        if !self.is_limited {
+            return Ok(team);
+        }
+        let own = self.teams.iter().find(|own| team.is_none_or(|name| own.name == name));
+        own.map(|own| Some(own.name.as_str())).ok_or_else(|| Error::no_such("team", team.unwrap_or("of yours")))
+    }
+
+    pub async fn review(&self, conn: &mut Conn, id: i64) -> Result<Review> {
+        let is_own = |review: &Review| self.teams.iter().any(|team| Some(&team.name) == review.team.as_ref());
+        let review = reviews::get(conn, id).await?.filter(|review| !self.is_limited || is_own(review));
+        review.ok_or_else(|| Error::no_such("review", id))
+    }
+
+    /// Takes the name and the address off a rival in a workspace that they may not see.
+    pub fn conceal_rival(&self, stored: &mut Stored) {
+        if let Some(rival) = &mut stored.finding.0.rival
+            && rival.workspace.as_ref().is_some_and(|name| !self.scope.includes(name))
+        {
+            (rival.workspace, rival.address, rival.path) =
+                (Some("another workspace".into()), Address::new("a resource"), Path::default());
+        }
     }
 }

@@ -4,7 +4,7 @@ use super::{Accounts, Caller, digest};
 use crate::analysis::classify::DAY;
 use crate::server::error::Result;
 use crate::server::store::sessions::{self, Owner};
-use crate::server::store::{Scope, people, tokens};
+use crate::server::store::{people, tokens};
 use crate::{clock, random};
 
 pub const SESSION_LIFETIME: i64 = 14 * DAY;
@@ -14,11 +14,14 @@ impl Accounts {
         let conn = &mut self.database.read().await?;
         let Some(owner) = sessions::owner(conn, &digest(secret), clock::now()).await? else { return Ok(None) };
         Ok(match owner {
-            Owner { person_id: Some(id), .. } => {
-                let person = people::get(conn, id).await?.filter(|person| !person.disabled);
-                person.map(|person| Caller { name: person.name, role: person.role, scope: Scope::default(), owner })
-            }
-            Owner { token_id: Some(id), .. } => tokens::get(conn, id).await?.map(Caller::of_token),
+            Owner { person_id: Some(id), .. } => match people::get(conn, id).await?.filter(|person| !person.disabled) {
+                Some(person) => Some(Caller::of_person(conn, person, owner).await?),
+                None => None,
+            },
+            Owner { token_id: Some(id), .. } => match tokens::get(conn, id).await? {
+                Some(token) => Some(Caller::of_token(conn, token).await?),
+                None => None,
+            },
             _ => {
                 (owner.admin_token.is_none() || owner.admin_token == self.admin_token).then(|| Caller::operator(owner))
             }

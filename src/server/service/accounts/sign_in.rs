@@ -72,17 +72,18 @@ impl Accounts {
     /// Consumes a one-time link. A person's link also sets their password.
     pub async fn sign_in_with_link(&self, secret: &str, password: Option<String>) -> Result<Owner> {
         let new_password = match (self.person_of_link(secret).await?, password) {
-            (Some(person), Some(password)) => Some((person.id, hash_password(password).await?)),
+            (Some(person), Some(password)) => Some((person, hash_password(password).await?)),
             (None, None) => None,
             _ => return Err(expired()),
         };
         let mut conn = self.database.write().await?;
         sessions::use_link(&mut conn, &digest(secret)).await?.then_some(()).ok_or_else(expired)?;
         if let Some((person, hash)) = &new_password {
-            replace_password(&mut conn, *person, hash).await?;
+            replace_password(&mut conn, person.id, hash).await?;
+            sessions::clear_attempts_of(&mut conn, &account_subject(&person.email)).await?;
         }
         conn.commit().await?;
-        Ok(new_password.map(|(person, _)| Owner::person(person)).unwrap_or_default())
+        Ok(new_password.map(|(person, _)| Owner::person(person.id)).unwrap_or_default())
     }
 
     /// Counts an attempt before checking it, so that concurrent attempts cannot exceed the limit.
@@ -97,7 +98,7 @@ impl Accounts {
             Some(IpAddr::V6(address)) => format!("{:x}", address.to_bits() >> 64),
             other => other.map(|address| address.to_string()).unwrap_or_default(),
         };
-        let account = email.map(|email| (digest(&email.trim().to_lowercase()), FAILURES_PER_ACCOUNT));
+        let account = email.map(|email| (account_subject(email), FAILURES_PER_ACCOUNT));
         let limits: Vec<_> = [(address, FAILURES_PER_ADDRESS)].into_iter().chain(account).collect();
         let mut conn = self.database.write().await?;
         for (subject, limit) in &limits {
@@ -119,8 +120,13 @@ impl Accounts {
     }
 }
 
+/// What an account's failed attempts are counted under.
+fn account_subject(email: &str) -> String {
+    digest(&email.trim().to_lowercase())
+}
+
 fn expired() -> Error {
     Error::NotFound(
-        "This link has been used, or is more than 7 days old. Sign in, or ask an administrator for a new one.".into(),
+        "This link has been used or replaced, or is more than 7 days old. Sign in, or ask an administrator for a new one.".into(),
     )
 }

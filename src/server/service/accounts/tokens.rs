@@ -4,13 +4,27 @@ use super::people::link_for;
 use super::{Accounts, Caller, digest};
 use crate::analysis::vocabulary::Role;
 use crate::server::error::{Error, Result, line};
+use crate::server::service::workspace_name;
 use crate::server::store::sessions::Owner;
 use crate::server::store::tokens::{self, Token};
-use crate::server::store::{Conn, settings};
+use crate::server::store::{Conn, settings, teams};
 use crate::{clock, random};
 
 /// A token's last use is written at most this often, so that most reads write nothing.
 const USE_PRECISION: i64 = 60;
+const MARKING_WAIT: std::time::Duration = std::time::Duration::from_millis(200);
+
+#[derive(serde::Deserialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewToken {
+    pub name: String,
+    /// By default `ci`.
+    pub role: Option<Role>,
+    /// Limits a `ci` token to the workspaces under it.
+    pub prefix: Option<String>,
+    /// Limits a token of any role but `administrator` to this team's workspaces.
+    pub team: Option<String>,
+}
 
 impl Accounts {
     pub async fn by_token(&self, secret: &str) -> Result<Option<Caller>> {
@@ -22,24 +36,21 @@ impl Accounts {
             return Ok(None);
         };
         let now = clock::now();
-        if token.last_used_at.is_none_or(|used| now - used >= USE_PRECISION) {
+        // A read must not wait for a large plan to be stored. A later request then marks the use.
+        if token.last_used_at.is_none_or(|used| now - used >= USE_PRECISION)
+            && self.database.can_write_within(MARKING_WAIT).await
+        {
             let mut conn = self.database.write().await?;
             tokens::mark_used(&mut conn, token.id, now).await?;
             conn.commit().await?;
         }
-        Ok(Some(Caller::of_token(token)))
+        Ok(Some(Caller::of_token(&mut self.database.read().await?, token).await?))
     }
 
     /// Returns the token with its secret, which cannot be retrieved later.
-    pub async fn create_token(
-        &self,
-        name: &str,
-        role: Role,
-        prefix: Option<&str>,
-        by: &str,
-    ) -> Result<(Token, String)> {
+    pub async fn create_token(&self, new: &NewToken, by: &str, person: Option<i64>) -> Result<(Token, String)> {
         let mut conn = self.database.write().await?;
-        let created = create(&mut conn, name, role, prefix, by).await?;
+        let created = create(&mut conn, new, by, person).await?;
         conn.commit().await?;
         Ok(created)
     }
@@ -56,25 +67,41 @@ impl Accounts {
         if !settings::set_once(&mut conn, "first_start", &clock::now().to_string()).await? {
             return Ok(None);
         }
-        let (_, token) = create(&mut conn, "first start", Role::Administrator, None, "the server").await?;
+        let new = NewToken { name: "first start".into(), role: Some(Role::Administrator), prefix: None, team: None };
+        let (_, token) = create(&mut conn, &new, "the server", None).await?;
         let link = link_for(&mut conn, None).await?;
         conn.commit().await?;
         Ok(Some((token, link)))
     }
 }
 
-async fn create(conn: &mut Conn, name: &str, role: Role, prefix: Option<&str>, by: &str) -> Result<(Token, String)> {
-    let prefix = prefix.map(|prefix| line("prefix", prefix, 255)).transpose()?;
+async fn create(conn: &mut Conn, new: &NewToken, by: &str, person_id: Option<i64>) -> Result<(Token, String)> {
+    let invalid = |message: &str| Err(Error::Invalid(message.into()));
+    let (role, prefix) =
+        (new.role.unwrap_or(Role::Ci), new.prefix.as_ref().map(|one| line("prefix", one, 255)).transpose()?);
     if prefix.is_some() && role != Role::Ci {
-        return Err(Error::Invalid(
-            "Only a token with the role `ci` can be limited to a prefix. Choose that role, or leave the prefix out."
-                .into(),
-        ));
+        return invalid(
+            "Only a token with the role `ci` can be limited to a prefix. Choose that role, or limit it to a team.",
+        );
+    } else if prefix.as_ref().is_some_and(|prefix| workspace_name(&format!("{prefix}x")).is_err()) {
+        return invalid(
+            "No workspace's name can begin with this `prefix`, for it has an empty part. Write it like prod/eu.",
+        );
+    } else if prefix.as_ref().is_some_and(|prefix| prefix.contains('*')) {
+        return invalid(
+            "A `prefix` is no pattern. Write it like prod/eu, or limit the token to a team, which can have patterns.",
+        );
+    } else if new.team.is_some() && role == Role::Administrator {
+        return invalid("An administrator's token cannot be limited to a team. Choose another role.");
     }
+    let team = match &new.team {
+        Some(name) => Some(teams::named(conn, name).await?.ok_or_else(|| Error::no_such("team", name))?),
+        None => None,
+    };
+    let (team_id, team) = team.map(|team| (team.id, team.name)).unzip();
+    let (name, created_at, created_by) = (line("name", &new.name, 100)?, clock::now(), by.into());
+    let token =
+        Token { id: 0, name, role, prefix, team_id, team, person_id, created_at, created_by, last_used_at: None };
     let secret = random::secret();
-    Ok((
-        tokens::create(conn, &digest(&secret), &line("name", name, 100)?, role, prefix.as_deref(), by, clock::now())
-            .await?,
-        secret,
-    ))
+    Ok((Token { id: tokens::create(conn, &digest(&secret), &token).await?, ..token }, secret))
 }

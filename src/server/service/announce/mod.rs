@@ -25,7 +25,10 @@ async fn enabled_channels(conn: &mut Conn) -> Result<Vec<(Channel, Scope)>> {
     let mut enabled_channels = Vec::new();
     for channel in channels::all(conn).await?.into_iter().filter(|channel| channel.enabled) {
         let scope = match &channel.team {
-            Some(name) => teams::named(conn, name).await?.map(|team| Scope::default().narrowed(team.prefixes())),
+            Some(name) => match teams::named(conn, name).await? {
+                Some(team) => Some(Scope::default().matching(conn, team.prefixes()).await?),
+                None => None,
+            },
             None => Some(Scope::default()),
         };
         enabled_channels.extend(scope.map(|scope| (channel, scope)));

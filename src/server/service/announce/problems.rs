@@ -6,11 +6,12 @@ use super::{enabled_channels, is_fresh, queue_once_a_day};
 use crate::analysis::triage::Status;
 use crate::analysis::vocabulary::Confidence;
 use crate::clock;
+use crate::server::service::status::Refreshed;
 use crate::server::store::findings::Stored;
 use crate::server::store::notices::{About, News, NoticeTopic};
-use crate::server::store::problems::{Problem, acceptances};
+use crate::server::store::problems::{self, Problem, acceptances, in_workspace};
 use crate::server::store::workspaces::Workspace;
-use crate::server::store::{Conn, Result};
+use crate::server::store::{Conn, Result, Scope};
 
 /// The confidence of a problem in one workspace, before and after a run.
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,28 +38,49 @@ pub fn standings(old: &[Stored], new: &[Stored]) -> BTreeMap<i64, ProblemConfide
 
 /// A run's effect on one problem in one workspace, which may cause a notice.
 pub struct ProblemEvent {
+    problem: i64,
     workspace: (i64, String),
-    problem: Problem,
-    /// The topic for channels that include suspected problems, and for channels that do not.
-    topics: [Option<NoticeTopic>; 2],
+    standing: ProblemConfidence,
+    refreshed: Refreshed,
 }
 
 impl ProblemEvent {
-    pub fn of(workspace: &Workspace, standing: ProblemConfidence, before: &Problem, after: Problem) -> Option<Self> {
-        let elsewhere = (before.findings > 0).then_some(before.confidence);
-        let topics = [Confidence::Suspected, Confidence::Confirmed]
-            .map(|least| topic(standing, elsewhere, (before.status, after.status), least));
-        (topics != [None; 2]).then(|| Self {
+    pub fn of(problem: i64, workspace: &Workspace, standing: ProblemConfidence, refreshed: Refreshed) -> Option<Self> {
+        let is_as_before =
+            standing.was_active == standing.is_active && refreshed.statuses.0 == Some(refreshed.statuses.1);
+        (!is_as_before).then(|| Self {
+            problem,
             workspace: (workspace.id, workspace.name.clone()),
-            problem: after,
-            topics,
+            standing,
+            refreshed,
         })
     }
 
-    fn news(&self, least: Confidence, at: i64) -> Option<News> {
-        let Problem { id, ref title, pattern, cause, confidence, workspaces, .. } = self.problem;
-        let about = About::Problem { id, title: title.clone(), pattern, cause, confidence, workspaces };
-        Some(News::new(self.topics[usize::from(least == Confidence::Confirmed)]?, at, &self.workspace.1, about))
+    /// As a channel sees it, which knows only its own workspaces. `changed` are the workspaces of the run's events.
+    async fn news(
+        &self,
+        conn: &mut Conn,
+        scope: &Scope,
+        least: Confidence,
+        changed: &[i64],
+        at: i64,
+    ) -> Result<Option<News>> {
+        let (was, is) = self.refreshed.statuses;
+        let was =
+            if self.refreshed.was_resolved_in_fleet && scope.is_everything() { Some(Status::Resolved) } else { was };
+        let elsewhere = in_workspace::confidence_elsewhere(conn, scope, self.problem, changed).await?;
+        let Some(topic) = topic(self.standing, elsewhere, (was.unwrap_or(Status::Open), is), least) else {
+            return Ok(None);
+        };
+        let news = |Problem { id, title, pattern, cause, confidence, workspaces, .. }| {
+            News::new(
+                topic,
+                at,
+                &self.workspace.1,
+                About::Problem { id, title, pattern, cause, confidence, workspaces },
+            )
+        };
+        Ok(problems::get(conn, scope, self.problem).await?.map(news))
     }
 }
 
@@ -93,13 +115,16 @@ pub async fn problems(conn: &mut Conn, run: i64, at: i64, events: &[ProblemEvent
     let (enabled_channels, now) = (enabled_channels(conn).await?, clock::now());
     // Both sides of a rivalry are one problem, so notify a channel that covers both only once.
     let mut notified = HashSet::new();
+    let mut changed = BTreeMap::<_, Vec<_>>::new();
+    events.iter().for_each(|one| changed.entry(one.problem).or_default().push(one.workspace.0));
     for one in events.iter().filter(|_| !enabled_channels.is_empty()) {
-        let (problem, (workspace, name)) = (one.problem.id, &one.workspace);
+        let (problem, (workspace, name)) = (one.problem, &one.workspace);
+
         let accepted = acceptances::in_workspace(conn, *workspace, now).await?;
         // An accepted problem is announced only as `Spreading`, which means that it exceeds its acceptance.
         let is_accepted = accepted.iter().any(|(id, _)| *id == problem);
-        for (channel, _) in enabled_channels.iter().filter(|(_, scope)| scope.includes(name)) {
-            if let Some(news) = one.news(channel.confidence, at)
+        for (channel, scope) in enabled_channels.iter().filter(|(_, scope)| scope.includes(name)) {
+            if let Some(news) = one.news(conn, scope, channel.confidence, &changed[&problem], at).await?
                 && (!is_accepted || news.topic == NoticeTopic::Spreading)
                 && channel.topics.0.contains(&news.topic.into())
                 && notified.insert((channel.id, problem))

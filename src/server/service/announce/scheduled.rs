@@ -65,17 +65,16 @@ async fn digest(conn: &mut Conn, channel: &Channel, scope: Scope, now: i64) -> R
     for day in trends::daily_plans(conn, &filter, since).await? {
         *plans.entry(day.category).or_default() += day.plans;
     }
-    let days = trends::daily_problem_counts(conn, &filter, since).await?;
-    let statuses = problems::count_by_status(conn, &filter).await?;
+    let history = trends::problem_history(conn, &filter, since).await?;
     let new_drift = drifts::Filter { flaps: Some(false), began_since: Some(since), ..Default::default() };
     Ok(Some(Digest {
         period: channel.digest,
         team: channel.team.clone(),
         plans,
         new_drift: drifts::count(conn, &filter.scope, &new_drift).await?,
-        new_problems: days.iter().map(|day| day.arrived).sum(),
-        fixed_problems: days.iter().map(|day| day.resolved).sum(),
-        open_problems: statuses.iter().filter(|(status, _)| status.is_open()).map(|(_, count)| count).sum(),
+        new_problems: history.arrived,
+        fixed_problems: history.fixed,
+        open_problems: history.days.last().map_or(0, |today| today.open),
         alerts: alerts::current(conn, &filter.scope, MAX_ALERTS).await?,
     }))
 }

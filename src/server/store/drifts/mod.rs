@@ -61,6 +61,7 @@ pub struct Filter<'a> {
     pub workspace: Option<i64>,
     pub address: Option<&'a str>,
     pub provider: Option<&'a str>,
+    pub assignee: Option<&'a str>,
     pub open: Option<bool>,
     pub flaps: Option<bool>,
     /// Only what this run of the workspace showed.
@@ -103,6 +104,7 @@ fn matching(columns: &'static str, scope: &Scope, filter: &Filter<'_>) -> Sql {
         .and(filter.address.map(|address| sql!("d.address = ?", address)))
         .and(filter.provider.map(|provider| sql!("d.provider = ?", provider)))
         .and(filter.open.map(|open| sql!(if open { "d.ended_at IS NULL" } else { "d.ended_at IS NOT NULL" })))
+        .and(filter.assignee.map(|name| sql!("d.assignee = ?", name)))
         .and(filter.flaps.map(|flaps| sql!("d.flaps = ?", flaps)))
         .and(filter.shown_at.map(shown))
         .and(filter.began_since.map(|since| sql!("d.began_at >= ?", since)))

@@ -52,12 +52,16 @@ async fn upsert(conn: &mut Conn, rows: Vec<Sql>) -> Result<()> {
     Sql::insert::<()>(conn, head, rows, tail).await.map(drop)
 }
 
-pub async fn set_until(conn: &mut Conn, problem: i64, until: Option<i64>) -> Result<()> {
-    sql!("UPDATE acceptances SET until = ? WHERE problem_id = ?", until, problem).run(conn).await.map(drop)
+pub async fn set_until(conn: &mut Conn, problem: i64, workspace: i64, until: Option<i64>) -> Result<()> {
+    let update = "UPDATE acceptances SET until = ? WHERE problem_id = ? AND workspace_id = ?";
+    sql!(update, until, problem, workspace).run(conn).await.map(drop)
 }
 
-pub async fn clear(conn: &mut Conn, problem: i64) -> Result<()> {
-    sql!("DELETE FROM acceptances WHERE problem_id = ?", problem).run(conn).await.map(drop)
+pub async fn clear(conn: &mut Conn, problem: i64, workspace: i64) -> Result<()> {
+    sql!("DELETE FROM acceptances WHERE problem_id = ? AND workspace_id = ?", problem, workspace)
+        .run(conn)
+        .await
+        .map(drop)
 }
 
 /// Copies a workspace's acceptance from one problem to another, which also keeps its own.
@@ -89,25 +93,9 @@ async fn load(conn: &mut Conn, condition: Sql) -> Result<HashMap<i64, Accepted>>
     rows.all(conn).await?.into_iter().map(accepted).collect()
 }
 
-/// Each workspace that a problem reaches: its id and name, and whether it is accepted there.
-pub async fn workspaces(conn: &mut Conn, problem: i64, now: i64) -> Result<Vec<(i64, String, bool)>> {
-    sql!(
-        "SELECT w.id, w.name, EXISTS (SELECT 1 FROM acceptances a WHERE a.problem_id = ? AND a.workspace_id = w.id AND (a.until IS NULL OR a.until > ?))
-         FROM workspaces w WHERE w.id IN (SELECT workspace_id FROM findings WHERE problem_id = ? AND listed) ORDER BY w.name",
-        problem, now, problem
-    )
-    .all(conn)
-    .await
-}
-
-/// Whether acceptances cover every active finding in its current state.
-pub async fn cover(conn: &mut Conn, problem: i64, now: i64) -> Result<bool> {
-    let uncovered = sql!(
-        "SELECT f.id FROM findings f WHERE f.problem_id = ? AND f.listed AND f.active AND NOT EXISTS (
-             SELECT 1 FROM acceptances a WHERE a.problem_id = f.problem_id AND a.workspace_id = f.workspace_id
-                 AND NOT f.exceeds_acceptance AND (a.until IS NULL OR a.until > ?)) LIMIT 1",
-        problem,
-        now
-    );
-    Ok(uncovered.numbers(conn).await?.is_empty())
+/// Whether the acceptance covers every active finding in its current state.
+pub async fn covers(conn: &mut Conn, problem: i64, workspace: i64, now: i64) -> Result<bool> {
+    let exceeding = "NOT EXISTS (SELECT 1 FROM findings WHERE problem_id = ? AND workspace_id = ? AND listed AND active AND exceeds_acceptance)";
+    let query = sql!("SELECT COUNT(*) FROM acceptances WHERE problem_id = ?", problem).and(standing(workspace, now));
+    Ok(query.and(sql!(exceeding, problem, workspace)).number(conn).await? > 0)
 }

@@ -1,11 +1,14 @@
+//! Problems. What is decided of one is kept for each workspace, and a [`Problem`] is the sum over some of those.
+
 pub mod acceptances;
+pub mod in_workspace;
 mod search;
 mod sums;
 
 pub use self::search::{Filter, Order, Standing, count_by_status, list, open_in_workspaces, providers};
-pub use self::sums::{Days, days, refresh_summary, set_days};
+pub use self::sums::{Days, days, save_for_fleet, set_days, summed};
 use super::sql::sql;
-use super::{Conn, Result};
+use super::{Conn, Result, Scope};
 use crate::analysis::triage::Status;
 use crate::analysis::vocabulary::{Cause, Confidence, Harm, Pattern};
 
@@ -35,14 +38,21 @@ pub struct Problem {
     pub reason: Option<String>,
     pub until: Option<i64>,
     pub assignee: Option<String>,
-    pub resolved_last_at: Option<i64>,
-    pub resolved_plans: Option<i64>,
+    /// It reaches only archived workspaces.
+    pub archived: bool,
     pub version: i64,
     /// Incremented whenever accepting the problem would cover something different.
     pub terms_version: i64,
 }
 
 impl Problem {
+    /// The problem once it reaches no workspace. It stays listed only for what people wrote about it.
+    pub fn withdrawn(&self, has_people: bool) -> Self {
+        let status = if has_people { Status::Resolved } else { self.status };
+        let empty = Self { findings: 0, active_findings: 0, workspaces: 0, plans: 0, ..self.clone() };
+        Self { listed: has_people, archived: false, status, reason: None, until: None, ..empty }
+    }
+
     pub fn harm(&self) -> Harm {
         Harm::ALL.iter().copied().find(|harm| *harm as i64 == self.harm).unwrap_or(Harm::Cosmetic)
     }
@@ -52,14 +62,14 @@ pub async fn row(conn: &mut Conn, id: i64) -> Result<Problem> {
     sql!("SELECT * FROM problems WHERE id = ?", id).one(conn).await
 }
 
-/// For a merged problem, returns the problem that it was merged into.
-pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Problem>> {
-    sql!(
-        "SELECT * FROM problems WHERE listed AND id = (SELECT COALESCE(merged_into, id) FROM problems WHERE id = ?)",
-        id
-    )
-    .first(conn)
-    .await
+/// The problem as it is in a scope. For a merged problem, returns the one that it was merged into.
+pub async fn get(conn: &mut Conn, scope: &Scope, id: i64) -> Result<Option<Problem>> {
+    let own =
+        "SELECT * FROM problems WHERE listed AND id = (SELECT COALESCE(merged_into, id) FROM problems WHERE id = ?)";
+    match sql!(own, id).first::<Problem>(conn).await? {
+        Some(problem) if !scope.is_everything() => summed(conn, scope, problem.id).await,
+        found => Ok(found),
+    }
 }
 
 pub async fn with_key(conn: &mut Conn, key: &str) -> Result<Option<i64>> {
@@ -81,20 +91,20 @@ pub async fn is_in_other_workspaces(conn: &mut Conn, id: i64, workspace: i64) ->
     Ok(!other.numbers(conn).await?.is_empty())
 }
 
-/// Stores what people and the status rules decide.
-pub async fn save_triage(conn: &mut Conn, problem: &mut Problem) -> Result<()> {
-    problem.version += 1;
-    sql!(
-        "UPDATE problems SET status = ?, reason = ?, until = ?, assignee = ?, resolved_last_at = ?, resolved_plans = ?, version = ? WHERE id = ?",
-        problem.status.as_str(), &problem.reason, problem.until, &problem.assignee, problem.resolved_last_at, problem.resolved_plans, problem.version, problem.id
-    )
-    .run(conn)
-    .await
-    .map(drop)
+/// What was decided for the whole fleet, and so holds in a workspace that the problem reaches later.
+#[derive(sqlx::FromRow)]
+pub struct FleetDecision {
+    pub fleet_snoozed_until: Option<i64>,
+    pub fleet_assignee: Option<String>,
 }
 
-pub async fn raise_terms_version(conn: &mut Conn, id: i64) -> Result<()> {
-    sql!("UPDATE problems SET terms_version = terms_version + 1 WHERE id = ?", id).run(conn).await.map(drop)
+pub async fn fleet_decision(conn: &mut Conn, id: i64) -> Result<FleetDecision> {
+    sql!("SELECT fleet_snoozed_until, fleet_assignee FROM problems WHERE id = ?", id).one(conn).await
+}
+
+pub async fn set_fleet_decision(conn: &mut Conn, id: i64, decision: &FleetDecision) -> Result<()> {
+    let update = "UPDATE problems SET fleet_snoozed_until = ?, fleet_assignee = ? WHERE id = ?";
+    sql!(update, decision.fleet_snoozed_until, &decision.fleet_assignee, id).run(conn).await.map(drop)
 }
 
 pub async fn merge(conn: &mut Conn, from: i64, into: i64) -> Result<()> {
@@ -106,11 +116,6 @@ pub async fn merge(conn: &mut Conn, from: i64, into: i64) -> Result<()> {
     )
     .run(conn)
     .await?;
+    sql!("DELETE FROM problem_workspaces WHERE problem_id = ?", from).run(conn).await?;
     sql!("UPDATE findings SET problem_id = ?, group_key = (SELECT group_key FROM problems WHERE id = ?) WHERE problem_id = ?", into, into, from).run(conn).await.map(drop)
-}
-
-pub async fn due(conn: &mut Conn, now: i64) -> Result<Vec<i64>> {
-    sql!("SELECT id FROM problems WHERE listed AND status IN ('accepted', 'snoozed') AND until <= ?", now)
-        .numbers(conn)
-        .await
 }

@@ -1,4 +1,4 @@
-use super::Problem;
+use super::{Problem, sums};
 use crate::analysis::triage::Status;
 use crate::analysis::vocabulary::{Cause, Confidence, Pattern, string_enum};
 use crate::server::store::sql::{Sql, containing, sql};
@@ -16,8 +16,11 @@ string_enum! {
 
 #[derive(Clone, Default)]
 pub struct Filter<'a> {
+    /// Statuses and figures are as they are in these workspaces.
     pub scope: Scope,
-    /// Only problems that are active in this workspace.
+    /// Only problems that reach a workspace under this prefix.
+    pub prefix: Option<&'a str>,
+    /// Only problems that are open in this workspace.
     pub workspace: Option<i64>,
     pub standing: Option<Standing>,
     pub search: Option<&'a str>,
@@ -37,28 +40,53 @@ impl Filter<'_> {
         self.provider.is_some() || self.pattern.is_some() || self.cause.is_some()
     }
 
-    /// A condition on `p`.
-    pub(in crate::server::store) fn condition(&self) -> Sql {
-        let having = |condition: Sql| {
-            sql!("p.id IN (SELECT f.problem_id FROM findings f WHERE f.listed").and(condition).then(sql!(")"))
+    /// The scope, narrowed to the prefix.
+    pub fn workspaces(&self) -> Scope {
+        self.prefix.into_iter().fold(self.scope.clone(), |scope, prefix| scope.narrowed([prefix.into()]))
+    }
+
+    /// `FROM … p WHERE …`, for the problems that match.
+    pub(in crate::server::store) fn matching(&self) -> Sql {
+        let source = match self.scope.is_everything() {
+            true => sql!("problems"),
+            false => sql!("(").then(sums::over(self.scope.live_ids("workspace_id"), false)).then(sql!(")")),
         };
-        let search = |text| {
-            let like = containing(text);
-            sql!("lower(p.title || ' ' || p.resource_type || ' ' || p.provider) LIKE ? ESCAPE '!' OR", &like).then(having(sql!(
-                "lower(f.address) LIKE ? ESCAPE '!' OR f.workspace_id IN (SELECT id FROM workspaces WHERE lower(name) LIKE ? ESCAPE '!')",
+        sql!("FROM").then(source).then(sql!("AS p WHERE")).then(self.condition())
+    }
+
+    fn condition(&self) -> Sql {
+        const MAX_WORDS: usize = 10;
+        let having = |table, condition: Sql| {
+            let rows = sql!("p.id IN (SELECT problem_id FROM").then(sql!(table)).then(sql!("WHERE")).then(condition);
+            rows.and(self.workspaces().live_ids("workspace_id")).then(sql!(")"))
+        };
+        let reaching = |condition| having("problem_workspaces", condition);
+        let has_word = |word: &str| {
+            let like = containing(word.trim_matches('`'));
+            let in_finding = sql!(
+                "listed AND (lower(address) LIKE ? ESCAPE '!' OR workspace_id IN (SELECT id FROM workspaces WHERE lower(name) LIKE ? ESCAPE '!'))",
                 &like,
                 &like
-            )))
+            );
+            sql!("lower(p.title || ' ' || p.resource_type || ' ' || p.provider) LIKE ? ESCAPE '!' OR", &like)
+                .then(having("findings", in_finding))
         };
-        sql!("p.listed")
-            .and(self.scope.ids("f.workspace_id").map(having))
-            .and(self.workspace.map(|id| having(sql!("f.active AND f.workspace_id = ?", id))))
+        let words = self.search.unwrap_or_default().split_whitespace().take(MAX_WORDS);
+        let is_unresolved = self.standing == Some(Standing::Unresolved);
+        let assigned = |who: Option<&str>| {
+            let rows = who.map_or_else(|| sql!("assignee IS NULL"), |name| sql!("assignee = ?", name));
+            reaching(rows.and(is_unresolved.then(|| sql!("status IN ('open', 'regressed')"))))
+        };
+        words
+            .map(has_word)
+            .fold(sql!("p.listed AND NOT p.archived"), Sql::and)
+            .and(self.prefix.map(|_| reaching(sql!("findings > 0"))))
+            .and(self.workspace.map(|id| reaching(sql!("status IN ('open', 'regressed') AND workspace_id = ?", id))))
             .and(match self.standing {
                 None | Some(Standing::All) => None,
                 Some(Standing::Unresolved) => Some(sql!("p.status IN ('open', 'regressed')")),
                 Some(one) => Some(sql!("p.status = ?", one.as_str())),
             })
-            .and(self.search.map(search))
             .and(self.provider.map(|provider| sql!("p.provider = ?", provider)))
             .and(self.pattern.map(|pattern| sql!("p.pattern = ?", pattern.as_str())))
             .and(self.cause.map(|cause| sql!("p.cause = ?", cause.as_str())))
@@ -66,10 +94,7 @@ impl Filter<'_> {
                 sql!("p.cause").among(Cause::ALL.iter().filter(|cause| cause.is_spelling()).map(|cause| cause.as_str()))
             }))
             .and(self.confidence.map(|confidence| sql!("p.confidence = ?", confidence.as_str())))
-            .and(
-                self.assignee
-                    .map(|who| who.map_or_else(|| sql!("p.assignee IS NULL"), |name| sql!("p.assignee = ?", name))),
-            )
+            .and(self.assignee.map(assigned))
             .and(self.seen_since.map(|since| sql!("p.last_at >= ?", since)))
     }
 }
@@ -82,8 +107,8 @@ pub async fn list(conn: &mut Conn, filter: &Filter<'_>, order: Order, offset: i6
         Order::Newest => "p.first_at DESC",
         Order::Latest => "p.last_at DESC",
     };
-    sql!("SELECT * FROM problems p WHERE")
-        .then(filter.condition())
+    sql!("SELECT *")
+        .then(filter.matching())
         .then(sql!("ORDER BY"))
         .then(sql!(order))
         .then(sql!(", p.id LIMIT ? OFFSET ?", limit, offset))
@@ -92,28 +117,23 @@ pub async fn list(conn: &mut Conn, filter: &Filter<'_>, order: Order, offset: i6
 }
 
 pub async fn count_by_status(conn: &mut Conn, filter: &Filter<'_>) -> Result<Vec<(Status, i64)>> {
-    let rows: Vec<(String, i64)> = sql!("SELECT p.status, COUNT(*) FROM problems p WHERE")
-        .then(filter.condition())
-        .then(sql!("GROUP BY p.status"))
-        .all(conn)
-        .await?;
+    let rows: Vec<(String, i64)> =
+        sql!("SELECT p.status, COUNT(*)").then(filter.matching()).then(sql!("GROUP BY p.status")).all(conn).await?;
     Ok(rows.into_iter().filter_map(|(status, count)| Some((status.parse().ok()?, count))).collect())
 }
 
 /// How many open problems each of these workspaces has, where it has any.
 pub async fn open_in_workspaces(conn: &mut Conn, workspaces: &[i64]) -> Result<Vec<(i64, i64)>> {
-    sql!(
-        "SELECT f.workspace_id, COUNT(DISTINCT f.problem_id) FROM findings f
-         WHERE (SELECT status FROM problems WHERE id = f.problem_id) IN ('open', 'regressed') AND f.listed AND f.active AND f.workspace_id"
-    )
+    sql!("SELECT workspace_id, COUNT(*) FROM problem_workspaces WHERE status IN ('open', 'regressed') AND active_findings > 0 AND workspace_id")
     .among(workspaces)
-    .then(sql!("GROUP BY f.workspace_id"))
+    .then(sql!("GROUP BY workspace_id"))
     .all(conn)
     .await
 }
 
-pub async fn providers(conn: &mut Conn) -> Result<Vec<String>> {
+pub async fn providers(conn: &mut Conn, scope: &Scope) -> Result<Vec<String>> {
+    let filter = Filter { scope: scope.clone(), ..Filter::default() };
     let rows: Vec<(String,)> =
-        sql!("SELECT DISTINCT provider FROM problems WHERE listed ORDER BY provider").all(conn).await?;
+        sql!("SELECT DISTINCT p.provider").then(filter.matching()).then(sql!("ORDER BY 1")).all(conn).await?;
     Ok(rows.into_iter().map(|(provider,)| provider).collect())
 }

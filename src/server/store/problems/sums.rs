@@ -1,67 +1,74 @@
-//! Denormalised totals for problem lists, updated as findings change.
+//! Sums over the workspaces of a problem.
 
 use std::collections::BTreeMap;
 
 use super::Problem;
 use crate::server::store::sql::{Sql, sql};
-use crate::server::store::{Conn, Result, Scope, findings};
+use crate::server::store::{Conn, Result, Scope};
 
-#[derive(sqlx::FromRow)]
-struct Sums {
-    findings: i64,
-    active: i64,
-    workspaces: i64,
-    plans: i64,
-    first_at: Option<i64>,
-    last_at: Option<i64>,
-    harm: Option<i64>,
+/// Problems as they are in the rows of `problem_workspaces` that meet a condition, with the columns of `problems`.
+/// The highest-ranked row describes each, and the most urgent gives its status.
+pub(super) fn over(condition: Sql, is_archived: bool) -> Sql {
+    sql!(
+        "SELECT sums.*, TRUE AS listed, ? AS archived, top.title, top.provider, top.resource_type, top.attribute, top.pattern,
+             top.cause, top.confidence, urgent.status, urgent.reason, urgent.until
+         FROM (SELECT problem_id AS id, CAST(SUM(findings) AS BIGINT) AS findings, COUNT(*) FILTER (WHERE findings > 0) AS workspaces,
+                 CAST(SUM(active_findings) AS BIGINT) AS active_findings, CAST(SUM(plans) AS BIGINT) AS plans,
+                 MIN(first_at) AS first_at, MAX(last_at) AS last_at,
+                 COALESCE(MAX(harm) FILTER (WHERE active_findings > 0), MAX(harm)) AS harm,
+                 CASE WHEN MIN(assignee) = MAX(assignee) THEN MIN(assignee) END AS assignee,
+                 CAST(SUM(version) AS BIGINT) AS version, CAST(SUM(terms_version) AS BIGINT) AS terms_version,
+                 MIN((1000 - rank) * 4294967296 + workspace_id) % 4294967296 AS top_workspace,
+                 MIN(CASE status WHEN 'regressed' THEN 0 WHEN 'open' THEN 1 WHEN 'snoozed' THEN 2 WHEN 'accepted' THEN 3 ELSE 4 END
+                     * 4294967296 + workspace_id) % 4294967296 AS urgent_workspace
+             FROM problem_workspaces WHERE",
+        is_archived
+    )
+    .then(condition)
+    .then(sql!(
+        "GROUP BY problem_id) AS sums
+         JOIN problem_workspaces top ON top.problem_id = sums.id AND top.workspace_id = sums.top_workspace
+         JOIN problem_workspaces urgent ON urgent.problem_id = sums.id AND urgent.workspace_id = sums.urgent_workspace"
+    ))
 }
 
-/// Returns the updated problem.
-pub async fn refresh_summary(conn: &mut Conn, id: i64) -> Result<Problem> {
-    let sums: Sums = sql!(
-        "SELECT CAST(COALESCE(SUM(findings), 0) AS BIGINT) AS findings, CAST(COALESCE(SUM(active), 0) AS BIGINT) AS active,
-             COUNT(*) AS workspaces, CAST(COALESCE(SUM(plans), 0) AS BIGINT) AS plans,
-             MIN(first_at) AS first_at, MAX(last_at) AS last_at, COALESCE(MAX(active_harm), MAX(harm)) AS harm
-         FROM (SELECT COUNT(*) AS findings, COUNT(*) FILTER (WHERE active) AS active, MAX(plans) AS plans,
-                   MIN(first_at) AS first_at, MAX(last_at) AS last_at, MAX(harm) AS harm, MAX(harm) FILTER (WHERE active) AS active_harm
-               FROM findings WHERE problem_id = ? AND listed GROUP BY workspace_id) AS each_workspace",
-        id
-    )
-    .one(conn)
-    .await?;
-    let lead = sql!("SELECT id FROM findings WHERE problem_id = ? AND listed ORDER BY rank DESC, id LIMIT 1", id)
-        .numbers(conn)
-        .await?;
-    let about = match findings::with_ids(conn, &lead).await?.pop() {
-        Some(findings::Stored { finding, .. }) => sql!(
-            "listed = TRUE, title = ?, provider = ?, resource_type = ?, attribute = ?, pattern = ?, cause = ?, confidence = ?",
-            finding.title(),
-            &finding.provider,
-            finding.address.resource_type(),
-            &(!finding.path.is_whole()).then(|| finding.path.without_indexes().to_string()),
-            finding.pattern.as_str(),
-            finding.cause.as_str(),
-            finding.confidence.as_str()
-        ),
-        // Hide a suspected problem that was withdrawn, unless people have worked on it.
-        None => sql!("listed = EXISTS (SELECT 1 FROM activity WHERE problem_id = problems.id AND actor IS NOT NULL)"),
-    };
-    sql!(
-        "UPDATE problems SET findings = ?, active_findings = ?, workspaces = ?, plans = ?,
-             first_at = COALESCE(?, first_at), last_at = COALESCE(?, last_at), harm = COALESCE(?, harm),",
-        sums.findings,
-        sums.active,
-        sums.workspaces,
-        sums.plans,
-        sums.first_at,
-        sums.last_at,
-        sums.harm
-    )
-    .then(about)
-    .then(sql!("WHERE id = ? RETURNING *", id))
-    .one(conn)
-    .await
+/// One problem, summed over a scope. Archived workspaces count only if it reaches no others.
+pub async fn summed(conn: &mut Conn, scope: &Scope, id: i64) -> Result<Option<Problem>> {
+    let own = || sql!("problem_id = ?", id);
+    match over(own().and(scope.live_ids("workspace_id")), false).first(conn).await? {
+        None => over(own().and(scope.ids("workspace_id")), true).first(conn).await,
+        live => Ok(live),
+    }
+}
+
+/// Stores the sum over the whole fleet, which lists read.
+pub async fn save_for_fleet(conn: &mut Conn, problem: &Problem) -> Result<()> {
+    let Problem { id, listed, archived, title, provider, resource_type, attribute, reason, until, assignee, .. } =
+        problem;
+    let Problem { pattern, cause, confidence, status, harm, findings, active_findings, workspaces, plans, .. } =
+        problem;
+    sql!("UPDATE problems SET listed = ?, archived = ?, title = ?, provider = ?,", *listed, *archived, title, provider)
+        .then(sql!("resource_type = ?, attribute = ?, pattern = ?,", resource_type, attribute, pattern.as_str()))
+        .then(sql!(
+            "cause = ?, confidence = ?, harm = ?, findings = ?,",
+            cause.as_str(),
+            confidence.as_str(),
+            harm,
+            findings
+        ))
+        .then(sql!("active_findings = ?, workspaces = ?, plans = ?,", active_findings, workspaces, plans))
+        .then(sql!("first_at = ?, last_at = ?, version = ?,", problem.first_at, problem.last_at, problem.version))
+        .then(sql!(
+            "status = ?, reason = ?, until = ?, assignee = ? WHERE id = ?",
+            status.as_str(),
+            reason,
+            *until,
+            assignee,
+            id
+        ))
+        .run(conn)
+        .await
+        .map(drop)
 }
 
 /// Plans affected, by problem and day.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::analysis::vocabulary::Role;
 use crate::clock;
 use crate::server::error::Result;
-use crate::server::service::accounts::PersonChange;
+use crate::server::service::accounts::{NewToken, PersonChange};
 use crate::server::store::{people, tokens};
 use crate::server::web::App;
 use crate::server::web::caller::{Administrator, Reader};
@@ -19,12 +19,16 @@ use crate::wire::List;
 pub struct Me {
     name: String,
     role: Role,
+    teams: Vec<String>,
+    /// They see only the workspaces of those teams.
+    limited: bool,
 }
 
 /// Say whose the token or the session is.
 #[utoipa::path(get, path = "/api/v1/me", tag = "accounts", responses((status = 200, description = "The caller", body = Me)))]
 pub async fn get_me(Reader(caller): Reader) -> Json<Me> {
-    Json(Me { name: caller.name, role: caller.role })
+    let teams = caller.teams.into_iter().map(|team| team.name).collect();
+    Json(Me { name: caller.name, role: caller.role, teams, limited: caller.is_limited })
 }
 
 #[derive(Serialize, utoipa::ToSchema)]
@@ -34,6 +38,8 @@ pub struct Person {
     name: String,
     role: Role,
     disabled: bool,
+    /// They see only the workspaces of their teams.
+    limited: bool,
     /// Lets them set a password. It works once, for 7 days, and is given only when it is made.
     #[serde(skip_serializing_if = "Option::is_none")]
     link: Option<String>,
@@ -47,6 +53,7 @@ impl Person {
             name: person.name,
             role: person.role,
             disabled: person.disabled,
+            limited: person.limited,
             link,
         }
     }
@@ -109,6 +116,7 @@ pub struct Token {
     name: String,
     role: Role,
     prefix: Option<String>,
+    team: Option<String>,
     created_at: DateTime<Utc>,
     created_by: String,
     /// To the minute.
@@ -120,12 +128,13 @@ pub struct Token {
 
 impl Token {
     fn new(row: tokens::Token, token: Option<String>) -> Self {
-        let tokens::Token { id, name, role, prefix, created_at, created_by, last_used_at } = row;
+        let tokens::Token { id, name, role, prefix, team, created_at, created_by, last_used_at, .. } = row;
         Self {
             id,
             name,
             role,
             prefix,
+            team,
             created_at: clock::moment(created_at),
             created_by,
             last_used_at: last_used_at.map(clock::moment),
@@ -140,16 +149,6 @@ pub async fn list_tokens(State(app): State<App>, _: Administrator) -> Result<Jso
     Ok(Json(List::whole(tokens::all(&mut app.read().await?).await?.into_iter().map(|token| Token::new(token, None)))))
 }
 
-#[derive(Deserialize, utoipa::ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct NewToken {
-    pub name: String,
-    /// By default `ci`.
-    pub role: Option<Role>,
-    /// Limits a `ci` token to the workspaces under it.
-    pub prefix: Option<String>,
-}
-
 /// Make a token.
 #[utoipa::path(post, path = "/api/v1/tokens", tag = "accounts", request_body = NewToken, responses((status = 201, description = "The token, with its secret", body = Token)))]
 pub async fn create_token(
@@ -157,8 +156,7 @@ pub async fn create_token(
     caller: Administrator,
     JsonBody(new): JsonBody<NewToken>,
 ) -> Result<(StatusCode, Json<Token>)> {
-    let (token, secret) =
-        app.accounts.create_token(&new.name, new.role.unwrap_or(Role::Ci), new.prefix.as_deref(), &caller.name).await?;
+    let (token, secret) = app.accounts.create_token(&new, &caller.name, caller.owner.person_id).await?;
     Ok((StatusCode::CREATED, Json(Token::new(token, Some(secret)))))
 }
 

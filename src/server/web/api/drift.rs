@@ -177,6 +177,6 @@ pub async fn list_drift_activity(
 ) -> Result<Json<List<Activity>>> {
     let conn = &mut app.read().await?;
     let subject = Subject::Drift(caller.drift(conn, id).await?.id);
-    let rows = activity::of(conn, subject, paging.after()?.unwrap_or(i64::MAX), paging.wanted()).await?;
+    let rows = activity::of(conn, &caller.scope, subject, paging.after()?.unwrap_or(i64::MAX), paging.wanted()).await?;
     Ok(Json(paging.list(rows, |one| one.id, Activity::from)))
 }

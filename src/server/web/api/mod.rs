@@ -71,7 +71,7 @@ fn table() -> OpenApiRouter<App> {
         .routes(routes!(reviews::get_review))
         .routes(routes!(reviews::finish_review))
         .routes(routes!(teams::list_teams, teams::save_team))
-        .routes(routes!(teams::delete_team))
+        .routes(routes!(teams::change_team, teams::delete_team))
         .routes(routes!(accounts::get_me))
         .routes(routes!(accounts::list_people, accounts::invite_person))
         .routes(routes!(accounts::change_person))

@@ -9,14 +9,15 @@ use crate::analysis::remedy;
 use crate::analysis::triage::{ActivityKind, Status};
 use crate::analysis::vocabulary::{Cause, Confidence, Harm, Pattern};
 use crate::clock;
-use crate::server::error::{Error, Result};
+use crate::server::error::Result;
+use crate::server::service::accounts::View;
 use crate::server::service::decisions::Decision;
 use crate::server::service::summary::{self, Selection};
-use crate::server::store::problems::{self, Order, acceptances};
-use crate::server::store::{Conn, Scope, activity, runs};
+use crate::server::store::problems::{self, Order, in_workspace};
+use crate::server::store::{Conn, activity, runs};
 use crate::server::web::App;
 use crate::server::web::caller::{Member, Viewer};
-use crate::server::web::query::{JsonBody, Query};
+use crate::server::web::query::{JsonBody, Query, TeamParameter};
 use crate::server::web::site::Site;
 use crate::wire::List;
 
@@ -67,6 +68,20 @@ pub struct ProblemDetail {
 pub struct ProblemWorkspace {
     name: String,
     accepted: bool,
+    status: Status,
+    #[schema(required)]
+    reason: Option<String>,
+    #[schema(required)]
+    until: Option<DateTime<Utc>>,
+    #[schema(required)]
+    assignee: Option<String>,
+}
+
+impl From<in_workspace::InWorkspace> for ProblemWorkspace {
+    fn from(row: in_workspace::InWorkspace) -> Self {
+        let in_workspace::InWorkspace { workspace: name, status, reason, until, assignee, .. } = row;
+        Self { name, accepted: status == Status::Accepted, status, reason, until: until.map(clock::moment), assignee }
+    }
 }
 
 #[derive(Serialize, utoipa::ToSchema)]
@@ -104,11 +119,11 @@ impl Problem {
     }
 }
 
-async fn detail(conn: &mut Conn, id: i64, site: &Site) -> Result<Json<ProblemDetail>> {
-    let problem = problems::get(conn, id).await?.ok_or_else(|| Error::no_such("problem", id))?;
-    let findings = summary::findings_of(conn, &Scope::default(), problem.id).await?;
-    let versions = summary::versions(conn, &Scope::default(), findings.first()).await?.0.into_iter();
-    let workspaces = acceptances::workspaces(conn, problem.id, clock::now()).await?.into_iter();
+async fn detail(conn: &mut Conn, view: &View, id: i64, site: &Site) -> Result<Json<ProblemDetail>> {
+    let problem = view.problem(conn, id).await?;
+    let findings = summary::findings_of(conn, &view.scope, problem.id).await?;
+    let versions = summary::versions(conn, &view.scope, findings.first()).await?.0.into_iter();
+    let workspaces = in_workspace::all(conn, &view.scope, problem.id).await?.into_iter();
     let mut bug_report = None;
     if let Some(lead) = findings.first() {
         let run = runs::get(conn, lead.finding.evidence.last.run).await?;
@@ -116,7 +131,7 @@ async fn detail(conn: &mut Conn, id: i64, site: &Site) -> Result<Json<ProblemDet
     }
     Ok(Json(ProblemDetail {
         problem: Problem::new(problem, site),
-        workspaces: workspaces.map(|(_, name, accepted)| ProblemWorkspace { name, accepted }).collect(),
+        workspaces: workspaces.filter(|row| row.findings > 0).map(Into::into).collect(),
         provider_versions: versions
             .map(|one| ProviderVersion { version: one.version, plans: one.plans, plans_affected: one.affected })
             .collect(),
@@ -141,14 +156,17 @@ pub async fn list_problems(
 }
 
 /// Get a problem. The id of one that was merged gives the one that took its findings.
-#[utoipa::path(get, path = "/api/v1/problems/{id}", tag = "problems", params(("id" = i64, Path)), responses((status = 200, description = "The problem", body = ProblemDetail)))]
+#[utoipa::path(get, path = "/api/v1/problems/{id}", tag = "problems", params(("id" = i64, Path), TeamParameter), responses((status = 200, description = "The problem", body = ProblemDetail)))]
 pub async fn get_problem(
     State(app): State<App>,
-    _: Viewer,
+    caller: Viewer,
     site: Site,
     Path(id): Path<i64>,
+    Query(given): Query<TeamParameter>,
 ) -> Result<Json<ProblemDetail>> {
-    detail(&mut app.read().await?, id, &site).await
+    let conn = &mut app.read().await?;
+    let view = caller.view(conn, given.team.as_deref()).await?;
+    detail(conn, &view, id, &site).await
 }
 
 /// What is left out stays as it is.
@@ -160,7 +178,9 @@ pub struct Triage {
     reason: Option<String>,
     /// RFC 3339 or a date. A snooze needs one; an acceptance without one is for good.
     until: Option<String>,
-    /// Accept it only for these. It stays `open` while it is active in others.
+    /// The decision holds for this team's workspaces alone, and the answer is in its view.
+    team: Option<String>,
+    /// The decision holds for these workspaces alone.
     workspaces: Option<Vec<String>>,
     /// A person's name or e-mail address, or a team. Null for nobody.
     #[serde(default, deserialize_with = "nullable")]
@@ -188,17 +208,19 @@ impl Triage {
 }
 
 /// Triage a problem.
-#[utoipa::path(patch, path = "/api/v1/problems/{id}", tag = "problems", params(("id" = i64, Path)), request_body = Triage,
+#[utoipa::path(patch, path = "/api/v1/problems/{id}", tag = "problems", params(("id" = i64, Path), TeamParameter), request_body = Triage,
     responses((status = 200, description = "The problem as it now is", body = ProblemDetail)))]
 pub async fn triage_problem(
     State(app): State<App>,
     caller: Member,
     site: Site,
     Path(id): Path<i64>,
+    Query(given): Query<TeamParameter>,
     JsonBody(triage): JsonBody<Triage>,
 ) -> Result<Json<ProblemDetail>> {
-    app.service.decide(&[(id, triage.version)], &triage.decision()?, &caller.name).await?;
-    detail(&mut app.read().await?, id, &site).await
+    let view = caller.view(&mut app.read().await?, triage.team.as_deref().or(given.team.as_deref())).await?;
+    app.service.decide(&[(id, triage.version)], &triage.decision()?, &view, &caller.name).await?;
+    detail(&mut app.read().await?, &view, id, &site).await
 }
 
 #[derive(Deserialize, utoipa::ToSchema)]
@@ -210,15 +232,17 @@ pub struct BulkTriage {
 }
 
 /// Triage several problems alike: all of them, or none.
-#[utoipa::path(patch, path = "/api/v1/problems", tag = "problems", request_body = BulkTriage, responses((status = 200, description = "The problems as they now are", body = List<Problem>)))]
+#[utoipa::path(patch, path = "/api/v1/problems", tag = "problems", params(TeamParameter), request_body = BulkTriage, responses((status = 200, description = "The problems as they now are", body = List<Problem>)))]
 pub async fn triage_problems(
     State(app): State<App>,
     caller: Member,
     site: Site,
+    Query(given): Query<TeamParameter>,
     JsonBody(bulk): JsonBody<BulkTriage>,
 ) -> Result<Json<List<Problem>>> {
     let targets: Vec<_> = bulk.ids.iter().map(|id| (*id, bulk.set.version)).collect();
-    let decided = app.service.decide(&targets, &bulk.set.decision()?, &caller.name).await?;
+    let view = caller.view(&mut app.read().await?, bulk.set.team.as_deref().or(given.team.as_deref())).await?;
+    let decided = app.service.decide(&targets, &bulk.set.decision()?, &view, &caller.name).await?;
     Ok(Json(List::whole(decided.into_iter().map(|problem| Problem::new(problem, &site)))))
 }
 
@@ -231,26 +255,32 @@ pub struct Activity {
     kind: ActivityKind,
     /// The note, the reason, the assignee or the workspace, as `kind` has one.
     detail: String,
+    /// Words for the workspaces that it is about, unless it is about all.
+    #[schema(required)]
+    place: Option<String>,
 }
 
 impl From<activity::Activity> for Activity {
     fn from(one: activity::Activity) -> Self {
-        Self { at: clock::moment(one.at), actor: one.actor, kind: one.kind, detail: one.detail }
+        Self { at: clock::moment(one.at), actor: one.actor, kind: one.kind, detail: one.detail, place: one.place }
     }
 }
 
 /// List what has happened to a problem, newest first.
-#[utoipa::path(get, path = "/api/v1/problems/{id}/activity", tag = "problems", params(("id" = i64, Path), Paging), responses((status = 200, description = "A page", body = List<Activity>)))]
+#[utoipa::path(get, path = "/api/v1/problems/{id}/activity", tag = "problems", params(("id" = i64, Path), TeamParameter, Paging), responses((status = 200, description = "A page", body = List<Activity>)))]
 pub async fn list_activity(
     State(app): State<App>,
-    _: Viewer,
+    caller: Viewer,
     Path(id): Path<i64>,
+    Query(given): Query<TeamParameter>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<List<Activity>>> {
     let conn = &mut app.read().await?;
-    let problem = problems::get(conn, id).await?.ok_or_else(|| Error::no_such("problem", id))?;
+    let view = caller.view(conn, given.team.as_deref()).await?;
+    let problem = view.problem(conn, id).await?;
     let rows = activity::of(
         conn,
+        &view.scope,
         activity::Subject::Problem(problem.id),
         paging.after()?.unwrap_or(i64::MAX),
         paging.wanted(),

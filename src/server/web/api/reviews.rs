@@ -57,14 +57,19 @@ pub struct ReviewScope {
 #[utoipa::path(get, path = "/api/v1/reviews", tag = "reviews", params(ReviewScope, Paging), responses((status = 200, description = "A page", body = List<Review>)))]
 pub async fn list_reviews(
     State(app): State<App>,
-    _: Viewer,
+    caller: Viewer,
     site: Site,
     Query(scope): Query<ReviewScope>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<List<Review>>> {
     let conn = &mut app.read().await?;
-    let mut rows =
-        reviews::list(conn, scope.team.as_deref(), paging.after()?.unwrap_or(i64::MAX), paging.wanted()).await?;
+    let mut rows = reviews::list(
+        conn,
+        caller.reviewing_team(scope.team.as_deref())?,
+        paging.after()?.unwrap_or(i64::MAX),
+        paging.wanted(),
+    )
+    .await?;
     let mut list = List { next: paging.cut(&mut rows, |review| review.id), items: Vec::new() };
     for review in rows {
         list.items.push(present(conn, review, &site).await?);
@@ -86,15 +91,25 @@ pub async fn start_review(
 
 /// Get a review.
 #[utoipa::path(get, path = "/api/v1/reviews/{id}", tag = "reviews", params(("id" = i64, Path)), responses((status = 200, description = "The review", body = Review)))]
-pub async fn get_review(State(app): State<App>, _: Viewer, site: Site, Path(id): Path<i64>) -> Result<Json<Review>> {
+pub async fn get_review(
+    State(app): State<App>,
+    caller: Viewer,
+    site: Site,
+    Path(id): Path<i64>,
+) -> Result<Json<Review>> {
     let conn = &mut app.read().await?;
-    let review = reviewing::get(conn, id).await?;
+    let review = caller.review(conn, id).await?;
     present(conn, review, &site).await.map(Json)
 }
 
 /// Finish a review, which saves its minutes.
 #[utoipa::path(post, path = "/api/v1/reviews/{id}/finish", tag = "reviews", params(("id" = i64, Path)), responses((status = 200, description = "The review", body = Review)))]
-pub async fn finish_review(State(app): State<App>, _: Member, site: Site, Path(id): Path<i64>) -> Result<Json<Review>> {
-    let review = app.service.finish_review(id).await?;
+pub async fn finish_review(
+    State(app): State<App>,
+    caller: Member,
+    site: Site,
+    Path(id): Path<i64>,
+) -> Result<Json<Review>> {
+    let review = app.service.finish_review(&caller, id).await?;
     present(&mut app.read().await?, review, &site).await.map(Json)
 }

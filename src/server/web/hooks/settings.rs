@@ -19,7 +19,7 @@ use crate::server::store::receipts::{self, Receipt, ReceiptState, Sender};
 use crate::server::web::App;
 use crate::server::web::caller::Administrator;
 use crate::server::web::pages::parts::*;
-use crate::server::web::pages::{Frame, Page, render};
+use crate::server::web::pages::{Frame, Page, form, render};
 use crate::server::web::query::Form;
 use crate::server::web::site::Site;
 
@@ -126,6 +126,13 @@ pub struct Posted {
     digest: Option<DigestPeriod>,
     #[serde(default)]
     enabled: bool,
+    seen: Option<String>,
+}
+
+impl Channel {
+    fn form_digest(&self) -> String {
+        form::digest(&(&self.name, &self.team, self.confidence, &self.topics, self.digest, self.enabled))
+    }
 }
 
 pub async fn act(
@@ -136,7 +143,7 @@ pub async fn act(
     Path(id): Path<i64>,
     Form(posted): Form<Posted>,
 ) -> Result<Response> {
-    let Posted { button, name, url, secret, team, confidence, topics, digest, enabled } = posted;
+    let Posted { button, name, url, secret, team, confidence, topics, digest, enabled, seen } = posted;
     match button {
         Button::Test => {
             let tested = Some((id, app.integrations().test_channel(id).await?));
@@ -146,6 +153,8 @@ pub async fn act(
         }
         Button::Retry => drop(app.service.retry_channel(id).await?),
         Button::Save => {
+            let now = Channel::all(&mut app.read().await?).await?.into_iter().find(|channel| channel.id == id);
+            form::check_is_current(seen.as_deref(), &now.map(|channel| channel.form_digest()).unwrap_or_default())?;
             let (team, topics, enabled) = (Some(team), Some(topics), Some(enabled));
             let change = ChannelChange { name, url, secret, team, confidence, topics, digest, enabled };
             app.service.change_channel(id, change, &site.0, &app.settings.integrations).await?;

@@ -5,9 +5,9 @@ use axum::extract::{Path, State};
 use axum::response::Redirect;
 use serde::Deserialize;
 
+use super::form::ReviewIsOpen;
 use super::parts::*;
 use super::session::back_to;
-use super::triage::assignees;
 use super::{Frame, Page, render, resource_path};
 use crate::analysis::diff::Limits;
 use crate::server::error::{Error, Result};
@@ -55,8 +55,8 @@ pub async fn show(
         last_without: runs::get(conn, drift.last_run_without.unwrap_or(0)).await?,
         first_with: runs::get(conn, drift.began_run).await?,
         explained_by: explaining(conn, &drift).await?,
-        assignees: if frame.may_triage() { assignees(conn, &caller).await? } else { Vec::new() },
-        timeline: Timeline::load(conn, &frame, Subject::Drift(id)).await?,
+        assignees: if frame.may_triage() { caller.assignees(conn).await? } else { Vec::new() },
+        timeline: Timeline::load(conn, &frame, &caller.scope, Subject::Drift(id)).await?,
         frame,
         drift,
     })
@@ -83,6 +83,7 @@ pub struct Posted {
 pub async fn decide(
     State(app): State<App>,
     caller: Member,
+    _: ReviewIsOpen,
     Path(id): Path<i64>,
     Form(Posted { button, assignee, note, back, onward }): Form<Posted>,
 ) -> Result<Redirect> {

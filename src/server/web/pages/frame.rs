@@ -7,16 +7,16 @@ use url::form_urlencoded;
 use crate::analysis::vocabulary::Role;
 use crate::server::error::{Error, Result};
 use crate::server::service::accounts::Caller;
-use crate::server::store::teams;
 use crate::server::web::{App, caller};
 
 /// Pagination parameters, which are dropped when any other parameter changes.
 const PAGING_PARAMETERS: [&str; 3] = ["page", "after", "before"];
 
 /// Each section's paths, its name, and the minimum role that sees it.
-const SECTIONS: [(&str, &str, Role); 7] = [
+const SECTIONS: [(&str, &str, Role); 8] = [
     ("/", "Overview", Role::Viewer),
     ("/problems /findings", "Problems", Role::Viewer),
+    ("/assigned", "Mine", Role::Member),
     ("/drift", "Drift", Role::Ci),
     ("/workspaces /runs", "Workspaces", Role::Ci),
     ("/reviews", "Review", Role::Viewer),
@@ -46,8 +46,9 @@ impl FromRequestParts<App> for Frame {
             demo: app.settings.demo,
             query: query.filter(|(_, value)| !value.trim().is_empty()).collect(),
         };
-        if frame.sees_fleet() {
-            frame.teams = teams::all(&mut app.read().await?).await?.into_iter().map(|team| team.name).collect();
+        if let Some(caller) = frame.caller.as_ref().filter(|_| frame.sees_fleet()) {
+            frame.teams =
+                caller.visible_teams(&mut app.read().await?).await?.into_iter().map(|team| team.name).collect();
         }
         Ok(frame)
     }
@@ -105,6 +106,13 @@ impl Frame {
             Some((first, ..)) if first != self.path => link(first, [("team", team)]),
             _ => self.with("team", team),
         }
+    }
+
+    #[must_use]
+    pub fn in_team(mut self, team: Option<&str>) -> Self {
+        self.query.retain(|(name, _)| name != "team");
+        self.query.extend(team.map(|team| ("team".into(), team.into())));
+        self
     }
 
     fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {

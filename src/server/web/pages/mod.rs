@@ -1,11 +1,13 @@
 //! The pages. Each file has a page's handlers and the struct that its template reads.
 
+pub mod assigned;
 pub mod comparison;
 pub mod drift;
 pub mod drifts;
 pub mod explain;
 mod failures;
 mod forge;
+pub mod form;
 mod frame;
 pub mod manual;
 pub mod overview;

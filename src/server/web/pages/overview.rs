@@ -2,12 +2,12 @@
 
 use askama::Template;
 use axum::extract::State;
-use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Redirect, Response};
 
 use super::frame::link;
 use super::parts::*;
-use super::{Frame, Page, render};
+use super::{Frame, render};
 use crate::analysis::triage::{AlertKind, Alerts};
 use crate::analysis::vocabulary::{Category, Cause};
 use crate::server::error::Result;
@@ -68,11 +68,18 @@ pub async fn show(
     caller: Viewer,
     frame: Frame,
     site: Site,
+    headers: HeaderMap,
     Query(selection): Query<Selection>,
-) -> Page {
+) -> Result<Response> {
+    // People land in their team's view. A link within the site, such as "All teams", leads where it says.
+    let referer = headers.get(header::REFERER).and_then(|value| value.to_str().ok());
+    let is_arriving = frame.here() == "/" && referer.is_none_or(|from| from.contains("/sign-in"));
+    if let Some(team) = caller.teams.first().filter(|_| is_arriving && caller.owner.person_id.is_some()) {
+        return Ok(Redirect::to(&frame.as_team(&team.name)).into_response());
+    }
     let conn = &mut app.read().await?;
-    if newest_run(conn).await?.is_none() {
-        return render(&SetUp { frame, site });
+    if newest_run(conn, &caller.scope).await?.is_none() {
+        return Ok(render(&SetUp { frame, site }).into_response());
     }
     let days = selection.period()?;
     let filter =
@@ -84,11 +91,11 @@ pub async fn show(
         |name: &str, value: &str| link("/problems", frame.kept("team prefix").into_iter().chain([(name, value)]));
     let cause =
         |(word, count): (&String, &i64)| Some((word.parse::<Cause>().ok()?.label(), list("cause", word), *count));
-    render(&Overview {
+    Ok(render(&Overview {
         days,
         periods: Tabs::periods(&frame, days),
-        choices: Choice::kinds(&frame, problems::providers(conn).await?),
-        alerts: alerts::current(conn, &filter.scope, SHOWN).await?,
+        choices: Choice::kinds(&frame, problems::providers(conn, &filter.scope).await?),
+        alerts: alerts::current(conn, &filter.workspaces(), SHOWN).await?,
         plans: plan_chart(&trends),
         problems: problem_chart(&trends),
         costliest: ProblemTable::load(conn, &frame, &filter.scope, costliest).await?,
@@ -100,6 +107,7 @@ pub async fn show(
         trends,
         frame,
     })
+    .into_response())
 }
 
 /// The days, or for a long period the weeks, with the heading and the labels of their axis.
@@ -199,8 +207,8 @@ impl Overview {
     }
 }
 
-pub(super) async fn newest_run(conn: &mut Conn) -> Result<Option<Run>> {
-    Ok(runs::list(conn, &Scope::default(), &runs::Filter::default(), 1).await?.pop())
+pub(super) async fn newest_run(conn: &mut Conn, scope: &Scope) -> Result<Option<Run>> {
+    Ok(runs::list(conn, scope, &runs::Filter::default(), 1).await?.pop())
 }
 
 #[derive(Template)]
@@ -210,8 +218,8 @@ struct FirstPlan {
 }
 
 /// Polled by the set-up guide every few seconds.
-pub async fn first_plan(State(app): State<App>, _: Viewer) -> Result<Response> {
-    Ok(match newest_run(&mut app.read().await?).await? {
+pub async fn first_plan(State(app): State<App>, caller: Viewer) -> Result<Response> {
+    Ok(match newest_run(&mut app.read().await?, &caller.scope).await? {
         Some(run) => render(&FirstPlan { run }).into_response(),
         None => StatusCode::NO_CONTENT.into_response(),
     })

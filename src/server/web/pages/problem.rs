@@ -16,8 +16,9 @@ use crate::server::service::accounts::Caller;
 use crate::server::service::summary;
 use crate::server::store::activity::Subject;
 use crate::server::store::findings::{self, Stored};
+use crate::server::store::problems::in_workspace::{self, InWorkspace};
 use crate::server::store::problems::{self, Problem};
-use crate::server::store::{Conn, blobs, runs};
+use crate::server::store::{Conn, Scope, blobs, runs};
 use crate::server::web::App;
 use crate::server::web::caller::Viewer;
 use crate::server::web::query::Query;
@@ -25,6 +26,7 @@ use crate::server::web::query::Query;
 const RUNS_MAPPED: i64 = 30;
 const ROWS_MAPPED: usize = 4;
 const PER_PAGE: i64 = 25;
+const MAX_PLACES: usize = 100;
 
 /// A problem, explained through one of its findings.
 pub(super) struct ProblemView {
@@ -42,23 +44,23 @@ impl ProblemView {
         shlex::try_quote(&self.lead.workspace).unwrap_or_default()
     }
 
-    /// `None` if all the findings have been withdrawn. The lead finding is `chosen`, or else the team's worst.
+    /// `None` if all the findings have been withdrawn. The lead finding is `chosen`, or else the worst.
     pub async fn load(
         conn: &mut Conn,
         caller: &Caller,
         frame: &Frame,
+        scope: &Scope,
         problem: i64,
         chosen: Option<Stored>,
         maps: usize,
     ) -> Result<Option<Self>> {
-        let mut all = summary::findings_of(conn, &caller.scope, problem).await?;
-        let versions = summary::versions(conn, &caller.scope, all.first()).await?;
-        let own = caller.narrowed(conn, frame.team(), None).await?;
-        all.sort_by_key(|stored| !own.includes(&stored.workspace));
+        let mut all = summary::findings_of(conn, scope, problem).await?;
+        let versions = summary::versions(conn, scope, all.first()).await?;
         if let Some(chosen) = chosen {
             all.retain(|stored| stored.id != chosen.id);
             all.insert(0, chosen);
         }
+        all.iter_mut().for_each(|stored| caller.conceal_rival(stored));
         let Some(lead) = all.first() else { return Ok(None) };
         let last_run = runs::get(conn, lead.finding.evidence.last.run).await?;
         let last_plan = match &last_run {
@@ -93,6 +95,9 @@ struct ProblemPage {
     reached: Vec<Stored>,
     reached_pager: Pager,
     timeline: Timeline,
+    mix: Option<String>,
+    /// Its workspaces, the most urgent first.
+    places: Vec<InWorkspace>,
     controls: Controls,
 }
 
@@ -120,7 +125,10 @@ pub async fn show_finding(
     Query(cursors): Query<Cursors>,
 ) -> Page {
     let conn = &mut app.read().await?;
-    let stored = findings::get(conn, id).await?.ok_or_else(|| Error::no_such("finding", id))?;
+    let stored = findings::get(conn, id)
+        .await?
+        .filter(|one| caller.scope.includes(&one.workspace))
+        .ok_or_else(|| Error::no_such("finding", id))?;
     page(conn, &caller, frame, stored.problem_id, Some(stored), cursors).await
 }
 
@@ -132,19 +140,29 @@ async fn page(
     chosen: Option<Stored>,
     cursors: Cursors,
 ) -> Page {
-    let problem = problems::get(conn, id).await?.ok_or_else(|| Error::no_such("problem", id))?;
-    let exhibit = ProblemView::load(conn, caller, &frame, problem.id, chosen, 3).await?;
+    let view = caller.view(conn, frame.team()).await?;
+    let Some(problem) = problems::get(conn, &view.scope, id).await? else {
+        let place = view.team.map(|team| format!(" in the workspaces of {}", team.name)).unwrap_or_default();
+        return Err(Error::NotFound(format!("There is no problem {id}{place}.")));
+    };
+    let mut places = in_workspace::all(conn, &view.scope, problem.id).await?;
+    places.retain(|row| row.findings > 0);
+    places.sort_by_key(|row| row.status);
+    places.truncate(MAX_PLACES);
+    let exhibit = ProblemView::load(conn, caller, &frame, &view.scope, problem.id, chosen, 3).await?;
     // A value that the configuration regenerates in every plan is not a provider bug.
     let bug_report = exhibit
         .as_ref()
         .filter(|_| problem.cause != Cause::VolatileValue)
         .map(|exhibit| remedy::bug_report(&exhibit.case.finding, exhibit.terraform_version.as_deref()));
     let filter = findings::Filter { problem: Some(problem.id), ..Default::default() };
-    let mut reached = findings::list(conn, &caller.scope, &filter, cursors.after.unwrap_or(0), PER_PAGE + 1).await?;
+    let mut reached = findings::list(conn, &view.scope, &filter, cursors.after.unwrap_or(0), PER_PAGE + 1).await?;
     render(&ProblemPage {
         reached_pager: Pager::after(&frame, "after", &mut reached, PER_PAGE, |stored| stored.id.to_string())
             .at("reached"),
-        timeline: Timeline::load(conn, &frame, Subject::Problem(problem.id)).await?,
+        timeline: Timeline::load(conn, &frame, &view.scope, Subject::Problem(problem.id)).await?,
+        mix: mixes(conn, &frame, &view.scope, &[problem.id]).await?.remove(&problem.id),
+        places,
         controls: Controls::for_one(conn, caller, &frame, &problem).await?,
         frame,
         problem,
@@ -152,4 +170,10 @@ async fn page(
         bug_report,
         reached,
     })
+}
+
+impl ProblemPage {
+    fn no_single_assignee(&self) -> &'static str {
+        if self.places.iter().any(|row| row.assignee.is_some()) { "Several" } else { "Nobody" }
+    }
 }

@@ -7,8 +7,9 @@ use axum::response::IntoResponse;
 
 use super::frame::link;
 use super::parts::*;
-use super::triage::{self, Controls};
+use super::triage::Controls;
 use super::{Frame, Page, render};
+use crate::analysis::text::printable;
 use crate::analysis::triage::Status;
 use crate::analysis::vocabulary::Confidence;
 use crate::clock;
@@ -82,13 +83,14 @@ pub async fn list(
         spelling: true,
         confidence: Some(Confidence::Suspected),
         scope: filter.scope.clone(),
+        prefix: filter.prefix,
         ..Filter::default()
     };
     let spellings_link = link(
         "/problems",
         frame.kept("team prefix").into_iter().chain([("spelling", "true"), ("confidence", "suspected")]),
     );
-    let controls = Controls::for_many(triage::assignees(conn, &caller).await?, &frame);
+    let controls = Controls::for_many(conn, &caller, &frame).await?;
     let assignees = controls.assignees.iter().map(|name| (name.clone(), name.clone()));
     let orders = [
         ("reach", "Widest reach first"),
@@ -96,7 +98,7 @@ pub async fn list(
         ("newest", "Newest first"),
         ("latest", "Last seen first"),
     ];
-    let mut choices = Choice::kinds(&frame, problems::providers(conn).await?);
+    let mut choices = Choice::kinds(&frame, problems::providers(conn, &filter.scope).await?);
     choices.extend([
         Choice::new(
             &frame,
@@ -204,7 +206,8 @@ const COLUMNS: [Column; 17] = [
     ("last_seen", |problem| clock::moment(problem.last_at).to_rfc3339()),
 ];
 
-/// Escapes a cell that a spreadsheet would run as a formula.
+/// Escapes what a spreadsheet would run as a formula, or a terminal as a command.
 fn cell(text: String) -> String {
+    let text = Vec::from_iter(text.lines().map(printable)).join("\n");
     if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
 }

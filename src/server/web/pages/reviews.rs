@@ -10,7 +10,7 @@ use super::frame::link;
 use super::parts::agenda::{About, Entry, Section};
 use super::parts::*;
 use super::problem::ProblemView;
-use super::triage::{Controls, assignees};
+use super::triage::Controls;
 use super::{Frame, Page, render};
 use crate::analysis::triage::{Alert, AlertKind, Topic};
 use crate::server::error::Result;
@@ -50,7 +50,13 @@ fn path_of(review: &Review) -> String {
 pub async fn list(State(app): State<App>, caller: Viewer, frame: Frame, Query(given): Query<Parameters>) -> Page {
     let conn = &mut app.read().await?;
     let next = reviewing::next(conn, &caller, given.team.as_deref()).await?;
-    let mut past = reviews::list(conn, given.team.as_deref(), given.before.unwrap_or(i64::MAX), PER_PAGE + 1).await?;
+    let mut past = reviews::list(
+        conn,
+        caller.reviewing_team(given.team.as_deref())?,
+        given.before.unwrap_or(i64::MAX),
+        PER_PAGE + 1,
+    )
+    .await?;
     let pager = Pager::after(&frame, "before", &mut past, PER_PAGE, |review| review.id.to_string());
     past.retain(|review| review.finished_at.is_some());
     render(&Reviews { sections: Section::all(&next.agenda), frame, next, past, pager })
@@ -110,21 +116,24 @@ pub async fn show(
     Query(given): Query<Parameters>,
 ) -> Page {
     let conn = &mut app.read().await?;
-    let review = reviewing::get(conn, id).await?;
+    let review = caller.review(conn, id).await?;
     let mut sections = Section::all(&reviewing::agenda(conn, &review).await?);
     if review.finished_at.is_some() {
         return render(&Minutes { frame, review, sections });
     }
+    // Its decisions hold for its own team, whichever view the link came from.
+    let frame = frame.in_team(review.team.as_deref());
+    let scope = caller.view(conn, review.team.as_deref()).await?.scope;
     let fixed = sections.pop_if(|last| last.is_fixed).map(|last| last.entries).unwrap_or_default();
     let mut page = ReviewPage { frame, review, sections, fixed, number: 0, stage: Stage::End };
     let first_undecided = || page.entries().take_while(|entry| !entry.decisions.is_empty()).count() + 1;
     page.number = given.item.unwrap_or_else(first_undecided).clamp(1, page.total() + 1);
     page.stage = match page.current().map(|entry| entry.about.clone()) {
-        Some(About::Problem(item)) => match problems::get(conn, item.problem).await? {
+        Some(About::Problem(item)) => match problems::get(conn, &scope, item.problem).await? {
             Some(problem) => {
                 let mut controls = Controls::for_one(conn, &caller, &page.frame, &problem).await?;
                 (controls.back, controls.onward) = (page.step(page.number), Some(page.step(page.number + 1)));
-                let exhibit = ProblemView::load(conn, &caller, &page.frame, problem.id, None, 1).await?;
+                let exhibit = ProblemView::load(conn, &caller, &page.frame, &scope, problem.id, None, 1).await?;
                 Stage::Problem(Box::new(CurrentProblem { topic: item.topic, problem, exhibit, controls }))
             }
             None => Stage::Withdrawn,
@@ -132,7 +141,7 @@ pub async fn show(
         Some(About::Alert(alert)) => {
             let drift = if alert.kind == AlertKind::Drift { drifts::get(conn, alert.id).await? } else { None };
             let drift = DriftList::load(&app, conn, &page.frame, Vec::from_iter(drift)).await?;
-            Stage::Alert(Box::new(CurrentAlert { alert, drift, assignees: assignees(conn, &caller).await? }))
+            Stage::Alert(Box::new(CurrentAlert { alert, drift, assignees: caller.assignees(conn).await? }))
         }
         None => Stage::End,
     };
@@ -160,7 +169,7 @@ impl ReviewPage {
             Stage::Alert(stage) => stage.alert.path(),
             Stage::Withdrawn | Stage::End => return None,
         };
-        self.frame.may_triage().then_some(path)
+        self.frame.may_triage().then(|| self.frame.to(&path, "review", &self.review.id.to_string()))
     }
 
     fn total(&self) -> usize {
@@ -187,13 +196,18 @@ impl CurrentProblem {
     }
 }
 
-pub async fn finish(State(app): State<App>, _: Member, Path(id): Path<i64>) -> Result<Redirect> {
-    Ok(Redirect::to(&path_of(&app.service.finish_review(id).await?)))
+pub async fn finish(State(app): State<App>, caller: Member, Path(id): Path<i64>) -> Result<Redirect> {
+    Ok(Redirect::to(&path_of(&app.service.finish_review(&caller, id).await?)))
 }
 
-pub async fn export(State(app): State<App>, _: Viewer, site: Site, Path(id): Path<i64>) -> Result<impl IntoResponse> {
+pub async fn export(
+    State(app): State<App>,
+    caller: Viewer,
+    site: Site,
+    Path(id): Path<i64>,
+) -> Result<impl IntoResponse> {
     let conn = &mut app.read().await?;
-    let review = reviewing::get(conn, id).await?;
+    let review = caller.review(conn, id).await?;
     let minutes = reviewing::markdown(&review, &reviewing::agenda(conn, &review).await?, &site.0);
     let name = format!("attachment; filename=\"review-{id}.md\"");
     Ok(([(header::CONTENT_TYPE, "text/markdown; charset=utf-8".into()), (header::CONTENT_DISPOSITION, name)], minutes))

@@ -45,7 +45,7 @@ pub async fn show(State(app): State<App>, caller: Reader, frame: Frame, Query(gi
         workspaces: workspaces::list(
             conn,
             &scope,
-            &workspaces::Filter { search: Some(text), ..Default::default() },
+            &workspaces::Filter { search: Some(text), archived: Some(false), ..Default::default() },
             SHOWN,
         )
         .await?,

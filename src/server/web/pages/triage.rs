@@ -1,12 +1,11 @@
 //! The triage controls and their form handlers, shared by the problem list, the problem page and reviews.
 
-use std::collections::BTreeSet;
-
 use askama::Template;
 use axum::extract::{Path, State};
 use axum::response::Redirect;
 use serde::Deserialize;
 
+use super::form::ReviewIsOpen;
 use super::parts::{Coverage, Place, html_safe};
 use super::session::back_to;
 use super::{Frame, problems as list};
@@ -14,14 +13,14 @@ use crate::analysis::classify::DAY;
 use crate::analysis::triage::Status;
 use crate::clock;
 use crate::server::error::{Error, Result};
-use crate::server::service::accounts::Caller;
+use crate::server::service::accounts::{Caller, View};
 use crate::server::service::decisions::{Decision, MAX_TARGETS};
 use crate::server::service::summary::Selection;
-use crate::server::store::problems::{self, Order, Problem, acceptances};
-use crate::server::store::{Conn, findings, people, teams};
+use crate::server::store::problems::{self, Order, Problem, in_workspace};
+use crate::server::store::{Conn, findings};
 use crate::server::web::App;
 use crate::server::web::caller::Member;
-use crate::server::web::query::{Form, Query};
+use crate::server::web::query::{Form, Query, TeamParameter};
 
 /// Above this many workspaces, accepting a problem for only some of them requires the API.
 const MAX_WORKSPACES: usize = 200;
@@ -36,8 +35,9 @@ pub struct Controls {
     /// `None` where rows are ticked instead.
     problem: Option<Problem>,
     coverage: Option<Coverage>,
-    /// Each name, and whether it starts ticked.
-    workspaces: Vec<(String, bool)>,
+    /// Which workspaces a decision holds for, as the end of a sentence.
+    holds_for: String,
+    workspaces: Vec<String>,
     pub back: String,
     /// Where to redirect after a decision, instead of `back`.
     pub onward: Option<String>,
@@ -45,39 +45,37 @@ pub struct Controls {
 
 html_safe!(Controls);
 
-pub async fn assignees(conn: &mut Conn, caller: &Caller) -> Result<Vec<String>> {
-    let people = people::all(conn).await?.into_iter().filter(|person| !person.disabled).map(|person| person.name);
-    let teams = teams::all(conn).await?.into_iter().map(|team| team.name);
-    Ok(people.chain(teams).chain([caller.name.clone()]).collect::<BTreeSet<_>>().into_iter().collect())
-}
-
 impl Controls {
-    pub fn for_many(assignees: Vec<String>, frame: &Frame) -> Self {
-        Self { assignees, problem: None, coverage: None, workspaces: Vec::new(), back: frame.here(), onward: None }
+    pub async fn for_many(conn: &mut Conn, caller: &Caller, frame: &Frame) -> Result<Self> {
+        let holds_for = match caller.view(conn, frame.team()).await?.team {
+            Some(team) => format!("the workspaces of {} alone", team.name),
+            None if caller.is_limited => "the workspaces of your teams alone".into(),
+            None => "the workspaces of all teams".into(),
+        };
+        let assignees = caller.assignees(conn).await?;
+        Ok(Self {
+            assignees,
+            problem: None,
+            coverage: None,
+            holds_for,
+            workspaces: Vec::new(),
+            back: frame.here(),
+            onward: None,
+        })
     }
 
     pub async fn for_one(conn: &mut Conn, caller: &Caller, frame: &Frame, problem: &Problem) -> Result<Self> {
-        let mut reached = acceptances::workspaces(conn, problem.id, clock::now()).await?;
-        if !(2..=MAX_WORKSPACES).contains(&reached.len()) {
-            reached.clear();
+        let scope = caller.view(conn, frame.team()).await?.scope;
+        let reached = in_workspace::all(conn, &scope, problem.id).await?;
+        let mut workspaces = Vec::from_iter(reached.into_iter().map(|row| row.workspace));
+        if !(2..=MAX_WORKSPACES).contains(&workspaces.len()) {
+            workspaces.clear();
         }
-        // A team's acceptance covers only its own workspaces, and leaves other teams' decisions unchanged.
-        let own = caller.narrowed(conn, frame.team(), None).await?;
-        let ticked = |(_, name, is_accepted): (i64, String, bool)| {
-            let is_ticked = is_accepted || own.includes(&name);
-            (name, is_ticked)
-        };
-        let workspaces = reached.into_iter().map(ticked).collect();
         let filter = findings::Filter { problem: Some(problem.id), ..findings::Filter::default() };
-        let worst = findings::worst(conn, &caller.scope, &filter, MAX_DESCRIBED).await?;
+        let worst = findings::worst(conn, &scope, &filter, MAX_DESCRIBED).await?;
         let unread = problem.findings - worst.len() as i64;
         let coverage = Some(Coverage::of(&Vec::from_iter(worst.iter().map(|one| &*one.finding)), unread));
-        Ok(Self {
-            problem: Some(problem.clone()),
-            coverage,
-            workspaces,
-            ..Self::for_many(assignees(conn, caller).await?, frame)
-        })
+        Ok(Self { problem: Some(problem.clone()), coverage, workspaces, ..Self::for_many(conn, caller, frame).await? })
     }
 
     fn offers(&self, status: Status) -> bool {
@@ -162,8 +160,14 @@ impl Posted {
         })
     }
 
-    async fn execute(&self, app: &App, caller: &Caller, targets: &[(i64, Option<i64>)]) -> Result<Redirect> {
-        app.service.decide(targets, &self.decision(caller)?, &caller.name).await?;
+    async fn execute(
+        &self,
+        app: &App,
+        caller: &Caller,
+        view: &View,
+        targets: &[(i64, Option<i64>)],
+    ) -> Result<Redirect> {
+        app.service.decide(targets, &self.decision(caller)?, view, &caller.name).await?;
         let onward = self.onward.as_deref().filter(|_| self.button != Button::Note);
         Ok(back_to(onward.or(self.back.as_deref()), "/problems"))
     }
@@ -172,10 +176,13 @@ impl Posted {
 pub async fn decide_one(
     State(app): State<App>,
     caller: Member,
+    _: ReviewIsOpen,
     Path(id): Path<i64>,
+    Query(given): Query<TeamParameter>,
     Form(posted): Form<Posted>,
 ) -> Result<Redirect> {
-    posted.execute(&app, &caller, &[(id, posted.version)]).await
+    let view = caller.view(&mut app.read().await?, given.team.as_deref()).await?;
+    posted.execute(&app, &caller, &view, &[(id, posted.version)]).await
 }
 
 pub async fn decide_many(
@@ -200,5 +207,6 @@ pub async fn decide_many(
     if targets.is_empty() {
         return Err(Error::Invalid("No problem is ticked. Tick at least one.".into()));
     }
-    posted.execute(&app, &caller, &targets).await
+    let view = caller.view(&mut app.read().await?, selection.team.as_deref()).await?;
+    posted.execute(&app, &caller, &view, &targets).await
 }

@@ -5,6 +5,7 @@ use axum::extract::{Path, State};
 use axum::response::Redirect;
 use serde::Deserialize;
 
+use super::form::{self, ReviewIsOpen};
 use super::parts::*;
 use super::session::back_to;
 use super::{Frame, Page, render, resource_path};
@@ -12,7 +13,7 @@ use crate::analysis::classify::ClassifiedChange;
 use crate::analysis::vocabulary::{ApplyStatus, Class};
 use crate::server::error::{Error, Result};
 use crate::server::service::WorkspaceChange;
-use crate::server::store::problems::{self, Order, Standing};
+use crate::server::store::problems::{self, Order};
 use crate::server::store::runs::{self, Run, Wanted};
 use crate::server::store::workspaces::Workspace;
 use crate::server::store::{Conn, blobs, drifts, findings};
@@ -71,8 +72,8 @@ pub async fn show(
     .await?;
     let map = FlapMap::new(&frame, runs::recent(conn, id, length).await?, &findings, MAX_ROWS).grouped();
 
-    // A problem spans the fleet, of which a CI token may know nothing.
-    let filter = problems::Filter { workspace: Some(id), standing: Some(Standing::Unresolved), ..Default::default() };
+    let own = caller.scope.clone().narrowed([workspace.name.clone()]);
+    let filter = problems::Filter { scope: own.clone(), workspace: Some(id), ..Default::default() };
     let problems = if frame.sees_fleet() {
         problems::list(conn, &filter, Order::Harm, 0, MAX_LISTED as i64).await?
     } else {
@@ -100,8 +101,7 @@ pub async fn show(
             Series::new("Findings", "accent", map.counts.clone()),
         ),
         last_clean: runs::latest(conn, id, Wanted::Clean).await?,
-        problems: ProblemTable::load(conn, &frame, &caller.scope.clone().narrowed([workspace.name.clone()]), problems)
-            .await?,
+        problems: ProblemTable::load(conn, &frame, &own, problems).await?,
         more_waiting: waiting.len().saturating_sub(MAX_LISTED),
         waiting: waiting.iter().take(MAX_LISTED).map(with_link).collect(),
         drift: DriftList::load(&app, conn, &frame, drift).await?,
@@ -134,14 +134,22 @@ pub struct Posted {
     repository: Option<String>,
     #[serde(default)]
     archived: bool,
+    seen: Option<String>,
+}
+
+impl Workspace {
+    fn form_digest(&self) -> String {
+        form::digest(&(&self.name, &self.repository, self.archived))
+    }
 }
 
 pub async fn change(
     State(app): State<App>,
-    _: Administrator,
+    caller: Administrator,
     Path(id): Path<i64>,
     Form(posted): Form<Posted>,
 ) -> Result<Redirect> {
+    form::check_is_current(posted.seen.as_deref(), &caller.workspace(&mut app.read().await?, id).await?.form_digest())?;
     let change = WorkspaceChange {
         name: Some(posted.name),
         repository: Some(posted.repository),
@@ -160,6 +168,7 @@ pub struct Note {
 pub async fn note(
     State(app): State<App>,
     caller: Member,
+    _: ReviewIsOpen,
     Path(id): Path<i64>,
     Form(given): Form<Note>,
 ) -> Result<Redirect> {

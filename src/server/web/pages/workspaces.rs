@@ -32,6 +32,7 @@ struct Row {
     /// Oldest first.
     recent: Vec<Verdict>,
     open_problems: i64,
+    has_runs: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -71,7 +72,9 @@ pub async fn list(State(app): State<App>, caller: Reader, frame: Frame, Query(gi
     let ids: Vec<_> = found.iter().map(|workspace| workspace.id).collect();
     let open: HashMap<_, _> = problems::open_in_workspaces(conn, &ids).await?.into_iter().collect();
     let recent = runs::recent_verdicts(conn, &ids, RECENT_RUNS).await?;
+    let with_runs = runs::workspaces_with_runs(conn, &ids).await?;
     let row = |workspace: Workspace| Row {
+        has_runs: with_runs.contains(&workspace.id),
         recent: recent
             .iter()
             .filter(|(of, ..)| *of == workspace.id)

@@ -1,6 +1,6 @@
 use askama::Template;
 
-use super::{Badge, Badged, Defined, Numeral, Sentence, Sparkline, Time, html_safe};
+use super::{Badge, Badged, Defined, Numeral, Sentence, Sparkline, Time, html_safe, mixes};
 use crate::analysis::classify::DAY;
 use crate::analysis::triage::Status;
 use crate::analysis::vocabulary::Confidence;
@@ -20,19 +20,25 @@ pub struct ProblemTable {
     /// Each row has a box to tick.
     pub is_selectable: bool,
     carried: String,
+    mixes: std::collections::HashMap<i64, String>,
 }
 
 impl ProblemTable {
     pub async fn load(conn: &mut Conn, frame: &Frame, scope: &Scope, problems: Vec<Problem>) -> Result<Self> {
         let first = clock::now() / DAY - DAYS + 1;
-        let days =
-            problems::days(conn, scope, &problems.iter().map(|problem| problem.id).collect::<Vec<_>>(), first).await?;
+        let ids = Vec::from_iter(problems.iter().map(|problem| problem.id));
+        let (days, mixes) = (problems::days(conn, scope, &ids, first).await?, mixes(conn, frame, scope, &ids).await?);
         let row = |problem: Problem| {
             let figures: Vec<_> =
                 (first..first + DAYS).map(|day| days.get(&(problem.id, day)).copied().unwrap_or(0)).collect();
             (problem, Sparkline::new(&figures))
         };
-        Ok(Self { rows: problems.into_iter().map(row).collect(), is_selectable: false, carried: frame.carried() })
+        Ok(Self {
+            rows: problems.into_iter().map(row).collect(),
+            is_selectable: false,
+            carried: frame.carried(),
+            mixes,
+        })
     }
 
     pub fn is_empty(&self) -> bool {

@@ -63,6 +63,8 @@ fn stamp(at: i64, style: &'static str, text: String) -> Stamp {
 pub trait Time {
     fn ago(self) -> Stamp;
     fn date(self) -> Stamp;
+    /// A date that someone typed, which is the same in every time zone.
+    fn utc_date(self) -> Stamp;
     fn moment(self) -> Stamp;
     /// Short, for an axis.
     fn day(self) -> String;
@@ -82,6 +84,10 @@ impl Time for i64 {
 
     fn date(self) -> Stamp {
         stamp(self, "date", clock::moment(self).format("%-d %b %Y").to_string())
+    }
+
+    fn utc_date(self) -> Stamp {
+        Stamp { style: "utc", ..self.date() }
     }
 
     fn moment(self) -> Stamp {

@@ -4,8 +4,8 @@ use askama::Template;
 
 use super::{Pager, Time, html_safe};
 use crate::server::error::Result;
-use crate::server::store::Conn;
 use crate::server::store::activity::{self, Activity, Subject};
+use crate::server::store::{Conn, Scope};
 use crate::server::web::pages::Frame;
 
 const PER_PAGE: i64 = 25;
@@ -20,9 +20,9 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    pub async fn load(conn: &mut Conn, frame: &Frame, subject: Subject) -> Result<Self> {
+    pub async fn load(conn: &mut Conn, frame: &Frame, scope: &Scope, subject: Subject) -> Result<Self> {
         let before = frame.parameter("before").parse().unwrap_or(i64::MAX);
-        let mut entries = activity::of(conn, subject, before, PER_PAGE + 1).await?;
+        let mut entries = activity::of(conn, scope, subject, before, PER_PAGE + 1).await?;
         let action = match subject {
             Subject::Problem(id) => format!("/problems/{id}"),
             Subject::Drift(id) => format!("/drift/{id}"),

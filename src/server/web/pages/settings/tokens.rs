@@ -4,9 +4,10 @@ use axum::response::Redirect;
 
 use crate::analysis::vocabulary::Role;
 use crate::server::error::Result;
+use crate::server::service::accounts::NewToken;
+use crate::server::store::Scope;
 use crate::server::store::tokens::{self, Token};
 use crate::server::web::App;
-use crate::server::web::api::accounts::NewToken;
 use crate::server::web::caller::Administrator;
 use crate::server::web::pages::overview::newest_run;
 use crate::server::web::pages::parts::*;
@@ -32,7 +33,7 @@ async fn page(app: &App, frame: Frame, site: Site, made: Option<(Token, String)>
         site,
         tokens: tokens::all(conn).await?,
         made,
-        awaits_first_plan: newest_run(conn).await?.is_none(),
+        awaits_first_plan: newest_run(conn, &Scope::default()).await?.is_none(),
     })
 }
 
@@ -58,8 +59,7 @@ pub async fn create(
     site: Site,
     Form(new): Form<NewToken>,
 ) -> Page {
-    let made =
-        app.accounts.create_token(&new.name, new.role.unwrap_or(Role::Ci), new.prefix.as_deref(), &caller.name).await?;
+    let made = app.accounts.create_token(&new, &caller.name, caller.owner.person_id).await?;
     page(&app, frame, site, Some(made)).await
 }
 

@@ -1,0 +1,182 @@
+//! A problem in one workspace: the sums over its findings there, and what has been decided there.
+
+use crate::analysis::classify::Finding;
+use crate::analysis::triage::{self, Status};
+use crate::analysis::vocabulary::Confidence;
+use crate::server::store::sql::{BATCH, Sql, sql};
+use crate::server::store::{Conn, Result, Scope};
+
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct InWorkspace {
+    pub problem_id: i64,
+    pub workspace_id: i64,
+    pub workspace: String,
+    pub archived: bool,
+    #[sqlx(try_from = "String")]
+    pub confidence: Confidence,
+    pub findings: i64,
+    pub active_findings: i64,
+    pub plans: i64,
+    pub first_at: i64,
+    pub last_at: i64,
+    #[sqlx(try_from = "String")]
+    pub status: Status,
+    pub reason: Option<String>,
+    pub until: Option<i64>,
+    pub assignee: Option<String>,
+    /// The team in whose view the status was decided.
+    pub team_id: Option<i64>,
+    /// Where a person resolved it: `last_at` and `plans` at that moment.
+    pub resolved_last_at: Option<i64>,
+    pub resolved_plans: Option<i64>,
+}
+
+fn select(problem: i64) -> Sql {
+    sql!("SELECT r.*, w.name AS workspace, w.archived FROM problem_workspaces r JOIN workspaces w ON w.id = r.workspace_id")
+        .then(sql!("WHERE r.problem_id = ?", problem))
+}
+
+pub async fn get(conn: &mut Conn, problem: i64, workspace: i64) -> Result<Option<InWorkspace>> {
+    select(problem).and(sql!("r.workspace_id = ?", workspace)).first(conn).await
+}
+
+/// By the workspace's name.
+pub async fn all(conn: &mut Conn, scope: &Scope, problem: i64) -> Result<Vec<InWorkspace>> {
+    select(problem).and(scope.names()).then(sql!("ORDER BY w.name")).all(conn).await
+}
+
+/// The problems with a snooze or an acceptance that has run out.
+pub async fn due(conn: &mut Conn, now: i64) -> Result<Vec<i64>> {
+    let due = sql!("SELECT DISTINCT problem_id FROM problem_workspaces WHERE until <= ?", now);
+    due.and(Scope::default().live_ids("workspace_id")).numbers(conn).await
+}
+
+/// Makes the row if there is none, and returns it. Without findings, it keeps what describes it.
+pub async fn set_sums(conn: &mut Conn, problem: i64, workspace: i64, findings: &[&Finding]) -> Result<InWorkspace> {
+    let active = || findings.iter().filter(|one| one.active);
+    // Of equals, the first speaks for the problem.
+    let update = match findings.iter().rev().max_by_key(|one| triage::rank(one)) {
+        None => sql!("UPDATE problem_workspaces SET findings = 0, active_findings = 0, plans = 0, rank = 0")
+            .then(sql!("WHERE problem_id = ? AND workspace_id = ?", problem, workspace)),
+        Some(lead) => {
+            let harm = active().map(|one| one.harm()).max().or(findings.iter().map(|one| one.harm()).max());
+            let evidence = || findings.iter().map(|one| &one.evidence);
+            sql!(
+                "INSERT INTO problem_workspaces (problem_id, workspace_id, rank, title, provider, resource_type, attribute,
+                     pattern, cause, confidence, harm, findings, active_findings, plans, first_at, last_at)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+                 ON CONFLICT (problem_id, workspace_id) DO UPDATE SET rank = excluded.rank, title = excluded.title,
+                     provider = excluded.provider, resource_type = excluded.resource_type, attribute = excluded.attribute,
+                     pattern = excluded.pattern, cause = excluded.cause, confidence = excluded.confidence, harm = excluded.harm,
+                     findings = excluded.findings, active_findings = excluded.active_findings, plans = excluded.plans,
+                     first_at = excluded.first_at, last_at = excluded.last_at",
+                problem,
+                workspace,
+                triage::rank(lead),
+                lead.title(),
+                &lead.provider,
+                lead.address.resource_type(),
+                &(!lead.path.is_whole()).then(|| lead.path.without_indexes().to_string()),
+                lead.pattern.as_str(),
+                lead.cause.as_str(),
+                lead.confidence.as_str(),
+                harm.map(|harm| harm as i64),
+                findings.len() as i64,
+                active().count() as i64,
+                evidence().map(|one| i64::from(one.plans)).max(),
+                evidence().map(|one| one.first.at).min(),
+                evidence().map(|one| one.last.at).max(),
+            )
+        }
+    };
+    update.run(conn).await?;
+    select(problem).and(sql!("r.workspace_id = ?", workspace)).one(conn).await
+}
+
+/// Stores what people and the status rules decide. `was` is its status before, or `None` if it is new.
+pub async fn save(conn: &mut Conn, row: &InWorkspace, was: Option<Status>, at: i64) -> Result<()> {
+    let InWorkspace { problem_id, workspace_id, status, reason, until, assignee, team_id, .. } = row;
+    sql!("UPDATE problem_workspaces SET status = ?, reason = ?, until = ?,", status.as_str(), reason, *until)
+        .then(sql!("assignee = ?, team_id = ?, version = version + 1,", assignee, *team_id))
+        .then(sql!("resolved_last_at = ?, resolved_plans = ?", row.resolved_last_at, row.resolved_plans))
+        .then(sql!("WHERE problem_id = ? AND workspace_id = ?", problem_id, workspace_id))
+        .run(conn)
+        .await?;
+    if was != Some(*status) {
+        let (from, to) = (was.map(Status::as_str), status.as_str());
+        sql!("INSERT INTO status_changes VALUES (?, ?, ?, ?, ?)", problem_id, workspace_id, at, from, to)
+            .run(conn)
+            .await?;
+    }
+    Ok(())
+}
+
+pub async fn raise_terms_version(conn: &mut Conn, problem: i64, workspace: i64) -> Result<()> {
+    sql!("UPDATE problems SET terms_version = terms_version + 1 WHERE id = ?", problem).run(conn).await?;
+    let update =
+        "UPDATE problem_workspaces SET terms_version = terms_version + 1 WHERE problem_id = ? AND workspace_id = ?";
+    sql!(update, problem, workspace).run(conn).await.map(drop)
+}
+
+pub async fn delete(conn: &mut Conn, problem: i64, workspace: i64) -> Result<()> {
+    sql!("DELETE FROM problem_workspaces WHERE problem_id = ? AND workspace_id = ?", problem, workspace)
+        .run(conn)
+        .await
+        .map(drop)
+}
+
+/// Gives another problem a workspace's decisions and their history, unless it has its own there.
+pub async fn copy(conn: &mut Conn, from: i64, to: i64, workspace: i64) -> Result<()> {
+    let source = || sql!("WHERE problem_id = ? AND workspace_id = ?", from, workspace);
+    let copied = sql!(
+        "INSERT INTO problem_workspaces SELECT ?, workspace_id, rank, title, provider, resource_type, attribute, pattern, cause,
+             confidence, harm, findings, active_findings, plans, first_at, last_at, status, reason, until, assignee, team_id,
+             resolved_last_at, resolved_plans, version, terms_version FROM problem_workspaces",
+        to
+    );
+    let rest = match copied.then(source()).then(sql!("ON CONFLICT DO NOTHING")).run(conn).await? {
+        0 => sql!("UPDATE problem_workspaces SET assignee = (SELECT assignee FROM problem_workspaces")
+            .then(source())
+            .then(sql!(") WHERE problem_id = ? AND workspace_id = ? AND assignee IS NULL", to, workspace)),
+        _ => sql!(
+            "INSERT INTO status_changes SELECT ?, workspace_id, at, from_status, to_status FROM status_changes",
+            to
+        )
+        .then(source()),
+    };
+    rest.run(conn).await.map(drop)
+}
+
+/// The highest confidence that the problem has in the other workspaces.
+pub async fn confidence_elsewhere(
+    conn: &mut Conn,
+    scope: &Scope,
+    problem: i64,
+    except: &[i64],
+) -> Result<Option<Confidence>> {
+    let query = sql!("SELECT MIN(confidence) FROM problem_workspaces WHERE problem_id = ? AND findings > 0", problem)
+        .and(scope.ids("workspace_id"))
+        .and(sql!("NOT workspace_id").among(except.iter().take(BATCH)));
+    // `confirmed` sorts before `suspected`.
+    Ok(query.one::<(Option<String>,)>(conn).await?.0.and_then(|word| word.parse().ok()))
+}
+
+/// How many workspaces of one problem have one status, as decided by one team or by none.
+#[derive(sqlx::FromRow)]
+pub struct Share {
+    pub problem_id: i64,
+    #[sqlx(try_from = "String")]
+    pub status: Status,
+    pub team: Option<String>,
+    pub workspaces: i64,
+}
+
+pub async fn shares(conn: &mut Conn, scope: &Scope, problems: &[i64]) -> Result<Vec<Share>> {
+    sql!("SELECT problem_id, status, t.name AS team, COUNT(*) AS workspaces FROM problem_workspaces r")
+        .then(sql!("LEFT JOIN teams t ON t.id = r.team_id WHERE findings > 0 AND problem_id"))
+        .among(problems)
+        .and(scope.live_ids("workspace_id"))
+        .then(sql!("GROUP BY 1, 2, 3 ORDER BY 1, 2, 3"))
+        .all(conn)
+        .await
+}

@@ -1,0 +1,43 @@
+//! What is assigned to the caller, and to their teams.
+
+use askama::Template;
+use axum::extract::State;
+
+use super::parts::*;
+use super::{Frame, Page, render};
+use crate::server::store::drifts;
+use crate::server::store::problems::{self, Order, Standing};
+use crate::server::web::App;
+use crate::server::web::caller::Viewer;
+
+/// Of problems, and of drifts, for each assignee.
+const MAX_LISTED: i64 = 50;
+
+#[derive(Template)]
+#[template(path = "assigned.html")]
+struct Assigned {
+    frame: Frame,
+    /// The caller's first.
+    lists: Vec<(String, ProblemTable, DriftList)>,
+}
+
+pub async fn show(State(app): State<App>, caller: Viewer, frame: Frame) -> Page {
+    let conn = &mut app.read().await?;
+    let (scope, mut lists) = (caller.view(conn, frame.team()).await?.scope, Vec::new());
+    for name in [&caller.name].into_iter().chain(caller.teams.iter().map(|team| &team.name)) {
+        let (assignee, standing) = (Some(name.as_str()), Some(Standing::Unresolved));
+        let filter =
+            problems::Filter { scope: scope.clone(), assignee: Some(assignee), standing, ..Default::default() };
+        let problems = problems::list(conn, &filter, Order::Harm, 0, MAX_LISTED).await?;
+        let drift = drifts::list(
+            conn,
+            &scope,
+            &drifts::Filter { assignee, open: Some(true), ..Default::default() },
+            MAX_LISTED,
+        )
+        .await?;
+        let table = ProblemTable::load(conn, &frame, &scope, problems).await?;
+        lists.push((name.clone(), table, DriftList::load(&app, conn, &frame, drift).await?));
+    }
+    render(&Assigned { frame, lists })
+}
