@@ -11,11 +11,12 @@ if [ "$(id -u)" = 0 ]; then
   as_owner=(runuser -u postgres --)
 fi
 
+# `crash` ends Postgres and not the machine, so it loses nothing without fsync.
 case "$1" in
   start)
     [ -d data ] || "${as_owner[@]}" "$bin/initdb" --auth trust --username postgres data >/dev/null
     "${as_owner[@]}" "$bin/pg_ctl" start --silent --pgdata data --log log \
-      --options "-p $POSTGRES_PORT -k '' -c listen_addresses=127.0.0.1 -c max_connections=300"
+      --options "-p $POSTGRES_PORT -k '' -c listen_addresses=127.0.0.1 -c max_connections=300 -c fsync=off"
     ;;
   crash) "${as_owner[@]}" "$bin/pg_ctl" stop --silent --pgdata data --mode immediate ;;
   stop) "${as_owner[@]}" "$bin/pg_ctl" stop --silent --pgdata data --mode fast ;;

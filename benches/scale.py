@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import argparse
+import json
 import sqlite3
 import subprocess
 import tempfile
@@ -57,6 +58,21 @@ def burst(folder: Path) -> None:
         assert stored == len(bodies)
 
 
+def rules(folder: Path) -> None:
+    """An ordinary plan with 1,000 rules against none. All of the rules name an attribute that differs."""
+    with serving(f"sqlite://{folder}/plain.db") as plain, serving(f"sqlite://{folder}/ruled.db") as ruled:
+        narrowings = [{"type": f"cloud_kind_{index}"} for index in range(500)]
+        narrowings += [{"address": f"cloud_node.other_{index}*"} for index in range(499)] + [{"type": "cloud_node"}]
+        common = {"attribute": "replicas", "reason": "Scaled", "workspaces": ["*/app", "lab"]}
+        declared = [{"line": 1, "rule": {"name": str(at), **common, **one}} for at, one in enumerate(narrowings)]
+        ruled.json("rules/sync", json.dumps({"source": "benchmark", "rules": declared}).encode())
+        bodies = [plans.plan(200, "ordinary", drift=1 + night) for night in range(100)]
+        times = [[server.call("/api/v1/plans?workspace=prod/app", body)[0] for server in (plain, ruled)] for body in bodies]
+        without, within = (median(column) for column in zip(*times, strict=True))
+        assert ruled.json("drift?flaps=false")["items"] == []
+        print(f"1,000 rules: {1000 * within:.1f} ms against {1000 * without:.1f} ms, {within / without:.2f} times")
+
+
 def post_nightly(server: Server, index: int, nights: range) -> None:
     """A third of the workspaces flap in every plan. In all of them, one plan in ten has drifted and is applied."""
     name, kind = f"team-{index % 20}/app-{index}", f"cloud_service_{index}"
@@ -73,6 +89,7 @@ def post_nightly(server: Server, index: int, nights: range) -> None:
 def multiply(file: Path) -> None:
     """Copies every workspace with its rows, since posting them all would take half an hour."""
     tables = "workspaces runs applies resources resource_runs provider_versions drifts findings problem_days"
+    tables += " problem_workspaces status_changes"
     ids = {"id", "workspace_id", "run_id", "resource_id", "last_run", "began_run", "ended_run"}
     with closing(sqlite3.connect(file)) as database, database:
         for table in tables.split():
@@ -145,7 +162,7 @@ def fleet(folder: Path, postgres: str | None) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=("large", "burst", "fleet"))
+    parser.add_argument("--only", choices=("large", "burst", "rules", "fleet"))
     parser.add_argument("--postgres", metavar="URL", help="an empty database, to measure the fleet on too")
     parser.add_argument("--fleet-in", type=Path, metavar="DIR", help="keep the loaded fleet here, for another run")
     arguments = parser.parse_args()
@@ -154,6 +171,8 @@ def main() -> None:
             large_plans(Path(scratch))
         if arguments.only in (None, "burst"):
             burst(Path(scratch))
+        if arguments.only in (None, "rules"):
+            rules(Path(scratch))
         if arguments.only in (None, "fleet"):
             fleet(arguments.fleet_in or Path(scratch), arguments.postgres)
 

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use crate::client::{exec, explain, fix, import, push};
+use crate::client::{exec, explain, fix, import, push, rules};
 #[cfg(feature = "server")]
 use crate::server::commands::{accounts, backup, reclassify, rotate_key, serve};
 use crate::terminal;
@@ -26,6 +26,9 @@ enum Command {
     Import(import::Args),
     /// Show or make the edits that stop a workspace's findings
     Fix(fix::Args),
+    /// Keep standing rules in a file
+    #[command(subcommand)]
+    Rules(rules::Command),
     /// Make, list and revoke tokens, on the server
     #[cfg(feature = "server")]
     #[command(subcommand)]
@@ -61,6 +64,7 @@ impl Command {
             Self::Exec(args) => exec::run(args).await,
             Self::Import(args) => import::run(args).await,
             Self::Fix(args) => fix::run(args).await,
+            Self::Rules(command) => rules::run(command).await.map(done),
             #[cfg(feature = "server")]
             Self::Token(command) => accounts::token(command).await.map(done),
             #[cfg(feature = "server")]

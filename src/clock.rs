@@ -1,6 +1,6 @@
 //! Times are whole seconds since the Unix epoch, except in input and output.
 
-use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
+use chrono::{DateTime, Utc};
 
 /// Holds the name of the parameter.
 #[derive(Debug, thiserror::Error)]
@@ -19,8 +19,5 @@ pub fn moment(seconds: i64) -> DateTime<Utc> {
 pub fn parse(name: &'static str, text: &str) -> Result<i64, NotATime> {
     // An unencoded `+` in a URL arrives as a space.
     let zoned = crate::analysis::text::regex!(r" (\d\d:\d\d)$").replace(text.trim(), "+$1");
-    let date =
-        || NaiveDate::parse_from_str(&zoned, "%F").ok().map(|date| date.and_time(NaiveTime::MIN).and_utc().timestamp());
-    let seconds = DateTime::parse_from_rfc3339(&zoned).ok().map(|moment| moment.timestamp()).or_else(date);
-    seconds.filter(|seconds| *seconds >= 0).ok_or(NotATime(name))
+    crate::analysis::text::instant(&zoned).ok_or(NotATime(name))
 }

@@ -14,6 +14,7 @@ pub mod plan;
 pub mod recording;
 pub mod redact;
 pub mod remedy;
+pub mod rules;
 #[cfg(test)]
 pub mod testing;
 pub mod text;

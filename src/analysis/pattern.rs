@@ -36,9 +36,31 @@ pub fn covers(pattern: &str, workspace: &str) -> bool {
     fits(first, 0) && runs.try_fold(first.len(), after).is_some()
 }
 
+/// Whether `outer` covers every name that `inner` does. Where that is hard to tell, the answer is no.
+pub fn includes(outer: &str, inner: &str) -> bool {
+    // No name holds a NUL, so only a `*` of the outer pattern can match one.
+    let sample = match inner.split_once("**") {
+        Some((before, _)) => before.trim_end_matches('/').replace('*', "\0"),
+        None if inner.contains('*') || inner.ends_with(char::is_alphanumeric) => inner.replace('*', "\0"),
+        None => format!("{inner}\0"),
+    };
+    outer == inner || (!sample.is_empty() && covers(outer, &sample))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_pattern_includes_only_narrower_ones() {
+        for (outer, narrower, others) in [
+            ("prod", &["prod", "prod/", "prod/*", "prod/**/db"][..], &["prod*", "*", "**", "*/eu", "prod-"][..]),
+            ("*/search", &["prod/search", "p*/search/db"], &["**/search", "prod/search*", "prod", "prod/"]),
+        ] {
+            assert!(narrower.iter().all(|inner| includes(outer, inner)), "{outer}");
+            assert!(!others.iter().any(|inner| includes(outer, inner)), "{outer}");
+        }
+    }
 
     #[test]
     fn a_pattern_covers_what_it_names_and_what_lies_under_that() {

@@ -77,3 +77,11 @@ pub fn replay(recording: &str, accepts: bool, mut after_plan: impl FnMut(&Step, 
     }
     explanation
 }
+
+/// One rule for each attribute, with the attribute as its name.
+pub fn rules_for<'a>(attributes: impl IntoIterator<Item = &'a str>) -> super::rules::Rules {
+    use super::rules::{Rule, Rules, StandingRule};
+    let rule = |attribute: &str| Rule { name: attribute.into(), attribute: attribute.into(), ..Rule::default() };
+    let all = attributes.into_iter().map(|attribute| StandingRule::new(1, rule(attribute)).unwrap());
+    Rules::in_force(&Vec::from_iter(all), None, 0)
+}

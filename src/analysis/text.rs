@@ -90,3 +90,12 @@ macro_rules! regex {
     }};
 }
 pub(crate) use regex;
+
+/// Reads RFC 3339, or a date, which stands for its start in UTC. Returns seconds since the epoch.
+pub fn instant(text: &str) -> Option<i64> {
+    let date = || {
+        Some(chrono::NaiveDate::parse_from_str(text, "%F").ok()?.and_time(chrono::NaiveTime::MIN).and_utc().timestamp())
+    };
+    let seconds = chrono::DateTime::parse_from_rfc3339(text).ok().map(|moment| moment.timestamp()).or_else(date);
+    seconds.filter(|seconds| *seconds >= 0)
+}

@@ -12,6 +12,7 @@ use crate::analysis::explain::{Answer, Explanation, Numbered, Run};
 use crate::analysis::input::names;
 use crate::analysis::redact::Key;
 use crate::analysis::remedy::Versions;
+use crate::analysis::rules::{Rules, StandingRule};
 use crate::analysis::text::{markdown_text, printable};
 use crate::wire::briefs::BriefChange;
 use crate::wire::findings::{Diagnosis, Lead, Workaround};
@@ -32,10 +33,21 @@ pub struct Args {
     /// The last plan's changes came back after an apply, which turns leads into findings
     #[arg(long)]
     came_back: bool,
+    /// Fold by the standing rules of this HCL file
+    #[arg(long, value_name = "FILE")]
+    rules: Option<PathBuf>,
+    /// Use only the rules that hold in this workspace. By default, all of the file's
+    #[arg(long, value_name = "NAME", requires = "rules")]
+    workspace: Option<String>,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let mut explanation = Explanation::new(Key::from_secret(&random::secret()), clock::now());
+    if let Some(file) = &args.rules {
+        let all =
+            super::rules::read(file)?.into_iter().zip(1..).filter_map(|(one, id)| StandingRule::new(id, one.rule));
+        explanation.rules = Rules::in_force(&Vec::from_iter(all), args.workspace.as_deref(), clock::now());
+    }
     let named = args.files.iter().map(|path| (printable(&path.to_string_lossy()).into_owned(), path));
     for (name, path) in names::plans_before_their_applies(named.collect()) {
         let bytes = files::read(path).with_context(|| format!("{name} could not be read"))?;

@@ -8,5 +8,6 @@ pub mod import;
 mod pipeline;
 pub mod push;
 pub mod report;
+pub mod rules;
 mod summary;
 mod terraform;

@@ -6,6 +6,7 @@ pub mod briefs;
 pub mod findings;
 mod list;
 pub mod posting;
+pub mod rules;
 pub mod runs;
 mod word;
 

@@ -81,6 +81,9 @@ pub struct Attribute {
     /// The finding that explains it, or that it follows from.
     #[cfg_attr(feature = "server", schema(required))]
     pub finding: Option<i64>,
+    /// The standing rules that fold it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<i64>,
     /// It differs only because the resource is updated or replaced for another reason.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub incidental: bool,
@@ -124,6 +127,7 @@ impl From<ClassifiedChange> for Change {
             class: one.class.into(),
             origin: one.origin.into(),
             finding: one.finding,
+            rules: one.rules,
             incidental: one.incidental,
         };
         Self {

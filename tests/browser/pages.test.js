@@ -7,7 +7,7 @@ import { Server, faults, openPage } from "./support.js";
 /** @import { Page } from "playwright-core" */
 
 const SETTINGS = ["", "/people", "/teams", "/tokens", "/notifications", "/integrations"].map((tab) => `/settings${tab}`);
-const LISTS = ["/", "/problems", "/drift", "/workspaces", "/reviews", "/assigned", "/search?q=e"];
+const LISTS = ["/", "/problems", "/drift", "/workspaces", "/reviews", "/assigned", "/rules", "/search?q=e"];
 
 /**
  * @param {Page} page

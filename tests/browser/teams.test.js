@@ -62,7 +62,7 @@ test("two teams decide one problem differently, each in its own review", async (
       await page.goto(`${server.url}/problems/1?team=${team}`);
       await shows(page, "#status", status);
       await shows(page, "main", `${reach} workspace`);
-      assert.doesNotMatch(await page.locator("main").innerText(), team === "search" ? /billing/ : /\bsearch\b(?! (the|its|for))/);
+      assert.doesNotMatch(await page.locator("main").innerText(), team === "search" ? /billing/ : /\/search|by search/);
     }
     await shows(billing, "main", /until 1 Mar(ch)? 2999/);
   }

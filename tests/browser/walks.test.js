@@ -224,3 +224,26 @@ test("what a long diff leaves out unfolds in place, and a run can be filtered", 
   await shows(page, "#results", "1 to 1 of 1 change, filtered from 7");
   assert.deepEqual(await faults(page), []);
 });
+
+test("a drift becomes a rule, which shows first what it would have folded", async (t) => {
+  const [server, page] = [await Server.start(t), await openPage(t)];
+  await server.replay("prod/web", "aws-autoscaler-and-tagging-job", [1, 2, 3, 4]);
+  await page.goto(server.link);
+  await page.goto(`${server.url}/drift`);
+  await page.locator(".drift .title", { hasText: "read_capacity" }).first().click();
+  await page.locator("#triage").getByRole("link", { name: "read_capacity" }).click();
+  await shows(page, "#preview", "prod/web, run");
+  await page.getByLabel("Workspaces, with").fill("lab");
+  await page.getByRole("button", { name: "Show what it would fold" }).click();
+  await shows(page, "#preview", "0 of the last 0 runs");
+  await page.getByLabel("Workspaces, with").fill("prod/*");
+  await page.getByLabel("Why").fill("The autoscaler owns it");
+  assert.deepEqual(await faults(page), []);
+  await page.getByRole("button", { name: "Save the rule" }).click();
+  await shows(page, ".timeline", "created the rule");
+
+  await server.replay("prod/new", "aws-autoscaler-and-tagging-job", [4]);
+  await page.reload();
+  await shows(page, "#folded", "prod/new");
+  assert.deepEqual(await faults(page), []);
+});

@@ -22,6 +22,7 @@ mod released;
 mod replicas;
 mod review;
 mod roles;
+mod rules;
 mod single_sign_on;
 mod support;
 mod triage;

@@ -40,12 +40,16 @@ const ROUTES: [(&str, &str); 7] = [
         "GET /, GET /assigned, GET /metrics, GET /first-plan, GET /problems, GET /problems.csv, GET /problems/{id}, GET /findings/{id},
          GET /reviews, GET /reviews/{id}, GET /reviews/{id}/minutes.md, GET /settings, POST /settings/password,
          GET /api/v1/problems, GET /api/v1/problems/{id}, GET /api/v1/problems/{id}/activity, GET /api/v1/trends,
-         GET /api/v1/reviews, GET /api/v1/reviews/{id}, GET /api/v1/teams, GET /api/v1/drift/{id}/activity",
+         GET /api/v1/reviews, GET /api/v1/reviews/{id}, GET /api/v1/teams, GET /api/v1/drift/{id}/activity,
+         GET /rules, GET /rules/{id}, GET /api/v1/rules, GET /api/v1/rules/{id}, GET /api/v1/rules/{id}/activity",
     ),
     (
         "member administrator",
         "POST /problems, POST /problems/{id}, POST /reviews, POST /reviews/{id},
          POST /drift/{id}, PATCH /api/v1/drift/{id}, POST /workspaces/{id}/note,
+         GET /rules/new, POST /rules/new, GET /rules/{id}/edit, POST /rules/{id}/edit, POST /rules/{id}/note,
+         POST /rules/{id}/delete, POST /api/v1/rules, PATCH /api/v1/rules/{id}, DELETE /api/v1/rules/{id},
+         POST /api/v1/rules/sync,
          POST /runs/{id}/acknowledge, POST /api/v1/runs/{id}/acknowledgements,
          PATCH /api/v1/problems, PATCH /api/v1/problems/{id}, POST /api/v1/reviews, POST /api/v1/reviews/{id}/finish",
     ),
@@ -208,6 +212,11 @@ async fn with_two_teams() -> Server {
     }
     server.replay("data/foreign", "pg-changes-by-hand", 1..=4).await;
     server.replay("fabric/foreign", "nutanix-phantom-destroy", 1..=4).await;
+    for (name, workspaces) in [("shared", &["*/own", "*/foreign"][..]), ("foreign", &["*/foreign"])] {
+        let rule =
+            json!({"name": name, "workspaces": workspaces, "attribute": "connection_limit", "reason": "A job sets it"});
+        server.send_json(Method::POST, "/api/v1/rules", rule).await.json();
+    }
     let review = server.send_json(Method::POST, "/api/v1/reviews", json!({"team": "foreign"})).await.json();
     let ids = Vec::from_iter(server.items("problems?team=foreign").await.iter().map(|one| one["id"].clone()));
     let set = json!({"team": "foreign", "status": "accepted", "reason": "A foreign reason", "assignee": "foreign", "note": "A foreign note"});
@@ -223,8 +232,12 @@ async fn with_two_teams() -> Server {
 async fn someone_limited_to_a_team_learns_nothing_of_others_by_any_route() {
     let server = with_two_teams().await;
     let token = token(&server, json!({"name": "limited", "role": "member", "team": "own"})).await;
-    let queries =
-        ["", "?q=o&status=all&flaps=true&run=2&with=2&item=2", "?team=foreign", "?workspace=dns/foreign&prefix=data"];
+    let queries = [
+        "",
+        "?q=o&status=all&flaps=true&run=2&with=2&item=2&attribute=superuser&previewed=1",
+        "?team=foreign",
+        "?workspace=dns/foreign&prefix=data",
+    ];
     // A page or an error may repeat what was asked for.
     let repeats = Regex::new(r#"(?:team=|value="|clipped">|no team \W*|dns(?:/|%2F))foreign"#).unwrap();
     let (mut revealing, mut with_own) = (BTreeSet::new(), 0);

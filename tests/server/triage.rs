@@ -276,8 +276,8 @@ async fn a_form_that_is_out_of_date_changes_nothing() {
         [("/workspaces/1", "/workspaces/1", "workspaces/1"), ("/settings/teams", "/settings/teams/2", "teams/2")]
     {
         let page = server.get(page).await.text;
-        let seen = regex::Regex::new(r#"name="seen" value="(\w+)""#).unwrap().captures(&page).unwrap()[1].to_owned();
-        let fields = [("name", "first"), ("prefixes", "a"), ("seen", &seen)];
+        let seen = &page.split_once(r#"name="seen" value=""#).unwrap().1[..16];
+        let fields = [("name", "first"), ("prefixes", "a"), ("seen", seen)];
         assert_eq!(server.request(Method::POST, form).form(&fields).reply().await.status, 303);
         server.send_json(Method::PATCH, &format!("/api/v1/{api}"), json!({"name": "renamed"})).await.json();
         assert!(

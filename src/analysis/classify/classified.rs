@@ -52,6 +52,9 @@ pub struct ClassifiedAttribute {
     pub origin: ChangeOrigin,
     /// The finding that explains it, or that it follows from.
     pub finding: Option<i64>,
+    /// The standing rules that fold it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<i64>,
     /// It differs only because the resource is updated or replaced for another reason.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub incidental: bool,
@@ -122,9 +125,17 @@ impl ClassifiedPlan {
         };
         let of_change = |change: &ClassifiedChange| {
             let leading = change.attributes.iter().filter(|one| !one.incidental);
-            let each = leading.map(|one| category(one.origin, one.class, one.finding.as_slice()));
-            let is_whole =
-                change.origin != ChangeOrigin::Flap || change.attributes.iter().all(|one| one.finding.is_none());
+            let each = leading.map(|one| {
+                if one.rules.is_empty() {
+                    category(one.origin, one.class, one.finding.as_slice())
+                } else {
+                    Category::Accepted
+                }
+            });
+            let is_whole = change
+                .attributes
+                .iter()
+                .all(|one| one.rules.is_empty() && (change.origin != ChangeOrigin::Flap || one.finding.is_none()));
             each.chain(is_whole.then(|| category(change.origin, change.class, &change.findings))).min()
         };
         // An output changes with the resources that it reads, so it counts only if it is alone.

@@ -13,6 +13,7 @@ use super::track::{Occurrence, Read, Track};
 use super::{DriftCover, History, Rivals, added_keys};
 use crate::analysis::observe::Difference;
 use crate::analysis::plan::{Address, Configured, Path};
+use crate::analysis::rules::{Matched, Rules};
 use crate::analysis::vocabulary::{Action, Cause, Confidence, Harm, Pattern};
 
 /// The most parts of one finding that keep their values.
@@ -81,6 +82,17 @@ pub struct Part {
 }
 
 impl Part {
+    /// The rules that name all of it.
+    pub fn named_by(&self, rules: &Rules, address: &Address) -> Option<Vec<Matched>> {
+        match &self.key_prefix {
+            Some(prefix) => {
+                rules.naming(address, &self.path.join(crate::analysis::plan::Step::Key(format!("{prefix}*"))), None)
+            }
+            None => None,
+        }
+        .or_else(|| rules.naming(address, &self.path, (!self.partial).then_some([&self.remote, &self.wanted])))
+    }
+
     pub fn of(difference: &Difference) -> Self {
         Self {
             path: difference.path.clone(),

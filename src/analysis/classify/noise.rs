@@ -5,6 +5,7 @@
 
 use super::acceptance::{Accepted, Terms};
 use super::baseline::Baseline;
+use super::hazard;
 use super::known::{Explained, Findings};
 use super::pair::{self, Pair};
 use super::reading::{self, Attribute, Kind, Reading};
@@ -12,12 +13,14 @@ use super::revision::{Inputs, Revision};
 use super::track::Read;
 use crate::analysis::observe::Link;
 use crate::analysis::plan::Configured;
+use crate::analysis::rules::RuleMatches;
 use crate::analysis::vocabulary::{Action, Cause, Class, Pattern};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cover {
     Proof,
     Acceptance,
+    Rule,
     Consequence,
 }
 
@@ -34,6 +37,8 @@ pub enum Gap {
     NotAccepted,
     /// Its finding is proven or accepted, but with other values.
     OtherPair,
+    /// A rule names it, but its wanted value may have been edited.
+    MayBeEdited,
     /// A printed plan hides its value.
     Hidden,
     /// Its value cannot be seen, and its inputs are not known to be unchanged.
@@ -53,14 +58,19 @@ impl Decision {
         if self.is_noise { Class::Noise } else { Class::Real }
     }
 
+    /// The leading attributes that rules cover, by their indexes.
+    pub(super) fn by_rule<'r>(&'r self, reading: &'r Reading) -> impl Iterator<Item = (usize, &'r Attribute)> {
+        reading.attributes.iter().enumerate().filter(|(at, one)| one.leads() && self.covers[*at] == Ok(Cover::Rule))
+    }
+
     pub fn class_of(&self, attribute: usize) -> Class {
         if self.covers[attribute].is_ok() { Class::Noise } else { Class::Real }
     }
 }
 
 /// Decides each change of a plan.
-pub fn decide<'a>(readings: &'a [Reading], findings: &Findings<'a>) -> Vec<Decision> {
-    let plan = Plan { readings, findings };
+pub fn decide<'a>(readings: &'a [Reading], findings: &Findings<'a>, rules: &RuleMatches<'a>) -> Vec<Decision> {
+    let plan = Plan { readings, findings, rules };
     let mut decisions: Vec<_> = readings.iter().map(|reading| plan.decide(reading)).collect();
     unfold_followers(readings, &mut decisions);
     decisions
@@ -69,20 +79,26 @@ pub fn decide<'a>(readings: &'a [Reading], findings: &Findings<'a>) -> Vec<Decis
 struct Plan<'a, 'f> {
     readings: &'a [Reading],
     findings: &'f Findings<'a>,
+    rules: &'f RuleMatches<'a>,
 }
 
 impl<'a> Plan<'a, '_> {
     /// Assumes that all upstream changes are noise. `unfold_followers` corrects that afterwards.
     fn decide(&self, reading: &'a Reading) -> Decision {
-        let leading = |one: &'a Attribute| if one.leads() { self.cover(reading, one) } else { Err(Gap::Uncovered) };
+        let takes_rules =
+            !self.rules.is_empty() && reading.action == Action::Update && hazard::of(reading, self.findings).is_none();
+        let leading =
+            |one: &'a Attribute| if one.leads() { self.cover(reading, one, takes_rules) } else { Err(Gap::Uncovered) };
         let mut covers: Vec<_> = reading.attributes.iter().map(leading).collect();
         let mut of_leading =
             reading.attributes.iter().zip(&covers).filter(|(one, _)| one.leads()).map(|(_, cover)| *cover);
         let first = of_leading.next();
         if let Some(Ok(cover)) = first.filter(|_| of_leading.all(|cover| cover.is_ok())) {
-            let accepted = self.accepted_terms(reading);
+            let (accepted, is_by_rule) = (self.accepted_terms(reading), covers.contains(&Ok(Cover::Rule)));
             for (one, covered) in reading.attributes.iter().zip(&mut covers).filter(|(one, _)| !one.leads()) {
-                *covered = self.cover_incidental(reading, one, &accepted).map(|()| cover);
+                let is_recomputed =
+                    is_by_rule && one.cause.is_none() && one.unknown == Some(Configured::No) && !one.pair.is_drifted;
+                *covered = self.cover_incidental(reading, one, &accepted, is_recomputed).map(|()| cover);
             }
         }
         let is_noise = first.is_some() && !reading.does_more && covers.iter().all(Result::is_ok);
@@ -90,12 +106,14 @@ impl<'a> Plan<'a, '_> {
     }
 
     /// The first cover that holds, or else the most specific reason why none does.
-    fn cover(&self, reading: &'a Reading, attribute: &'a Attribute) -> Covered {
+    fn cover(&self, reading: &'a Reading, attribute: &'a Attribute, takes_rules: bool) -> Covered {
         if attribute.is_hidden {
             return Err(Gap::Hidden);
         }
         let finding = self.findings.of(reading, attribute);
+        let is_named = takes_rules && !self.rules.of(&reading.address, &attribute.pair.path).is_empty();
         let tried = [
+            rule(reading, attribute, is_named).map(|()| Cover::Rule),
             proof(reading, attribute, finding).map(|()| Cover::Proof),
             acceptance(reading, attribute, finding).map(|()| Cover::Acceptance),
             self.consequence(reading, attribute).map(|()| Cover::Consequence),
@@ -126,11 +144,17 @@ impl<'a> Plan<'a, '_> {
     }
 
     /// An incidental difference shares the change's cover if it was also present when the change was applied or
-    /// accepted.
-    fn cover_incidental(&self, reading: &'a Reading, attribute: &Attribute, accepted: &[&Terms]) -> Result<(), Gap> {
+    /// accepted. A rule has no such past, so it also covers what `is_recomputed`: an unknown that only the provider sets.
+    fn cover_incidental(
+        &self,
+        reading: &'a Reading,
+        attribute: &Attribute,
+        accepted: &[&Terms],
+        is_recomputed: bool,
+    ) -> Result<(), Gap> {
         let pair = &attribute.pair;
         require(!attribute.is_hidden, Gap::Hidden)?;
-        if attribute.kind == Kind::Mirror {
+        if attribute.kind == Kind::Mirror || is_recomputed {
             return Ok(());
         }
         let shown = accepted.iter().find_map(|terms| pair::find(&terms.companions.incidental, pair));
@@ -174,6 +198,14 @@ fn proof(reading: &Reading, attribute: &Attribute, finding: Option<Explained<'_>
     let has_rival = finding.is_some_and(|one| one.known.finding.rival.is_some());
     require(reading.action == Action::Update && is_proven && !has_rival, Gap::Uncovered)?;
     require(attribute.cause.is_none_or(Cause::is_harmless) && attribute.has_returned(), Gap::OtherPair)?;
+    if attribute.may_hide_an_edit() { inputs_are_unchanged(reading, attribute, [], None) } else { Ok(()) }
+}
+
+/// A standing rule names the path of an in-place update that is no hazard, and nobody has edited the wanted value.
+fn rule(reading: &Reading, attribute: &Attribute, is_named: bool) -> Result<(), Gap> {
+    require(is_named, Gap::Uncovered)?;
+    // A failed apply can save an edit in the state, which `is_edit` still shows.
+    require(attribute.is_wanted_unedited && !attribute.is_edit, Gap::MayBeEdited)?;
     if attribute.may_hide_an_edit() { inputs_are_unchanged(reading, attribute, [], None) } else { Ok(()) }
 }
 

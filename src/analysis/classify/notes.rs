@@ -1,15 +1,20 @@
 //! The note that a verdict gives one change. Notes quote no values, because comments show values only on request.
 
+use std::collections::BTreeSet;
+
 use super::Finding;
 use super::known::Findings;
 use super::noise::{Cover, Decision, Gap};
 use super::reading::{Attribute, Reading};
 use super::revision::Inputs;
 use crate::analysis::plan::{Address, Path};
-use crate::analysis::text::{code, listed};
+use crate::analysis::rules::RuleMatches;
+use crate::analysis::text::{code, listed, some_names};
 use crate::analysis::vocabulary::{Action, Cause};
 
 const MAX_PATHS: usize = 3;
+/// Past this many paths, `ignore_changes` names their top-level attributes.
+const MAX_IGNORED: usize = 8;
 
 /// The effects of applying a folded change, if any.
 pub fn of_noise<'a>(reading: &'a Reading, decision: &Decision, findings: &Findings<'a>) -> Option<String> {
@@ -36,8 +41,27 @@ pub fn of_noise<'a>(reading: &'a Reading, decision: &Decision, findings: &Findin
     joined([effect, has_failed.then(|| "Applying this has failed before.".into())])
 }
 
+/// Which rules fold the change or a part of it, and what applying it still does.
+pub fn of_rules<'a>(reading: &'a Reading, decision: &Decision, rules: &RuleMatches<'a>) -> Option<String> {
+    let folded = || decision.by_rule(reading).map(|(_, one)| one).map(|one| rules.of(&reading.address, &one.pair.path));
+    let names = BTreeSet::from_iter(folded().flatten().map(|one| one.by.rule.name.clone()));
+    let (subject, verb) = if names.len() == 1 { ("rule", "folds") } else { ("rules", "fold") };
+    let mut ignored =
+        BTreeSet::from_iter(folded().flatten().map(|one| one.path.before_merging().unwrap_or(one.path.clone())));
+    if ignored.len() > MAX_IGNORED {
+        ignored = ignored.iter().map(|path| path.prefix(1)).collect();
+    }
+    Some(format!(
+        "The {subject} {} {verb} {}. Applying the plan still resets the value, which {} would stop.",
+        some_names(&Vec::from_iter(names), MAX_PATHS),
+        paths(decision.by_rule(reading).map(|(_, one)| one))?,
+        code(format_args!("ignore_changes = [{}]", Vec::from_iter(ignored.iter().map(Path::to_string)).join(", ")))
+    ))
+}
+
 /// Why a change that is partly known is not folded, and what applying it did last time.
 pub fn of_real(reading: &Reading, decision: &Decision, is_known: bool, side_effects: &[&Finding]) -> Option<String> {
+    let is_known = is_known || decision.covers.contains(&Err(Gap::MayBeEdited));
     joined([is_known.then(|| why_not_folded(reading, decision)).flatten(), warning(reading, side_effects)])
 }
 
@@ -52,6 +76,9 @@ fn why_not_folded(reading: &Reading, decision: &Decision) -> Option<String> {
         Gap::NotRepeated => "It is not folded until it has come back after a successful apply.".into(),
         Gap::NotAccepted => "It is not folded until the problem that it follows from is accepted with it.".into(),
         Gap::OtherPair => format!("What was proven or accepted does not cover {value} in this plan."),
+        Gap::MayBeEdited => {
+            format!("A rule names {value}, but folds it only while it is known to be as it was last applied.")
+        }
         Gap::Hidden => {
             format!("The printed plan does not show {value}. Post the plan's JSON, so that it can be compared.")
         }
@@ -94,6 +121,6 @@ fn paths<'a>(attributes: impl Iterator<Item = &'a Attribute>) -> Option<String> 
     (!all.is_empty()).then(|| listed(&all.iter().take(MAX_PATHS).map(code).chain(more).collect::<Vec<_>>()))
 }
 
-fn joined(sentences: [Option<String>; 2]) -> Option<String> {
+pub fn joined(sentences: [Option<String>; 2]) -> Option<String> {
     sentences.into_iter().flatten().reduce(|first, second| format!("{first} {second}"))
 }

@@ -40,6 +40,9 @@ pub struct Planned {
     pub roots: Vec<(Path, Digest, bool)>,
     /// All its differences, sorted.
     pub pairs: Vec<Pair>,
+    /// The paths whose wanted value was known to be no edit, sorted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unedited: Vec<Path>,
     pub manner: Digest,
     pub follows: Vec<Address>,
     /// The last plan that did not have this change, or whose apply has carried it out.
@@ -70,6 +73,7 @@ impl Planned {
             reported: None,
             roots: change.differences.iter().filter(|one| one.role == Role::Root).map(root).collect(),
             pairs: pair::sorted(change.whole().iter().chain(&change.differences).map(Pair::of)),
+            unedited: Vec::new(),
             manner: change.manner(),
             follows: change.upstream.changes.clone(),
             absent_at: None,

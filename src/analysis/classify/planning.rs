@@ -99,6 +99,9 @@ impl History {
         for (change, reading) in run.observation.changes.iter().zip(readings).filter(|(change, _)| !change.is_deposed) {
             let mut planned = Planned::of(change, run);
             planned.absent_at = reading.absent_at;
+            let unedited = reading.attributes.iter().filter(|one| one.is_wanted_unedited && !one.is_edit);
+            planned.unedited = unedited.map(|one| one.pair.path.clone()).collect();
+            planned.unedited.sort_unstable();
             if let Some(Read::BlankSource(read)) = &reading.read {
                 planned.blank_source = Some(read.clone());
             }

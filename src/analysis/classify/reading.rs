@@ -54,6 +54,8 @@ pub(super) struct Attribute {
     pub diagnosis: Option<Diagnosis>,
     /// Someone edited the wanted value, and the edit has not been applied.
     pub is_edit: bool,
+    /// The wanted value is the one last applied, last seen clean, or saved in the state.
+    pub is_wanted_unedited: bool,
     /// For a key added to a map: the pair that represents all added keys with the same prefix.
     pub added_keys: Option<Pair>,
 }
@@ -90,6 +92,7 @@ impl Attribute {
             baseline: None,
             diagnosis: None,
             is_edit: false,
+            is_wanted_unedited: false,
             added_keys: None,
         }
     }

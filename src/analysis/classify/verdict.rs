@@ -5,10 +5,11 @@ use std::collections::{BTreeSet, HashMap};
 use super::classified::{CONSEQUENCE, ClassifiedAttribute, ClassifiedChange, ClassifiedPlan};
 use super::hazard::{self, AcknowledgedHazard};
 use super::known::{Findings, Known};
-use super::noise::{self, Decision};
+use super::noise::{self, Cover, Decision};
 use super::reading::Reading;
 use super::{Finding, notes, origin};
-use crate::analysis::observe::Link;
+use crate::analysis::observe::{Link, Observation};
+use crate::analysis::rules::{RuleMatches, Rules};
 use crate::analysis::text::code;
 use crate::analysis::vocabulary::{ChangeOrigin, Class, Confidence};
 
@@ -17,14 +18,16 @@ const MAX_SHARED: usize = 32;
 
 pub fn judge(
     readings: &[Reading],
-    errored: bool,
+    plan: &Observation,
     known: &[Known<'_>],
+    rules: &Rules,
     acknowledged: &[AcknowledgedHazard],
 ) -> ClassifiedPlan {
     let findings = Findings::new(known);
-    let decisions = noise::decide(readings, &findings);
+    let rules = rules.matches(plan);
+    let decisions = noise::decide(readings, &findings, &rules);
     let mut changes: Vec<_> =
-        readings.iter().zip(&decisions).map(|(one, decision)| change(one, decision, &findings)).collect();
+        readings.iter().zip(&decisions).map(|(one, decision)| change(one, decision, &findings, &rules)).collect();
     share_findings(readings, &mut changes);
 
     let side_effects: Vec<&Finding> = known
@@ -50,6 +53,7 @@ pub fn judge(
         } else {
             change.note = notes::of_real(reading, decision, !change.findings.is_empty(), &side_effects);
         }
+        change.note = notes::joined([change.note.take(), notes::of_rules(reading, decision, &rules)]);
     }
     for (at, reading) in readings.iter().enumerate() {
         let is_only_a_consequence = reading.roots().next().is_none() && reading.link < Link::Unnamed;
@@ -58,10 +62,15 @@ pub fn judge(
             mark_hazard(&mut changes[at], reading, format!("{CONSEQUENCE} {}.", code(&readings[*origin].address)));
         }
     }
-    ClassifiedPlan::new(changes, errored)
+    ClassifiedPlan::new(changes, plan.errored)
 }
 
-fn change<'a>(reading: &'a Reading, decision: &Decision, findings: &Findings<'a>) -> ClassifiedChange {
+fn change<'a>(
+    reading: &'a Reading,
+    decision: &Decision,
+    findings: &Findings<'a>,
+    rules: &RuleMatches<'a>,
+) -> ClassifiedChange {
     let all = || reading.attributes.iter().zip(decision.covers.iter().copied());
     let are_leading_covered = all().all(|(one, covered)| !one.leads() || covered.is_ok());
     let origins: Vec<_> = all()
@@ -74,7 +83,13 @@ fn change<'a>(reading: &'a Reading, decision: &Decision, findings: &Findings<'a>
     let shared = leading.chain(reading.origin).min().unwrap_or_default();
 
     let active = |one| findings.of(reading, one).map(|one| one.known).filter(|known| known.finding.active);
+    let rules_of = |at: usize| {
+        let (one, is_folded) = (&reading.attributes[at], decision.covers[at] == Ok(Cover::Rule));
+        let matched = if is_folded && one.leads() { rules.of(&reading.address, &one.pair.path) } else { &[] };
+        Vec::from_iter(BTreeSet::from_iter(matched.iter().map(|one| one.by.id)))
+    };
     let attribute = |(at, one)| ClassifiedAttribute {
+        rules: rules_of(at),
         finding: active(one).map(|known| known.id).filter(|_| origins[at] == Some(ChangeOrigin::Flap)),
         path: one.pair.path.to_string(),
         class: decision.class_of(at),

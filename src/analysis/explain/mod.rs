@@ -13,6 +13,7 @@ use super::input::{self, Hint, Input};
 use super::observe::{Observation, ResourceInventory};
 use super::plan::{Diagnostic, Document, ReadError};
 use super::redact::{self, Key, Redacted, SecretDigests};
+use super::rules::Rules;
 use super::triage;
 use super::vocabulary::ApplyStatus;
 
@@ -77,6 +78,7 @@ impl Workspace {
 #[derive(Clone)]
 pub struct Explanation {
     pub runs: Vec<Run>,
+    pub rules: Rules,
     workspaces: BTreeMap<String, Workspace>,
     key: Key,
     now: i64,
@@ -86,7 +88,7 @@ pub struct Explanation {
 impl Explanation {
     /// `now` is the time used for plans without a timestamp.
     pub fn new(key: Key, now: i64) -> Self {
-        Self { runs: Vec::new(), workspaces: BTreeMap::new(), key, now, last_finding: 0 }
+        Self { runs: Vec::new(), rules: Rules::default(), workspaces: BTreeMap::new(), key, now, last_finding: 0 }
     }
 
     /// Reads every plan and apply in a file.
@@ -171,7 +173,7 @@ impl Explanation {
         let known =
             |(id, finding, problem)| Known { id, finding, acceptance: workspace.accepted.get::<String>(&problem) };
         let known: Vec<_> = workspace.listed().into_iter().map(known).collect();
-        let judged = classify::judge(&readings, observation.errored, &known, &[]);
+        let judged = classify::judge(&readings, &observation, &known, &self.rules, &[]);
         self.runs.iter_mut().rfind(|run| run.workspace == name).into_iter().for_each(|run| run.values = Arc::default());
         self.runs.push(Run {
             values: PlanValues::of(&document, None).into(),

@@ -16,6 +16,8 @@ string_enum! {
         Failing,
         /// A workspace's plans have stopped arriving.
         Silent,
+        /// A standing rule has expired or is unused. Only reviews have these.
+        Rule,
     }
 }
 
@@ -23,8 +25,9 @@ string_enum! {
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Alert {
     pub kind: AlertKind,
-    /// Of the drift, or else of the workspace's latest run.
+    /// Of the drift or the rule, or else of the workspace's latest run.
     pub id: i64,
+    /// For a rule, words for its workspaces, with 0 as the id.
     pub workspace: String,
     pub workspace_id: i64,
     /// It holds no attribute values. Text between backticks is code.
@@ -52,6 +55,7 @@ impl AlertKind {
             Self::Drift => "Open drift",
             Self::Failing => "Failing workspaces",
             Self::Silent => "Silent workspaces",
+            Self::Rule => "Unused and expired rules",
         }
     }
 
@@ -62,6 +66,7 @@ impl AlertKind {
             Self::Drift => "/drift?open=true",
             Self::Failing => "/workspaces?only=failing",
             Self::Silent => "/workspaces?only=silent",
+            Self::Rule => "/rules",
         }
     }
 }
@@ -71,6 +76,7 @@ impl Alert {
         match self.kind {
             AlertKind::Hazard | AlertKind::Failing => format!("/runs/{}", self.id),
             AlertKind::Drift => format!("/drift/{}", self.id),
+            AlertKind::Rule => format!("/rules/{}", self.id),
             AlertKind::Silent => format!("/workspaces/{}", self.workspace_id),
         }
     }
@@ -88,6 +94,7 @@ impl Alerts {
             AlertKind::Drift => "open drift",
             AlertKind::Failing => "failing workspace",
             AlertKind::Silent => "silent workspace",
+            AlertKind::Rule => "unused or expired rule",
         };
         counted(self.total, noun)
     }

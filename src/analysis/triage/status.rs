@@ -31,6 +31,10 @@ string_enum! {
         Noted,
         /// A person acknowledged a hazard that it explains.
         Acknowledged,
+        /// Of a rule, as are the next two.
+        Created,
+        Changed,
+        Deleted,
     }
 }
 

@@ -54,3 +54,21 @@ pub fn path_from_root(folder: &Path) -> Option<PathBuf> {
     let root = root_of(&folder).map(PathBuf::from).or_else(|| Path::new(".").canonicalize().ok())?;
     folder.strip_prefix(root).ok().map(PathBuf::from)
 }
+
+/// A name for a file that is the same in every checkout of its repository. Without a remote, it is the absolute path.
+pub fn name_of_file(file: &Path) -> Option<String> {
+    let file = file.canonicalize().ok()?;
+    let in_repository = |root: &Path| {
+        let url = ask(&["-C", root.to_str()?, "config", "--get", "remote.origin.url"])?;
+        // The scheme, the credentials and the port differ between a laptop and CI.
+        let parts = crate::analysis::text::regex!(r"^(?:\w+://)?(?:.*@)?([^/:]*)(?::\d+/|[:/])(.*?)(?:\.git)?/?$")
+            .captures(&url)?;
+        Some(format!(
+            "{}/{}//{}",
+            parts[1].to_lowercase(),
+            parts[2].to_lowercase(),
+            file.strip_prefix(root).ok()?.display()
+        ))
+    };
+    root_of(&file).and_then(in_repository).or_else(|| Some(file.to_str()?.into()))
+}

@@ -207,6 +207,7 @@ async fn set_status(
             (row.resolved_last_at, row.resolved_plans) =
                 (status == Status::Resolved).then_some((row.last_at, row.plans)).unzip();
             row.team_id = view.team.as_ref().map(|team| team.id).filter(|_| status != Status::Open);
+            row.rule_id = None;
             acceptances::clear(conn, row.problem_id, row.workspace_id).await?;
         } else {
             // Changing only the reason or the date must not accept new values.

@@ -10,7 +10,9 @@ use super::contents::StoredPlan;
 use super::decisions::{assignee_name, long_text};
 use super::summary::MAX_FINDINGS;
 use crate::analysis::classify::{DriftCover, DriftCovers};
+use crate::analysis::observe;
 use crate::analysis::plan::Path;
+use crate::analysis::rules::Rules;
 use crate::analysis::triage::ActivityKind;
 use crate::server::error::Result;
 use crate::server::store::activity::{self, Subject};
@@ -33,24 +35,55 @@ fn covers<'a>(findings: impl IntoIterator<Item = &'a Stored>) -> HashMap<&'a str
 
 /// Compares with the findings each new drift, and each drift of a resource whose findings changed.
 /// `new` begins with the rows of `old`.
-pub(super) async fn mark_flaps(conn: &mut Conn, workspace: i64, new: &[Stored], old: &[Stored]) -> store::Result<()> {
+pub(super) async fn mark_flaps(
+    conn: &mut Conn,
+    workspace: i64,
+    new: &[Stored],
+    old: &[Stored],
+    rules: &Rules,
+) -> store::Result<()> {
     fn explained(one: Option<&Stored>) -> Option<(&str, &[(Path, DriftCover)])> {
         let finding = &one.filter(|one| one.listed && !one.finding.drift_covers.is_empty())?.finding;
         Some((finding.address.as_str(), &finding.drift_covers))
     }
     let pairs = (0..new.len()).map(|at| [explained(new.get(at)), explained(old.get(at))]);
     let changed: BTreeSet<_> = pairs.filter(|[now, then]| now != then).flatten().flatten().map(|(at, _)| at).collect();
-    let mut batch = drifts::to_compare(conn, workspace, &Vec::from_iter(changed)).await?;
-    let covers = if batch.is_empty() { return Ok(()) } else { covers(new) };
+    compare(conn, workspace, &Vec::from_iter(changed), new, rules).await
+}
+
+/// Compares each new drift, and each drift of these addresses, with the workspace's findings and rules.
+pub(super) async fn compare(
+    conn: &mut Conn,
+    workspace: i64,
+    addresses: &[&str],
+    findings: &[Stored],
+    rules: &Rules,
+) -> store::Result<()> {
+    let mut batch = drifts::to_compare(conn, workspace, addresses).await?;
+    let covers = if batch.is_empty() { return Ok(()) } else { covers(findings) };
     while !batch.is_empty() {
         for drift in &mut batch {
-            let is_explained = covers.get(drift.what.address.as_str()).is_some_and(|own| own.explain(&drift.what));
-            drift.flaps = is_explained || drift.routine().is_some();
+            let own = covers.get(drift.what.address.as_str());
+            drift.rule_id = rule_of(&drift.what, own, rules);
+            drift.flaps =
+                own.is_some_and(|own| own.explain(&drift.what)) || drift.routine().is_some() || drift.rule_id.is_some();
         }
         drifts::set_flaps(conn, &batch).await?;
         batch = drifts::to_compare(conn, workspace, &[]).await?;
     }
     Ok(())
+}
+
+/// The first rule that names a part of a drift, if rules and findings together account for all of it.
+fn rule_of(drift: &observe::Drift, covers: Option<&DriftCovers<i64>>, rules: &Rules) -> Option<i64> {
+    let mut first = None;
+    for attribute @ (path, saved, remote) in drift.attributes.iter().filter(|_| !drift.gone && !rules.is_empty()) {
+        match rules.naming_sides(&drift.address, path, [saved, remote]) {
+            Some(matched) => first = first.or(matched.first().map(|one| one.by.id)),
+            None => _ = covers?.of_attribute(attribute)?,
+        }
+    }
+    first
 }
 
 /// The findings that explain a drift, or some of it.

@@ -1,12 +1,12 @@
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use bytes::Bytes;
 use tokio::sync::oneshot;
 
 use super::origin::{self, Origin};
 use super::prepare::{self, Prepared};
-use super::{Service, announce, publish, replay};
-use crate::analysis::classify::{self, ClassifiedChange, Known};
+use super::{Service, announce, judging, publish, replay};
+use crate::analysis::classify::ClassifiedChange;
 use crate::analysis::redact::{Key, SecretDigests};
 use crate::analysis::vocabulary::{Category, Verdict};
 use crate::clock;
@@ -14,7 +14,7 @@ use crate::server::error::{Error, Result};
 use crate::server::store::blobs::{self, Blob};
 use crate::server::store::runs::{self, Run, Wanted};
 use crate::server::store::workspaces::{self, Workspace};
-use crate::server::store::{Conn, Position, acknowledgements, findings, problems, resources, trends};
+use crate::server::store::{Conn, Position, findings, resources, rules, trends};
 
 pub struct Posted {
     pub run: Run,
@@ -110,28 +110,21 @@ async fn record(conn: &mut Conn, mut workspace: Workspace, origin: &Origin, prep
     }
     let mut run = store(conn, &workspace, origin, prepared).await?;
     let replayed = replay::with_run(conn, &workspace, &run, &prepared.observation, &prepared.inventory).await?;
-    let stored = if run.in_history {
+    let (stored, in_force) = if run.in_history {
         let published = publish::publish(conn, &workspace, &replayed.history, run.position.at).await?;
         announce::problems(conn, run.id, run.position.at, &published.events).await?;
-        published.findings
+        (published.findings, published.rules)
     } else {
-        findings::all_in_workspace(conn, workspace.id).await?
+        (findings::all_in_workspace(conn, workspace.id).await?, super::rules::in_force(conn, &workspace.name).await?)
     };
 
-    let accepted = problems::acceptances::in_workspace(conn, workspace.id, run.received_at).await?;
-    let known: Vec<_> = stored
-        .iter()
-        .filter(|one| one.listed)
-        .map(|one| Known {
-            id: one.id,
-            finding: &one.finding,
-            acceptance: accepted.get(&one.problem_id).and_then(|accepted| accepted.terms.as_ref()),
-        })
-        .collect();
-    let acknowledged = acknowledgements::in_workspace(conn, workspace.id).await?;
-    let judged = classify::judge(&replayed.readings, prepared.observation.errored, &known, &acknowledged);
-    let accepted: HashSet<_> = known.iter().filter(|one| one.acceptance.is_some()).map(|one| one.id).collect();
-    (run.verdict, run.category) = (judged.verdict, judged.category(|finding| accepted.contains(&finding)));
+    let (judged, category) =
+        judging::judge(conn, &run, &prepared.observation, &replayed.readings, &stored, &in_force).await?;
+    (run.verdict, run.category) = (judged.verdict, category);
+    let folded = judged.changes.iter().flat_map(|change| {
+        change.attributes.iter().flat_map(|one| &one.rules).map(|rule| (*rule, change.address.as_str()))
+    });
+    rules::count_folds(conn, &run, BTreeSet::from_iter(folded)).await?;
     run.changes_blob = blobs::put_one(conn, workspace.id, Blob::of_changes(&judged.changes)).await?;
     runs::judge(conn, &run).await?;
     announce::hazards(conn, &workspace, &run, &judged.changes).await?;

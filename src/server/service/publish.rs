@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::announce::{self, ProblemEvent};
 use super::{accepted, drift, regroup, replay, status};
 use crate::analysis::classify::{self, Claim, Finding, History};
+use crate::analysis::rules::Rules;
 use crate::analysis::triage::{self, ActivityKind};
 use crate::server::store::activity::{self, Subject};
 use crate::server::store::findings::{self, Stored};
@@ -16,6 +17,8 @@ pub struct Published {
     pub findings: Vec<Stored>,
     /// Events in this workspace and in its rival workspaces.
     pub events: Vec<ProblemEvent>,
+    /// Those in force in the workspace.
+    pub rules: Rules,
 }
 
 /// `at` is the time recorded for the resulting changes.
@@ -81,7 +84,8 @@ async fn sync(conn: &mut Conn, workspace: &Workspace, history: &History, own: &[
         stored.id = findings::insert(conn, stored).await?;
         touched.insert(stored.problem_id);
     }
-    drift::mark_flaps(conn, workspace.id, &new, &old).await?;
+    let rules = super::rules::in_force(conn, &workspace.name).await?;
+    drift::mark_flaps(conn, workspace.id, &new, &old, &rules).await?;
     problems::set_days(conn, workspace.id, &days(&old), &days(&new)).await?;
 
     let had: HashSet<_> = old.iter().filter(|one| one.listed).map(|one| one.problem_id).collect();
@@ -92,7 +96,7 @@ async fn sync(conn: &mut Conn, workspace: &Workspace, history: &History, own: &[
         .for_each(|one| by_problem.entry(one.problem_id).or_default().push(&*one.finding));
     for id in touched {
         let findings = by_problem.remove(&id).unwrap_or_default();
-        let Some(refreshed) = status::refresh(conn, id, workspace, &findings, at).await? else { continue };
+        let Some(refreshed) = status::refresh(conn, id, workspace, &findings, &rules, at).await? else { continue };
         if refreshed.workspaces > 1 && !had.contains(&id) && !regrouped.contains(&id) {
             activity::add(conn, &activity::New::own(Subject::Problem(id), ActivityKind::Spread, at, &workspace.name))
                 .await?;
@@ -100,7 +104,7 @@ async fn sync(conn: &mut Conn, workspace: &Workspace, history: &History, own: &[
         events.extend(standings.get(&id).and_then(|here| ProblemEvent::of(id, workspace, *here, refreshed)));
     }
     regroup::merge_emptied(conn, &new, &old, at).await?;
-    Ok(Published { findings: new, events })
+    Ok(Published { findings: new, events, rules })
 }
 
 /// Returns the old rows in order, each updated or marked as withdrawn, followed by the new rows.

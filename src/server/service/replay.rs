@@ -47,6 +47,19 @@ pub async fn with_run(
     Ok(Replayed { history: replay.finish(conn).await?, readings })
 }
 
+/// The readings that a stored run has at its position in the history. Nothing is written.
+pub async fn readings(
+    conn: &mut Conn,
+    workspace: &Workspace,
+    run: &Run,
+    observation: &Observation,
+) -> Result<Vec<Reading>> {
+    let mut replay = Replay::before(conn, workspace, run.position, false).await?;
+    replay.until(conn, run.position).await?;
+    let inventory = replay.inventory.get(conn, run.roster_blob).await?;
+    replay.plan(conn, run, observation, &inventory).await
+}
+
 /// The current history, loaded without writing anything.
 pub async fn current(conn: &mut Conn, workspace: &Workspace) -> Result<History> {
     let mut replay = Replay::before(conn, workspace, Position::END, false).await?;

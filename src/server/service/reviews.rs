@@ -66,7 +66,8 @@ pub async fn next(conn: &mut Conn, caller: &Caller, team: Option<&str>) -> Resul
         problems::list(conn, &filter, Order::Harm, 0, MAX_WEIGHED).await?.into_iter().filter_map(item).collect();
     agenda.sort_by_key(|item| item.topic);
     agenda.truncate(MAX_ITEMS);
-    let agenda = Agenda { alerts: alerts::current(conn, &filter.scope, MAX_ALERTS).await?, items: agenda };
+    let mut agenda = Agenda { alerts: alerts::current(conn, &filter.scope, MAX_ALERTS).await?, items: agenda };
+    agenda.alerts.extend(super::rules::alerts(conn, caller, &filter.scope, MAX_ALERTS as usize).await?);
     Ok(Next { unfinished: unfinished.pop(), since, agenda })
 }
 
@@ -133,7 +134,11 @@ pub async fn agenda(conn: &mut Conn, review: &Review) -> Result<Agenda> {
         item.undecided = item.topic != Topic::Fixed && !decided.contains(&Subject::Problem(item.problem));
     }
     for alert in agenda.alerts.iter_mut().flat_map(|group| &mut group.items) {
-        alert.decisions = about(Subject::Workspace(alert.workspace_id));
+        alert.decisions = about(if alert.kind == AlertKind::Rule {
+            Subject::Rule(alert.id)
+        } else {
+            Subject::Workspace(alert.workspace_id)
+        });
         if alert.kind == AlertKind::Drift {
             let ended = drifts::get(conn, alert.id).await?.filter(|drift| drift.ended_at.is_some());
             alert.decisions = about(Subject::Drift(alert.id));

@@ -3,8 +3,9 @@
 use super::Service;
 use crate::analysis::classify::Finding;
 use crate::analysis::pattern;
+use crate::analysis::rules::Rules;
 use crate::analysis::triage::{self, ActivityKind, Facts, Status};
-use crate::analysis::vocabulary::Confidence;
+use crate::analysis::vocabulary::{Action, Confidence};
 use crate::clock;
 use crate::server::store::activity::{self, New, Subject};
 use crate::server::store::problems::in_workspace::{self, InWorkspace};
@@ -36,6 +37,7 @@ pub async fn refresh(
     id: i64,
     workspace: &Workspace,
     findings: &[&Finding],
+    rules: &Rules,
     at: i64,
 ) -> Result<Option<Refreshed>> {
     let before = in_workspace::get(conn, id, workspace.id).await?;
@@ -51,6 +53,7 @@ pub async fn refresh(
             Some(_) => {}
         }
         event = settle(conn, &mut row, at).await?;
+        event = follow_rules(conn, &mut row, findings, rules, at).await?.or(event);
         status = Some(row.status);
     }
     let occasion = if workspace.archived || is_back { Occasion::Archiving } else { Occasion::Event(event) };
@@ -109,7 +112,8 @@ async fn settle(conn: &mut Conn, row: &mut InWorkspace, at: i64) -> Result<Optio
     let facts = Facts {
         status: was,
         is_active: row.active_findings > 0,
-        is_covered: was == Status::Accepted && acceptances::covers(conn, row.problem_id, row.workspace_id, now).await?,
+        is_covered: was == Status::Accepted
+            && (row.rule_id.is_some() || acceptances::covers(conn, row.problem_id, row.workspace_id, now).await?),
         is_due: row.until.is_some_and(|until| until <= now),
         awaits_next_plan: row.resolved_last_at.zip(row.resolved_plans).is_some_and(|then| !shown_since(then)),
     };
@@ -119,10 +123,45 @@ async fn settle(conn: &mut Conn, row: &mut InWorkspace, at: i64) -> Result<Optio
         acceptances::clear(conn, row.problem_id, row.workspace_id).await?;
     }
     (row.status, row.reason, row.until, row.team_id) = (status, None, None, None);
-    (row.resolved_last_at, row.resolved_plans) = (None, None);
+    (row.resolved_last_at, row.resolved_plans, row.rule_id) = (None, None, None);
     in_workspace::save(conn, row, Some(was), at).await?;
     note(conn, row, kind, at, why).await?;
     Ok(Some((kind, why)))
+}
+
+/// Accepts an open problem while rules name all of its active findings, and opens it again when they no longer do.
+pub async fn follow_rules(
+    conn: &mut Conn,
+    row: &mut InWorkspace,
+    findings: &[&Finding],
+    rules: &Rules,
+    at: i64,
+) -> Result<Option<(ActivityKind, &'static str)>> {
+    let naming = |finding: &&Finding| {
+        let can_fold = finding.action == Action::Update && finding.rival.is_none();
+        let each = finding.parts.iter().map(|part| part.named_by(rules, &finding.address)?.pop());
+        each.collect::<Option<Vec<_>>>()?.pop().filter(|_| can_fold)
+    };
+    let all: Option<Vec<_>> = findings.iter().filter(|one| one.active).map(naming).collect();
+    let (was, rule) = (row.status, all.and_then(|mut all| all.pop()).map(|matched| matched.by));
+    let event = match &rule {
+        _ if row.archived || !(was.is_open() || row.rule_id.is_some()) => return Ok(None),
+        None if row.rule_id.is_none() => return Ok(None),
+        None => (ActivityKind::Reopened, "A rule no longer names all of it."),
+        Some(_) => (ActivityKind::Accepted, "A rule names all of it."),
+    };
+    let decided = rule.map_or((Status::Open, None, None, None), |one| {
+        (Status::Accepted, Some(format!("By the rule {}: {}", one.rule.name, one.rule.reason)), one.end, Some(one.id))
+    });
+    if decided != (was, row.reason.clone(), row.until, row.rule_id) {
+        (row.status, row.reason, row.until, row.rule_id) = decided;
+        in_workspace::save(conn, row, Some(was), at).await?;
+    }
+    if row.status == was {
+        return Ok(None);
+    }
+    note(conn, row, event.0, at, event.1).await?;
+    Ok(Some(event))
 }
 
 /// Stores the problem as the whole fleet has it, and returns it as it was and as it is.

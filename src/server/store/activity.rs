@@ -10,6 +10,7 @@ pub struct Activity {
     problem_id: Option<i64>,
     drift_id: Option<i64>,
     workspace_id: Option<i64>,
+    rule_id: Option<i64>,
     pub at: i64,
     pub actor: Option<String>,
     #[sqlx(try_from = "String")]
@@ -25,6 +26,7 @@ pub enum Subject {
     Problem(i64),
     Drift(i64),
     Workspace(i64),
+    Rule(i64),
 }
 
 impl Subject {
@@ -33,6 +35,7 @@ impl Subject {
             Self::Problem(id) => ("problem_id", id),
             Self::Drift(id) => ("drift_id", id),
             Self::Workspace(id) => ("workspace_id", id),
+            Self::Rule(id) => ("rule_id", id),
         }
     }
 }
@@ -40,7 +43,7 @@ impl Subject {
 impl Activity {
     pub fn subject(&self) -> Option<Subject> {
         let (problem, drift) = (self.problem_id.map(Subject::Problem), self.drift_id.map(Subject::Drift));
-        problem.or(drift).or(self.workspace_id.map(Subject::Workspace))
+        problem.or(drift).or(self.workspace_id.map(Subject::Workspace)).or(self.rule_id.map(Subject::Rule))
     }
 
     /// The headline with the remark.
@@ -62,6 +65,9 @@ impl Activity {
             ActivityKind::Assigned => format!("{who} assigned it to {}", self.detail),
             ActivityKind::Acknowledged => format!("{who} acknowledged a hazard"),
             ActivityKind::Noted => format!("{who} left a note"),
+            ActivityKind::Created | ActivityKind::Changed | ActivityKind::Deleted => {
+                format!("{who} {} the rule", self.kind)
+            }
             ActivityKind::Reopened | ActivityKind::Snoozed | ActivityKind::Accepted | ActivityKind::Resolved => {
                 format!("{who} {} it", self.kind)
             }

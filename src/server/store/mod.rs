@@ -19,6 +19,7 @@ pub mod receipts;
 pub mod resources;
 pub mod retention;
 pub mod reviews;
+pub mod rules;
 pub mod runs;
 mod scope;
 pub mod secret_key;

@@ -72,3 +72,11 @@ impl<T: DeserializeOwned> TryFrom<String> for Json<T> {
         serde_json::from_str(&text).map(Self)
     }
 }
+
+impl<T> std::ops::Deref for Json<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}

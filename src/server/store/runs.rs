@@ -292,3 +292,12 @@ pub async fn workspaces_with_runs(conn: &mut Conn, workspaces: &[i64]) -> Result
         .numbers(conn)
         .await
 }
+
+/// The ids of the latest runs that update something in place, each with its workspace's name, newest first.
+pub async fn latest_with_updates(conn: &mut Conn, scope: &super::Scope, limit: i64) -> Result<Vec<(i64, String)>> {
+    sql!("SELECT r.id, w.name FROM runs r JOIN workspaces w ON w.id = r.workspace_id WHERE r.updates > 0")
+        .and(scope.names())
+        .then(sql!("ORDER BY r.id DESC LIMIT ?", limit))
+        .all(conn)
+        .await
+}

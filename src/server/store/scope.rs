@@ -51,6 +51,24 @@ impl Scope {
         })
     }
 
+    /// Whether it includes every workspace that a prefix or pattern could cover.
+    pub fn includes_pattern(&self, inner: &str) -> bool {
+        let each = |(Limit::Prefixes(own) | Limit::Patterns(own, _)): &Limit| {
+            own.iter().any(|outer| pattern::includes(outer, inner))
+        };
+        self.0.iter().all(each)
+    }
+
+    /// An empty list stands for all workspaces.
+    pub fn includes_patterns(&self, patterns: &[String]) -> bool {
+        self.is_everything() || (!patterns.is_empty() && patterns.iter().all(|one| self.includes_pattern(one)))
+    }
+
+    pub async fn workspace_names(&self, conn: &mut Conn) -> Result<Vec<String>> {
+        let rows: Vec<(String,)> = sql!("SELECT name FROM workspaces w WHERE TRUE").and(self.names()).all(conn).await?;
+        Ok(rows.into_iter().map(|(name,)| name).collect())
+    }
+
     /// A condition on the workspace `w`.
     pub(super) fn names(&self) -> Option<Sql> {
         let is_under = |prefix: &String| {

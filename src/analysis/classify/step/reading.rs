@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 
 use super::Step;
-use crate::analysis::classify::added_keys;
 use crate::analysis::classify::baseline::Baselines;
 use crate::analysis::classify::pair::{self, Pair};
 use crate::analysis::classify::planned::Applied;
-use crate::analysis::classify::reading::Reading;
+use crate::analysis::classify::reading::{Attribute, Reading};
+use crate::analysis::classify::revision::{Inputs, Revision};
 use crate::analysis::classify::track::{Read, Track};
-use crate::analysis::observe::{Change, Link, Output};
+use crate::analysis::classify::{LastPlan, added_keys};
+use crate::analysis::observe::{Change, Difference, Link, Output};
 use crate::analysis::plan::Address;
 
 impl Step<'_> {
@@ -73,6 +74,7 @@ impl Step<'_> {
                 attribute.diagnosis = track.proven.as_ref().map(|(diagnosis, _)| *diagnosis);
                 attribute.is_edit = track.streak.began_as_edit && track.streak.survived == 0 && !is_applied;
             }
+            attribute.is_wanted_unedited = self.is_wanted_unedited(address, difference, attribute);
             attribute.added_keys = added_keys::place(difference).map(|(path, prefix)| Pair {
                 path,
                 key_prefix: Some(prefix.into()),
@@ -83,6 +85,23 @@ impl Step<'_> {
             self.narrow(&mut reading.follows, address);
         }
         reading
+    }
+
+    fn is_wanted_unedited(&self, address: &Address, difference: &Difference, attribute: &Attribute) -> bool {
+        let (pair, planned) = (&attribute.pair, self.history.planned.get(address));
+        if difference.is_drift() || attribute.baseline.as_ref().is_some_and(|one| one.is_wanted_by(pair)) {
+            return true;
+        }
+        if let Some((planned, then)) = planned.and_then(|one| Some((one, pair::find(&one.pairs, pair)?))) {
+            return then.wanted == pair.wanted && planned.unedited.binary_search(&pair.path).is_ok();
+        }
+        // A clean plan's values are not kept, so all that the value is made from must be the same.
+        let was_clean = |last: &LastPlan| {
+            last.inventory.has(address) && Revision::of(self.run).inputs_since(&last.revision) == Inputs::Same
+        };
+        difference.is_literal
+            && planned.is_none_or(|one| !one.writes(&pair.path))
+            && self.history.last.as_ref().is_some_and(was_clean)
     }
 
     /// Drops the candidates that were already in the last plan, when this change was not: they did not cause it.

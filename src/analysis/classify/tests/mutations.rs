@@ -46,6 +46,37 @@ static FOLDED: LazyLock<Vec<Folded>> = LazyLock::new(|| {
     all
 });
 
+/// The recorded changes that rules fold in a workspace's first plan.
+static FOLDED_BY_RULES: LazyLock<Vec<Folded>> = LazyLock::new(|| {
+    let mut all: Vec<Folded> = Vec::new();
+    for recording in ["aws-autoscaler-and-tagging-job", "pg-changes-by-hand", "quiet-drift-once"] {
+        testing::replay(recording, false, |step, earlier| {
+            for real in &earlier.runs.last().unwrap().judged.changes {
+                let mut explanation = testing::explanation();
+                explanation.rules = testing::rules_for(leading(real).iter().map(|one| one.path.as_str()));
+                let (plan, context) = (testing::read(recording, &step.plan), testing::context_of(step));
+                explanation.add_plan("", "", &plan, None, context.clone()).unwrap();
+                let is_folded = |one: &&ClassifiedChange| one.address == real.address && one.class == Class::Noise;
+                if let Some(change) = explanation.runs[0].judged.changes.iter().find(is_folded).cloned() {
+                    let (place, plan) =
+                        (format!("{recording}/{} {}", step.plan, real.address), serde_json::from_str(&plan).unwrap());
+                    all.push(Folded {
+                        place,
+                        workspace: String::new(),
+                        explanation,
+                        plan,
+                        context,
+                        change,
+                        findings: Vec::new(),
+                    });
+                }
+            }
+        });
+    }
+    assert!(all.len() >= 5);
+    all
+});
+
 #[derive(Clone, Copy, Debug)]
 enum Mutation {
     RemoteValue,
@@ -70,6 +101,10 @@ impl Folded {
             Mutation::RemoteValue => {
                 let (saved, path) =
                     (entry(plan, address).clone(), self.known_leaf(pick, |flap| flap.takes_any_remote)?);
+                let top = path.split('/').nth(1)?;
+                let is_under_rule =
+                    |one: &ClassifiedAttribute| !one.rules.is_empty() && top.starts_with(Path::parse(&one.path).top());
+                (!self.change.attributes.iter().any(is_under_rule)).then_some(())?;
                 *entry(plan, address).pointer_mut(&format!("/change/before{path}"))? = "set by hand".into();
                 note_drift(plan, saved);
             }
@@ -88,6 +123,12 @@ impl Folded {
             Mutation::NewUnknown => {
                 let change = &mut entry(plan, address)["change"];
                 (change["before"]["image"], change["after_unknown"]["image"]) = ("app:1".into(), true.into());
+                // A rule covers an unknown that only the provider sets.
+                if self.change.attributes.iter().any(|one| !one.rules.is_empty()) {
+                    let mut blocks = plan["configuration"]["root_module"]["resources"].as_array_mut()?.iter_mut();
+                    let block = blocks.find(|one| one["address"] == **address)?;
+                    block["expressions"]["image"] = json!({"references": ["local.image"]});
+                }
             }
             Mutation::Action => {
                 let actions = &mut entry(plan, address)["change"]["actions"];
@@ -181,16 +222,25 @@ proptest! {
 
     #[test]
     fn any_one_change_to_a_folded_plan_is_real_every_night(which: Index, mutation in mutation(), pick: Index) {
-        let folded = which.get(&FOLDED);
-        let (mut plan, mut context) = (folded.plan.clone(), folded.context.clone());
-        let address = folded.mutate(mutation, pick, &mut plan, &mut context);
-        prop_assume!(address.is_some());
-        let mut explanation = folded.explanation.clone();
-        for night in 1..=3 {
-            explanation.add_plan("", &folded.workspace, &plan.to_string(), None, context.clone()).unwrap();
-            let changes = &explanation.runs.last().unwrap().judged.changes;
-            let change = changes.iter().find(|one| Some(&one.address) == address.as_ref()).unwrap();
-            prop_assert!(change.class != Class::Noise, "{}, night {night}: {change:?}", folded.place);
-        }
+        check(which.get(&FOLDED), mutation, pick)?;
     }
+
+    #[test]
+    fn so_is_any_one_change_to_a_plan_that_a_rule_folds(which: Index, mutation in mutation(), pick: Index) {
+        check(which.get(&FOLDED_BY_RULES), mutation, pick)?;
+    }
+}
+
+fn check(folded: &Folded, mutation: Mutation, pick: Index) -> Result<(), TestCaseError> {
+    let (mut plan, mut context) = (folded.plan.clone(), folded.context.clone());
+    let address = folded.mutate(mutation, pick, &mut plan, &mut context);
+    prop_assume!(address.is_some());
+    let mut explanation = folded.explanation.clone();
+    for night in 1..=3 {
+        explanation.add_plan("", &folded.workspace, &plan.to_string(), None, context.clone()).unwrap();
+        let changes = &explanation.runs.last().unwrap().judged.changes;
+        let change = changes.iter().find(|one| Some(&one.address) == address.as_ref()).unwrap();
+        prop_assert!(change.class != Class::Noise, "{}, night {night}: {change:?}", folded.place);
+    }
+    Ok(())
 }

@@ -2,7 +2,8 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::world::{World, faithful, lowers_the_name};
-use crate::analysis::testing::seeded;
+use crate::analysis::plan::value::Digest;
+use crate::analysis::testing::{rules_for, seeded};
 use crate::analysis::vocabulary::Class;
 
 #[derive(Clone, Debug)]
@@ -49,6 +50,33 @@ proptest! {
         }
         let classes = world.explanation.runs.iter().flat_map(|run| &run.judged.changes).map(|change| change.class);
         prop_assert!(classes.into_iter().all(|class| class == Class::Real));
+    }
+
+    #[test]
+    fn a_rule_folds_no_edit(operations in prop::collection::vec((operation(), any::<bool>()), 1..30), reports_applies: bool) {
+        let mut world = World::empty(faithful, reports_applies);
+        world.explanation.rules = rules_for(["size"]);
+        let (mut wanted, mut applied) = (json!(1), json!(1));
+        world.edit("a", "size", 1).deploy();
+        // A remote value that returns after an unreported apply looks as if the apply had failed, so each is new.
+        for ((operation, is_scaled), size) in operations.into_iter().zip(100..) {
+            if is_scaled {
+                world.tamper("a", "size", size);
+            }
+            if let Operation::Edit(_, _, value) = &operation {
+                wanted = value.clone();
+                world.edit("a", "size", value.clone());
+            }
+            let is_deploy = matches!(operation, Operation::Deploy);
+            if is_deploy { world.deploy() } else { world.plan() };
+            let expected = if wanted == applied { Class::Noise } else { Class::Real };
+            // The state does not tell null from empty, or one layout of a document from another.
+            let is_respelled = wanted != applied && Digest::normalized(&wanted) == Digest::normalized(&applied);
+            prop_assert!(is_respelled || world.class_of("a").is_none_or(|class| class == expected), "{applied} to {wanted}: {:?}", world.changes());
+            if is_deploy {
+                applied = wanted.clone();
+            }
+        }
     }
 
     #[test]

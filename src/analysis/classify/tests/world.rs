@@ -129,6 +129,11 @@ impl World {
         verdict
     }
 
+    /// As an unreported `apply -refresh-only` does.
+    pub fn save_remote_in_state(&mut self) {
+        self.state = self.remote.clone();
+    }
+
     /// A plan during which the provider cannot find the object.
     pub fn plan_without(&mut self, name: &str) -> Verdict {
         let hidden = self.remote.remove(name).unwrap();

@@ -61,6 +61,11 @@ impl Caller {
         ))
     }
 
+    /// Whether they may see every workspace that a rule with these patterns could hold in.
+    pub fn owns_workspaces(&self, patterns: &[String]) -> bool {
+        self.scope.includes_patterns(patterns)
+    }
+
     pub async fn view(&self, conn: &mut Conn, team: Option<&str>) -> Result<View> {
         let Some(name) = team else {
             let only = self.teams.first().filter(|_| self.is_limited && self.teams.len() == 1);

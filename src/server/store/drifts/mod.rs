@@ -20,8 +20,9 @@ pub struct Drift {
     pub ended_at: Option<i64>,
     pub ended_run: Option<i64>,
     ending: Option<String>,
-    /// A finding explains it, or it is routine.
+    /// A finding explains it, a rule names it, or it is routine.
     pub flaps: bool,
+    pub rule_id: Option<i64>,
     routine: Option<String>,
     /// Whether the next apply would undo it.
     pub reverts: Option<bool>,
@@ -62,6 +63,7 @@ pub struct Filter<'a> {
     pub address: Option<&'a str>,
     pub provider: Option<&'a str>,
     pub assignee: Option<&'a str>,
+    pub rule: Option<i64>,
     pub open: Option<bool>,
     pub flaps: Option<bool>,
     /// Only what this run of the workspace showed.
@@ -105,6 +107,7 @@ fn matching(columns: &'static str, scope: &Scope, filter: &Filter<'_>) -> Sql {
         .and(filter.provider.map(|provider| sql!("d.provider = ?", provider)))
         .and(filter.open.map(|open| sql!(if open { "d.ended_at IS NULL" } else { "d.ended_at IS NOT NULL" })))
         .and(filter.assignee.map(|name| sql!("d.assignee = ?", name)))
+        .and(filter.rule.map(|rule| sql!("d.rule_id = ?", rule)))
         .and(filter.flaps.map(|flaps| sql!("d.flaps = ?", flaps)))
         .and(filter.shown_at.map(shown))
         .and(filter.began_since.map(|since| sql!("d.began_at >= ?", since)))
@@ -144,6 +147,12 @@ pub async fn providers(conn: &mut Conn, scope: &Scope, filter: &Filter<'_>) -> R
     let distinct = matching("DISTINCT d.provider", scope, &Filter { provider: None, ..*filter });
     let rows: Vec<(String,)> = distinct.then(sql!("ORDER BY 1")).all(conn).await?;
     Ok(rows.into_iter().map(|(provider,)| provider).collect())
+}
+
+/// Each workspace's id and name with an address whose drift a change of rules could affect, by workspace.
+pub async fn open_to_rules(conn: &mut Conn) -> Result<Vec<(i64, String, String)>> {
+    let open = sql!("d.ended_at IS NULL AND (NOT d.flaps OR d.rule_id IS NOT NULL)");
+    select("DISTINCT d.workspace_id, w.name, d.address").and(open).then(sql!("ORDER BY 1")).all(conn).await
 }
 
 pub async fn assign(conn: &mut Conn, id: i64, assignee: &Option<String>) -> Result<()> {

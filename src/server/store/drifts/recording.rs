@@ -156,9 +156,13 @@ pub async fn to_compare(conn: &mut Conn, workspace: i64, addresses: &[&str]) -> 
 
 /// Stores the results for a batch from [`to_compare`].
 pub async fn set_flaps(conn: &mut Conn, compared: &[Drift]) -> Result<()> {
-    let ids = |flaps: bool| compared.iter().filter(move |one| one.flaps == flaps).map(|one| one.id);
-    for flaps in [true, false].into_iter().filter(|flaps| ids(*flaps).next().is_some()) {
-        sql!("UPDATE drifts SET pending = NULL, flaps = ? WHERE id", flaps).among(ids(flaps)).run(conn).await?;
+    let mut ids = BTreeMap::<_, Vec<_>>::new();
+    compared.iter().for_each(|one| ids.entry((one.flaps, one.rule_id)).or_default().push(one.id));
+    for ((flaps, rule), ids) in ids {
+        sql!("UPDATE drifts SET pending = NULL, flaps = ?, rule_id = ? WHERE id", flaps, rule)
+            .among(ids)
+            .run(conn)
+            .await?;
     }
     Ok(())
 }

@@ -26,6 +26,8 @@ pub struct InWorkspace {
     pub assignee: Option<String>,
     /// The team in whose view the status was decided.
     pub team_id: Option<i64>,
+    /// It is accepted because this rule names all of it.
+    pub rule_id: Option<i64>,
     /// Where a person resolved it: `last_at` and `plans` at that moment.
     pub resolved_last_at: Option<i64>,
     pub resolved_plans: Option<i64>,
@@ -49,6 +51,16 @@ pub async fn all(conn: &mut Conn, scope: &Scope, problem: i64) -> Result<Vec<InW
 pub async fn due(conn: &mut Conn, now: i64) -> Result<Vec<i64>> {
     let due = sql!("SELECT DISTINCT problem_id FROM problem_workspaces WHERE until <= ?", now);
     due.and(Scope::default().live_ids("workspace_id")).numbers(conn).await
+}
+
+/// The active problems that a rule could come to accept, or has accepted, each as its id, its resource type, and its
+/// workspace's id and name.
+pub async fn open_to_rules(conn: &mut Conn) -> Result<Vec<(i64, String, i64, String)>> {
+    sql!("SELECT problem_id, resource_type, w.id, w.name FROM problem_workspaces r JOIN workspaces w ON w.id = r.workspace_id")
+        .then(sql!("WHERE active_findings > 0 AND attribute IS NOT NULL"))
+        .and(sql!("status IN ('open', 'regressed') OR rule_id IS NOT NULL"))
+        .all(conn)
+        .await
 }
 
 /// Makes the row if there is none, and returns it. Without findings, it keeps what describes it.
@@ -97,7 +109,7 @@ pub async fn set_sums(conn: &mut Conn, problem: i64, workspace: i64, findings: &
 pub async fn save(conn: &mut Conn, row: &InWorkspace, was: Option<Status>, at: i64) -> Result<()> {
     let InWorkspace { problem_id, workspace_id, status, reason, until, assignee, team_id, .. } = row;
     sql!("UPDATE problem_workspaces SET status = ?, reason = ?, until = ?,", status.as_str(), reason, *until)
-        .then(sql!("assignee = ?, team_id = ?, version = version + 1,", assignee, *team_id))
+        .then(sql!("assignee = ?, team_id = ?, rule_id = ?, version = version + 1,", assignee, *team_id, row.rule_id))
         .then(sql!("resolved_last_at = ?, resolved_plans = ?", row.resolved_last_at, row.resolved_plans))
         .then(sql!("WHERE problem_id = ? AND workspace_id = ?", problem_id, workspace_id))
         .run(conn)
@@ -131,7 +143,7 @@ pub async fn copy(conn: &mut Conn, from: i64, to: i64, workspace: i64) -> Result
     let copied = sql!(
         "INSERT INTO problem_workspaces SELECT ?, workspace_id, rank, title, provider, resource_type, attribute, pattern, cause,
              confidence, harm, findings, active_findings, plans, first_at, last_at, status, reason, until, assignee, team_id,
-             resolved_last_at, resolved_plans, version, terms_version FROM problem_workspaces",
+             resolved_last_at, resolved_plans, version, terms_version, rule_id FROM problem_workspaces",
         to
     );
     let rest = match copied.then(source()).then(sql!("ON CONFLICT DO NOTHING")).run(conn).await? {

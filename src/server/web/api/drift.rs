@@ -30,8 +30,10 @@ pub struct Drift {
     provider: String,
     /// The object was deleted.
     gone: bool,
-    /// A finding explains it, or it is routine.
+    /// A finding explains it, a rule names it, or it is routine.
     flaps: bool,
+    /// The rule that it lies under.
+    rule: Option<i64>,
     routine: Option<Routine>,
     attributes: Vec<DriftedAttribute>,
     /// Some values are cut: in a list, or because the plan is past the retention period.
@@ -70,6 +72,7 @@ impl Drift {
             gone: row.what.gone,
             provider: row.what.0.provider,
             flaps: row.flaps,
+            rule: row.rule_id,
             attributes: values.into_iter().map(attribute).collect(),
             partial,
             reverts: row.reverts,
@@ -100,6 +103,8 @@ pub struct Parameters {
     open: Option<bool>,
     /// `false` gives only real drift. By default, both.
     flaps: Option<bool>,
+    /// Only what lies under this rule.
+    rule: Option<i64>,
     /// Only what began at or after this time, RFC 3339.
     since: Option<String>,
 }
@@ -121,6 +126,7 @@ pub async fn list_drift(
         provider: given.provider.as_deref(),
         open: given.open,
         flaps: given.flaps,
+        rule: given.rule,
         began_since: given.since.map(|since| clock::parse("since", &since)).transpose()?,
         before: paging.after()?,
         ..Default::default()

@@ -10,6 +10,7 @@ pub mod posting;
 mod problems;
 pub mod redaction;
 mod reviews;
+mod rules;
 pub mod runs;
 mod teams;
 mod trends;
@@ -70,6 +71,10 @@ fn table() -> OpenApiRouter<App> {
         .routes(routes!(reviews::list_reviews, reviews::start_review))
         .routes(routes!(reviews::get_review))
         .routes(routes!(reviews::finish_review))
+        .routes(routes!(rules::list_rules, rules::create_rule))
+        .routes(routes!(rules::get_rule, rules::change_rule, rules::delete_rule))
+        .routes(routes!(rules::list_rule_activity))
+        .routes(routes!(rules::sync_rules))
         .routes(routes!(teams::list_teams, teams::save_team))
         .routes(routes!(teams::change_team, teams::delete_team))
         .routes(routes!(accounts::get_me))

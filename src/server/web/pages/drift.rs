@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::form::ReviewIsOpen;
 use super::parts::*;
+use super::rule_form::RuleOffers;
 use super::session::back_to;
 use super::{Frame, Page, render, resource_path};
 use crate::analysis::diff::Limits;
@@ -15,6 +16,7 @@ use crate::server::service::drift::{DriftChange, explaining};
 use crate::server::store::activity::Subject;
 use crate::server::store::drifts::Drift;
 use crate::server::store::findings::Stored;
+use crate::server::store::rules::{self, StoredRule};
 use crate::server::store::runs::{self, Run};
 use crate::server::web::App;
 use crate::server::web::caller::{Member, Reader};
@@ -33,6 +35,9 @@ struct DriftPage {
     explained_by: Vec<Stored>,
     assignees: Vec<String>,
     timeline: Timeline,
+    offers: RuleOffers,
+    /// The rule that it lies under.
+    rule: Option<StoredRule>,
 }
 
 pub async fn show(
@@ -50,6 +55,8 @@ pub async fn show(
     let (diffs, has_more) = app.service.compute(lay_out).await;
     render(&DriftPage {
         diffs,
+        offers: RuleOffers::for_drift(&frame, &drift),
+        rule: rules::get(conn, drift.rule_id.unwrap_or(0)).await?,
         are_whole,
         pager: Pager::numbered(&frame, page, has_more),
         last_without: runs::get(conn, drift.last_run_without.unwrap_or(0)).await?,

@@ -13,12 +13,13 @@ use crate::server::web::{App, caller};
 const PAGING_PARAMETERS: [&str; 3] = ["page", "after", "before"];
 
 /// Each section's paths, its name, and the minimum role that sees it.
-const SECTIONS: [(&str, &str, Role); 8] = [
+const SECTIONS: [(&str, &str, Role); 9] = [
     ("/", "Overview", Role::Viewer),
     ("/problems /findings", "Problems", Role::Viewer),
     ("/assigned", "Mine", Role::Member),
     ("/drift", "Drift", Role::Ci),
     ("/workspaces /runs", "Workspaces", Role::Ci),
+    ("/rules", "Rules", Role::Viewer),
     ("/reviews", "Review", Role::Viewer),
     ("/explain", "Explain", Role::Ci),
     ("/settings", "Settings", Role::Viewer),

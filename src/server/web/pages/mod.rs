@@ -16,6 +16,8 @@ pub mod problem;
 pub mod problems;
 pub mod resource;
 pub mod reviews;
+pub mod rule_form;
+pub mod rules;
 pub mod run;
 pub mod search;
 pub mod session;

@@ -198,7 +198,7 @@ impl Overview {
             AlertKind::Hazard => ("hazard", "hazard"),
             AlertKind::Drift => ("accent", "changes"),
             AlertKind::Failing => ("noise", "failed"),
-            AlertKind::Silent => ("neutral", "clock"),
+            AlertKind::Silent | AlertKind::Rule => ("neutral", "clock"),
         }
     }
 

@@ -7,6 +7,7 @@ use axum::extract::{Path, State};
 use serde::Deserialize;
 
 use super::parts::*;
+use super::rule_form::RuleOffers;
 use super::triage::Controls;
 use super::{Frame, Page, render};
 use crate::analysis::remedy::{self, Versions};
@@ -99,6 +100,7 @@ struct ProblemPage {
     /// Its workspaces, the most urgent first.
     places: Vec<InWorkspace>,
     controls: Controls,
+    offers: RuleOffers,
 }
 
 #[derive(Deserialize)]
@@ -163,6 +165,7 @@ async fn page(
         timeline: Timeline::load(conn, &frame, &view.scope, Subject::Problem(problem.id)).await?,
         mix: mixes(conn, &frame, &view.scope, &[problem.id]).await?.remove(&problem.id),
         places,
+        offers: RuleOffers::for_finding(&frame, exhibit.as_ref().map(|one| &*one.lead.finding)),
         controls: Controls::for_one(conn, caller, &frame, &problem).await?,
         frame,
         problem,

@@ -165,6 +165,7 @@ impl ReviewPage {
     fn form_action(&self) -> Option<String> {
         let path = match &self.stage {
             Stage::Problem(stage) => format!("/problems/{}", stage.problem.id),
+            Stage::Alert(stage) if stage.alert.kind == AlertKind::Rule => format!("/rules/{}/note", stage.alert.id),
             Stage::Alert(stage) if stage.drift.is_empty() => format!("/workspaces/{}/note", stage.alert.workspace_id),
             Stage::Alert(stage) => stage.alert.path(),
             Stage::Withdrawn | Stage::End => return None,

@@ -161,8 +161,8 @@ pub async fn change(
 
 #[derive(Deserialize)]
 pub struct Note {
-    note: Option<String>,
-    back: Option<String>,
+    pub(super) note: Option<String>,
+    pub(super) back: Option<String>,
 }
 
 pub async fn note(

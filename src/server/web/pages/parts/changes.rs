@@ -155,8 +155,7 @@ impl Changes {
             ),
             Verdict::Noise => (
                 "Nothing here but known noise",
-                "All that it changes has come back after an apply and is harmless, or your team has accepted it."
-                    .into(),
+                "All that it changes is proven harmless, accepted by your team, or under a rule.".into(),
             ),
             Verdict::Clean => ("Nothing to apply", "The infrastructure matches the configuration.".into()),
         }

@@ -26,6 +26,7 @@ impl Timeline {
         let action = match subject {
             Subject::Problem(id) => format!("/problems/{id}"),
             Subject::Drift(id) => format!("/drift/{id}"),
+            Subject::Rule(id) => format!("/rules/{id}/note"),
             Subject::Workspace(id) => format!("/workspaces/{id}/note"),
         };
         Ok(Self {

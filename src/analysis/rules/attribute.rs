@@ -1,0 +1,62 @@
+//! The `attribute` of a rule.
+
+use crate::analysis::pattern;
+use crate::analysis::plan::{Path, Step};
+use crate::analysis::text::regex;
+
+/// A path whose keys may hold `*`. An index that is left out, or written `[*]`, stands for any.
+#[derive(Debug)]
+pub struct AttributePattern(Vec<Step>);
+
+impl AttributePattern {
+    /// An error is the end of a sentence about the attribute.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let step = regex!(r#"^(?:\.([\w*-]+)|\[(\d+|\*)\]|\[("(?:[^"\\]|\\.)*")\])"#);
+        let (dotted, mut steps) = (format!(".{text}"), Vec::new());
+        let mut rest = dotted.as_str();
+        while !rest.is_empty() {
+            let unreadable = || {
+                format!(
+                    "cannot be read at `{}`. Write it like spec[0].replicas or tags[\"cost:*\"].",
+                    rest.trim_start_matches('.')
+                )
+            };
+            let found = step.captures(rest).ok_or_else(unreadable)?;
+            match (found.get(1), found.get(2), found.get(3)) {
+                (Some(name), ..) => steps.push(Step::Key(name.as_str().into())),
+                (_, Some(any), _) if any.as_str() == "*" => {}
+                (_, Some(index), _) => steps.push(Step::Index(index.as_str().parse().map_err(|_| unreadable())?)),
+                (.., key) => steps.push(Step::Key(
+                    key.and_then(|key| serde_json::from_str(key.as_str()).ok()).ok_or_else(unreadable)?,
+                )),
+            }
+            rest = &rest[found[0].len()..];
+        }
+        match &steps[..] {
+            [Step::Key(only)] if only.trim_matches('*').is_empty() => {
+                Err("names every attribute. Name the one that another system owns.".into())
+            }
+            _ => Ok(Self(steps)),
+        }
+    }
+
+    /// The pattern of the top-level attribute.
+    pub fn top(&self) -> &str {
+        match self.0.first() {
+            Some(Step::Key(name)) => name,
+            _ => "",
+        }
+    }
+
+    /// Whether the path is the attribute, or lies under it.
+    pub fn covers(&self, path: &Path) -> bool {
+        let mut steps = path.0.iter();
+        self.0.iter().all(|own| match own {
+            Step::Index(_) => steps.next() == Some(own),
+            Step::Key(own) => {
+                let next = steps.find(|step| matches!(step, Step::Key(_)));
+                matches!(next, Some(Step::Key(key)) if pattern::matches(own, key))
+            }
+        })
+    }
+}

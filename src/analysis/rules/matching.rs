@@ -1,0 +1,155 @@
+//! Finds the rules that name a value.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::Rule;
+use super::attribute::AttributePattern;
+use crate::analysis::observe::{Observation, Side};
+use crate::analysis::pattern;
+use crate::analysis::plan::{Address, Path, Step};
+use crate::analysis::vocabulary::Action;
+
+/// A valid rule, ready to be matched.
+#[derive(Debug)]
+pub struct StandingRule {
+    pub id: i64,
+    pub rule: Rule,
+    pub end: Option<i64>,
+    attribute: AttributePattern,
+}
+
+impl StandingRule {
+    /// `None` if the rule is not valid.
+    pub fn new(id: i64, rule: Rule) -> Option<Arc<Self>> {
+        Some(Arc::new(Self { id, attribute: AttributePattern::parse(&rule.attribute).ok()?, end: rule.end(), rule }))
+    }
+
+    pub fn names_resource(&self, address: &Address) -> bool {
+        let is_named = |own: &String| {
+            let is_instance = || {
+                address.as_str().ends_with(']')
+                    && address
+                        .as_str()
+                        .strip_prefix(own.as_str())
+                        .is_some_and(|rest| rest.starts_with('[') && !rest.contains("]."))
+            };
+            pattern::matches(own, address.as_str())
+                || is_instance()
+                || pattern::matches(own, &address.without_keys().to_string())
+        };
+        self.names_type(address.resource_type()) && self.rule.address.as_ref().is_none_or(is_named)
+    }
+
+    pub fn names_type(&self, resource_type: &str) -> bool {
+        self.rule.resource_type.as_ref().is_none_or(|own| pattern::matches(own, resource_type))
+    }
+}
+
+/// A value that differs, and the first rule that names it.
+#[derive(Clone, Debug)]
+pub struct Matched {
+    pub path: Path,
+    pub by: Arc<StandingRule>,
+}
+
+/// The rules in force in one workspace.
+#[derive(Clone, Debug, Default)]
+pub struct Rules {
+    by_attribute: HashMap<String, Vec<Arc<StandingRule>>>,
+    /// Those with a `*` in their top-level attribute.
+    others: Vec<Arc<StandingRule>>,
+}
+
+impl Rules {
+    /// Without a workspace, the rules of all workspaces hold.
+    pub fn in_force(all: &[Arc<StandingRule>], workspace: Option<&str>, now: i64) -> Self {
+        let mut rules = Self::default();
+        for one in all.iter().filter(|one| one.end.is_none_or(|end| end > now)) {
+            let list = match one.attribute.top() {
+                _ if workspace.is_some_and(|name| !one.rule.holds_in(name)) => continue,
+                top if top.contains('*') => &mut rules.others,
+                top => rules.by_attribute.entry(top.into()).or_default(),
+            };
+            list.push(Arc::clone(one));
+        }
+        rules
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.by_attribute.is_empty() && self.others.is_empty()
+    }
+
+    /// Each part in which two values differ, if rules name all of them. `values` is `None` where they are cut.
+    pub fn naming(&self, address: &Address, path: &Path, values: Option<[&Value; 2]>) -> Option<Vec<Matched>> {
+        let own = |path: &Path| {
+            let mut candidates: Vec<_> =
+                self.by_attribute.get(path.top()).into_iter().flatten().chain(&self.others).collect();
+            candidates.retain(|one| one.names_resource(address));
+            let mut found = Vec::new();
+            (!candidates.is_empty() && collect(&candidates, path.clone(), values, &mut found) && !found.is_empty())
+                .then_some(found)
+        };
+        own(path).or_else(|| own(&path.before_merging()?))
+    }
+
+    pub fn naming_sides(&self, address: &Address, path: &Path, [one, other]: [&Side; 2]) -> Option<Vec<Matched>> {
+        self.naming(address, path, (!one.partial && !other.partial).then_some([&one.value, &other.value]))
+    }
+
+    pub fn matches<'p>(&self, plan: &'p Observation) -> RuleMatches<'p> {
+        let mut all = HashMap::new();
+        for change in plan.changes.iter().filter(|change| !self.is_empty() && change.action == Action::Update) {
+            for one in &change.differences {
+                let Some(mut found) = self.naming_sides(&change.address, &one.path, [&one.remote, &one.wanted]) else {
+                    continue;
+                };
+                // `ignore_changes` can name no part of a set.
+                found.iter_mut().for_each(|leaf| leaf.path = leaf.path.prefix(one.set_depth.unwrap_or(usize::MAX)));
+                all.insert((&change.address, &one.path), found);
+            }
+        }
+        RuleMatches(all)
+    }
+}
+
+/// Returns whether a rule names every part that differs.
+fn collect(rules: &[&Arc<StandingRule>], path: Path, values: Option<[&Value; 2]>, found: &mut Vec<Matched>) -> bool {
+    if let Some(rule) = rules.iter().find(|one| one.attribute.covers(&path)) {
+        found.push(Matched { path, by: Arc::clone(rule) });
+        return true;
+    }
+    let Some([one, other]) = values else { return false };
+    let steps: BTreeSet<_> = match (one, other) {
+        (Value::Array(one), Value::Array(other)) if one.len() == other.len() => {
+            (0..one.len()).map(Step::Index).collect()
+        }
+        (Value::Object(_) | Value::Null, Value::Object(_) | Value::Null) => [one, other]
+            .into_iter()
+            .filter_map(Value::as_object)
+            .flat_map(|fields| fields.keys().cloned().map(Step::Key))
+            .collect(),
+        _ => BTreeSet::new(),
+    };
+    let is_named = |step: Step| {
+        let [one, other] = [step.find(one), step.find(other)];
+        one == other || collect(rules, path.join(step), Some([one, other]), found)
+    };
+    !steps.is_empty() && steps.into_iter().all(is_named)
+}
+
+/// The differences of one plan's in-place updates that rules name.
+#[derive(Default)]
+pub struct RuleMatches<'p>(HashMap<(&'p Address, &'p Path), Vec<Matched>>);
+
+impl<'p> RuleMatches<'p> {
+    pub fn of(&self, address: &'p Address, path: &'p Path) -> &[Matched] {
+        self.0.get(&(address, path)).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}

@@ -1,0 +1,213 @@
+//! Making, changing and deleting rules, one at a time or a file at once.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::{effects, preview};
+use crate::analysis::rules::{Declared, MAX_RULES, Rule};
+use crate::analysis::text::listed;
+use crate::analysis::triage::ActivityKind;
+use crate::clock;
+use crate::server::error::{Error, Result, line};
+use crate::server::service::Service;
+use crate::server::service::accounts::Caller;
+use crate::server::service::decisions::long_text;
+use crate::server::store::Conn;
+use crate::server::store::activity::{self, Subject};
+use crate::server::store::rules::{self, StoredRule};
+use crate::wire::rules::{RuleFile, Synced};
+
+enum Edit {
+    Create(Rule),
+    Change(StoredRule, Rule),
+    Delete(StoredRule),
+}
+
+impl Caller {
+    /// The rule, trimmed, if it is valid and theirs to make.
+    pub fn checked_rule(&self, rule: &Rule) -> Result<Rule> {
+        let rule = rule.checked().map_err(|invalid| Error::Invalid(invalid.to_string()))?;
+        if !self.owns_workspaces(&rule.workspaces) {
+            let own = listed(&self.scope.prefixes());
+            return Err(Error::Forbidden(format!(
+                "You can make rules only for your teams' workspaces. Give `workspaces` within {own}."
+            )));
+        }
+        Ok(rule)
+    }
+}
+
+impl Service {
+    /// Returns its id.
+    pub async fn create_rule(&self, caller: &Caller, rule: &Rule) -> Result<i64> {
+        let mut conn = self.lock_rules().await?;
+        let rule = checked_alone(&mut conn, caller, rule, None).await?;
+        Ok(execute(conn, caller, None, vec![Edit::Create(rule)]).await?[0])
+    }
+
+    pub async fn change_rule(
+        &self,
+        caller: &Caller,
+        id: i64,
+        change: impl FnOnce(&Rule) -> Result<Rule>,
+    ) -> Result<()> {
+        let mut conn = self.lock_rules().await?;
+        let old = own_rule(&mut conn, caller, id).await?;
+        if let Some(source) = &old.source {
+            return Err(Error::Conflict(format!(
+                "The file {source} owns this rule. Change it there, and run `driftline rules sync`."
+            )));
+        }
+        let new = checked_alone(&mut conn, caller, &change(&old.rule)?, Some(&old)).await?;
+        let edits = Vec::from_iter((new != *old.rule).then_some(Edit::Change(old, new)));
+        execute(conn, caller, None, edits).await.map(drop)
+    }
+
+    pub async fn delete_rule(&self, caller: &Caller, id: i64) -> Result<()> {
+        let mut conn = self.lock_rules().await?;
+        let old = own_rule(&mut conn, caller, id).await?;
+        execute(conn, caller, None, vec![Edit::Delete(old)]).await.map(drop)
+    }
+
+    pub async fn note_on_rule(&self, caller: &Caller, id: i64, note: Option<String>) -> Result<()> {
+        let note = long_text("note", note)?.ok_or_else(Error::empty_note)?;
+        let mut conn = self.database.write().await?;
+        let subject = Subject::Rule(own_rule(&mut conn, caller, id).await?.id);
+        activity::add(&mut conn, &activity::New::by(&caller.name, subject, ActivityKind::Noted, &note)).await?;
+        Ok(conn.commit().await?)
+    }
+
+    /// Makes the rules of one source the same as its file: all of them, or none.
+    pub async fn sync_rules(&self, caller: &Caller, file: RuleFile) -> Result<Synced> {
+        let source = line("source", &file.source, 1000)?;
+        let mut conn = if file.dry_run { self.read().await? } else { self.lock_rules().await? };
+        let stored = rules::all(&mut conn).await?.into_iter().filter(|one| one.source.as_ref() == Some(&source));
+        let mut stored: BTreeMap<_, _> = stored.map(|one| (one.rule.name.clone(), one)).collect();
+        if stored.values().any(|one| !caller.owns_workspaces(&one.rule.workspaces)) {
+            return Err(Error::Forbidden(
+                "This source has rules for other teams' workspaces. Use a file of your own.".into(),
+            ));
+        }
+        let (mut synced, mut edits, mut names) = (Synced::default(), Vec::new(), HashSet::new());
+        for Declared { line, rule } in &file.rules {
+            let rule = caller.checked_rule(rule).map_err(|error| match error {
+                Error::Forbidden(why) => Error::Forbidden(format!("line {line}: {why}")),
+                other => Error::Invalid(format!("line {line}: {other}")),
+            })?;
+            let name = rule.name.clone();
+            if !names.insert(name.clone()) {
+                return Err(Error::Invalid(format!(
+                    "line {line}: There is already a rule {name}. Give each its own name."
+                )));
+            }
+            let (list, edit) = match stored.remove(&name) {
+                None => (&mut synced.created, Some(Edit::Create(rule))),
+                Some(old) if *old.rule == rule => (&mut synced.unchanged, None),
+                Some(old) => (&mut synced.changed, Some(Edit::Change(old, rule))),
+            };
+            list.push(name);
+            edits.extend(edit);
+        }
+        synced.deleted = stored.keys().cloned().collect();
+        edits.extend(stored.into_values().map(Edit::Delete));
+        if file.dry_run {
+            let new = Vec::from_iter(edits.iter().filter_map(|edit| edit.rules()[1].cloned()));
+            synced.preview = Some(preview(&mut conn, &caller.scope, new).await?);
+        } else {
+            execute(conn, caller, Some(&source), edits).await?;
+        }
+        Ok(synced)
+    }
+
+    async fn lock_rules(&self) -> Result<Conn> {
+        let mut conn = self.database.write().await?;
+        conn.lock_fleet().await?;
+        Ok(conn)
+    }
+}
+
+impl Edit {
+    /// The rule before and after.
+    fn rules(&self) -> [Option<&Rule>; 2] {
+        match self {
+            Self::Create(new) => [None, Some(new)],
+            Self::Change(old, new) => [Some(&old.rule), Some(new)],
+            Self::Delete(old) => [Some(&old.rule), None],
+        }
+    }
+
+    /// The fields that it sets, for the activity log.
+    fn detail(&self) -> String {
+        let fields = |rule: Option<&Rule>| {
+            let Rule { name, attribute, reason, workspaces, resource_type, address, until } =
+                rule.cloned().unwrap_or_default();
+            let [resource_type, address, until] = [resource_type, address, until].map(Option::unwrap_or_default);
+            [name, attribute, workspaces.join(", "), resource_type, address, until, reason]
+        };
+        let [old, new] = self.rules().map(fields);
+        let names = ["Name", "Attribute", "Workspaces", "Type", "Address", "Until", "Reason"];
+        let line = |((name, old), new): ((&str, String), String)| match (old.is_empty(), new.is_empty()) {
+            _ if old == new || matches!(self, Self::Delete(_)) => None,
+            (true, _) => Some(format!("{name}: {new}")),
+            (_, true) => Some(format!("{name}: no longer {old}")),
+            _ => Some(format!("{name}: {new}, in place of {old}")),
+        };
+        Vec::from_iter(names.into_iter().zip(old).zip(new).filter_map(line)).join("\n")
+    }
+}
+
+async fn own_rule(conn: &mut Conn, caller: &Caller, id: i64) -> Result<StoredRule> {
+    match super::get(conn, caller, id).await? {
+        seen if seen.stored.deleted_at.is_some() => Err(Error::no_such("rule", id)),
+        seen if seen.is_own => Ok(seen.stored),
+        _ => Err(Error::Forbidden(
+            "This rule also holds in other teams' workspaces. Ask someone who is not limited to a team.".into(),
+        )),
+    }
+}
+
+/// Checks a rule that no file owns. A file keeps a rule that has expired, so these checks are not for it.
+async fn checked_alone(conn: &mut Conn, caller: &Caller, rule: &Rule, old: Option<&StoredRule>) -> Result<Rule> {
+    let rule = caller.checked_rule(rule)?;
+    if rule.has_expired(clock::now()) && old.is_none_or(|old| old.rule.until != rule.until) {
+        return Err(Error::Invalid("`until` has already passed. Give a time in the future.".into()));
+    }
+    let is_namesake = |other: &StoredRule| {
+        other.source.is_none() && other.rule.name == rule.name && caller.owns_workspaces(&other.rule.workspaces)
+    };
+    if old.is_none_or(|old| old.rule.name != rule.name) && rules::all(conn).await?.iter().any(is_namesake) {
+        return Err(Error::Conflict(format!(
+            "There is already a rule {}. Change that one, or choose another name.",
+            rule.name
+        )));
+    }
+    Ok(rule)
+}
+
+/// Commits, and returns the ids of the rules.
+async fn execute(mut conn: Conn, caller: &Caller, source: Option<&str>, edits: Vec<Edit>) -> Result<Vec<i64>> {
+    let (now, mut ids) = (clock::now(), Vec::new());
+    for edit in &edits {
+        let (id, kind) = match edit {
+            Edit::Create(new) => {
+                (rules::insert(&mut conn, new, source, &caller.name, now).await?, ActivityKind::Created)
+            }
+            Edit::Change(old, new) => {
+                rules::update(&mut conn, old.id, new).await.map(|()| (old.id, ActivityKind::Changed))?
+            }
+            Edit::Delete(old) => {
+                rules::delete(&mut conn, old.id, now).await.map(|()| (old.id, ActivityKind::Deleted))?
+            }
+        };
+        activity::add(&mut conn, &activity::New::by(&caller.name, Subject::Rule(id), kind, &edit.detail())).await?;
+        ids.push(id);
+    }
+    if !edits.is_empty() {
+        rules::mark_changed(&mut conn).await?;
+        if rules::standing(&mut conn).await?.len() > MAX_RULES {
+            return Err(Error::Invalid(format!("That would make more than {MAX_RULES} rules, which is the limit.")));
+        }
+        effects::update(&mut conn, edits.iter().flat_map(Edit::rules).flatten().cloned().collect()).await?;
+    }
+    conn.commit().await?;
+    Ok(ids)
+}

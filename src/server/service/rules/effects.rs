@@ -1,0 +1,44 @@
+//! Brings open drift and problems up to date when rules change. Stored verdicts stay as they are.
+
+use super::in_force;
+use crate::analysis::plan::Address;
+use crate::analysis::rules::{Rule, StandingRule};
+use crate::clock;
+use crate::server::service::drift;
+use crate::server::service::status::{self, Occasion};
+use crate::server::store::problems::in_workspace;
+use crate::server::store::{Conn, Result, drifts, findings};
+
+/// `changed` has each rule as it was and as it is.
+pub async fn update(conn: &mut Conn, changed: Vec<Rule>) -> Result<()> {
+    let changed = Vec::from_iter(changed.into_iter().filter_map(|rule| StandingRule::new(0, rule)));
+    let mut open = drifts::open_to_rules(conn).await?;
+    open.retain(|(_, workspace, address)| {
+        let address = Address::new(address);
+        changed.iter().any(|one| one.names_resource(&address) && one.rule.holds_in(workspace))
+    });
+    for own in open.chunk_by(|a, b| a.0 == b.0) {
+        let (id, name, _) = &own[0];
+        let (findings, rules) = (findings::all_in_workspace(conn, *id).await?, in_force(conn, name).await?);
+        let addresses = Vec::from_iter(own.iter().map(|(.., address)| address.as_str()));
+        drift::compare(conn, *id, &addresses, &findings, &rules).await?;
+    }
+
+    let mut open = in_workspace::open_to_rules(conn).await?;
+    open.retain(|(_, kind, _, workspace)| {
+        changed.iter().any(|one| one.names_type(kind) && one.rule.holds_in(workspace))
+    });
+    open.sort_unstable();
+    for own in open.chunk_by(|a, b| a.0 == b.0) {
+        let (problem, mut event) = (own[0].0, None);
+        for (.., workspace, name) in own {
+            let Some(mut row) = in_workspace::get(conn, problem, *workspace).await? else { continue };
+            let (stored, rules) =
+                (findings::of_problem_in(conn, problem, &[*workspace]).await?, in_force(conn, name).await?);
+            let findings = Vec::from_iter(stored.iter().map(|one| &*one.finding));
+            event = status::follow_rules(conn, &mut row, &findings, &rules, clock::now()).await?.or(event);
+        }
+        status::sum_up(conn, problem, Occasion::Event(event), clock::now()).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,113 @@
+//! Standing rules: who may see which, and how much use each has been.
+
+mod changing;
+mod effects;
+mod preview;
+
+use std::collections::HashSet;
+
+pub use self::preview::preview;
+use super::accounts::Caller;
+use crate::analysis::classify::DAY;
+use crate::analysis::pattern;
+use crate::analysis::rules::Rules;
+use crate::analysis::text::{code, listed};
+use crate::analysis::triage::{Alert, AlertKind, Alerts};
+use crate::clock;
+use crate::server::error::{Error, Result};
+use crate::server::store::rules::{self, StoredRule, Usage};
+use crate::server::store::{self, Conn, Scope};
+
+const UNUSED_AFTER_DAYS: i64 = 30;
+
+pub(super) async fn in_force(conn: &mut Conn, workspace: &str) -> store::Result<Rules> {
+    Ok(Rules::in_force(&rules::standing(conn).await?, Some(workspace), clock::now()))
+}
+
+/// A rule as one caller sees it.
+pub struct SeenRule {
+    /// Without the patterns that cover only workspaces which they may not see.
+    pub stored: StoredRule,
+    pub usage: Usage,
+    /// It holds only in workspaces that they may see.
+    pub is_own: bool,
+}
+
+impl SeenRule {
+    pub fn has_expired(&self) -> bool {
+        self.stored.rule.has_expired(clock::now())
+    }
+
+    /// Why it should be looked at, as the end of a sentence.
+    pub fn concern(&self) -> Option<String> {
+        match self.usage.last_folded_at.max(self.usage.last_drift_at) {
+            _ if self.has_expired() => Some("has expired".into()),
+            None => Some("is unused: it has never folded anything".into()),
+            Some(at) => (at < clock::now() - UNUSED_AFTER_DAYS * DAY)
+                .then(|| format!("is unused: it has folded nothing for {UNUSED_AFTER_DAYS} days")),
+        }
+    }
+
+    pub fn places(&self) -> String {
+        if self.stored.rule.workspaces.is_empty() {
+            "All workspaces".into()
+        } else {
+            listed(&self.stored.rule.workspaces)
+        }
+    }
+}
+
+/// Of these rules, those that hold in a workspace of the scope, or can hold nowhere else.
+pub async fn seen(conn: &mut Conn, caller: &Caller, scope: &Scope, all: Vec<StoredRule>) -> Result<Vec<SeenRule>> {
+    let usage = rules::usage(conn, scope).await?;
+    let names = if scope.is_everything() { Vec::new() } else { scope.workspace_names(conn).await? };
+    let patterns: HashSet<_> = all.iter().flat_map(|one| &one.rule.workspaces).collect();
+    let reaches = |one: &&String| scope.includes_pattern(one) || names.iter().any(|name| pattern::covers(one, name));
+    let reaching: HashSet<_> = patterns.into_iter().filter(reaches).cloned().collect();
+    let see = |mut stored: StoredRule| {
+        let (is_own, patterns) = (caller.owns_workspaces(&stored.rule.workspaces), &mut stored.rule.0.workspaces);
+        (patterns.is_empty() || patterns.iter().any(|one| reaching.contains(one))).then_some(())?;
+        if !is_own {
+            patterns.retain(|one| reaching.contains(one));
+            stored.source = None;
+        }
+        Some(SeenRule { usage: usage.get(&stored.id).copied().unwrap_or_default(), stored, is_own })
+    };
+    Ok(all.into_iter().filter_map(see).collect())
+}
+
+/// Oldest first.
+pub async fn list(conn: &mut Conn, caller: &Caller, scope: &Scope) -> Result<Vec<SeenRule>> {
+    let all = rules::all(conn).await?;
+    seen(conn, caller, scope, all).await
+}
+
+/// Also one that has been deleted.
+pub async fn get(conn: &mut Conn, caller: &Caller, id: i64) -> Result<SeenRule> {
+    let stored = Vec::from_iter(rules::get(conn, id).await?);
+    seen(conn, caller, &caller.scope, stored).await?.pop().ok_or_else(|| Error::no_such("rule", id))
+}
+
+/// The unused and expired rules. A team reviews those that hold only in its workspaces.
+pub(super) async fn alerts(conn: &mut Conn, caller: &Caller, scope: &Scope, limit: usize) -> Result<Option<Alerts>> {
+    let alert = |one: SeenRule| {
+        let StoredRule { id, rule, created_by, created_at, .. } = &one.stored;
+        (one.is_own && scope.includes_patterns(&rule.workspaces)).then_some(())?;
+        Some(Alert {
+            kind: AlertKind::Rule,
+            id: *id,
+            workspace: one.places(),
+            workspace_id: 0,
+            title: format!("The rule {} {}", code(&rule.name), one.concern()?),
+            detail: Some(format!("{created_by} made it. The reason: {}", rule.reason).replace('`', "'")),
+            since: clock::moment(
+                rule.end().filter(|_| one.has_expired()).or(one.usage.last_folded_at).unwrap_or(*created_at),
+            ),
+            decisions: Vec::new(),
+        })
+    };
+    let mut items = Vec::from_iter(list(conn, caller, scope).await?.into_iter().filter_map(alert));
+    let total = items.len() as i64;
+    items.truncate(limit);
+    Ok((total > 0).then_some(Alerts { kind: AlertKind::Rule, total, items }))
+}
