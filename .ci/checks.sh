@@ -28,6 +28,7 @@ check pastes
 check reports
 check public_plans
 check inputs
+check redaction
 check crashes
 on_postgres histories --mode full --advice
 on_postgres crashes

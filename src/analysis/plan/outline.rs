@@ -81,16 +81,17 @@ impl Shape {
             // It repeats `resource_changes`, and is a quarter of the bytes.
             (Self::Plan, "planned_values") => Self::Skipped,
             (Self::Plan, "resource_changes" | "resource_drift") => Self::List(&Self::Entry),
-            (Self::Plan, "deferred_changes") => Self::List(&Self::Deferred),
-            (Self::Plan, "action_invocations" | "deferred_action_invocations")
-            | (Self::StateModule | Self::Module, "resources") => Self::List(&Self::Flat),
+            (Self::Plan, "deferred_changes" | "deferred_action_invocations") => Self::List(&Self::Deferred),
+            (Self::Plan, "action_invocations") | (Self::StateModule | Self::Module, "resources") => {
+                Self::List(&Self::Flat)
+            }
             (Self::Plan, "variables" | "output_changes")
             | (Self::StateValues | Self::Module, "outputs")
             | (Self::Module, "variables")
             | (Self::Configuration, "provider_config") => Self::Map(&Self::Flat),
             (Self::Plan, "prior_state") => Self::State,
             (Self::Plan, "configuration") => Self::Configuration,
-            (Self::Entry, "change") => Self::Flat,
+            (Self::Entry, "change") | (Self::Deferred, "action_invocation") => Self::Flat,
             (Self::Deferred, "resource_change") => Self::Entry,
             (Self::State, "values") => Self::StateValues,
             (Self::StateValues, "root_module") => Self::StateModule,

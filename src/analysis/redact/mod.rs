@@ -1,5 +1,6 @@
 //! Replaces a run's secrets with keyed fingerprints, which still show whether a secret flaps.
 
+mod commands;
 mod copies;
 mod key;
 mod match_cache;
@@ -70,11 +71,13 @@ pub fn plan<'a>(
         fields.retain(|(name, _)| name != SECRET_DIGESTS);
     }
     let mut extension = document.extension();
+    // A plan that failed may lack the resources that hold the secrets, and its errors may still quote them.
+    let kept = if extension.printed || document.errored() { earlier } else { &SecretDigests::default() };
     let earlier = if extension.printed { earlier } else { &SecretDigests::default() };
 
     let (drafts, secrets) = Drafts::of(key, |pass| places::visit(&mut document.root, pass));
     let copies = Copies::of(secrets);
-    let secret_digests = SecretDigests::of(&copies, key).joined(earlier).joined(&brought);
+    let secret_digests = SecretDigests::of(&copies, key).joined(kept).joined(&brought);
 
     let clear = clear_changes(&document);
     places::visit(&mut document.root, &|fragment| drafts.finish(fragment, key, &copies, earlier));

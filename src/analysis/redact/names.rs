@@ -14,7 +14,7 @@ fn has_secret_words(name: &str) -> bool {
         && {
             let words = words(name);
             let secret = regex!(
-                r"(password|passwd|passphrase|secret|token|credential|apikey|kubeconfig)s?(_|$)|(^|_)(pass|pwd|psk|authorization|dsn)$|(^|_)(private|api|access|account|shared|preshared|master|licen[cs]e|signing|encryption|auth|client|ssh|app|application|routing|integration|subscription|session|storage|hmac|admin|tls|write)_?keys?(_|$)|key_material|connection_?string|_wo$"
+                r"(password|passwd|passphrase|secret|token|credential|apikey|kubeconfig)s?(_|$)|(^|_)(pass|pwd|psk|authorization|dsn|salt|pepper|cookie|storepass|keypass)$|snmp_\w*community$|community_string$|(^|_)(private|api|access|account|shared|preshared|master|licen[cs]e|signing|encryption|auth|client|ssh|app|application|routing|integration|subscription|session|storage|hmac|admin|tls|write)_?keys?(_|$)|key_material|connection_?string|_wo$"
             );
             secret.is_match(&words) && !only_describes(&words) && !words.contains("public")
         }
@@ -27,7 +27,21 @@ fn may_say_secret(name: &str) -> bool {
             let lower = [three[0] | 0x20, three[1] | 0x20, three[2] | 0x20];
             matches!(
                 &lower,
-                b"pas" | b"pwd" | b"psk" | b"sec" | b"tok" | b"cre" | b"key" | b"aut" | b"kub" | b"dsn" | b"onn"
+                b"pas"
+                    | b"pwd"
+                    | b"psk"
+                    | b"sec"
+                    | b"tok"
+                    | b"cre"
+                    | b"key"
+                    | b"aut"
+                    | b"kub"
+                    | b"dsn"
+                    | b"onn"
+                    | b"sal"
+                    | b"pep"
+                    | b"coo"
+                    | b"uni"
             )
         })
 }
@@ -40,7 +54,7 @@ pub fn describes_a_secret(name: &str) -> bool {
 
 fn only_describes(words: &str) -> bool {
     regex!(
-        r"(^|_)(id|arn|name|namespace|ttl|length|type|kind|polic(y|ie)|url|uri|endpoint|path|file|version|enabled|count|age|expiry|expires|expiration|ref|reference|from|mode|format|day|hour|minute|second|time|timeout|at|date|lifetime|validity|duration|period|interval|unit|use|source|method|algorithm|provider|prefix|header|field|size|limit|required|status|state|scope|cidr|issuer|audience|claim|role|description|label|tag|region|project|store|manager|engine|fingerprint|rotation|rule|scanning|protection|authentication|host|port|setting|config|configuration|option|selector|usage|strategy|location)s?$"
+        r"(^|_)(id|arn|name|namespace|ttl|length|type|kind|polic(y|ie)|url|uri|endpoint|path|file|version|enabled|count|age|expiry|expires|expiration|ref|reference|from|mode|format|day|hour|minute|second|time|timeout|at|date|lifetime|validity|duration|period|interval|unit|use|source|method|algorithm|provider|prefix|header|field|size|limit|required|status|state|scope|cidr|issuer|audience|claim|role|description|label|tag|region|project|store|manager|engine|fingerprint|rotation|rule|scanning|protection|authentication|host|port|setting|config|configuration|option|selector|usage|strategy|location|stdin)s?$"
     )
     .is_match(words)
 }
@@ -52,10 +66,33 @@ pub fn says_credential(name: &str) -> bool {
         || (regex!(r"(^|_)(key|auth|jwt|bearer|cookie|pat)s?(_|$)").is_match(&words) && !only_describes(&words))
 }
 
+/// Whether a vague name, such as `primary_key`, holds something that only a random generator would write.
+pub fn holds_random_key(name: &str, value: &str) -> bool {
+    let has = |class: fn(&u8) -> bool| value.as_bytes().iter().any(class);
+    let is_hex = value.len() >= 32 && value.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_random = || {
+        let separators = value.bytes().filter(|byte| b"/_-".contains(byte)).count();
+        value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=_-".contains(&byte))
+            && value.bytes().filter(u8::is_ascii_digit).count() >= 2
+            && separators * 8 < value.len()
+            && (is_hex || (has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase)))
+    };
+    (16..=512).contains(&value.len()) && name.len() > 3 && is_random() && {
+        let words = words(name);
+        regex!("(_key|auth|seed|community|signature|jwt|_pat)$").is_match(&words)
+            && !regex!("public|kms|host|cache|object|s3_|site|idempotency").is_match(&words)
+    }
+}
+
+/// Whether an item of a command's arguments, such as `--db-password`, says that the next one is secret.
+pub fn is_secret_flag(argument: &str) -> bool {
+    argument.starts_with('-') && !argument.contains(['=', ' ']) && says_secret(argument)
+}
+
 /// Whether a value is a keyword or a reference, and so is not secret even under a secret's name.
 pub fn is_public(value: &str) -> bool {
     regex!(
-        r"(?i)^(true|false|null|none|yes|no|on|off|required|optional|enabled|disabled|default|auto|string|bearer|basic)$|^(arn:|projects/|/subscriptions/|ssh-(rsa|ed25519) |\$\{|\{\{|\$\(|-----BEGIN (CERTIFICATE|PUBLIC)[^-]*-----[^-]*-----END [^-]*-----\s*$)"
+        r"(?i)^(true|false|null|none|yes|no|on|off|required|optional|enabled|disabled|default|auto|string|bearer|basic|token)$|^(arn:|projects/|/subscriptions/|ssh-(rsa|ed25519) |\$\{|\{\{|\$\(|-----BEGIN (CERTIFICATE|PUBLIC)[^-]*-----[^-]*-----END [^-]*-----\s*$)"
     )
     .is_match(value)
 }

@@ -20,21 +20,22 @@ use super::{Key, SecretDigests};
 pub enum Fragment<'a> {
     /// JSON, with the masks that mark it.
     Value(&'a str, Place<'a>, &'a [&'a str]),
-    Mask(&'a str),
+    /// A mask, with those that mark its value.
+    Mask(&'a str, &'a [&'a str]),
     Address(&'a str),
     Name(&'a str),
 }
 
 impl Fragment<'_> {
     fn text(&self) -> &str {
-        let (Self::Value(text, ..) | Self::Mask(text) | Self::Address(text) | Self::Name(text)) = self;
+        let (Self::Value(text, ..) | Self::Mask(text, _) | Self::Address(text) | Self::Name(text)) = self;
         text
     }
 
     fn redacted_by(self, redactor: &Redactor<'_>) -> Option<Arc<str>> {
         let redacted = match self {
             Self::Value(json, place, masks) => redactor.json(json, place, &Marks::of(masks)),
-            Self::Mask(mask) => redactor.mask(mask),
+            Self::Mask(mask, masks) => redactor.mask(mask, &Marks::of(masks)),
             Self::Address(address) => redactor.address(address),
             Self::Name(name) => redactor.name(name),
         };

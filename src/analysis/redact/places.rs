@@ -85,24 +85,26 @@ fn anything(name: &str, node: &mut Node<'_>, redact: &Pass<'_>) {
 /// An object that holds values beside their masks: a change, a resource in the state, a variable.
 fn holder(node: &mut Node<'_>, place: Place<'_>, redact: &Pass<'_>) {
     // A value can be marked on one side only, so each side takes both masks.
-    let masks =
-        ["before_sensitive", "after_sensitive", "sensitive_values", "sensitive"].map(|mask| node.get(mask).clone());
+    let masks = ["before_sensitive", "after_sensitive", "sensitive_values", "sensitive", "config_sensitive"]
+        .map(|mask| node.get(mask).clone());
     let mut masks: Vec<_> = masks.iter().map(Node::raw).filter(|mask| mask.contains("true")).collect();
     masks.dedup();
     let is_unchanged = !node.get("after").is_null() && node.get("before").raw() == node.get("after").raw();
     for (name, field) in node.fields_mut() {
         let redacted = match (&**name, &*field) {
             ("after", _) if is_unchanged => None,
-            ("before" | "after" | "values" | "value" | "default", Node::Raw(json)) => {
+            ("before" | "after" | "values" | "value" | "default" | "config_values", Node::Raw(json)) => {
                 redact(Fragment::Value(json, place, &masks))
             }
             ("expression", Node::Raw(json)) => {
                 let secrecy = if masks.contains(&"true") { Sensitivity::Marked } else { place.secrecy };
                 redact(Fragment::Value(json, Place::new(place.name, secrecy).expression(), &[]))
             }
-            ("before_sensitive" | "after_sensitive" | "sensitive_values" | "after_unknown", Node::Raw(mask)) => {
-                redact(Fragment::Mask(mask))
-            }
+            (
+                "before_sensitive" | "after_sensitive" | "sensitive_values" | "after_unknown" | "config_sensitive"
+                | "config_unknown",
+                Node::Raw(mask),
+            ) => redact(Fragment::Mask(mask, &masks)),
             _ => {
                 anything(name, field, redact);
                 None

@@ -1,6 +1,7 @@
 //! How sensitive a value is, judging by Terraform's marks and the names of its parents.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use foldhash::HashSet;
 use foldhash::quality::FixedState;
@@ -85,18 +86,58 @@ impl Marks {
         !self.0.is_empty() && self.0.contains(&place.path)
     }
 
+    /// The edits that take the keys of marked values out of another mask. Such a value is replaced as a whole.
+    pub fn collapse(&self, mask: &str) -> Vec<(Range<usize>, String)> {
+        let (mut tokens, mut edits) = (Tokens::new(mask), Vec::new());
+        if let Some(first) = tokens.next().filter(|_| !self.0.is_empty()) {
+            self.collapse_at(mask, &mut tokens, &first, 0, &mut edits);
+        }
+        edits
+    }
+
+    fn collapse_at(
+        &self,
+        mask: &str,
+        tokens: &mut Tokens<'_>,
+        first: &Token,
+        path: u64,
+        edits: &mut Vec<(Range<usize>, String)>,
+    ) {
+        if self.0.contains(&path) {
+            let span = tokens.finish(first);
+            let inner = &mask[span.clone()];
+            let is_set = Tokens::new(inner).any(|token| &inner[token.span] == "true");
+            edits.extend(inner.contains('"').then(|| (span, is_set.to_string())));
+        } else {
+            children(mask, tokens, first, path, |tokens, child, path| {
+                self.collapse_at(mask, tokens, child, path, edits)
+            });
+        }
+    }
+
     fn read(&mut self, mask: &str, tokens: &mut Tokens<'_>, first: &Token, path: u64) {
         if &mask[first.span.clone()] == "true" {
             self.0.insert(path);
         }
-        let mut index = 0_usize;
-        while let Some(token) = tokens.next_inside(first) {
-            if first.kind == Kind::OpenArray {
-                self.read(mask, tokens, &token, step(path, index));
-                index += 1;
-            } else if let Some(value) = tokens.next() {
-                self.read(mask, tokens, &value, step(path, &*scan::unquote(&mask[token.span])));
-            }
+        children(mask, tokens, first, path, |tokens, child, path| self.read(mask, tokens, child, path));
+    }
+}
+
+/// Calls `visit` with the first token and the path of each item or field of a mask.
+fn children<'m>(
+    mask: &str,
+    tokens: &mut Tokens<'m>,
+    first: &Token,
+    path: u64,
+    mut visit: impl FnMut(&mut Tokens<'m>, &Token, u64),
+) {
+    let mut index = 0_usize;
+    while let Some(token) = tokens.next_inside(first) {
+        if first.kind == Kind::OpenArray {
+            visit(tokens, &token, step(path, index));
+            index += 1;
+        } else if let Some(value) = tokens.next() {
+            visit(tokens, &value, step(path, &*scan::unquote(&mask[token.span])));
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::match_cache::MatchCache;
-use super::names;
+use super::{commands, names};
 use crate::analysis::text::regex;
 
 /// Credentials whose issuers made them recognisable. Where there is a group, it is the secret.
@@ -25,9 +25,10 @@ const KNOWN: &str = r#"(?x-u)
 "#;
 
 /// A name and its value, as scripts, YAML, XML, connection strings and Terraform's errors write them.
-const NAMED: [&str; 6] = [
+const NAMED: [&str; 7] = [
     r#"(?:\\?["']\]?\s*[:=]|\s*=|:[\ \t])[\ \t]*(?:cty\.StringVal\()?(?:\\"(.+?)\\"|"((?:[^"\\\n]|\\.)+)"|'([^'\n]+)'|([^\s"'\\;&,<>(){}\[\]|=][^\s"';&,<>]*))"#,
     r"(?:\ [^<>]*)?>([^<>]+)</",
+    r#"["']?\s*=>\s*["']([^"'\n]+)|^["']\s*,\s*["']([^"'\n]+)["']\s*\)"#,
     r#"["']?\s*\n\s*value:[\ \t]*["']?([^\n"']+)"#,
     r#"["']\s+value=["']([^"']+)"#,
     r":[\ \t]*[|>][+-]?\r?\n((?:[\ \t]+\S+\r?(?:\n|$))+)",
@@ -35,7 +36,7 @@ const NAMED: [&str; 6] = [
 ];
 
 /// Part of every name that [`NAMED`] can follow.
-const HINT: &str = "pass|pwd|secret|token|key|credential|authorization";
+const HINT: &str = "pass|pwd|secret|token|key|credential|authorization|salt|pepper|community";
 
 /// No shape is shorter.
 const SHORTEST: usize = 8;
@@ -46,7 +47,7 @@ pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
     }
     thread_local! {
         /// One clone per thread, because threads that share a regex contend for its scratch space.
-        static PREFILTER: regex::Regex = regex!(&format!("{KNOWN} | (?i:{HINT})")).clone();
+        static PREFILTER: regex::Regex = regex!(&format!("{KNOWN} | (?i:{HINT}|{})", commands::HINT.replace(' ', r"\ "))).clone();
         static CACHE: MatchCache = MatchCache::default();
     }
     if !CACHE.with(|cache| cache.answer(text, |text| PREFILTER.with(|prefilter| prefilter.is_match(text)))) {
@@ -57,7 +58,10 @@ pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
             found.extend(shape.iter().flatten().last().map(|secret| secret.range()));
         }
     }
-    if text.contains([' ', '=', '>', '\n', '"']) {
+    if text.contains([' ', '=', '@']) {
+        commands::find(text, found);
+    }
+    if text.contains([' ', '=', '>', '\n', '"', '\'']) {
         find_named(text, found);
     }
 }
@@ -78,7 +82,7 @@ fn find_named(text: &str, found: &mut Vec<Range<usize>>) {
         if !names::says_secret(name) || text[..start].ends_with("</") {
             continue;
         }
-        let flag = name.starts_with("--").then(|| regex!(r#"^ +["']?([^\s"'-][^\s"']*)"#).captures(rest)).flatten();
+        let flag = name.starts_with('-').then(|| regex!(r#"^ +["']?([^\s"'-][^\s"']*)"#).captures(rest)).flatten();
         // Try the later, more specific patterns first, so that the "was" in an error is not taken for a value.
         if let Some(values) = VALUES.iter().rev().find_map(|value| value.captures(rest)).or(flag) {
             let secrets = values

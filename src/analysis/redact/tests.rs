@@ -55,6 +55,63 @@ fn a_secret_is_known_by_its_name_or_its_shape() {
 }
 
 #[test]
+fn a_secret_is_known_by_where_a_program_expects_it_and_the_rest_stays_readable() {
+    for text in [
+        "mysqldump --host beside -uroot -pS3CR3T-x orders",
+        "sshpass -p 'S3CR3T x' ssh beside",
+        "docker login beside -u ci -p S3CR3T-x",
+        "echo S3CR3T-x | docker login beside --password-stdin",
+        "redis-cli -h beside -a S3CR3T-x ping",
+        "curl -fsS 'https://beside/?a=1&b=2' \\\n  --user ci:S3CR3T-x",
+        "echo \"root:S3CR3T-x\" | sudo chpasswd && beside",
+        "openssl pkcs12 -in beside -passin pass:S3CR3T-x",
+        "keytool -keystore beside -storepass S3CR3T-x",
+        "New-Thing -Name beside -AdminPassword S3CR3T-x",
+        "'S3CR3T-x' | ConvertTo-SecureString; beside",
+        "CREATE USER beside IDENTIFIED WITH caching_sha2_password BY 'S3CR3T x';",
+        "replicaof beside 6379\n  masterauth S3CR3T-x\n",
+        "machine beside login ci password S3CR3T-x",
+        "ci:S3CR3T-x@unix(/run/beside.sock)/orders",
+        "jdbc:oracle:thin:ci/S3CR3T-x@beside:1521",
+        "Authorization: GenieKey S3CR3T-0123456789\nHost: beside",
+        "Cookie: sid=S3CR3T-0123456789; theme=beside",
+        "['host' => 'beside', 'password' => 'S3CR3T-x']",
+        "getenv('API_TOKEN','S3CR3T-x');beside",
+    ] {
+        let (kept, _) = redact(&holding(json!({"text": text})));
+        assert!(!kept.contains("S3CR") && kept.contains("beside"), "{text} became {kept}");
+    }
+    for values in [
+        json!({"command": ["beside", "--api-token", "S3CR3T-x", "--verbose"]}),
+        json!({"env": {"SECONDARY_KEY": "S3CR3Tq8Lm2Vx9Tb4Rk7", "PARTITION_KEY": "beside"}}),
+    ] {
+        let (kept, _) = redact(&holding(values));
+        assert!(!kept.contains("S3CR") && kept.contains("beside"), "{kept}");
+    }
+    let harmless = holding(json!({
+        "script": "mysql -h db -P 3306 -p orders; curl -u \"$USER:$PASSWORD\" x && mkdir -p data; docker run -p 80:80 -u a:b web",
+        "command": ["--password-stdin", "registry", "--token-file", "/run/token"], "primary_key": "order_id",
+        "s3_key": "Builds/Release2024/App17", "about": "Reset the password 'by hand' if needed",
+    }));
+    assert_eq!(serde_json::from_str::<Value>(&redact(&harmless).0).unwrap(), harmless);
+}
+
+#[test]
+fn a_mask_keeps_no_key_of_a_sensitive_map_and_an_action_no_sensitive_argument() {
+    let mut plan = change(json!({}), json!({"a": {"S3CR3T": [1]}, "b": {"S3CR": null}}), json!({"a": true, "b": true}));
+    plan["resource_changes"][0]["change"]["after_unknown"] =
+        json!({"a": {"S3CR3T": [false]}, "b": {"S3CR": true}, "c": {"d": true}});
+    let action = json!({"config_values": {"body": "S3CR3T-x"}, "config_sensitive": {"body": true}});
+    (plan["action_invocations"], plan["deferred_action_invocations"]) =
+        (json!([action]), json!([{"action_invocation": action}]));
+    let (kept, _) = redact(&plan);
+    assert!(
+        !kept.contains("S3CR3T") && kept.contains(r#""after_unknown":{"a":false,"b":true,"c":{"d":true}}"#),
+        "{kept}"
+    );
+}
+
+#[test]
 fn a_copy_is_found_in_what_a_draft_has_decoded_or_edited() {
     let secret = "S3CR3T\u{e9}://app:inner-password@host";
     for copy in [

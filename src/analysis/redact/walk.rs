@@ -68,7 +68,12 @@ impl<'a> Redactor<'a> {
     }
 
     /// A mask repeats the keys of its value, and must go on matching them.
-    pub fn mask(&self, mask: &str) -> Option<String> {
+    pub fn mask(&self, mask: &str, marks: &Marks) -> Option<String> {
+        let collapsed = splice(mask, marks.collapse(mask));
+        self.mask_keys(collapsed.as_deref().unwrap_or(mask)).or(collapsed)
+    }
+
+    fn mask_keys(&self, mask: &str) -> Option<String> {
         let keys =
             Tokens::new(mask).filter(|token| token.kind == Kind::String && token.span.len() >= SHORTEST_IN_NAMES);
         let edit = |key: Token| Some((key.span.clone(), scan::quote(&self.name(&scan::unquote(&mask[key.span]))?)));
@@ -105,17 +110,20 @@ impl<'a> Redactor<'a> {
         let is_secret = match (place.secrecy, &self.pass) {
             (Sensitivity::Marked, _) => true,
             (Sensitivity::Named | Sensitivity::Private, _) if !names::is_public(text) => true,
+            _ if names::holds_random_key(place.name, text) => true,
             (_, Pass::Replace { copies, .. }) => copies.is_short_secret(place.name, text),
             (_, Pass::Draft { .. }) => false,
         };
         if is_secret {
-            if let Pass::Draft { notes, .. } = self.pass {
+            if let Pass::Draft { notes, .. } = self.pass
+                && !names::holds_random_key(place.name, text)
+            {
                 // A password within a secret document or URL may be copied by itself.
                 let searched = notes.borrow().unseen.len();
                 self.string(text, Place::new(place.name, Sensitivity::None), depth);
                 notes.borrow_mut().unseen.truncate(searched);
             }
-            return self.secret(place.name, text, place.secrecy > Sensitivity::Private);
+            return self.secret(place.name, text, place.secrecy != Sensitivity::Private);
         }
         if depth >= MAX_NESTED_DOCUMENTS {
             return self.spans(text, place.name, 0);
@@ -205,10 +213,16 @@ impl Walk<'_> {
         match first.kind {
             Kind::OpenObject => self.fields(first, place),
             Kind::OpenArray => {
-                let mut index = 0_usize;
+                let (mut index, mut follows_flag) = (0_usize, false);
                 while let Some(item) = self.tokens.next_inside(first) {
-                    self.value(&item, Place { path: step(place.path, index), ..place });
-                    index += 1;
+                    let text = self.json[item.span.clone()].trim_matches('"');
+                    let least =
+                        if follows_flag && !text.starts_with('-') { Sensitivity::Named } else { Sensitivity::None };
+                    self.value(
+                        &item,
+                        Place { path: step(place.path, index), secrecy: place.secrecy.max(least), ..place },
+                    );
+                    (index, follows_flag) = (index + 1, names::is_secret_flag(text));
                 }
             }
             _ => return self.scalar(first, place),

@@ -44,7 +44,7 @@ impl Service {
                 None => None,
             };
             let secret_digests = match &last {
-                Some(last) if !has_masks(&body) => secret_digests(&mut conn, last).await?,
+                Some(last) if !is_whole_json(&body) => secret_digests(&mut conn, last).await?,
                 _ => SecretDigests::default(),
             };
 
@@ -85,9 +85,10 @@ impl Service {
     }
 }
 
-/// Terraform's JSON marks its own secrets, so redacting it needs no digests from an earlier plan.
-fn has_masks(body: &[u8]) -> bool {
+/// Terraform's JSON marks its own secrets, so redacting it needs no digests from an earlier plan, unless it failed.
+fn is_whole_json(body: &[u8]) -> bool {
     body.starts_with(b"{\"format_version\":\"")
+        && memchr::memmem::find(&body[body.len().saturating_sub(256)..], b"\"errored\":true").is_none()
         && memchr::memmem::find(&body[..body.len().min(64)], b"\"terraform_version\"").is_some()
 }
 
