@@ -45,11 +45,19 @@ impl TerraformArgs {
     }
 }
 
+/// The wrapper of `hashicorp/setup-terraform` copies each call's output, secrets included, to the step's outputs.
+pub fn keep_out_of_step_outputs(command: &mut Command) {
+    if std::env::var_os("GITHUB_OUTPUT").is_some() {
+        command.env("GITHUB_OUTPUT", "/dev/null");
+    }
+}
+
 impl Terraform {
     /// A command that asks no questions, with its output captured.
     pub fn command(&self, folder: &Path) -> Command {
         let mut command = Command::new(&self.0);
         command.current_dir(folder).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        keep_out_of_step_outputs(&mut command);
         command
     }
 

@@ -11,9 +11,13 @@ use crate::analysis::vocabulary::Mode;
 use crate::client::pipeline::Environment;
 use crate::client::pipeline::saved::Saved;
 use crate::client::push::entry::Plan;
+use crate::client::terraform::keep_out_of_step_outputs;
 
 /// The words after these subcommands are arguments, even a file named `plan`.
 const OTHER_COMMANDS: [&str; 9] = ["init", "show", "workspace", "state", "import", "output", "fmt", "validate", "test"];
+
+/// The variables that make Terragrunt run several units.
+const MANY_UNITS: [&str; 4] = ["TG_ALL", "TG_GRAPH", "TG_FILTER", "TG_FILTER_AFFECTED"];
 
 /// The flags whose value may be the next word.
 const TAKE_A_VALUE: &str = r"^(out|var|var-file|(target|exclude)(-file)?|replace|invoke|state|state-out|backup|parallelism|lock-timeout|generate-config-out|json-into|chdir|(terragrunt-)?(working-dir|json-out-dir|out-dir|config|source|download-dir|log-level|log-format|tf-path|iam-assume-role|feature|filter|queue-(in|ex)clude-dir))$";
@@ -86,7 +90,10 @@ impl<'a> Invocation<'a> {
         let words: Vec<_> = command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
         let is_command =
             |word: &String| ["plan", "apply", "destroy"].iter().chain(&OTHER_COMMANDS).any(|name| name == word);
-        let at = 1 + words.iter().skip(1).position(is_command)?;
+        let is_value = |at: usize| {
+            words[at - 1].starts_with('-') && regex!(TAKE_A_VALUE).is_match(words[at - 1].trim_start_matches('-'))
+        };
+        let at = (1..words.len()).find(|at| is_command(&words[*at]) && !is_value(*at))?;
         let verb = match words[at].as_str() {
             "plan" => Verb::Plan,
             "apply" | "destroy" => Verb::Apply,
@@ -108,7 +115,7 @@ impl<'a> Invocation<'a> {
             |flag, variable| flags.get(&[flag]).map(String::from).or(env.get(variable).filter(|_| is_terragrunt));
         let has_many_units = is_terragrunt
             && (flags.is_on(&["all", "a", "graph", "filter", "filter-affected"])
-                || env.is("TG_ALL", "true")
+                || MANY_UNITS.iter().filter_map(|name| env.get(name)).any(|value| !is_off(&value))
                 || words[..at].iter().any(|word| ["run-all", "stack"].contains(&word.as_str())));
         let file = if verb == Verb::Plan { flags.get(&["out"]) } else { flags.operand.as_deref() };
         let is_made_now = verb == Verb::Plan || (file.is_none() && setting("out-dir", "TG_OUT_DIR").is_none());
@@ -139,6 +146,7 @@ impl<'a> Invocation<'a> {
         command.args(&self.head[1..]).args(["show", "-json"]).arg(file).stdin(Stdio::null()).kill_on_drop(true);
         // Flags that are meant for `plan` and `apply` would stop `show`.
         command.env_remove("TF_CLI_ARGS");
+        keep_out_of_step_outputs(&mut command);
         if self.is_terragrunt {
             command.env("TG_WORKING_DIR", &self.folder);
         }
@@ -188,9 +196,13 @@ mod tests {
             ("terraform destroy", "Apply . - destroy"),
             ("vault-run --role ci -- terraform plan -refresh-only", "Plan . - refresh-only"),
             ("terragrunt run --all --working-dir live -- plan -out=p", "Plan live - normal *"),
+            ("terragrunt run --working-dir test -- plan", "Plan test - normal"),
             ("terragrunt apply --all --out-dir plans", "Apply . - - *"),
         ] {
             assert_eq!(read(line, &[]).unwrap(), expected, "{line}");
+        }
+        for variable in [("TG_FILTER", "./prod/**"), ("TG_GRAPH", "true"), ("TG_ALL", "1")] {
+            assert_eq!(read("terragrunt plan", &[variable]).unwrap(), "Plan . - normal *");
         }
         for line in ["terraform show plan", "terraform plan -help", "terraform version", "plan"] {
             assert_eq!(read(line, &[]), None, "{line}");

@@ -14,8 +14,13 @@ use crate::analysis::text::{printable, regex};
 use crate::client::pipeline::git;
 
 /// Every file below a folder, in order. Skips hidden entries: `.terraform` and `.git` are large, and hold no plans.
+/// The units of a Terragrunt stack are the exception.
 pub fn files_in(folder: &Path) -> impl Iterator<Item = Result<PathBuf, walkdir::Error>> {
-    let is_shown = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let is_shown = |entry: &DirEntry| {
+        entry.depth() == 0
+            || entry.file_name() == ".terragrunt-stack"
+            || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
     let all = WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_shown);
     all.map(|entry| entry.map(DirEntry::into_path)).filter(|path| path.as_ref().map_or(true, |path| path.is_file()))
 }

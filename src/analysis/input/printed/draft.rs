@@ -106,10 +106,15 @@ impl<'a> Draft<'a> {
     }
 
     fn add_block(&mut self, mut header: Header<'a>, following: &'a [Cow<'a, str>]) -> usize {
-        let is_note = |line: &&Cow<'_, str>| {
-            line.trim().is_empty() || (line.trim_start().starts_with('#') && Marker::of(line).is_none())
+        // OpenTofu 1.12 prints the reason for `destroy = false` without a `#`.
+        let forgets = header.actions.contains(&"forget");
+        let is_note = |(at, line): &(usize, &Cow<'_, str>)| {
+            let is_reason =
+                line.trim_start().starts_with('#') || (forgets && *at == 0 && body::opening(line).is_none());
+            line.trim().is_empty() || (is_reason && Marker::of(line).is_none())
         };
-        let mut taken = following.iter().take_while(is_note).inspect(|line| header.note(line.trim())).count();
+        let mut taken =
+            following.iter().enumerate().take_while(is_note).inspect(|(_, line)| header.note(line.trim())).count();
         // Without a block it is a remark, or a list of changes that a tool made from the plan.
         let Some((symbol, opening)) = following.get(taken).and_then(|line| body::opening(line)) else { return taken };
         header.symbol(symbol);

@@ -31,6 +31,15 @@ fn a_plan_that_only_invokes_a_provider_action_is_not_empty() {
 }
 
 #[test]
+fn a_forget_is_read_when_its_reason_is_no_comment() {
+    let plan = read(
+        "OpenTofu will perform the following actions:\n\n  # a_b.c will be removed from the OpenTofu state but will not be destroyed\n  \
+         (because lifecycle.destroy = false)\n  . resource \"a_b\" \"c\" {\n    id = \"x\"\n}\n\nPlan: 0 to add, 0 to change, 0 to destroy, 1 to forget.\n",
+    );
+    assert_eq!(plan["resource_changes"][0]["change"]["actions"][0], "forget");
+}
+
+#[test]
 fn scalars_keep_their_digits_and_lose_their_escapes() {
     let change = change(
         r#"

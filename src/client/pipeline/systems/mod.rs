@@ -47,15 +47,18 @@ fn github(env: &Environment) -> Job {
     let commented = event.pointer("/issue/pull_request").and(event["issue"]["number"].as_i64());
     let own = |name| env.get(name).filter(|_| commented.is_none());
     let scheduled = env.get("GITHUB_REF_NAME").filter(|_| env.is("GITHUB_EVENT_NAME", "schedule"));
+    // In a job that follows another workflow, the variables name the default branch, whatever that workflow ran on.
+    let follows_pull_request = text("/workflow_run/event").is_some_and(|event| event.starts_with("pull_request"));
+    let followed = event["workflow_run"]["pull_requests"][0]["number"].as_i64().filter(|_| follows_pull_request);
     Job {
         repository: env.fill("{GITHUB_SERVER_URL}/{GITHUB_REPOSITORY}").or(env.get("GITHUB_REPOSITORY")),
         // On a pull request, GITHUB_SHA is a temporary merge commit.
-        commit: text("/pull_request/head/sha").or(own("GITHUB_SHA")),
-        branch: env.get("GITHUB_HEAD_REF").or(own("GITHUB_REF_NAME")),
-        pull_request: in_ref.or(event["pull_request"]["number"].as_i64()).or(commented),
+        commit: text("/pull_request/head/sha").or(text("/workflow_run/head_sha")).or(own("GITHUB_SHA")),
+        branch: env.get("GITHUB_HEAD_REF").or(text("/workflow_run/head_branch")).or(own("GITHUB_REF_NAME")),
+        pull_request: in_ref.or(event["pull_request"]["number"].as_i64()).or(commented).or(followed),
         run_url: env.fill("{GITHUB_SERVER_URL}/{GITHUB_REPOSITORY}/actions/runs/{GITHUB_RUN_ID}"),
         tracked: Vec::from_iter(text("/repository/default_branch").or(scheduled)),
-        is_always_speculative: env.has("GITHUB_BASE_REF"),
+        is_always_speculative: env.has("GITHUB_BASE_REF") || follows_pull_request,
         ..Job::default()
     }
 }

@@ -85,5 +85,8 @@ fn github_tells_the_rest_in_its_event() {
     };
     assert_eq!(with(r#"{"repository": {"default_branch": "live"}}"#), "- - c0 live - - tracked");
     assert_eq!(with(r#"{"pull_request": {"number": 7, "head": {"sha": "c1"}}}"#), "- - c1 live 7 - speculative");
+    let followed = r#"{"workflow_run": {"event": "pull_request", "head_sha": "c1", "head_branch": "main", "pull_requests": [{"number": 7}]}}"#;
+    assert_eq!(with(followed), "- - c1 main 7 - speculative");
+    assert_eq!(with(&followed.replace(r#"{"number": 7}"#, "")), "- - c1 main - - speculative");
     assert_eq!(with(r#"{"issue": {"number": 7, "pull_request": {}}}"#), "- - - - 7 - speculative");
 }

@@ -18,7 +18,7 @@ pub fn identity(provider: &Provider, claims: &Claims) -> Result<Identity> {
         Some(said) => *said == true || said == "true",
         None => options.oidc_trust_email,
     };
-    if !options.admits(email.as_deref().filter(|_| is_verified)) {
+    if !options.admits(email.as_deref().filter(|_| is_verified && is_managed(&provider.issuer, text("hd")))) {
         return Err(Error::not_admitted(
             "Only verified e-mail addresses in certain domains may sign in here, and yours is not one.",
         ));
@@ -38,6 +38,11 @@ pub fn identity(provider: &Provider, claims: &Claims) -> Result<Identity> {
     })
 }
 
+/// Google also verifies the address of a personal account. Only an organisation's own accounts have `hd`.
+fn is_managed(issuer: &str, hosted_domain: Option<&str>) -> bool {
+    hosted_domain.is_some() || issuer.trim_end_matches('/') != "https://accounts.google.com"
+}
+
 impl Options {
     fn admits(&self, verified_email: Option<&str>) -> bool {
         let own = verified_email.and_then(|email| email.rsplit_once('@')).map(|(_, domain)| domain);
@@ -50,5 +55,18 @@ impl Options {
         let claim = claims.get(&self.oidc_groups_claim)?;
         let own = claim.as_array().map_or(std::slice::from_ref(claim), Vec::as_slice);
         self.oidc_groups.iter().filter(|(group, _)| own.iter().any(|one| one == group)).map(|(_, role)| *role).max()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_personal_google_account_belongs_to_no_domain() {
+        let cases = [
+            ("https://accounts.google.com", None),
+            ("https://accounts.google.com", Some("example.com")),
+            ("https://example.com", None),
+        ];
+        assert_eq!(cases.map(|(issuer, domain)| super::is_managed(issuer, domain)), [false, true, true]);
     }
 }
