@@ -31,9 +31,14 @@ fn plan(wanted: &str) -> String {
 
 impl Workspace {
     async fn flapping() -> Self {
+        Self::showing(&plan("Web")).await
+    }
+
+    /// A workspace in which this plan has come back after an apply.
+    async fn showing(plan: &str) -> Self {
         let server = Server::start().await;
         for _ in 0..2 {
-            server.post_plan("workspace=w&mode=normal", plan("Web")).await.json();
+            server.post_plan("workspace=w&mode=normal", plan.to_owned()).await.json();
             server.post_apply("workspace=w&status=ok", "").await.json();
         }
         let dir = server.place.folder().join("infra");
@@ -124,6 +129,91 @@ async fn an_edit_that_fails_or_adds_a_change_gives_way_to_the_next() {
     workspace.fix(&["--write"]).await.says(0, &["Plans no longer show any change to `value`"]);
     let ignoring = "# ours\r\n\r\n  lifecycle {\r\n    ignore_changes = [value]\r\n  }";
     assert_eq!(workspace.main(), MAIN.replace("# ours", ignoring));
+}
+
+#[tokio::test]
+async fn an_ignore_that_hides_more_than_one_harmless_value_has_to_be_asked_for() {
+    let as_attribute = |name: &str, remote, wanted| {
+        plans::of_things(&[("a", remote, wanted)]).replace("\"value\"", &format!("{name:?}"))
+    };
+    for (name, remote, wanted, why) in [
+        ("rules", json!([{"port": 1}, {"port": 2}]), json!([{"port": 3}]), "holds more"),
+        ("body", json!(r#"{"a":1,"b":2}"#), json!(r#"{"a":1,"b":3}"#), "holds more"),
+        ("source_cidr", json!("10.0.0.0/8"), json!("10.1.0.0/16"), "grants access"),
+        ("triggers_replace", json!("one"), json!("two"), "sets off a deployment"),
+    ] {
+        let flap = as_attribute(name, remote.clone(), wanted);
+        let workspace = Workspace::showing(&flap).await;
+        let main = format!("resource \"example_thing\" \"a\" {{\n  {name} = data.other.x.y\n}}\n");
+        fs::write(workspace.dir.join("main.tf"), &main).unwrap();
+        workspace.plans(&[("ignore_changes", &as_attribute(name, remote.clone(), remote)), ("resource", &flap)]);
+        workspace.fix(&["--write"]).await.says(2, &[why, "--broad-ignore"]);
+        assert_eq!(workspace.main(), main);
+        workspace.fix(&["--write", "--broad-ignore"]).await.says(0, &["Fixed:"]);
+    }
+}
+
+#[tokio::test]
+async fn a_value_that_has_moved_is_not_pinned() {
+    let showing = |remote: &str| plans::of_things(&[("a", json!(remote), json!("Web"))]);
+    let workspace = Workspace::showing(&showing("r1")).await;
+    workspace.plans(&[("\"r2\"", &plan("web")), ("resource", &showing("r2"))]);
+    workspace.fix(&["--write", "--no-ignore"]).await.says(2, &["Not fixed:"]);
+    assert_eq!(workspace.main(), MAIN);
+}
+
+#[tokio::test]
+async fn a_shared_module_gets_a_patch_that_git_applies_and_a_vendored_one_gets_none() {
+    let workspace =
+        Workspace::showing(&plan("Web").replace("\"example_thing.a\"", "\"module.m.example_thing.a\"")).await;
+    let top = workspace.server.place.folder();
+    let git = |arguments: &[&str]| {
+        assert!(std::process::Command::new("git").args(arguments).current_dir(top).status().unwrap().success())
+    };
+    git(&["init", "--quiet"]);
+    let with_module_in = async |folder: &str| {
+        fs::create_dir_all(top.join(folder)).unwrap();
+        fs::write(top.join(folder).join("main.tf"), MAIN).unwrap();
+        fs::write(workspace.dir.join("main.tf"), format!("module \"m\" {{\n  source = \"../{folder}\"\n}}\n")).unwrap();
+        workspace.fix(&["--terraform", "/no/such/terraform"]).await
+    };
+    with_module_in("vendor/m").await.says(2, &["`../vendor/m/main.tf` is a copy of a module from elsewhere", "lower("]);
+    fs::write(top.join("patch"), with_module_in("modules/m").await.stdout).unwrap();
+    git(&["apply", "--whitespace=nowarn", "patch"]);
+    assert!(fs::read_to_string(top.join("modules/m/main.tf")).unwrap().contains("lower("));
+}
+
+#[tokio::test]
+async fn no_plan_is_run_where_planning_deletes() {
+    let workspace = Workspace::flapping().await;
+    let log = "Planning failed. Terraform encountered an error while generating this plan.\n\n\
+        Error: deleting Widget (w-1): in use\n\n  with example_thing.b,\n  on main.tf line 2, in resource \"example_thing\" \"b\":\n";
+    workspace.server.post_plan("workspace=w", log).await.json();
+    workspace.plans(&[("lower(", &plan("web"))]);
+    workspace.fix(&["--write"]).await.says(2, &["`fix` runs none"]);
+    workspace.server.replay("w", "nutanix-delete-during-plan", [2]).await;
+    workspace
+        .server
+        .post_plan("workspace=w", plans::recorded("nutanix-delete-during-plan", "03.plan.txt"))
+        .await
+        .json();
+    workspace.server.replay("w", "nutanix-delete-during-plan", [4]).await;
+    workspace.fix(&["--write"]).await.says(2, &["`fix` runs none"]);
+    assert!(!workspace.calls().contains("plan"));
+}
+
+#[tokio::test]
+async fn a_mistyped_workspace_is_an_error() {
+    let server = Server::start().await;
+    server.post_plan("workspace=prod/web", plan("web")).await.json();
+    assert!(
+        crate::support::fails(server.command(&["fix", "--workspace", "prod/we"]))
+            .await
+            .contains("no plan of a workspace")
+    );
+    assert!(
+        crate::support::succeeds(server.command(&["fix", "--workspace", "prod/web"])).await.contains("Nothing to fix")
+    );
 }
 
 #[tokio::test]

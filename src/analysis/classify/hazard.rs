@@ -9,6 +9,9 @@ use super::track::Read;
 use crate::analysis::text::code;
 use crate::analysis::vocabulary::{Action, Confidence};
 
+/// How the note of a delete during a plan begins.
+pub const TRIED_TO_DELETE: &str = "The provider tried to delete this while it was only reading it.";
+
 /// A person has understood a hazard, so that it counts as a real change.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
@@ -59,7 +62,9 @@ pub(super) fn of<'a>(reading: &'a Reading, findings: &Findings<'a>) -> Option<St
 fn advice(read: &Read) -> String {
     let what = match read {
         Read::TriedToDelete => {
-            return "The provider tried to delete this while it was only reading it. Stop planning until the API is healthy: every plan sends the delete again, and `prevent_destroy` does not stop it.".into();
+            return format!(
+                "{TRIED_TO_DELETE} Stop planning until the API is healthy: every plan sends the delete again, and `prevent_destroy` does not stop it."
+            );
         }
         Read::Gone => "The provider read this as gone".into(),
         Read::Blank => "The provider read this with its settings blank".into(),

@@ -45,7 +45,7 @@ pub use self::classified::{ClassifiedAttribute, ClassifiedChange, ClassifiedPlan
 pub use self::drift::{DriftCover, DriftCovers, DriftEnd, DriftEvent, NewDrift, Routine};
 pub use self::evidence::{DAY, Proof, ProofKind};
 pub use self::finding::{Finding, Part, Rival};
-pub use self::hazard::{AcknowledgedHazard, Acknowledgement};
+pub use self::hazard::{AcknowledgedHazard, Acknowledgement, TRIED_TO_DELETE};
 pub use self::known::Known;
 pub use self::leads::{Lead, Leads};
 use self::planned::Planned;

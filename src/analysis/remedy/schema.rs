@@ -118,8 +118,21 @@ impl Type {
     /// The path for `ignore_changes`. With a dot for a map's key it would silently do nothing, and
     /// with brackets for an object's it would ignore the whole object.
     pub fn ignorable(&self, path: &Path) -> String {
-        let mut parents = Vec::new();
-        let mut current = self;
+        let parents = self.parents(path);
+        traversal(&path.prefix(parents.len()), |at| match parents[at] {
+            Self::Unknown => path.is_map_key(at),
+            parent => matches!(parent, Self::Map(_)),
+        })
+    }
+
+    /// Terraform can name no part of a set.
+    pub fn up_to_set(&self, path: &Path) -> Path {
+        path.prefix(self.parents(path).len())
+    }
+
+    /// The type that each step of a path selects from, as far as the first set.
+    fn parents(&self, path: &Path) -> Vec<&Self> {
+        let (mut parents, mut current) = (Vec::new(), self);
         for step in &path.0 {
             if matches!(current, Self::Set(_)) {
                 break;
@@ -130,9 +143,6 @@ impl Type {
                 Step::Index(_) => current.item(),
             };
         }
-        traversal(&path.prefix(parents.len()), |at| match parents[at] {
-            Self::Unknown => path.is_map_key(at),
-            parent => matches!(parent, Self::Map(_)),
-        })
+        parents
     }
 }

@@ -10,9 +10,12 @@ use serde::Deserialize;
 
 use super::plan_args;
 use crate::analysis::plan::Address;
-use crate::analysis::remedy::Sources;
+use crate::analysis::remedy::{Refusal, Sources};
+use crate::client::pipeline::git;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
+const VENDOR_FOLDERS: [&str; 7] =
+    ["vendor", "_vendor", "vendored", "third_party", "third-party", "node_modules", ".external_modules"];
 const TERRAGRUNT_CACHE: &str = ".terragrunt-cache";
 
 pub struct Folder {
@@ -111,10 +114,19 @@ impl Folder {
             let is_cached = target.iter().any(|name| name == ".terraform" || name == TERRAGRUNT_CACHE);
             self.sources.add_module_file(path.clone(), text);
             if is_cached {
-                self.sources.mark_generated(path);
+                self.sources.protect(path, Refusal::Generated);
+            } else if self.is_vendored(&target) {
+                self.sources.protect(path, Refusal::Vendored);
             }
         }
         Ok(())
+    }
+
+    /// Whether a canonical path is in another repository than the root module, such as a submodule, or in a folder of copies.
+    fn is_vendored(&self, file: &Path) -> bool {
+        let shared = self.root.iter().zip(file).take_while(|(own, other)| own == other).count();
+        git::root_of(&self.root).is_some_and(|own| git::root_of(file) != Some(own))
+            || file.iter().skip(shared).any(|name| VENDOR_FOLDERS.iter().any(|vendor| name == *vendor))
     }
 
     /// The names of the files that Terraform does not ignore. Empty if the folder does not exist.

@@ -11,18 +11,26 @@ mod summary;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::Context;
+use reqwest::Method;
+
 use self::folder::Folder;
 use self::planner::Planner;
-use self::progress::FixProgress;
+use self::progress::{FixProgress, Ignoring};
 use self::runner::FixRunner;
 use super::api::ServerArgs;
 use super::terraform::TerraformArgs;
+use crate::analysis::classify::TRIED_TO_DELETE;
 use crate::analysis::remedy::Schema;
 use crate::analysis::text::{code, counted, printable};
 use crate::terminal::print;
+use crate::wire::List;
 use crate::wire::findings::Finding;
+use crate::wire::runs::Run;
 
 const UNFIXED: u8 = 2;
+const UNSAFE_TO_PLAN: &str =
+    "A plan of this workspace has tried to delete something, so `fix` runs none. Make the edit by hand.";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,6 +46,9 @@ pub struct Args {
     /// Never add to ignore_changes
     #[arg(long)]
     no_ignore: bool,
+    /// Allow ignoring a whole block, document or deployment trigger, or something that grants access
+    #[arg(long, conflicts_with = "no_ignore")]
+    broad_ignore: bool,
     #[command(flatten)]
     server: ServerArgs,
     #[command(flatten)]
@@ -51,13 +62,25 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     plan_args::check(&args.plan_args)?;
     anyhow::ensure!(args.dir.is_dir(), "{} is not a folder. Name the workspace's root module", args.dir.display());
     let workspace = args.server.workspace()?;
-    let findings: Vec<Finding> =
-        args.server.client()?.list("findings", &[("workspace", workspace), ("active", "true")]).await?;
+    let client = args.server.client()?;
+    let findings: Vec<Finding> = client.list("findings", &[("workspace", workspace), ("active", "true")]).await?;
+    let latest = client.request(Method::GET, "runs").query(&[("workspace", workspace), ("limit", "1")]);
+    let latest = client.send::<List<Run>>(latest).await?.1.items.pop();
+    let latest = latest
+        .with_context(|| format!("this token sees no plan of a workspace {}. Check --workspace", code(workspace)))?;
+    // The finding comes only with the next plan that succeeds.
+    let has_tried_to_delete =
+        latest.changes.iter().filter_map(|one| one.note.as_ref()).any(|note| note.starts_with(TRIED_TO_DELETE));
     if let Some(id) = args.problem.iter().find(|id| findings.iter().all(|finding| finding.problem != **id)) {
         status(&format!("Problem {id} has no active finding in {}.", code(workspace)));
     }
     let total = findings.len();
-    let mut progress = FixProgress::new(findings, &args.problem, !args.no_ignore);
+    let ignoring = match (args.no_ignore, args.broad_ignore) {
+        (true, _) => Ignoring::Never,
+        (_, true) => Ignoring::Broad,
+        _ => Ignoring::Narrow,
+    };
+    let mut progress = FixProgress::new(findings, &args.problem, ignoring);
     let not_understood = total - progress.findings.len();
     if not_understood > 0 {
         status(&format!("This version cannot read {}. Upgrade driftline.", counted(not_understood, "finding")));
@@ -76,7 +99,9 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let planner =
         terraform.and_then(|terraform| Planner::new(terraform, &args.dir, &args.plan_args, progress.addresses()));
 
-    let (edited, outcome) = if let Some(why) = folder.why_not_editable() {
+    let (root, refuses_to_plan) =
+        (folder.root.clone(), args.write && (has_tried_to_delete || progress.is_planning_unsafe()));
+    let (edited, outcome) = if let Some(why) = refuses_to_plan.then_some(UNSAFE_TO_PLAN).or(folder.why_not_editable()) {
         progress.leave_all_unfixed(why);
         (original.clone(), Ok(()))
     } else if args.write && progress.has_attempts() {
@@ -87,9 +112,9 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         let schema = if progress.has_attempts() { schema_if_any(planner).await? } else { Schema::default() };
         (progress.propose(&original, &schema), Ok(()))
     };
-    print(&summary::diff(&original, &edited))?;
+    print(&summary::diff(&root, &original, &edited))?;
     print(&summary::outcomes(&progress))?;
-    outcome.map(|()| exit_code(progress.has_unfixed_confirmed()))
+    outcome.map(|()| exit_code(refuses_to_plan || progress.has_unfixed_confirmed()))
 }
 
 /// The schema is optional, so that a patch can be shown even where Terraform cannot run.

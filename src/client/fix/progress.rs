@@ -17,7 +17,15 @@ pub struct FixProgress {
     open: BTreeSet<usize>,
     /// Set by `--problem`: naming a problem also allows edits for its suspected findings.
     includes_suspected: bool,
-    may_ignore: bool,
+    ignoring: Ignoring,
+}
+
+/// Which additions to `ignore_changes` are allowed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ignoring {
+    Never,
+    Narrow,
+    Broad,
 }
 
 pub enum FixOutcome {
@@ -36,7 +44,7 @@ pub enum FixOutcome {
 
 impl FixProgress {
     /// Skips findings with an enum value that this version does not know.
-    pub fn new(findings: Vec<Finding>, problems: &[i64], may_ignore: bool) -> Self {
+    pub fn new(findings: Vec<Finding>, problems: &[i64], ignoring: Ignoring) -> Self {
         let (known, findings): (_, Vec<_>) =
             findings.into_iter().filter_map(|one| Some((for_advice(&one)?, one))).unzip();
         let is_chosen = |at: &usize| problems.is_empty() || problems.contains(&findings[*at].problem);
@@ -45,7 +53,7 @@ impl FixProgress {
             outcomes: Vec::new(),
             open: (0..findings.len()).filter(is_chosen).collect(),
             includes_suspected: !problems.is_empty(),
-            may_ignore,
+            ignoring,
             findings,
         }
     }
@@ -70,10 +78,30 @@ impl FixProgress {
         // A suspected finding may be a real pending change, so editing it is safe only if the two values are
         // equivalent.
         let is_allowed = |attempt: &Attempt| match attempt.workaround.kind {
-            FixKind::IgnoreChanges => is_trusted && self.may_ignore,
+            FixKind::IgnoreChanges => is_trusted && self.ignoring != Ignoring::Never,
             _ => is_trusted || finding.cause.is_spelling(),
         };
         case.attempts().into_iter().filter(is_allowed).collect()
+    }
+
+    /// The files with an attempt's edits made, if that can be done and is allowed.
+    pub fn edited(
+        &self,
+        sources: &Sources,
+        case: &Case,
+        attempt: &Attempt,
+        schema: &Schema,
+    ) -> Result<Sources, Rejection> {
+        let edited = sources.edited(&attempt.edits, schema)?;
+        if self.ignoring != Ignoring::Broad {
+            case.check_is_narrow(attempt, schema)?;
+        }
+        Ok(edited)
+    }
+
+    /// Whether a plan of this workspace may delete something.
+    pub fn is_planning_unsafe(&self) -> bool {
+        self.known.iter().any(|finding| finding.read == Some(Read::TriedToDelete))
     }
 
     pub fn has_attempts(&self) -> bool {
@@ -140,9 +168,12 @@ impl FixProgress {
         let mut sources = sources.clone();
         while let Some(case) = self.cases(None).into_iter().next() {
             let mut tried = Vec::new();
-            let written = self.attempts(&case).into_iter().find_map(|Attempt { workaround, edits }| {
-                let edited = sources.edited(&edits, schema);
-                Some((edited.map_err(|why| tried.push((workaround.title.clone(), why.into()))).ok()?, workaround))
+            let written = self.attempts(&case).into_iter().find_map(|attempt| {
+                let edited = self.edited(&sources, &case, &attempt, schema);
+                Some((
+                    edited.map_err(|why| tried.push((attempt.workaround.title.clone(), why))).ok()?,
+                    attempt.workaround,
+                ))
             });
             match written {
                 Some((edited, workaround)) => {

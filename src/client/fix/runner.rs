@@ -114,7 +114,7 @@ impl<'l> FixRunner<'l> {
     }
 
     fn edit(&self, sources: &Sources, case: &Case, attempt: &Attempt) -> Result<Sources, Rejection> {
-        let edited = sources.edited(&attempt.edits, &self.schema)?;
+        let edited = self.progress.edited(sources, case, attempt, &self.schema)?;
         case.check_scope(attempt, &self.progress.known, &self.plan).map(|()| edited)
     }
 

@@ -1,6 +1,7 @@
 //! What `fix` prints: the patch, then what was fixed and how, and what was not and why.
 
 use std::io::IsTerminal;
+use std::path::Path;
 
 use similar::TextDiff;
 
@@ -8,6 +9,7 @@ use super::progress::{FixOutcome, FixProgress};
 use crate::analysis::remedy::{Proof, Sources, Workaround};
 use crate::analysis::text::{code, is_invisible, printable};
 use crate::analysis::vocabulary::{Confidence, FixKind};
+use crate::client::pipeline::git;
 use crate::wire::findings::{self, Finding};
 
 const HEADINGS: [&str; 5] = [
@@ -18,13 +20,21 @@ const HEADINGS: [&str; 5] = [
     "Not fixed",
 ];
 
-/// A unified diff, with paths relative to the root module. When piped, the files' bytes are not altered.
-pub fn diff(before: &Sources, after: &Sources) -> String {
-    let of_file = |(path, old, new): (&std::path::Path, &str, &str)| {
-        let name = printable(&path.to_string_lossy()).into_owned();
-        TextDiff::from_lines(old, new).unified_diff().header(&format!("a/{name}"), &format!("b/{name}")).to_string()
+/// A unified diff. When piped, the files' bytes are not altered.
+///
+/// Its paths start at the root module. `git apply` refuses a `..`, so with a file outside that, they start at the
+/// repository's root, or without a repository at the folder that holds all the files.
+pub fn diff(root: &Path, before: &Sources, after: &Sources) -> String {
+    let changes = before.changes(after);
+    let resolved = |path: &Path| root.join(path).canonicalize().unwrap_or_else(|_| root.join(path));
+    let holds_all = |folder: &&Path| changes.iter().all(|(path, ..)| resolved(path).starts_with(folder));
+    let shared = || root.ancestors().find(holds_all).unwrap_or(root);
+    let start = if holds_all(&root) { root } else { git::root_of(root).filter(holds_all).unwrap_or_else(shared) };
+    let of_file = |(path, old, new): &(&Path, &str, &str)| {
+        let name = printable(&resolved(path).strip_prefix(start).unwrap_or(path).to_string_lossy()).into_owned();
+        TextDiff::from_lines(*old, *new).unified_diff().header(&format!("a/{name}"), &format!("b/{name}")).to_string()
     };
-    let mut diff: String = before.changes(after).into_iter().map(of_file).collect();
+    let mut diff: String = changes.iter().map(of_file).collect();
     if std::io::stdout().is_terminal() {
         diff.retain(|c| matches!(c, '\n' | '\t') || !is_invisible(c));
     }

@@ -37,7 +37,7 @@ pub(super) fn is_unedited() -> bool {
 }
 
 /// The repository that holds a canonical path.
-pub(super) fn root_of(path: &Path) -> Option<&Path> {
+pub fn root_of(path: &Path) -> Option<&Path> {
     path.ancestors().find(|above| above.join(".git").exists())
 }
 

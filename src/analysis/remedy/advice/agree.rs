@@ -70,7 +70,13 @@ pub fn write(finding: &Finding) -> Option<Remedy> {
         return finding.cause.is_spelling().then(|| Remedy::new(FixKind::MatchRemote, title, risk));
     };
     let leaves = patch.leaves();
-    if leaves.iter().any(|leaf| compare::is_unknown(&leaf.wanted) && leaf.remote.is_null()) {
+    // A time that only the remote side sets moves sooner or later, even if no plan has shown that yet.
+    let is_time = |value: &Value| value.as_str().is_some_and(compare::is_instant);
+    let is_unsettled = |remote: &Value, wanted: &Value| match compare::is_unknown(wanted) {
+        true => remote.is_null() || is_time(remote),
+        false => is_blank(wanted) && is_time(remote),
+    };
+    if leaves.iter().any(|leaf| is_unsettled(&leaf.remote, &leaf.wanted)) {
         return None;
     }
     let (title, risk) = match finding.cause {

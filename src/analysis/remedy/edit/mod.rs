@@ -32,6 +32,8 @@ pub enum Refusal {
     NotDeclared(String),
     #[error("{} is generated, so an edit would be lost", code(.0.display()))]
     Generated(PathBuf),
+    #[error("{} is a copy of a module from elsewhere, so the change belongs in that module's own repository", code(.0.display()))]
+    Vendored(PathBuf),
     #[error("{} could not be parsed", code(.0.display()))]
     Unparsed(PathBuf),
     #[error("only the provider can set {}", code(.0))]

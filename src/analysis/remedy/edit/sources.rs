@@ -1,6 +1,6 @@
 //! The files of a configuration, by their paths from its root module.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
@@ -18,8 +18,8 @@ pub struct Sources {
     variables: Vec<Arc<File>>,
     /// Where `init` put each module, by the names of the calls that lead to it: `network.subnets`.
     installed: BTreeMap<String, PathBuf>,
-    /// Generated files that have no banner saying so.
-    generated: BTreeSet<PathBuf>,
+    /// Files that must not be edited, though no banner says so.
+    protected: BTreeMap<PathBuf, Refusal>,
 }
 
 #[derive(Debug)]
@@ -64,8 +64,8 @@ impl Sources {
         self.installed.insert(calls, folder);
     }
 
-    pub fn mark_generated(&mut self, path: PathBuf) {
-        self.generated.insert(path);
+    pub fn protect(&mut self, path: PathBuf, why: fn(PathBuf) -> Refusal) {
+        self.protected.insert(path.clone(), why(path));
     }
 
     pub fn text(&self, path: &Path) -> Option<&str> {
@@ -99,9 +99,9 @@ impl Sources {
     }
 
     pub(super) fn check_written_by_hand(&self, path: &Path) -> Result<(), Refusal> {
-        let is_generated =
-            self.generated.contains(path) || self.files().any(|file| file.path == path && file.has_banner());
-        if is_generated { Err(Refusal::Generated(path.into())) } else { Ok(()) }
+        let by_banner =
+            || self.files().any(|file| file.path == path && file.has_banner()).then(|| Refusal::Generated(path.into()));
+        self.protected.get(path).cloned().or_else(by_banner).map_or(Ok(()), Err)
     }
 
     /// Each file that differs in `edited`, with its text before and after.

@@ -65,7 +65,12 @@ impl Flap {
         let mut flap = Self::recorded(finding, Presence::Shown);
         let (mut parts, mut is_edited, mut has_moved) = (Vec::new(), false, false);
         for recorded in places(finding, plan, clear) {
-            let mut flap_filter = FlapFilter { is_volatile, is_about_layout, is_edited: false };
+            let mut flap_filter = FlapFilter {
+                is_volatile,
+                is_about_layout,
+                is_contested: finding.cause == Cause::CompetingOwner,
+                is_edited: false,
+            };
             let part = flap_filter.part(&recorded, clear);
             is_edited |= flap_filter.is_edited;
             has_moved |=
@@ -118,6 +123,8 @@ type Pair<'v> = [&'v Value; 2];
 struct FlapFilter {
     is_volatile: bool,
     is_about_layout: bool,
+    /// A rival sets the remote value, which is then expected to move.
+    is_contested: bool,
     is_edited: bool,
 }
 
@@ -128,7 +135,12 @@ impl FlapFilter {
             true => remote.clone(),
             false => self.goal([&recorded.remote, &recorded.wanted], [remote, wanted]),
         };
-        Part { remote: goal, wanted: wanted.clone(), partial: false, ..recorded.clone() }
+        let is = |a: &Value, b: &Value| Digest::normalized(a) == Digest::normalized(b);
+        let is_comparable = !self.is_contested && !is_withheld(recorded) && !redact::has_fingerprint(&recorded.remote);
+        let has_moved =
+            is_comparable && is(wanted, &recorded.wanted) && !is(&goal, wanted) && !is(&goal, &recorded.remote);
+        let remote_varies = recorded.remote_varies || has_moved;
+        Part { remote: goal, wanted: wanted.clone(), partial: false, remote_varies, ..recorded.clone() }
     }
 
     /// Today's wanted value, with the remote one wherever the recorded two differed.

@@ -33,6 +33,8 @@ pub enum Rejection {
     Refused(#[from] Refusal),
     #[error("it would also hide a change to {} that waits to be applied", code(.0))]
     Hides(Path),
+    #[error("it would hide every later edit of {}, {}. --broad-ignore allows that", code(.0), .1)]
+    Broad(Path, &'static str),
     #[error("{0}")]
     Failed(String),
     #[error("the plan would then also {0}")]
@@ -46,7 +48,8 @@ pub enum Rejection {
 impl Rejection {
     /// Whether the edit could not be made automatically. No plan has disproved it, so a person may still make it.
     pub fn is_refusal(&self) -> bool {
-        matches!(self, Self::Refused(reason) if !matches!(reason, Refusal::Computed(_)))
+        matches!(self, Self::Broad(..))
+            || matches!(self, Self::Refused(reason) if !matches!(reason, Refusal::Computed(_)))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Which edits to try for a workspace's findings, and what a plan made after them proves.
 
 mod attempt;
+mod breadth;
 mod case;
 mod flap;
 mod judge;
