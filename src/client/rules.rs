@@ -71,7 +71,7 @@ pub async fn run(Command::Sync(args): Command) -> anyhow::Result<()> {
     terminal::print(&text)
 }
 
-fn preview(Preview { examined, runs }: &Preview) -> String {
+fn preview(Preview { examined, runs, unused }: &Preview) -> String {
     let mut text = format!(
         "\nThe new and changed rules would have folded something in {} of the last {} with updates.\n",
         runs.len(),
@@ -92,5 +92,6 @@ fn preview(Preview { examined, runs }: &Preview) -> String {
         }
         text.extend((run.more > 0).then(|| format!("    and {} more\n", run.more)));
     }
+    text.extend(unused.iter().map(|name| format!("The rule {} would have folded nothing.\n", printable(name))));
     text + "\nThis was a dry run, so nothing was changed.\n"
 }

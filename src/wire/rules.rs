@@ -37,6 +37,8 @@ pub struct Preview {
     pub examined: usize,
     /// Those in which something would have been folded, newest first.
     pub runs: Vec<PreviewedRun>,
+    /// The names of the rules that would have folded nothing.
+    pub unused: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]

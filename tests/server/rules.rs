@@ -171,3 +171,14 @@ async fn explain_uses_a_file_of_rules() {
         assert!(told.contains(expected), "{told}");
     }
 }
+
+#[tokio::test]
+async fn drift_is_real_again_when_its_rule_expires() {
+    let server = Server::start().await;
+    make(&server, json!({"until": "2999-01-01"})).await.json();
+    assert_eq!(verdict(&server, "a", drifted(7, 2)).await, "noise");
+    server.place.execute("UPDATE rules SET definition = replace(definition, '2999', '2001')").await;
+    let server = Server::at(server.place.clone(), &[], &[]).await;
+    crate::support::eventually("real drift", async || server.items("drift?flaps=false").await.pop()).await;
+    assert_eq!(verdict(&server, "a", drifted(7, 2)).await, "changes");
+}

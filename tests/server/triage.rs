@@ -295,3 +295,14 @@ async fn a_workspace_whose_only_run_is_deleted_says_so() {
     let page = server.get("/workspaces").await.text;
     assert!(page.contains("No plans") && !page.contains("Only pull requests"), "{page}");
 }
+
+#[tokio::test]
+async fn a_problem_that_is_decided_for_some_workspaces_stays_on_the_agenda() {
+    let server = with_teams().await;
+    let start = async || server.send_json(Method::POST, "/api/v1/reviews", json!({"team": "search"})).await.json();
+    start().await;
+    decide(&server, json!({"team": "search", "status": "accepted", "workspaces": ["test/search"]})).await.json();
+    let review = server.send_json(Method::POST, "/api/v1/reviews/1/finish", json!({})).await.json();
+    assert_eq!(review["agenda"][0]["decisions"][0], "Administrator accepted it in test/search");
+    assert_eq!(start().await["agenda"][0]["problem"], 1);
+}

@@ -8,7 +8,7 @@ use super::noise::{Cover, Decision, Gap};
 use super::reading::{Attribute, Reading};
 use super::revision::Inputs;
 use crate::analysis::plan::{Address, Path};
-use crate::analysis::rules::RuleMatches;
+use crate::analysis::rules::{Matched, RuleMatches};
 use crate::analysis::text::{code, listed, some_names};
 use crate::analysis::vocabulary::{Action, Cause};
 
@@ -51,11 +51,16 @@ pub fn of_rules<'a>(reading: &'a Reading, decision: &Decision, rules: &RuleMatch
     if ignored.len() > MAX_IGNORED {
         ignored = ignored.iter().map(|path| path.prefix(1)).collect();
     }
+    let is_one_of_many = |one: &Matched| {
+        one.path.is_map_key(one.path.0.len().saturating_sub(1)) && one.by.rule.attribute != one.path.to_string()
+    };
+    let names_keys = ignored.iter().any(|path| path.0.len() > 1) && folded().flatten().any(is_one_of_many);
     Some(format!(
-        "The {subject} {} {verb} {}. Applying the plan still resets the value, which {} would stop.",
+        "The {subject} {} {verb} {}. Applying the plan still resets the value, which `ignore_changes = [{}]` would stop.{}",
         some_names(&Vec::from_iter(names), MAX_PATHS),
         paths(decision.by_rule(reading).map(|(_, one)| one))?,
-        code(format_args!("ignore_changes = [{}]", Vec::from_iter(ignored.iter().map(Path::to_string)).join(", ")))
+        Vec::from_iter(ignored.iter().map(Path::to_string)).join(", ").replace('`', "'"),
+        if names_keys { " Each new key needs an entry of its own." } else { "" }
     ))
 }
 

@@ -76,10 +76,17 @@ impl Rule {
         attribute::AttributePattern::parse(&rule.attribute).map_err(|why| InvalidRule::new("attribute", why))?;
         if rule.until.is_some() && rule.end().is_none() {
             return Err(InvalidRule::new("until", "is not a date. Write it as 2027-03-01 or 2027-03-01T04:00:00Z."));
-        } else if rule.resource_type.as_ref().is_some_and(|name| name.contains(['.', ' ', '['])) {
+        } else if rule
+            .resource_type
+            .as_ref()
+            .is_some_and(|name| !name.chars().all(|c| c.is_alphanumeric() || "_-*".contains(c)))
+        {
             return Err(InvalidRule::new("type", "is no resource type. Write it like aws_instance, or use `address`."));
         } else if rule.workspaces.iter().any(|one| one.starts_with('/') || one.contains("//")) {
             return Err(InvalidRule::new("workspaces", "has an empty part, which no name has. Write it like prod/*."));
+        }
+        if rule.workspaces.iter().any(|one| one.contains(',')) {
+            return Err(InvalidRule::new("workspaces", "has a comma in a pattern. Give each pattern by itself."));
         }
         Ok(rule)
     }

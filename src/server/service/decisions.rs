@@ -125,7 +125,7 @@ async fn chosen(
     let mut place = (!view.scope.is_everything()).then(|| {
         view.team
             .as_ref()
-            .map_or_else(|| counted(rows.len(), "workspace"), |team| format!("the workspaces of {}", team.name))
+            .map_or_else(|| counted(rows.len(), "workspace"), |team| format!("{} {}", activity::TEAM_PLACE, team.name))
     });
     if let Some(names) = &decision.workspaces {
         let (wanted, reached) =

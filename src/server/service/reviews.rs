@@ -125,7 +125,15 @@ pub async fn agenda(conn: &mut Conn, review: &Review) -> Result<Agenda> {
     let mut decisions = HashMap::<_, Vec<_>>::new();
     let (scope, mut decided) = (scope_of(conn, review).await?, HashSet::new());
     for done in activity::by_people(conn, &scope, review.after_activity).await? {
-        decided.extend(done.subject().filter(|_| done.kind != ActivityKind::Noted));
+        // A status that was set for only some of its workspaces leaves the others undecided.
+        let is_decided = match (done.kind, done.subject()) {
+            (ActivityKind::Accepted | ActivityKind::Snoozed | ActivityKind::Resolved, Some(Subject::Problem(id))) => {
+                let is_on_agenda = agenda.items.iter().any(|item| item.problem == id);
+                is_on_agenda && problems::get(conn, &scope, id).await?.is_none_or(|problem| !problem.status.is_open())
+            }
+            (kind, _) => kind != ActivityKind::Noted,
+        };
+        decided.extend(done.subject().filter(|_| is_decided));
         decisions.entry(done.subject()).or_default().push(done.sentence());
     }
     let about = |subject| decisions.get(&Some(subject)).cloned().unwrap_or_default();

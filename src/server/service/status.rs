@@ -214,7 +214,7 @@ fn fleet_event(
 }
 
 impl Service {
-    /// Reopens problems where their snooze or acceptance has run out.
+    /// Reopens problems and drift where their snooze, acceptance or rule has run out.
     pub async fn reopen_due(&self) -> crate::server::error::Result<()> {
         let due = in_workspace::due(&mut self.database.read().await?, clock::now()).await?;
         for id in due {
@@ -226,6 +226,6 @@ impl Service {
             sum_up(&mut conn, id, Occasion::Event(event), clock::now()).await?;
             conn.commit().await?;
         }
-        Ok(())
+        self.release_expired_rules().await
     }
 }

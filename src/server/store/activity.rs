@@ -1,8 +1,11 @@
 //! The activity log: people's actions and automatic status changes.
 
-use super::sql::{Sql, sql};
+use super::sql::{BATCH, Sql, sql};
 use super::{Conn, Result, Scope};
 use crate::analysis::triage::ActivityKind;
+
+/// What comes before a team's name in [`Activity::place`].
+pub const TEAM_PLACE: &str = "the workspaces of";
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Activity {
@@ -132,8 +135,16 @@ async fn seen_by(conn: &mut Conn, scope: &Scope, rest: Sql) -> Result<Vec<Activi
     let visible = scope.ids("l.workspace_id").map_or(sql!("is_for_fleet"), is_linked);
     let mut entries: Vec<Activity> =
         sql!("SELECT * FROM activity WHERE TRUE").and(visible).then(rest).all(conn).await?;
-    // A decision's place may name workspaces outside the scope.
-    entries.iter_mut().filter(|one| one.actor.is_some() && !scope.is_everything()).for_each(|one| one.place = None);
+    // A decision's place may name another team, or workspaces outside the scope.
+    let is_placed = |one: &&mut Activity| one.actor.is_some() && one.place.is_some() && !scope.is_everything();
+    for batch in Vec::from_iter(entries.iter_mut().filter(is_placed)).chunks_mut(BATCH) {
+        let outside = sql!("SELECT DISTINCT activity_id FROM activity_workspaces WHERE activity_id")
+            .among(batch.iter().map(|one| one.id));
+        let outside = outside.and(scope.ids("workspace_id").map(|ids| sql!("NOT").then(ids))).numbers(conn).await?;
+        for one in batch {
+            one.place.take_if(|place| place.starts_with(TEAM_PLACE) || outside.contains(&one.id));
+        }
+    }
     Ok(entries)
 }
 

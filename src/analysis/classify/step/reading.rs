@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use super::Step;
-use crate::analysis::classify::baseline::Baselines;
+use crate::analysis::classify::added_keys;
+use crate::analysis::classify::baseline::{Baseline, Baselines};
 use crate::analysis::classify::pair::{self, Pair};
 use crate::analysis::classify::planned::Applied;
 use crate::analysis::classify::reading::{Attribute, Reading};
-use crate::analysis::classify::revision::{Inputs, Revision};
+use crate::analysis::classify::revision::{Edit, Revision};
 use crate::analysis::classify::track::{Read, Track};
-use crate::analysis::classify::{LastPlan, added_keys};
 use crate::analysis::observe::{Change, Difference, Link, Output};
 use crate::analysis::plan::Address;
 
@@ -87,21 +87,43 @@ impl Step<'_> {
         reading
     }
 
+    /// Whether the wanted value is the one last applied, last seen clean, or saved in the state.
     fn is_wanted_unedited(&self, address: &Address, difference: &Difference, attribute: &Attribute) -> bool {
-        let (pair, planned) = (&attribute.pair, self.history.planned.get(address));
-        if difference.is_drift() || attribute.baseline.as_ref().is_some_and(|one| one.is_wanted_by(pair)) {
+        let (pair, planned, now) = (&attribute.pair, self.history.planned.get(address), Revision::of(self.run));
+        let baseline = attribute.baseline.as_ref().filter(|one| !one.is_superseded);
+        // Another value in the state, with other code, may be an apply that nobody reported and that this plan reverts.
+        let is_explained = |one: &Baseline| {
+            !self.run.observation.lists_drift
+                || difference.is_drift()
+                || one.has_returned(pair)
+                || now.has_literals_of(&one.revision)
+        };
+        if baseline.is_some_and(|one| one.is_wanted_by(pair) && is_explained(one)) {
             return true;
         }
-        if let Some((planned, then)) = planned.and_then(|one| Some((one, pair::find(&one.pairs, pair)?))) {
-            return then.wanted == pair.wanted && planned.unedited.binary_search(&pair.path).is_ok();
+        let is_applied = planned.is_some() && self.applied[address] == Applied::Done;
+        let earlier = planned.and_then(|one| {
+            Some((pair::find(&one.pairs, pair)?.wanted == pair.wanted, one.unedited.binary_search(&pair.path).is_ok()))
+        });
+        // A refresh can save the remote value in the state, and an edit can then want that value.
+        let is_edit_seen = matches!(earlier, Some((false, true) | (true, false)))
+            || baseline.is_some_and(|one| !one.is_wanted_by(pair));
+        let is_unexplained = is_applied && baseline.is_some_and(|one| !is_explained(one));
+        if (earlier == Some((true, true)) && !is_unexplained)
+            || (difference.is_drift() && !(is_edit_seen && self.history.reports_applies))
+        {
+            return true;
         }
-        // A clean plan's values are not kept, so all that the value is made from must be the same.
-        let was_clean = |last: &LastPlan| {
-            last.inventory.has(address) && Revision::of(self.run).inputs_since(&last.revision) == Inputs::Same
-        };
-        difference.is_literal
-            && planned.is_none_or(|one| !one.writes(&pair.path))
-            && self.history.last.as_ref().is_some_and(was_clean)
+        // The values of a clean plan and of a create are not kept, so all that the value is made from must be the same.
+        let is_same = |then: &Revision| now.has_literals_of(then) && difference.is_literal;
+        match (planned, &self.history.last) {
+            // The remote side has added something that the same code does not set.
+            (Some(planned), _) if is_applied && attribute.is_wanted_blank && difference.source.is_none() => {
+                now.edit_since(&planned.revision) == Edit::RuledOut || is_same(&planned.revision)
+            }
+            (Some(planned), _) => (is_applied || !planned.writes(&pair.path)) && is_same(&planned.revision),
+            (None, last) => last.as_ref().is_some_and(|last| last.inventory.has(address) && is_same(&last.revision)),
+        }
     }
 
     /// Drops the candidates that were already in the last plan, when this change was not: they did not cause it.

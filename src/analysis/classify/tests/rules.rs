@@ -54,6 +54,26 @@ fn a_rule_holds_after_the_remote_value_is_saved_in_the_state() {
 }
 
 #[test]
+fn an_edit_to_the_value_that_a_refresh_saved_is_real() {
+    let mut world = with_rule("size");
+    world.tamper("a", "size", 5).plan();
+    world.save_remote_in_state();
+    world.edit("a", "size", 5).tamper("a", "size", 9);
+    assert_eq!([world.plan(), world.plan()], [Verdict::Changes; 2]);
+}
+
+#[test]
+fn the_revert_of_an_apply_that_nobody_saw_is_real() {
+    let mut world = with_rule("size");
+    world.tamper("a", "size", 7).deploy();
+    world.tamper("a", "size", 8).deploy();
+    world.plan();
+    world.tamper("a", "size", 30).save_remote_in_state();
+    world.edit("b", "size", 1).plan();
+    assert_eq!(world.class_of("a"), Some(Class::Real));
+}
+
+#[test]
 fn another_attribute_a_delete_and_a_create_stay_real() {
     let mut world = with_rule("size");
     world.tamper("a", "size", 7).tamper("a", "name", "api").plan();

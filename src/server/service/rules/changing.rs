@@ -11,9 +11,9 @@ use crate::server::error::{Error, Result, line};
 use crate::server::service::Service;
 use crate::server::service::accounts::Caller;
 use crate::server::service::decisions::long_text;
-use crate::server::store::Conn;
 use crate::server::store::activity::{self, Subject};
 use crate::server::store::rules::{self, StoredRule};
+use crate::server::store::{Conn, drifts};
 use crate::wire::rules::{RuleFile, Synced};
 
 enum Edit {
@@ -116,6 +116,19 @@ impl Service {
             execute(conn, caller, Some(&source), edits).await?;
         }
         Ok(synced)
+    }
+
+    /// Makes the open drift under rules that have expired real again.
+    pub async fn release_expired_rules(&self) -> Result<()> {
+        let mut conn = self.read().await?;
+        let (in_use, all) = (drifts::rules_of_open(&mut conn).await?, rules::standing(&mut conn).await?);
+        let expired = all.iter().filter(|one| one.rule.has_expired(clock::now()) && in_use.contains(&one.id));
+        let expired = Vec::from_iter(expired.map(|one| one.rule.clone()));
+        if !expired.is_empty() {
+            conn = self.lock_rules().await?;
+            effects::update(&mut conn, expired).await?;
+        }
+        Ok(conn.commit().await?)
     }
 
     async fn lock_rules(&self) -> Result<Conn> {

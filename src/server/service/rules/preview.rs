@@ -25,6 +25,7 @@ pub async fn preview(conn: &mut Conn, scope: &Scope, new: Vec<Rule>) -> Result<P
     let new = Vec::from_iter(new.into_iter().zip(1_i64..).filter_map(|(rule, id)| StandingRule::new(-id, rule)));
     let all = [&new[..], &rules::standing(conn).await?].concat();
     let (mut preview, mut judged, mut unmatched) = (Preview::default(), 0, HashSet::new());
+    let mut used = HashSet::new();
     for (id, name) in runs::latest_with_updates(conn, &scope, MAX_EXAMINED).await? {
         if judged == MAX_JUDGED {
             break;
@@ -57,6 +58,7 @@ pub async fn preview(conn: &mut Conn, scope: &Scope, new: Vec<Rule>) -> Result<P
                 ));
             }
         }
+        used.extend(folded.iter().map(|one| one.rule.clone()));
         let more = folded.split_off(folded.len().min(MAX_NAMED)).len();
         let (verdict, verdict_with_rules) = (run.verdict.into(), with_rules.verdict.into());
         preview.runs.extend((!folded.is_empty()).then_some(PreviewedRun {
@@ -68,5 +70,6 @@ pub async fn preview(conn: &mut Conn, scope: &Scope, new: Vec<Rule>) -> Result<P
             more,
         }));
     }
+    preview.unused = new.iter().map(|one| one.rule.name.clone()).filter(|name| !used.contains(name)).collect();
     Ok(preview)
 }

@@ -155,6 +155,11 @@ pub async fn open_to_rules(conn: &mut Conn) -> Result<Vec<(i64, String, String)>
     select("DISTINCT d.workspace_id, w.name, d.address").and(open).then(sql!("ORDER BY 1")).all(conn).await
 }
 
+/// The rules that open drift lies under.
+pub async fn rules_of_open(conn: &mut Conn) -> Result<Vec<i64>> {
+    sql!("SELECT DISTINCT rule_id FROM drifts WHERE rule_id IS NOT NULL AND ended_at IS NULL").numbers(conn).await
+}
+
 pub async fn assign(conn: &mut Conn, id: i64, assignee: &Option<String>) -> Result<()> {
     sql!("UPDATE drifts SET assignee = ? WHERE id = ?", assignee, id).run(conn).await.map(drop)
 }
