@@ -67,7 +67,8 @@ def rules(folder: Path) -> None:
         declared = [{"line": 1, "rule": {"name": str(at), **common, **one}} for at, one in enumerate(narrowings)]
         ruled.json("rules/sync", json.dumps({"source": "benchmark", "rules": declared}).encode())
         bodies = [plans.plan(200, "ordinary", drift=1 + night) for night in range(100)]
-        times = [[server.call("/api/v1/plans?workspace=prod/app", body)[0] for server in (plain, ruled)] for body in bodies]
+        path = "/api/v1/plans?workspace=prod/app"
+        times = [[server.call(path, body)[0] for server in (plain, ruled)] for body in bodies]
         without, within = (median(column) for column in zip(*times, strict=True))
         assert ruled.json("drift?flaps=false")["items"] == []
         print(f"1,000 rules: {1000 * within:.1f} ms against {1000 * without:.1f} ms, {within / without:.2f} times")
