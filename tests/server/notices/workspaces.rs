@@ -46,6 +46,8 @@ async fn silence_is_told_once_but_not_that_of_a_backfill() {
     server.place.execute("UPDATE runs SET received_at = at WHERE workspace_id = 1").await;
     let server = restarted(server).await;
     eventually("the notice", async || service.seen("/fleet").pop()).await;
+    // A notice is sent again if the server is killed before it has recorded the delivery.
+    settled(&server).await;
     let server = restarted(server).await;
     assert_eq!(texts(&server, "/", "#silent b").await.len(), 2);
     assert_eq!(told(&server, &service, "fleet").await, ["workspace.silent nightly"]);
@@ -62,6 +64,7 @@ async fn a_digest_sums_up_the_period_and_what_needs_attention() {
     let data = &digest["data"];
     assert_eq!(data["plans"], json!({"edits": 1, "flaps": 2, "drift": 1}));
     assert_eq!([&data["new_drift"], &data["open_problems"], &data["alerts"][0]["total"]], [1, 1, 1]);
+    settled(&server).await;
     assert_eq!(settled(&restarted(server).await).await.len(), 1);
 }
 
