@@ -177,7 +177,7 @@ async fn the_code_for_a_printed_plan_makes_the_next_plan_clean() {
     lab.configure(".", FLAPS, "reader");
     lab.sh("terraform init && terraform apply -auto-approve").await.exits(0);
     let explained = lab
-        .sh("terraform plan -no-color | grep -A12 '~ resource' | driftline explain --came-back --format json -")
+        .sh("terraform plan -no-color | grep -A99 '~ resource' | grep -v Plan: | driftline explain --came-back --format json -")
         .await;
     let explained: serde_json::Value = serde_json::from_str(&explained.exits(0).out).unwrap();
     let workarounds = explained["findings"][0]["workarounds"].as_array().unwrap();
