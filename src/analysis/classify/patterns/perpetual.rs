@@ -54,8 +54,9 @@ pub fn suspected(track: &Track, reports_applies: bool) -> Option<Cause> {
         return Some(Cause::VolatileValue);
     }
     let is_known_edit = streak.began_as_edit && reports_applies;
-    // A value that was as configured, and then changed by itself, is drift for as long as it stands.
-    let is_known_drift = track.came_after_clean_plan && difference.saved.is_some();
+    // A value that was as configured, and then changed by itself, is drift until an apply seems to have left it.
+    let is_known_drift =
+        track.came_after_clean_plan && difference.saved.is_some() && streak.survived + streak.likely_survived == 0;
     let is_suspect = (difference.is_spelling() && !is_known_edit && !difference.is_withheld())
         || (!reports_applies && streak.plans >= STOOD_FOR_PLANS && !is_known_drift)
         || (difference.is_withheld() && streak.survived >= 2);
