@@ -70,6 +70,11 @@ impl Address {
         self.names().iter().rev().nth(1).copied().unwrap_or_default()
     }
 
+    /// The first word of the resource type, which is the provider's name unless the configuration says otherwise.
+    pub fn implied_provider(&self) -> &str {
+        self.resource_type().split('_').next().unwrap_or_default()
+    }
+
     pub fn name(&self) -> &str {
         self.names().last().copied().unwrap_or_default()
     }

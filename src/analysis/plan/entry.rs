@@ -38,7 +38,7 @@ impl<'a> Entry<'a> {
         let source = match name.split('/').collect::<Vec<_>>()[..] {
             [.., namespace, kind] => format!("{namespace}/{kind}"),
             // Terraform 0.12 writes `aws` or `aws.alias`; printed plans say nothing.
-            _ if name.is_empty() => self.address().resource_type().split('_').next().unwrap_or_default().into(),
+            _ if name.is_empty() => self.address().implied_provider().into(),
             _ => name.split('.').next().unwrap_or_default().into(),
         };
         crate::analysis::text::printable(&source.to_lowercase()).into_owned()

@@ -142,14 +142,13 @@ pub async fn agenda(conn: &mut Conn, review: &Review) -> Result<Agenda> {
         item.undecided = item.topic != Topic::Fixed && !decided.contains(&Subject::Problem(item.problem));
     }
     for alert in agenda.alerts.iter_mut().flat_map(|group| &mut group.items) {
-        alert.decisions = about(if alert.kind == AlertKind::Rule {
-            Subject::Rule(alert.id)
-        } else {
-            Subject::Workspace(alert.workspace_id)
+        alert.decisions = about(match alert.kind {
+            AlertKind::Drift => Subject::Drift(alert.id),
+            AlertKind::Rule => Subject::Rule(alert.id),
+            AlertKind::Hazard | AlertKind::Failing | AlertKind::Silent => Subject::Workspace(alert.workspace_id),
         });
         if alert.kind == AlertKind::Drift {
             let ended = drifts::get(conn, alert.id).await?.filter(|drift| drift.ended_at.is_some());
-            alert.decisions = about(Subject::Drift(alert.id));
             alert.decisions.extend(ended.map(|drift| drift.outlook().into()));
         }
     }

@@ -139,7 +139,7 @@ impl Finding {
         let side = |value| Side { partial: values.is_none(), ..Side::of(value) };
         let difference = Difference { path, remote: side(&remote), wanted: side(&wanted), ..Difference::default() };
         let mut change = Change::bare(address, Action::Update);
-        change.provider = change.address.resource_type().split('_').next().unwrap_or_default().into();
+        change.provider = change.address.implied_provider().into();
         let last_error = Some(error.summary.clone());
         let evidence = Evidence { first: moment, last: moment, failed_applies: 1, last_error, ..Evidence::default() };
         Some(Self { evidence, ..Self::suspected(&change, cause, &[&difference]) })
@@ -148,7 +148,7 @@ impl Finding {
     /// What a plan's error says by itself, if the provider tried to delete what it was reading.
     pub fn of_attempted_delete(error: &Diagnostic, moment: Moment) -> Option<Self> {
         let mut change = Change::bare(error.address.clone().filter(|_| error.tried_to_delete())?, Action::Delete);
-        change.provider = change.address.resource_type().split('_').next().unwrap_or_default().into();
+        change.provider = change.address.implied_provider().into();
         let mut finding = Self { read: Some(Read::TriedToDelete), ..Self::suspected(&change, Cause::ReadFailure, &[]) };
         finding.evidence.show(moment, false, None);
         Some(finding)

@@ -89,7 +89,7 @@ impl Step<'_> {
 
     /// Whether the wanted value is the one last applied, last seen clean, or saved in the state.
     fn is_wanted_unedited(&self, address: &Address, difference: &Difference, attribute: &Attribute) -> bool {
-        let (pair, planned, now) = (&attribute.pair, self.history.planned.get(address), Revision::of(self.run));
+        let (pair, planned, now) = (&attribute.pair, self.history.planned.get(address), &self.revision);
         let baseline = attribute.baseline.as_ref().filter(|one| !one.is_superseded);
         // Another value in the state, with other code, may be an apply that nobody reported and that this plan reverts.
         let is_explained = |one: &Baseline| {

@@ -209,7 +209,7 @@ impl Step<'_> {
         let mut deletes = Vec::new();
         for (address, error) in errors {
             let mut change = Change::bare(address.clone(), Action::Delete);
-            change.provider = address.resource_type().split('_').next().unwrap_or_default().into();
+            change.provider = address.implied_provider().into();
             let tracks = tracks.entry(address.clone()).or_default();
             self.show(
                 tracks,
