@@ -235,4 +235,6 @@ document.addEventListener("htmx:before:response", (event) => {
 });
 
 document.addEventListener("htmx:after:swap", prepare);
+// htmx starts on a timer, which a busy browser runs after the first keys. A form sent by then would reload the page.
+Reflect.get(window, "htmx").initialize();
 prepare();

@@ -76,6 +76,11 @@ test("a decision on a stale page is refused, and what was typed stays", async (t
   const [server, page] = [await Server.start(t), await openPage(t, { refusals: [409] })];
   await server.replay("apps/alerts", "rest-relapse", [1, 2, 3]);
   await page.goto(server.link);
+  // As in a busy browser, the timers that are set while the page loads come late.
+  await page.addInitScript(() => {
+    const onTime = setTimeout;
+    Reflect.set(window, "setTimeout", (/** @type {() => void} */ run, wait = 0) => onTime(run, document.readyState === "complete" ? wait : 60_000));
+  });
   await page.goto(`${server.url}/problems/1`);
   await server.api("PATCH", "problems/1", { assignee: "apps-team" });
   await page.keyboard.press("c");
