@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Lints the examples, and drives real Terraform, OpenTofu and Terragrunt through `exec` and `push`.
+# Lints the examples, and drives real Terraform, OpenTofu, Terragrunt and Gitea through `exec`, `push` and `fix`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=.ci/tools.sh
@@ -8,6 +8,7 @@ cd "$(dirname "$0")/.."
 need_conda terraform terraform
 need_conda tofu opentofu
 need_conda terragrunt terragrunt
+need_conda gitea gitea
 need_conda actionlint actionlint
 need_debian shellcheck shellcheck
 need_debian curl curl

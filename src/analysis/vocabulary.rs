@@ -232,3 +232,8 @@ string_enum! {
     /// workspaces under one prefix.
     Role { Ci, Viewer, Member, Administrator }
 }
+
+string_enum! {
+    /// How a pull request stands.
+    PullRequestState { Open, Merged, Closed }
+}

@@ -132,7 +132,8 @@ async fn attempt<T: DeserializeOwned>(request: RequestBuilder) -> Result<(Status
     let asked = retry_after::delay(response.headers(), SystemTime::now());
     let body = response.bytes().await.map_err(to_failure)?;
     if status.is_success() {
-        return serde_json::from_slice(&body).map(|value| (status, value)).map_err(|_| (Error::Foreign, None));
+        let body = if status == StatusCode::NO_CONTENT { b"null" } else { &body[..] };
+        return serde_json::from_slice(body).map(|value| (status, value)).map_err(|_| (Error::Foreign, None));
     }
     let problem: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
     let detail = printable(problem["detail"].as_str().or(status.canonical_reason()).unwrap_or_default()).into_owned();

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use anyhow::Context;
+use tempfile::TempDir;
 use tokio::process::Command;
 
 #[derive(Clone, clap::Args)]
@@ -17,6 +18,11 @@ pub struct TerraformArgs {
 pub struct Terraform(pub PathBuf);
 
 impl TerraformArgs {
+    /// Whether the user chose the program.
+    pub fn is_named(&self) -> bool {
+        self.terraform.as_deref().is_some_and(|path| !path.is_empty())
+    }
+
     pub fn find(&self) -> anyhow::Result<Terraform> {
         let found = match self.terraform.as_deref().filter(|path| !path.is_empty()) {
             Some(path) => {
@@ -35,9 +41,8 @@ impl TerraformArgs {
     pub async fn show(&self, folder: &Path, plan: &Path) -> anyhow::Result<Vec<u8>> {
         let first = self.find()?;
         let shown = first.show(folder, plan).await;
-        let is_named = self.terraform.as_deref().is_some_and(|path| !path.is_empty());
         match which::which("tofu") {
-            Ok(other) if shown.is_err() && !is_named && other != first.0 => {
+            Ok(other) if shown.is_err() && !self.is_named() && other != first.0 => {
                 Terraform(other).show(folder, plan).await.or(shown)
             }
             _ => shown,
@@ -50,6 +55,14 @@ pub fn keep_out_of_step_outputs(command: &mut Command) {
     if std::env::var_os("GITHUB_OUTPUT").is_some() {
         command.env("GITHUB_OUTPUT", "/dev/null");
     }
+}
+
+/// A temporary folder that only its owner can read, for files that hold secrets.
+pub fn private_folder() -> anyhow::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("driftline-").tempdir().context("no temporary folder could be made")
 }
 
 impl Terraform {

@@ -8,7 +8,7 @@ use crate::analysis::remedy::{self, Versions};
 use crate::analysis::vocabulary::{Action, Cause, Confidence, FixKind, Harm, Pattern};
 
 /// One attribute of one resource instance, or the whole instance, that flaps in one workspace.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Finding {
     pub id: i64,
@@ -22,7 +22,7 @@ pub struct Finding {
 }
 
 /// What flaps, why, and what to do.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Diagnosis {
     pub address: String,
@@ -61,7 +61,7 @@ pub struct Diagnosis {
     pub workarounds: Vec<Workaround>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Rival {
     pub workspace: String,
@@ -73,7 +73,7 @@ pub struct Rival {
 
 /// The two sides, as the latest plan that showed it had them. A secret is a fingerprint, and an
 /// unknown is `(known after apply)`.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Difference {
     pub attribute: String,
@@ -91,7 +91,7 @@ pub struct Difference {
     pub key_prefix: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Evidence {
     pub summary: String,
@@ -106,7 +106,7 @@ pub struct Evidence {
     pub to_settle: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct EvidenceStep {
     pub run: i64,
@@ -179,7 +179,7 @@ impl From<&Part> for Difference {
 }
 
 /// What one plan suggests, were its change to come back after an apply.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Lead {
     pub address: String,
     pub attribute: Option<String>,
@@ -203,7 +203,7 @@ impl From<&classify::Lead> for Lead {
 }
 
 /// One way to stop a finding.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Workaround {
     #[cfg_attr(feature = "server", schema(value_type = FixKind))]

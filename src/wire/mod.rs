@@ -5,7 +5,10 @@
 pub mod briefs;
 pub mod findings;
 mod list;
+pub mod location;
 pub mod posting;
+pub mod pull_requests;
+pub mod repository;
 pub mod rules;
 pub mod runs;
 mod word;

@@ -4,6 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::Word;
+use super::location::Location;
 use crate::analysis::classify::{self, Acknowledgement, ClassifiedAttribute, ClassifiedChange};
 use crate::analysis::observe::Counts;
 use crate::analysis::vocabulary::{Action, ApplyStatus, ChangeOrigin, Class, Mode, Verdict};
@@ -32,6 +33,9 @@ pub struct Run {
     pub branch: Option<String>,
     pub pull_request: Option<i64>,
     pub run_url: Option<String>,
+    /// Where it was planned, if that was given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
     pub terraform_version: Option<String>,
     /// Versions by provider, as they were given.
     pub providers: BTreeMap<String, String>,

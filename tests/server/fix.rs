@@ -1,6 +1,9 @@
 //! `driftline fix`, with a script in Terraform's place. `.ci/lab.sh` runs it against the real one.
 #![cfg(unix)]
 
+mod pull_requests;
+mod repository;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
@@ -262,7 +265,8 @@ async fn where_it_cannot_edit_it_prints_the_snippet() {
     assert_eq!(workspace.main(), generated);
 
     fs::rename(workspace.dir.join("main.tf"), workspace.dir.join("terragrunt.hcl")).unwrap();
-    workspace.fix(&["--write"]).await.says(2, &["Terragrunt", "value = lower(\"Web\")"]);
+    fs::write(workspace.dir.join("terragrunt.hcl"), "terraform {\n  source = get_env(\"SOURCE\")\n}\n").unwrap();
+    workspace.fix(&["--write"]).await.says(2, &["`source` is more than a path", "value = lower(\"Web\")"]);
 }
 
 #[tokio::test]

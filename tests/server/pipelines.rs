@@ -1,5 +1,7 @@
 //! Real Terraform, OpenTofu and Terragrunt, with a real provider. `.ci/pipelines.sh` runs these.
 
+mod fixing;
+mod gitea;
 mod lab;
 
 use serde_json::json;

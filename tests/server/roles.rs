@@ -29,11 +29,12 @@ const ROUTES: [(&str, &str); 7] = [
          GET /api/v1/openapi.json, GET /api/v1/me, GET /api/v1/workspaces, GET /api/v1/workspaces/{id},
          GET /api/v1/resources, GET /api/v1/runs, GET /api/v1/runs/{id}, GET /api/v1/runs/{id}/plan,
          GET /api/v1/runs/{id}/applies, GET /api/v1/findings, GET /api/v1/findings/{id}, GET /api/v1/drift,
-         GET /api/v1/briefs, GET /api/v1/runs/{id}/acknowledgements",
+         GET /api/v1/briefs, GET /api/v1/pull-requests, GET /api/v1/runs/{id}/acknowledgements",
     ),
     (
         "ci member administrator",
-        "POST /api/v1/plans, POST /api/v1/applies, POST /api/v1/hooks/atlantis, GET /api/v1/redaction",
+        "POST /api/v1/plans, POST /api/v1/applies, POST /api/v1/hooks/atlantis, GET /api/v1/redaction,
+         PUT /api/v1/problems/{id}/pull-request",
     ),
     (
         "viewer member administrator",
@@ -217,6 +218,13 @@ async fn with_two_teams() -> Server {
             json!({"name": name, "workspaces": workspaces, "attribute": "connection_limit", "reason": "A job sets it"});
         server.send_json(Method::POST, "/api/v1/rules", rule).await.json();
     }
+    let shared = &server.items("findings?workspace=alerts/foreign").await[0]["problem"];
+    let link =
+        json!({"url": "https://example.com/foreign/infra/pull/1", "state": "open", "workspaces": ["alerts/foreign"]});
+    assert_eq!(
+        server.send_json(Method::PUT, &format!("/api/v1/problems/{shared}/pull-request"), link).await.status,
+        204
+    );
     let review = server.send_json(Method::POST, "/api/v1/reviews", json!({"team": "foreign"})).await.json();
     let ids = Vec::from_iter(server.items("problems?team=foreign").await.iter().map(|one| one["id"].clone()));
     let set = json!({"team": "foreign", "status": "accepted", "reason": "A foreign reason", "assignee": "foreign", "note": "A foreign note"});

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use anyhow::Context;
+use tokio::process::Command;
 
 use crate::analysis::text::regex;
 use crate::analysis::vocabulary::Mode;
@@ -20,7 +21,7 @@ const OTHER_COMMANDS: [&str; 9] = ["init", "show", "workspace", "state", "import
 const MANY_UNITS: [&str; 4] = ["TG_ALL", "TG_GRAPH", "TG_FILTER", "TG_FILTER_AFFECTED"];
 
 /// The flags whose value may be the next word.
-const TAKE_A_VALUE: &str = r"^(out|var|var-file|(target|exclude)(-file)?|replace|invoke|state|state-out|backup|parallelism|lock-timeout|generate-config-out|json-into|chdir|(terragrunt-)?(working-dir|json-out-dir|out-dir|config|source|download-dir|log-level|log-format|tf-path|iam-assume-role|feature|filter|queue-(in|ex)clude-dir))$";
+pub const TAKE_A_VALUE: &str = r"^(out|var|var-file|(target|exclude)(-file)?|replace|invoke|state|state-out|backup|parallelism|lock-timeout|generate-config-out|json-into|chdir|(terragrunt-)?(working-dir|json-out-dir|out-dir|config|source|download-dir|log-level|log-format|tf-path|iam-assume-role|feature|filter|queue-(in|ex)clude-dir))$";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Verb {
@@ -32,7 +33,11 @@ pub enum Verb {
 #[derive(Debug)]
 pub struct Invocation<'a> {
     /// The program and all that comes before the verb.
-    head: &'a [OsString],
+    pub head: &'a [OsString],
+    /// All that comes after the verb.
+    pub tail: &'a [OsString],
+    /// Each as `-NAME=VALUE`, with those from `TF_CLI_ARGS`.
+    pub flags: Vec<String>,
     pub verb: Verb,
     pub folder: PathBuf,
     /// The saved plan that the command writes or applies, relative to `folder`.
@@ -123,6 +128,8 @@ impl<'a> Invocation<'a> {
         let folder = PathBuf::from(folder.as_deref().unwrap_or("."));
         Some(Self {
             head: &command[..at],
+            tail: &command[at + 1..],
+            flags: flags.all.iter().map(|(name, value)| format!("-{name}={value}")).collect(),
             verb,
             file: file.filter(|_| !has_many_units).map(PathBuf::from),
             mode: is_made_now.then(|| mode(&words[at], &flags)),
@@ -142,19 +149,28 @@ impl<'a> Invocation<'a> {
 
     /// Reads a saved plan with the same program, and through the same wrappers.
     pub async fn show(&self, file: &Path) -> anyhow::Result<Plan> {
-        let mut command = tokio::process::Command::new(&self.head[0]);
-        command.args(&self.head[1..]).args(["show", "-json"]).arg(file).stdin(Stdio::null()).kill_on_drop(true);
+        let failed = || format!("`show -json` could not read {}", file.display());
+        let mut output = self.show_command(file, &[]).output().await.with_context(failed)?;
+        // OpenTofu may need the variables to decrypt the plan. Terraform's `show` refuses them.
+        let variables = Vec::from_iter(self.flags.iter().filter(|flag| regex!("^-var(-file)?=").is_match(flag)));
+        if !output.status.success() && !variables.is_empty() {
+            output = self.show_command(file, &variables).output().await.with_context(failed)?;
+        }
+        anyhow::ensure!(output.status.success(), failed());
+        let saved = Saved::open(&self.folder.join(file)).unwrap_or_default();
+        Ok(Plan { saved, ..Plan::of_output(&output.stdout).with_context(failed)? })
+    }
+
+    fn show_command(&self, file: &Path, flags: &[&String]) -> Command {
+        let mut command = Command::new(&self.head[0]);
+        command.args(&self.head[1..]).args(["show", "-json"]).args(flags).arg(file);
         // Flags that are meant for `plan` and `apply` would stop `show`.
-        command.env_remove("TF_CLI_ARGS");
+        command.env_remove("TF_CLI_ARGS").stdin(Stdio::null()).kill_on_drop(true);
         keep_out_of_step_outputs(&mut command);
         if self.is_terragrunt {
             command.env("TG_WORKING_DIR", &self.folder);
         }
-        let failed = || format!("`show -json` could not read {}", file.display());
-        let output = command.output().await.with_context(failed)?;
-        anyhow::ensure!(output.status.success(), failed());
-        let saved = Saved::open(&self.folder.join(file)).unwrap_or_default();
-        Ok(Plan { saved, ..Plan::of_output(&output.stdout).with_context(failed)? })
+        command
     }
 }
 

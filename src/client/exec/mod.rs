@@ -4,6 +4,7 @@ mod child;
 mod invocation;
 mod reading;
 mod tee;
+mod verify;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -13,13 +14,14 @@ use chrono::Utc;
 
 use self::child::ChildExit;
 use self::invocation::{Invocation, Verb};
-use super::pipeline::{Environment, Job};
+use super::pipeline::{Environment, Job, location};
 use super::push::entry::{Entry, Plan};
 use super::push::names::Names;
 use super::push::options::Options;
 use super::push::outcome::{self, Outcome};
 use super::push::poster::Poster;
 use super::push::{announce, describe, files};
+use crate::analysis::vocabulary::Mode;
 use crate::terminal;
 
 #[derive(clap::Args)]
@@ -27,6 +29,9 @@ pub struct Args {
     /// Such as: terraform plan -out=tfplan. OpenTofu and Terragrunt work too
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
     command: Vec<OsString>,
+    /// After an apply that succeeds, plan again and report that plan, so that a flap is confirmed at once
+    #[arg(long)]
+    verify: bool,
     #[command(flatten)]
     options: Options,
 }
@@ -75,11 +80,17 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         Err(error) => return Ok(child::not_started(&args.command, &error).into()),
     };
     let reporting = async {
+        let applied = saved.clone().filter(|_| args.verify);
         let entries = reading::entries(&reporter.invocation, saved, &ended, started).await?;
         let outcomes = reporter.post(entries).await?;
         terminal::tell(&outcomes.iter().map(Outcome::text).collect::<String>());
         let code = reporter.conclude(&outcomes, &ended);
         announce(&reporter.poster, &outcomes, reporter.options, &reporter.env).await;
+        if args.verify
+            && let Err(error) = reporter.verify(applied.as_ref(), &outcomes, &ended).await
+        {
+            terminal::warn(error.context("the apply was not verified"));
+        }
         anyhow::Ok(code)
     };
     let reported = tokio::select! {
@@ -116,15 +127,32 @@ impl<'a> Reporter<'a> {
         let Some(file) = self.invocation.file.as_ref().filter(|_| self.invocation.verb == Verb::Apply) else {
             return Ok(None);
         };
-        let plan = self.invocation.show(file).await?;
-        let files = files::module_digest(&plan, &self.invocation.folder.join(file), Job::in_ci(&self.env).is_some());
-        Ok(Some(Plan { may_be_known: true, files, ..plan }))
+        let mut plan = self.invocation.show(file).await?;
+        files::locate(&mut plan, &self.invocation.folder.join(file), Job::in_ci(&self.env).is_some());
+        Ok(Some(Plan { may_be_known: true, location: location::of(&self.invocation.folder, &[]), ..plan }))
     }
 
     async fn post(&self, entries: Vec<Entry>) -> anyhow::Result<Vec<Outcome>> {
         let mut outcomes = self.poster.post_all(entries, |unit| self.workspace(unit)).await?;
         describe(&self.poster, &mut outcomes, self.options.values).await;
         Ok(outcomes)
+    }
+
+    /// Plans again after an apply that succeeded. The verdict is printed, and the exit code stays the apply's.
+    async fn verify(&self, applied: Option<&Plan>, reported: &[Outcome], ended: &ChildExit) -> anyhow::Result<()> {
+        let is_destroy = self.invocation.mode.or(applied.and_then(|plan| plan.saved.mode)) == Some(Mode::Destroy);
+        if ended.code != 0 || is_destroy || reported.iter().all(|outcome| outcome.applies.is_empty()) {
+            return Ok(());
+        }
+        terminal::tell("driftline: planning again, to see what comes back\n");
+        let (entries, mode) = verify::plan_again(&self.invocation, applied).await?;
+        let mut poster = self.poster.clone();
+        poster.mode = mode;
+        let mut outcomes = poster.post_all(entries, |unit| self.workspace(unit)).await?;
+        describe(&poster, &mut outcomes, self.options.values).await;
+        terminal::tell(&outcomes.iter().map(Outcome::text).collect::<String>());
+        outcome::complain(&outcomes, |_| false);
+        Ok(())
     }
 
     /// The gate overrides the result of `-detailed-exitcode`, but never hides a failed command.

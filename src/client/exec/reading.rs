@@ -9,7 +9,7 @@ use super::invocation::{Invocation, Verb};
 use crate::analysis::input::apply::ApplyLog;
 use crate::analysis::plan::{Document, EXTENSION, Extension, ReadError};
 use crate::analysis::vocabulary::ApplyStatus;
-use crate::client::pipeline::saved;
+use crate::client::pipeline::{location, saved};
 use crate::client::push::entry::{self, Apply, Entry, Plan};
 use crate::client::push::{files, folder};
 use crate::terminal;
@@ -42,6 +42,7 @@ pub async fn entries(
             let folder = invocation.folder.join(entry.unit.as_deref().unwrap_or("."));
             if !plan.may_be_known && folder.is_dir() {
                 plan.files = files::planned_module_digest(&folder);
+                plan.location = location::of(&folder, &invocation.flags);
             }
             if plan.saved.providers.is_empty() {
                 let lock = folder.join(".terraform.lock.hcl");

@@ -1,28 +1,33 @@
 //! A configuration on disk.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use anyhow::Context;
 use serde::Deserialize;
 
 use super::plan_args;
 use crate::analysis::plan::Address;
-use crate::analysis::remedy::{Refusal, Sources};
-use crate::client::pipeline::git;
+use crate::analysis::remedy::{Refusal, Sources, UNIT_FILE, UnitSource};
+use crate::client::pipeline::{git, location};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 const VENDOR_FOLDERS: [&str; 7] =
     ["vendor", "_vendor", "vendored", "third_party", "third-party", "node_modules", ".external_modules"];
-const TERRAGRUNT_CACHE: &str = ".terragrunt-cache";
+pub const TERRAGRUNT_CACHE: &str = ".terragrunt-cache";
+/// What is in these was downloaded or generated.
+const CACHES: [&str; 3] = [".terraform", TERRAGRUNT_CACHE, ".terragrunt-stack"];
 
 pub struct Folder {
     pub root: PathBuf,
     /// What the files hold now.
     pub sources: Sources,
-    has_module: bool,
+    reads_tofu_files: bool,
+    /// The folders whose modules are among the sources.
+    modules: BTreeSet<PathBuf>,
+    why_not_editable: Option<&'static str>,
 }
 
 /// Where `init` put each module.
@@ -40,44 +45,73 @@ struct Installed {
 }
 
 impl Folder {
-    /// Reads the root module, its variables, and the modules that lead to `addresses`.
+    /// Reads the root module, its variables, the modules that lead to `addresses`, and the files that those read.
     pub fn read(
         root: &Path,
         addresses: &BTreeSet<Address>,
         arguments: &[String],
         reads_tofu_files: bool,
     ) -> anyhow::Result<Self> {
-        let mut folder = Self { root: root.canonicalize()?, sources: Sources::default(), has_module: false };
-        for module in folder.manifest().modules {
-            folder.sources.add_installed_module(module.key, module.dir);
+        let (root, (sources, modules, why_not_editable)) = (root.canonicalize()?, Default::default());
+        let mut folder = Self { root, sources, reads_tofu_files, modules, why_not_editable };
+        let above = git::root_of(&folder.root).and_then(|top| folder.root.strip_prefix(top).ok());
+        folder.sources.set_depth(above.unwrap_or(&folder.root).iter().filter(|name| *name != "/").count());
+        let working = if is_unit(&folder.root) { folder.read_unit()? } else { PathBuf::new() };
+        for module in folder.manifest(&working).modules {
+            folder.sources.add_installed_module(module.key, working.join(module.dir));
         }
-        let mut read = BTreeSet::new();
+        folder.read_module(PathBuf::new())?;
         for address in addresses {
-            while let Some(module) = folder.sources.folders_to(address).into_iter().find(|one| !read.contains(one)) {
-                folder.read_module(&module, reads_tofu_files)?;
-                read.insert(module);
+            while let Some(module) = folder.first_unread(folder.sources.folders_to(address)) {
+                folder.read_module(module)?;
             }
         }
         let names = folder.names_in(Path::new(""))?;
-        folder.has_module = names.iter().any(|name| [".tf", ".tofu", ".tf.json"].iter().any(|end| name.ends_with(end)));
-        let default = names.iter().filter(|name| *name == "terraform.tfvars");
-        let automatic = default.chain(names.iter().filter(|name| name.ends_with(".auto.tfvars"))).map(String::as_str);
-        for name in automatic.chain(plan_args::variable_files(arguments).filter(|name| !name.ends_with(".json"))) {
+        if folder.root.iter().any(|name| name == TERRAGRUNT_CACHE) {
+            folder.why_not_editable =
+                Some("This folder is Terragrunt's cache, where an edit would be lost. Name the unit's own folder.");
+        } else if !names
+            .iter()
+            .any(|name| [".tf", ".tofu", ".tf.json", UNIT_FILE].iter().any(|end| name.ends_with(end)))
+        {
+            folder.why_not_editable = Some("This folder has no .tf file. Name the workspace's root module.");
+        }
+        let has_stem =
+            |is_wanted: fn(&str) -> bool| names.iter().filter(move |name| is_wanted(name.trim_end_matches(".json")));
+        let automatic =
+            has_stem(|name| name == "terraform.tfvars").chain(has_stem(|name| name.ends_with(".auto.tfvars")));
+        for name in automatic.map(String::as_str).chain(plan_args::variable_files(arguments)) {
             let text = folder.text(Path::new(name))?;
             folder.sources.add_variable_file(name.into(), text);
+            folder.protect_unless_own(name.into())?;
         }
+        folder.read_referenced_files(addresses)?;
         Ok(folder)
     }
 
     pub fn why_not_editable(&self) -> Option<&'static str> {
-        if self.root.iter().any(|name| name == TERRAGRUNT_CACHE) {
-            Some("This folder is Terragrunt's cache, where an edit would be lost. Make it in the module's source.")
-        } else if self.has_module {
-            None
-        } else if self.root.join("terragrunt.hcl").exists() {
-            Some("Terragrunt copies this module to its cache. Make the edit in its source, or in the unit's `inputs`.")
-        } else {
-            Some("This folder has no .tf file. Name the workspace's root module.")
+        self.why_not_editable
+    }
+
+    /// Reads every local module too, and returns the canonical paths of all the files. `None` if some are unknown.
+    pub fn files_used(&mut self) -> anyhow::Result<Option<BTreeSet<PathBuf>>> {
+        while let Some(module) = self.first_unread(self.sources.local_modules()) {
+            self.read_module(module)?;
+        }
+        let files = self.sources.paths().map(|path| self.canonical(path));
+        Ok(self.why_not_editable.is_none().then(|| files.collect()))
+    }
+
+    pub fn canonical(&self, path: &Path) -> PathBuf {
+        self.root.join(path).canonicalize().unwrap_or_else(|_| self.root.join(path))
+    }
+
+    /// Keeps edits to the files that Git tracks.
+    pub fn protect_untracked(&mut self) {
+        let tracked = git::tracked_files(&self.root).unwrap_or_default();
+        let untracked = self.sources.paths().filter(|path| !tracked.contains(&self.canonical(path)));
+        for path in Vec::from_iter(untracked.map(PathBuf::from)) {
+            self.sources.protect(path, Refusal::Untracked);
         }
     }
 
@@ -93,31 +127,89 @@ impl Folder {
         Ok(())
     }
 
-    fn manifest(&self) -> Manifest {
-        let data = env::var_os("TF_DATA_DIR").filter(|folder| !folder.is_empty()).unwrap_or(".terraform".into());
-        let json = fs::read(self.root.join(data).join("modules/modules.json")).unwrap_or_default();
-        serde_json::from_slice(&json).unwrap_or_default()
+    /// Reads a Terragrunt unit's own files and finds its module. Returns the folder in which Terraform runs.
+    fn read_unit(&mut self) -> anyhow::Result<PathBuf> {
+        self.sources.add_referenced_file(UNIT_FILE.into(), self.text(Path::new(UNIT_FILE))?);
+        self.protect_unless_own(UNIT_FILE.into())?;
+        self.read_referenced_files(&BTreeSet::new())?;
+        let working = self.latest_cache();
+        match self.sources.unit_source() {
+            UnitSource::Local(module) => self.sources.set_root_module(module, None),
+            UnitSource::Remote(address) => {
+                let module = working.clone().unwrap_or(TERRAGRUNT_CACHE.into());
+                self.sources.set_root_module(module, Some(Refusal::ForeignModule(address)));
+            }
+            UnitSource::Unknown => {
+                self.why_not_editable = Some(
+                    "The unit's `source` is more than a path. Make the edit by hand, in its module or its `inputs`.",
+                );
+            }
+        }
+        Ok(working.unwrap_or_default())
     }
 
-    fn read_module(&mut self, module: &Path, reads_tofu_files: bool) -> anyhow::Result<()> {
-        let names = self.names_in(module)?;
+    /// The folder in Terragrunt's cache where Terraform ran last. The unit's own file is copied there.
+    fn latest_cache(&self) -> Option<PathBuf> {
+        let all = walkdir::WalkDir::new(self.root.join(TERRAGRUNT_CACHE)).into_iter();
+        let files =
+            all.filter_entry(|entry| entry.file_name() != ".terraform" && entry.file_name() != ".git").flatten();
+        let own = self.sources.text(Path::new(UNIT_FILE));
+        let copies = files.filter(|entry| entry.file_name() == UNIT_FILE);
+        let latest = copies.max_by_key(|entry| {
+            (
+                fs::read_to_string(entry.path()).ok().as_deref() == own,
+                entry.metadata().ok().and_then(|file| file.modified().ok()),
+            )
+        })?;
+        Some(latest.path().parent()?.strip_prefix(&self.root).ok()?.into())
+    }
+
+    fn manifest(&self, working: &Path) -> Manifest {
+        let path = self.root.join(working).join(location::data_folder()).join("modules/modules.json");
+        serde_json::from_slice(&fs::read(path).unwrap_or_default()).unwrap_or_default()
+    }
+
+    fn first_unread(&self, modules: impl IntoIterator<Item = PathBuf>) -> Option<PathBuf> {
+        modules.into_iter().find(|module| !self.modules.contains(module))
+    }
+
+    fn read_module(&mut self, module: PathBuf) -> anyhow::Result<()> {
+        let (names, reads_tofu_files) = (self.names_in(&module)?, self.reads_tofu_files);
         let is_read = |name: &&String| match name.rsplit_once('.') {
             Some((stem, "tf")) => !(reads_tofu_files && names.contains(&format!("{stem}.tofu"))),
             Some((_, "tofu")) => reads_tofu_files,
             _ => false,
         };
-        for name in names.iter().filter(is_read) {
-            let path = module.join(name);
-            let text = self.text(&path)?;
-            // A symlink may point into a folder that Terraform or Terragrunt downloaded.
-            let target = self.root.join(&path).canonicalize()?;
-            let is_cached = target.iter().any(|name| name == ".terraform" || name == TERRAGRUNT_CACHE);
-            self.sources.add_module_file(path.clone(), text);
-            if is_cached {
-                self.sources.protect(path, Refusal::Generated);
-            } else if self.is_vendored(&target) {
-                self.sources.protect(path, Refusal::Vendored);
+        for path in names.iter().filter(is_read).map(|name| module.join(name)) {
+            self.sources.add_module_file(path.clone(), self.text(&path)?);
+            self.protect_unless_own(path)?;
+        }
+        self.modules.insert(module);
+        Ok(())
+    }
+
+    /// A file that is missing, too large or not text is left out, because no edit could be made in it.
+    fn read_referenced_files(&mut self, addresses: &BTreeSet<Address>) -> anyhow::Result<()> {
+        loop {
+            let missing = self.sources.missing_files(addresses).into_iter();
+            let found: Vec<_> = missing.filter_map(|path| Some((self.text(&path).ok()?, path))).collect();
+            if found.is_empty() {
+                return Ok(());
             }
+            for (text, path) in found {
+                self.sources.add_referenced_file(path.clone(), text);
+                self.protect_unless_own(path)?;
+            }
+        }
+    }
+
+    fn protect_unless_own(&mut self, path: PathBuf) -> anyhow::Result<()> {
+        // A symlink may point into a folder that Terraform or Terragrunt downloaded.
+        let target = self.root.join(&path).canonicalize()?;
+        if target.iter().any(|name| CACHES.iter().any(|cache| name == *cache)) {
+            self.sources.protect(path, Refusal::Generated);
+        } else if self.is_vendored(&target) {
+            self.sources.protect(path, Refusal::Vendored);
         }
         Ok(())
     }
@@ -149,6 +241,10 @@ impl Folder {
         };
         read(self.root.join(path)).with_context(|| format!("{} could not be read", path.display()))
     }
+}
+
+pub fn is_unit(folder: &Path) -> bool {
+    folder.join(UNIT_FILE).is_file()
 }
 
 /// Replaces the file atomically, so that a crash cannot leave it half written.

@@ -1,45 +1,46 @@
 //! `driftline fix`: shows the edits that fix a workspace's findings, or makes them and verifies them with a plan.
 
+mod fixer;
 mod folder;
 mod journal;
+mod patch;
 mod plan_args;
 mod planner;
 mod progress;
+mod pull_requests;
 mod runner;
 mod summary;
+mod target;
+mod workspace;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Context;
-use reqwest::Method;
-
-use self::folder::Folder;
-use self::planner::Planner;
-use self::progress::{FixProgress, Ignoring};
-use self::runner::FixRunner;
+use self::fixer::{Editing, Fixer, Report};
+use self::progress::{Ignoring, Selection};
+use self::target::Target;
+use self::workspace::Workspace;
 use super::api::ServerArgs;
+use super::pipeline::git;
 use super::terraform::TerraformArgs;
-use crate::analysis::classify::TRIED_TO_DELETE;
-use crate::analysis::remedy::Schema;
-use crate::analysis::text::{code, counted, printable};
+use crate::analysis::text::{code, printable};
 use crate::terminal::print;
-use crate::wire::List;
-use crate::wire::findings::Finding;
-use crate::wire::runs::Run;
 
 const UNFIXED: u8 = 2;
-const UNSAFE_TO_PLAN: &str =
-    "A plan of this workspace has tried to delete something, so `fix` runs none. Make the edit by hand.";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The workspace's root module
+    /// The workspace's root module or Terragrunt unit. With --all, the folder whose workspaces are fixed
     #[arg(default_value = ".")]
     dir: PathBuf,
     /// Edit the files, plan again, and keep only the edits that worked
     #[arg(long)]
     write: bool,
+    /// Every workspace of this repository, each planned as its latest run was
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    pull_requests: pull_requests::Args,
     /// Only this problem's findings, suspected ones included. Repeatable
     #[arg(long, value_name = "ID")]
     problem: Vec<i64>,
@@ -58,75 +59,76 @@ pub struct Args {
     plan_args: Vec<String>,
 }
 
+impl Args {
+    fn selection(&self) -> Selection {
+        let ignoring = match (self.no_ignore, self.broad_ignore) {
+            (true, _) => Ignoring::Never,
+            (_, true) => Ignoring::Broad,
+            _ => Ignoring::Narrow,
+        };
+        Selection { problems: self.problem.clone(), includes_suspected: !self.problem.is_empty(), ignoring }
+    }
+
+    fn fixer(&self, workspaces: Vec<Workspace>) -> anyhow::Result<Fixer> {
+        let editing = if self.write { Editing::Written } else { Editing::Shown };
+        Ok(Fixer { workspaces, root: self.dir.canonicalize()?, editing })
+    }
+
+    fn note_idle_problems(&self, targets: &[Target], place: &str) {
+        let is_active = |id: &i64| targets.iter().flat_map(|one| &one.findings).any(|finding| finding.problem == *id);
+        for id in self.problem.iter().filter(|id| !is_active(id)) {
+            status(&format!("Problem {id} has no active finding in {place}."));
+        }
+    }
+}
+
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     plan_args::check(&args.plan_args)?;
     anyhow::ensure!(args.dir.is_dir(), "{} is not a folder. Name the workspace's root module", args.dir.display());
-    let workspace = args.server.workspace()?;
-    let client = args.server.client()?;
-    let findings: Vec<Finding> = client.list("findings", &[("workspace", workspace), ("active", "true")]).await?;
-    let latest = client.request(Method::GET, "runs").query(&[("workspace", workspace), ("limit", "1")]);
-    let latest = client.send::<List<Run>>(latest).await?.1.items.pop();
-    let latest = latest
-        .with_context(|| format!("this token sees no plan of a workspace {}. Check --workspace", code(workspace)))?;
-    // The finding comes only with the next plan that succeeds.
-    let has_tried_to_delete =
-        latest.changes.iter().filter_map(|one| one.note.as_ref()).any(|note| note.starts_with(TRIED_TO_DELETE));
-    if let Some(id) = args.problem.iter().find(|id| findings.iter().all(|finding| finding.problem != **id)) {
-        status(&format!("Problem {id} has no active finding in {}.", code(workspace)));
-    }
-    let total = findings.len();
-    let ignoring = match (args.no_ignore, args.broad_ignore) {
-        (true, _) => Ignoring::Never,
-        (_, true) => Ignoring::Broad,
-        _ => Ignoring::Narrow,
-    };
-    let mut progress = FixProgress::new(findings, &args.problem, ignoring);
-    let not_understood = total - progress.findings.len();
-    if not_understood > 0 {
-        status(&format!("This version cannot read {}. Upgrade driftline.", counted(not_understood, "finding")));
-    }
-    let exit_code = |is_unfixed| if is_unfixed || not_understood > 0 { UNFIXED.into() } else { ExitCode::SUCCESS };
-    if progress.open().next().is_none() {
-        return print(&format!("Nothing to fix in {}.\n", code(workspace))).map(|()| exit_code(false));
-    }
-    status(&format!("{} in {}.", counted(progress.open().count(), "active finding"), code(workspace)));
-
-    let terraform = args.terraform.find();
-    let reads_tofu_files = terraform.as_ref().map_or(true, planner::is_tofu);
-    let mut folder = Folder::read(&args.dir, &progress.addresses(), &args.plan_args, reads_tofu_files)?;
-    journal::recover(&mut folder, args.write)?;
-    let original = folder.sources.clone();
-    let planner =
-        terraform.and_then(|terraform| Planner::new(terraform, &args.dir, &args.plan_args, progress.addresses()));
-
-    let (root, refuses_to_plan) =
-        (folder.root.clone(), args.write && (has_tried_to_delete || progress.is_planning_unsafe()));
-    let (edited, outcome) = if let Some(why) = refuses_to_plan.then_some(UNSAFE_TO_PLAN).or(folder.why_not_editable()) {
-        progress.leave_all_unfixed(why);
-        (original.clone(), Ok(()))
-    } else if args.write && progress.has_attempts() {
-        let mut runner = FixRunner::start(planner?, folder, &mut progress).await?;
-        let outcome = runner.fix_all().await;
-        (runner.into_sources(), outcome)
-    } else {
-        let schema = if progress.has_attempts() { schema_if_any(planner).await? } else { Schema::default() };
-        (progress.propose(&original, &schema), Ok(()))
-    };
-    print(&summary::diff(&root, &original, &edited))?;
-    print(&summary::outcomes(&progress))?;
-    outcome.map(|()| exit_code(refuses_to_plan || progress.has_unfixed_confirmed()))
+    let has_unfixed = if args.all { fix_repository(&args).await? } else { fix_workspace(&args).await? };
+    Ok(if has_unfixed { UNFIXED.into() } else { ExitCode::SUCCESS })
 }
 
-/// The schema is optional, so that a patch can be shown even where Terraform cannot run.
-async fn schema_if_any(planner: anyhow::Result<Planner>) -> anyhow::Result<Schema> {
-    let schema = match planner {
-        Ok(mut planner) => planner.schema().await?,
-        Err(error) => Err(error.to_string()),
-    };
-    Ok(schema.unwrap_or_else(|why| {
-        status(&format!("Without the providers' schemas, maps and sets are told by their names: {why}"));
-        Schema::default()
-    }))
+/// Returns whether a finding is left unfixed.
+async fn fix_workspace(args: &Args) -> anyhow::Result<bool> {
+    let name = args.server.workspace()?;
+    let target = Target::named(&args.server.client()?, name, &args.dir, &args.plan_args).await?;
+    args.note_idle_problems(std::slice::from_ref(&target), &code(name));
+    let selection = args.selection();
+    if !target.findings.iter().any(|finding| selection.includes(finding.problem)) {
+        return print(&format!("Nothing to fix in {}.\n", code(name))).map(|()| false);
+    }
+    let workspace = Workspace::named(target, &args.terraform);
+    journal::recover(&mut workspace.read_folder()?, args.write)?;
+    let is_unsafe = workspace.target.why_unplannable.is_some();
+    let (mut fixer, mut report) = (args.fixer(vec![workspace])?, Report::default());
+    let outcome = fixer.fix(&selection, &mut report).await;
+    if let Some(why) = fixer.workspaces[0].target.why_unplannable.as_ref().filter(|_| !is_unsafe) {
+        anyhow::bail!(
+            "{why}. Nothing was edited. `fix --write` needs a folder in which `plan` works; arguments for it go after --"
+        );
+    }
+    print(&report.patch.diff(&fixer.root))?;
+    print(&String::from_iter(report.outcomes.iter().map(|(_, progress)| summary::outcomes(progress))))?;
+    outcome.map(|()| (is_unsafe && args.write) || report.has_unfixed())
+}
+
+/// Returns whether a finding is left unfixed.
+async fn fix_repository(args: &Args) -> anyhow::Result<bool> {
+    let (client, root) = (args.server.client()?, args.dir.canonicalize()?);
+    let top = git::root_of(&root).unwrap_or(&root);
+    let targets = Target::all(&client, top, &args.plan_args).await?;
+    args.note_idle_problems(&targets, "this repository");
+    if args.pull_requests.open_pr {
+        return pull_requests::keep(args, &client, top, targets).await;
+    }
+    let workspaces = targets.into_iter().map(|target| Workspace::from_record(target, &args.terraform, args.write));
+    let (mut fixer, mut report) = (args.fixer(workspaces.collect())?, Report::default());
+    let outcome = fixer.fix(&args.selection(), &mut report).await;
+    print(&report.patch.diff(top))?;
+    print(if report.outcomes.is_empty() { "Nothing to fix in this repository.\n" } else { "" })?;
+    print(&(fixer.outcomes(&report) + &fixer.unplanned()))?;
+    outcome.map(|()| report.has_unfixed())
 }
 
 fn status(line: &str) {

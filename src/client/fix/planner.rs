@@ -1,8 +1,8 @@
-//! The four Terraform commands that `fix` runs. None writes or locks the state.
+//! The Terraform commands that `fix` runs. None writes or locks the state.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -10,11 +10,14 @@ use indicatif::ProgressBar;
 use tempfile::TempDir;
 
 use self::signals::Signals;
+use super::folder;
+use super::target::Target;
 use crate::analysis::input::{self, console};
 use crate::analysis::plan::{Address, Diagnostic};
 use crate::analysis::remedy::{Schema, Snapshot};
 use crate::analysis::text::{printable, shortened};
-use crate::client::terraform::Terraform;
+use crate::client::pipeline::location;
+use crate::client::terraform::{Terraform, TerraformArgs, private_folder};
 
 /// How long an interrupted Terraform has to stop its providers.
 const GRACE: Duration = Duration::from_secs(5);
@@ -24,38 +27,58 @@ const MAX_REASON: usize = 400;
 pub type Answer<T> = anyhow::Result<Result<T, String>>;
 
 pub struct Planner {
-    terraform: Terraform,
+    program: Program,
     folder: PathBuf,
     arguments: Vec<String>,
+    terraform_workspace: Option<String>,
     watched: BTreeSet<Address>,
-    /// Readable only by its owner, because a saved plan holds secrets.
+    /// A saved plan holds secrets.
     scratch: TempDir,
     signals: Signals,
 }
 
-pub fn is_tofu(terraform: &Terraform) -> bool {
-    terraform.0.file_name().is_some_and(|name| name.to_string_lossy().contains("tofu"))
+enum Program {
+    Terraform(Terraform),
+    /// With the Terraform that it is to run, if the user chose one.
+    Terragrunt(Terraform, Option<PathBuf>),
+}
+
+/// Without a Terraform to ask, `.tofu` files count.
+pub fn reads_tofu_files(terraform: &TerraformArgs) -> bool {
+    terraform
+        .find()
+        .map_or(true, |found| found.0.file_name().is_some_and(|name| name.to_string_lossy().contains("tofu")))
 }
 
 impl Planner {
     /// Installs signal handlers: a signal then makes the next command fail instead of killing the process.
-    pub fn new(
-        terraform: Terraform,
-        folder: &Path,
-        arguments: &[String],
-        watched: BTreeSet<Address>,
-    ) -> anyhow::Result<Self> {
-        let mut scratch = tempfile::Builder::new();
-        #[cfg(unix)]
-        scratch.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    pub fn new(terraform: &TerraformArgs, target: &Target, watched: BTreeSet<Address>) -> anyhow::Result<Self> {
+        let path = || anyhow::Ok(std::path::absolute(terraform.find()?.0)?);
+        let program = if folder::is_unit(&target.folder) {
+            let terragrunt = which::which("terragrunt")
+                .ok()
+                .context("this is a Terragrunt unit, and terragrunt is not on the PATH")?;
+            Program::Terragrunt(Terraform(terragrunt), terraform.is_named().then(path).transpose()?)
+        } else {
+            Program::Terraform(Terraform(path()?))
+        };
         Ok(Self {
-            terraform: Terraform(std::path::absolute(terraform.0)?),
-            folder: folder.into(),
-            arguments: arguments.into(),
+            program,
+            folder: target.folder.clone(),
+            arguments: target.plan_args.clone(),
+            terraform_workspace: target.terraform_workspace.clone(),
             watched,
-            scratch: scratch.prefix("driftline-").tempdir().context("no temporary folder could be made")?,
+            scratch: private_folder()?,
             signals: Signals::new()?,
         })
+    }
+
+    /// Runs `init` unless it has been run. Terragrunt sees to that itself.
+    pub async fn initialise(&mut self) -> Answer<()> {
+        if matches!(self.program, Program::Terragrunt(..)) || self.folder.join(location::data_folder()).is_dir() {
+            return Ok(Ok(()));
+        }
+        Ok(self.run("init", ["-input=false", "-no-color"]).await?.map(drop))
     }
 
     pub async fn schema(&mut self) -> Answer<Schema> {
@@ -87,9 +110,18 @@ impl Planner {
     }
 
     async fn run(&mut self, name: &str, options: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Answer<String> {
-        let mut command = self.terraform.command(&self.folder);
-        command.args(name.split(' ')).args(options).env_remove("DRIFTLINE_TOKEN").kill_on_drop(true);
-        let child = command.spawn().with_context(|| format!("{} could not be run", self.terraform.0.display()))?;
+        let (Program::Terraform(program) | Program::Terragrunt(program, _)) = &self.program;
+        let mut command = program.command(&self.folder);
+        if let Program::Terragrunt(_, terraform) = &self.program {
+            command.args(["run", "--non-interactive", "--no-color", "--tf-forward-stdout", "--log-level=error", "--"]);
+            command.envs(terraform.iter().map(|path| ("TG_TF_PATH", path)));
+        }
+        command.args(name.split(' ')).args(options).kill_on_drop(true);
+        command.envs(self.terraform_workspace.iter().map(|name| ("TF_WORKSPACE", name)));
+        for token in ["DRIFTLINE_TOKEN", "DRIFTLINE_FORGE_TOKEN", "DRIFTLINE_COMMENT_TOKEN"] {
+            command.env_remove(token);
+        }
+        let child = command.spawn().with_context(|| format!("{} could not be run", program.0.display()))?;
         let spinner =
             ProgressBar::new_spinner().with_message(name.to_owned()).with_finish(indicatif::ProgressFinish::AndClear);
         spinner.enable_steady_tick(Duration::from_millis(120));

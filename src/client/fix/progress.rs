@@ -14,15 +14,33 @@ pub struct FixProgress {
     pub known: Vec<classify::Finding>,
     /// Each outcome, with the indexes of the findings that it applies to.
     pub outcomes: Vec<(Vec<usize>, FixOutcome)>,
+    /// How many findings were skipped.
+    pub unreadable: usize,
     open: BTreeSet<usize>,
-    /// Set by `--problem`: naming a problem also allows edits for its suspected findings.
     includes_suspected: bool,
     ignoring: Ignoring,
 }
 
+/// Which findings to fix, and which edits are allowed.
+#[derive(Clone, Default)]
+pub struct Selection {
+    /// Empty for all.
+    pub problems: Vec<i64>,
+    /// Naming a problem with `--problem` also allows edits for its suspected findings.
+    pub includes_suspected: bool,
+    pub ignoring: Ignoring,
+}
+
+impl Selection {
+    pub fn includes(&self, problem: i64) -> bool {
+        self.problems.is_empty() || self.problems.contains(&problem)
+    }
+}
+
 /// Which additions to `ignore_changes` are allowed.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum Ignoring {
+    #[default]
     Never,
     Narrow,
     Broad,
@@ -37,23 +55,25 @@ pub enum FixOutcome {
     WithRival(Address),
     /// Not fixed. `tried` has the title of each rejected workaround.
     Left {
-        why: Option<&'static str>,
+        why: Option<String>,
         tried: Vec<(String, Rejection)>,
     },
 }
 
 impl FixProgress {
     /// Skips findings with an enum value that this version does not know.
-    pub fn new(findings: Vec<Finding>, problems: &[i64], ignoring: Ignoring) -> Self {
+    pub fn new(findings: Vec<Finding>, selection: &Selection) -> Self {
+        let total = findings.len();
         let (known, findings): (_, Vec<_>) =
             findings.into_iter().filter_map(|one| Some((for_advice(&one)?, one))).unzip();
-        let is_chosen = |at: &usize| problems.is_empty() || problems.contains(&findings[*at].problem);
+        let is_chosen = |at: &usize| selection.includes(findings[*at].problem);
         Self {
             known,
             outcomes: Vec::new(),
+            unreadable: total - findings.len(),
             open: (0..findings.len()).filter(is_chosen).collect(),
-            includes_suspected: !problems.is_empty(),
-            ignoring,
+            includes_suspected: selection.includes_suspected,
+            ignoring: selection.ignoring,
             findings,
         }
     }
@@ -127,9 +147,9 @@ impl FixProgress {
         self.outcomes.extend((!places.is_empty()).then_some((places, outcome)));
     }
 
-    pub fn leave_all_unfixed(&mut self, why: &'static str) {
+    pub fn leave_all_unfixed(&mut self, why: &str) {
         for case in self.cases(None) {
-            self.end(&case, FixOutcome::Left { why: Some(why), tried: Vec::new() });
+            self.end(&case, FixOutcome::Left { why: Some(why.into()), tried: Vec::new() });
         }
     }
 
@@ -158,7 +178,7 @@ impl FixProgress {
             }
         }
         for (case, why) in stuck {
-            self.end(&case, FixOutcome::Left { why: Some(why), tried: Vec::new() });
+            self.end(&case, FixOutcome::Left { why: Some(why.into()), tried: Vec::new() });
         }
     }
 
@@ -186,12 +206,30 @@ impl FixProgress {
         sources
     }
 
+    /// The edits that were kept, each with the indexes of its findings.
+    pub fn kept(&self) -> impl Iterator<Item = (&[usize], &Workaround, Proof)> {
+        self.outcomes.iter().filter_map(|(places, outcome)| match outcome {
+            FixOutcome::Kept(workaround, proof) => Some((&places[..], workaround, *proof)),
+            _ => None,
+        })
+    }
+
+    /// Whether a plan failed, so that a finding may be fixed at the next try.
+    pub fn is_inconclusive(&self) -> bool {
+        self.outcomes.iter().any(|(_, outcome)| match outcome {
+            FixOutcome::Left { tried, .. } => tried.iter().any(|(_, why)| why.is_inconclusive()),
+            _ => false,
+        })
+    }
+
+    /// Whether a finding is left that is confirmed, or that this version cannot read.
     pub fn has_unfixed_confirmed(&self) -> bool {
         let unfixed = self
             .outcomes
             .iter()
             .filter(|(_, outcome)| matches!(outcome, FixOutcome::Left { .. } | FixOutcome::Proposed(_)));
-        unfixed.flat_map(|(places, _)| places).any(|&at| self.known[at].confidence == Confidence::Confirmed)
+        self.unreadable > 0
+            || unfixed.flat_map(|(places, _)| places).any(|&at| self.known[at].confidence == Confidence::Confirmed)
     }
 }
 

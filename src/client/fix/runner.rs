@@ -1,45 +1,35 @@
 //! Tries edits on the files, and keeps those that a plan confirms.
 
-use anyhow::anyhow;
+use std::rc::Rc;
 
 use super::folder::Folder;
-use super::planner::Planner;
+use super::patch::Patch;
 use super::progress::{FixOutcome, FixProgress};
-use super::status;
-use super::{journal, summary};
-use crate::analysis::remedy::{Attempt, Case, Proof, Rejection, Schema, Snapshot, Sources, new_change};
-use crate::analysis::text::counted;
+use super::workspace::Workspace;
+use super::{journal, status, summary};
+use crate::analysis::remedy::{Attempt, Case, Proof, Rejection, Schema, Snapshot, Sources, new_change, no_worse};
+use crate::analysis::text::{code, counted};
 
 /// The inner error rejects one edit. The outer error aborts `fix`.
 type TrialResult<T> = anyhow::Result<Result<T, Rejection>>;
 
 pub struct FixRunner<'l> {
-    planner: Planner,
-    folder: Folder,
-    progress: &'l mut FixProgress,
-    schema: Schema,
+    pub workspace: &'l mut Workspace,
+    /// The repository's other workspaces, which an edit must not make worse.
+    pub others: Vec<&'l mut Workspace>,
+    pub folder: &'l mut Folder,
+    pub progress: &'l mut FixProgress,
+    pub schema: Schema,
     /// The plan of the files with only the kept edits applied.
-    plan: Snapshot,
+    pub plan: Rc<Snapshot>,
     /// `validate` takes no variables, so it rejects some configurations that plan successfully.
-    validates: bool,
+    pub validates: bool,
 }
 
-impl<'l> FixRunner<'l> {
-    pub async fn start(mut planner: Planner, folder: Folder, progress: &'l mut FixProgress) -> anyhow::Result<Self> {
-        status("Planning the configuration as it is.");
-        let advice =
-            "Nothing was edited. `fix --write` needs a folder in which `plan` works; arguments for it go after --";
-        let explain = |why| anyhow!("{why}. {advice}");
-        let plan = planner.plan().await?.map_err(explain)?;
-        let schema = planner.schema().await?.map_err(explain)?;
-        let validates = planner.validate().await?.is_ok();
-        Ok(Self { planner, folder, progress, schema, plan, validates })
-    }
+/// Another workspace that an edit reaches: its index among the others, and a plan of it.
+type Reached = (usize, Rc<Snapshot>);
 
-    pub fn into_sources(self) -> Sources {
-        self.folder.sources
-    }
-
+impl FixRunner<'_> {
     pub async fn fix_all(&mut self) -> anyhow::Result<()> {
         self.close_cases_needing_no_edit();
         self.fix_together().await?;
@@ -118,45 +108,92 @@ impl<'l> FixRunner<'l> {
         case.check_scope(attempt, &self.progress.known, &self.plan).map(|()| edited)
     }
 
-    /// Writes `edited`, and reverts the files unless a plan confirms the edit.
+    /// Writes `edited`, and reverts the files unless plans confirm the edit.
     async fn try_edit(&mut self, tried: &[(&Case, &Attempt)], edited: &Sources) -> TrialResult<Vec<Proof>> {
-        let before = self.folder.sources.clone();
-        journal::open(&self.folder, edited)?;
+        let (before, mut patch) = (self.folder.sources.clone(), Patch::default());
+        patch.add(self.folder, &before, edited);
+        let reached = match self.plan_others_first(&patch).await? {
+            Ok(reached) => reached,
+            Err(why) => return Ok(Err(why)),
+        };
+        journal::open(self.folder, edited)?;
         let outcome = match self.folder.write(edited) {
-            Ok(()) => self.prove(tried).await,
+            Ok(()) => self.prove_everywhere(tried, reached, &patch).await,
             Err(error) => Err(error),
         };
         if !matches!(outcome, Ok(Ok(_))) {
             self.folder.write(&before)?;
         }
-        journal::close(&self.folder)?;
+        journal::close(self.folder)?;
         outcome
     }
 
-    async fn prove(&mut self, tried: &[(&Case, &Attempt)]) -> TrialResult<Vec<Proof>> {
+    /// The plans, before the edit, of the other workspaces that it reaches.
+    async fn plan_others_first(&mut self, patch: &Patch) -> TrialResult<Vec<Reached>> {
+        let mut reached = Vec::new();
+        for (at, other) in self.others.iter_mut().enumerate() {
+            if let Some(why) = other.rejected.get(&patch.digest()) {
+                return Ok(Err(why.clone()));
+            } else if patch.files().any(|file| other.may_use(file, &self.folder.root)) {
+                match other.current_plan().await? {
+                    Ok(plan) => reached.push((at, plan)),
+                    Err(why) => return Ok(Err(Rejection::Unplanned(other.target.name.clone(), why))),
+                }
+            }
+        }
+        Ok(Ok(reached))
+    }
+
+    async fn prove_everywhere(
+        &mut self,
+        tried: &[(&Case, &Attempt)],
+        mut reached: Vec<Reached>,
+        patch: &Patch,
+    ) -> TrialResult<Vec<Proof>> {
+        let (proofs, after) = match self.prove(tried).await? {
+            Ok(proven) => proven,
+            Err(why) => return Ok(Err(why)),
+        };
+        for (at, plan) in &mut reached {
+            let other = &mut self.others[*at];
+            status(&format!("  Planning {}, which the edit reaches.", code(&other.target.name)));
+            let planned = other.planner()?.plan().await?.map_err(Rejection::Failed);
+            match planned.and_then(|after| no_worse(&other.findings.known, plan, &after).map(|()| after)) {
+                Ok(after) => *plan = after.into(),
+                Err(why) => {
+                    let why = Rejection::WorseIn(other.target.name.clone(), why.into());
+                    other.rejected.insert(patch.digest(), why.clone());
+                    return Ok(Err(why));
+                }
+            }
+        }
+        reached.into_iter().for_each(|(at, plan)| self.others[at].edited_plan = Some(plan));
+        self.plan = after.into();
+        self.workspace.edited_plan = Some(Rc::clone(&self.plan));
+        Ok(Ok(proofs))
+    }
+
+    /// The proofs in the workspace that the edits are for, and its plan with them.
+    async fn prove(&mut self, tried: &[(&Case, &Attempt)]) -> TrialResult<(Vec<Proof>, Snapshot)> {
+        let planner = self.workspace.planner()?;
         if self.validates
-            && let Err(why) = self.planner.validate().await?
+            && let Err(why) = planner.validate().await?
         {
             return Ok(Err(Rejection::Failed(why)));
         }
-        let judged = self.planner.plan().await?.map_err(Rejection::Failed).and_then(|after| {
+        let judged = planner.plan().await?.map_err(Rejection::Failed).and_then(|after| {
             let proofs: Vec<_> =
                 tried.iter().map(|(case, attempt)| case.proof(attempt, &after)).collect::<Result<_, _>>()?;
             new_change(tried, &self.progress.known, &self.plan, &after).map(|()| (proofs, after))
         });
-        let (proofs, after) = match judged {
-            Ok(judged) => judged,
-            Err(why) => return Ok(Err(why)),
-        };
-        if proofs.contains(&Proof::Steady) {
-            let again = self.planner.plan().await?.map_err(Rejection::Failed);
+        if let Ok((proofs, after)) = &judged
+            && proofs.contains(&Proof::Steady)
+        {
+            let again = planner.plan().await?.map_err(Rejection::Failed);
             let steady =
-                again.and_then(|again| tried.iter().try_for_each(|(case, _)| case.check_steady(&after, &again)));
-            if let Err(why) = steady {
-                return Ok(Err(why));
-            }
+                again.and_then(|again| tried.iter().try_for_each(|(case, _)| case.check_steady(after, &again)));
+            return Ok(steady.and(judged));
         }
-        self.plan = after;
-        Ok(Ok(proofs))
+        Ok(judged)
     }
 }

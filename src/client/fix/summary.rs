@@ -1,15 +1,9 @@
-//! What `fix` prints: the patch, then what was fixed and how, and what was not and why.
-
-use std::io::IsTerminal;
-use std::path::Path;
-
-use similar::TextDiff;
+//! What `fix` prints after the patch: what was fixed and how, and what was not and why.
 
 use super::progress::{FixOutcome, FixProgress};
-use crate::analysis::remedy::{Proof, Sources, Workaround};
-use crate::analysis::text::{code, is_invisible, printable};
+use crate::analysis::remedy::{Proof, Workaround};
+use crate::analysis::text::{code, printable};
 use crate::analysis::vocabulary::{Confidence, FixKind};
-use crate::client::pipeline::git;
 use crate::wire::findings::{self, Finding};
 
 const HEADINGS: [&str; 5] = [
@@ -19,27 +13,6 @@ const HEADINGS: [&str; 5] = [
     "Not yet tried (--write edits the files and proves each edit with a plan)",
     "Not fixed",
 ];
-
-/// A unified diff. When piped, the files' bytes are not altered.
-///
-/// Its paths start at the root module. `git apply` refuses a `..`, so with a file outside that, they start at the
-/// repository's root, or without a repository at the folder that holds all the files.
-pub fn diff(root: &Path, before: &Sources, after: &Sources) -> String {
-    let changes = before.changes(after);
-    let resolved = |path: &Path| root.join(path).canonicalize().unwrap_or_else(|_| root.join(path));
-    let holds_all = |folder: &&Path| changes.iter().all(|(path, ..)| resolved(path).starts_with(folder));
-    let shared = || root.ancestors().find(holds_all).unwrap_or(root);
-    let start = if holds_all(&root) { root } else { git::root_of(root).filter(holds_all).unwrap_or_else(shared) };
-    let of_file = |(path, old, new): &(&Path, &str, &str)| {
-        let name = printable(&resolved(path).strip_prefix(start).unwrap_or(path).to_string_lossy()).into_owned();
-        TextDiff::from_lines(*old, *new).unified_diff().header(&format!("a/{name}"), &format!("b/{name}")).to_string()
-    };
-    let mut diff: String = changes.iter().map(of_file).collect();
-    if std::io::stdout().is_terminal() {
-        diff.retain(|c| matches!(c, '\n' | '\t') || !is_invisible(c));
-    }
-    diff
-}
 
 pub fn outcomes(progress: &FixProgress) -> String {
     let mut lines = Vec::new();
@@ -93,7 +66,7 @@ fn describe_outcome(finding: &Finding, outcome: &FixOutcome) -> Vec<String> {
         FixOutcome::WithRival(rival) => vec![format!("It ends with the finding of its rival, {}.", code(rival))],
         FixOutcome::Left { why, tried } => {
             let diagnosis = &finding.diagnosis;
-            let mut lines = Vec::from_iter(why.map(String::from));
+            let mut lines = Vec::from_iter(why.clone());
             if diagnosis.confidence == Confidence::Suspected && why.is_none() && tried.is_empty() {
                 lines.push("It is only suspected, so it is left alone unless --problem names it.".into());
                 lines.extend(diagnosis.evidence.to_settle.clone());
@@ -130,7 +103,7 @@ fn manual_fixes(finding: &Finding, chosen: &Workaround) -> Vec<String> {
     Vec::from_iter(best.map(|best| format!("Better, by hand: {}. {}", best.title, best.risk)))
 }
 
-fn shown(proof: Proof) -> &'static str {
+pub fn shown(proof: Proof) -> &'static str {
     match proof {
         Proof::Gone => "Proof: the plan no longer shows it, and has nothing new.",
         Proof::Agrees => "Proof: both sides now mean the same. The plan shows one last change, which an apply settles.",

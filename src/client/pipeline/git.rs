@@ -9,9 +9,14 @@ fn ask(arguments: &[&str]) -> Option<String> {
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
+/// The URL of `origin`, which may hold credentials.
+pub fn origin(checkout: &Path) -> Option<String> {
+    ask(&["-C", checkout.to_str()?, "config", "--get", "remote.origin.url"])
+}
+
 /// `None` if the remote is a local folder.
-pub(super) fn repository() -> Option<String> {
-    ask(&["config", "--get", "remote.origin.url"]).filter(|url| url.contains(':') && !url.starts_with("file:"))
+pub fn repository(checkout: &Path) -> Option<String> {
+    origin(checkout).filter(|url| url.contains(':') && !url.starts_with("file:"))
 }
 
 pub(super) fn commit() -> Option<String> {
@@ -42,10 +47,21 @@ pub fn root_of(path: &Path) -> Option<&Path> {
 }
 
 /// Every file tracked by the repository that holds a canonical path, including its submodules.
-pub(super) fn tracked_files(path: &Path) -> Option<HashSet<PathBuf>> {
+pub fn tracked_files(path: &Path) -> Option<HashSet<PathBuf>> {
     let root = root_of(path)?;
     let listed = ask(&["-C", root.to_str()?, "ls-files", "-z", "--recurse-submodules"])?;
     Some(listed.split_terminator('\0').map(|file| root.join(file)).collect())
+}
+
+/// The files and folders of a checkout that a clone would lack, submodules included. They are relative to its root.
+pub fn paths_not_tracked(root: &Path) -> Vec<PathBuf> {
+    let list = |flags: &[&str]| {
+        root.to_str().and_then(|root| ask(&[&["-C", root, "ls-files", "-z"], flags].concat())).unwrap_or_default()
+    };
+    let (others, staged) = (list(&["--others", "--directory"]), list(&["--stage"]));
+    let submodules =
+        staged.split_terminator('\0').filter_map(|entry| Some(entry.strip_prefix("160000 ")?.split_once('\t')?.1));
+    others.split_terminator('\0').chain(submodules).map(|path| path.trim_end_matches('/').into()).collect()
 }
 
 /// A folder's path relative to its repository's root, or to the current directory outside a repository.
@@ -59,7 +75,7 @@ pub fn path_from_root(folder: &Path) -> Option<PathBuf> {
 pub fn name_of_file(file: &Path) -> Option<String> {
     let file = file.canonicalize().ok()?;
     let in_repository = |root: &Path| {
-        let url = ask(&["-C", root.to_str()?, "config", "--get", "remote.origin.url"])?;
+        let url = origin(root)?;
         // The scheme, the credentials and the port differ between a laptop and CI.
         let parts = crate::analysis::text::regex!(r"^(?:\w+://)?(?:.*@)?([^/:]*)(?::\d+/|[:/])(.*?)(?:\.git)?/?$")
             .captures(&url)?;

@@ -19,6 +19,10 @@ impl Environment {
         self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty()).map(String::from)
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
     pub fn first(&self, names: &[&str]) -> Option<String> {
         names.iter().find_map(|name| self.get(name))
     }
@@ -63,7 +67,7 @@ impl Job {
     /// Reads the job from the CI system, if there is one. Missing fields come from the Git checkout.
     pub fn in_ci(environment: &Environment) -> Option<Self> {
         let mut job = systems::detect(environment)?;
-        job.repository = job.repository.or_else(git::repository).map(|url| without_credentials(&url));
+        job.repository = job.repository.or_else(|| git::repository(".".as_ref())).map(|url| without_credentials(&url));
         job.commit = job.commit.or_else(git::commit);
         if job.tracked.is_empty() {
             job.tracked.extend(git::default_branch());
@@ -74,7 +78,7 @@ impl Job {
     /// Reads the job from the Git checkout in the current directory, if there is one.
     pub fn in_checkout() -> Self {
         Self {
-            repository: git::repository().map(|url| without_credentials(&url)),
+            repository: git::repository(".".as_ref()).map(|url| without_credentials(&url)),
             // Omit the commit if there are local edits: the server reads a repeated commit as "nothing was edited".
             commit: git::commit().filter(|_| git::is_unedited()),
             branch: git::branch(),

@@ -4,6 +4,7 @@ pub mod comment;
 pub mod forge;
 pub mod git;
 mod job;
+pub mod location;
 pub mod module_files;
 pub mod redacted;
 pub mod saved;

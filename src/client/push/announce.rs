@@ -8,7 +8,7 @@ use reqwest::Method;
 use super::options::Options;
 use super::outcome::Outcome;
 use super::poster::Poster;
-use crate::client::pipeline::forge::Forge;
+use crate::client::pipeline::forge::{self, Forge, Purpose};
 use crate::client::pipeline::{Environment, comment};
 use crate::terminal;
 use crate::wire::briefs::{Brief, Briefs, MAX_NAMED};
@@ -80,22 +80,21 @@ async fn summarise(poster: &Poster, outcomes: &[Outcome], values: bool, path: &s
 /// The server knows all of a pull request's runs, so each job writes the whole comment. Jobs run at
 /// once and a forge has no locks, so each goes on until it sees one comment, and that one right.
 async fn comment_on(poster: &Poster, number: i64, values: bool, env: &Environment) -> anyhow::Result<()> {
-    let forge = Forge::of(env, number, poster.client.timeout)?;
+    let forge = Forge::of(env, Purpose::Comments, poster.client.timeout)?;
     let repository = poster.job.repository.clone().context("no repository is known. Give --repository")?;
     let query = [("pull_request", number.to_string()), ("repository", repository)];
     let author = forge.author().await?;
     for _ in 0..MAX_ROUNDS {
         let Briefs { items, scope } = ask(poster, &query, values).await?;
-        // Tokens that see different workspaces would overwrite each other's, so each has its own comment.
-        let marker = format!("<!-- driftline {} -->", &blake3::hash(scope.join("\n").as_bytes()).to_hex()[..12]);
+        let marker = format!("<!-- driftline {} -->", forge::scope_tag(&scope));
         let body = format!("{marker}\n{}", comment::render(&items, forge.limit() - marker.len() - 1).trim_end());
-        match &forge.marked(author, &marker).await?[..] {
-            [] => forge.create(&body).await?,
+        match &forge.marked_comments(number, author, &marker).await?[..] {
+            [] => forge.create_comment(number, &body).await?,
             [only] if only.body.as_deref().is_some_and(|old| old.lines().eq(body.lines())) => return Ok(()),
             [first, doubles @ ..] => {
-                forge.change(first.id, Some(&body)).await?;
+                forge.change_comment(number, first.id, Some(&body)).await?;
                 for double in doubles {
-                    forge.change(double.id, None).await?;
+                    forge.change_comment(number, double.id, None).await?;
                 }
             }
         }

@@ -8,6 +8,7 @@ use crate::analysis::input::{self, Hint, Input, ParsedRun};
 use crate::analysis::plan::{Document, ReadError};
 use crate::analysis::vocabulary::ApplyStatus;
 use crate::client::pipeline::saved::Saved;
+use crate::wire::location::Location;
 
 /// One plan and the apply that followed it. Either may be missing.
 #[derive(Default)]
@@ -33,6 +34,7 @@ pub struct Plan {
     pub saved: Saved,
     /// The digest of all the module's files, if they are available.
     pub files: Option<blake3::Hash>,
+    pub location: Option<Location>,
 }
 
 #[derive(Clone)]

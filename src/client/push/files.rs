@@ -1,7 +1,7 @@
 //! Reads plans from files: JSON and text directly, and saved plans through `show -json`.
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Context;
@@ -9,7 +9,9 @@ use anyhow::Context;
 use super::entry::Plan;
 use crate::analysis::input::{self, DEFAULT_LIMIT};
 use crate::analysis::plan::Document;
+use crate::analysis::remedy::UNIT_FILE;
 use crate::analysis::text::printable;
+use crate::client::pipeline::location;
 use crate::client::pipeline::module_files::{self, ModuleFiles};
 use crate::client::pipeline::saved::Saved;
 use crate::client::terraform::TerraformArgs;
@@ -55,16 +57,24 @@ pub async fn saved_plan(path: &Path, bytes: &[u8], terraform: &TerraformArgs) ->
     Ok(Plan { saved: saved.unwrap_or_default(), ..plan })
 }
 
-/// The digest of the module that the plan in `file` came from: the file's folder, or else the current one. Modification
-/// times are ignored only in CI, where the checkout is known not to have changed since the plan.
-pub fn module_digest(plan: &Plan, file: &Path, is_in_ci: bool) -> Option<blake3::Hash> {
-    let document = Document::parse(&plan.json).ok()?;
+/// Finds the module that the plan in `file` came from, in the file's folder or else the current one, and notes its place
+/// and its digest. Modification times are ignored only in CI, where the checkout has not changed since the plan.
+pub fn locate(plan: &mut Plan, file: &Path, is_in_ci: bool) {
+    let (Ok(document), Some(beside)) = (Document::parse(&plan.json), file.parent()) else { return };
     let written = file.metadata().ok().filter(|file| file.is_file()).and_then(|file| file.modified().ok());
-    let planned_at = if is_in_ci { None } else { Some(written.max(plan.at.map(SystemTime::from))?) };
-    let folders = [Path::new(".").join(file.parent()?), ".".into()];
+    let planned_at = written.max(plan.at.map(SystemTime::from)).filter(|_| !is_in_ci);
+    let folders = [Path::new(".").join(beside), ".".into()];
     let declares_it = |found: &Result<ModuleFiles, _>| found.as_ref().map_or(true, |files| files.declare(&document));
-    let files = folders.iter().filter_map(|folder| ModuleFiles::find(folder).transpose()).find(declares_it)?;
-    files.and_then(|files| files.digest(planned_at)).map_err(warn_of_no_digest).ok()
+    let declaring =
+        |folder| Some((folder, ModuleFiles::find(PathBuf::as_path(folder)).transpose().filter(declares_it)?));
+    let found = folders.iter().find_map(declaring);
+    // A unit's module may be in another repository.
+    let unit = || folders.iter().find(|folder| folder.join(UNIT_FILE).is_file());
+    plan.location =
+        found.as_ref().map(|(folder, _)| *folder).or_else(unit).and_then(|folder| location::of(folder, &[]));
+    if let Some((_, files)) = found.filter(|_| is_in_ci || planned_at.is_some()) {
+        plan.files = files.and_then(|files| files.digest(planned_at)).map_err(warn_of_no_digest).ok();
+    }
 }
 
 /// The digest of a module that has just been planned.

@@ -9,7 +9,7 @@ pub mod options;
 pub mod outcome;
 pub mod poster;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
@@ -22,10 +22,11 @@ use self::names::Names;
 use self::options::Options;
 use self::outcome::Outcome;
 use self::poster::Poster;
-use super::pipeline::{Environment, Job, comment};
+use super::pipeline::{Environment, Job, comment, location};
 use super::report::Format;
 use super::terraform::TerraformArgs;
 use crate::analysis::input::{self, Hint, Input};
+use crate::analysis::remedy::UNIT_FILE;
 use crate::analysis::text::printable;
 use crate::analysis::vocabulary::ApplyStatus;
 use crate::{clock, terminal};
@@ -101,7 +102,12 @@ async fn push_folder(args: &Args, poster: &Poster, names: &Names, is_in_ci: bool
         let name = || printable(&path.to_string_lossy()).into_owned();
         match files::plan(&path, &args.terraform).await {
             Ok(mut plan) => {
-                plan.files = files::module_digest(&plan, &path, is_in_ci);
+                files::locate(&mut plan, &path, is_in_ci);
+                // `--json-out-dir` mirrors the units' folders.
+                let unit = path.strip_prefix(&args.file).ok().and_then(Path::parent);
+                if let Some(unit) = unit.filter(|unit| unit.join(UNIT_FILE).is_file()) {
+                    plan.location = location::of(&Path::new(".").join(unit), &[]);
+                }
                 plan.at = args.at.or(plan.at);
                 poster.post(workspace, vec![Entry::of(plan)]).await
             }
@@ -124,7 +130,7 @@ impl Args {
         if let [only] = &mut entries[..] {
             match (&mut only.plan, &mut only.apply) {
                 (Some(Ok(plan)), _) => {
-                    plan.files = files::module_digest(plan, &self.file, is_in_ci);
+                    files::locate(plan, &self.file, is_in_ci);
                     plan.at = self.at.or(plan.at);
                 }
                 (_, Some(apply)) => (apply.at, apply.run) = (self.at.or(apply.at), self.run),

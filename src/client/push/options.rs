@@ -1,9 +1,14 @@
 //! The flags of `push` and `exec`.
 
+use std::path::PathBuf;
+
+use anyhow::Context;
+
 use super::poster::Poster;
 use crate::analysis::vocabulary::Mode;
 use crate::client::api::{ServerArgs, given};
-use crate::client::pipeline::Job;
+use crate::client::pipeline::{Job, location};
+use crate::wire::location::recorded_argument;
 
 const ORIGIN: &str = "Where the plan comes from (detected in CI)";
 
@@ -14,7 +19,7 @@ pub struct Options {
     /// Exit 0 for a clean plan or known noise, 2 for real changes, 3 for a hazard and 1 for an error
     #[arg(long)]
     pub gate: bool,
-    /// Keep one comment on the pull request up to date, on GitHub or GitLab
+    /// Keep one comment on the pull request up to date, on GitHub, GitLab, Gitea or Forgejo
     #[arg(long)]
     pub comment: bool,
     /// Show attribute values, redacted, in the terminal, the comment and the job summary
@@ -48,6 +53,16 @@ pub struct Options {
     /// A link to the job
     #[arg(long, value_name = "URL", help_heading = ORIGIN)]
     run_url: Option<String>,
+    /// The root module or the Terragrunt unit that was planned, for `fix --all`
+    #[arg(long, value_name = "DIR", help_heading = ORIGIN)]
+    directory: Option<PathBuf>,
+    /// An argument that the plan was made with, such as -var-file=prod.tfvars; repeatable
+    #[arg(long, value_name = "ARG", requires = "directory", allow_hyphen_values = true, value_parser = plan_arg, help_heading = ORIGIN)]
+    plan_arg: Vec<String>,
+}
+
+fn plan_arg(text: &str) -> Result<String, &'static str> {
+    recorded_argument(text).ok_or("give -var-file=FILE, -var=NAME, -state=FILE or -parallelism=N")
 }
 
 impl Options {
@@ -66,6 +81,11 @@ impl Options {
             tracked: if tracked.is_empty() { detected.tracked } else { tracked },
             is_always_speculative: self.speculative || detected.is_always_speculative,
         };
-        Ok(Poster::new(self.server.client()?, job, self.mode))
+        let mut poster = Poster::new(self.server.client()?, job, self.mode);
+        if let Some(folder) = &self.directory {
+            let wrong = || format!("{} is not a folder of this repository. Check --directory", folder.display());
+            poster.location = Some(location::of(folder, &self.plan_arg).with_context(wrong)?);
+        }
+        Ok(poster)
     }
 }

@@ -15,6 +15,7 @@ use crate::client::api::{Client, Error};
 use crate::client::pipeline::{Job, redacted};
 use crate::client::report;
 use crate::random;
+use crate::wire::location::Location;
 use crate::wire::posting::{ApplyReceipt, Redaction};
 use crate::wire::runs::Run;
 
@@ -27,6 +28,8 @@ pub struct Poster {
     pub job: Job,
     /// Overrides the mode detected from a plan.
     pub mode: Option<Mode>,
+    /// Overrides the location detected for a plan.
+    pub location: Option<Location>,
     /// Set to the error once the server is unreachable, so that the remaining workspaces do not each wait for it.
     unreachable_reason: Arc<OnceLock<String>>,
 }
@@ -39,7 +42,7 @@ pub struct Posted<T> {
 
 impl Poster {
     pub fn new(client: Client, job: Job, mode: Option<Mode>) -> Self {
-        Self { client, job, mode, unreachable_reason: Arc::default() }
+        Self { client, job, mode, location: None, unreachable_reason: Arc::default() }
     }
 
     /// Posts each unit's entries in their order.
@@ -121,6 +124,10 @@ impl Poster {
             ("plan_sha256", Some(plan.sha256)),
         ];
         query.extend(plan.saved.providers.into_iter().map(|provider| ("provider", Some(provider))));
+        if let Some(Location { directory, terraform_workspace, plan_args }) = self.location.clone().or(plan.location) {
+            query.extend([("directory", Some(directory)), ("terraform_workspace", terraform_workspace)]);
+            query.extend(plan_args.into_iter().map(|argument| ("plan_arg", redacted(&Some(argument)))));
+        }
         let redacting =
             tokio::task::spawn_blocking(move || packed(&redacted::plan(&plan.json, &key, &secret_digests)?));
         // Only this command's own retries are certain to be the same plan.

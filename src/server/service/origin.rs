@@ -7,6 +7,8 @@ use crate::analysis::redact::{self, Key};
 use crate::analysis::text::regex;
 use crate::analysis::vocabulary::Mode;
 use crate::server::error::{Error, Result, line};
+use crate::wire::location::{Location, MAX_PLAN_ARGS, recorded_argument};
+use crate::wire::repository;
 
 const MAX_PROVIDERS: usize = 200;
 
@@ -17,6 +19,7 @@ pub struct Origin {
     pub commit: Option<String>,
     pub branch: Option<String>,
     pub run_url: Option<String>,
+    pub location: Option<Location>,
     pub config_hash: Option<String>,
     pub files_hash: Option<String>,
     pub pull_request: Option<i64>,
@@ -40,19 +43,40 @@ pub fn workspace_name(name: &str) -> Result<String> {
     Ok(name)
 }
 
-/// Normalises a clone URL to one name per repository, without credentials.
 pub fn repository_name(url: &str) -> Result<String> {
-    let url = line("repository", url, 500)?;
-    let bare = regex!(r"^(?:[a-z+]+://)?(?:.*@)?").replace(url.split(['?', '#']).next().unwrap_or_default(), "");
-    let path = regex!(r"^([^/:]+):(?:\d+/)?").replace(&bare, "$1/");
-    line("repository", &path.trim_end_matches('/').trim_end_matches(".git").to_lowercase(), 500)
+    line("repository", &repository::name(&line("repository", url, 500)?), 500)
 }
 
-/// `acme/infra` matches `github.com/acme/infra`.
-pub fn is_same_repository(a: &str, b: &str) -> bool {
-    let is_short_for =
-        |short: &str, long: &str| long.split_once('/').is_some_and(|(host, path)| host.contains('.') && path == short);
-    a == b || is_short_for(a, b) || is_short_for(b, a)
+pub(super) fn link(field: &'static str, text: &str) -> Result<String> {
+    let text = line(field, text, 2000)?;
+    match url::Url::parse(&text) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(text),
+        _ => Err(Error::Invalid(format!("`{field}` is not an http or https URL. Give the whole link."))),
+    }
+}
+
+fn checked_location(given: Location, key: &Key) -> Result<Location> {
+    let invalid = |why: &str| Error::Invalid(why.into());
+    if !given.is_in_repository() {
+        return Err(invalid("`directory` is not a path inside the repository. Write it like envs/prod."));
+    } else if given.plan_args.len() > MAX_PLAN_ARGS {
+        return Err(invalid(&format!(
+            "There are more than {MAX_PLAN_ARGS} `plan_arg` parameters, which is the limit."
+        )));
+    }
+    let argument = |given: &String| {
+        let unknown = "A `plan_arg` is not -var-file=FILE, -var=NAME, -state=FILE or -parallelism=N. Leave it out.";
+        let recorded = recorded_argument(given).ok_or_else(|| invalid(unknown))?;
+        Ok(redact::text(&line("plan_arg", &recorded, 1000)?, key))
+    };
+    Ok(Location {
+        directory: line("directory", &given.directory, 1000)?,
+        terraform_workspace: given
+            .terraform_workspace
+            .map(|name| line("terraform_workspace", &name, 255))
+            .transpose()?,
+        plan_args: given.plan_args.iter().map(argument).collect::<Result<_>>()?,
+    })
 }
 
 pub(super) fn sha256(text: &str) -> Result<Vec<u8>> {
@@ -77,18 +101,13 @@ impl Origin {
     pub(super) fn checked(self, key: &Key) -> Result<Self> {
         let short = |name, text: Option<String>, limit| text.map(|text| line(name, &text, limit)).transpose();
         let redacted = |text: Option<String>| text.map(|text| redact::text(&text, key));
-        let run_url = short("run_url", self.run_url, 2000)?;
-        if run_url
-            .as_deref()
-            .is_some_and(|link| !url::Url::parse(link).is_ok_and(|url| matches!(url.scheme(), "http" | "https")))
-        {
-            return Err(Error::Invalid("`run_url` is not an http or https URL. Give the link to the CI job.".into()));
-        }
+        let run_url = self.run_url.map(|text| link("run_url", &text)).transpose()?;
         Ok(Self {
             repository: self.repository.as_deref().map(repository_name).transpose()?,
             commit: redacted(short("commit", self.commit, 200)?),
             branch: redacted(short("branch", self.branch, 255)?),
             run_url: redacted(run_url),
+            location: self.location.map(|given| checked_location(given, key)).transpose()?,
             config_hash: short("config_hash", self.config_hash, 200)?,
             files_hash: short("files_hash", self.files_hash, 200)?,
             idempotency_key: short("Idempotency-Key", self.idempotency_key, 255)?,
@@ -112,23 +131,5 @@ impl Origin {
             Ok((found[1].to_lowercase(), found[2].to_owned()))
         };
         self.providers.iter().map(version).collect()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_repository_is_the_same_however_it_is_cloned() {
-        for url in [
-            "https://ci:t0ken@Example.com/acme/infra.git",
-            "git@example.com:acme/infra.git",
-            "ssh://git@example.com:22/acme/infra/",
-        ] {
-            assert_eq!(repository_name(url).unwrap(), "example.com/acme/infra");
-        }
-        assert!(is_same_repository("acme/infra", "example.com/acme/infra"));
-        assert!(!is_same_repository("infra", "acme/infra"));
     }
 }

@@ -141,7 +141,7 @@ async fn record(conn: &mut Conn, mut workspace: Workspace, origin: &Origin, prep
 /// Binds a workspace to its first repository, so that two teams' `prod` never merge.
 async fn bind(conn: &mut Conn, workspace: &mut Workspace, origin: &Origin) -> Result<()> {
     match (&workspace.repository, &origin.repository) {
-        (Some(bound), Some(given)) if !origin::is_same_repository(bound, given) => {
+        (Some(bound), Some(given)) if !crate::wire::repository::is_same(bound, given) => {
             return Err(Error::Conflict(format!(
                 "The workspace {} belongs to the repository {bound}, not {given}. Post under another name, or have an administrator rebind it on its page.",
                 workspace.name
@@ -197,6 +197,7 @@ async fn store(conn: &mut Conn, workspace: &Workspace, origin: &Origin, prepared
         branch: origin.branch.clone(),
         pull_request: origin.pull_request,
         run_url: origin.run_url.clone(),
+        location: origin.location.as_ref().map(|location| serde_json::json!(location).to_string()),
         config_hash: origin.config_hash.clone(),
         files_hash: origin.files_hash.clone(),
         providers: serde_json::json!(origin.versions()?).to_string(),

@@ -23,6 +23,8 @@ pub struct Run {
     pub branch: Option<String>,
     pub pull_request: Option<i64>,
     pub run_url: Option<String>,
+    /// JSON.
+    pub location: Option<String>,
     pub config_hash: Option<String>,
     pub files_hash: Option<String>,
     pub providers: String,
@@ -94,8 +96,8 @@ pub async fn insert(conn: &mut Conn, run: &Run) -> Result<i64> {
         "INSERT INTO runs (workspace_id, at, sequence, received_at, speculative, in_history, mode, mode_given,
              commit_id, branch, pull_request, run_url, config_hash, providers, terraform_version, idempotency_key,
              digest, printed_digest, verdict, creates, updates, deletes, replaces,
-             changes_blob, observation_blob, roster_blob, traces_blob, manifest_blob, files_hash, observer)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+             changes_blob, observation_blob, roster_blob, traces_blob, manifest_blob, files_hash, observer, location)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
         run.workspace_id,
         run.position.at,
         run.position.sequence,
@@ -125,7 +127,8 @@ pub async fn insert(conn: &mut Conn, run: &Run) -> Result<i64> {
         run.traces_blob,
         run.manifest_blob,
         &run.files_hash,
-        classify::VERSION
+        classify::VERSION,
+        &run.location
     )
     .number(conn)
     .await

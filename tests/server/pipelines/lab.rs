@@ -23,7 +23,7 @@ pub struct Lab {
     pub server: Server,
     pub api: Arc<Mutex<Api>>,
     pub root: PathBuf,
-    api_url: String,
+    pub api_url: String,
 }
 
 async fn answer(State(api): State<Arc<Mutex<Api>>>, method: Method, uri: Uri, body: String) -> (StatusCode, String) {

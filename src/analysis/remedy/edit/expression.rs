@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use hcl_edit::expr::{Array, Expression, Object};
 
 use super::items::Arrangement;
+use super::references::Source;
 use super::scope::{Place, Scope};
 use super::syntax::{self, span};
 use super::{Refusal, Splices, constant};
@@ -33,8 +34,14 @@ impl<'s> Rewriter<'_, 's> {
             Ok(place.file.surround(written, &wrapper.before, &wrapper.after))
         };
         let follow = || {
-            let (place, source) = self.scope.follow(place, syntax::bare(written)).ok_or(Refusal::Opaque)?;
-            self.at_source(place, source, patch, of)
+            let edit = |source| match source {
+                Source::Code(place, source) => self.at_source(place, source, patch, of).ok(),
+                _ if self.manner != Manner::Write => None,
+                Source::Data(file, node) => file.rewrite_node(node, patch, of).ok(),
+                Source::Text(file) => file.rewrite_text(patch).ok(),
+                Source::Config(_) | Source::Locals(_) => None,
+            };
+            self.scope.sources_of(place, syntax::bare(written)).into_iter().find_map(edit).ok_or(Refusal::Opaque)
         };
         let enter = || self.enter(place, syntax::bare(written), patch, of);
         let pin = || self.pin(place, written, &patch.remote);
@@ -53,9 +60,9 @@ impl<'s> Rewriter<'_, 's> {
     }
 
     fn enter(&self, place: Place<'s>, written: &'s Expression, patch: &Patch, of: &Type) -> Splices {
-        match (&patch.shape, written, syntax::call(written)) {
+        match (&patch.shape, written, syntax::merged(written)) {
             (Shape::Fields(fields), Expression::Object(object), _) => self.object(place, object, fields, of),
-            (Shape::Fields(fields), _, Some(("merge", maps))) => self.merged(place, &maps, fields, of),
+            (Shape::Fields(fields), _, Some(maps)) => self.merged(place, &maps, fields, of),
             (Shape::Items(items), Expression::Array(list), _) => self.list(place, list, items, patch, of),
             (Shape::Document(inner), ..) => {
                 self.expression(place, syntax::jsonencoded(written).ok_or(Refusal::Opaque)?, inner, &IN_DOCUMENT)

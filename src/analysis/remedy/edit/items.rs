@@ -70,12 +70,20 @@ impl<'p> Arrangement<'p> {
         (arrangement.kept.is_sorted() || only_moves).then_some(arrangement).ok_or(Refusal::Opaque)
     }
 
-    pub fn moves_and_removals(&self, file: &File) -> Vec<Splice> {
-        let span = |at: usize| self.written[at].0.clone();
-        let (slots, dropped): (Vec<_>, Vec<_>) = (0..self.written.len()).partition(|at| self.kept.contains(at));
+    pub fn dropped(&self) -> Vec<usize> {
+        (0..self.written.len()).filter(|at| !self.kept.contains(at)).collect()
+    }
+
+    pub fn moves(&self, file: &File) -> Vec<Splice> {
+        let mut slots = self.kept.clone();
+        slots.sort_unstable();
         let moves = self.kept.iter().zip(slots).filter(|(from, to)| *from != to);
-        let moves = moves.map(|(from, to)| file.copy(span(*from), span(to)));
-        moves.chain(dropped.into_iter().map(|at| file.remove(span(at)))).collect()
+        moves.map(|(from, to)| file.copy(self.written[*from].0.clone(), self.written[to].0.clone())).collect()
+    }
+
+    pub fn moves_and_removals(&self, file: &File) -> Vec<Splice> {
+        let removals = self.dropped().into_iter().map(|at| file.remove(self.written[at].0.clone()));
+        self.moves(file).into_iter().chain(removals).collect()
     }
 }
 

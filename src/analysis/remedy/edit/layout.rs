@@ -23,7 +23,7 @@ impl File {
         Splice { path: self.path.clone(), range, text }
     }
 
-    fn newline(&self) -> &'static str {
+    pub fn newline(&self) -> &'static str {
         if self.text.split('\n').next().is_some_and(|line| line.ends_with('\r')) { "\r\n" } else { "\n" }
     }
 
@@ -34,16 +34,20 @@ impl File {
             .map_or(INDENT, |it| it.as_str())
     }
 
-    fn line_start(&self, at: usize) -> usize {
+    pub fn line_end(&self, at: usize) -> usize {
+        self.text[at..].find(['\r', '\n']).map_or(self.text.len(), |length| at + length)
+    }
+
+    pub fn line_start(&self, at: usize) -> usize {
         self.text[..at].rfind('\n').map_or(0, |end| end + 1)
     }
 
-    fn indent_at(&self, at: usize) -> &str {
+    pub fn indent_at(&self, at: usize) -> &str {
         let line = &self.text[self.line_start(at)..];
         &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
     }
 
-    fn begins_line(&self, at: usize) -> bool {
+    pub fn begins_line(&self, at: usize) -> bool {
         self.line_start(at) + self.indent_at(at).len() == at
     }
 

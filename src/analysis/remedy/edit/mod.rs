@@ -4,14 +4,19 @@
 mod around;
 mod blocks;
 mod constant;
+mod data;
+mod data_file;
 mod expression;
 mod items;
 mod layout;
 mod lifecycle;
+mod paths;
 mod pin;
+mod references;
 mod scope;
 mod sources;
 mod syntax;
+mod terragrunt;
 #[cfg(test)]
 mod tests;
 
@@ -20,6 +25,7 @@ use std::path::PathBuf;
 use self::layout::Splice;
 use self::scope::Scope;
 pub use self::sources::Sources;
+pub use self::terragrunt::{UNIT_FILE, UnitSource};
 use super::{Change, Edit, Schema};
 use crate::analysis::text::code;
 
@@ -34,6 +40,8 @@ pub enum Refusal {
     Generated(PathBuf),
     #[error("{} is a copy of a module from elsewhere, so the change belongs in that module's own repository", code(.0.display()))]
     Vendored(PathBuf),
+    #[error("{} is not in the repository, so a pull request cannot change it", code(.0.display()))]
+    Untracked(PathBuf),
     #[error("{} could not be parsed", code(.0.display()))]
     Unparsed(PathBuf),
     #[error("only the provider can set {}", code(.0))]

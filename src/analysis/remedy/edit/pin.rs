@@ -34,10 +34,10 @@ impl<'s> Rewriter<'_, 's> {
         let written = syntax::bare(written);
         let dependencies = Dependencies::of(self.scope, place, written);
         let document = syntax::jsonencoded(written).zip(remote.as_str().and_then(json_document));
-        match (written, syntax::call(written), document) {
+        match (written, syntax::merged(written), document) {
             _ if !dependencies.is_volatile => Ok(()),
             (.., Some((inner, document))) => self.gather(place, inner, &document, splices),
-            (_, Some(("merge", maps)), _) => maps.iter().try_for_each(|map| self.gather(place, map, remote, splices)),
+            (_, Some(maps), _) => maps.iter().try_for_each(|map| self.gather(place, map, remote, splices)),
             (Expression::Object(object), ..) => syntax::entries(object).try_for_each(|entry| {
                 self.gather(place, entry.value, &remote[entry.name.unwrap_or_default()], splices)
             }),

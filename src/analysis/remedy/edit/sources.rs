@@ -1,21 +1,33 @@
-//! The files of a configuration, by their paths from its root module.
+//! The files of a configuration, by their paths from the workspace's folder.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use hcl_edit::structure::{Block, Body};
 
 use super::Refusal;
+use super::data::Tree;
 use super::layout::Splice;
 use crate::analysis::plan::Address;
 use crate::analysis::text::regex;
+
+/// Files with these are read as JSON or YAML, and all others as HCL.
+const DATA_EXTENSIONS: [&str; 6] = ["json", "yaml", "yml", "tftpl", "tpl", "tmpl"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
     modules: BTreeMap<PathBuf, Arc<File>>,
     /// Variable files. A later file overrides an earlier one.
     variables: Vec<Arc<File>>,
+    /// Terragrunt's files, and those that functions such as `file()` read.
+    referenced: BTreeMap<PathBuf, Arc<File>>,
+    /// Empty, unless a Terragrunt unit takes its module from another folder.
+    root_module: PathBuf,
+    /// Why the root module cannot be edited.
+    root_barrier: Option<Refusal>,
+    /// How many folders below the repository's root the workspace is.
+    depth: usize,
     /// Where `init` put each module, by the names of the calls that lead to it: `network.subnets`.
     installed: BTreeMap<String, PathBuf>,
     /// Files that must not be edited, though no banner says so.
@@ -26,15 +38,31 @@ pub struct Sources {
 pub(super) struct File {
     pub path: PathBuf,
     pub text: String,
-    /// `None` if it does not parse.
+    /// `None` unless it is HCL that parses.
     pub body: Option<Body>,
+    /// `None` unless it is JSON or YAML that parses.
+    pub data: Option<Tree>,
 }
 
 impl File {
     fn parse(path: PathBuf, text: String) -> Arc<Self> {
+        if path
+            .extension()
+            .is_some_and(|extension| DATA_EXTENSIONS.iter().any(|one| extension.eq_ignore_ascii_case(one)))
+        {
+            return Arc::new(Self { data: Tree::parse(&text), body: None, path, text });
+        }
         // The parser refuses a byte order mark. Three blanks keep every offset.
         let plain = text.strip_prefix('\u{feff}').map_or_else(|| text.clone(), |rest| format!("   {rest}"));
-        Arc::new(Self { body: hcl_edit::parser::parse_body(&plain).ok(), path, text })
+        Arc::new(Self { body: hcl_edit::parser::parse_body(&plain).ok(), data: None, path, text })
+    }
+
+    pub fn is_terragrunt(&self) -> bool {
+        self.path.extension().is_some_and(|extension| extension == "hcl")
+    }
+
+    pub fn blocks(&self, kind: &'static str) -> impl Iterator<Item = (&Self, &Block)> {
+        self.body.iter().flat_map(move |body| body.get_blocks(kind)).map(move |block| (self, block))
     }
 
     fn has_banner(&self) -> bool {
@@ -60,12 +88,53 @@ impl Sources {
         self.variables.push(File::parse(path, text));
     }
 
+    pub fn add_referenced_file(&mut self, path: PathBuf, text: String) {
+        self.referenced.insert(path.clone(), File::parse(path, text));
+    }
+
+    pub fn set_root_module(&mut self, folder: PathBuf, barrier: Option<Refusal>) {
+        (self.root_module, self.root_barrier) = (folder, barrier);
+    }
+
+    pub fn root_module(&self) -> &Path {
+        &self.root_module
+    }
+
+    pub fn set_depth(&mut self, depth: usize) {
+        self.depth = depth;
+    }
+
+    /// `..`, `../..` and so on, up to the repository's root.
+    pub(super) fn folders_above(&self) -> impl Iterator<Item = PathBuf> {
+        (1..=self.depth).map(|count| std::iter::repeat_n("..", count).collect())
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files().map(|file| file.path.as_path())
+    }
+
+    /// Whether some file calls a function that reads others.
+    pub fn reads_files(&self) -> bool {
+        self.files().any(|file| regex!(r"(file\w*|read_terragrunt_config|read_tfvars_file)\s*\(").is_match(&file.text))
+    }
+
+    pub fn declares_variable(&self, name: &str) -> bool {
+        self.blocks(&self.root_module, "variable").any(|(_, block)| block.has_exact_labels(&[name]))
+    }
+
+    /// The folders of the root module and of every local module that the files so far call.
+    pub fn local_modules(&self) -> BTreeSet<PathBuf> {
+        let calls = self.modules.values().flat_map(|file| file.blocks("module"));
+        let called = calls.filter_map(|(file, call)| local_folder(file.path.parent()?, call).ok());
+        called.chain([self.root_module.clone()]).collect()
+    }
+
     pub fn add_installed_module(&mut self, calls: String, folder: PathBuf) {
         self.installed.insert(calls, folder);
     }
 
     pub fn protect(&mut self, path: PathBuf, why: fn(PathBuf) -> Refusal) {
-        self.protected.insert(path.clone(), why(path));
+        self.protected.entry(path.clone()).or_insert_with(|| why(path));
     }
 
     pub fn text(&self, path: &Path) -> Option<&str> {
@@ -73,7 +142,7 @@ impl Sources {
     }
 
     pub fn set_text(&mut self, path: &Path, text: &str) {
-        for file in self.modules.values_mut().chain(&mut self.variables).filter(|file| file.path == path) {
+        for file in self.files_mut().filter(|file| file.path == path) {
             *file = File::parse(path.into(), text.into());
         }
     }
@@ -85,7 +154,8 @@ impl Sources {
 
     /// Those folders, and the first of them that cannot be edited, with the reason.
     pub(super) fn route(&self, address: &Address) -> (Vec<PathBuf>, Option<(usize, Refusal)>) {
-        let (calls, mut folders, mut barrier) = (address.modules(), vec![PathBuf::new()], None);
+        let (calls, mut folders, mut barrier) =
+            (address.modules(), vec![self.root_module.clone()], self.root_barrier.clone().map(|reason| (0, reason)));
         for (at, name) in calls.iter().enumerate() {
             let mut blocks = self.blocks(&folders[at], "module").map(|(_, call)| call);
             let Some(call) = blocks.find(|call| call.has_exact_labels(&[name])) else { break };
@@ -111,12 +181,27 @@ impl Sources {
     }
 
     fn files(&self) -> impl Iterator<Item = &Arc<File>> {
-        self.modules.values().chain(&self.variables)
+        self.modules.values().chain(&self.variables).chain(self.referenced.values())
+    }
+
+    fn files_mut(&mut self) -> impl Iterator<Item = &mut Arc<File>> {
+        self.modules.values_mut().chain(&mut self.variables).chain(self.referenced.values_mut())
+    }
+
+    pub(super) fn referenced_file(&self, path: &Path) -> Option<&File> {
+        self.referenced.get(path).or_else(|| self.variables.iter().find(|file| file.path == path)).map(Arc::as_ref)
+    }
+
+    pub(super) fn terragrunt_files(&self) -> impl Iterator<Item = &File> {
+        self.referenced.values().map(Arc::as_ref).filter(|file| file.is_terragrunt())
     }
 
     fn files_in(&self, folder: &Path) -> Vec<&File> {
+        // Terragrunt adds a unit's own files to its root module.
+        let is_in =
+            |own: &Path| own == folder || (own == "" && folder == self.root_module && self.root_barrier.is_none());
         let mut files: Vec<_> =
-            self.modules.values().map(Arc::as_ref).filter(|file| file.path.parent() == Some(folder)).collect();
+            self.modules.values().map(Arc::as_ref).filter(|file| file.path.parent().is_some_and(is_in)).collect();
         files.sort_by_key(|file| file.is_override());
         files
     }
@@ -127,10 +212,7 @@ impl Sources {
         folder: &Path,
         kind: &'static str,
     ) -> impl Iterator<Item = (&'s File, &'s Block)> + use<'s> {
-        let of_file = move |file: &'s File| {
-            file.body.iter().flat_map(move |body| body.get_blocks(kind)).map(move |block| (file, block))
-        };
-        self.files_in(folder).into_iter().flat_map(of_file)
+        self.files_in(folder).into_iter().flat_map(move |file| file.blocks(kind))
     }
 
     pub(super) fn unparsed_in(&self, folder: &Path) -> Option<&File> {
@@ -145,7 +227,7 @@ impl Sources {
         splices.iter().try_for_each(|splice| self.check_written_by_hand(&splice.path))?;
         splices.sort_by(|a, b| (a.range.start, a.range.end, &a.text).cmp(&(b.range.start, b.range.end, &b.text)));
         let mut edited = self.clone();
-        for file in edited.modules.values_mut().chain(&mut edited.variables) {
+        for file in edited.files_mut() {
             let mut own: Vec<_> = splices.iter().filter(|splice| splice.path == file.path).collect();
             own.dedup();
             if own.is_empty() {
@@ -155,8 +237,10 @@ impl Sources {
             }
             let mut text = file.text.clone();
             own.iter().rev().for_each(|splice| text.replace_range(splice.range.clone(), &splice.text));
-            *file = File::parse(file.path.clone(), text);
-            file.body.as_ref().ok_or(Refusal::Conflict)?;
+            let old = std::mem::replace(file, File::parse(file.path.clone(), text));
+            if (old.body.is_some() && file.body.is_none()) || (old.data.is_some() && file.data.is_none()) {
+                return Err(Refusal::Conflict);
+            }
         }
         Ok(edited)
     }
@@ -167,18 +251,24 @@ fn local_folder(caller: &Path, call: &Block) -> Result<PathBuf, Refusal> {
     if !source.starts_with("./") && !source.starts_with("../") {
         return Err(Refusal::ForeignModule(without_credentials(source)));
     }
-    let mut folder = caller.to_owned();
-    for component in Path::new(source).components() {
+    joined(caller, source).ok_or(Refusal::Opaque)
+}
+
+/// A relative path from a folder, without `.` or a `..` that can be left out. `None` if the path is absolute.
+pub(super) fn joined(from: &Path, path: &str) -> Option<PathBuf> {
+    let mut folder = from.to_owned();
+    for component in Path::new(path).components() {
         match component {
             Component::CurDir => {}
             Component::ParentDir if folder.file_name().is_some() => _ = folder.pop(),
+            Component::RootDir | Component::Prefix(_) => return None,
             _ => folder.push(component),
         }
     }
-    Ok(folder)
+    Some(folder)
 }
 
 /// A source may carry a token or a key, ahead of its host or in its query.
-fn without_credentials(source: &str) -> String {
+pub(super) fn without_credentials(source: &str) -> String {
     regex!(r"(://)[^/]*@|\?.*").replace_all(source, "$1").into()
 }

@@ -8,6 +8,7 @@ use hcl_edit::structure::Body;
 use hcl_edit::template::Element;
 use serde_json::Value;
 
+use crate::analysis::plan::Step;
 use crate::analysis::remedy::wrapper::jsonencode;
 
 pub fn span(node: &impl Span) -> Range<usize> {
@@ -26,6 +27,28 @@ pub fn bare(expression: &Expression) -> &Expression {
 pub fn call(expression: &Expression) -> Option<(&str, Vec<&Expression>)> {
     let call = expression.as_func_call().filter(|call| !call.name.is_namespaced() && !call.args.expand_final())?;
     Some((call.name.name.as_str(), call.args.iter().collect()))
+}
+
+/// The maps that `merge()` is given, also as a list that is written out and expanded with `...`.
+pub fn merged(expression: &Expression) -> Option<Vec<&Expression>> {
+    let call = expression.as_func_call().filter(|call| call.name.name.as_str() == "merge")?;
+    let mut maps: Vec<_> = call.args.iter().collect();
+    if call.args.expand_final() {
+        let rest = maps.pop()?.as_array()?;
+        maps.extend(rest.iter());
+    }
+    Some(maps)
+}
+
+/// The items of a list, or the entries of an object, that is written out.
+pub fn members(collection: &Expression) -> Vec<(Step, &Expression)> {
+    match collection {
+        Expression::Array(items) => items.iter().enumerate().map(|(index, item)| (Step::Index(index), item)).collect(),
+        Expression::Object(object) => {
+            entries(object).filter_map(|one| Some((Step::Key(one.name?), one.value))).collect()
+        }
+        _ => Vec::new(),
+    }
 }
 
 pub fn jsonencoded(expression: &Expression) -> Option<&Expression> {

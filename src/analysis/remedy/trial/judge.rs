@@ -39,6 +39,12 @@ pub enum Rejection {
     Failed(String),
     #[error("the plan would then also {0}")]
     NewChange(String),
+    #[error("the plan would then no longer {0}")]
+    LostChange(String),
+    #[error("it reaches the workspace {}, where {}", code(.0), .1)]
+    WorseIn(String, Box<Rejection>),
+    #[error("it may reach the workspace {}, which could not be planned: {}", code(.0), .1)]
+    Unplanned(String, String),
     #[error("the plan still showed it")]
     Stands,
     #[error("the value was still new in the next plan")]
@@ -48,8 +54,14 @@ pub enum Rejection {
 impl Rejection {
     /// Whether the edit could not be made automatically. No plan has disproved it, so a person may still make it.
     pub fn is_refusal(&self) -> bool {
-        matches!(self, Self::Broad(..))
+        matches!(self, Self::Broad(..) | Self::Unplanned(..))
             || matches!(self, Self::Refused(reason) if !matches!(reason, Refusal::Computed(_)))
+    }
+
+    /// Whether a plan failed, so that the next try may end differently.
+    pub fn is_inconclusive(&self) -> bool {
+        matches!(self, Self::Failed(_) | Self::Unplanned(..))
+            || matches!(self, Self::WorseIn(_, why) if why.is_inconclusive())
     }
 }
 
@@ -70,7 +82,7 @@ impl Case {
                     None => {
                         change.address == *address
                             || one.is_drift()
-                            || at(known, &change.address, &one.path).next().is_some()
+                            || findings_at(known, &change.address, &one.path).next().is_some()
                     }
                 };
                 if let Some(real) = change.roots().filter(is_ignored).find(|one| !is_flap(one)) {
@@ -126,7 +138,11 @@ fn has_reached(goal: &Value, old: &Value, new: &Value) -> bool {
     new == goal || (is_only_layout(new) && !is_only_layout(old))
 }
 
-fn at<'f>(known: &'f [Finding], address: &Address, path: &Path) -> impl Iterator<Item = &'f Finding> {
+pub(super) fn findings_at<'f>(
+    known: &'f [Finding],
+    address: &Address,
+    path: &Path,
+) -> impl Iterator<Item = &'f Finding> {
     known.iter().filter(move |finding| finding.address == *address && finding.path.overlaps(path))
 }
 
@@ -154,8 +170,9 @@ pub fn new_change(
             }
         })
     };
-    let is_volatile =
-        |address: &Address, path: &Path| at(known, address, path).any(|finding| finding.cause == Cause::VolatileValue);
+    let is_volatile = |address: &Address, path: &Path| {
+        findings_at(known, address, path).any(|finding| finding.cause == Cause::VolatileValue)
+    };
     for change in &after.changes {
         let address = &change.address;
         let is_same = |old: &&observe::Change| old.address == *address && old.is_deposed == change.is_deposed;

@@ -5,6 +5,7 @@ mod breadth;
 mod case;
 mod flap;
 mod judge;
+mod sharing;
 mod snapshot;
 #[cfg(test)]
 mod tests;
@@ -13,4 +14,5 @@ pub use self::attempt::Attempt;
 pub use self::case::Case;
 pub use self::flap::Presence;
 pub use self::judge::{Proof, Rejection, new_change};
+pub use self::sharing::no_worse;
 pub use self::snapshot::Snapshot;

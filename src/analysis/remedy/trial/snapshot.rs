@@ -5,11 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::analysis::compare;
-use crate::analysis::observe::{Change, Observation};
+use crate::analysis::observe::{Change, Counts, Observation};
 use crate::analysis::plan::{Address, Document, Entry, ReadError};
 use crate::analysis::redact::{self, Key, SecretDigests};
 
 pub struct Snapshot {
+    pub counts: Counts,
+    /// No object exists yet.
+    pub has_empty_state: bool,
     pub(super) changes: Vec<Change>,
     pub(super) clear: BTreeMap<Address, Sides>,
     /// With fingerprints for secrets. Only these values may go into a configuration.
@@ -25,10 +28,12 @@ impl Snapshot {
     /// Keeps the whole values of the `watched` instances, and what changes in the rest.
     pub fn read(json: &str, watched: &BTreeSet<Address>) -> Result<Self, ReadError> {
         let document = Document::parse(json)?;
-        let (changes, clear) = (Observation::of(&document).changes, sides(&document, watched));
+        let (observation, clear) = (Observation::of(&document), sides(&document, watched));
+        let has_empty_state = document.changes().all(|entry| entry.change("before").is_null());
         // These fingerprints only mark where secrets are, so the key need not be secret.
         let (redacted, _) = redact::plan(document, &Key::from_bytes([0; 32]), &SecretDigests::default());
-        Ok(Self { changes, clear, public: sides(&redacted, watched) })
+        let (counts, changes) = (observation.counts(), observation.changes);
+        Ok(Self { counts, has_empty_state, changes, clear, public: sides(&redacted, watched) })
     }
 
     pub(super) fn change(&self, address: &Address) -> Option<&Change> {

@@ -22,13 +22,15 @@ pub struct Me {
     teams: Vec<String>,
     /// They see only the workspaces of those teams.
     limited: bool,
+    /// The prefixes and patterns of the workspaces that they see. Empty if they see all.
+    scope: Vec<String>,
 }
 
 /// Say whose the token or the session is.
 #[utoipa::path(get, path = "/api/v1/me", tag = "accounts", responses((status = 200, description = "The caller", body = Me)))]
 pub async fn get_me(Reader(caller): Reader) -> Json<Me> {
     let teams = caller.teams.into_iter().map(|team| team.name).collect();
-    Json(Me { name: caller.name, role: caller.role, teams, limited: caller.is_limited })
+    Json(Me { name: caller.name, role: caller.role, teams, limited: caller.is_limited, scope: caller.scope.prefixes() })
 }
 
 #[derive(Serialize, utoipa::ToSchema)]

@@ -12,7 +12,7 @@ use crate::analysis::observe::{Change, Difference};
 use crate::analysis::text::shortened;
 use crate::server::error::{Error, Result};
 use crate::server::service::contents::{RunContents, StoredPlan};
-use crate::server::service::{is_same_repository, repository_name};
+use crate::server::service::repository_name;
 use crate::server::store::{Conn, Scope, drifts, findings, runs, workspaces};
 use crate::server::web::App;
 use crate::server::web::caller::Reader;
@@ -61,7 +61,9 @@ pub async fn list_briefs(
             let all = runs::list(conn, &caller.scope, &filter, MAX_SEARCHED).await?;
             for run in all.into_iter().filter(|run| seen.insert(run.workspace_id)) {
                 let bound = workspaces::get(conn, run.workspace_id).await?.and_then(|workspace| workspace.repository);
-                chosen.extend(bound.is_some_and(|bound| is_same_repository(&bound, &repository)).then_some(run));
+                chosen.extend(
+                    bound.is_some_and(|bound| crate::wire::repository::is_same(&bound, &repository)).then_some(run),
+                );
             }
         }
         (None, None, 1..=MAX_NAMED) => {

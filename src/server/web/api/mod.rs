@@ -8,6 +8,7 @@ pub mod findings;
 mod list;
 pub mod posting;
 mod problems;
+mod pull_requests;
 pub mod redaction;
 mod reviews;
 mod rules;
@@ -33,12 +34,13 @@ pub use self::list::Paging;
 use super::App;
 use super::caller::Reader;
 use super::failure::Failure;
+use crate::analysis::vocabulary::PullRequestState;
 use crate::server::store::problems::{Order, Standing};
 
 #[derive(OpenApi)]
 #[openapi(
     info(title = "Driftline", description = "Post Terraform and OpenTofu plans, and read what flaps and why."),
-    components(schemas(Failure, Order, Standing)),
+    components(schemas(Failure, Order, PullRequestState, Standing)),
     security(("token" = []))
 )]
 struct Description;
@@ -64,6 +66,8 @@ fn table() -> OpenApiRouter<App> {
         .routes(routes!(problems::list_problems, problems::triage_problems))
         .routes(routes!(problems::get_problem, problems::triage_problem))
         .routes(routes!(problems::list_activity))
+        .routes(routes!(pull_requests::list_pull_requests))
+        .routes(routes!(pull_requests::link_pull_request))
         .routes(routes!(drift::list_drift))
         .routes(routes!(drift::get_drift, drift::triage_drift))
         .routes(routes!(drift::list_drift_activity))

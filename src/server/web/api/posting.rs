@@ -12,6 +12,7 @@ use crate::server::web::body::Upload;
 use crate::server::web::caller::Poster;
 use crate::server::web::query::Query;
 use crate::server::web::site::Site;
+use crate::wire::location::Location;
 use crate::wire::posting::ApplyReceipt;
 use crate::wire::runs::Run;
 
@@ -26,6 +27,14 @@ pub struct PlanParameters {
     branch: Option<String>,
     /// A link to the CI job.
     run_url: Option<String>,
+    /// The root module or the Terragrunt unit, from the repository's root. `fix --all` plans there.
+    directory: Option<String>,
+    /// With `directory`: the one that `terraform workspace select` chose.
+    terraform_workspace: Option<String>,
+    /// With `directory`: `-var-file=FILE`, `-var=NAME`, `-state=FILE` or `-parallelism=N`, repeatable. A variable's value is dropped.
+    #[serde(default)]
+    #[param(required = false)]
+    plan_arg: Vec<String>,
     /// A digest of this workspace's configuration. When it changes, someone made an edit.
     config_hash: Option<String>,
     /// A digest of all the files of the module, and of the local modules that it calls. While it
@@ -93,6 +102,11 @@ pub async fn post_plan(
         commit: given.commit,
         branch: given.branch,
         run_url: given.run_url,
+        location: given.directory.map(|directory| Location {
+            directory,
+            terraform_workspace: given.terraform_workspace,
+            plan_args: given.plan_arg,
+        }),
         config_hash: given.config_hash,
         files_hash: given.files_hash,
         speculative: given.speculative.unwrap_or(false),

@@ -38,6 +38,7 @@ impl Run {
             branch: run.branch,
             pull_request: run.pull_request,
             run_url: run.run_url,
+            location: run.location.and_then(|json| serde_json::from_str(&json).ok()),
             terraform_version: run.terraform_version,
         }
     }

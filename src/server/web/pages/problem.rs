@@ -11,6 +11,7 @@ use super::rule_form::RuleOffers;
 use super::triage::Controls;
 use super::{Frame, Page, render};
 use crate::analysis::remedy::{self, Versions};
+use crate::analysis::text::regex;
 use crate::analysis::vocabulary::Cause;
 use crate::server::error::{Error, Result};
 use crate::server::service::accounts::Caller;
@@ -19,7 +20,7 @@ use crate::server::store::activity::Subject;
 use crate::server::store::findings::{self, Stored};
 use crate::server::store::problems::in_workspace::{self, InWorkspace};
 use crate::server::store::problems::{self, Problem};
-use crate::server::store::{Conn, Scope, blobs, runs};
+use crate::server::store::{Conn, Scope, blobs, pull_requests, runs};
 use crate::server::web::App;
 use crate::server::web::caller::Viewer;
 use crate::server::web::query::Query;
@@ -99,6 +100,8 @@ struct ProblemPage {
     mix: Option<String>,
     /// Its workspaces, the most urgent first.
     places: Vec<InWorkspace>,
+    /// Each with its URL and its state.
+    pull_requests: Vec<(String, String)>,
     controls: Controls,
     offers: RuleOffers,
 }
@@ -165,6 +168,7 @@ async fn page(
         timeline: Timeline::load(conn, &frame, &view.scope, Subject::Problem(problem.id)).await?,
         mix: mixes(conn, &frame, &view.scope, &[problem.id]).await?.remove(&problem.id),
         places,
+        pull_requests: pull_requests::of_problem(conn, &view.scope, problem.id, PER_PAGE).await?,
         offers: RuleOffers::for_finding(&frame, exhibit.as_ref().map(|one| &*one.lead.finding)),
         controls: Controls::for_one(conn, caller, &frame, &problem).await?,
         frame,
@@ -176,6 +180,11 @@ async fn page(
 }
 
 impl ProblemPage {
+    /// Such as `acme/infra#12`.
+    fn pull_request_name(url: &str) -> Cow<'_, str> {
+        regex!(r"^\w+://[^/]+/(.+?)(?:/-)?/(?:pulls?|merge_requests)/(\d+)$").replace(url, "$1#$2")
+    }
+
     fn no_single_assignee(&self) -> &'static str {
         if self.places.iter().any(|row| row.assignee.is_some()) { "Several" } else { "Nobody" }
     }

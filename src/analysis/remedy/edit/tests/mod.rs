@@ -1,3 +1,5 @@
+mod following;
+
 use serde_json::{Value, json};
 
 use super::{Refusal, Sources};
@@ -27,9 +29,10 @@ fn schema() -> Schema {
 fn sources(files: &[(&str, &str)]) -> Sources {
     let mut sources = Sources::default();
     for &(path, text) in files {
-        match path.ends_with(".tfvars") {
-            true => sources.add_variable_file(path.into(), text.into()),
-            false => sources.add_module_file(path.into(), text.into()),
+        match (path.contains(".tfvars"), path.ends_with(".tf")) {
+            (true, _) => sources.add_variable_file(path.into(), text.into()),
+            (_, true) => sources.add_module_file(path.into(), text.into()),
+            _ => sources.add_referenced_file(path.into(), text.into()),
         }
     }
     sources

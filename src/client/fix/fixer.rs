@@ -1,0 +1,155 @@
+//! Fixes workspaces one after another, and gathers what came of it.
+
+use std::path::PathBuf;
+
+use super::folder::Folder;
+use super::patch::Patch;
+use super::progress::{FixProgress, Selection};
+use super::runner::FixRunner;
+use super::workspace::Workspace;
+use super::{status, summary};
+use crate::analysis::remedy::Schema;
+use crate::analysis::text::{capitalised, code, counted, printable};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Editing {
+    /// Nothing is written or planned.
+    Shown,
+    Written,
+    /// As `Written`, but only in the files that Git tracks.
+    Committed,
+}
+
+pub struct Fixer {
+    pub workspaces: Vec<Workspace>,
+    /// Only the workspaces below this folder are fixed. The others are still checked against shared edits.
+    pub root: PathBuf,
+    pub editing: Editing,
+}
+
+#[derive(Default)]
+pub struct Report {
+    pub patch: Patch,
+    /// For each workspace that had findings to fix, its index and what came of them.
+    pub outcomes: Vec<(usize, FixProgress)>,
+}
+
+impl Fixer {
+    /// The workspaces that are to be fixed, with their indexes. One whose folder is unknown may be any.
+    pub fn chosen(&self) -> impl Iterator<Item = (usize, &Workspace)> {
+        let is_below = |one: &Workspace| one.target.folder.starts_with(&self.root) || !one.target.folder.is_absolute();
+        self.workspaces.iter().enumerate().filter(move |(_, one)| is_below(one))
+    }
+
+    /// Adds to `report` as it goes, so that the edits that were kept are known after an interrupt too.
+    pub async fn fix(&mut self, selection: &Selection, report: &mut Report) -> anyhow::Result<()> {
+        for at in Vec::from_iter(self.chosen().map(|(at, _)| at)) {
+            let target = &self.workspaces[at].target;
+            let mut progress = FixProgress::new(target.findings.clone(), selection);
+            if progress.unreadable > 0 {
+                status(&format!(
+                    "This version cannot read {}. Upgrade driftline.",
+                    counted(progress.unreadable, "finding")
+                ));
+            }
+            let outcome = match progress.open().count() {
+                0 if progress.unreadable == 0 => continue,
+                0 => Ok(()),
+                open => {
+                    status(&format!("{} in {}.", counted(open, "active finding"), code(&target.name)));
+                    self.fix_workspace(at, &mut progress, &mut report.patch).await
+                }
+            };
+            report.outcomes.push((at, progress));
+            outcome?;
+        }
+        Ok(())
+    }
+
+    async fn fix_workspace(&mut self, at: usize, progress: &mut FixProgress, patch: &mut Patch) -> anyhow::Result<()> {
+        let (before, rest) = self.workspaces.split_at_mut(at);
+        let Some((workspace, after)) = rest.split_first_mut() else { return Ok(()) };
+        let by_hand = |why: &str| format!("{}. Make the edit by hand.", capitalised(why));
+        let folder = match (workspace.read_folder(), &workspace.target.why_unplannable) {
+            (Ok(folder), why) if why.is_none() || self.editing == Editing::Shown => folder,
+            (_, Some(why)) => {
+                progress.leave_all_unfixed(&by_hand(why));
+                return Ok(());
+            }
+            (folder, None) => folder?,
+        };
+        if let Some(why) = folder.why_not_editable() {
+            progress.leave_all_unfixed(why);
+            return Ok(());
+        } else if self.editing == Editing::Shown || !progress.has_attempts() {
+            return propose(workspace, &folder, progress, patch).await;
+        }
+        let started = match workspace.current_plan().await? {
+            Ok(plan) => workspace.planner()?.schema().await?.map(|schema| (plan, schema)),
+            Err(why) => Err(why),
+        };
+        let (plan, schema) = match started {
+            Ok(started) => started,
+            Err(why) => {
+                progress.leave_all_unfixed(&by_hand(&why));
+                workspace.target.why_unplannable = Some(why);
+                return Ok(());
+            }
+        };
+        // The plan may have downloaded modules.
+        let mut folder = workspace.read_folder()?;
+        if self.editing == Editing::Committed {
+            folder.protect_untracked();
+        }
+        let (original, validates) = (folder.sources.clone(), workspace.planner()?.validate().await?.is_ok());
+        let others = before.iter_mut().chain(after).collect();
+        let outcome =
+            FixRunner { workspace, others, folder: &mut folder, progress, schema, plan, validates }.fix_all().await;
+        patch.add(&folder, &original, &folder.sources);
+        outcome
+    }
+
+    /// What came of each workspace's findings.
+    pub fn outcomes(&self, report: &Report) -> String {
+        let of_workspace = |(at, progress): &(usize, FixProgress)| {
+            format!("\n== {}\n{}", printable(&self.workspaces[*at].target.name), summary::outcomes(progress))
+        };
+        report.outcomes.iter().map(of_workspace).collect()
+    }
+
+    /// Names the workspaces that cannot be planned, with the reasons.
+    pub fn unplanned(&self) -> String {
+        let line = |one: &Workspace| {
+            Some(format!("  {}: {}.\n", code(&one.target.name), printable(one.target.why_unplannable.as_ref()?)))
+        };
+        let lines: String = self.workspaces.iter().filter_map(line).collect();
+        if lines.is_empty() { lines } else { format!("\nCannot be planned:\n{lines}") }
+    }
+}
+
+impl Report {
+    pub fn has_unfixed(&self) -> bool {
+        self.outcomes.iter().any(|(_, progress)| progress.has_unfixed_confirmed())
+    }
+}
+
+/// The schema is optional, so that a patch can be shown even where Terraform cannot run.
+async fn propose(
+    workspace: &mut Workspace,
+    folder: &Folder,
+    progress: &mut FixProgress,
+    patch: &mut Patch,
+) -> anyhow::Result<()> {
+    let schema = match workspace.planner() {
+        _ if !progress.has_attempts() => Ok(Schema::default()),
+        Ok(planner) => planner.schema().await?,
+        Err(error) => Err(error.to_string()),
+    };
+    let schema = schema.unwrap_or_else(|why| {
+        status(&format!("Without the providers' schemas, maps and sets are told by their names: {why}"));
+        Schema::default()
+    });
+    let sources = patch.applied_to(folder);
+    patch.add(folder, &sources, &progress.propose(&sources, &schema));
+    Ok(())
+}

@@ -1,0 +1,138 @@
+//! One workspace while `fix` runs: the files that it uses, and its current plan.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::folder::Folder;
+use super::planner::{self, Answer, Planner};
+use super::progress::{FixProgress, Selection};
+use super::target::Target;
+use super::{journal, status};
+use crate::analysis::remedy::{Rejection, Snapshot};
+use crate::analysis::text::code;
+use crate::client::terraform::TerraformArgs;
+
+pub const UNSAFE_TO_PLAN: &str = "a plan of this workspace has tried to delete something, so `fix` runs none";
+
+pub struct Workspace {
+    pub target: Target,
+    /// All its findings, none of them handled.
+    pub findings: FixProgress,
+    terraform: TerraformArgs,
+    /// `fix --all` chose the folder and the arguments, so nobody has checked that `plan` works with them.
+    is_from_record: bool,
+    planner: Option<Planner>,
+    /// The canonical paths of its files, if they are known.
+    files: Option<BTreeSet<PathBuf>>,
+    /// It calls functions such as `file()`, so it may use data files that are not among those.
+    reads_files: bool,
+    /// The plan of the files before any edit.
+    pub first_plan: Option<Rc<Snapshot>>,
+    /// The plan with the edits that have been kept, if any of them reaches this workspace.
+    pub edited_plan: Option<Rc<Snapshot>>,
+    /// Edits that made its plan worse, by their digest, so that none is planned twice.
+    pub rejected: HashMap<blake3::Hash, Rejection>,
+}
+
+impl Workspace {
+    pub fn named(mut target: Target, terraform: &TerraformArgs) -> Self {
+        let findings = FixProgress::new(target.findings.clone(), &Selection::default());
+        if target.has_tried_to_delete || findings.is_planning_unsafe() {
+            target.why_unplannable = Some(UNSAFE_TO_PLAN.into());
+        }
+        let (planner, files, first_plan, edited_plan, rejected) = Default::default();
+        let (terraform, is_from_record, reads_files) = (terraform.clone(), false, true);
+        Self {
+            target,
+            findings,
+            terraform,
+            is_from_record,
+            planner,
+            files,
+            reads_files,
+            first_plan,
+            edited_plan,
+            rejected,
+        }
+    }
+
+    /// Reads its files, and undoes an edit that a killed run left in them.
+    pub fn from_record(target: Target, terraform: &TerraformArgs, may_write: bool) -> Self {
+        let mut workspace = Self { is_from_record: true, ..Self::named(target, terraform) };
+        if workspace.target.folder.is_dir()
+            && let Err(error) = workspace.survey(may_write)
+        {
+            workspace.target.why_unplannable.get_or_insert(format!("{error:#}"));
+        }
+        workspace
+    }
+
+    fn survey(&mut self, may_write: bool) -> anyhow::Result<()> {
+        let mut folder = self.read_folder()?;
+        journal::recover(&mut folder, may_write)?;
+        (self.files, self.reads_files) = (folder.files_used()?, folder.sources.reads_files());
+        // The variables of a module that has not been downloaded are not known.
+        let has_module = folder.sources.paths().any(|path| path.parent() == Some(folder.sources.root_module()));
+        self.target
+            .pass_variables(|name| !has_module || folder.sources.declares_variable(name))
+            .map_err(anyhow::Error::msg)
+    }
+
+    pub fn read_folder(&self) -> anyhow::Result<Folder> {
+        let (addresses, reads_tofu_files) = (self.findings.addresses(), planner::reads_tofu_files(&self.terraform));
+        Folder::read(&self.target.folder, &addresses, &self.target.plan_args, reads_tofu_files)
+    }
+
+    /// Whether an edit to this file, made for the workspace in `edited_for`, may change its plan.
+    pub fn may_use(&self, file: &Path, edited_for: &Path) -> bool {
+        let is_module = file.extension().is_some_and(|extension| extension == "tf" || extension == "tofu");
+        let is_shared = file.parent() != Some(edited_for);
+        match &self.files {
+            Some(files) => files.contains(file) || (self.reads_files && is_shared && !is_module),
+            // A workspace whose folder has been removed uses nothing.
+            None => is_shared && (self.target.folder == Path::new("") || self.target.folder.is_dir()),
+        }
+    }
+
+    pub fn planner(&mut self) -> anyhow::Result<&mut Planner> {
+        let planner = match self.planner.take() {
+            Some(planner) => planner,
+            None => Planner::new(&self.terraform, &self.target, self.findings.addresses())?,
+        };
+        Ok(self.planner.insert(planner))
+    }
+
+    /// The plan of the files as they are. It must be asked for before an edit that reaches this workspace is tried.
+    pub async fn current_plan(&mut self) -> Answer<Rc<Snapshot>> {
+        if let Some(plan) = self.edited_plan.clone().or(self.first_plan.clone()) {
+            return Ok(Ok(plan));
+        } else if let Some(why) = &self.target.why_unplannable {
+            return Ok(Err(why.clone()));
+        }
+        let planned = self.plan_unedited().await?.map(Rc::new);
+        (self.first_plan, self.target.why_unplannable) = (planned.clone().ok(), planned.clone().err());
+        Ok(planned)
+    }
+
+    async fn plan_unedited(&mut self) -> Answer<Snapshot> {
+        status(&format!("Planning {} as it is.", code(&self.target.name)));
+        if !self.is_from_record {
+            return self.planner()?.plan().await;
+        }
+        let creates = self.target.creates;
+        let planner = match self.planner() {
+            Ok(planner) => planner,
+            Err(error) => return Ok(Err(error.to_string())),
+        };
+        if let Err(why) = planner.initialise().await? {
+            return Ok(Err(why));
+        }
+        Ok(planner.plan().await?.and_then(|plan| match plan.has_empty_state && plan.counts.create > creates {
+            true => {
+                Err("its state is empty here. Run `init` in its folder, with the backend that its pipeline uses".into())
+            }
+            false => Ok(plan),
+        }))
+    }
+}
