@@ -26,5 +26,6 @@ trap 'rm -rf "$checkout"' EXIT
 git init --quiet "$checkout"
 cp -r examples/github "$checkout/.github"
 (cd "$checkout" && actionlint)
+actionlint examples/gitea/workflows/*.yml
 
 cargo test --test server -- --ignored pipelines::

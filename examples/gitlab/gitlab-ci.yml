@@ -47,7 +47,7 @@ apply:
   when: manual
   resource_group: $DRIFTLINE_WORKSPACE
   script:
-    - driftline exec --gate -- terraform apply tfplan
+    - driftline exec --gate --verify -- terraform apply tfplan
 
 drift:
   extends: .terraform
@@ -56,3 +56,14 @@ drift:
     - if: $CI_PIPELINE_SOURCE == "schedule"
   script:
     - driftline exec --gate -- terraform plan -lock=false -out=tfplan
+
+# Keeps one merge request for each problem. The image needs git, and GITLAB_TOKEN the role Developer.
+fix:
+  extends: .terraform
+  stage: plan
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "schedule"
+  resource_group: driftline-fix
+  script:
+    # Exit code 2 means that a finding has to be fixed by hand.
+    - driftline fix --all --open-pr || [ $? = 2 ]

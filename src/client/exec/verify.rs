@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use anyhow::Context;
 use chrono::Utc;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::child::ChildExit;
 use super::invocation::{Invocation, TAKE_A_VALUE};
@@ -35,10 +35,7 @@ pub async fn plan_again(apply: &Invocation<'_>, applied: Option<&Plan>) -> anyho
     if !apply.has_many_units {
         words.push(option("-out", "plan"));
     }
-    let mut invocation = Invocation::of(&words, &Environment::current()).context("the command has no plan")?;
-    if applied.is_some() {
-        invocation.flags.retain(|flag| !flag.ends_with("applied.tfvars.json"));
-    }
+    let invocation = Invocation::of(&words, &Environment::current()).context("the command has no plan")?;
 
     let mut command = tokio::process::Command::new(&words[0]);
     command.args(&words[1..]).stdin(Stdio::null()).kill_on_drop(true);
@@ -60,8 +57,9 @@ pub async fn plan_again(apply: &Invocation<'_>, applied: Option<&Plan>) -> anyho
 
 /// The values that a saved plan was made with. They are not on the command line of its apply.
 fn variables(plan: &Plan) -> anyhow::Result<Value> {
-    let given: Map<String, Value> = Document::parse(&plan.json)?.root.get("variables").read();
-    Ok(given.into_iter().map(|(name, mut variable)| (name, variable["value"].take())).collect())
+    let document = Document::parse(&plan.json)?;
+    let given = document.root.get("variables").fields().iter();
+    Ok(given.map(|(name, variable)| (name.as_ref(), variable.get("value").value())).collect())
 }
 
 fn flags_for_plan(tail: &[OsString]) -> Vec<OsString> {

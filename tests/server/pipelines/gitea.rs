@@ -56,7 +56,7 @@ impl Gitea {
             "admin user generate-access-token --username bot --scopes write:repository,write:issue,write:user --raw",
         )
         .await;
-        let process = gitea(folder.path(), "web").spawn().unwrap();
+        let process = gitea(folder.path(), "web --quiet").spawn().unwrap();
         let gitea = Self { url, token: token.trim().into(), _process: process, _folder: folder };
         eventually("Gitea to listen", async || std::net::TcpStream::connect(("127.0.0.1", port)).ok()).await;
         gitea.request(Method::POST, "user/repos").json(&json!({"name": "infra", "private": true})).reply().await.json();
