@@ -166,6 +166,18 @@ async fn a_value_that_has_moved_is_not_pinned() {
 }
 
 #[tokio::test]
+async fn a_value_that_has_moved_beside_an_edit_is_not_pinned() {
+    let user = |email: &str, role: &str| json!(json!({"email": email, "role": role}).to_string());
+    let workspace = Workspace::showing(&plans::of_things(&[("a", user("a@b.c", "x"), user("A@b.c", "x"))])).await;
+    let main = "resource \"example_thing\" \"a\" {\n  value = jsonencode({ email = \"A@b.c\", role = \"y\" })\n}\n";
+    fs::write(workspace.dir.join("main.tf"), main).unwrap();
+    let wanting = |email| plans::of_things(&[("a", user("other@d.e", "x"), user(email, "y"))]);
+    workspace.plans(&[("other@", &wanting("other@d.e")), ("resource", &wanting("A@b.c"))]);
+    workspace.fix(&["--write"]).await.says(2, &["The remote value has moved"]);
+    assert_eq!(workspace.main(), main);
+}
+
+#[tokio::test]
 async fn a_shared_module_gets_a_patch_that_git_applies_and_a_vendored_one_gets_none() {
     let workspace =
         Workspace::showing(&plan("Web").replace("\"example_thing.a\"", "\"module.m.example_thing.a\"")).await;

@@ -32,12 +32,16 @@ pub async fn plan_again(apply: &Invocation<'_>, applied: Option<&Plan>) -> anyho
         std::fs::write(scratch.path().join("applied.tfvars.json"), variables(plan)?.to_string())?;
         words.push(option("-var-file", "applied.tfvars.json"));
     }
-    if !apply.has_many_units {
+    let (mut command, mut env) = (tokio::process::Command::new(&words[0]), Environment::current());
+    if apply.has_many_units {
+        for (name, folder) in [("TG_OUT_DIR", "plans"), ("TG_JSON_OUT_DIR", "json")] {
+            command.env(name, scratch.path().join(folder));
+            env.set(name, scratch.path().join(folder).display().to_string());
+        }
+    } else {
         words.push(option("-out", "plan"));
     }
-    let invocation = Invocation::of(&words, &Environment::current()).context("the command has no plan")?;
-
-    let mut command = tokio::process::Command::new(&words[0]);
+    let invocation = Invocation::of(&words, &env).context("the command has no plan")?;
     command.args(&words[1..]).stdin(Stdio::null()).kill_on_drop(true);
     keep_out_of_step_outputs(&mut command);
     let started = Utc::now();

@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::folder::Folder;
+use super::folder::{self, Folder, TERRAGRUNT_CACHE};
 use super::patch::Patch;
 use super::progress::{FixProgress, Selection};
 use super::runner::FixRunner;
 use super::workspace::Workspace;
 use super::{status, summary};
 use crate::analysis::remedy::Schema;
-use crate::analysis::text::{capitalised, code, counted, printable};
+use crate::analysis::text::{capitalised, code, counted, printable, shortened};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Editing {
@@ -140,12 +140,16 @@ async fn propose(
     progress: &mut FixProgress,
     patch: &mut Patch,
 ) -> anyhow::Result<()> {
+    // Terragrunt would run `init` and fill its cache.
+    let is_uninitialised = folder::is_unit(&folder.root) && !folder.root.join(TERRAGRUNT_CACHE).is_dir();
     let schema = match workspace.planner() {
         _ if !progress.has_attempts() => Ok(Schema::default()),
+        _ if is_uninitialised => Err("the unit has not been initialised".into()),
         Ok(planner) => planner.schema().await?,
         Err(error) => Err(error.to_string()),
     };
     let schema = schema.unwrap_or_else(|why| {
+        let why = shortened(&why, 100);
         status(&format!("Without the providers' schemas, maps and sets are told by their names: {why}"));
         Schema::default()
     });

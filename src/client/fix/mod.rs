@@ -118,6 +118,8 @@ async fn fix_repository(args: &Args) -> anyhow::Result<bool> {
     let (client, root) = (args.server.client()?, args.dir.canonicalize()?);
     let top = git::root_of(&root).unwrap_or(&root);
     let targets = Target::all(&client, top, &args.plan_args).await?;
+    let is_below = |target: &Target| target.folder.starts_with(&root);
+    anyhow::ensure!(root == top || targets.iter().any(is_below), "no workspace lies below {}", args.dir.display());
     args.note_idle_problems(&targets, "this repository");
     if args.pull_requests.open_pr {
         return pull_requests::keep(args, &client, top, targets).await;

@@ -73,12 +73,15 @@ impl Planner {
         })
     }
 
-    /// Runs `init` unless it has been run. Terragrunt sees to that itself.
+    /// Runs `init` unless it has been run, which may have taken arguments. Terragrunt sees to that itself.
     pub async fn initialise(&mut self) -> Answer<()> {
-        if matches!(self.program, Program::Terragrunt(..)) || self.folder.join(location::data_folder()).is_dir() {
-            return Ok(Ok(()));
-        }
-        Ok(self.run("init", ["-input=false", "-no-color"]).await?.map(drop))
+        let data = self.folder.join(location::data_folder());
+        let ran = match self.program {
+            Program::Terraform(_) if !data.is_dir() => self.run("init", ["-input=false", "-no-color"]).await?,
+            Program::Terraform(_) if !data.join("modules").is_dir() => self.run("get", ["-no-color"]).await?,
+            _ => return Ok(Ok(())),
+        };
+        Ok(ran.map(drop))
     }
 
     pub async fn schema(&mut self) -> Answer<Schema> {

@@ -200,7 +200,14 @@ impl FixProgress {
                     sources = edited;
                     self.end(&case, FixOutcome::Proposed(workaround));
                 }
-                None => self.end(&case, FixOutcome::Left { why: None, tried }),
+                None => {
+                    let finding = &self.known[case.places[0]];
+                    let is_cut =
+                        finding.confidence == Confidence::Confirmed && finding.parts.iter().any(|part| part.partial);
+                    let why =
+                        is_cut.then(|| "Its values are not recorded in full. --write reads them from a plan.".into());
+                    self.end(&case, FixOutcome::Left { why, tried });
+                }
             }
         }
         sources

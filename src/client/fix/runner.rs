@@ -100,7 +100,8 @@ impl FixRunner<'_> {
                 Err(why) => tried.push((attempt.workaround.title, why)),
             }
         }
-        Ok(FixOutcome::Left { why: None, tried })
+        let why = case.has_moved().then(|| "The remote value has moved, so it is not written into your files.".into());
+        Ok(FixOutcome::Left { why, tried })
     }
 
     fn edit(&self, sources: &Sources, case: &Case, attempt: &Attempt) -> Result<Sources, Rejection> {

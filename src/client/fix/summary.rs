@@ -105,8 +105,10 @@ fn manual_fixes(finding: &Finding, chosen: &Workaround) -> Vec<String> {
 
 pub fn shown(proof: Proof) -> &'static str {
     match proof {
-        Proof::Gone => "Proof: the plan no longer shows it, and has nothing new.",
-        Proof::Agrees => "Proof: both sides now mean the same. The plan shows one last change, which an apply settles.",
+        Proof::Gone => "Proof: the plan no longer shows it, and no resource has a new change.",
+        Proof::Agrees => {
+            "Proof: both sides now mean the same. The plan still changes this attribute once, so read it before you apply."
+        }
         Proof::Steady => "Proof: two plans want the same value. They show one last change, which an apply settles.",
         Proof::Unproven => "Unproven: today's plan could not have shown it. The edit adds no change.",
     }

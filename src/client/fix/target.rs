@@ -57,9 +57,12 @@ impl Target {
     pub async fn named(client: &Client, name: &str, folder: &Path, plan_args: &[String]) -> anyhow::Result<Self> {
         let runs = latest_runs(client, name, 1).await?;
         anyhow::ensure!(!runs.is_empty(), "this token sees no plan of a workspace {}. Check --workspace", code(name));
+        // The folder may have another one selected, whose values must not be written for this workspace.
+        let terraform_workspace = runs[0].location.as_ref().and_then(|location| location.terraform_workspace.clone());
         Ok(Self {
             folder: folder.canonicalize()?,
             plan_args: plan_args.into(),
+            terraform_workspace,
             ..Self::load(client, name, &runs).await?
         })
     }

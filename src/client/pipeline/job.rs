@@ -19,6 +19,10 @@ impl Environment {
         self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty()).map(String::from)
     }
 
+    pub fn set(&mut self, name: &str, value: String) {
+        self.0.insert(name.into(), value);
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
     }

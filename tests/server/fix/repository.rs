@@ -104,6 +104,7 @@ async fn a_shared_edit_is_kept_only_if_no_other_workspace_is_worse() {
     repository.plans("b", &[("resource", &plan("web", "web"))]);
     repository.run("fix --all").await.exits(2).says("+++ b/module/main.tf").says("Not yet tried");
     repository.run("fix --all envs/b --write").await.exits(0).says("Nothing to fix");
+    repository.run("fix --all module").await.exits(1).says("no workspace lies below");
     fix().await.exits(0).says("Fixed:");
     assert!(repository.module().contains("lower(") && !repository.calls().contains("unrelated"));
 }
@@ -143,6 +144,9 @@ async fn a_plan_is_made_again_with_its_arguments_and_no_secret_is_recorded() {
     let is_replay =
         |call: &str| call.starts_with("a eu plan") && call.ends_with(" -var-file=eu.tfvars -var=size=[\"s\",1]");
     assert_eq!(repository.calls().lines().filter(|call| is_replay(call)).count(), 2, "{}", repository.calls());
+
+    repository.run("fix envs/a --workspace a --write").await.exits(0);
+    assert!(repository.calls().lines().all(|call| call.starts_with("a eu ")));
 
     for wrong in ["directory=../elsewhere", "directory=/etc", "directory=a&plan_arg=-destroy"] {
         repository.server.post_plan(&format!("workspace=a&{wrong}"), plan("web", "Web")).await.refusal(400);

@@ -11,7 +11,7 @@ const MODULE: &str = r#"variable "name" {}
 variable "email" {}
 resource "restapi_object" "user" {
   path = "/users"
-  data = jsonencode({ id = var.name, email = var.email })
+  data = jsonencode({ id = var.name, email = var.email, role = "reader" })
 }
 "#;
 const COMMIT: &str = "git add -A && git -c user.name=Tester -c user.email=tester@example.com commit -qm Edit";
@@ -65,7 +65,7 @@ async fn a_flap_in_a_shared_module_becomes_a_pull_request_and_ends_with_its_merg
     let request = gitea.get("pulls/1").await;
     for part in [
         "### Cause",
-        "### Evidence",
+        "/runs/2): wanted again",
         "Risk:",
         "| prod | 1 to update | no changes |",
         "| test | 1 to update | no changes |",

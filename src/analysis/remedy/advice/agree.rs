@@ -105,7 +105,7 @@ pub fn write(finding: &Finding) -> Option<Remedy> {
 /// at creation, or hard-code a server-generated id.
 pub fn is_risky(finding: &Finding) -> bool {
     finding.parts.iter().any(|part| match finding.cause {
-        Cause::NotPersisted => is_blank(&part.remote),
+        Cause::NotPersisted => is_blank(&part.remote) && part.sibling.is_none(),
         Cause::ServerDefault | Cause::Unexplained => part.remote.as_str().is_some_and(compare::is_generated_id),
         _ => false,
     })

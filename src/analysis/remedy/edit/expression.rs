@@ -24,13 +24,23 @@ static IN_DOCUMENT: Type = Type::Dynamic;
 
 impl<'s> Rewriter<'_, 's> {
     pub(super) fn expression(&self, place: Place<'s>, written: &'s Expression, patch: &Patch, of: &Type) -> Splices {
-        self.at_source(place, written, patch, of).or_else(|_| self.scope.permit(self.overlay(place, written, patch)?))
+        self.at_source(place, written, patch, of).or_else(|reason| {
+            // Changing the literal is a smaller edit than overriding it, so that is left to the next workaround.
+            let writer = Self { manner: Manner::Write, ..*self };
+            let has_literal = || patch.is_writable() && writer.at_source(place, written, patch, of).is_ok();
+            if self.manner == Manner::Wrap && has_literal() {
+                return Err(reason);
+            }
+            self.scope.permit(self.overlay(place, written, patch)?)
+        })
     }
 
     /// Edits the value where it is defined, instead of overriding it afterwards.
     fn at_source(&self, place: Place<'s>, written: &'s Expression, patch: &Patch, of: &Type) -> Splices {
         let wrap = || {
-            let wrapper = patch.wrapper.as_ref().ok_or(Refusal::Opaque)?;
+            // A function that is meant for one value of a document must not be applied to all of its text.
+            let is_for_inside = matches!(&patch.shape, Shape::Document(inner) if inner.wrappers().is_some());
+            let wrapper = patch.wrapper.as_ref().filter(|_| !is_for_inside).ok_or(Refusal::Opaque)?;
             Ok(place.file.surround(written, &wrapper.before, &wrapper.after))
         };
         let follow = || {

@@ -70,7 +70,12 @@ impl<'s> Scope<'s> {
 
     /// Refuses splices in a file that is not the user's to edit.
     pub fn permit(&self, splices: Vec<Splice>) -> Splices {
-        for Splice { path, .. } in &splices {
+        for Splice { path, text, .. } in &splices {
+            // A variable file takes no functions.
+            let has_call = || regex!(r"\w\(|\bfor ").is_match(&regex!(r#""(?:[^"\\]|\\.)*""#).replace_all(text, ""));
+            if self.sources.variable_files().any(|file| file.path == *path && file.body.is_some()) && has_call() {
+                return Err(Refusal::Opaque);
+            }
             if let Some((first, reason)) = &self.barrier
                 && self.levels.iter().skip(*first).any(|level| path.parent() == Some(&level.folder))
             {

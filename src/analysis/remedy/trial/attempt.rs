@@ -57,6 +57,7 @@ fn offered(flap: &Flap) -> Vec<(Strategy, Remedy)> {
         if let Some((_, Remedy { workaround, .. })) = &mut wrap {
             workaround.title =
                 format!("Pass {} through a function that gives what comes back", code(&flap.finding.path));
+            workaround.risk += " The value holds a secret, and the function may change that too. Read the edit.";
             workaround.hcl = None;
         }
         offered.splice(0..0, wrap);

@@ -32,6 +32,11 @@ impl Case {
         cases.into_values().collect()
     }
 
+    /// Whether a remote value is not always the same, so that it must not be written into the configuration.
+    pub fn has_moved(&self) -> bool {
+        self.flaps.iter().flat_map(|flap| &flap.clear).any(|part| part.remote_varies)
+    }
+
     /// Whether `other` is the other side of this case's rivalry, so that one fix ends both.
     pub fn is_rival_of(&self, other: &Finding) -> bool {
         let names = |a: &Finding, b: &Finding| {

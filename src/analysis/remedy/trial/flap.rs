@@ -68,6 +68,8 @@ impl Flap {
             let mut flap_filter = FlapFilter {
                 is_volatile,
                 is_about_layout,
+                is_about_spelling: finding.cause.is_spelling(),
+                has_moved: false,
                 is_contested: finding.cause == Cause::CompetingOwner,
                 is_edited: false,
             };
@@ -123,6 +125,9 @@ type Pair<'v> = [&'v Value; 2];
 struct FlapFilter {
     is_volatile: bool,
     is_about_layout: bool,
+    is_about_spelling: bool,
+    /// A remote value that flapped is no longer the one that was recorded.
+    has_moved: bool,
     /// A rival sets the remote value, which is then expected to move.
     is_contested: bool,
     is_edited: bool,
@@ -135,11 +140,10 @@ impl FlapFilter {
             true => remote.clone(),
             false => self.goal([&recorded.remote, &recorded.wanted], [remote, wanted]),
         };
-        let is = |a: &Value, b: &Value| Digest::normalized(a) == Digest::normalized(b);
-        let is_comparable = !self.is_contested && !is_withheld(recorded) && !redact::has_fingerprint(&recorded.remote);
-        let has_moved =
-            is_comparable && is(wanted, &recorded.wanted) && !is(&goal, wanted) && !is(&goal, &recorded.remote);
-        let remote_varies = recorded.remote_varies || has_moved;
+        // Where the recorded values are hidden or cut, a difference of another kind still shows that the value moved.
+        let is_respelled = || compare::causes(&goal, wanted).iter().all(|cause| cause.is_spelling());
+        self.has_moved |= self.is_about_spelling && !redact::has_fingerprint(wanted) && !is_respelled();
+        let remote_varies = recorded.remote_varies || self.has_moved;
         Part { remote: goal, wanted: wanted.clone(), partial: false, remote_varies, ..recorded.clone() }
     }
 
@@ -160,7 +164,11 @@ impl FlapFilter {
         let awaits_apply = redact::has_fingerprint(recorded[1]) && causes.iter().eq(&[Cause::DocumentFormat]);
         if awaits_apply && !self.is_about_layout {
             wanted.clone()
-        } else if (was_flapping && is_unedited) || causes.iter().all(|cause| cause.is_spelling()) {
+        } else if causes.iter().all(|cause| cause.is_spelling()) {
+            remote.clone()
+        } else if was_flapping && is_unedited {
+            let is_comparable = !self.is_contested && !recorded.into_iter().any(redact::has_fingerprint);
+            self.has_moved |= is_comparable && Digest::normalized(remote) != Digest::normalized(recorded[0]);
             remote.clone()
         } else {
             self.is_edited |= was_flapping;

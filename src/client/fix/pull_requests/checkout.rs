@@ -70,9 +70,8 @@ impl Checkout {
             if to.exists() || !to.parent().is_some_and(Path::is_dir) || path.ends_with(TERRAGRUNT_CACHE) {
                 continue;
             }
-            // Terraform may rewrite a file such as the lock file, so files are copied.
-            let added = if from.is_file() { fs::copy(&from, &to).map(drop) } else { link_folder(&from, &to) };
-            added.with_context(|| format!("{} could not be copied", printable(&path.to_string_lossy())))?;
+            copy_untracked(&from, &to)
+                .with_context(|| format!("{} could not be copied", printable(&path.to_string_lossy())))?;
         }
         Ok(())
     }
@@ -144,5 +143,23 @@ impl Checkout {
             printable(&errors.replace('\n', " "))
         );
         Ok(String::from_utf8_lossy(&output.stdout).trim().into())
+    }
+}
+
+/// Terraform may rewrite a file such as the lock file, so files are copied and only folders are linked.
+fn copy_untracked(from: &Path, to: &Path) -> std::io::Result<()> {
+    // Code that is not in the repository would change what the plans prove. A generated backend or provider does not.
+    let is_module = from.extension().is_some_and(|extension| extension == "tf" || extension == "tofu");
+    if is_module && regex!(r"(?m)^(resource|module|data|locals|variable)\b").is_match(&fs::read_to_string(from)?) {
+        Ok(())
+    } else if from.is_file() {
+        fs::copy(from, to).map(drop)
+    } else if from.ends_with(".terraform") {
+        // The base branch may call other modules than the checkout does, so they are fetched again.
+        fs::create_dir(to)?;
+        let mut names = fs::read_dir(from)?.flatten().map(|entry| entry.file_name()).filter(|name| name != "modules");
+        names.try_for_each(|name| copy_untracked(&from.join(&name), &to.join(&name)))
+    } else {
+        link_folder(from, to)
     }
 }

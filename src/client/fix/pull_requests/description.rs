@@ -7,7 +7,7 @@ use crate::client::fix::fixer::{Fixer, Report};
 use crate::client::fix::progress::FixOutcome;
 use crate::client::fix::summary;
 use crate::client::pipeline::forge::Draft;
-use crate::wire::findings::Finding;
+use crate::wire::findings::{EvidenceStep, Finding};
 
 const MAX_LISTED: usize = 20;
 const FOOTER: &str = "\n---\n`driftline fix` keeps this branch up to date, and stops once somebody else pushes to it. \
@@ -21,12 +21,18 @@ pub fn draft(finding: &Finding, fixer: &Fixer, report: &Report, limit: usize) ->
         Some(attribute) => format!("{} of {resource_type}", Path::parse(attribute).top()),
         None => resource_type,
     };
+    let link = |path: String| format!("{}/{path}", finding.url.rsplit_once("/findings/").unwrap_or_default().0);
+    let step = |step: &EvidenceStep| {
+        let shows = markdown_text(&step.shows.to_string().replace('_', " "));
+        format!("- {}, [run {}]({}): {shows}\n", step.at.date_naive(), step.run, link(format!("runs/{}", step.run)))
+    };
     let mut body = format!(
-        "Plans keep showing a change that nobody made: [problem {}]({}).\n\n### Cause\n\n{}\n\n### Evidence\n\n{}\n",
+        "Plans keep showing a change that nobody made: [problem {}]({}).\n\n### Cause\n\n{}\n\n### Evidence\n\n{}\n\n{}",
         finding.problem,
-        finding.url,
+        link(format!("problems/{}", finding.problem)),
         prose(&diagnosis.explanation),
-        prose(&diagnosis.evidence.summary)
+        prose(&diagnosis.evidence.summary),
+        String::from_iter(diagnosis.evidence.steps.iter().map(step))
     );
     body += &section("Edits, and their risk", "", edits(fixer, report));
     body += &section("Plans", "| Workspace | Before | After |\n|---|---|---|\n", plans(fixer));

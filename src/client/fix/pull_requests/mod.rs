@@ -164,8 +164,8 @@ impl Keeper<'_> {
             (Some(lead), open) if is_proven => self.offer(&lead, &report, branch, tip.as_ref(), open).await,
             (Some(_), _) => left("today's plans cannot prove its edit. --problem offers the edit anyway.", is_open),
             (None, Some(open)) => self.close(open, tip.as_ref(), !report.has_unfixed()).await,
-            (None, None) if report.has_unfixed() || has_failed => left("no edit could be proven.", false),
-            (None, None) => left("no edit is needed.", true),
+            (None, None) if has_failed => left("a workspace could not be planned, so no edit was proven.", false),
+            (None, None) => left("no edit was made. The lines above say why.", !report.has_unfixed()),
         }
     }
 

@@ -149,7 +149,7 @@ impl Forge {
                 ". The token needs the scope `api`, and the role Developer or higher"
             }
             (401 | 403 | 404, Kind::Gitea, _) => {
-                ". The token needs the scopes `write:repository`, `write:issue` and `read:user`"
+                ". Check the repository's name. The token needs the scopes `write:repository`, `write:issue` and `read:user`"
             }
             _ => "",
         };

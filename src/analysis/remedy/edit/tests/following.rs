@@ -191,3 +191,15 @@ fn a_source_that_is_no_local_path_is_told_apart() {
     );
     assert_eq!(source("get_env(\"SOURCE\")"), UnitSource::Unknown);
 }
+
+#[test]
+fn a_function_goes_neither_into_a_variable_file_nor_around_a_whole_document() {
+    let edit = [wrap(json!({"data": r#"{"email":"A@b.c"}"#}), json!({"data": r#"{"email":"a@b.c"}"#}))];
+    let from_variable = thing("  data = jsonencode(var.user)");
+    assert_eq!(
+        refusal(&[("main.tf", &from_variable), ("a.tfvars", "user = { email = \"A@b.c\" }\n")], &edit),
+        Refusal::Opaque
+    );
+    let from_file = thing("  data = file(\"a.json\")");
+    assert_eq!(refusal(&[("main.tf", &from_file), ("a.json", r#"{"email":"A@b.c"}"#)], &edit), Refusal::Opaque);
+}
