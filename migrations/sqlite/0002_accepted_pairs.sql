@@ -2,9 +2,9 @@
 ALTER TABLE runs ADD COLUMN files_hash TEXT;
 -- The verdict once hazards have been acknowledged. `verdict` stays what CI was told.
 ALTER TABLE runs ADD COLUMN current_verdict TEXT;
--- The version of the classifier that made its observation.
+-- The version of the classifier that last redacted and observed it.
 ALTER TABLE runs ADD COLUMN observer INTEGER NOT NULL DEFAULT 1;
-CREATE INDEX runs_by_observer ON runs (observer, workspace_id) WHERE manifest_blob IS NOT NULL;
+CREATE INDEX runs_by_observer ON runs (observer, workspace_id);
 
 -- The packed pairs of values that were accepted. Null until the workspace's findings have such pairs.
 ALTER TABLE acceptances ADD COLUMN terms BLOB;

@@ -3,6 +3,7 @@
 //! This module has no I/O, clock, database or async code, so the server, `explain` and the tests all share it.
 
 pub mod classify;
+mod compact;
 pub mod compare;
 pub mod diff;
 pub mod explain;

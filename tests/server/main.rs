@@ -23,6 +23,8 @@ mod replicas;
 mod review;
 mod roles;
 mod rules;
+mod scale;
+mod secrets;
 mod single_sign_on;
 mod support;
 mod triage;

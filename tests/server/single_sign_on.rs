@@ -121,7 +121,7 @@ async fn a_sign_in_begins_on_one_replica_and_ends_on_another() {
     let reply = visit.come_back(&replica, "code=the-code").await;
     assert_eq!(reply.headers["location"], "/problems?status=open");
     assert_eq!(cookie(&reply, "driftline_sign_on").unwrap(), "driftline_sign_on=");
-    assert_eq!(setup.who(reply).await, json!({"name": "An engineer", "role": "viewer", "limited": false, "teams": []}));
+    assert_eq!(setup.who(reply).await, json!({"name": "An engineer", "role": "viewer", "limited": false, "scope": [], "teams": []}));
 
     let request = &setup.provider.seen("/token")[0];
     let form = parameters(&request.body);
@@ -205,7 +205,7 @@ async fn by_default_only_the_invited_get_in_and_then_by_their_subject() {
     }
     for email in ["engineer@example.com", "renamed@example.com"] {
         let me = setup.who(setup.sign_in(json!({"email": email})).await).await;
-        assert_eq!(me, json!({"name": "An engineer", "role": "member", "limited": false, "teams": []}));
+        assert_eq!(me, json!({"name": "An engineer", "role": "member", "limited": false, "scope": [], "teams": []}));
     }
     assert_refused(&setup.sign_in(json!({"sub": "2"})).await, "another identity");
     setup

@@ -8,6 +8,7 @@ use super::pair::{self, Pair};
 use super::reading::{Attribute, Kind, Reading};
 use super::revision::Revision;
 use super::{Finding, Moment, Run};
+use crate::analysis::compact;
 use crate::analysis::observe::Link;
 use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Configured};
@@ -27,6 +28,7 @@ pub struct Terms {
     /// That plan's configuration, if it is known.
     pub revision: Option<Revision>,
     /// Sorted.
+    #[serde(deserialize_with = "compact::deserialize")]
     pub flaps: Vec<Flap>,
     #[serde(flatten)]
     pub companions: Companions,

@@ -1,5 +1,7 @@
 //! What one apply adds to a history.
 
+use std::collections::HashMap;
+
 use super::drift::DriftEvent;
 use super::evidence::ProofKind;
 use super::planned::{Applied, Planned};
@@ -15,9 +17,14 @@ use crate::analysis::vocabulary::{Action, ApplyStatus, Cause, Pattern};
 impl History {
     pub fn apply(&mut self, apply: &Apply<'_>) -> Vec<DriftEvent> {
         (self.reports_applies, self.just_applied) = (true, true);
+        let mut by_address = HashMap::<_, Vec<_>>::new();
+        apply
+            .log
+            .diagnostics
+            .iter()
+            .for_each(|error| by_address.entry(error.address.as_ref()).or_default().push(error));
         for change in apply.of.observation.changes.iter().filter(|change| !change.is_deposed) {
-            let errors: Vec<_> =
-                apply.log.diagnostics.iter().filter(|error| error.address.as_ref() == Some(&change.address)).collect();
+            let errors = by_address.remove(&Some(&change.address)).unwrap_or_default();
             let outcome = outcome(apply, change, &errors);
             let earlier = self.planned.get(&change.address).filter(|planned| planned.moment == apply.of.moment);
             let mut planned = Planned::of(change, &apply.of);
@@ -48,7 +55,7 @@ impl History {
 
     fn note_apply(&mut self, apply: &Apply<'_>, change: &Change, outcome: Applied, error: Option<&Diagnostic>) {
         let moment = Moment { at: apply.at, ..apply.of.moment };
-        let tracks = self.tracks.get_mut(&change.address).into_iter().flatten();
+        let tracks = self.tracks.get_mut(&change.address).into_iter().flat_map(|tracks| tracks.iter_mut());
         for track in tracks.filter(|_| outcome >= Applied::Failed) {
             if change.action == Action::Delete && outcome == Applied::Done && track.last.read.is_none() {
                 // The next create makes a new object, which is no evidence that the difference came back.
@@ -71,7 +78,7 @@ impl History {
                 // The report came after the next plan, which was clean because of this apply.
                 track.counters.ended = Some(outcome);
                 track.evidence.proofs.pop_if(|proof| proof.kind == ProofKind::Vanished);
-                track.proven.take_if(|(proven, _)| proven.pattern == Pattern::Phantom);
+                track.proven.take_if(|proven| proven.pattern == Pattern::Phantom);
                 track.conclude();
             }
         }
@@ -105,10 +112,7 @@ impl History {
         let at = tracks
             .iter()
             .position(|track| !track.path().is_whole() && track.path().overlaps(&occurrence.difference.path))
-            .unwrap_or_else(|| {
-                tracks.push(Track::new(&change.address, occurrence));
-                tracks.len() - 1
-            });
+            .unwrap_or_else(|| tracks.add(Track::new(&change.address, occurrence)));
         let track = &mut tracks[at];
         track.provider.clone_from(&change.provider);
         track.counters.triggers = change.roots().map(|root| (change.address.clone(), root.path.clone())).collect();
@@ -123,6 +127,7 @@ impl History {
         track.evidence.last_error = Some("Provider produced inconsistent result after apply".into());
         track.evidence.note(ProofKind::Inconsistent, Moment { at: apply.at, ..apply.of.moment });
         track.conclude();
+        tracks.sort();
     }
 }
 

@@ -8,6 +8,7 @@ use super::pair::{self, Pair};
 use super::planned::Planned;
 use super::revision::Revision;
 use super::{Moment, Run};
+use crate::analysis::compact;
 use crate::analysis::observe::{Change, Difference};
 use crate::analysis::plan::Address;
 use crate::analysis::plan::value::Digest;
@@ -80,6 +81,7 @@ impl Baseline {
 /// One resource's baselines, sorted.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Resource {
+    #[serde(deserialize_with = "compact::deserialize")]
     baselines: Vec<Baseline>,
     /// The upstream changes of the resource when it was last applied.
     follows: Vec<Address>,
@@ -124,7 +126,7 @@ impl Baselines {
                 all.entry(one.applied.path.clone()).or_insert(one);
             }
         }
-        let resource = Resource { baselines: all.into_values().collect(), follows: applied.follows.clone() };
+        let resource = Resource { baselines: compact::collect(all.into_values()), follows: applied.follows.clone() };
         self.0.insert(address.clone(), resource);
     }
 

@@ -3,7 +3,7 @@
 //! Each workspace publishes claims: digests of the values it wants on a remote object (offers), and of the values it
 //! keeps finding there instead (seeks). Claims are rivals when one seeks what the other offers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,8 @@ use crate::analysis::vocabulary::Confidence;
 
 /// The most of a resource's values that go into its digests.
 const MAX_VALUES: usize = 8;
+/// The most claims with one digest that are considered as rivals.
+const MAX_CANDIDATES: usize = 64;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
@@ -89,9 +91,22 @@ pub fn pair_claims(own: &[Claim], others: &[(String, Claim)]) -> Rivals {
         };
         are_rivals.then_some(if a.came_back || b.came_back { Confidence::Confirmed } else { Confidence::Suspected })
     };
+    let (mut offering, mut seeking) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+    for (at, (_, other)) in others.iter().enumerate() {
+        other.offers.iter().for_each(|digest| offering.entry(digest).or_default().push(at));
+        other.seeks.iter().for_each(|digest| seeking.entry(digest).or_default().push(at));
+    }
     let best = |claim: &Claim| {
-        let rivals =
-            others.iter().filter_map(|(workspace, other)| Some((rivalry_confidence(claim, other)?, workspace, other)));
+        let matching = claim
+            .seeks
+            .iter()
+            .map(|digest| offering.get(digest))
+            .chain(claim.offers.iter().map(|digest| seeking.get(digest)));
+        let candidates = BTreeSet::from_iter(matching.flatten().flat_map(|all| all.iter().take(MAX_CANDIDATES)));
+        let rivals = candidates
+            .into_iter()
+            .map(|at| &others[*at])
+            .filter_map(|(workspace, other)| Some((rivalry_confidence(claim, other)?, workspace, other)));
         let (confidence, workspace, other) =
             rivals.min_by_key(|(sure, workspace, other)| (std::cmp::Reverse(*sure), *workspace, &other.address))?;
         let rival =

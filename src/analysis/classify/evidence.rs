@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Moment;
+use crate::analysis::compact;
 use crate::analysis::vocabulary::string_enum;
 
 pub const DAY: i64 = 24 * 60 * 60;
@@ -53,8 +54,10 @@ pub struct Evidence {
     pub failed_applies: u32,
     pub last_error: Option<String>,
     /// The first few and the latest.
+    #[serde(deserialize_with = "compact::deserialize")]
     pub proofs: Vec<Proof>,
     /// The first and last run of each unbroken series of plans that showed the finding.
+    #[serde(deserialize_with = "compact::deserialize")]
     pub spells: Vec<(Moment, Moment)>,
     /// How many plans showed the finding per day, for the latest days on which any did.
     pub days: BTreeMap<i64, u32>,
@@ -75,7 +78,7 @@ impl Evidence {
         self.ended_with = None;
         match self.spells.last_mut() {
             Some((_, end)) if continues => *end = moment,
-            _ => self.spells.push((moment, moment)),
+            _ => compact::push(&mut self.spells, (moment, moment)),
         }
         self.spells.drain(..self.spells.len().saturating_sub(MAX_SPELLS));
         *self.days.entry(moment.at.div_euclid(DAY)).or_default() += 1;
@@ -90,7 +93,7 @@ impl Evidence {
     }
 
     pub fn note(&mut self, kind: ProofKind, moment: Moment) {
-        self.proofs.push(Proof { kind, moment });
+        compact::push(&mut self.proofs, Proof { kind, moment });
         if self.proofs.len() > MAX_PROOFS {
             self.proofs.remove(MAX_PROOFS / 3);
         }

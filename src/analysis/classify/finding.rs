@@ -11,6 +11,7 @@ use super::pair::{self, Pair};
 use super::patterns::Diagnosis;
 use super::track::{Occurrence, Read, Track};
 use super::{DriftCover, History, Rivals, added_keys};
+use crate::analysis::compact;
 use crate::analysis::observe::Difference;
 use crate::analysis::plan::{Address, Configured, Path};
 use crate::analysis::rules::{Matched, Rules};
@@ -35,6 +36,7 @@ pub struct Finding {
     pub action: Action,
     pub rival: Option<Rival>,
     /// The least harmless first. Empty if the finding is about the whole resource.
+    #[serde(deserialize_with = "compact::deserialize")]
     pub parts: Vec<Part>,
     pub read: Option<Read>,
     /// For a side effect, what was applied when it happened.
@@ -46,7 +48,7 @@ pub struct Finding {
     #[serde(default)]
     pub terms: Terms,
     /// The drift that it explains.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "compact::deserialize")]
     pub drift_covers: Vec<(Path, DriftCover)>,
 }
 
@@ -121,8 +123,10 @@ impl History {
     /// Repairing either of two attributes breaks the other.
     fn disturbs_its_trigger(&self, address: &Address, track: &Track) -> bool {
         track.counters.triggers.iter().any(|(at, path)| {
-            let mut others = self.tracks.get(at).into_iter().flatten().filter(|other| other.path() == path);
-            others.any(|other| other.counters.triggers.iter().any(|(at, path)| at == address && path == track.path()))
+            let other = self.tracks.get(at).and_then(|tracks| tracks.at(path));
+            other.is_some_and(|other| {
+                other.counters.triggers.iter().any(|(at, path)| at == address && path == track.path())
+            })
         })
     }
 
@@ -166,7 +170,7 @@ impl History {
                 };
             let circumstance = diagnosis.cause.is_circumstance().then_some(diagnosis.cause);
             let key = (address, track.path().top(), diagnosis.pattern, circumstance, confidence, !track.has_stopped);
-            groups.entry(key).or_default().push(Diagnosed { track, occurrence, diagnosis, rival });
+            compact::push(groups.entry(key).or_default(), Diagnosed { track, occurrence, diagnosis, rival });
         }
         groups
             .into_iter()
@@ -223,7 +227,7 @@ fn finding(
         active,
         action: occurrence.action,
         rival: rival.clone(),
-        parts: group.iter().filter_map(part).take(MAX_PARTS).collect(),
+        parts: compact::collect(group.iter().filter_map(part).take(MAX_PARTS)),
         read: occurrence.read.clone(),
         triggers: if diagnosis.cause == Cause::InconsistentApply && diagnosis.pattern != Pattern::Perpetual {
             track.counters.triggers.clone()
@@ -233,10 +237,9 @@ fn finding(
         remote_id: track.identity.id.clone(),
         foreign_module: track.foreign_module.clone(),
         evidence: track.evidence.clone(),
-        drift_covers: group
-            .iter()
-            .filter_map(|one| DriftCover::of(one.track, one.diagnosis, confidence, one.occurrence))
-            .collect(),
+        drift_covers: compact::collect(
+            group.iter().filter_map(|one| DriftCover::of(one.track, one.diagnosis, confidence, one.occurrence)),
+        ),
         terms: Terms {
             manner: occurrence.manner,
             moment: occurrence.moment,

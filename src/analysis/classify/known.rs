@@ -44,7 +44,7 @@ impl<'a> Findings<'a> {
 
     pub fn of(&self, reading: &'a Reading, attribute: &'a Attribute) -> Option<Explained<'a>> {
         let at = |pair: &'a Pair| self.0.get(&(&reading.address, pair.place())).copied();
-        attribute.added_keys.as_ref().and_then(at).or_else(|| at(&attribute.pair))
+        attribute.added_keys.as_deref().and_then(at).or_else(|| at(&attribute.pair))
     }
 
     /// The finding about the resource as a whole.

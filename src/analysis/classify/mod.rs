@@ -52,7 +52,7 @@ use self::planned::Planned;
 pub use self::reading::Reading;
 use self::revision::Revision;
 pub use self::track::Read;
-use self::track::Track;
+use self::track::{Track, Tracks};
 pub use self::verdict::judge;
 use super::input::apply::ApplyLog;
 use super::observe::{Observation, ResourceInventory};
@@ -60,8 +60,8 @@ use super::plan::value::Digest;
 use super::plan::{Address, Path};
 use super::vocabulary::{ApplyStatus, Mode};
 
-/// Raise this whenever a code change could alter a stored plan's observation or a history's findings. The server then
-/// observes the stored plans again, and rebuilds all findings.
+/// Raise this whenever a code change could alter what is redacted, a stored plan's observation or a history's findings.
+/// The server then redacts and observes the stored plans again, and rebuilds all findings.
 pub const VERSION: i64 = 3;
 
 /// A run's id, and when it was planned in seconds since the epoch.
@@ -156,8 +156,6 @@ pub struct History {
     /// The outputs that followed from other changes, and were applied since the last plan.
     applied_outputs: BTreeMap<Address, Planned>,
 }
-
-type Tracks = BTreeMap<Address, Vec<Track>>;
 
 /// The last complete plan.
 #[derive(Clone, Debug, Serialize, Deserialize)]

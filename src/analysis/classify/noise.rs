@@ -127,7 +127,7 @@ impl<'a> Plan<'a, '_> {
     fn consequence(&self, reading: &'a Reading, attribute: &Attribute) -> Result<(), Gap> {
         require(attribute.kind != Kind::Root && !reading.origins.is_empty(), Gap::Uncovered)?;
         let pair = &attribute.pair;
-        let baseline = attribute.baseline.as_ref().filter(|baseline| baseline.manner == Some(reading.manner));
+        let baseline = attribute.baseline.as_deref().filter(|baseline| baseline.manner == Some(reading.manner));
         let baseline = baseline.ok_or(Gap::NotRepeated)?;
         let shown_with = self.shown_with(reading);
         inputs_are_unchanged(reading, attribute, shown_with.iter().flatten().copied(), None)?;
@@ -158,7 +158,7 @@ impl<'a> Plan<'a, '_> {
             return Ok(());
         }
         let shown = accepted.iter().find_map(|terms| pair::find(&terms.companions.incidental, pair));
-        let applied = attribute.baseline.as_ref().filter(|_| attribute.looks_computed());
+        let applied = attribute.baseline.as_deref().filter(|_| attribute.looks_computed());
         let applied = applied.filter(|baseline| baseline.is_wanted_by(pair));
         let has_come_before = match attribute.cause {
             None => {
@@ -221,7 +221,7 @@ fn acceptance(reading: &Reading, attribute: &Attribute, finding: Option<Explaine
         return Ok(());
     }
 
-    let applied_since = attribute.baseline.as_ref().filter(|baseline| !is_own || baseline.moment >= terms.moment);
+    let applied_since = attribute.baseline.as_deref().filter(|baseline| !is_own || baseline.moment >= terms.moment);
     require(is_own || applied_since.is_some(), Gap::OtherPair)?;
     let is_new_each_plan = flap.cause == Cause::VolatileValue && attribute.cause.is_some();
     if attribute.may_hide_an_edit() || is_new_each_plan {
@@ -266,7 +266,7 @@ fn inputs_are_unchanged<'t>(
     accepted: impl IntoIterator<Item = &'t Terms>,
     accepted_pair: Option<&Pair>,
 ) -> Result<(), Gap> {
-    let baseline = attribute.baseline.as_ref();
+    let baseline = attribute.baseline.as_deref();
     let reads = baseline.map(|baseline| &baseline.applied).or(accepted_pair).map(|pair| &pair.reads);
     require(!reads.is_some_and(|reads| reads.differs_from(&attribute.pair.reads)), Gap::Inputs(Inputs::Edited))?;
     let at_acceptance = accepted.into_iter().filter_map(|terms| Some((terms.moment, terms.revision?)));

@@ -64,5 +64,5 @@ fn explains(Explained { known, flap }: Explained<'_>, attribute: &Attribute) -> 
 }
 
 fn has_new_wanted(attribute: &Attribute) -> bool {
-    attribute.baseline.as_ref().is_some_and(|baseline| baseline.applied.wanted != attribute.pair.wanted)
+    attribute.baseline.as_deref().is_some_and(|baseline| baseline.applied.wanted != attribute.pair.wanted)
 }

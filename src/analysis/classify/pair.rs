@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::analysis::compact;
 use crate::analysis::observe::{Difference, Reads};
 use crate::analysis::plan::Path;
 use crate::analysis::plan::value::Digest;
@@ -57,7 +58,7 @@ impl AsRef<Self> for Pair {
 }
 
 pub fn sorted<T: AsRef<Pair>>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut items = Vec::from_iter(items);
+    let mut items = compact::collect(items);
     items.sort_by(|a, b| a.as_ref().place().cmp(&b.as_ref().place()));
     items
 }

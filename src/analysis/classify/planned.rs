@@ -1,15 +1,16 @@
 //! Decides whether a planned change was applied.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::pair::{self, Pair};
 use super::revision::{Edit, Revision};
 use super::{Moment, Run};
-use crate::analysis::observe::{Change, Difference, Identity, Role};
+use crate::analysis::compact;
+use crate::analysis::observe::{Change, Difference, Identity, Wanted};
 use crate::analysis::plan::value::Digest;
-use crate::analysis::plan::{Address, Path};
+use crate::analysis::plan::{Address, Path, overlapping};
 use crate::analysis::vocabulary::{Action, Cause};
 
 /// How sure it is that a planned change was applied, from the least to the most.
@@ -36,9 +37,11 @@ pub struct Planned {
     pub revision: Revision,
     /// The outcome according to the apply report.
     pub reported: Option<Applied>,
-    /// For each root: its path, the normalized hash of its wanted value, and whether it looks like an edited literal.
+    /// For each root: its path, the normalized hash of its wanted value, and whether it looks like an edited literal. Sorted.
+    #[serde(deserialize_with = "compact::deserialize")]
     pub roots: Vec<(Path, Digest, bool)>,
     /// All its differences, sorted.
+    #[serde(deserialize_with = "compact::deserialize")]
     pub pairs: Vec<Pair>,
     /// The paths whose wanted value was known to be no edit, sorted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -47,8 +50,8 @@ pub struct Planned {
     pub follows: Vec<Address>,
     /// The last plan that did not have this change, or whose apply has carried it out.
     pub absent_at: Option<Moment>,
-    pub wanted: BTreeMap<String, Digest>,
-    pub identity: Identity,
+    pub wanted: Wanted,
+    pub identity: Arc<Identity>,
     /// Paths that Terraform reported as left with another value than was planned.
     pub inconsistent: Vec<Path>,
     /// The create failed because the object already exists.
@@ -71,7 +74,7 @@ impl Planned {
             provider: change.provider.clone(),
             revision: Revision::of(run),
             reported: None,
-            roots: change.differences.iter().filter(|one| one.role == Role::Root).map(root).collect(),
+            roots: compact::collect(change.roots().map(root)),
             pairs: pair::sorted(change.whole().iter().chain(&change.differences).map(Pair::of)),
             unedited: Vec::new(),
             manner: change.manner(),
@@ -89,7 +92,16 @@ impl Planned {
 
     /// Whether applying the change writes `path`.
     pub fn writes(&self, path: &Path) -> bool {
-        self.action != Action::Update || path.is_whole() || self.roots.iter().any(|(root, ..)| root.overlaps(path))
+        self.action != Action::Update || path.is_whole() || self.roots_at(path).next().is_some()
+    }
+
+    fn roots_at(&self, path: &Path) -> impl Iterator<Item = &(Path, Digest, bool)> {
+        overlapping(&self.roots, |(root, ..)| root, path)
+    }
+
+    /// Whether this change had the same root, with the same wanted value.
+    pub fn had_root(&self, now: &Difference) -> bool {
+        self.roots_at(&now.path).any(|(path, wanted, _)| (path, *wanted) == (&now.path, now.wanted.normalized_hash))
     }
 
     /// Whether this earlier change wanted the same value for the attribute as `change` does.
@@ -140,7 +152,7 @@ impl Planned {
         }
     }
 
-    /// Whether a later plan wants the same values and finds them in place, with no drift to explain that.
+    /// Whether a later plan wants the same values and finds them in place. Drift would explain that too.
     pub fn update_has_landed(&self, now: &Change, run: &Run<'_>) -> bool {
         let is_settled = |(path, ..): &(Path, Digest, bool)| {
             let wanted = self.wanted.get(path.top());
@@ -150,7 +162,6 @@ impl Planned {
             && run.observation.lists_drift
             && !self.roots.is_empty()
             && self.roots.iter().all(is_settled)
-            && !run.observation.has_drifted(&now.address)
             && self.had_no_drift
     }
 

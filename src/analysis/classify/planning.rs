@@ -8,8 +8,9 @@ use super::planned::Planned;
 use super::reading::{self, Reading};
 use super::revision::Revision;
 use super::step::Step;
-use super::track::{Read, Track};
+use super::track::{self, Read, Track};
 use super::{History, LastPlan, Run, rivalry};
+use crate::analysis::compact;
 use crate::analysis::observe::{Drift, Output};
 use crate::analysis::plan::Address;
 use crate::analysis::vocabulary::Mode;
@@ -45,11 +46,10 @@ impl History {
         let mut appeared = Vec::new();
         let reads: Vec<_> = run.observation.changes.iter().map(|change| step.read_of(change)).collect();
         for (change, read) in run.observation.changes.iter().zip(&reads).filter(|(change, _)| !change.is_deposed) {
-            for occurrence in step.occurrences(change, read.as_ref()) {
-                let path = occurrence.difference.path.clone();
-                if step.show(tracks.entry(change.address.clone()).or_default(), change, occurrence) {
-                    appeared.push((change.address.clone(), path));
-                }
+            let occurrences = step.occurrences(change, read.as_ref());
+            if !occurrences.is_empty() {
+                let paths = step.show(tracks.entry(change.address.clone()).or_default(), change, occurrences);
+                appeared.extend(paths.into_iter().map(|path| (change.address.clone(), path)));
             }
         }
         let deletes = step.attempted_deletes(&mut tracks);
@@ -57,7 +57,7 @@ impl History {
             tracks.iter_mut().filter(|track| track.last.plan != self.plans).for_each(|track| step.miss(address, track));
         }
         rivalry::update(&mut tracks, &was_open, &appeared);
-        tracks.values_mut().flatten().for_each(Track::conclude);
+        tracks.values_mut().flat_map(|tracks| tracks.iter_mut()).for_each(Track::conclude);
 
         step.update_baselines(&mut baselines, &tracks);
         let drift = drifts.follow(&step, &tracks);
@@ -69,10 +69,7 @@ impl History {
         readings.extend(outputs.iter().map(|change| Reading { is_output: true, ..reading(change, None) }));
         readings.iter_mut().for_each(|reading| drifts.mark_unapplied_edits(reading));
         reading::trace_origins(&mut readings);
-        tracks.retain(|_, tracks| {
-            tracks.retain(|track| !track.can_be_dropped());
-            !tracks.is_empty()
-        });
+        track::retire(&mut tracks);
         (self.tracks, self.baselines, self.drift) = (tracks, baselines, drifts);
         self.remember(run, &readings);
         (readings, drift)
@@ -100,7 +97,7 @@ impl History {
             let mut planned = Planned::of(change, run);
             planned.absent_at = reading.absent_at;
             let unedited = reading.attributes.iter().filter(|one| one.is_wanted_unedited && !one.is_edit);
-            planned.unedited = unedited.map(|one| one.pair.path.clone()).collect();
+            planned.unedited = compact::collect(unedited.map(|one| one.pair.path.clone()));
             planned.unedited.sort_unstable();
             if let Some(Read::BlankSource(read)) = &reading.read {
                 planned.blank_source = Some(read.clone());
@@ -109,10 +106,9 @@ impl History {
         }
         self.just_applied = false;
         self.applied_outputs.clear();
-        self.before_refresh
-            .retain(|address, _| run.observation.changes.iter().any(|change| change.address == *address));
+        let changing: HashSet<_> = readings.iter().map(|reading| &reading.address).collect();
+        self.before_refresh.retain(|address, _| changing.contains(address));
         if run.is_complete() {
-            let changing: HashSet<_> = readings.iter().map(|reading| &reading.address).collect();
             self.baselines.retain(|address| self.tracks.contains_key(address) || changing.contains(address));
             Companions::update(&mut self.companions, readings, |address| self.tracks.contains_key(address));
             self.last = Some(LastPlan {

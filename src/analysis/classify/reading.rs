@@ -49,7 +49,7 @@ pub(super) struct Attribute {
     pub unknown: Option<Configured>,
     pub is_hidden: bool,
     pub is_wanted_blank: bool,
-    pub baseline: Option<Baseline>,
+    pub baseline: Option<Box<Baseline>>,
     /// The diagnosis that the history has proven.
     pub diagnosis: Option<Diagnosis>,
     /// Someone edited the wanted value, and the edit has not been applied.
@@ -57,7 +57,7 @@ pub(super) struct Attribute {
     /// The wanted value is the one last applied, last seen clean, or saved in the state.
     pub is_wanted_unedited: bool,
     /// For a key added to a map: the pair that represents all added keys with the same prefix.
-    pub added_keys: Option<Pair>,
+    pub added_keys: Option<Box<Pair>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -109,7 +109,7 @@ impl Attribute {
 
     /// Whether exactly this pair came back after an apply.
     pub fn has_returned(&self) -> bool {
-        self.baseline.as_ref().is_some_and(|baseline| baseline.has_returned(&self.pair))
+        self.baseline.as_deref().is_some_and(|baseline| baseline.has_returned(&self.pair))
     }
 
     /// Whether the provider seems to set the value, by computing it or by filling it in on each apply.

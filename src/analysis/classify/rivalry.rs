@@ -69,7 +69,7 @@ pub fn update(tracks: &mut Tracks, was_open: &[(Address, Track, Applied)], appea
     };
     let gone: Vec<_> = was_open.iter().filter(has_gone).collect();
     for (address, path) in appeared {
-        let track = tracks.get_mut(address).into_iter().flatten().find(|track| track.path() == path);
+        let track = tracks.get_mut(address).and_then(|tracks| tracks.at_mut(path));
         let Some(track) = track.filter(|track| can_be_contested(track)) else { continue };
         for (other_address, other, applied) in &gone {
             if other_address != address && other.provider == track.provider {
@@ -86,20 +86,20 @@ pub fn update(tracks: &mut Tracks, was_open: &[(Address, Track, Applied)], appea
     }
     let all = tracks.iter().flat_map(|(address, tracks)| tracks.iter().map(move |track| (address, track)));
     let found: Vec<_> = all.flat_map(|(address, track)| rivalries(tracks, address, track)).collect();
-    for track in tracks.values_mut().flatten() {
+    for track in tracks.values_mut().flat_map(|tracks| tracks.iter_mut()) {
         track.rivalry.take_if(|rivalry| rivalry.confidence == Confidence::Suspected);
     }
     for (address, path, rivalry) in found {
-        if let Some(track) = tracks.get_mut(&address).into_iter().flatten().find(|track| *track.path() == path)
+        if let Some(track) = tracks.get_mut(&address).and_then(|tracks| tracks.at_mut(&path))
             && track.rivalry.as_ref().is_none_or(|known| known.confidence < rivalry.confidence)
         {
-            track.rivalry = Some(rivalry);
+            track.rivalry = Some(rivalry.into());
         }
     }
 }
 
 fn find<'t>(tracks: &'t Tracks, address: &Address, path: &Path) -> Option<&'t Track> {
-    tracks.get(address)?.iter().find(|track| track.path() == path)
+    tracks.get(address)?.at(path)
 }
 
 fn relation(address: &Address, track: &Track, other_address: &Address, other: &Track) -> Relation {

@@ -8,6 +8,7 @@ use super::known::{Findings, Known};
 use super::noise::{self, Cover, Decision};
 use super::reading::Reading;
 use super::{Finding, notes, origin};
+use crate::analysis::compact;
 use crate::analysis::observe::{Link, Observation};
 use crate::analysis::rules::{RuleMatches, Rules};
 use crate::analysis::text::code;
@@ -114,13 +115,14 @@ fn change<'a>(
         note: None,
         origin,
         follows: reading.follows.iter().map(ToString::to_string).collect(),
-        attributes: reading
-            .attributes
-            .iter()
-            .enumerate()
-            .map(attribute)
-            .filter(|one| !one.path.is_empty() && !reading.is_output)
-            .collect(),
+        attributes: compact::collect(
+            reading
+                .attributes
+                .iter()
+                .enumerate()
+                .map(attribute)
+                .filter(|one| !one.path.is_empty() && !reading.is_output),
+        ),
         acknowledgement: None,
     }
 }

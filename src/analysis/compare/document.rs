@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::escaping;
+use crate::analysis::plan::large_json;
 use crate::analysis::plan::scan::MAX_DEPTH;
 use crate::analysis::plan::value::json_document;
 use crate::analysis::text::regex;
@@ -24,7 +25,7 @@ pub fn open(text: &str) -> Option<Value> {
 
 pub fn open_both(remote: &str, wanted: &str) -> Option<Opened> {
     let opened = |remote: &str, wanted: &str, written_differently| {
-        let as_json = json_document(remote).zip(json_document(wanted));
+        let as_json = large_json::differing_parts(remote, wanted).map(Into::into);
         let (remote, wanted) = as_json.or_else(|| xml(remote).zip(xml(wanted))).or_else(|| {
             (lost_in_yaml(remote) == lost_in_yaml(wanted)).then_some(())?;
             open(remote).zip(open(wanted))

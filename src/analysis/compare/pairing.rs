@@ -8,7 +8,7 @@ use super::{is_unknown, keys_of, scalar};
 use crate::analysis::plan::value::{Digest, is_blank, is_zero, leaves, scalar_text};
 
 /// Past this many comparisons, an item is compared only with those that share its rarest words.
-const MAX_COMPARISONS: usize = 10_000;
+const MAX_COMPARISONS: usize = 400;
 /// How many those are, at most.
 const MAX_CANDIDATES: usize = 24;
 

@@ -58,7 +58,7 @@ pub fn with_unknowns(mut after: Value, mask: &Value) -> Value {
 }
 
 /// Goes into objects and lone blocks. It stops at longer lists, which may be sets whose items
-/// have no fixed place, and at strings.
+/// have no fixed place, and at strings. The result is sorted by path.
 pub fn units<'v>(remote: &'v Value, wanted: &'v Value) -> Vec<Unit<'v>> {
     let mut found = Vec::new();
     split_fields(&Path::default(), remote, wanted, &mut found);

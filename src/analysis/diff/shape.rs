@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::analysis::compare;
+use crate::analysis::plan::large_json::{self, LARGE};
 use crate::analysis::plan::value::{is_blank, json_document};
 use crate::analysis::text::regex;
 
@@ -19,6 +20,11 @@ pub fn open(text: &str) -> Option<(&'static str, Value)> {
 
 /// YAML is opened only if that hides no change, as it would that of a comment or a tag.
 pub fn open_both(old: &str, new: &str) -> Option<(&'static str, [Value; 2])> {
+    if old.len().max(new.len()) > LARGE
+        && let Some(same) = large_json::differing_parts(old, new).filter(|[old, new]| old == new)
+    {
+        return Some(("JSON", same));
+    }
     match (open(old), open(new)) {
         (Some((format, old)), Some((other, new))) if format == other => Some((format, [old, new])),
         _ => {
@@ -41,7 +47,7 @@ pub fn is_unset(value: &Value) -> bool {
 
 pub fn is_one_line(value: &Value) -> bool {
     match value {
-        Value::String(text) => !text.trim_end().contains('\n') && open(text).is_none(),
+        Value::String(text) => !text.trim_end().contains('\n') && text.len() <= LARGE && open(text).is_none(),
         Value::Array(items) => {
             items.iter().all(|item| !item.is_object() && is_one_line(item)) && value.to_string().len() <= SHORT_LIST
         }

@@ -1,12 +1,16 @@
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Difference, Identity, Role, Side};
+use super::{Difference, Identity, Role, Side, Wanted};
+use crate::analysis::compact;
 use crate::analysis::compare;
 use crate::analysis::plan::value::{Digest, is_blank, is_zero};
-use crate::analysis::plan::{Address, Block, CAUSES, Configuration, Configured, Document, Entry, Path, Step};
+use crate::analysis::plan::{
+    Address, Block, CAUSES, Configuration, Configured, Document, Entry, Path, PathIndex, Step, overlapping,
+};
 use crate::analysis::vocabulary::{Action, Cause};
 
 /// What a plan does to one resource instance.
@@ -27,13 +31,14 @@ pub struct Change {
     pub deposed_key: Option<String>,
     pub is_import: bool,
     pub misread: Option<Misread>,
+    /// Sorted by path.
+    #[serde(deserialize_with = "compact::deserialize")]
     pub differences: Vec<Difference>,
-    /// The normalized hash of each top-level attribute that is wanted and not blank.
-    pub wanted: BTreeMap<String, Digest>,
+    pub wanted: Wanted,
     /// For a create: the exact hash of all that is wanted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub created: Option<Digest>,
-    pub identity: Identity,
+    pub identity: Arc<Identity>,
     pub upstream: Upstream,
     /// The source of the module that declares it, if that is not a local folder.
     pub foreign_module: Option<String>,
@@ -89,9 +94,9 @@ impl Change {
             is_import: false,
             misread: None,
             differences: Vec::new(),
-            wanted: BTreeMap::new(),
+            wanted: Wanted::default(),
             created: None,
-            identity: Identity::default(),
+            identity: Arc::default(),
             upstream: Upstream::default(),
             foreign_module: None,
         }
@@ -108,7 +113,7 @@ impl Change {
         let wanted = compare::with_unknowns(entry.change("after").value(), &entry.change("after_unknown").value());
         let saved = drift.map(|drift| drift.change("before").value());
         let is_gone = drift.is_some_and(|drift| drift.action() == Some(Action::Delete)) && action == Action::Create;
-        let set = wanted.as_object().into_iter().flatten().filter(|(_, value)| !is_blank(value));
+
         let mut change = Self {
             provider: entry.provider(),
             previous_address: entry.previous_address(),
@@ -118,8 +123,8 @@ impl Change {
             created: (action == Action::Create).then(|| Digest::exact(&wanted)),
             is_import: !entry.change("importing").is_null(),
             misread: is_gone.then_some(Misread::Gone),
-            wanted: set.map(|(name, value)| (name.clone(), Digest::normalized(value))).collect(),
-            identity: Identity::of(&address, saved.as_ref().filter(|_| is_gone).unwrap_or(&remote), &wanted),
+            wanted: Wanted::of(&wanted),
+            identity: Identity::of(&address, saved.as_ref().filter(|_| is_gone).unwrap_or(&remote), &wanted).into(),
             foreign_module: configuration.foreign_module(&address),
             ..Self::bare(address, action)
         };
@@ -194,13 +199,13 @@ impl Change {
             self.differences.iter().map(|one| self.is_mirror(one) || self.is_stray_default_tag(one)).collect();
         let as_path =
             |steps: &Vec<Value>| Path(steps.iter().map_while(|step| Step::try_from(step.clone()).ok()).collect());
-        let forcing: Vec<_> = replace_paths.iter().map(as_path).collect();
+        let forcing: PathIndex<_> = replace_paths.iter().map(|steps| (as_path(steps), ())).collect();
         let is_replace = self.action == Action::Replace;
         let has_other_reason = self.reason.as_deref().is_some_and(|reason| reason != "replace_because_cannot_update");
         for (difference, is_mirror) in self.differences.iter_mut().zip(mirrors) {
-            difference.forces_replacement = forcing.iter().any(|path| path.overlaps(&difference.path));
+            difference.forces_replacement = forcing.overlaps(&difference.path);
             let is_cause = difference.forces_replacement
-                || (forcing.is_empty() && !has_other_reason && !is_blank(&difference.wanted.value));
+                || (replace_paths.is_empty() && !has_other_reason && !is_blank(&difference.wanted.value));
             if is_mirror {
                 difference.role = Role::Computed;
                 // Any expression belongs to the original attribute, not to this copy.
@@ -232,7 +237,11 @@ impl Change {
             .or(name.strip_prefix("terraform_"))
             .or((name == "output").then_some("input"));
         original.is_some_and(|original| {
-            self.differences.iter().filter(|one| one.path.top() == original).any(|one| {
+            let mut path = Path::attribute(original);
+            if !copy.is_unknown() {
+                path.0.extend_from_slice(&copy.path.0[1..]);
+            }
+            self.differences_at(&path).any(|one| {
                 (copy.is_unknown() && !self.is_stray_default_tag(one))
                     || (one.path.0[1..] == copy.path.0[1..]
                         && (one.remote.normalized_hash, one.wanted.normalized_hash)
@@ -251,7 +260,7 @@ impl Change {
         };
         attribute == "tags"
             && tag.wanted.value.is_null()
-            && self.differences.iter().filter(|one| one.path.top() == "tags_all").any(is_in_defaults)
+            && self.differences_at(&Path::attribute("tags_all").join(key.clone())).any(is_in_defaults)
     }
 
     fn blank_read(&self, printed: bool) -> Option<Misread> {
@@ -280,8 +289,12 @@ impl Change {
         self.differences.iter().filter(|difference| difference.role == Role::Root)
     }
 
+    fn differences_at(&self, path: &Path) -> impl Iterator<Item = &Difference> {
+        overlapping(&self.differences, |one| &one.path, path)
+    }
+
     pub fn touches(&self, path: &Path) -> bool {
-        self.differences.iter().any(|difference| difference.path.overlaps(path))
+        self.differences_at(path).next().is_some()
     }
 
     pub fn is_tainted(&self) -> bool {
@@ -304,8 +317,7 @@ impl Change {
         let unseen = Difference { unknown: Some(Configured::Yes), ..Difference::default() };
         match self.action {
             Action::Create if self.differences.is_empty() => {
-                let all = self.wanted.iter().flat_map(|(name, value)| [Digest::of_text(name), *value]);
-                Some(Difference { wanted: Side { exact: Digest::of_all(all), ..Side::default() }, ..unseen })
+                Some(Difference { wanted: Side { exact: self.wanted.digest(), ..Side::default() }, ..unseen })
             }
             Action::Replace if self.is_triggered() => Some(Difference { role: Role::Follows, ..unseen }),
             Action::Update if self.differences.is_empty() => Some(Difference::default()),

@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Side;
+use crate::analysis::compact;
 use crate::analysis::compare::{self, Unit};
 use crate::analysis::plan::value::is_zero;
-use crate::analysis::plan::{Address, Entry, Path, PathIndex};
+use crate::analysis::plan::{Address, Entry, Path, PathIndex, overlapping};
 use crate::analysis::text::{code, some_names};
 use crate::analysis::vocabulary::{Action, Cause};
 
@@ -21,7 +22,8 @@ pub struct Drift {
     pub address: Address,
     pub provider: String,
     pub gone: bool,
-    /// Each path with its saved and its remote value.
+    /// Each path with its saved and its remote value, sorted.
+    #[serde(deserialize_with = "compact::deserialize")]
     pub attributes: Vec<(Path, Side, Side)>,
 }
 
@@ -83,7 +85,7 @@ impl Drift {
     }
 
     pub fn touches(&self, path: &Path) -> bool {
-        self.gone || self.attributes.iter().any(|(drifted, ..)| drifted.overlaps(path))
+        self.gone || overlapping(&self.attributes, |(own, ..)| own, path).next().is_some()
     }
 }
 

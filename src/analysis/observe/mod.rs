@@ -14,6 +14,7 @@ mod reads;
 mod references;
 mod sets;
 mod upstream;
+mod wanted;
 
 use std::collections::HashMap;
 
@@ -27,6 +28,7 @@ pub use self::identity::Identity;
 pub use self::inventory::ResourceInventory;
 pub use self::output::Output;
 pub use self::reads::Reads;
+pub use self::wanted::Wanted;
 use super::plan::value::Digest;
 use super::plan::{Address, Diagnostic, Document, Entry};
 use super::vocabulary::{Action, Mode};
@@ -102,8 +104,14 @@ impl Observation {
         }
     }
 
-    pub fn has_drifted(&self, address: &Address) -> bool {
-        self.drift.iter().any(|drift| drift.address == *address)
+    pub fn drift_by_address(&self) -> HashMap<&Address, &Drift> {
+        self.drift.iter().map(|drift| (&drift.address, drift)).collect()
+    }
+
+    /// How many differences and drifted values it has, counting each change at least once.
+    pub fn size(&self) -> usize {
+        let changes = self.changes.iter().map(|change| change.differences.len());
+        changes.chain(self.drift.iter().map(|drift| drift.attributes.len())).map(|count| count.max(1)).sum()
     }
 
     pub fn counts(&self) -> Counts {

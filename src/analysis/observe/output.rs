@@ -21,7 +21,7 @@ pub struct Output {
     pub values: Option<Digest>,
     /// Kept only if the output follows from other changes, because no other output can be noise.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    consequence: Option<Change>,
+    pub consequence: Option<Change>,
 }
 
 impl Output {

@@ -1,6 +1,7 @@
 //! The outline of the code that a plan carries: what is set, and what it refers to.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::{Mutex, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -28,14 +29,14 @@ pub struct Inputs {
     pub through_locals: bool,
     /// A function call or a template hides some of its literal parts.
     pub has_hidden_parts: bool,
-    /// The expressions, module arguments and variables that were met on the way.
-    written: String,
+    /// Of the expressions, module arguments and variables that were met on the way.
+    digest: Digest,
 }
 
 impl Inputs {
     /// A different digest proves an edit. An equal one proves nothing.
     pub fn digest(&self) -> Digest {
-        Digest::of_text(&self.written)
+        self.digest
     }
 }
 
@@ -43,7 +44,17 @@ pub struct Configuration<'a> {
     root: &'a Node<'a>,
     providers: &'a Node<'a>,
     variables: &'a Node<'a>,
-    blocks: HashMap<String, &'a Node<'a>>,
+    blocks: HashMap<String, (&'a Node<'a>, BlockCache)>,
+}
+
+/// What is worked out once for a block, however many instances it has and however many of their values differ.
+#[derive(Default)]
+struct BlockCache {
+    expressions: OnceLock<Value>,
+    default_tags: OnceLock<Option<Inputs>>,
+    repetition: OnceLock<Inputs>,
+    /// By the memory address of a part of `expressions`.
+    inputs: Mutex<HashMap<usize, Inputs>>,
 }
 
 /// One `resource` or `data` block.
@@ -51,7 +62,8 @@ pub struct Block<'a> {
     configuration: &'a Configuration<'a>,
     modules: Vec<String>,
     node: &'a Node<'a>,
-    expressions: Value,
+    expressions: &'a Value,
+    cache: &'a BlockCache,
 }
 
 /// Modules pass values in and out; this bounds how far they are followed.
@@ -63,7 +75,12 @@ impl<'a> Configuration<'a> {
         let (mut blocks, mut modules) = (HashMap::new(), vec![(String::new(), root)]);
         while let Some((prefix, module)) = modules.pop() {
             for block in module.get("resources").items() {
-                blocks.extend(block.get("address").text().map(|address| (format!("{prefix}{address}"), block)));
+                blocks.extend(
+                    block
+                        .get("address")
+                        .text()
+                        .map(|address| (format!("{prefix}{address}"), (block, BlockCache::default()))),
+                );
             }
             let calls = module.get("module_calls").fields().iter();
             modules.extend(calls.map(|(name, call)| (format!("{prefix}module.{name}."), call.get("module"))));
@@ -76,9 +93,10 @@ impl<'a> Configuration<'a> {
     }
 
     pub fn block(&'a self, address: &Address) -> Option<Block<'a>> {
-        let node = self.blocks.get(&address.without_keys())?;
+        let (node, cache) = self.blocks.get(&address.without_keys())?;
         let modules = address.modules().into_iter().map(String::from).collect();
-        Some(Block { configuration: self, modules, node, expressions: node.get("expressions").value() })
+        let expressions = cache.expressions.get_or_init(|| node.get("expressions").value());
+        Some(Block { configuration: self, modules, node, expressions, cache })
     }
 
     pub fn output(&self, name: &str) -> Option<Inputs> {
@@ -107,37 +125,41 @@ impl<'a> Configuration<'a> {
     }
 
     fn follow(&self, modules: Vec<String>, expression: Value) -> Inputs {
-        let mut inputs = Inputs::default();
+        let (mut inputs, mut written) = (Inputs::default(), String::new());
         let (mut pending, mut seen) = (vec![(modules, expression)], HashSet::new());
         while let Some((modules, expression)) = pending.pop() {
-            inputs.written.push_str(&expression.to_string());
+            written.push_str(&expression.to_string());
             let mut references = Vec::new();
             gather_references(&expression, &mut references, &mut inputs.has_hidden_parts);
             for reference in references {
                 if seen.len() >= MAX_FOLLOWED {
                     inputs.through_locals = true;
                 } else if seen.insert((modules.clone(), reference.clone())) {
-                    pending.extend(self.resolve(&modules, &reference, &mut inputs));
+                    pending.extend(self.resolve(&modules, &reference, &mut inputs, &mut written));
                 }
             }
         }
-        inputs
+        Inputs { digest: Digest::of_text(&written), ..inputs }
     }
 
     /// Records what a reference names, and returns the expression that it resolves to, if any.
-    fn resolve(&self, modules: &[String], reference: &str, inputs: &mut Inputs) -> Option<(Vec<String>, Value)> {
+    fn resolve(
+        &self,
+        modules: &[String],
+        reference: &str,
+        inputs: &mut Inputs,
+        written: &mut String,
+    ) -> Option<(Vec<String>, Value)> {
         let plain = Address::new(reference).without_keys();
         let prefix = module_prefix(modules);
         let mut read = |block: String, rest: &[&str]| {
             inputs.reads.insert((format!("{prefix}{block}"), rest.first().map(|name| (*name).to_owned())));
         };
         match plain.split('.').collect::<Vec<_>>()[..] {
-            ["var", name, ..] if modules.is_empty() => {
-                inputs.written.push_str(self.variables.get(name).get("value").raw())
-            }
+            ["var", name, ..] if modules.is_empty() => written.push_str(self.variables.get(name).get("value").raw()),
             ["var", name, ..] => {
                 let argument = self.call(modules).get("expressions").value()[name].take();
-                inputs.written.push_str(self.module(modules).get("variables").get(name).get("default").raw());
+                written.push_str(self.module(modules).get("variables").get(name).get("default").raw());
                 return Some((modules[..modules.len() - 1].to_vec(), argument));
             }
             ["module", name, output, ..] => {
@@ -158,7 +180,7 @@ impl<'a> Configuration<'a> {
 impl Block<'_> {
     /// The expression that covers `path`, and whether that shows the value to be set.
     fn expression(&self, path: &Path) -> (&Value, Configured) {
-        let mut at = &self.expressions;
+        let mut at = self.expressions;
         for (depth, step) in path.0.iter().enumerate() {
             if depth > 0 && is_expression(at) {
                 let configured = match at.get("constant_value") {
@@ -194,7 +216,9 @@ impl Block<'_> {
         {
             return Inputs { has_hidden_parts: true, ..defaults };
         }
-        let mut inputs = self.configuration.follow(self.modules.clone(), expression.clone());
+        let mut cached = self.cache.inputs.lock().expect("following does not panic");
+        let follow = || self.configuration.follow(self.modules.clone(), expression.clone());
+        let mut inputs = cached.entry(std::ptr::from_ref(expression).addr()).or_insert_with(follow).clone();
         inputs.has_hidden_parts |= expression.is_null();
         inputs.through_locals |= expression.is_null() && configured == Configured::Maybe;
         inputs
@@ -202,6 +226,10 @@ impl Block<'_> {
 
     /// What the provider's `default_tags` or `default_labels` are made from, if it has any.
     pub fn default_tags(&self) -> Option<Inputs> {
+        self.cache.default_tags.get_or_init(|| self.follow_default_tags()).clone()
+    }
+
+    fn follow_default_tags(&self) -> Option<Inputs> {
         let provider = self.configuration.providers.get(&self.node.get("provider_config_key").text()?);
         let mut expressions = provider.get("expressions").value();
         let defaults =
@@ -213,6 +241,10 @@ impl Block<'_> {
 
     /// What decides which instances exist: `count` and `for_each`, here and on the modules above.
     pub fn repetition(&self) -> Inputs {
+        self.cache.repetition.get_or_init(|| self.follow_repetition()).clone()
+    }
+
+    fn follow_repetition(&self) -> Inputs {
         let mut all = Inputs::default();
         let calls = (1..=self.modules.len()).map(|depth| (depth - 1, self.configuration.call(&self.modules[..depth])));
         for (depth, node) in calls.chain([(self.modules.len(), self.node)]) {
@@ -220,7 +252,7 @@ impl Block<'_> {
             let inputs = self.configuration.follow(self.modules[..depth].to_vec(), Value::from(expressions));
             all.reads.extend(inputs.reads);
             all.through_locals |= inputs.through_locals;
-            all.written.push_str(&inputs.written);
+            all.digest = Digest::of_all([all.digest, inputs.digest]);
         }
         all
     }

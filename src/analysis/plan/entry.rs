@@ -2,10 +2,14 @@ use std::borrow::Cow;
 
 use super::scan::{self, Kind, Tokens};
 use super::{Address, Node};
+use crate::analysis::text;
 use crate::analysis::vocabulary::Action;
 
 /// The key in a `change` that says why its redacted values differ.
 pub const CAUSES: &str = "driftline_causes";
+
+/// In characters. The database indexes providers.
+const MAX_PROVIDER: usize = 200;
 
 /// One item of `resource_changes` or `resource_drift`.
 #[derive(Clone, Copy)]
@@ -41,7 +45,7 @@ impl<'a> Entry<'a> {
             _ if name.is_empty() => self.address().implied_provider().into(),
             _ => name.split('.').next().unwrap_or_default().into(),
         };
-        crate::analysis::text::printable(&source.to_lowercase()).into_owned()
+        text::printable(&text::shortened(&source.to_lowercase(), MAX_PROVIDER)).into_owned()
     }
 
     /// What applying does, if anything.

@@ -3,12 +3,13 @@ use std::fmt::{self, Write};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::analysis::compact;
 use crate::analysis::text::regex;
 
 /// The way from a resource to one of its values. Empty for the whole resource.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Path(pub Vec<Step>);
+pub struct Path(#[serde(deserialize_with = "compact::deserialize")] pub Vec<Step>);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "Value", into = "Value")]

@@ -2,6 +2,17 @@ use serde::{Deserialize, Serialize};
 
 use super::Path;
 
+/// The items at `path`, around it and within it, of a list that is sorted by `path_of`.
+pub fn overlapping<'a, T>(sorted: &'a [T], path_of: fn(&T) -> &Path, path: &Path) -> impl Iterator<Item = &'a T> {
+    (0..=path.0.len()).flat_map(move |length| {
+        let (prefix, is_all) = (&path.0[..length], length == path.0.len());
+        let rest = &sorted[sorted.partition_point(|other| &path_of(other).0[..] < prefix)..];
+        rest.iter().take_while(
+            move |other| if is_all { path_of(other).0.starts_with(prefix) } else { path_of(other).0 == prefix },
+        )
+    })
+}
+
 /// Values by path. A path may occur more than once.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -26,12 +37,7 @@ impl<T> PathIndex<T> {
 
     /// The entries at `path`, around it and within it.
     pub fn overlapping(&self, path: &Path) -> impl Iterator<Item = &(Path, T)> {
-        (0..=path.0.len()).flat_map(move |length| {
-            let (prefix, is_all) = (&path.0[..length], length == path.0.len());
-            let rest = &self.0[self.0.partition_point(|(other, _)| &other.0[..] < prefix)..];
-            rest.iter()
-                .take_while(move |(other, _)| if is_all { other.0.starts_with(prefix) } else { other.0 == prefix })
-        })
+        overlapping(&self.0, |(own, _)| own, path)
     }
 
     pub fn overlaps(&self, path: &Path) -> bool {

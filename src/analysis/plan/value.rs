@@ -6,6 +6,9 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::normalize::normalized_json;
+use super::scan::{self, Kind, Token, Tokens};
+
 /// A short, stable stand-in for a value, where only equality matters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -32,7 +35,7 @@ impl Digest {
 
     /// Equal also where values differ in blanks, or in the layout of a JSON document inside them.
     pub fn normalized(value: &Value) -> Self {
-        Self::exact(&normalize(value, 0))
+        Self::of_text(&normalized_json(value))
     }
 }
 
@@ -44,22 +47,6 @@ impl From<blake3::Hash> for Digest {
 
 /// How many documents within documents are opened.
 pub const MAX_NESTED_DOCUMENTS: usize = 4;
-
-fn normalize(value: &Value, documents: usize) -> Value {
-    match value {
-        _ if is_blank(value) => Value::Null,
-        Value::String(text) => match json_document(text).filter(|_| documents < MAX_NESTED_DOCUMENTS) {
-            Some(document) => normalize(&document, documents + 1),
-            None => value.clone(),
-        },
-        Value::Array(items) => items.iter().map(|item| normalize(item, documents)).collect(),
-        Value::Object(fields) => {
-            let set = fields.iter().filter(|(_, field)| !is_blank(field));
-            set.map(|(key, field)| (key.clone(), normalize(field, documents))).collect()
-        }
-        _ => value.clone(),
-    }
-}
 
 /// The object or array that a string spells out.
 pub fn json_document(text: &str) -> Option<Value> {
@@ -110,16 +97,14 @@ pub fn scalar_text(value: &Value) -> Option<Cow<'_, str>> {
 
 /// The strings and numbers in a value that say something, with JSON documents opened.
 pub fn leaves(value: &Value) -> BTreeSet<String> {
-    fn gather(value: &Value, found: &mut BTreeSet<String>) {
-        match value {
-            Value::Array(items) => items.iter().for_each(|item| gather(item, found)),
-            Value::Object(fields) => fields.values().for_each(|field| gather(field, found)),
-            Value::Bool(_) => {}
-            _ if is_zero(value) => {}
-            _ => found.extend(scalar_text(value).map(Cow::into_owned)),
+    let json = normalized_json(value);
+    let leaf = |Token { kind, span }| {
+        let (text, is_key) = (&json[span.clone()], json[span.end..].starts_with(':'));
+        match kind {
+            Kind::String if !is_key => Some(scan::unquote(text).into_owned()),
+            Kind::Literal if text.parse().is_ok_and(|number: f64| number != 0.0) => Some(text.into()),
+            _ => None,
         }
-    }
-    let mut found = BTreeSet::new();
-    gather(&normalize(value, 0), &mut found);
-    found
+    };
+    Tokens::new(&json).filter_map(leaf).collect()
 }

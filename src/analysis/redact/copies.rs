@@ -15,6 +15,8 @@ use crate::analysis::plan::scan;
 pub const SHORTEST: usize = 6;
 /// The lines of a long secret, such as a key, count as copies from this length.
 const SHORTEST_LINE: usize = 32;
+/// Past this many names of short secrets, walking a value again is faster than searching it for each.
+const MAX_SHORT_NAMES: usize = 32;
 const FILTER_BITS: u32 = 20;
 
 /// A secret, and the name of its attribute.
@@ -80,7 +82,9 @@ impl Copies {
     pub fn may_be_in(&self, text: &str) -> bool {
         let mut found = Vec::new();
         self.find(text, &mut found);
-        !found.is_empty() || self.short_names.iter().any(|name| text.contains(name))
+        !found.is_empty()
+            || self.short_names.len() > MAX_SHORT_NAMES
+            || self.short_names.iter().any(|name| text.contains(name))
     }
 
     pub fn find(&self, text: &str, found: &mut Vec<Range<usize>>) {

@@ -10,6 +10,7 @@ mod places;
 mod secrecy;
 mod secret_digests;
 mod shapes;
+pub mod stored;
 #[cfg(test)]
 mod tests;
 mod walk;
@@ -49,13 +50,6 @@ impl<T> Redacted<T> {
     /// Data derived only from redacted data is redacted too. `from` is a `fn` so that it cannot capture other data.
     pub fn derive<U>(&self, from: fn(&T) -> U) -> Redacted<U> {
         Redacted(from(&self.0))
-    }
-}
-
-impl<'a> Redacted<Document<'a>> {
-    /// For a plan read back from the store, which holds only redacted plans.
-    pub fn stored(document: Document<'a>) -> Self {
-        Self(document)
     }
 }
 
@@ -136,11 +130,11 @@ fn note_causes(document: &mut Document<'_>, clear: Vec<(usize, Node<'_>)>) {
     let causes_of = |(at, clear): (usize, Node<'_>)| {
         let change = entries[at].get("change");
         let is_untouched = ["before", "after"].iter().all(|side| change.get(side).raw() == clear.get(side).raw());
-        if is_untouched || !change.get(CAUSES).is_null() {
+        if is_untouched {
             return None;
         }
         let ((remote, wanted), (clear_remote, clear_wanted)): ((Value, Value), _) = (sides(change), sides(&clear));
-        let causes: BTreeMap<String, BTreeSet<Cause>> = compare::units(&remote, &wanted)
+        let mut causes: BTreeMap<String, BTreeSet<Cause>> = compare::units(&remote, &wanted)
             .into_iter()
             .filter(|unit| has_fingerprint(unit.remote) || has_fingerprint(unit.wanted))
             .map(|unit| {
@@ -148,6 +142,8 @@ fn note_causes(document: &mut Document<'_>, clear: Vec<(usize, Node<'_>)>) {
             })
             .filter(|(_, causes)| !causes.is_empty())
             .collect();
+        // An earlier redaction saw the values that are fingerprints by now.
+        causes.append(&mut change.get(CAUSES).read());
         (!causes.is_empty()).then_some((at, causes))
     };
     let noted: Vec<_> = clear.into_par_iter().filter_map(causes_of).collect();

@@ -55,39 +55,51 @@ pub struct Matched {
     pub by: Arc<StandingRule>,
 }
 
+/// A rule with its place among all rules.
+type Numbered = (usize, Arc<StandingRule>);
+
 /// The rules in force in one workspace.
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
-    by_attribute: HashMap<String, Vec<Arc<StandingRule>>>,
-    /// Those with a `*` in their top-level attribute.
-    others: Vec<Arc<StandingRule>>,
+    /// By the top-level attribute and the block that they name. Either is `None` if a rule may name several.
+    index: HashMap<[Option<String>; 2], Vec<Numbered>>,
 }
 
 impl Rules {
     /// Without a workspace, the rules of all workspaces hold.
     pub fn in_force(all: &[Arc<StandingRule>], workspace: Option<&str>, now: i64) -> Self {
         let mut rules = Self::default();
-        for one in all.iter().filter(|one| one.end.is_none_or(|end| end > now)) {
-            let list = match one.attribute.top() {
-                _ if workspace.is_some_and(|name| !one.rule.holds_in(name)) => continue,
-                top if top.contains('*') => &mut rules.others,
-                top => rules.by_attribute.entry(top.into()).or_default(),
-            };
-            list.push(Arc::clone(one));
+        let holds = |one: &StandingRule| {
+            one.end.is_none_or(|end| end > now) && workspace.is_none_or(|name| one.rule.holds_in(name))
+        };
+        for (at, one) in all.iter().enumerate().filter(|(_, one)| holds(one)) {
+            let address = one.rule.address.as_deref().filter(|own| !own.contains('*'));
+            let attribute = Some(one.attribute.top()).filter(|top| !top.contains('*'));
+            let key = [attribute.map(String::from), address.map(|own| Address::new(own).without_keys())];
+            rules.index.entry(key).or_default().push((at, Arc::clone(one)));
         }
         rules
     }
 
     pub fn is_empty(&self) -> bool {
-        self.by_attribute.is_empty() && self.others.is_empty()
+        self.index.is_empty()
+    }
+
+    /// The rules for a resource that may name something in one of its attributes. Those that spell it out come first.
+    fn candidates(&self, address: &Address, attribute: &str) -> Vec<&Arc<StandingRule>> {
+        let of = |attribute: Option<String>| {
+            let lists = [Some(address.without_keys()), None].map(|block| self.index.get(&[attribute.clone(), block]));
+            let mut found = Vec::from_iter(lists.into_iter().flatten().flatten());
+            found.sort_by_key(|(at, _)| at);
+            found.into_iter().map(|(_, one)| one)
+        };
+        of(Some(attribute.into())).chain(of(None)).filter(|one| one.names_resource(address)).collect()
     }
 
     /// Each part in which two values differ, if rules name all of them. `values` is `None` where they are cut.
     pub fn naming(&self, address: &Address, path: &Path, values: Option<[&Value; 2]>) -> Option<Vec<Matched>> {
         let own = |path: &Path| {
-            let mut candidates: Vec<_> =
-                self.by_attribute.get(path.top()).into_iter().flatten().chain(&self.others).collect();
-            candidates.retain(|one| one.names_resource(address));
+            let candidates = self.candidates(address, path.top());
             let mut found = Vec::new();
             (!candidates.is_empty() && collect(&candidates, path.clone(), values, &mut found) && !found.is_empty())
                 .then_some(found)

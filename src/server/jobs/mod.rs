@@ -12,10 +12,12 @@ pub use self::supervisor::{Panics, Supervisor};
 use super::error::Result;
 use super::integrations::{Integrations, hcp, notices};
 use super::service::Service;
-use super::store::{channels, receipts};
+use super::store::{Scope, channels, receipts};
 use crate::clock;
 
 const POLL: Duration = Duration::from_millis(500);
+/// A backfill counts as ended after a pause of this length.
+const BACKFILL_PAUSE: Duration = Duration::from_secs(3);
 const MINUTE: Duration = Duration::from_secs(60);
 const HOUR: Duration = Duration::from_secs(3600);
 /// Limited because each webhook may hold a plan in memory.
@@ -26,6 +28,7 @@ pub fn start(service: &Service, integrations: &Integrations, keep_plans_days: Op
     supervisor.repeat("expiry", MINUTE, with(service, expire));
     supervisor.repeat("digests", MINUTE, with(service, announce));
     supervisor.repeat("reclassify", MINUTE, with(service, reclassify));
+    supervisor.repeat("backfills", BACKFILL_PAUSE, with(service, finish_backfills));
     supervisor.repeat("retention", HOUR, with(service, move |service| retain(service, keep_plans_days)));
     let queue = || Queue {
         service: service.clone(),
@@ -61,6 +64,10 @@ async fn reclassify(service: Service) -> Result<()> {
         tracing::info!(workspaces, "rebuilt findings with this version's classifier");
     }
     Ok(())
+}
+
+async fn finish_backfills(service: Service) -> Result<()> {
+    service.finish_backfills(&Scope::default(), None, clock::now() - BACKFILL_PAUSE.as_secs().cast_signed()).await
 }
 
 async fn retain(service: Service, keep_plans_days: Option<u16>) -> Result<()> {

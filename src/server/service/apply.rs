@@ -1,6 +1,7 @@
 use bytes::Bytes;
 
-use super::{Service, announce, origin, plan, prepare, publish, replay};
+use super::replay::Replayed;
+use super::{Service, announce, compute, origin, plan, prepare, publish, replay};
 use crate::analysis::classify::DAY;
 use crate::analysis::input::apply::ApplyLog;
 use crate::analysis::input::{self, Input};
@@ -11,7 +12,7 @@ use crate::server::error::{Error, Result};
 use crate::server::store::applies::{self, Apply};
 use crate::server::store::runs::{self, Run, Wanted};
 use crate::server::store::workspaces::{self, Workspace};
-use crate::server::store::{Conn, Position, secret_key, trends};
+use crate::server::store::{Conn, Packed, Position, secret_key, trends};
 
 /// The most apply attempts stored for one run. Further attempts overwrite the last.
 const MAX_APPLIES: usize = 10;
@@ -36,7 +37,11 @@ pub struct Reported {
 impl Service {
     pub async fn apply(&self, report: ApplyReport, body: Bytes) -> Result<Reported> {
         let limit = self.limit;
-        let log = self.compute(move || input::unpack(&body, limit).map(|bytes| Input::new(&bytes).apply())).await?;
+        let log = self
+            .compute(compute::unpacked_size(&body), move || {
+                input::unpack(&body, limit).map(|bytes| Input::new(&bytes).apply())
+            })
+            .await?;
         self.apply_log(report, log).await
     }
 
@@ -71,13 +76,26 @@ impl Service {
                     ("The error is left out, as the secret key has changed since the plan".into(), String::new());
             }
         }
+        let is_large = run.in_history && run.apply_status.is_none() && replay::is_large(&mut conn, &workspace).await?;
         drop(conn);
-        let log = self.compute(move || redact::log(log, &key, &secret_digests)).await;
+        let size = log.diagnostics.iter().map(|error| error.summary.len() + error.detail.len()).sum();
+        let log = self.compute(size, move || redact::log(log, &key, &secret_digests)).await;
+
+        // A long replay comes before the transaction, because SQLite has one writer for all workspaces.
+        let mut replayed = None;
+        if is_large {
+            let _permit = self.workers.reserve_replay().await;
+            let position = place(&workspace, &run, report.at, None)?;
+            let apply = Apply { id: 0, run_id: run.id, position, status, log: Packed(ApplyLog::clone(&log)) };
+            replayed =
+                Some((position, replay::with_apply(&mut self.database.snapshot().await?, &workspace, &apply).await?));
+        }
 
         let mut conn = self.database.write().await?;
-        let workspace = workspaces::locked(&mut conn, workspace.id).await?.ok_or_else(no_workspace)?;
+        let locked = workspaces::locked(&mut conn, workspace.id).await?.ok_or_else(no_workspace)?;
+        let replayed = replayed.filter(|_| locked.has_history_of(&workspace));
         let run = runs::get(&mut conn, run.id).await?.ok_or_else(|| Error::no_such("run", run.id))?;
-        let reported = record(&mut conn, &workspace, run, report.at, status, &log).await?;
+        let reported = record(&mut conn, &locked, run, report.at, status, &log, replayed).await?;
         conn.commit().await?;
         Ok(reported)
     }
@@ -119,6 +137,7 @@ async fn record(
     at: Option<i64>,
     status: ApplyStatus,
     log: &Redacted<ApplyLog>,
+    replayed: Option<(Position, Replayed)>,
 ) -> Result<Reported> {
     let earlier = applies::of_run(conn, run.id).await?;
     let replaced = match earlier.iter().find(|one| one.status == ApplyStatus::Ok).or(earlier.last()) {
@@ -131,19 +150,28 @@ async fn record(
         }
         last => last.filter(|_| earlier.len() >= MAX_APPLIES),
     };
-    let position = match replaced {
-        Some(same) => {
+    let position = match (replaced, &replayed) {
+        (Some(same), _) => {
             applies::delete(conn, same.id).await?;
             same.position
         }
-        None => place(conn, &run, at, earlier.last()).await?,
+        (None, Some((position, _))) => *position,
+        (None, None) => place(workspace, &run, at, earlier.last())?,
     };
+    workspaces::advance_sequence(conn, workspace).await?;
     applies::insert(conn, workspace.id, run.id, position, status, log).await?;
     runs::mark_applied(conn, run.id, status).await?;
 
-    let history = replay::from(conn, workspace, if run.in_history { position } else { run.position }).await?;
-    let published = publish::publish(conn, workspace, &history, position.at).await?;
-    announce::problems(conn, run.id, position.at, &published.events).await?;
+    let replayed = match replayed {
+        Some((_, replayed)) => replayed,
+        None => {
+            replay::after_apply(conn, workspace, if run.in_history { position } else { run.position }, position).await?
+        }
+    };
+    if let Some(history) = replayed.store(conn, workspace.id).await? {
+        let published = publish::publish(conn, workspace, history, position.at).await?;
+        announce::problems(conn, run.id, position.at, &published.events).await?;
+    }
     if !run.in_history {
         trends::count_run(conn, &run, 1).await?;
     }
@@ -153,16 +181,15 @@ async fn record(
 }
 
 /// An apply's position in the history, which is never before its plan or an earlier attempt.
-async fn place(conn: &mut Conn, run: &Run, at: Option<i64>, earlier: Option<&Apply>) -> Result<Position> {
+fn place(workspace: &Workspace, run: &Run, at: Option<i64>, earlier: Option<&Apply>) -> Result<Position> {
     let now = clock::now();
     let just_after =
         earlier.map_or(Position { sequence: run.position.sequence + 1, ..run.position }, |apply| apply.position);
     let was_posted_late = run.received_at - run.position.at > DAY;
     Ok(match at.or((!was_posted_late).then_some(now)) {
-        Some(at) => just_after.max(Position {
-            at: origin::check_not_in_future(at, now)?,
-            sequence: workspaces::next_sequence(conn, run.workspace_id).await?,
-        }),
+        Some(at) => {
+            just_after.max(Position { at: origin::check_not_in_future(at, now)?, sequence: workspace.next_sequence() })
+        }
         None => just_after,
     })
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::compute::PACKING_RATIO;
 use crate::analysis::classify::ClassifiedChange;
 use crate::analysis::diff::{self, PlanValues, Reviewed};
 use crate::analysis::observe::Observation;
@@ -42,15 +43,24 @@ impl StoredPlan {
         Ok(Self { frames, addresses })
     }
 
+    /// About how many bytes it has unpacked.
+    pub fn size(&self) -> usize {
+        self.frames.iter().map(Vec::len).sum::<usize>() * PACKING_RATIO
+    }
+
+    fn json(&self) -> Result<Vec<u8>> {
+        let mut text = Vec::new();
+        for frame in &self.frames {
+            text.extend(blobs::frame_text(frame)?);
+        }
+        Ok(text)
+    }
+
     /// Parses the plan, so it belongs in [`super::Service::compute`].
     pub fn values(self) -> Result<PlanValues> {
         if self.frames.is_empty() {
             return Ok(PlanValues::default());
         }
-        let mut text = Vec::new();
-        for frame in &self.frames {
-            text.extend(blobs::frame_text(frame)?);
-        }
-        Ok(PlanValues::of(&Document::parse(&String::from_utf8_lossy(&text))?, Some(&self.addresses)))
+        Ok(PlanValues::of(&Document::parse(&String::from_utf8_lossy(&self.json()?))?, Some(&self.addresses)))
     }
 }

@@ -9,8 +9,10 @@ mod acknowledge;
 pub mod alerts;
 mod announce;
 mod apply;
+mod backfill;
 mod channels;
 pub mod cipher;
+mod compute;
 pub mod contents;
 pub mod decisions;
 pub mod drift;
@@ -25,6 +27,7 @@ mod queues;
 mod redaction;
 mod regroup;
 mod replay;
+mod reread;
 pub mod reviews;
 pub mod rules;
 pub mod secret_key;
@@ -36,11 +39,13 @@ mod workspaces;
 
 use std::sync::Arc;
 
-use tokio::sync::Semaphore;
+use tokio::sync::Mutex;
 
 pub use self::apply::{ApplyReport, Reported};
 pub use self::channels::{ChannelChange, NewChannel};
 use self::cipher::SecretCipher;
+use self::compute::Workers;
+pub use self::compute::unpacked_size;
 pub use self::origin::{Origin, repository_name, workspace_name};
 pub use self::redaction::RedactionContext;
 pub use self::teams::TeamChange;
@@ -55,13 +60,14 @@ pub struct Service {
     key: Key,
     /// The most bytes of one body, once unpacked.
     pub limit: usize,
-    readers: Arc<Semaphore>,
+    workers: Arc<Workers>,
+    /// Held while a backfill is finished, so that several readers do not each replay it.
+    finishing: Arc<Mutex<()>>,
 }
 
 impl Service {
     pub fn new(database: Database, key: Key, limit: usize) -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Self { database, key, limit, readers: Arc::new(Semaphore::new(cores)) }
+        Self { database, key, limit, workers: Arc::new(Workers::new()), finishing: Arc::default() }
     }
 
     /// A connection that cannot write.
@@ -71,15 +77,5 @@ impl Service {
 
     pub fn cipher(&self) -> SecretCipher {
         SecretCipher::new(&self.key)
-    }
-
-    /// Runs CPU- and memory-heavy work, at most one task per core.
-    pub async fn compute<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> T {
-        let permit = Arc::clone(&self.readers).acquire_owned().await;
-        let done = tokio::task::spawn_blocking(move || {
-            let _permit = permit;
-            work()
-        });
-        done.await.unwrap_or_else(|failed| std::panic::resume_unwind(failed.into_panic()))
     }
 }

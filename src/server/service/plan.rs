@@ -5,8 +5,9 @@ use tokio::sync::oneshot;
 
 use super::origin::{self, Origin};
 use super::prepare::{self, Prepared};
-use super::{Service, announce, judging, publish, replay};
-use crate::analysis::classify::ClassifiedChange;
+use super::replay::Replayed;
+use super::{Service, announce, compute, judging, publish, replay};
+use crate::analysis::classify::{ClassifiedChange, Reading};
 use crate::analysis::redact::{Key, SecretDigests};
 use crate::analysis::vocabulary::{Category, Verdict};
 use crate::clock;
@@ -15,6 +16,9 @@ use crate::server::store::blobs::{self, Blob};
 use crate::server::store::runs::{self, Run, Wanted};
 use crate::server::store::workspaces::{self, Workspace};
 use crate::server::store::{Conn, Position, findings, resources, rules, trends};
+
+/// An observation with more differences than this is large.
+const LARGE_OBSERVATION: usize = 1000;
 
 pub struct Posted {
     pub run: Run,
@@ -51,7 +55,9 @@ impl Service {
             let (body, limit, plan_key) = (body.clone(), self.limit, key.clone());
             let (tell, known) = oneshot::channel();
             let known = || known.blocking_recv().unwrap_or_default();
-            let reading = self.compute(move || prepare::prepare(&body, limit, &plan_key, &secret_digests, known));
+            let reading = self.compute(compute::unpacked_size(&body), move || {
+                prepare::prepare(&body, limit, &plan_key, &secret_digests, known)
+            });
             let loading = async move {
                 if let Some(last) = last {
                     let own = [last.observation_blob, last.roster_blob].into_iter().chain(last.traces_blob);
@@ -66,23 +72,54 @@ impl Service {
                 prepared.printed_digest = prepare::keyed(&key, &origin::sha256(sha256)?);
             }
 
+            let basis = seen.clone().unwrap_or_else(|| Workspace::unsaved(&origin.workspace));
+            let classified = self.classify_if_large(&basis, &origin, &prepared).await?;
+
             let mut conn = self.database.write().await?;
             let id = match &seen {
                 Some(workspace) => workspace.id,
                 None => workspaces::create(&mut conn, &origin.workspace).await?,
             };
-            let expected = seen.as_ref().map_or((&origin.workspace, 0), |seen| (&seen.key_name, seen.purges));
+
             let workspace = workspaces::locked(&mut conn, id).await?;
-            if let Some(workspace) =
-                workspace.filter(|now| now.name == origin.workspace && (&now.key_name, now.purges) == expected)
-            {
-                let posted = record(&mut conn, workspace, &origin, &prepared).await?;
+            if let Some(workspace) = workspace.filter(|now| {
+                now.name == origin.workspace && (&now.key_name, now.purges) == (&basis.key_name, basis.purges)
+            }) {
+                let classified = classified.filter(|_| workspace.has_history_of(&basis));
+                let posted = record(&mut conn, workspace, &origin, &prepared, classified).await?;
                 conn.commit().await?;
                 return Ok(posted);
             }
         }
         Err(Error::Busy)
     }
+
+    /// Classifies before the transaction where that takes long, because SQLite has one writer for all workspaces.
+    async fn classify_if_large(
+        &self,
+        workspace: &Workspace,
+        origin: &Origin,
+        prepared: &Prepared,
+    ) -> Result<Option<Classified>> {
+        if prepared.observation.size() <= LARGE_OBSERVATION
+            && !replay::is_large(&mut self.read().await?, workspace).await?
+        {
+            return Ok(None);
+        }
+        let _permit = self.workers.reserve_replay().await;
+        let mut conn = self.database.write().await?;
+        let id = runs::next_id(&mut conn).await?;
+        conn.commit().await?;
+        classify(&mut self.database.snapshot().await?, id, workspace, origin, prepared).await.map(Some)
+    }
+}
+
+/// A run that is not stored yet, at its place in the history.
+struct Classified {
+    run: Run,
+    readings: Vec<Reading>,
+    /// `None` for a speculative run.
+    replayed: Option<Replayed>,
 }
 
 /// Terraform's JSON marks its own secrets, so redacting it needs no digests from an earlier plan, unless it failed.
@@ -104,23 +141,38 @@ pub(super) async fn secret_digests(conn: &mut Conn, run: &Run) -> Result<SecretD
     })
 }
 
-async fn record(conn: &mut Conn, mut workspace: Workspace, origin: &Origin, prepared: &Prepared) -> Result<Posted> {
+async fn record(
+    conn: &mut Conn,
+    mut workspace: Workspace,
+    origin: &Origin,
+    prepared: &Prepared,
+    classified: Option<Classified>,
+) -> Result<Posted> {
     bind(conn, &mut workspace, origin).await?;
     if let Some(run) = retried(conn, &workspace, origin, prepared).await? {
         return Ok(Posted { changes: blobs::get(conn, run.changes_blob).await?, run, is_new: false });
     }
-    let mut run = store(conn, &workspace, origin, prepared).await?;
-    let replayed = replay::with_run(conn, &workspace, &run, &prepared.observation, &prepared.inventory).await?;
-    let (stored, in_force) = if run.in_history {
-        let published = publish::publish(conn, &workspace, &replayed.history, run.position.at).await?;
+    let Classified { mut run, readings, replayed } = match classified {
+        Some(classified) => classified,
+        None => {
+            let id = runs::next_id(conn).await?;
+            classify(conn, id, &workspace, origin, prepared).await?
+        }
+    };
+    store(conn, &workspace, &mut run, prepared).await?;
+    let history = match replayed {
+        Some(replayed) => replayed.store(conn, workspace.id).await?,
+        None => None,
+    };
+    let (stored, in_force) = if let Some(history) = history {
+        let published = publish::publish(conn, &workspace, history, run.position.at).await?;
         announce::problems(conn, run.id, run.position.at, &published.events).await?;
         (published.findings, published.rules)
     } else {
         (findings::all_in_workspace(conn, workspace.id).await?, super::rules::in_force(conn, &workspace.name).await?)
     };
 
-    let (judged, category) =
-        judging::judge(conn, &run, &prepared.observation, &replayed.readings, &stored, &in_force).await?;
+    let (judged, category) = judging::judge(conn, &run, &prepared.observation, &readings, &stored, &in_force).await?;
     (run.verdict, run.category) = (judged.verdict, category);
     let folded = judged.changes.iter().flat_map(|change| {
         change.attributes.iter().flat_map(|one| &one.rules).map(|rule| (*rule, change.address.as_str()))
@@ -177,17 +229,21 @@ async fn retried(conn: &mut Conn, workspace: &Workspace, origin: &Origin, prepar
     Ok(same.into_iter().find(|run| (run.pull_request, run.mode) == (origin.pull_request, mode)))
 }
 
-async fn store(conn: &mut Conn, workspace: &Workspace, origin: &Origin, prepared: &Prepared) -> Result<Run> {
+async fn classify(
+    conn: &mut Conn,
+    id: i64,
+    workspace: &Workspace,
+    origin: &Origin,
+    prepared: &Prepared,
+) -> Result<Classified> {
     let now = clock::now();
     let at = origin::check_not_in_future(origin.at.or(prepared.timestamp).unwrap_or(now), now)?;
-    let ids = blobs::put(conn, workspace.id, &prepared.blobs).await?;
-    let (own, chunks) = ids.split_at(2 + usize::from(prepared.has_secret_digests));
     let counts = prepared.observation.counts();
-    let mut run = Run {
-        id: 0,
+    let run = Run {
+        id,
         workspace_id: workspace.id,
         workspace: workspace.name.clone(),
-        position: Position { at, sequence: workspaces::next_sequence(conn, workspace.id).await? },
+        position: Position { at, sequence: workspace.next_sequence() },
         received_at: now,
         speculative: origin.speculative,
         in_history: !origin.speculative,
@@ -215,12 +271,20 @@ async fn store(conn: &mut Conn, workspace: &Workspace, origin: &Origin, prepared
         replaces: counts.replace,
         apply_status: None,
         changes_blob: 0,
-        observation_blob: own[0],
-        roster_blob: own[1],
-        traces_blob: own.get(2).copied(),
-        manifest_blob: Some(blobs::put_one(conn, workspace.id, Blob::manifest(chunks)).await?),
+        observation_blob: 0,
+        roster_blob: 0,
+        traces_blob: None,
+        manifest_blob: None,
     };
-    run.id = runs::insert(conn, &run).await?;
-    resources::index(conn, workspace.id, run.id, &prepared.observation).await?;
-    Ok(run)
+    let (readings, replayed) =
+        replay::with_run(conn, workspace, &run, &prepared.observation, &prepared.inventory).await?;
+    Ok(Classified { run, readings, replayed })
+}
+
+async fn store(conn: &mut Conn, workspace: &Workspace, run: &mut Run, prepared: &Prepared) -> Result<()> {
+    run.workspace_id = workspace.id;
+    prepared.blobs.store(conn, run).await?;
+    workspaces::advance_sequence(conn, workspace).await?;
+    runs::insert(conn, run).await?;
+    Ok(resources::index(conn, workspace.id, run.id, &prepared.observation).await?)
 }

@@ -7,18 +7,53 @@ use crate::analysis::observe::{Observation, ResourceInventory};
 use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Document, ReadError};
 use crate::analysis::redact::{self, Key, Redacted, SecretDigests};
-use crate::server::store::blobs::{Blob, Known};
+use crate::server::store::blobs::{self, Blob, Known};
+use crate::server::store::runs::Run;
+use crate::server::store::{self, Conn};
 
 pub struct Prepared {
     pub observation: Redacted<Observation>,
     pub inventory: Redacted<ResourceInventory>,
-    /// The observation, the inventory, the secret digests if the plan has masks, and then the plan's chunks.
-    pub blobs: Vec<Blob>,
-    pub has_secret_digests: bool,
+    pub blobs: PlanBlobs,
     pub timestamp: Option<i64>,
     pub terraform_version: Option<String>,
     pub digest: i64,
     pub printed_digest: i64,
+}
+
+/// What is stored of a plan.
+pub struct PlanBlobs {
+    /// The observation, the inventory, the secret digests if the plan has masks, and then the plan's chunks.
+    all: Vec<Blob>,
+    has_secret_digests: bool,
+}
+
+impl PlanBlobs {
+    /// Stores them, and gives the run their ids.
+    pub async fn store(&self, conn: &mut Conn, run: &mut Run) -> store::Result<()> {
+        let ids = blobs::put(conn, run.workspace_id, &self.all).await?;
+        let (own, chunks) = ids.split_at(2 + usize::from(self.has_secret_digests));
+        (run.observation_blob, run.roster_blob, run.traces_blob) = (own[0], own[1], own.get(2).copied());
+        run.manifest_blob = Some(blobs::put_one(conn, run.workspace_id, Blob::manifest(chunks)).await?);
+        Ok(())
+    }
+}
+
+pub fn observe(
+    document: &Redacted<Document<'_>>,
+    secret_digests: &Redacted<SecretDigests>,
+    known: &Known,
+) -> (Redacted<Observation>, Redacted<ResourceInventory>, PlanBlobs) {
+    let observe = || {
+        let (observation, inventory) = (document.derive(Observation::of), document.derive(ResourceInventory::of));
+        let mut all = vec![Blob::of(&observation, known), Blob::of(&inventory, known)];
+        all.extend((!observation.printed).then(|| Blob::of(secret_digests, known)));
+        (observation, inventory, all)
+    };
+    let ((observation, inventory, mut all), chunks) = rayon::join(observe, || Blob::chunks(document, known));
+    all.extend(chunks);
+    let blobs = PlanBlobs { all, has_secret_digests: !observation.printed };
+    (observation, inventory, blobs)
 }
 
 /// A bare SHA-256 of a plan would let its secrets be guessed from the rest of it.
@@ -41,20 +76,10 @@ pub fn prepare(
         let hashing = threads.spawn(|| Sha256::new_with_prefix(&*json));
         let (document, secret_digests) = redact::plan(Document::parse(&json)?, key, earlier);
 
-        let known = known();
-        let observe = || {
-            let (observation, inventory) = (document.derive(Observation::of), document.derive(ResourceInventory::of));
-            let mut blobs = vec![Blob::of(&observation, &known), Blob::of(&inventory, &known)];
-            blobs.extend((!observation.printed).then(|| Blob::of(&secret_digests, &known)));
-            (observation, inventory, blobs)
-        };
-        let ((observation, inventory, mut blobs), chunks) = rayon::join(observe, || Blob::chunks(&document, &known));
-        blobs.extend(chunks);
-
+        let (observation, inventory, blobs) = observe(&document, &secret_digests, &known());
         let of_json = hashing.join().expect("hashing does not panic");
         let of_file = input.sha256_from(&json, of_json.clone());
         Ok(Prepared {
-            has_secret_digests: !observation.printed,
             observation,
             inventory,
             blobs,

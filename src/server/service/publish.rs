@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use tokio::task::block_in_place;
+
 use super::announce::{self, ProblemEvent};
 use super::{accepted, drift, regroup, replay, status};
 use crate::analysis::classify::{self, Claim, Finding, History};
@@ -11,6 +13,9 @@ use crate::server::store::activity::{self, Subject};
 use crate::server::store::findings::{self, Stored};
 use crate::server::store::workspaces::{self, Workspace};
 use crate::server::store::{Conn, Packed, Result, claims, problems};
+
+/// How many withdrawn findings of a workspace keep their ids, in case they return.
+const KEPT_WITHDRAWN: i64 = 50;
 
 pub struct Published {
     /// All of the workspace's findings.
@@ -22,8 +27,8 @@ pub struct Published {
 }
 
 /// `at` is the time recorded for the resulting changes.
-pub async fn publish(conn: &mut Conn, workspace: &Workspace, history: &History, at: i64) -> Result<Published> {
-    let own = history.claims();
+pub async fn publish(conn: &mut Conn, workspace: &Workspace, history: History, at: i64) -> Result<Published> {
+    let own = block_in_place(|| history.claims());
     conn.lock_fleet().await?;
     let mut partners = BTreeSet::new();
     if own != claims::of(conn, workspace.id).await? {
@@ -31,7 +36,7 @@ pub async fn publish(conn: &mut Conn, workspace: &Workspace, history: &History, 
         claims::replace(conn, workspace.id, &own).await?;
         partners.extend(claims::partners(conn, workspace.id).await?);
     }
-    let mut published = sync(conn, workspace, history, &own, at).await?;
+    let mut published = sync(conn, workspace, history, own, at).await?;
     published.events.extend(republish(conn, partners, at).await?);
     Ok(published)
 }
@@ -47,30 +52,31 @@ pub async fn republish(
         // Skip outdated workspaces, which read their rivals when they are upgraded.
         if let Some(partner) = workspaces::get(conn, id).await?.filter(|partner| !partner.is_outdated()) {
             let history = replay::current(conn, &partner).await?;
-            events.extend(sync(conn, &partner, &history, &history.claims(), at).await?.events);
+            let own = block_in_place(|| history.claims());
+            events.extend(sync(conn, &partner, history, own, at).await?.events);
         }
     }
     Ok(events)
 }
 
-async fn sync(conn: &mut Conn, workspace: &Workspace, history: &History, own: &[Claim], at: i64) -> Result<Published> {
+async fn sync(conn: &mut Conn, workspace: &Workspace, history: History, own: Vec<Claim>, at: i64) -> Result<Published> {
     let mut others = Vec::new();
     if !own.is_empty() {
         for (id, name) in claims::partners(conn, workspace.id).await? {
             others.extend(claims::of(conn, id).await?.into_iter().map(|claim| (name.clone(), claim)));
         }
     }
-    let mut found = history.findings(&classify::pair_claims(own, &others));
+    // The history is freed here, before the stored findings take its memory.
+    let mut found = block_in_place(move || history.findings(&classify::pair_claims(&own, &others)));
     // An archived workspace is no longer planned, so its findings are inactive.
     found.iter_mut().for_each(|finding| finding.active &= !workspace.archived);
     let old = findings::all_in_workspace(conn, workspace.id).await?;
-    let mut new = carry_over(workspace, found, &old);
+    let mut new = block_in_place(|| carry_over(workspace, found, &old));
     let accepted = accepted::PriorAcceptances::load(conn, workspace.id).await?;
     let regrouped = regroup::assign(conn, workspace.id, &mut new, &old, at).await?;
     accepted.compare(conn, workspace.id, &mut new, &old).await?;
-    for problem in problems_with_changed_terms(&new, &old) {
-        problems::in_workspace::raise_terms_version(conn, problem, workspace.id).await?;
-    }
+    let changed_terms = Vec::from_iter(block_in_place(|| problems_with_changed_terms(&new, &old)));
+    problems::in_workspace::raise_terms_version(conn, &changed_terms, workspace.id).await?;
 
     let changed = |(now, then): (&Stored, &Stored)| {
         (now.listed, now.exceeds_acceptance, now.problem_id, &now.group_key, &now.finding)
@@ -80,10 +86,8 @@ async fn sync(conn: &mut Conn, workspace: &Workspace, history: &History, own: &[
     let pairs: Vec<_> = kept.iter().zip(&old).filter(|pair| changed(*pair)).collect();
     findings::update(conn, &pairs.iter().map(|(now, _)| *now).collect::<Vec<_>>()).await?;
     let mut touched: BTreeSet<_> = pairs.iter().flat_map(|(now, then)| [now.problem_id, then.problem_id]).collect();
-    for stored in added {
-        stored.id = findings::insert(conn, stored).await?;
-        touched.insert(stored.problem_id);
-    }
+    findings::insert(conn, added).await?;
+    touched.extend(added.iter().map(|stored| stored.problem_id));
     let rules = super::rules::in_force(conn, &workspace.name).await?;
     drift::mark_flaps(conn, workspace.id, &new, &old, &rules).await?;
     problems::set_days(conn, workspace.id, &days(&old), &days(&new)).await?;
@@ -104,6 +108,9 @@ async fn sync(conn: &mut Conn, workspace: &Workspace, history: &History, own: &[
         events.extend(standings.get(&id).and_then(|here| ProblemEvent::of(id, workspace, *here, refreshed)));
     }
     regroup::merge_emptied(conn, &new, &old, at).await?;
+    if new.iter().filter(|one| !one.listed).count() as i64 > KEPT_WITHDRAWN {
+        findings::delete_withdrawn(conn, workspace.id, KEPT_WITHDRAWN).await?;
+    }
     Ok(Published { findings: new, events, rules })
 }
 
@@ -111,7 +118,11 @@ async fn sync(conn: &mut Conn, workspace: &Workspace, history: &History, own: &[
 fn carry_over(workspace: &Workspace, found: Vec<Finding>, old: &[Stored]) -> Vec<Stored> {
     let keys = triage::group_keys(&found);
     let matches = triage::match_findings(&found, &old.iter().map(|one| &one.finding.0).collect::<Vec<_>>());
-    let mut new: Vec<_> = old.iter().map(|one| Stored { listed: false, ..one.clone() }).collect();
+    let continued: HashSet<_> = matches.iter().flatten().copied().collect();
+    let withdrawn =
+        |(at, one): (usize, &Stored)| (!continued.contains(&at)).then(|| Stored { listed: false, ..one.clone() });
+    let mut new = Vec::with_capacity(old.len() + found.len() - continued.len());
+    new.extend(old.iter().enumerate().map(withdrawn));
     for ((finding, group_key), at) in found.into_iter().zip(keys).zip(matches) {
         let (id, problem_id) = at.map_or((0, 0), |at| (old[at].id, old[at].problem_id));
         let stored = Stored {
@@ -125,11 +136,11 @@ fn carry_over(workspace: &Workspace, found: Vec<Finding>, old: &[Stored]) -> Vec
             finding: Packed(finding),
         };
         match at {
-            Some(at) => new[at] = stored,
-            None => new.push(stored),
+            Some(at) => new[at] = Some(stored),
+            None => new.push(Some(stored)),
         }
     }
-    new
+    new.into_iter().map(|one| one.expect("a row is continued or withdrawn")).collect()
 }
 
 /// The problems whose acceptance would now cover something else.

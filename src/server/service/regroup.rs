@@ -61,8 +61,9 @@ pub async fn assign(
         }
     }
     // A withdrawn finding follows its problem's key, so that it is regrouped if it returns.
+    let keys: HashMap<_, _> = by_key.into_iter().map(|(key, id)| (id, key)).collect();
     for stored in new.iter_mut().filter(|one| !one.listed) {
-        if let Some((key, _)) = by_key.iter().find(|(_, id)| **id == stored.problem_id) {
+        if let Some(key) = keys.get(&stored.problem_id) {
             stored.group_key.clone_from(key);
         }
     }

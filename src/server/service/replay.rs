@@ -1,76 +1,141 @@
 //! Rebuilds a workspace's history from its stored events, starting at the last valid checkpoint.
 //!
 //! An event that arrives in order is the only one replayed. A late event also replays the events after it, so the
-//! result does not depend on the order of arrival.
+//! result does not depend on the order of arrival. A very late one is taken for part of a backfill: the events after it
+//! are replayed once, when the backfill has ended.
+//!
+//! A replay only reads. So a large one can run before the transaction, which then stores its result.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use tokio::task::block_in_place;
 
-use crate::analysis::classify::{self, History, Reading};
+use crate::analysis::classify::{self, DriftEvent, History, Reading};
 use crate::analysis::observe::{Observation, ResourceInventory};
+use crate::clock;
 use crate::server::store::applies::{self, Apply};
-use crate::server::store::checkpoints::{self, Checkpoint};
+use crate::server::store::checkpoints::{self, Checkpoint, PackedCheckpoint};
 use crate::server::store::runs::{self, Run};
-use crate::server::store::workspaces::Workspace;
+use crate::server::store::workspaces::{self, Workspace};
 use crate::server::store::{Conn, Position, Result, blobs, drifts};
 
 const RUNS_AT_ONCE: i64 = 256;
+/// An event with more runs after it is part of a backfill.
+const MAX_LATER_RUNS: i64 = 32;
+/// A history is large if its checkpoint has more bytes than this.
+const LARGE_CHECKPOINT: i64 = 64 << 10;
 
+/// A history with a change in it, and what is to be stored of that.
 pub struct Replayed {
-    pub history: History,
-    /// The classifier's readings of the new run, at its position in the history.
-    pub readings: Vec<Reading>,
+    history: History,
+    changes: Changes,
 }
 
-/// Brings the history up to date after a change at `position`.
-pub async fn from(conn: &mut Conn, workspace: &Workspace, position: Position) -> Result<History> {
-    let mut replay = Replay::before(conn, workspace, position, true).await?;
-    replay.until(conn, Position::END).await?;
+struct Changes {
+    /// The position of the checkpoint that the replay began with.
+    start: Position,
+    is_backfill: bool,
+    checkpoints: VecDeque<PackedCheckpoint>,
+    /// Each with its position and its run.
+    drift: Vec<(Position, i64, Vec<DriftEvent>)>,
+}
+
+impl Replayed {
+    /// Returns the current history, or `None` during a backfill.
+    pub async fn store(self, conn: &mut Conn, workspace: i64) -> Result<Option<History>> {
+        let Changes { start, is_backfill, checkpoints, drift } = self.changes;
+        workspaces::count_replay(conn, workspace, is_backfill.then(clock::now)).await?;
+        checkpoints::delete_after(conn, workspace, start).await?;
+        for checkpoint in checkpoints {
+            checkpoints::save(conn, workspace, checkpoint).await?;
+        }
+        if is_backfill {
+            return Ok(None);
+        }
+        let recorder = drifts::Recorder::rewind(conn, workspace, start).await?;
+        for (position, run, events) in drift {
+            recorder.record(conn, position, run, &events).await?;
+        }
+        recorder.finish(conn, &self.history.open_drift()).await?;
+        Ok(Some(self.history))
+    }
+}
+
+/// Whether any replay of the workspace takes long.
+pub async fn is_large(conn: &mut Conn, workspace: &Workspace) -> Result<bool> {
+    Ok(workspace.backfilled_at.is_some() || checkpoints::size(conn, workspace.id).await? > LARGE_CHECKPOINT)
+}
+
+/// Replays all stored events from `position` on.
+pub async fn from(conn: &mut Conn, workspace: &Workspace, position: Position) -> Result<Replayed> {
+    Replay::recording(conn, workspace, position, false).await?.finish(conn).await
+}
+
+/// Replays the stored events from `position` on, after an apply was stored at `applied`.
+pub async fn after_apply(
+    conn: &mut Conn,
+    workspace: &Workspace,
+    position: Position,
+    applied: Position,
+) -> Result<Replayed> {
+    let is_backfill = is_backfill(conn, workspace, applied).await?;
+    let mut replay = Replay::recording(conn, workspace, position, is_backfill).await?;
+    replay.until(conn, Position { sequence: applied.sequence + 1, ..applied }).await?;
     replay.finish(conn).await
 }
 
-/// Adds a run that has just been stored. A speculative run leaves the history unchanged.
+/// Adds the first apply of a run in the history. It need not be stored yet.
+pub async fn with_apply(conn: &mut Conn, workspace: &Workspace, apply: &Apply) -> Result<Replayed> {
+    let is_backfill = is_backfill(conn, workspace, apply.position).await?;
+    let mut replay = Replay::recording(conn, workspace, apply.position, is_backfill).await?;
+    replay.until(conn, apply.position).await?;
+    replay.apply(conn, apply).await?;
+    replay.finish(conn).await
+}
+
+/// Adds a run, which need not be stored yet. Returns its readings, and its effect unless it is speculative.
 pub async fn with_run(
     conn: &mut Conn,
     workspace: &Workspace,
     run: &Run,
     observation: &Observation,
     inventory: &ResourceInventory,
-) -> Result<Replayed> {
-    let mut replay = Replay::before(conn, workspace, run.position, run.in_history).await?;
-    replay.until(conn, run.position).await?;
-    let readings = replay.plan(conn, run, observation, inventory).await?;
-    if run.in_history {
-        replay.until(conn, Position::END).await?;
+) -> Result<(Vec<Reading>, Option<Replayed>)> {
+    if !run.in_history {
+        let mut replay = Replay::reading(conn, workspace, run.position).await?;
+        return Ok((replay.plan(run, observation, inventory), None));
     }
-    Ok(Replayed { history: replay.finish(conn).await?, readings })
+    let is_backfill = is_backfill(conn, workspace, run.position).await?;
+    let mut replay = Replay::recording(conn, workspace, run.position, is_backfill).await?;
+    replay.until(conn, run.position).await?;
+    Ok((replay.plan(run, observation, inventory), Some(replay.finish(conn).await?)))
 }
 
-/// The readings that a stored run has at its position in the history. Nothing is written.
+/// The readings that a stored run has at its position in the history.
 pub async fn readings(
     conn: &mut Conn,
     workspace: &Workspace,
     run: &Run,
     observation: &Observation,
 ) -> Result<Vec<Reading>> {
-    let mut replay = Replay::before(conn, workspace, run.position, false).await?;
-    replay.until(conn, run.position).await?;
+    let mut replay = Replay::reading(conn, workspace, run.position).await?;
     let inventory = replay.inventory.get(conn, run.roster_blob).await?;
-    replay.plan(conn, run, observation, &inventory).await
+    Ok(replay.plan(run, observation, &inventory))
 }
 
-/// The current history, loaded without writing anything.
 pub async fn current(conn: &mut Conn, workspace: &Workspace) -> Result<History> {
-    let mut replay = Replay::before(conn, workspace, Position::END, false).await?;
-    replay.until(conn, Position::END).await?;
-    replay.finish(conn).await
+    Ok(Replay::reading(conn, workspace, Position::END).await?.state.history.0)
+}
+
+async fn is_backfill(conn: &mut Conn, workspace: &Workspace, position: Position) -> Result<bool> {
+    Ok(!workspace.is_outdated() && runs::are_more_after(conn, workspace.id, position, MAX_LATER_RUNS).await?)
 }
 
 struct Replay {
     workspace: i64,
-    /// `None` if the replay stores neither checkpoints nor drift.
-    drift: Option<drifts::Recorder>,
+    /// `None` if nothing is to be stored.
+    changes: Option<Changes>,
     state: Checkpoint,
     is_saved: bool,
     observation: Cached<Observation>,
@@ -91,26 +156,37 @@ impl<T: serde::de::DeserializeOwned> Cached<T> {
 }
 
 impl Replay {
-    async fn before(conn: &mut Conn, workspace: &Workspace, position: Position, writes: bool) -> Result<Self> {
+    async fn before(conn: &mut Conn, workspace: &Workspace, position: Position) -> Result<Self> {
         // Ignore checkpoints from other classifier versions.
         let state = if workspace.is_outdated() {
             Checkpoint::start()
         } else {
             checkpoints::before(conn, workspace.id, position).await?
         };
-        let mut drift = None;
-        if writes {
-            checkpoints::delete_after(conn, workspace.id, state.position).await?;
-            drift = Some(drifts::Recorder::rewind(conn, workspace.id, state.position).await?);
-        }
         Ok(Self {
             workspace: workspace.id,
-            drift,
+            changes: None,
             state,
             is_saved: true,
             observation: Cached(None),
             inventory: Cached(None),
         })
+    }
+
+    /// The history just before `position`.
+    async fn reading(conn: &mut Conn, workspace: &Workspace, position: Position) -> Result<Self> {
+        let mut replay = Self::before(conn, workspace, position).await?;
+        replay.until(conn, position).await?;
+        Ok(replay)
+    }
+
+    async fn recording(conn: &mut Conn, workspace: &Workspace, position: Position, is_backfill: bool) -> Result<Self> {
+        // A backfill stores no drift, so the replay that ends it begins at the start.
+        let ends_backfill = workspace.backfilled_at.is_some() && !is_backfill;
+        let replay = Self::before(conn, workspace, if ends_backfill { Position::START } else { position }).await?;
+        let changes =
+            Changes { start: replay.state.position, is_backfill, checkpoints: VecDeque::new(), drift: Vec::new() };
+        Ok(Self { changes: Some(changes), ..replay })
     }
 
     async fn until(&mut self, conn: &mut Conn, end: Position) -> Result<()> {
@@ -128,7 +204,7 @@ impl Replay {
                     self.observation.get(conn, run.observation_blob).await?,
                     self.inventory.get(conn, run.roster_blob).await?,
                 );
-                self.plan(conn, run, &observation, &inventory).await?;
+                self.plan(run, &observation, &inventory);
             }
             for apply in applies {
                 self.apply(conn, &apply).await?;
@@ -139,23 +215,17 @@ impl Replay {
         }
     }
 
-    async fn plan(
-        &mut self,
-        conn: &mut Conn,
-        run: &Run,
-        observation: &Observation,
-        inventory: &ResourceInventory,
-    ) -> Result<Vec<Reading>> {
-        self.leave(conn, run.position).await?;
+    fn plan(&mut self, run: &Run, observation: &Observation, inventory: &ResourceInventory) -> Vec<Reading> {
+        self.advance(run.position);
         let planned = classify::Run { moment: run.moment(), context: &run.context(), observation, inventory };
         let (readings, drift) = block_in_place(|| self.state.history.0.plan(&planned));
-        self.record(conn, run.id, &drift).await?;
-        Ok(readings)
+        self.record(run.id, drift);
+        readings
     }
 
     async fn apply(&mut self, conn: &mut Conn, apply: &Apply) -> Result<()> {
         let Some(run) = runs::get(conn, apply.run_id).await? else { return Ok(()) };
-        self.leave(conn, apply.position).await?;
+        self.advance(apply.position);
         let observation = self.observation.get(conn, run.observation_blob).await?;
         let of = classify::Run {
             moment: run.moment(),
@@ -163,44 +233,43 @@ impl Replay {
             observation: &observation,
             inventory: &ResourceInventory::default(),
         };
-        let drift = self.state.history.0.apply(&classify::Apply {
-            of,
-            at: apply.position.at,
-            status: apply.status,
-            log: &apply.log,
-        });
-        self.record(conn, run.id, &drift).await
+        let applied = classify::Apply { of, at: apply.position.at, status: apply.status, log: &apply.log };
+        let drift = block_in_place(|| self.state.history.0.apply(&applied));
+        self.record(run.id, drift);
+        Ok(())
     }
 
-    /// Advances to the next event. Two attempts of one apply can share a position, and count as one event.
-    async fn leave(&mut self, conn: &mut Conn, next: Position) -> Result<()> {
+    /// Two attempts of one apply can share a position, and count as one event.
+    fn advance(&mut self, next: Position) {
         if next != self.state.position {
             if self.state.is_worth_keeping() {
-                self.save(conn).await?;
+                self.save();
             }
             self.state.events += 1;
         }
         (self.state.position, self.is_saved) = (next, false);
-        Ok(())
     }
 
-    async fn record(&self, conn: &mut Conn, run: i64, drift: &[classify::DriftEvent]) -> Result<()> {
-        let Some(recorder) = &self.drift else { return Ok(()) };
-        recorder.record(conn, self.state.position, run, drift).await
-    }
-
-    async fn save(&mut self, conn: &mut Conn) -> Result<()> {
-        if self.drift.is_some() && !std::mem::replace(&mut self.is_saved, true) {
-            checkpoints::save(conn, self.workspace, &self.state).await?;
+    fn record(&mut self, run: i64, drift: Vec<DriftEvent>) {
+        if let Some(changes) = self.changes.as_mut().filter(|_| !drift.is_empty()) {
+            changes.drift.push((self.state.position, run, drift));
         }
-        Ok(())
     }
 
-    async fn finish(mut self, conn: &mut Conn) -> Result<History> {
-        self.save(conn).await?;
-        if let Some(recorder) = &self.drift {
-            recorder.finish(conn, &self.state.history.open_drift()).await?;
+    fn save(&mut self) {
+        if let Some(changes) = self.changes.as_mut().filter(|_| !std::mem::replace(&mut self.is_saved, true)) {
+            if changes.checkpoints.len() as i64 > checkpoints::KEPT {
+                changes.checkpoints.pop_front();
+            }
+            changes.checkpoints.push_back(self.state.pack());
         }
-        Ok(self.state.history.0)
+    }
+
+    async fn finish(mut self, conn: &mut Conn) -> Result<Replayed> {
+        if self.changes.as_ref().is_some_and(|changes| !changes.is_backfill) {
+            self.until(conn, Position::END).await?;
+        }
+        self.save();
+        Ok(Replayed { history: self.state.history.0, changes: self.changes.expect("the replay was recording") })
     }
 }

@@ -1,6 +1,8 @@
 //! Changes to what is stored, other than new runs.
 
-use super::{Service, origin, publish, replay};
+use super::announce::ProblemEvent;
+use super::replay::Replayed;
+use super::{Service, announce, origin, publish, replay};
 use crate::analysis::classify::History;
 use crate::clock;
 use crate::server::error::{Error, Result};
@@ -39,7 +41,7 @@ impl Service {
         workspace.archived = change.archived.unwrap_or(workspace.archived);
         workspaces::save(&mut conn, &workspace).await?;
         let history = replay::current(&mut conn, &workspace).await?;
-        publish::publish(&mut conn, &workspace, &history, clock::now()).await?;
+        publish::publish(&mut conn, &workspace, history, clock::now()).await?;
         // Rival workspaces refer to this workspace by name.
         let partners = claims::partners(&mut conn, id).await?;
         publish::republish(&mut conn, partners, clock::now()).await?;
@@ -49,9 +51,32 @@ impl Service {
 
     pub async fn delete_workspace(&self, id: i64) -> Result<()> {
         let (mut conn, workspace) = self.lock(id).await?;
-        publish::publish(&mut conn, &workspace, &History::default(), clock::now()).await?;
+        publish::publish(&mut conn, &workspace, History::default(), clock::now()).await?;
         trends::uncount_workspace(&mut conn, id).await?;
         workspaces::delete(&mut conn, id).await?;
+        Ok(conn.commit().await?)
+    }
+
+    /// Rebuilds a workspace's findings from all of its runs, keeping ids and triage.
+    pub(super) async fn rebuild(&self, id: i64, announces: bool) -> Result<()> {
+        let permit = self.workers.reserve_replay().await;
+        let mut conn = self.database.snapshot().await?;
+        let basis = workspaces::get(&mut conn, id).await?.ok_or_else(|| Error::no_such("workspace", id))?;
+        let mut replayed = replay::from(&mut conn, &basis, Position::START).await?;
+        drop((conn, permit));
+
+        let (mut conn, workspace) = self.lock(id).await?;
+        if !workspace.has_history_of(&basis) {
+            replayed = replay::from(&mut conn, &workspace, Position::START).await?;
+        }
+        let events = republish(&mut conn, &workspace, replayed).await?;
+        if let Some((run, at)) = workspace.last_run.zip(workspace.last_at).filter(|_| announces) {
+            announce::problems(&mut conn, run, at, &events).await?;
+        }
+        if workspace.needs_purge {
+            purge(&mut conn, id).await?;
+            workspaces::set_needs_purge(&mut conn, id, false).await?;
+        }
         Ok(conn.commit().await?)
     }
 
@@ -63,10 +88,10 @@ impl Service {
         let (mut conn, workspace) = self.lock(run.workspace_id).await?;
         let run = runs::get(&mut conn, id).await?.ok_or_else(missing)?;
         runs::delete(&mut conn, &run).await?;
-        blobs::purge(&mut conn, workspace.id).await?;
-        rebuild(&mut conn, &workspace, run.position).await?;
-        findings::delete_withdrawn(&mut conn, workspace.id).await?;
-        resources::purge(&mut conn, workspace.id).await?;
+
+        let replayed = replay::from(&mut conn, &workspace, run.position).await?;
+        republish(&mut conn, &workspace, replayed).await?;
+        purge(&mut conn, workspace.id).await?;
         if run.in_history {
             trends::count_run(&mut conn, &run, -1).await?;
         }
@@ -74,8 +99,16 @@ impl Service {
     }
 }
 
-pub(super) async fn rebuild(conn: &mut Conn, workspace: &Workspace, from: Position) -> Result<()> {
-    let history = replay::from(conn, workspace, from).await?;
-    publish::publish(conn, workspace, &history, workspace.last_at.unwrap_or_else(clock::now)).await?;
-    Ok(workspaces::refresh_summary(conn, workspace.id).await?)
+async fn republish(conn: &mut Conn, workspace: &Workspace, replayed: Replayed) -> Result<Vec<ProblemEvent>> {
+    let Some(history) = replayed.store(conn, workspace.id).await? else { return Ok(Vec::new()) };
+    let published = publish::publish(conn, workspace, history, workspace.last_at.unwrap_or_else(clock::now)).await?;
+    workspaces::refresh_summary(conn, workspace.id).await?;
+    Ok(published.events)
+}
+
+/// Deletes what none of the workspace's runs holds any more.
+async fn purge(conn: &mut Conn, workspace: i64) -> Result<()> {
+    blobs::purge(conn, workspace).await?;
+    findings::delete_withdrawn(conn, workspace, 0).await?;
+    Ok(resources::purge(conn, workspace).await?)
 }

@@ -54,6 +54,10 @@ pub async fn between(conn: &mut Conn, workspace: i64, after: Position, before: P
     .await
 }
 
+pub async fn set_log(conn: &mut Conn, id: i64, log: &Redacted<ApplyLog>) -> Result<()> {
+    sql!("UPDATE applies SET log = ? WHERE id = ?", pack(&**log), id).run(conn).await.map(drop)
+}
+
 pub async fn delete(conn: &mut Conn, id: i64) -> Result<()> {
     sql!("DELETE FROM applies WHERE id = ?", id).run(conn).await.map(drop)
 }

@@ -1,12 +1,13 @@
 //! Deduplicated storage for the data of a workspace's runs.
 
 use std::collections::{HashMap, HashSet};
+use std::io::{BufWriter, Write};
 
 use rayon::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::packed::{compress, decompress, to_json, unpack};
+use super::packed::{compress, decompress, pack, to_json, unpack};
 use super::sql::{BATCH, Sql, sql};
 use super::{Conn, Error, Result};
 use crate::analysis::classify::ClassifiedChange;
@@ -30,23 +31,31 @@ pub enum Blob {
     New(Hash, Vec<u8>),
 }
 
-fn hash(text: &str) -> Hash {
-    *blake3::hash(text.as_bytes()).as_bytes().first_chunk().expect("a hash has 32 bytes")
-}
-
 impl Blob {
+    fn of_hash(hash: blake3::Hash, known: &Known, body: impl FnOnce() -> Vec<u8>) -> Self {
+        let hash = *hash.as_bytes().first_chunk().expect("a hash has 32 bytes");
+        known.0.get(&hash).map_or_else(|| Self::New(hash, body()), |id| Self::Stored(*id))
+    }
+
     fn of_text(text: &str, known: &Known) -> Self {
-        let hash = hash(text);
-        known.0.get(&hash).map_or_else(|| Self::New(hash, compress(text.as_bytes())), |id| Self::Stored(*id))
+        Self::of_hash(blake3::hash(text.as_bytes()), known, || compress(text.as_bytes()))
     }
 
     pub fn of<T: Serialize>(value: &Redacted<T>, known: &Known) -> Self {
-        Self::of_text(&to_json(&**value), known)
+        Self::of_value(&**value, known)
+    }
+
+    /// Hashes and packs without holding the JSON, which may be large.
+    fn of_value(value: &impl Serialize, known: &Known) -> Self {
+        let mut hasher = blake3::Hasher::new();
+        serde_json::to_writer(&mut BufWriter::with_capacity(64 << 10, &mut hasher) as &mut dyn Write, value)
+            .expect("plain data serialises");
+        Self::of_hash(hasher.finalize(), known, || pack(value))
     }
 
     /// Classified changes are safe to store, because they derive from redacted plans.
     pub fn of_changes(changes: &[ClassifiedChange]) -> Self {
-        Self::of_text(&to_json(&changes), &Known::default())
+        tokio::task::block_in_place(|| Self::of_value(&changes, &Known::default()))
     }
 
     /// Splits a plan into chunks whose concatenated text is the plan.

@@ -7,7 +7,7 @@ use crate::analysis::classify::History;
 
 /// Besides the latest checkpoint, one is kept per this many events, to replay late arrivals from.
 const EVERY: i64 = 32;
-const KEPT: i64 = 3;
+pub const KEPT: i64 = 3;
 
 #[derive(sqlx::FromRow)]
 pub struct Checkpoint {
@@ -26,6 +26,22 @@ impl Checkpoint {
     pub fn is_worth_keeping(&self) -> bool {
         self.events % EVERY == 0
     }
+
+    pub fn pack(&self) -> PackedCheckpoint {
+        PackedCheckpoint { position: self.position, events: self.events, body: pack(&self.history.0) }
+    }
+}
+
+pub struct PackedCheckpoint {
+    position: Position,
+    events: i64,
+    body: Vec<u8>,
+}
+
+/// The bytes of a workspace's largest checkpoint, packed.
+pub async fn size(conn: &mut Conn, workspace: i64) -> Result<i64> {
+    let query = "SELECT CAST(COALESCE(MAX(length(body)), 0) AS BIGINT) FROM checkpoints WHERE workspace_id = ?";
+    sql!(query, workspace).number(conn).await
 }
 
 pub async fn before(conn: &mut Conn, workspace: i64, position: Position) -> Result<Checkpoint> {
@@ -50,8 +66,8 @@ pub async fn delete_after(conn: &mut Conn, workspace: i64, position: Position) -
     .map(drop)
 }
 
-pub async fn save(conn: &mut Conn, workspace: i64, checkpoint: &Checkpoint) -> Result<()> {
-    let Checkpoint { position, events, history } = checkpoint;
+pub async fn save(conn: &mut Conn, workspace: i64, checkpoint: PackedCheckpoint) -> Result<()> {
+    let PackedCheckpoint { position, events, body } = checkpoint;
     sql!(
         "DELETE FROM checkpoints WHERE workspace_id = ? AND (events % ? <> 0 OR events <= ?)",
         workspace,
@@ -67,7 +83,7 @@ pub async fn save(conn: &mut Conn, workspace: i64, checkpoint: &Checkpoint) -> R
         position.at,
         position.sequence,
         events,
-        pack(&history.0)
+        body
     )
     .run(conn)
     .await

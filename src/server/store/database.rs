@@ -87,7 +87,7 @@ impl Database {
     }
 
     /// A read transaction, in which every query sees the same snapshot.
-    pub(super) async fn snapshot(&self) -> Result<Conn> {
+    pub async fn snapshot(&self) -> Result<Conn> {
         Ok(Conn(match self {
             Self::Sqlite { readers, .. } => Backend::SqliteTransaction(readers.begin().await?),
             Self::Postgres(pool) => {
@@ -120,6 +120,12 @@ impl Database {
                 Self::Postgres(pool) => Backend::PostgresTransaction(pool.begin().await?),
             }))
         })
+    }
+
+    /// Empties SQLite's write-ahead log, which holds earlier versions of pages.
+    pub async fn truncate_log(&self) -> Result<()> {
+        let Self::Sqlite { writer, .. } = self else { return Ok(()) };
+        sql!("PRAGMA wal_checkpoint(TRUNCATE)").run(&mut Conn(Backend::Sqlite(writer.acquire().await?))).await.map(drop)
     }
 
     pub async fn close(&self) {

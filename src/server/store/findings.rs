@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use super::packed::{pack, to_json};
-use super::sql::{BATCH, Sql, sql};
+use super::sql::{BATCH, Sql, indexed, sql};
 use super::{Conn, Packed, Result, Scope};
 use crate::analysis::classify::Finding;
 use crate::analysis::triage;
@@ -61,7 +61,7 @@ fn matching(scope: &Scope, filter: &Filter<'_>) -> Sql {
         .and(scope.names())
         .and(filter.workspace.map(|id| sql!("f.workspace_id = ?", id)))
         .and(filter.problem.map(|id| sql!("f.problem_id = ?", id)))
-        .and(filter.address.map(|address| sql!("f.address = ?", address)))
+        .and(filter.address.map(|address| sql!("f.address = ?", indexed(address))))
         .and(filter.active.map(|active| sql!("f.active = ?", active)))
 }
 
@@ -97,8 +97,8 @@ fn values(stored: &Stored) -> Sql {
         &stored.group_key,
         stored.listed,
         finding.active,
-        &*crate::analysis::text::shortened(finding.address.as_str(), 500),
-        &finding.provider,
+        indexed(finding.address.as_str()),
+        indexed(&finding.provider),
         finding.cause.as_str(),
         finding.harm() as i64,
         triage::rank(finding),
@@ -121,21 +121,45 @@ macro_rules! into_findings {
     };
 }
 
-/// Returns its id.
-pub async fn insert(conn: &mut Conn, stored: &Stored) -> Result<i64> {
-    sql!(into_findings!("")).then(sql!("VALUES (")).then(values(stored)).then(sql!(") RETURNING id")).number(conn).await
+fn rows<'s>(findings: impl Iterator<Item = &'s Stored>, start: fn(&Stored) -> Sql) -> Vec<Sql> {
+    tokio::task::block_in_place(|| findings.map(|stored| start(stored).then(values(stored)).then(sql!(")"))).collect())
+}
+
+/// Sets their ids.
+pub async fn insert(conn: &mut Conn, added: &mut [Stored]) -> Result<()> {
+    for batch in added.chunks_mut(BATCH) {
+        let rows = rows(batch.iter(), |_| sql!("("));
+        let mut ids: Vec<(i64,)> = Sql::insert(conn, into_findings!(""), rows, "RETURNING id").await?;
+        // Rows get their ids in order, but may be returned in any.
+        ids.sort_unstable();
+        batch.iter_mut().zip(ids).for_each(|(stored, (id,))| stored.id = id);
+    }
+    Ok(())
 }
 
 pub async fn update(conn: &mut Conn, changed: &[&Stored]) -> Result<()> {
-    let rows = changed.iter().map(|stored| sql!("(?,", stored.id).then(values(stored)).then(sql!(")"))).collect();
     let tail = "ON CONFLICT (id) DO UPDATE SET problem_id = excluded.problem_id, group_key = excluded.group_key,
         listed = excluded.listed, active = excluded.active, address = excluded.address, provider = excluded.provider,
         cause = excluded.cause, harm = excluded.harm, rank = excluded.rank, replaces = excluded.replaces,
         plans = excluded.plans, first_at = excluded.first_at, last_at = excluded.last_at, versions = excluded.versions,
         exceeds_acceptance = excluded.exceeds_acceptance, body = excluded.body";
-    Sql::insert::<()>(conn, into_findings!("id, "), rows, tail).await.map(drop)
+    for batch in changed.chunks(BATCH) {
+        let rows = rows(batch.iter().copied(), |stored| sql!("(?,", stored.id));
+        Sql::insert::<()>(conn, into_findings!("id, "), rows, tail).await?;
+    }
+    Ok(())
 }
 
-pub async fn delete_withdrawn(conn: &mut Conn, workspace: i64) -> Result<()> {
-    sql!("DELETE FROM findings WHERE workspace_id = ? AND NOT listed", workspace).run(conn).await.map(drop)
+/// Deletes a workspace's withdrawn findings, except the `kept` that were seen last.
+pub async fn delete_withdrawn(conn: &mut Conn, workspace: i64, kept: i64) -> Result<()> {
+    let withdrawn = || sql!("FROM findings WHERE workspace_id = ? AND NOT listed", workspace);
+    let latest = sql!("SELECT id").then(withdrawn()).then(sql!("ORDER BY last_at DESC, id DESC LIMIT ?", kept));
+    sql!("DELETE")
+        .then(withdrawn())
+        .then(sql!("AND id NOT IN ("))
+        .then(latest)
+        .then(sql!(")"))
+        .run(conn)
+        .await
+        .map(drop)
 }

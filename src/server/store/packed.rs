@@ -1,7 +1,9 @@
 use std::cell::RefCell;
+use std::io::{self, BufReader, BufWriter, Write};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::task::block_in_place;
 
 use super::Error;
 
@@ -37,12 +39,50 @@ pub fn to_json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("plain data serialises")
 }
 
+/// Larger JSON is streamed, off the async threads, and never held as text.
+const MAX_TEXT: usize = 2 << 20;
+
+/// Refuses to grow past [`MAX_TEXT`].
+struct Text(Vec<u8>);
+
+impl Write for Text {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.0.len() + bytes.len() > MAX_TEXT {
+            Err(io::ErrorKind::FileTooLarge.into())
+        } else {
+            self.0.write(bytes)
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 pub fn pack(value: &impl Serialize) -> Vec<u8> {
-    compress(to_json(value).as_bytes())
+    fn pack_written(write: &dyn Fn(&mut dyn Write) -> serde_json::Result<()>) -> io::Result<Vec<u8>> {
+        let mut text = Text(Vec::new());
+        if write(&mut text).is_ok() {
+            return Ok(compress(&text.0));
+        }
+        block_in_place(|| {
+            let mut writer = BufWriter::new(zstd::Encoder::new(Vec::new(), 1)?);
+            write(&mut writer)?;
+            writer.into_inner()?.finish()
+        })
+    }
+    pack_written(&|writer| serde_json::to_writer(writer, value)).expect("plain data serialises")
 }
 
 pub fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
-    serde_json::from_slice(&decompress(bytes)?).map_err(|error| Error::Damaged(error.to_string()))
+    let size = zstd::zstd_safe::get_frame_content_size(bytes).ok().flatten();
+    let value = match size.is_some_and(|size| size <= MAX_TEXT as u64) {
+        true => serde_json::from_slice(&decompress(bytes)?),
+        false => block_in_place(|| {
+            serde_json::from_reader(BufReader::new(zstd::Decoder::with_buffer(bytes).map_err(serde_json::Error::io)?))
+        }),
+    };
+    value.map_err(|error| Error::Damaged(error.to_string()))
 }
 
 impl<T: DeserializeOwned> TryFrom<Vec<u8>> for Packed<T> {

@@ -2,12 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::sql::{BATCH, Sql, containing, sql};
+use super::sql::{BATCH, MAX_INDEXED, Sql, containing, sql};
 use super::{Conn, Result, Scope};
 use crate::analysis::observe::Observation;
-
-/// Postgres cannot index much longer ones.
-const LONGEST_ADDRESS: usize = 2000;
 
 #[derive(sqlx::FromRow)]
 pub struct Resource {
@@ -23,7 +20,7 @@ pub async fn index(conn: &mut Conn, workspace: i64, run: i64, observation: &Obse
         changed.iter().copied().chain(observation.drift.iter().map(|drift| drift.address.as_str())).collect();
     let rows = all
         .into_iter()
-        .filter(|address| address.len() <= LONGEST_ADDRESS)
+        .filter(|address| address.len() <= MAX_INDEXED)
         .map(|address| sql!("(?, ?)", workspace, address))
         .collect();
     Sql::insert::<()>(conn, "INSERT INTO resources (workspace_id, address)", rows, "ON CONFLICT DO NOTHING").await?;
@@ -38,6 +35,11 @@ pub async fn index(conn: &mut Conn, workspace: i64, run: i64, observation: &Obse
         .await?;
     }
     Ok(())
+}
+
+pub async fn unindex(conn: &mut Conn, workspace: i64, run: i64) -> Result<()> {
+    let own = sql!("resource_id IN (SELECT id FROM resources WHERE workspace_id = ?)", workspace);
+    sql!("DELETE FROM resource_runs WHERE run_id = ?", run).and(own).run(conn).await.map(drop)
 }
 
 fn select() -> Sql {

@@ -90,14 +90,27 @@ fn of(workspace: i64) -> Sql {
 
 const NEWEST_FIRST: &str = "ORDER BY r.at DESC, r.sequence DESC LIMIT ?";
 
-/// Returns its id. Its verdict comes later in the same transaction, from [`judge`].
-pub async fn insert(conn: &mut Conn, run: &Run) -> Result<i64> {
+/// An id that no other run will get.
+pub async fn next_id(conn: &mut Conn) -> Result<i64> {
+    if conn.is_postgres() {
+        return sql!("SELECT nextval(pg_get_serial_sequence('runs', 'id'))").number(conn).await;
+    }
+    match sql!("UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'runs' RETURNING seq").numbers(conn).await?.pop()
+    {
+        Some(id) => Ok(id),
+        None => sql!("INSERT INTO sqlite_sequence VALUES ('runs', 1) RETURNING seq").number(conn).await,
+    }
+}
+
+/// Its id is from [`next_id`]. Its verdict comes later in the same transaction, from [`judge`].
+pub async fn insert(conn: &mut Conn, run: &Run) -> Result<()> {
     sql!(
-        "INSERT INTO runs (workspace_id, at, sequence, received_at, speculative, in_history, mode, mode_given,
+        "INSERT INTO runs (id, workspace_id, at, sequence, received_at, speculative, in_history, mode, mode_given,
              commit_id, branch, pull_request, run_url, config_hash, providers, terraform_version, idempotency_key,
              digest, printed_digest, verdict, creates, updates, deletes, replaces,
              changes_blob, observation_blob, roster_blob, traces_blob, manifest_blob, files_hash, observer, location)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        run.id,
         run.workspace_id,
         run.position.at,
         run.position.sequence,
@@ -130,8 +143,9 @@ pub async fn insert(conn: &mut Conn, run: &Run) -> Result<i64> {
         classify::VERSION,
         &run.location
     )
-    .number(conn)
+    .run(conn)
     .await
+    .map(drop)
 }
 
 pub async fn judge(conn: &mut Conn, run: &Run) -> Result<()> {
@@ -149,15 +163,25 @@ pub async fn judge(conn: &mut Conn, run: &Run) -> Result<()> {
     .map(drop)
 }
 
-/// The runs whose stored plan an earlier classifier observed, newest first.
-pub async fn to_observe_again(conn: &mut Conn, workspace: i64, limit: i64) -> Result<Vec<Run>> {
-    let outdated = sql!("r.observer < ? AND r.manifest_blob IS NOT NULL", classify::VERSION);
+/// The runs that an earlier version redacted and observed, newest first.
+pub async fn outdated(conn: &mut Conn, workspace: i64, limit: i64) -> Result<Vec<Run>> {
+    let outdated = sql!("r.observer < ?", classify::VERSION);
     of(workspace).and(outdated).then(sql!(NEWEST_FIRST, limit)).all(conn).await
 }
 
-pub async fn set_observation(conn: &mut Conn, id: i64, observation_blob: i64, roster_blob: i64) -> Result<()> {
-    let query = "UPDATE runs SET observation_blob = ?, roster_blob = ?, observer = ? WHERE id = ?";
-    sql!(query, observation_blob, roster_blob, classify::VERSION, id).run(conn).await.map(drop)
+/// Stores what this version's redaction and observation have made of a run.
+pub async fn set_contents(conn: &mut Conn, run: &Run) -> Result<()> {
+    sql!("UPDATE runs SET observation_blob = ?, roster_blob = ?,", run.observation_blob, run.roster_blob)
+        .then(sql!(
+            "traces_blob = ?, manifest_blob = ?, changes_blob = ?,",
+            run.traces_blob,
+            run.manifest_blob,
+            run.changes_blob
+        ))
+        .then(sql!("run_url = ?, observer = ? WHERE id = ?", &run.run_url, classify::VERSION, run.id))
+        .run(conn)
+        .await
+        .map(drop)
 }
 
 pub async fn mark_applied(conn: &mut Conn, id: i64, status: ApplyStatus) -> Result<()> {
@@ -235,6 +259,16 @@ pub async fn between(
         .await
 }
 
+/// Whether more than `count` runs of the history come after a position.
+pub async fn are_more_after(conn: &mut Conn, workspace: i64, after: Position, count: i64) -> Result<bool> {
+    let later = sql!("SELECT id FROM runs WHERE workspace_id = ? AND in_history", workspace).and(sql!(
+        "(at, sequence) > (?, ?)",
+        after.at,
+        after.sequence
+    ));
+    Ok(!later.then(sql!("LIMIT 1 OFFSET ?", count)).numbers(conn).await?.is_empty())
+}
+
 /// The last runs of a workspace's history, oldest first.
 pub async fn recent(conn: &mut Conn, workspace: i64, limit: i64) -> Result<Vec<Run>> {
     let mut runs: Vec<Run> = of(workspace).and(sql!("r.in_history")).then(sql!(NEWEST_FIRST, limit)).all(conn).await?;
@@ -284,7 +318,7 @@ pub async fn recent_verdicts(conn: &mut Conn, workspaces: &[i64], each: i64) -> 
 }
 
 pub async fn delete(conn: &mut Conn, run: &Run) -> Result<()> {
-    sql!("DELETE FROM resource_runs WHERE run_id = ? AND resource_id IN (SELECT id FROM resources WHERE workspace_id = ?)", run.id, run.workspace_id).run(conn).await?;
+    super::resources::unindex(conn, run.workspace_id, run.id).await?;
     sql!("DELETE FROM runs WHERE id = ?", run.id).run(conn).await.map(drop)
 }
 

@@ -6,6 +6,7 @@ use sqlx::sqlite::SqliteRow;
 use sqlx::{AssertSqlSafe, FromRow, Postgres, Sqlite, Transaction};
 
 use super::Result;
+use crate::analysis::plan::value::Digest;
 
 /// Boxed, or the drivers' code would be compiled again into every caller.
 pub type Pending<'a, T> = futures_util::future::BoxFuture<'a, Result<T>>;
@@ -134,6 +135,15 @@ enum Rows {
     Postgres(Vec<PgRow>),
 }
 
+impl Rows {
+    fn len(&self) -> usize {
+        match self {
+            Self::Sqlite(rows) => rows.len(),
+            Self::Postgres(rows) => rows.len(),
+        }
+    }
+}
+
 impl From<Vec<SqliteRow>> for Rows {
     fn from(rows: Vec<SqliteRow>) -> Self {
         Self::Sqlite(rows)
@@ -226,11 +236,12 @@ impl Sql {
     }
 
     pub async fn all<T: Row>(self, conn: &mut Conn) -> Result<Vec<T>> {
-        let decoded: sqlx::Result<_> = match self.rows(conn).await? {
-            Rows::Sqlite(rows) => rows.iter().map(T::from_row).collect(),
+        let rows = self.rows(conn).await?;
+        let decode = || match &rows {
+            Rows::Sqlite(rows) => rows.iter().map(T::from_row).collect::<sqlx::Result<_>>(),
             Rows::Postgres(rows) => rows.iter().map(T::from_row).collect(),
         };
-        Ok(decoded?)
+        Ok(if rows.len() > BATCH { tokio::task::block_in_place(decode) } else { decode() }?)
     }
 
     pub async fn first<T: Row>(self, conn: &mut Conn) -> Result<Option<T>> {
@@ -248,6 +259,17 @@ impl Sql {
 
     pub async fn number(self, conn: &mut Conn) -> Result<i64> {
         Ok(self.one::<(i64,)>(conn).await?.0)
+    }
+}
+
+/// The most bytes of a text in an index. Postgres refuses much longer ones.
+pub const MAX_INDEXED: usize = 2000;
+
+/// What an indexed column holds for `text`: the text, or else its beginning and a digest.
+pub fn indexed(text: &str) -> String {
+    match text.len() <= MAX_INDEXED {
+        true => text.into(),
+        false => format!("{}…{:x}", &text[..text.floor_char_boundary(MAX_INDEXED - 20)], Digest::of_text(text).0),
     }
 }
 

@@ -5,13 +5,18 @@ use crate::analysis::classify::{self, DAY};
 use crate::analysis::vocabulary::Verdict;
 use crate::clock;
 
-#[derive(Clone, Debug, sqlx::FromRow)]
+#[derive(Clone, Debug, Default, sqlx::FromRow)]
 pub struct Workspace {
     pub id: i64,
     pub name: String,
     pub key_name: String,
     pub repository: Option<String>,
     pub archived: bool,
+    sequence: i64,
+    replays: i64,
+    /// Set while its findings and drift wait for the end of a backfill.
+    pub backfilled_at: Option<i64>,
+    pub needs_purge: bool,
     pub purges: i64,
     pub classifier: i64,
     pub reports_applies: bool,
@@ -23,6 +28,21 @@ pub struct Workspace {
 }
 
 impl Workspace {
+    /// As [`create`] would store it, but without an id.
+    pub fn unsaved(name: &str) -> Self {
+        Self { name: name.into(), key_name: name.into(), classifier: classify::VERSION, ..Self::default() }
+    }
+
+    /// Orders the next event among those of its second. It is even, so that an apply can be placed just after its run.
+    pub fn next_sequence(&self) -> i64 {
+        self.sequence + 2
+    }
+
+    /// Whether no run or apply was added, changed or deleted between two readings of a workspace.
+    pub fn has_history_of(&self, earlier: &Self) -> bool {
+        (self.sequence, self.replays, self.purges) == (earlier.sequence, earlier.replays, earlier.purges)
+    }
+
     /// Whether its findings come from another classifier version.
     pub fn is_outdated(&self) -> bool {
         self.classifier != classify::VERSION
@@ -127,8 +147,8 @@ pub async fn in_condition(
 /// The workspaces whose findings or observations come from another classifier version, or all workspaces.
 pub async fn to_reclassify(conn: &mut Conn, all: bool) -> Result<Vec<i64>> {
     sql!(
-        "SELECT id FROM workspaces WHERE ? OR classifier <> ?
-             OR id IN (SELECT workspace_id FROM runs WHERE observer < ? AND manifest_blob IS NOT NULL) ORDER BY id",
+        "SELECT id FROM workspaces WHERE ? OR classifier <> ? OR needs_purge
+             OR id IN (SELECT workspace_id FROM runs WHERE observer < ?) ORDER BY id",
         all,
         classify::VERSION,
         classify::VERSION
@@ -137,9 +157,30 @@ pub async fn to_reclassify(conn: &mut Conn, all: bool) -> Result<Vec<i64>> {
     .await
 }
 
-/// Even numbers, so that an apply can be placed just after its run.
-pub async fn next_sequence(conn: &mut Conn, id: i64) -> Result<i64> {
-    sql!("UPDATE workspaces SET sequence = sequence + 2 WHERE id = ? RETURNING sequence", id).number(conn).await
+/// Uses up [`Workspace::next_sequence`].
+pub async fn advance_sequence(conn: &mut Conn, workspace: &Workspace) -> Result<()> {
+    sql!("UPDATE workspaces SET sequence = ? WHERE id = ?", workspace.next_sequence(), workspace.id)
+        .run(conn)
+        .await
+        .map(drop)
+}
+
+pub async fn count_replay(conn: &mut Conn, id: i64, backfilled_at: Option<i64>) -> Result<()> {
+    let update = "UPDATE workspaces SET replays = replays + 1, backfilled_at = ? WHERE id = ?";
+    sql!(update, backfilled_at, id).run(conn).await.map(drop)
+}
+
+/// The workspaces whose findings wait for the end of a backfill that last went on by `until`.
+pub async fn backfilled(conn: &mut Conn, scope: &Scope, name: Option<&str>, until: i64) -> Result<Vec<i64>> {
+    sql!("SELECT id FROM workspaces w WHERE backfilled_at IS NOT NULL AND backfilled_at <= ?", until)
+        .and(scope.names())
+        .and(name.map(|name| sql!("w.name = ?", name.trim())))
+        .numbers(conn)
+        .await
+}
+
+pub async fn set_needs_purge(conn: &mut Conn, id: i64, needs_purge: bool) -> Result<()> {
+    sql!("UPDATE workspaces SET needs_purge = ? WHERE id = ?", needs_purge, id).run(conn).await.map(drop)
 }
 
 pub async fn save(conn: &mut Conn, workspace: &Workspace) -> Result<()> {

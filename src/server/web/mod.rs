@@ -13,6 +13,7 @@ mod pages;
 mod query;
 mod routes;
 mod site;
+mod threads;
 
 use std::sync::Arc;
 

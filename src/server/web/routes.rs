@@ -1,11 +1,14 @@
 //! All routes and their middleware.
 
+use std::sync::Arc;
+
 use axum::Router;
 use axum::extract::{DefaultBodyLimit, MatchedPath, Request};
 use axum::http::{HeaderValue, header};
 use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::Response;
 use axum::routing::{get, post};
+use tokio::sync::Semaphore;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::compression::CompressionLayer;
 use tower_http::csrf::CsrfLayer;
@@ -13,7 +16,7 @@ use tower_http::request_id::{MakeRequestUuid, PropagateRequestIdLayer, SetReques
 use tower_http::trace::TraceLayer;
 
 use super::pages::*;
-use super::{App, api, assets, failure, hooks, monitoring};
+use super::{App, api, assets, failure, hooks, monitoring, threads};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -73,11 +76,12 @@ pub fn router(app: App) -> Router {
         same_origin = same_origin.add_trusted_origin(&url.0).expect("a public URL is an origin");
     }
     Router::new()
-        .merge(monitoring::router())
-        .route("/static/{*name}", get(assets::serve))
         .merge(api::router())
         .merge(pages())
         .merge(hooks::pages())
+        .route_layer(from_fn_with_state(Arc::new(Semaphore::new(threads::MAX_THREADS)), threads::read_on_own_thread))
+        .merge(monitoring::router())
+        .route("/static/{*name}", get(assets::serve))
         .layer(same_origin)
         .layer(CatchPanicLayer::custom(|_| failure::internal()))
         .layer(map_response(failure::uniform))

@@ -47,6 +47,18 @@ impl Place {
         size.fetch_one(&mut PgConnection::connect(&self.url).await.unwrap()).await.unwrap()
     }
 
+    /// The text of a packed column, by the row's `key`.
+    pub async fn unpacked(&self, table: &str, key: &str, column: &str) -> Vec<(i64, String)> {
+        let sql = AssertSqlSafe(format!("SELECT {key}, {column} FROM {table}"));
+        let rows: Vec<(i64, Vec<u8>)> = if self.url.starts_with("sqlite") {
+            sqlx::query_as(sql).fetch_all(&mut sqlx::SqliteConnection::connect(&self.url).await.unwrap()).await.unwrap()
+        } else {
+            sqlx::query_as(sql).fetch_all(&mut PgConnection::connect(&self.url).await.unwrap()).await.unwrap()
+        };
+        let text = |packed: &[u8]| String::from_utf8(zstd::decode_all(packed).unwrap()).unwrap();
+        rows.into_iter().map(|(id, packed)| (id, text(&packed))).collect()
+    }
+
     /// Reaches behind the server, for a state that only time or another version would bring.
     pub async fn execute(&self, sql: &str) {
         let sql = sqlx::raw_sql(AssertSqlSafe(sql.to_owned()));

@@ -74,12 +74,12 @@ impl Drifts {
         if matches!(run.mode(), Mode::NoRefresh | Mode::Destroy) {
             return events;
         }
-        let listed: HashMap<_, _> = run.observation.drift.iter().map(|drift| (&drift.address, drift)).collect();
-        let addresses: BTreeSet<_> = self.open.keys().chain(listed.keys().copied()).cloned().collect();
+
+        let addresses: BTreeSet<_> = self.open.keys().chain(step.drift.keys().copied()).cloned().collect();
         let last_apply = LastApply::before(step);
         for address in &addresses {
-            let drift = listed.get(address).copied();
-            let sighting = Sighting::new(step, address, drift, tracks.get(address).map_or(&[], Vec::as_slice));
+            let drift = step.drift.get(address).copied();
+            let sighting = Sighting::new(step, address, drift, tracks.get(address).map_or(&[], |tracks| tracks));
             let mut open = self.open.remove(address).unwrap_or_default();
             open.retain_mut(|one| follow_one(one, step, &sighting, &mut events));
             let new = drift.map(|drift| self.split(drift, &open, &sighting, &last_apply));
@@ -140,12 +140,12 @@ impl Drifts {
     pub fn applied(&mut self, apply: &Apply<'_>, is_done: impl Fn(&Address) -> bool) -> Vec<DriftEvent> {
         let current = apply.of.observation.changes.iter().filter(|change| !change.is_deposed);
         let changes: HashMap<_, _> = current.map(|change| (&change.address, change)).collect();
-        let mut events = Vec::new();
+        let (drifted, mut events) = (apply.of.observation.drift_by_address(), Vec::new());
         self.open.retain(|address, open| {
             let change = changes.get(address).copied();
             let (writes, is_done) = (Writes::of(change), change.is_some() && is_done(address));
             open.retain(|one| {
-                let ending = one.applied(apply, address, &writes, is_done);
+                let ending = one.applied(apply, drifted.contains_key(address), &writes, is_done);
                 events.extend(ending.filter(|_| !one.is_adopted).map(|ending| DriftEvent::Ended(one.key, ending)));
                 ending.is_none()
             });

@@ -7,7 +7,7 @@ use super::{DriftEnd, Routine};
 use crate::analysis::classify::planned::Applied;
 use crate::analysis::classify::step::Step;
 use crate::analysis::classify::{Apply, Moment};
-use crate::analysis::plan::{Address, Path, PathIndex};
+use crate::analysis::plan::{Path, PathIndex};
 use crate::analysis::vocabulary::{ApplyStatus, Mode};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -92,7 +92,7 @@ impl OpenDrift {
     }
 
     /// Returns how it ended, if the apply ended it. `is_done` is whether the resource's change, if any, succeeded.
-    pub fn applied(&self, apply: &Apply<'_>, address: &Address, writes: &Writes, is_done: bool) -> Option<DriftEnd> {
+    pub fn applied(&self, apply: &Apply<'_>, is_in_plan: bool, writes: &Writes, is_done: bool) -> Option<DriftEnd> {
         let plan = apply.of;
         if plan.moment < self.began {
             return None;
@@ -102,7 +102,7 @@ impl OpenDrift {
         }
         let is_saved = (apply.status == ApplyStatus::Ok || is_done)
             && plan.mode() != Mode::NoRefresh
-            && (plan.mode() != Mode::Targeted || plan.observation.has_drifted(address));
+            && (plan.mode() != Mode::Targeted || is_in_plan);
         // After a refresh-only apply, the configuration still wants the old value.
         (is_saved && (self.reverts != Some(true) || plan.mode() == Mode::Destroy)).then_some(DriftEnd::Adopted)
     }

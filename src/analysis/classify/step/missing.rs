@@ -20,9 +20,11 @@ impl Step<'_> {
             if run.is_complete() && change.is_none() {
                 (track.is_open, track.has_stopped) = (false, true);
                 track.quiet_plans += 1;
+                track.absent_plans += 1;
             }
             return;
         }
+        track.absent_plans = 0;
         let is_unsaid = |change: &&Change| {
             matches!(change.action, Action::Replace | Action::Delete | Action::Forget)
                 || (!track.path().is_whole()
@@ -60,8 +62,7 @@ impl Step<'_> {
     fn went_back(&self, address: &Address, track: &Track) -> bool {
         let last = &track.last;
         let is_unedited = self.revision.edit_since(&last.revision) == Edit::RuledOut;
-        let still_drifts =
-            self.run.observation.drift.iter().any(|drift| drift.address == *address && drift.touches(track.path()));
+        let still_drifts = self.drift.get(address).is_some_and(|drift| drift.touches(track.path()));
         match &last.read {
             Some(Read::Gone | Read::TriedToDelete) => true,
             Some(Read::BlankSource(read)) => self.run.inventory.was_filled(read),

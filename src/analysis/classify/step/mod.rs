@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::planned::{Applied, Planned};
 use super::revision::{Edit, Revision};
 use super::{History, Run, Tracks};
-use crate::analysis::observe::Change;
+use crate::analysis::observe::{Change, Drift};
 use crate::analysis::plan::{Address, Path};
 
 /// One plan, with the history before it.
@@ -16,6 +16,7 @@ pub struct Step<'a> {
     pub run: &'a Run<'a>,
     revision: Revision,
     pub changes: HashMap<&'a Address, &'a Change>,
+    pub drift: HashMap<&'a Address, &'a Drift>,
     /// What became of each change that was planned before.
     pub applied: BTreeMap<&'a Address, Applied>,
 }
@@ -24,6 +25,7 @@ impl<'a> Step<'a> {
     pub fn new(history: &'a History, run: &'a Run<'a>) -> Self {
         let current = run.observation.changes.iter().filter(|change| !change.is_deposed);
         let changes: HashMap<_, _> = current.map(|change| (&change.address, change)).collect();
+        let drift = run.observation.drift_by_address();
         // After an apply report, or with a tainted object, do not assume that the whole plan was applied.
         let may_be_whole = !history.just_applied && !changes.values().any(|change| change.is_tainted());
         let others_landed = may_be_whole
@@ -33,9 +35,13 @@ impl<'a> Step<'a> {
         let applied = |address, planned: &Planned| match planned.reported {
             Some(sure @ (Applied::Done | Applied::Failed)) => sure,
             _ if planned.has_landed(address, run) => Applied::Done,
-            _ if changes.get(address).is_some_and(|now| planned.update_has_landed(now, run)) => Applied::Done,
+            _ if !drift.contains_key(address)
+                && changes.get(address).is_some_and(|now| planned.update_has_landed(now, run)) =>
+            {
+                Applied::Done
+            }
             _ if planned.edit_has_landed(address, changes.get(address).copied(), run)
-                && !run.observation.has_drifted(address) =>
+                && !drift.contains_key(address) =>
             {
                 Applied::Done
             }
@@ -45,7 +51,7 @@ impl<'a> Step<'a> {
             None => Applied::Unknown,
         };
         let applied = history.planned.iter().map(|(address, planned)| (address, applied(address, planned))).collect();
-        Self { history, run, revision: Revision::of(run), changes, applied }
+        Self { history, run, revision: Revision::of(run), changes, drift, applied }
     }
 
     fn edit_since_last_plan(&self) -> Option<Edit> {

@@ -63,23 +63,20 @@ impl Step<'_> {
         if change.is_deposed {
             return reading;
         }
-        let shown = tracks.get(address).into_iter().flatten();
+        let shown = tracks.get(address).into_iter().flat_map(|tracks| tracks.iter());
         let shown = shown.filter(|track| track.last.plan == self.history.plans && track.is_open);
         let shown: HashMap<_, &Track> = shown.map(|track| (track.place(), track)).collect();
         let whole = change.whole();
         for (attribute, difference) in reading.attributes.iter_mut().zip(whole.iter().chain(&change.differences)) {
-            attribute.baseline = baselines.get(address, &attribute.pair).cloned();
+            attribute.baseline = baselines.get(address, &attribute.pair).cloned().map(Box::new);
             if let Some(track) = shown.get(&(&difference.path, None)) {
-                let is_applied = attribute.baseline.as_ref().is_some_and(|one| one.is_wanted_by(&attribute.pair));
-                attribute.diagnosis = track.proven.as_ref().map(|(diagnosis, _)| *diagnosis);
+                let is_applied = attribute.baseline.as_deref().is_some_and(|one| one.is_wanted_by(&attribute.pair));
+                attribute.diagnosis = track.proven;
                 attribute.is_edit = track.streak.began_as_edit && track.streak.survived == 0 && !is_applied;
             }
             attribute.is_wanted_unedited = self.is_wanted_unedited(address, difference, attribute);
-            attribute.added_keys = added_keys::place(difference).map(|(path, prefix)| Pair {
-                path,
-                key_prefix: Some(prefix.into()),
-                ..Pair::default()
-            });
+            attribute.added_keys = added_keys::place(difference)
+                .map(|(path, prefix)| Box::new(Pair { path, key_prefix: Some(prefix.into()), ..Pair::default() }));
         }
         if reading.link >= Link::Guessed {
             self.narrow(&mut reading.follows, address);
@@ -90,7 +87,7 @@ impl Step<'_> {
     /// Whether the wanted value is the one last applied, last seen clean, or saved in the state.
     fn is_wanted_unedited(&self, address: &Address, difference: &Difference, attribute: &Attribute) -> bool {
         let (pair, planned, now) = (&attribute.pair, self.history.planned.get(address), &self.revision);
-        let baseline = attribute.baseline.as_ref().filter(|one| !one.is_superseded);
+        let baseline = attribute.baseline.as_deref().filter(|one| !one.is_superseded);
         // Another value in the state, with other code, may be an apply that nobody reported and that this plan reverts.
         let is_explained = |one: &Baseline| {
             !self.run.observation.lists_drift

@@ -1,19 +1,20 @@
 //! Updates the tracks whose difference a plan shows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::{Step, Tracks};
 use crate::analysis::classify::added_keys;
 use crate::analysis::classify::evidence::ProofKind;
 use crate::analysis::classify::planned::Applied;
 use crate::analysis::classify::revision::Edit;
-use crate::analysis::classify::track::{Occurrence, Read, Since, Track};
+use crate::analysis::classify::track::{Occurrence, Read, ResourceTracks, Since, Track};
 use crate::analysis::observe::{Change, Difference, Misread, Role};
 use crate::analysis::plan::value::Digest;
-use crate::analysis::plan::{Address, Path};
+use crate::analysis::plan::{Address, Path, overlapping};
 use crate::analysis::vocabulary::Action;
 
-/// The most applied changes that are considered as the trigger of one side effect.
+/// The most applied changes or paths that are considered as the trigger of a side effect, and the most side effects in
+/// one resource.
 const MAX_TRIGGERS: usize = 200;
 
 impl Step<'_> {
@@ -89,7 +90,8 @@ impl Step<'_> {
     }
 
     fn with_hidden_drift(&self, change: &Change, difference: &Difference) -> Difference {
-        let mut before = self.history.before_refresh.get(&change.address).into_iter().flatten();
+        let all = self.history.before_refresh.get(&change.address).map_or(&[][..], Vec::as_slice);
+        let mut before = overlapping(all, |(path, _)| path, &difference.path);
         let was_as_wanted =
             before.any(|(path, saved)| *path == difference.path && *saved == difference.wanted.normalized_hash);
         Difference {
@@ -98,19 +100,33 @@ impl Step<'_> {
         }
     }
 
-    pub fn show(&self, tracks: &mut Vec<Track>, change: &Change, now: Occurrence) -> bool {
-        let is_reported = |track: &Track| {
-            track.counters.just_disturbed
-                && !now.difference.path.is_whole()
-                && track.path().overlaps(&now.difference.path)
-        };
-        let at =
-            tracks.iter().position(|track| track.place() == now.place() || is_reported(track)).unwrap_or_else(|| {
-                tracks.push(Track::new(&change.address, now.clone()));
-                tracks.len() - 1
+    /// Adds a change's occurrences to its resource's tracks. Returns the paths that just appeared without an edit.
+    pub fn show(&self, tracks: &mut ResourceTracks, change: &Change, occurrences: Vec<Occurrence>) -> Vec<Path> {
+        let place = |one: &Occurrence| (one.difference.path.clone(), one.difference.key_prefix.clone());
+        let mut indexes: HashMap<_, _> =
+            tracks.iter().enumerate().map(|(at, track)| (place(&track.last), at)).collect();
+        let disturbed = Vec::from_iter((0..tracks.len()).filter(|at| tracks[*at].counters.just_disturbed));
+        let planned = self.history.planned.get(&change.address);
+        let is_edited = |one: &&Difference| !one.is_unknown() && !planned.is_some_and(|planned| planned.had_root(one));
+        let edited = Vec::from_iter(change.roots().filter(is_edited).map(|one| &one.path));
+        let mut appeared = Vec::new();
+        for now in occurrences {
+            let path = now.difference.path.clone();
+            let is_reported =
+                |track: &Track| track.counters.just_disturbed && !path.is_whole() && track.path().overlaps(&path);
+            let at = *indexes.entry(place(&now)).or_insert_with(|| {
+                let reported = disturbed.iter().copied().find(|at| is_reported(&tracks[*at]));
+                reported.unwrap_or_else(|| tracks.add(Track::new(&change.address, now.clone())))
             });
-        let track = &mut tracks[at];
-        let since = self.since(change, track, &now);
+            let beside_edit = edited.iter().any(|other| **other != path);
+            appeared.extend(self.show_one(&mut tracks[at], change, now, beside_edit).then_some(path));
+        }
+        tracks.sort();
+        appeared
+    }
+
+    fn show_one(&self, track: &mut Track, change: &Change, now: Occurrence, beside_edit: bool) -> bool {
+        let since = self.since(change, track, &now, beside_edit);
         track.provider.clone_from(&change.provider);
         track.foreign_module.clone_from(&change.foreign_module);
         track.identity.clone_from(&change.identity);
@@ -122,7 +138,7 @@ impl Step<'_> {
         has_appeared
     }
 
-    fn since(&self, change: &Change, track: &Track, now: &Occurrence) -> Since {
+    fn since(&self, change: &Change, track: &Track, now: &Occurrence, beside_edit: bool) -> Since {
         let (address, difference) = (&change.address, &now.difference);
         let planned = self.history.planned.get(address);
         let is_same = planned.is_some_and(|planned| planned.wanted_the_same(change, difference, &self.revision));
@@ -137,11 +153,6 @@ impl Step<'_> {
             let sign = sign_of_apply(&track.last, now);
             applied = applied.max(if may_be_refused { sign.min(Applied::Likely) } else { sign });
         }
-        let is_unedited = |one: &Difference| {
-            planned.is_some_and(|planned| {
-                planned.roots.iter().any(|(path, wanted, _)| (path, *wanted) == (&one.path, one.wanted.normalized_hash))
-            })
-        };
         let is_edit = match planned {
             _ if now.read.is_some()
                 || difference.is_drift()
@@ -178,14 +189,16 @@ impl Step<'_> {
                 && planned
                     .is_some_and(|planned| planned.inconsistent.iter().any(|path| path.overlaps(&difference.path))),
             already_exists: planned.is_some_and(|planned| planned.already_exists),
-            beside_edit: change
-                .roots()
-                .any(|other| other.path != difference.path && !other.is_unknown() && !is_unedited(other)),
+            beside_edit,
             was_clean: self.was_there(change)
                 && planned.is_none_or(|planned| !planned.writes(&difference.path))
                 && self.upgrade_of(&change.provider).is_none(),
             edit_ruled_out: self.edit_since_last_plan() == Some(Edit::RuledOut),
-            triggers: if track.is_open || is_edit { Vec::new() } else { self.triggers(change, &difference.path) },
+            triggers: if track.is_open || is_edit || change.differences.len() > MAX_TRIGGERS {
+                Vec::new()
+            } else {
+                self.triggers(change, &difference.path)
+            },
         }
     }
 
@@ -199,6 +212,7 @@ impl Step<'_> {
         let applied = own.into_iter().chain(others).filter(|(address, _)| self.applied[address] >= Applied::Failed);
         applied
             .flat_map(|(address, planned)| planned.roots.iter().map(|(path, ..)| (address.clone(), path.clone())))
+            .take(MAX_TRIGGERS)
             .collect()
     }
 
@@ -214,9 +228,14 @@ impl Step<'_> {
             self.show(
                 tracks,
                 &change,
-                self.occurrence(Action::Delete, &change.provider, Difference::default(), Some(Read::TriedToDelete)),
+                vec![self.occurrence(
+                    Action::Delete,
+                    &change.provider,
+                    Difference::default(),
+                    Some(Read::TriedToDelete),
+                )],
             );
-            if let Some(track) = tracks.iter_mut().find(|track| track.path().is_whole()) {
+            if let Some(track) = tracks.at_mut(&Path::default()) {
                 track.evidence.proofs.pop_if(|proof| proof.moment == self.run.moment);
                 track.evidence.note(ProofKind::TriedToDelete, self.run.moment);
                 track.evidence.last_error = Some(error.summary.clone());

@@ -1,13 +1,16 @@
 //! How each plan adds to a track.
 
+use std::sync::Arc;
+
 use super::{Counters, Moves, Occurrence, Since, Streak, Track};
 use crate::analysis::classify::Moment;
 use crate::analysis::classify::evidence::{DAY, Evidence, ProofKind};
 use crate::analysis::classify::patterns::{self, Diagnosis};
 use crate::analysis::classify::planned::Applied;
 use crate::analysis::classify::revision::Edit;
+use crate::analysis::compact;
 use crate::analysis::compare;
-use crate::analysis::observe::{Difference, Identity};
+use crate::analysis::observe::Difference;
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::vocabulary::{Cause, Confidence, Pattern};
 
@@ -20,7 +23,7 @@ impl Track {
             origin: origin.clone(),
             provider: String::new(),
             foreign_module: None,
-            identity: Identity::default(),
+            identity: Arc::default(),
             first_plan: occurrence.plan,
             last: occurrence,
             is_open: false,
@@ -30,10 +33,12 @@ impl Track {
             rival_candidates: Vec::new(),
             rivalry: None,
             proven: None,
+            proven_by: None,
             proven_remotes: Vec::new(),
             came_after_clean_plan: false,
             has_stopped: false,
             quiet_plans: 0,
+            absent_plans: 0,
             evidence: Evidence::default(),
         }
     }
@@ -44,6 +49,10 @@ impl Track {
 
     pub fn place(&self) -> (&Path, Option<&str>) {
         self.last.place()
+    }
+
+    fn proof(&self) -> Option<(Diagnosis, &Occurrence)> {
+        Some((self.proven?, self.proven_by.as_deref().unwrap_or(&self.last)))
     }
 
     /// Unset and empty are the same, unless someone has edited the one into the other.
@@ -75,7 +84,7 @@ impl Track {
         }
         if !self.streak.began_as_edit || self.streak.began_as_import {
             if !was_open || self.counters.remotes.last() != Some(&now.difference.remote.normalized_hash) {
-                self.counters.fields.push(now.difference.fields.clone());
+                compact::push(&mut self.counters.fields, now.difference.fields.clone());
                 self.counters.fields.drain(..self.counters.fields.len().saturating_sub(MAX_VALUES));
             }
             remember(&mut self.counters.remotes, now.difference.remote.normalized_hash);
@@ -86,7 +95,11 @@ impl Track {
         self.streak.already_exists |= since.already_exists;
 
         let continues = self.is_open && self.evidence.last == self.last.moment;
-        (self.last, self.is_open) = (now, true);
+        let then = std::mem::replace(&mut self.last, now);
+        if self.proven.is_some() && self.proven_by.is_none() {
+            self.proven_by = Some(then.into());
+        }
+        (self.is_open, self.absent_plans) = (true, 0);
         if self.proven.is_none() || self.flaps() {
             self.evidence.show(self.last.moment, continues, self.last.version.as_ref());
             if kind != ProofKind::Shown || !continues {
@@ -99,7 +112,7 @@ impl Track {
 
     /// Whether the latest occurrence repeats the proven flap, rather than being an edit of the same attribute.
     pub fn flaps(&self) -> bool {
-        let comes_and_goes = self.proven.as_ref().is_some_and(|(proven, _)| proven.pattern != Pattern::Perpetual);
+        let comes_and_goes = self.proven.is_some_and(|proven| proven.pattern != Pattern::Perpetual);
         patterns::confirmed(self).is_some() || (comes_and_goes && !self.streak.began_as_edit)
     }
 
@@ -117,14 +130,15 @@ impl Track {
     }
 
     fn appear(&mut self, now: &Occurrence, since: &Since) -> ProofKind {
-        let (counters, difference) = (&mut self.counters, &now.difference);
+        let difference = &now.difference;
         let is_relapse = !since.is_edit
-            && counters.appearances > 0
-            && self.proven.as_ref().is_some_and(|(proven, then)| {
+            && self.counters.appearances > 0
+            && self.proof().is_some_and(|(proven, then)| {
                 proven.pattern == Pattern::Perpetual
                     && then.difference.is_spelling()
                     && then.difference.remote.normalized_hash == difference.remote.normalized_hash
             });
+        let counters = &mut self.counters;
         // A create sets everything at once, so it names no trigger.
         let has_no_triggers_yet = counters.appearances == 0 || (counters.appearances == 1 && self.streak.after_create);
         if !is_relapse {
@@ -233,7 +247,7 @@ impl Track {
     /// Counts a plan without the difference, and stops the finding after enough such plans.
     pub fn quiet(&mut self, now: Moment, plan: u32, clean_plans_needed: u32) {
         self.quiet_plans += 1;
-        let pattern = self.proven.as_ref().map(|(proven, _)| proven.pattern);
+        let pattern = self.proven.map(|proven| proven.pattern);
         let gaps = u32::try_from(self.evidence.spells.len()).unwrap_or(u32::MAX).saturating_sub(1);
         let (plans, seconds) = match (self.evidence.spells.first(), self.evidence.spells.last()) {
             (Some((first, _)), Some((latest, _))) if gaps > 0 => {
@@ -258,7 +272,7 @@ impl Track {
         let Some(found) = patterns::confirmed(self) else { return };
         // Transient drift on top of a perpetual difference must not replace its proven cause or value.
         let (now, remote) = (&self.last.difference, Some(self.last.difference.remote.normalized_hash));
-        let is_stray = self.proven.as_ref().is_some_and(|(proven, then)| {
+        let is_stray = self.proof().is_some_and(|(proven, then)| {
             let is_one_other_value = self.counters.remotes.len() <= 2 && proven.cause != Cause::ExternalWriter;
             let is_unlike = then.difference.cause() != now.cause()
                 || (then.difference.remote.normalized_hash != now.remote.normalized_hash
@@ -270,7 +284,7 @@ impl Track {
         });
         if !is_stray {
             remember(&mut self.proven_remotes, self.last.difference.remote.normalized_hash);
-            self.proven = Some((found, self.last.clone()));
+            (self.proven, self.proven_by) = (Some(found), None);
         }
     }
 
@@ -287,8 +301,8 @@ impl Track {
 
     /// The proven diagnosis, or else a suspicion that still stands.
     pub fn diagnosis(&self, reports_applies: bool) -> Option<(Diagnosis, Confidence, &Occurrence)> {
-        match &self.proven {
-            Some((proven, occurrence)) => Some((*proven, Confidence::Confirmed, occurrence)),
+        match self.proof() {
+            Some((proven, occurrence)) => Some((proven, Confidence::Confirmed, occurrence)),
             None => patterns::suspected(self, reports_applies).map(|found| (found, Confidence::Suspected, &self.last)),
         }
     }
@@ -307,6 +321,6 @@ impl Track {
 
 fn remember<T: PartialEq>(values: &mut Vec<T>, value: T) {
     values.retain(|known| *known != value);
-    values.push(value);
+    compact::push(values, value);
     values.drain(..values.len().saturating_sub(MAX_VALUES));
 }

@@ -1,9 +1,13 @@
 //! The evidence about one attribute of one resource.
 
 mod following;
+mod resource;
+
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::resource::{ResourceTracks, Tracks, retire};
 use super::Moment;
 use super::evidence::Evidence;
 use super::patterns::Diagnosis;
@@ -78,7 +82,7 @@ pub struct Track {
     pub origin: Address,
     pub provider: String,
     pub foreign_module: Option<String>,
-    pub identity: Identity,
+    pub identity: Arc<Identity>,
     pub last: Occurrence,
     /// The last plan that covered the resource showed the difference.
     pub is_open: bool,
@@ -86,9 +90,11 @@ pub struct Track {
     pub counters: Counters,
     pub moves: Moves,
     pub rival_candidates: Vec<RivalCandidate>,
-    pub rivalry: Option<Rivalry>,
-    /// What has been proven, with the occurrence that showed it. An edit does not undo it.
-    pub proven: Option<(Diagnosis, Occurrence)>,
+    pub rivalry: Option<Box<Rivalry>>,
+    /// What has been proven. An edit does not undo it.
+    pub proven: Option<Diagnosis>,
+    /// The occurrence that proved it, unless that is `last`.
+    proven_by: Option<Box<Occurrence>>,
     /// The latest remote values with which it has been proven.
     pub proven_remotes: Vec<Digest>,
     /// The difference appeared as drift after a clean plan, so the remote side does not add it on each write.
@@ -96,6 +102,8 @@ pub struct Track {
     pub has_stopped: bool,
     /// How many plans since the last occurrence could have shown the difference and did not.
     pub quiet_plans: u32,
+    /// How many complete plans in a row have lacked the resource.
+    pub absent_plans: u32,
     pub first_plan: u32,
     pub evidence: Evidence,
 }

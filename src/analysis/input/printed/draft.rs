@@ -20,8 +20,9 @@ pub struct Draft<'a> {
     /// The addresses that have a block, and those among them that have one under drift.
     planned: HashSet<&'a str>,
     drifted: HashSet<&'a str>,
-    changes: Vec<Value>,
-    drift: Vec<Value>,
+    /// Each entry as JSON text, which takes far less memory than its tree.
+    changes: Vec<String>,
+    drift: Vec<String>,
     outputs: Map<String, Value>,
     read: Totals,
     stated: Option<Totals>,
@@ -166,12 +167,12 @@ impl<'a> Draft<'a> {
         let is_gone = header.actions == ["create"] && !self.drifted.contains(header.address);
         if let Some(identifier) = self.refreshed.get(header.address).filter(|_| is_gone) {
             let change = json!({ "actions": ["delete"], "before": identified(*identifier), "after": null });
-            self.drift.push(entry(header.address, change));
+            self.drift.push(entry(header.address, change).to_string());
             self.drifted.insert(header.address);
         }
     }
 
-    fn entry(&self, header: &Header<'_>, body: &Body) -> Value {
+    fn entry(&self, header: &Header<'_>, body: &Body) -> String {
         let mut change = change(header.actions, &body.item);
         if change["after_unknown"] == false {
             change["after_unknown"] = json!({});
@@ -198,7 +199,7 @@ impl<'a> Draft<'a> {
         set(&mut entry, "previous_address", header.previous_address);
         set(&mut entry, "deposed", header.deposed);
         set(&mut entry, "action_reason", header.reason);
-        entry
+        entry.to_string()
     }
 
     fn add_outputs(&mut self, following: &'a [Cow<'a, str>]) -> usize {
@@ -253,20 +254,27 @@ impl<'a> Draft<'a> {
             for (address, identifier) in &self.refreshed {
                 if !self.planned.contains(address) && !Address::new(address).is_data() {
                     let values = identified(*identifier);
-                    self.changes
-                        .push(entry(address, json!({ "actions": ["no-op"], "before": values, "after": values })));
+                    self.changes.push(
+                        entry(address, json!({ "actions": ["no-op"], "before": values, "after": values })).to_string(),
+                    );
                 }
             }
         }
         let extension = Extension { printed: true, mode: self.mode, diagnostics };
         let mut plan = json!({ EXTENSION: extension });
         set(&mut plan, "errored", self.has_failed.then_some(true));
-        set(&mut plan, "resource_changes", (!self.changes.is_empty()).then_some(self.changes));
-        set(&mut plan, "resource_drift", (!self.drift.is_empty()).then_some(self.drift));
+
         set(&mut plan, "output_changes", (!self.outputs.is_empty()).then_some(self.outputs));
         set(&mut plan, "action_invocations", self.invokes_actions.then(|| json!([{}])));
         // The version goes first, as in Terraform's own output.
-        format!("{{\"format_version\":\"1.2\",{}", &plan.to_string()[1..])
+        let mut json = format!("{{\"format_version\":\"1.2\",{}", &plan.to_string()[1..]);
+        json.pop();
+        for (name, entries) in [("resource_changes", self.changes), ("resource_drift", self.drift)] {
+            if !entries.is_empty() {
+                json.extend([",\"", name, "\":[", &entries.join(","), "]"]);
+            }
+        }
+        json + "}"
     }
 }
 

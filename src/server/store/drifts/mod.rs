@@ -3,7 +3,7 @@
 mod recording;
 
 pub use self::recording::{Recorder, set_flaps, to_compare};
-use super::sql::{Sql, sql};
+use super::sql::{Sql, indexed, sql};
 use super::{Conn, Packed, Result, Scope};
 use crate::analysis::classify::{DAY, DriftEnd, Routine};
 use crate::analysis::observe;
@@ -103,7 +103,7 @@ fn matching(columns: &'static str, scope: &Scope, filter: &Filter<'_>) -> Sql {
     select(columns)
         .and(scope.names())
         .and(filter.workspace.map_or_else(|| sql!("NOT w.archived"), |id| sql!("d.workspace_id = ?", id)))
-        .and(filter.address.map(|address| sql!("d.address = ?", address)))
+        .and(filter.address.map(|address| sql!("d.address = ?", indexed(address))))
         .and(filter.provider.map(|provider| sql!("d.provider = ?", provider)))
         .and(filter.open.map(|open| sql!(if open { "d.ended_at IS NULL" } else { "d.ended_at IS NOT NULL" })))
         .and(filter.assignee.map(|name| sql!("d.assignee = ?", name)))

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::{COLUMNS, Drift, select};
 use crate::analysis::classify::{DriftEnd, DriftEvent, NewDrift};
 use crate::server::store::packed::pack;
-use crate::server::store::sql::{BATCH, Sql, sql};
+use crate::server::store::sql::{BATCH, Sql, indexed, sql};
 use crate::server::store::{Conn, Position, Result};
 
 /// Records the events of one replay.
@@ -66,16 +66,23 @@ impl Recorder {
 
     fn row(&self, drift: &NewDrift, at: Position, run: i64) -> Sql {
         let NewDrift { key, what, routine, reverts, last_run_without } = drift;
-        sql!("(?, ?, ?, ?, ?, ?,", self.workspace, key, what.address.as_str(), &what.provider, at.at, at.sequence).then(
-            sql!(
-                "?, ?, ?, ?, ?, 'recorded')",
-                run,
-                *last_run_without,
-                routine.map(|one| one.as_str()),
-                *reverts,
-                pack(what)
-            ),
+        sql!(
+            "(?, ?, ?, ?, ?, ?,",
+            self.workspace,
+            key,
+            indexed(what.address.as_str()),
+            &what.provider,
+            at.at,
+            at.sequence
         )
+        .then(sql!(
+            "?, ?, ?, ?, ?, 'recorded')",
+            run,
+            *last_run_without,
+            routine.map(|one| one.as_str()),
+            *reverts,
+            pack(what)
+        ))
     }
 
     /// Whoever had a drift also has the one that supersedes it.
@@ -123,7 +130,7 @@ impl Recorder {
         let lost = sql!("d.pending = 'rewound' AND d.drift_key IS NOT NULL")
             .and(sql!("NOT d.flaps OR d.id IN (SELECT drift_id FROM activity WHERE drift_id IS NOT NULL)"));
         for old in own(lost).then(sql!("ORDER BY d.id")).all::<Drift>(conn).await? {
-            let overlapping = sql!("d.address = ? AND d.id > ?", old.what.address.as_str(), last_id)
+            let overlapping = sql!("d.address = ? AND d.id > ?", indexed(old.what.address.as_str()), last_id)
                 .and(sql!("d.began_at <= ?", old.ended_at.unwrap_or(i64::MAX)))
                 .and(sql!("d.ended_at IS NULL OR d.ended_at >= ?", old.began_at));
             let candidates: Vec<Drift> = own(overlapping).then(sql!("ORDER BY d.id")).all(conn).await?;
@@ -148,7 +155,7 @@ impl Recorder {
 pub async fn to_compare(conn: &mut Conn, workspace: i64, addresses: &[&str]) -> Result<Vec<Drift>> {
     for batch in addresses.chunks(BATCH) {
         let update = sql!("UPDATE drifts SET pending = 'recorded' WHERE workspace_id = ? AND address", workspace);
-        update.among(batch.iter().copied()).run(conn).await?;
+        update.among(Vec::from_iter(batch.iter().map(|address| indexed(address)))).run(conn).await?;
     }
     let pending = sql!("d.workspace_id = ? AND d.pending IS NOT NULL", workspace);
     select(COLUMNS).and(pending).then(sql!("LIMIT ?", BATCH as i64)).all(conn).await

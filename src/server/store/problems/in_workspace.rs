@@ -123,11 +123,14 @@ pub async fn save(conn: &mut Conn, row: &InWorkspace, was: Option<Status>, at: i
     Ok(())
 }
 
-pub async fn raise_terms_version(conn: &mut Conn, problem: i64, workspace: i64) -> Result<()> {
-    sql!("UPDATE problems SET terms_version = terms_version + 1 WHERE id = ?", problem).run(conn).await?;
-    let update =
-        "UPDATE problem_workspaces SET terms_version = terms_version + 1 WHERE problem_id = ? AND workspace_id = ?";
-    sql!(update, problem, workspace).run(conn).await.map(drop)
+pub async fn raise_terms_version(conn: &mut Conn, problems: &[i64], workspace: i64) -> Result<()> {
+    for batch in problems.chunks(BATCH) {
+        sql!("UPDATE problems SET terms_version = terms_version + 1 WHERE id").among(batch).run(conn).await?;
+        let update =
+            "UPDATE problem_workspaces SET terms_version = terms_version + 1 WHERE workspace_id = ? AND problem_id";
+        sql!(update, workspace).among(batch).run(conn).await?;
+    }
+    Ok(())
 }
 
 pub async fn delete(conn: &mut Conn, problem: i64, workspace: i64) -> Result<()> {

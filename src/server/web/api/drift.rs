@@ -118,6 +118,7 @@ pub async fn list_drift(
     Query(given): Query<Parameters>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<List<Drift>>> {
+    app.service.finish_backfills(&caller.scope, given.workspace.as_deref(), i64::MAX).await?;
     let conn = &mut app.read().await?;
     let scope = caller.narrowed(conn, given.team.as_deref(), given.prefix.as_deref()).await?;
     let filter = drifts::Filter {

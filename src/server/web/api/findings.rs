@@ -60,6 +60,7 @@ pub async fn list_findings(
     Query(given): Query<Parameters>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<List<Finding>>> {
+    app.service.finish_backfills(&caller.scope, given.workspace.as_deref(), i64::MAX).await?;
     let conn = &mut app.read().await?;
     let workspace = workspaces::id_filter(conn, given.workspace.as_deref()).await?;
     let filter =

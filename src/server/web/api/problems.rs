@@ -148,6 +148,7 @@ pub async fn list_problems(
     Query(selection): Query<Selection>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<List<Problem>>> {
+    app.service.finish_backfills(&caller.scope, None, i64::MAX).await?;
     let conn = &mut app.read().await?;
     let filter = selection.filter(conn, &caller).await?;
     let offset = i64::from(paging.after::<u32>()?.unwrap_or(0));

@@ -52,7 +52,7 @@ pub async fn show(
     let values = app.service.drift_values(conn, std::slice::from_ref(&drift)).await?.remove(0);
     let are_whole = values.are_whole;
     let lay_out = move || Diffs::page(values.diffs(Limits::NONE).map(Row::from).collect(), page);
-    let (diffs, has_more) = app.service.compute(lay_out).await;
+    let (diffs, has_more) = lay_out();
     render(&DriftPage {
         diffs,
         offers: RuleOffers::for_drift(&frame, &drift),

@@ -13,6 +13,7 @@ use crate::analysis::redact::Key;
 use crate::analysis::remedy::Versions;
 use crate::analysis::text::code;
 use crate::server::error::{Error, Result};
+use crate::server::service::unpacked_size;
 use crate::server::web::App;
 use crate::server::web::body::Upload;
 use crate::server::web::caller::Reader;
@@ -56,7 +57,8 @@ pub async fn show(State(app): State<App>, _: Reader, frame: Frame, form: Multipa
         return Err(Error::Invalid("There is nothing to explain. Paste a plan, or choose a file.".into()));
     }
     let limit = app.service.limit;
-    let answer = app.service.compute(move || explain(&files, came_back, limit)).await?;
+    let size = files.iter().map(|(_, file)| unpacked_size(&file.bytes)).sum();
+    let answer = app.service.compute(size, move || explain(&files, came_back, limit)).await?;
     render(&Explain { frame, answer: Some(answer) })
 }
 

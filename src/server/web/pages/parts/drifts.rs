@@ -61,7 +61,7 @@ impl DriftList {
                 !values.are_whole || diffs.len() < values.attributes.len() || diffs.iter().any(|one| one.is_partial);
             Row { drift, diffs: Diffs(diffs.into_iter().map(Into::into).collect()), is_partial }
         };
-        let rows = app.service.compute(move || drifts.into_iter().zip(values).map(row).collect()).await;
+        let rows = drifts.into_iter().zip(values).map(row).collect();
         Ok(Self { rows, carried: frame.carried() })
     }
 

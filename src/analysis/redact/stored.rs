@@ -1,0 +1,73 @@
+//! Redacts again what an earlier version has redacted and stored, which may hold secrets that it missed.
+
+use std::sync::Arc;
+
+use super::copies::Copies;
+use super::secrecy::{Marks, Place};
+use super::walk::Redactor;
+use super::{Key, Redacted, SECRET_DIGESTS, SecretDigests, address, diagnostic};
+use crate::analysis::classify::ClassifiedChange;
+use crate::analysis::compare::is_unknown;
+use crate::analysis::observe::{Observation, Side};
+use crate::analysis::plan::{Document, Path, Step};
+
+/// The secrets that were found before are fingerprints by now, so their digests are carried over from `known`.
+pub fn plan<'a>(
+    mut document: Document<'a>,
+    key: &Key,
+    known: &SecretDigests,
+) -> (Redacted<Document<'a>>, Redacted<SecretDigests>) {
+    document.root.set(SECRET_DIGESTS, known);
+    super::plan(document, key, known)
+}
+
+/// For a run whose plan is no longer stored.
+pub fn observation(mut observation: Observation, key: &Key, known: &SecretDigests) -> Redacted<Observation> {
+    let copies = Copies::default();
+    let redactor = Redactor::replacing(key, &copies, known);
+    for change in
+        observation.changes.iter_mut().chain(observation.outputs.iter_mut().filter_map(|one| one.consequence.as_mut()))
+    {
+        change.address = address(&change.address, &redactor);
+        for one in &mut change.differences {
+let is_drift = one.is_drift();
+sides(&one.path, [&mut one.remote, &mut one.wanted], &redactor);
+one.saved = if is_drift { Some(one.wanted.normalized_hash) } else { one.saved };
+}
+        if let Some(id) = change.identity.id.as_deref().and_then(|id| redactor.text(id)) {
+            Arc::make_mut(&mut change.identity).id = Some(id);
+        }
+    }
+    for drift in &mut observation.drift {
+        drift.address = address(&drift.address, &redactor);
+        drift.attributes.iter_mut().for_each(|(path, saved, remote)| sides(path, [saved, remote], &redactor));
+    }
+    observation.diagnostics.iter_mut().for_each(|error| diagnostic(error, &redactor));
+    Redacted(observation)
+}
+
+fn sides(path: &Path, sides: [&mut Side; 2], redactor: &Redactor<'_>) {
+    let place = path.0.iter().fold(Place::default(), |place, step| match step {
+        Step::Key(key) => place.field(key),
+        Step::Index(_) => place,
+    });
+    for side in sides.into_iter().filter(|side| !is_unknown(&side.value)) {
+        if let Some(json) = redactor.json(&side.value.to_string(), place, &Marks::default()) {
+            *side = Side { partial: side.partial, ..Side::of(&serde_json::from_str(&json).unwrap_or_default()) };
+        }
+    }
+}
+
+/// A run's recorded verdicts hold no values, but a secret can be a key in an address or a path.
+pub fn changes(changes: &mut [ClassifiedChange], key: &Key, known: &SecretDigests) {
+    let copies = Copies::default();
+    let redactor = Redactor::replacing(key, &copies, known);
+    for change in changes {
+        let paths = change.attributes.iter_mut().map(|one| &mut one.path);
+        for text in paths.chain([&mut change.address]).chain(&mut change.follows).chain(&mut change.note) {
+            if let Some(redacted) = redactor.address(text) {
+                *text = redacted;
+            }
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Large plans and long histories take other paths through the server, and must give the same answers.
+
+use serde_json::{Value, json};
+
+use crate::support::plans::of_things;
+use crate::support::{Server, eventually};
+
+fn flapping(names: impl IntoIterator<Item = String>) -> String {
+    let names = Vec::from_iter(names);
+    of_things(&Vec::from_iter(names.iter().map(|name| (name.as_str(), json!("web"), json!("Web")))))
+}
+
+/// The plan's changes are listed as drift too.
+fn with_drift(plan: &str) -> String {
+    let mut plan: Value = serde_json::from_str(plan).unwrap();
+    plan["resource_drift"] = plan["resource_changes"].clone();
+    for entry in plan["resource_drift"].as_array_mut().unwrap() {
+        let change = &mut entry["change"];
+        (change["before"], change["after"]) = (change["after"].take(), change["before"].take());
+    }
+    plan.to_string()
+}
+
+async fn plan_and_apply(server: &Server, hour: usize, plan: String) -> Value {
+    let at = format!("2026-01-{:02}T{:02}:00:00Z", 1 + hour / 24, hour % 24);
+    let run = server.post_plan(&format!("workspace=main&at={at}"), plan).await.json();
+    server.post_apply(&format!("workspace=main&run={}&status=ok", run["id"]), "").await.json();
+    run
+}
+
+#[tokio::test]
+async fn a_backfill_from_the_newest_run_ends_as_one_in_order_does() {
+    let plan = |hour: usize| match hour {
+        2 => with_drift(&of_things(&[("sized", json!("large"), json!("small"))])),
+        _ => flapping([format!("from{}", hour / 4)]),
+    };
+    let mut results = Vec::new();
+    for hours in [Vec::from_iter(0..42), Vec::from_iter((0..42).rev()), Vec::from_iter((8..42).chain(0..8))] {
+        let server = Server::start().await;
+        for &hour in &hours {
+            plan_and_apply(&server, hour, plan(hour)).await;
+        }
+        if hours[0] == 8 {
+            // A page does not end the backfill, so the background job has to.
+            let has_drift = async || (server.get("/api/v1/drift/1").await.status == 200).then_some(());
+            eventually("the drift of a backfilled run", has_drift).await;
+        }
+        let drift = server.items("drift").await;
+        let drift = Vec::from_iter(drift.iter().map(|one| [&one["address"], &one["ending"]].map(Value::to_string)));
+        results.push((server.findings().await, drift));
+    }
+    assert_eq!((results[0].0.len(), results[0].1.len()), (11, 1));
+    assert_eq!(results[1], results[0]);
+    assert_eq!(results[2], results[0]);
+}
+
+#[tokio::test]
+async fn a_large_plan_is_classified_as_a_small_one_is() {
+    let server = Server::start().await;
+    let plan = flapping((0..1100).map(|at| format!("n{at}")));
+    let mut runs = Vec::new();
+    for hour in 0..3 {
+        let small = server.post_plan("workspace=other", of_things(&[]));
+        let (run, small) = tokio::join!(plan_and_apply(&server, hour, plan.clone()), small);
+        assert_ne!(run["id"], small.json()["id"]);
+        runs.push(run);
+    }
+    assert_eq!(Vec::from_iter(runs.iter().map(|run| &run["verdict"])), ["changes", "noise", "noise"]);
+    let finding = server.get(&format!("/api/v1/findings/{}", runs[2]["changes"][700]["findings"][0])).await.json();
+    assert_eq!(finding["address"], runs[2]["changes"][700]["address"]);
+}
+
+#[tokio::test]
+async fn two_large_plans_of_one_workspace_at_once_both_count() {
+    let server = Server::start().await;
+    let plan = flapping((0..1100).map(|at| format!("n{at}")));
+    let post = || server.post_plan("workspace=main", plan.clone());
+    let (first, second) = tokio::join!(post(), post());
+    assert_eq!((first.status, second.status), (201, 201));
+    let finding = server.get("/api/v1/findings/1").await.json();
+    assert!(finding["evidence"]["summary"].as_str().unwrap().contains("2 plans"), "{finding}");
+}
+
+#[tokio::test]
+async fn only_the_last_resources_that_went_keep_their_findings() {
+    let server = Server::start().await;
+    let others = flapping(["a".into()]).replace("example_thing", "example_other");
+    for hour in 0..16 {
+        let previews = flapping((0..120).map(|at| format!("preview{at}")));
+        let plan = [others.clone(), previews].into_iter().nth(hour / 2).unwrap_or_else(|| of_things(&[]));
+        plan_and_apply(&server, hour, plan).await;
+    }
+    let problems = server.items("problems").await;
+    let mut kept =
+        Vec::from_iter(problems.iter().map(|one| (one["finding_count"].as_i64().unwrap(), one["status"].to_string())));
+    kept.sort();
+    assert_eq!(kept, [(1, "\"resolved\"".into()), (50, "\"resolved\"".into())]);
+}
+
+#[tokio::test]
+async fn very_long_names_are_stored_and_found() {
+    let server = Server::start().await;
+    // Postgres compresses what it indexes, so the text must not repeat.
+    let long = String::from_iter((0..200_u8).map(|at| blake3::hash(&[at]).to_hex().to_string()));
+    let long = long.replace(|c: char| c.is_ascii_digit(), "x");
+    let plan = with_drift(&flapping([long.clone()]).replace("acme/example", &format!("acme/{long}")));
+    for hour in 0..3 {
+        plan_and_apply(&server, hour, plan.clone()).await;
+    }
+    for list in ["findings", "drift"] {
+        let found = server.items(&format!("{list}?address=example_thing.{long}")).await;
+        assert_eq!(found[0]["address"], format!("example_thing.{long}"));
+    }
+}
