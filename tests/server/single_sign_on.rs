@@ -121,7 +121,10 @@ async fn a_sign_in_begins_on_one_replica_and_ends_on_another() {
     let reply = visit.come_back(&replica, "code=the-code").await;
     assert_eq!(reply.headers["location"], "/problems?status=open");
     assert_eq!(cookie(&reply, "driftline_sign_on").unwrap(), "driftline_sign_on=");
-    assert_eq!(setup.who(reply).await, json!({"name": "An engineer", "role": "viewer", "limited": false, "scope": [], "teams": []}));
+    assert_eq!(
+        setup.who(reply).await,
+        json!({"name": "An engineer", "role": "viewer", "limited": false, "scope": [], "teams": []})
+    );
 
     let request = &setup.provider.seen("/token")[0];
     let form = parameters(&request.body);

@@ -43,7 +43,7 @@ impl History {
                 }
             }
             self.before_refresh.remove(&change.address);
-            self.planned.insert(change.address.clone(), planned);
+            self.planned.insert(change.address.clone(), planned.into());
         }
         if apply.status == ApplyStatus::Ok {
             let outputs = apply.of.observation.outputs.iter().map(Output::change);
@@ -99,7 +99,8 @@ impl History {
                 wanted: side(&wanted),
                 causes,
                 ..Difference::default()
-            },
+            }
+            .into(),
             manner: change.manner(),
             revision: Revision::of(&apply.of),
             lists_drift: false,

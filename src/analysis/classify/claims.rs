@@ -49,7 +49,7 @@ fn claim(address: &Address, track: &Track) -> Claim {
     let (identity, difference) = (&track.identity, &track.last.difference);
     let kind = track.provider.rsplit('/').next().unwrap_or_default();
     let digest = |place: &str, owner: Digest, value: Digest| {
-        Digest::of_text(&format!("{kind}\n{place}\n{}\n{}", owner.0, value.0))
+        Digest::of_text(&format!("{kind}\n{place}\n{}\n{}", u64::from(owner), u64::from(value)))
     };
     let attached = |owners: &[Digest], values: &[Digest], count: usize| {
         let pairs = owners.iter().flat_map(|owner| {

@@ -104,7 +104,7 @@ impl Part {
             causes: difference.causes.clone(),
             configured: difference.configured,
             source: difference.source.clone(),
-            sibling: difference.sibling.clone(),
+            sibling: difference.sibling.as_deref().map(String::from),
             key_prefix: difference.key_prefix.clone(),
             set_depth: difference.set_depth,
             remote_varies: false,

@@ -145,7 +145,7 @@ pub struct History {
     just_applied: bool,
     last: Option<LastPlan>,
     /// The latest change of each resource, until a plan looks at that resource again.
-    planned: BTreeMap<Address, Planned>,
+    planned: BTreeMap<Address, Box<Planned>>,
     tracks: Tracks,
     baselines: Baselines,
     /// The companions of each tracked resource's last change.
@@ -167,6 +167,21 @@ struct LastPlan {
 }
 
 impl History {
+    /// Makes equal values share their memory again, as they did before the history was stored.
+    pub fn share_memory(&mut self) {
+        for (address, tracks) in &mut self.tracks {
+            let identity = self.planned.get(address).map(|planned| &planned.identity);
+            for track in tracks.iter_mut() {
+                if track.origin == *address {
+                    track.origin = address.clone();
+                }
+                if let Some(identity) = identity.filter(|identity| **identity == track.identity) {
+                    track.identity.clone_from(identity);
+                }
+            }
+        }
+    }
+
     fn all_tracks(&self) -> impl Iterator<Item = (&Address, &Track)> {
         self.tracks.iter().flat_map(|(address, tracks)| tracks.iter().map(move |track| (address, track)))
     }

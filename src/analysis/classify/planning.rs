@@ -102,7 +102,7 @@ impl History {
             if let Some(Read::BlankSource(read)) = &reading.read {
                 planned.blank_source = Some(read.clone());
             }
-            self.planned.insert(change.address.clone(), planned);
+            self.planned.insert(change.address.clone(), planned.into());
         }
         self.just_applied = false;
         self.applied_outputs.clear();

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Difference, Identity, Role, Side, Wanted};
-use crate::analysis::compact;
+use super::{Difference, Differences, Identity, Role, Side, Wanted};
+
 use crate::analysis::compare;
 use crate::analysis::plan::value::{Digest, is_blank, is_zero};
 use crate::analysis::plan::{
@@ -31,9 +31,7 @@ pub struct Change {
     pub deposed_key: Option<String>,
     pub is_import: bool,
     pub misread: Option<Misread>,
-    /// Sorted by path.
-    #[serde(deserialize_with = "compact::deserialize")]
-    pub differences: Vec<Difference>,
+    pub differences: Differences,
     pub wanted: Wanted,
     /// For a create: the exact hash of all that is wanted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -93,7 +91,7 @@ impl Change {
             deposed_key: None,
             is_import: false,
             misread: None,
-            differences: Vec::new(),
+            differences: Differences::default(),
             wanted: Wanted::default(),
             created: None,
             identity: Arc::default(),
@@ -141,7 +139,7 @@ impl Change {
             let sets = printed.then(|| entry.change(crate::analysis::input::printed::SETS).read::<Vec<String>>());
             super::sets::mark(&mut change.differences, sets.as_deref());
             change.recognise_renames();
-            for difference in &mut change.differences {
+            for difference in change.differences.iter_mut() {
                 difference.sibling = sibling_with_wanted_value(difference, &remote, block.as_ref());
             }
             change.assign_roles(&entry.change("replace_paths").read::<Vec<Vec<Value>>>());
@@ -166,7 +164,7 @@ impl Change {
     fn take_notes(&mut self, entry: Entry<'_>) {
         let mut secret_causes: BTreeMap<String, BTreeSet<Cause>> = entry.change(CAUSES).read();
         let partial: Vec<String> = entry.change(crate::analysis::input::printed::PARTIAL).read();
-        for difference in &mut self.differences {
+        for difference in self.differences.iter_mut() {
             if let Some(mut causes) = secret_causes.remove(&difference.path.to_string()) {
                 causes.remove(&Cause::AlwaysUnknown);
                 difference.causes = causes;
@@ -327,7 +325,7 @@ impl Change {
 }
 
 /// A similarly named, unconfigured attribute that holds the value missing from this one.
-fn sibling_with_wanted_value(difference: &Difference, remote: &Value, block: Option<&Block<'_>>) -> Option<String> {
+fn sibling_with_wanted_value(difference: &Difference, remote: &Value, block: Option<&Block<'_>>) -> Option<Box<str>> {
     const MAX_SIBLINGS: usize = 200;
     let (Step::Key(name), parent) = difference.path.0.split_last()? else { return None };
     let wanted = &difference.wanted.value;
@@ -345,5 +343,5 @@ fn sibling_with_wanted_value(difference: &Difference, remote: &Value, block: Opt
             && !matches!(other.as_str(), "id" | "name" | "arn")
             && block.is_none_or(|block| block.configured(&path) != Configured::Yes)
     };
-    parent.find(remote).as_object()?.iter().take(MAX_SIBLINGS).find(is_sibling).map(|(name, _)| name.clone())
+    parent.find(remote).as_object()?.iter().take(MAX_SIBLINGS).find(is_sibling).map(|(name, _)| name.as_str().into())
 }

@@ -62,7 +62,7 @@ pub struct Difference {
     pub is_hidden: bool,
     /// The attribute under which the remote side has the wanted value instead.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub sibling: Option<String>,
+    pub sibling: Option<Box<str>>,
     /// If set, the difference represents all keys with this prefix that were added to the map at `path`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key_prefix: Option<String>,

@@ -43,6 +43,10 @@ impl ResourceInventory {
         self.find(address).flatten()
     }
 
+    pub fn len(&self) -> usize {
+        self.resources.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.resources.is_empty()
     }

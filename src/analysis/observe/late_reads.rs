@@ -10,7 +10,7 @@ const MAX_READS: usize = 50;
 pub fn blame(changes: &mut [Change], document: &Document<'_>) {
     let late = document.changes().filter(|entry| entry.change("actions").read::<Vec<String>>() == ["read"]);
     let late: Vec<_> = late.take(MAX_READS).map(|entry| entry.address()).collect();
-    let differences = changes.iter_mut().flat_map(|change| &mut change.differences);
+    let differences = changes.iter_mut().flat_map(|change| change.differences.iter_mut());
     for one in differences.filter(|one| one.role == Role::Root && one.is_unknown() && !one.remote.value.is_null()) {
         if let Some(read) = late.iter().find(|read| read.resource_type().contains(one.path.top())).or(late.first()) {
             (one.source, one.configured, one.unknown) =

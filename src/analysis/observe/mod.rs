@@ -13,6 +13,7 @@ mod output;
 mod reads;
 mod references;
 mod sets;
+mod shared;
 mod upstream;
 mod wanted;
 
@@ -28,6 +29,7 @@ pub use self::identity::Identity;
 pub use self::inventory::ResourceInventory;
 pub use self::output::Output;
 pub use self::reads::Reads;
+pub use self::shared::{Differences, SharedDifference};
 pub use self::wanted::Wanted;
 use super::plan::value::Digest;
 use super::plan::{Address, Diagnostic, Document, Entry};
@@ -75,7 +77,7 @@ impl Observation {
         };
         let mut changes: Vec<_> = changing.par_iter().with_min_len(16).map(read).collect();
         if let Some(time) = document.root.get("timestamp").text() {
-            let differences = changes.iter_mut().flat_map(|change| &mut change.differences);
+            let differences = changes.iter_mut().flat_map(|change| change.differences.iter_mut());
             differences
                 .for_each(|one| one.is_plan_time = one.wanted.value.as_str().is_some_and(|text| text.contains(&*time)));
         }

@@ -64,7 +64,7 @@ pub(super) fn changes(document: &Document<'_>) -> Vec<Change> {
             let mut difference = Difference::of(&unit, None, None);
             difference.configured = Configured::Yes;
             difference.unknown = difference.unknown.map(|_| Configured::Yes);
-            change.differences.push(difference);
+            change.differences = [difference].into_iter().collect();
         }
         Some(change)
     };

@@ -11,7 +11,9 @@ use super::scan::{self, Kind, Token, Tokens};
 
 /// A short, stable stand-in for a value, where only equality matters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(transparent)]
+#[serde(from = "u64", into = "u64")]
+// Without alignment an `Option<Digest>` takes 9 bytes instead of 16, and a history holds a great many.
+#[repr(C, packed)]
 pub struct Digest(pub u64);
 
 impl Digest {
@@ -36,6 +38,18 @@ impl Digest {
     /// Equal also where values differ in blanks, or in the layout of a JSON document inside them.
     pub fn normalized(value: &Value) -> Self {
         Self::of_text(&normalized_json(value))
+    }
+}
+
+impl From<u64> for Digest {
+    fn from(number: u64) -> Self {
+        Self(number)
+    }
+}
+
+impl From<Digest> for u64 {
+    fn from(digest: Digest) -> Self {
+        digest.0
     }
 }
 

@@ -29,11 +29,11 @@ pub fn observation(mut observation: Observation, key: &Key, known: &SecretDigest
         observation.changes.iter_mut().chain(observation.outputs.iter_mut().filter_map(|one| one.consequence.as_mut()))
     {
         change.address = address(&change.address, &redactor);
-        for one in &mut change.differences {
-let is_drift = one.is_drift();
-sides(&one.path, [&mut one.remote, &mut one.wanted], &redactor);
-one.saved = if is_drift { Some(one.wanted.normalized_hash) } else { one.saved };
-}
+        for one in change.differences.iter_mut() {
+            let is_drift = one.is_drift();
+            sides(&one.path, [&mut one.remote, &mut one.wanted], &redactor);
+            one.saved = if is_drift { Some(one.wanted.normalized_hash) } else { one.saved };
+        }
         if let Some(id) = change.identity.id.as_deref().and_then(|id| redactor.text(id)) {
             Arc::make_mut(&mut change.identity).id = Some(id);
         }

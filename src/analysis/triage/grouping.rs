@@ -19,7 +19,7 @@ pub fn group_keys(findings: &[Finding]) -> Vec<String> {
         incidents.entry(incident).and_modify(|first| *first = key.clone().min(first.clone())).or_insert(key);
     }
     let key = |finding| incident(finding).map_or_else(|| own_key(finding), |incident| incidents[&incident].clone());
-    findings.iter().map(|finding| format!("{:016x}", Digest::of_text(&key(finding)).0)).collect()
+    findings.iter().map(|finding| format!("{:016x}", u64::from(Digest::of_text(&key(finding))))).collect()
 }
 
 /// Without its namespace, which old and printed plans do not give.

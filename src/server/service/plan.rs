@@ -17,8 +17,9 @@ use crate::server::store::runs::{self, Run, Wanted};
 use crate::server::store::workspaces::{self, Workspace};
 use crate::server::store::{Conn, Position, findings, resources, rules, trends};
 
-/// An observation with more differences than this is large.
-const LARGE_OBSERVATION: usize = 1000;
+/// A plan with more than either of these takes long to classify.
+const MANY_DIFFERENCES: usize = 1000;
+const MANY_RESOURCES: usize = 50_000;
 
 pub struct Posted {
     pub run: Run,
@@ -101,9 +102,8 @@ impl Service {
         origin: &Origin,
         prepared: &Prepared,
     ) -> Result<Option<Classified>> {
-        if prepared.observation.size() <= LARGE_OBSERVATION
-            && !replay::is_large(&mut self.read().await?, workspace).await?
-        {
+        let is_small = prepared.observation.size() <= MANY_DIFFERENCES && prepared.inventory.len() <= MANY_RESOURCES;
+        if is_small && !replay::is_large(&mut self.read().await?, workspace).await? {
             return Ok(None);
         }
         let _permit = self.workers.reserve_replay().await;

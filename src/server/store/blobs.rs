@@ -1,13 +1,12 @@
 //! Deduplicated storage for the data of a workspace's runs.
 
 use std::collections::{HashMap, HashSet};
-use std::io::{BufWriter, Write};
 
 use rayon::prelude::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::packed::{compress, decompress, pack, to_json, unpack};
+use super::packed::{compress, decompress, pack, stream_json, to_small_json, unpack};
 use super::sql::{BATCH, Sql, sql};
 use super::{Conn, Error, Result};
 use crate::analysis::classify::ClassifiedChange;
@@ -37,25 +36,24 @@ impl Blob {
         known.0.get(&hash).map_or_else(|| Self::New(hash, body()), |id| Self::Stored(*id))
     }
 
-    fn of_text(text: &str, known: &Known) -> Self {
-        Self::of_hash(blake3::hash(text.as_bytes()), known, || compress(text.as_bytes()))
+    fn of_text(text: &[u8], known: &Known) -> Self {
+        Self::of_hash(blake3::hash(text), known, || compress(text))
     }
 
     pub fn of<T: Serialize>(value: &Redacted<T>, known: &Known) -> Self {
         Self::of_value(&**value, known)
     }
 
-    /// Hashes and packs without holding the JSON, which may be large.
     fn of_value(value: &impl Serialize, known: &Known) -> Self {
-        let mut hasher = blake3::Hasher::new();
-        serde_json::to_writer(&mut BufWriter::with_capacity(64 << 10, &mut hasher) as &mut dyn Write, value)
-            .expect("plain data serialises");
-        Self::of_hash(hasher.finalize(), known, || pack(value))
+        match to_small_json(value) {
+            Some(json) => Self::of_text(&json, known),
+            None => Self::of_hash(stream_json(value, blake3::Hasher::new()).finalize(), known, || pack(value)),
+        }
     }
 
     /// Classified changes are safe to store, because they derive from redacted plans.
     pub fn of_changes(changes: &[ClassifiedChange]) -> Self {
-        tokio::task::block_in_place(|| Self::of_value(&changes, &Known::default()))
+        Self::of_value(&changes, &Known::default())
     }
 
     /// Splits a plan into chunks whose concatenated text is the plan.
@@ -63,7 +61,7 @@ impl Blob {
         const AT_ONCE: usize = 64;
         let (mut chunks, mut waiting, mut text) = (Vec::new(), Vec::new(), String::new());
         let mut flush = |waiting: &mut Vec<String>| {
-            chunks.par_extend(waiting.par_drain(..).with_min_len(8).map(|text| Self::of_text(&text, known)))
+            chunks.par_extend(waiting.par_drain(..).with_min_len(8).map(|text| Self::of_text(text.as_bytes(), known)))
         };
         plan.root.write(&mut text, &mut |item, text| {
             if Digest::of_text(item.get("address").raw()).0.is_multiple_of(RESOURCES_PER_CHUNK)
@@ -83,7 +81,7 @@ impl Blob {
     /// Lists chunks by the deltas between their ids, which are nearly all 1 and so compress well.
     pub fn manifest(ids: &[i64]) -> Self {
         let steps: Vec<_> = ids.iter().scan(0, |last, id| Some(id - std::mem::replace(last, *id))).collect();
-        Self::of_text(&to_json(&steps), &Known::default())
+        Self::of_value(&steps, &Known::default())
     }
 }
 

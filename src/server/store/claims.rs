@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use super::packed::{pack, unpack};
-use super::sql::{Sql, sql};
+use super::sql::{BATCH, Sql, sql};
 use super::{Conn, Result};
 use crate::analysis::classify::Claim;
 
@@ -29,11 +29,11 @@ pub async fn replace(conn: &mut Conn, workspace: i64, claims: &[Claim]) -> Resul
             claim.offers.iter().map(|digest| (digest.0, true)).chain(claim.seeks.iter().map(|digest| (digest.0, false)))
         })
         .collect();
-    let rows = digests
-        .into_iter()
-        .map(|(digest, is_offer)| sql!("(?, ?, ?)", workspace, digest.cast_signed(), is_offer))
-        .collect();
-    Sql::insert::<()>(conn, "INSERT INTO claim_digests", rows, "").await.map(drop)
+    for batch in Vec::from_iter(digests).chunks(BATCH) {
+        let rows = batch.iter().map(|(digest, is_offer)| sql!("(?, ?, ?)", workspace, digest.cast_signed(), *is_offer));
+        Sql::insert::<()>(conn, "INSERT INTO claim_digests", rows.collect(), "").await?;
+    }
+    Ok(())
 }
 
 /// The workspaces that offer what this one seeks, or seek what it offers: their ids and names.

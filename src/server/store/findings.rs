@@ -30,7 +30,21 @@ fn select() -> Sql {
 
 /// All of a workspace's findings, including withdrawn ones.
 pub async fn all_in_workspace(conn: &mut Conn, workspace: i64) -> Result<Vec<Stored>> {
-    select().and(sql!("f.workspace_id = ?", workspace)).then(sql!("ORDER BY f.listed DESC, f.id")).all(conn).await
+    let ids = sql!("SELECT id FROM findings WHERE workspace_id = ? ORDER BY listed DESC, id", workspace)
+        .numbers(conn)
+        .await?;
+    let mut all = Vec::with_capacity(ids.len());
+    // In batches, so that the rows of a large workspace are never all held beside their findings.
+    for batch in ids.chunks(BATCH) {
+        all.extend(
+            select()
+                .and(sql!("f.id").among(batch))
+                .then(sql!("ORDER BY f.listed DESC, f.id"))
+                .all::<Stored>(conn)
+                .await?,
+        );
+    }
+    Ok(all)
 }
 
 pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Stored>> {

@@ -11,11 +11,14 @@ use super::Error;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Packed<T>(pub T);
 
+/// zstd's fastest. Higher levels save little on plans, and take megabytes of memory for each thread.
+const LEVEL: i32 = 1;
+
 pub fn compress(bytes: &[u8]) -> Vec<u8> {
     thread_local! {
         // Reused, because creating a compressor costs more than compressing a small chunk.
         static COMPRESSOR: RefCell<zstd::bulk::Compressor<'static>> =
-            RefCell::new(zstd::bulk::Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL).expect("a valid level"));
+            RefCell::new(zstd::bulk::Compressor::new(LEVEL).expect("a valid level"));
     }
     let mut packed =
         COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(bytes)).expect("memory to compress into");
@@ -40,7 +43,7 @@ pub fn to_json(value: &impl Serialize) -> String {
 }
 
 /// Larger JSON is streamed, off the async threads, and never held as text.
-const MAX_TEXT: usize = 2 << 20;
+const MAX_TEXT: usize = 1 << 20;
 
 /// Refuses to grow past [`MAX_TEXT`].
 struct Text(Vec<u8>);
@@ -59,19 +62,24 @@ impl Write for Text {
     }
 }
 
+/// `None` if the JSON is large.
+pub fn to_small_json(value: &impl Serialize) -> Option<Vec<u8>> {
+    let mut text = Text(Vec::new());
+    serde_json::to_writer(&mut text, value).ok().map(|()| text.0)
+}
+
+/// Returns the writer when it has all of the JSON.
+pub fn stream_json<W: Write>(value: &impl Serialize, mut writer: W) -> W {
+    let mut buffered = BufWriter::new(&mut writer as &mut dyn Write);
+    block_in_place(|| serde_json::to_writer(&mut buffered, value)).expect("plain data serialises");
+    buffered.flush().expect("memory to write into");
+    drop(buffered);
+    writer
+}
+
 pub fn pack(value: &impl Serialize) -> Vec<u8> {
-    fn pack_written(write: &dyn Fn(&mut dyn Write) -> serde_json::Result<()>) -> io::Result<Vec<u8>> {
-        let mut text = Text(Vec::new());
-        if write(&mut text).is_ok() {
-            return Ok(compress(&text.0));
-        }
-        block_in_place(|| {
-            let mut writer = BufWriter::new(zstd::Encoder::new(Vec::new(), 1)?);
-            write(&mut writer)?;
-            writer.into_inner()?.finish()
-        })
-    }
-    pack_written(&|writer| serde_json::to_writer(writer, value)).expect("plain data serialises")
+    let streamed = || stream_json(value, zstd::Encoder::new(Vec::new(), LEVEL)?).finish();
+    to_small_json(value).map_or_else(|| streamed().expect("memory to compress into"), |json| compress(&json))
 }
 
 pub fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {

@@ -241,7 +241,7 @@ impl Sql {
             Rows::Sqlite(rows) => rows.iter().map(T::from_row).collect::<sqlx::Result<_>>(),
             Rows::Postgres(rows) => rows.iter().map(T::from_row).collect(),
         };
-        Ok(if rows.len() > BATCH { tokio::task::block_in_place(decode) } else { decode() }?)
+        Ok(if rows.len() >= BATCH { tokio::task::block_in_place(decode) } else { decode() }?)
     }
 
     pub async fn first<T: Row>(self, conn: &mut Conn) -> Result<Option<T>> {
@@ -269,7 +269,9 @@ pub const MAX_INDEXED: usize = 2000;
 pub fn indexed(text: &str) -> String {
     match text.len() <= MAX_INDEXED {
         true => text.into(),
-        false => format!("{}…{:x}", &text[..text.floor_char_boundary(MAX_INDEXED - 20)], Digest::of_text(text).0),
+        false => {
+            format!("{}…{:x}", &text[..text.floor_char_boundary(MAX_INDEXED - 20)], u64::from(Digest::of_text(text)))
+        }
     }
 }
 

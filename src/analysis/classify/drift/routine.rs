@@ -85,13 +85,15 @@ impl<'a> LastApply<'a> {
         let is_new = |planned: &Planned| {
             matches!(planned.action, Action::Create | Action::Replace) && self.step.applied[address] >= Applied::Likely
         };
-        self.step.history.planned.get(address).is_some_and(is_new)
+        self.step.history.planned.get(address).is_some_and(|planned| is_new(planned))
             || self.step.run.inventory.id(address).is_some_and(|id| self.mentioned.contains(&id))
     }
 
     fn failed_to_write(&self, address: &Address, (path, saved, remote): &(Path, Side, Side)) -> bool {
-        let has_failed = |planned: &&Planned| planned.reported.is_some_and(|outcome| outcome != Applied::Done);
-        let Some(planned) = self.step.history.planned.get(address).filter(has_failed) else { return false };
+        let has_failed = |planned: &Planned| planned.reported.is_some_and(|outcome| outcome != Applied::Done);
+        let Some(planned) = self.step.history.planned.get(address).filter(|planned| has_failed(planned)) else {
+            return false;
+        };
         let tried = pair::find(&planned.pairs, &Pair { path: path.clone(), ..Pair::default() });
         tried.is_some_and(|pair| !pair.is_drifted && pair.remote == remote.exact && saved.exact != remote.exact)
     }

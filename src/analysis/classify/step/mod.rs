@@ -71,10 +71,10 @@ impl<'a> Step<'a> {
         }
     }
 
-    fn upgrade_of(&self, provider: &str) -> Option<(String, String)> {
+    fn upgrade_of(&self, provider: &str) -> Option<Box<(String, String)>> {
         let before = super::version_in(&self.history.last.as_ref()?.providers, provider)?;
         let now = self.run.context.version_of(provider)?;
-        (before != now).then(|| (before.clone(), now.clone()))
+        (before != now).then(|| (before.clone(), now.clone()).into())
     }
 
     /// Whether a change is known to have been applied without an error. A provider may save the

@@ -8,7 +8,7 @@ use crate::analysis::classify::evidence::ProofKind;
 use crate::analysis::classify::planned::Applied;
 use crate::analysis::classify::revision::Edit;
 use crate::analysis::classify::track::{Occurrence, Read, ResourceTracks, Since, Track};
-use crate::analysis::observe::{Change, Difference, Misread, Role};
+use crate::analysis::observe::{Change, Difference, Misread, Role, SharedDifference};
 use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path, overlapping};
 use crate::analysis::vocabulary::Action;
@@ -42,12 +42,18 @@ impl Step<'_> {
         }
     }
 
-    fn occurrence(&self, action: Action, provider: &str, difference: Difference, read: Option<Read>) -> Occurrence {
+    fn occurrence(
+        &self,
+        action: Action,
+        provider: &str,
+        difference: impl Into<SharedDifference>,
+        read: Option<Read>,
+    ) -> Occurrence {
         Occurrence {
             moment: self.run.moment,
             plan: self.history.plans,
             action,
-            difference,
+            difference: difference.into(),
             manner: Digest::default(),
             revision: self.revision,
             lists_drift: self.run.observation.lists_drift,
@@ -62,12 +68,16 @@ impl Step<'_> {
     pub fn occurrences(&self, change: &Change, read: Option<&Read>) -> Vec<Occurrence> {
         let planned = self.history.planned.get(&change.address);
         // A create that fails as inconsistent leaves the object tainted, with no attribute marked.
-        let is_reported = |one: &&Difference| {
+        let is_reported = |one: &Difference| {
             change.is_tainted()
                 && !one.is_unknown()
                 && planned.is_some_and(|planned| planned.inconsistent.iter().any(|path| path.overlaps(&one.path)))
         };
-        let blamed = change.roots().chain(change.differences.iter().filter(is_reported));
+        let blamed = change
+            .differences
+            .shared()
+            .filter(|one| one.role == Role::Root)
+            .chain(change.differences.shared().filter(|one| is_reported(one)));
         let mut all: Vec<_> = blamed
             .map(|difference| Occurrence {
                 is_part_of_misread: read.is_some(),
@@ -89,14 +99,16 @@ impl Step<'_> {
         all
     }
 
-    fn with_hidden_drift(&self, change: &Change, difference: &Difference) -> Difference {
+    fn with_hidden_drift(&self, change: &Change, difference: SharedDifference) -> SharedDifference {
         let all = self.history.before_refresh.get(&change.address).map_or(&[][..], Vec::as_slice);
-        let mut before = overlapping(all, |(path, _)| path, &difference.path);
-        let was_as_wanted =
-            before.any(|(path, saved)| *path == difference.path && *saved == difference.wanted.normalized_hash);
-        Difference {
-            saved: difference.saved.or(was_as_wanted.then_some(difference.wanted.normalized_hash)),
-            ..difference.clone()
+
+        let was_as_wanted = overlapping(all, |(path, _)| path, &difference.path)
+            .any(|(path, saved)| *path == difference.path && *saved == difference.wanted.normalized_hash);
+        match was_as_wanted && difference.saved.is_none() {
+            true => {
+                Difference { saved: Some(difference.wanted.normalized_hash), ..Difference::clone(&difference) }.into()
+            }
+            false => difference,
         }
     }
 

@@ -14,7 +14,7 @@ use super::patterns::Diagnosis;
 use super::planned::Applied;
 use super::revision::Revision;
 use super::rivalry::{RivalCandidate, Rivalry};
-use crate::analysis::observe::{Difference, Identity};
+use crate::analysis::observe::{Identity, SharedDifference};
 use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::vocabulary::Action;
@@ -26,7 +26,7 @@ pub struct Occurrence {
     /// The plan's number in the history.
     pub plan: u32,
     pub action: Action,
-    pub difference: Difference,
+    pub difference: SharedDifference,
     /// The action, as [`crate::analysis::observe::Change::manner`] gives it.
     pub manner: Digest,
     pub revision: Revision,

@@ -26,7 +26,7 @@ pub fn bug_report(finding: &Finding, terraform_version: Option<&str>) -> String 
         known((!versions.is_empty()).then(|| listed(&versions))),
     );
     for (verb, step) in [("began", &finding.evidence.began_with), ("ended", &finding.evidence.ended_with)] {
-        if let Some((from, to)) = step {
+        if let Some((from, to)) = step.as_deref() {
             _ = writeln!(report, "- It {verb} when the provider went from {} to {}.", code(from), code(to));
         }
     }
