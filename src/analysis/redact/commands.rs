@@ -11,7 +11,7 @@ const ARGUMENTS: &str = r"(?:[^\n|;&]|&[^&\s]|\\\r?\n)*?\s";
 const WORD: &str = r#"(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"';&|<>-][^\s"';&|<>]*))"#;
 
 /// Words of which every pattern has one, in any letter case.
-pub const HINT: &str = "pass|mysql|mariadb|mongo|curl|login|redis-cli|sqlcmd|ldap|net user|rabbitmqctl|securestring|identified|masterauth|rootpw|bindpw|community|secret|@tcp|@unix|jdbc:oracle|sqlplus|authorization|cookie|sess";
+pub const HINT: &str = "pass|mysql|mariadb|mongo|curl|login|redis-cli|sqlcmd|ldap|net user|rabbitmqctl|securestring|identified|masterauth|rootpw|bindpw|community|secret|@tcp|@unix|jdbc:oracle|sqlplus|authorization|cookie|sess|stats auth|encrypt";
 
 /// The secret is the last group that matched.
 static PATTERNS: LazyLock<Regex> = LazyLock::new(|| {
@@ -36,6 +36,10 @@ static PATTERNS: LazyLock<Regex> = LazyLock::new(|| {
         format!(
             r"(?m:^)[ \t]*(?:requirepass|masterauth|rootpw|bindpw|auth_pass|r[ow]community6?|snmp-server community|enable secret(?: [0-9])?)[ \t]+{WORD}"
         ),
+        r"stats auth [^\s:]+:(\S+)".into(),
+        r#"(?m:^)\s*encrypt *= *"([^"\n]{16,})""#.into(),
+        r#":(?:[0-9]+|\*):[^\s:]+:[^\s:]+:([^\s"']+)["']? *>>? *\S*\.pgpass"#.into(),
+        r"chpasswd:\s+(?:expire: \S+\s+)?list: *\|?\s+(?:- )?[a-zA-Z0-9_.-]+:(\S+)".into(),
         r"machine\s+\S+\s+login\s+\S+\s+password\s+(\S+)".into(),
         r"[a-zA-Z0-9_.-]+:(\S+)@(?:tcp|unix)\(".into(),
         r"(?:jdbc:oracle:[a-z]+:|sqlplus (?:-[a-zA-Z]+ )*)[a-zA-Z0-9_]+/([^\s@]+)@".into(),

@@ -4,6 +4,7 @@ mod commands;
 mod copies;
 mod key;
 mod match_cache;
+mod named;
 mod names;
 mod passes;
 mod places;

@@ -14,9 +14,11 @@ fn has_secret_words(name: &str) -> bool {
         && {
             let words = words(name);
             let secret = regex!(
-                r"(password|passwd|passphrase|secret|token|credential|apikey|kubeconfig)s?(_|$)|(^|_)(pass|pwd|psk|authorization|dsn|salt|pepper|cookie|storepass|keypass)$|snmp_\w*community$|community_string$|(^|_)(private|api|access|account|shared|preshared|master|licen[cs]e|signing|encryption|auth|client|ssh|app|application|routing|integration|subscription|session|storage|hmac|admin|tls|write)_?keys?(_|$)|key_material|connection_?string|_wo$"
+                r"(password|passwd|passphrase|secret|token|credential|apikey|kubeconfig)s?(_|$)|(^|_)(pass|pwd|psk|authorization|dsn|salt|pepper|cookie|storepass|keypass|requirepass)$|snmp_\w*community$|community_string$|(^|_)(private|api|access|account|shared|preshared|master|licen[cs]e|signing|encryption|auth|client|ssh|app|application|routing|integration|subscription|session|storage|hmac|admin|tls|write)_?keys?(_|$)|key_material|connection_?string|_wo$"
             );
-            secret.is_match(&words) && !only_describes(&words) && !words.contains("public")
+            secret.is_match(&words)
+                && !only_describes(&words)
+                && !regex!("public|nopasswd|(^|_)(existing|max)_|pull_secret|password_key$").is_match(&words)
         }
 }
 
@@ -92,7 +94,7 @@ pub fn is_secret_flag(argument: &str) -> bool {
 /// Whether a value is a keyword or a reference, and so is not secret even under a secret's name.
 pub fn is_public(value: &str) -> bool {
     regex!(
-        r"(?i)^(true|false|null|none|yes|no|on|off|required|optional|enabled|disabled|default|auto|string|bearer|basic|token)$|^(arn:|projects/|/subscriptions/|ssh-(rsa|ed25519) |\$\{|\{\{|\$\(|-----BEGIN (CERTIFICATE|PUBLIC)[^-]*-----[^-]*-----END [^-]*-----\s*$)"
+        r"(?i)^(true|false|null|none|yes|no|on|off|required|optional|enabled|disabled|default|auto|string|bearer|basic|token|read|write|inherit|files|seconds|minutes|hours|days|aws_iam|custom|jwt|cognito_user_pools)$|^(arn:|@Microsoft\.KeyVault\(|op://|/(usr|etc|var|run|srv|opt|home|mnt)/|projects/|/subscriptions/|ssh-(rsa|ed25519) |\$\{|\{\{|\$\(|-----BEGIN (CERTIFICATE|PUBLIC)[^-]*-----[^-]*-----END [^-]*-----\s*$)"
     )
     .is_match(value)
 }

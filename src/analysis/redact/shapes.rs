@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::match_cache::MatchCache;
-use super::{commands, names};
+use super::{commands, named};
 use crate::analysis::text::regex;
 
 /// Credentials whose issuers made them recognisable. Where there is a group, it is the secret.
@@ -29,20 +29,6 @@ const KNOWN: &str = r#"(?x-u)
   | \b(?:Bearer|Basic)\ ([\w.~+/=-]*[0-9=][\w.~+/=-]{8,}|[\w.~+/-]{8,}[0-9=][\w.~+/=-]*)
 "#;
 
-/// A name and its value, as scripts, YAML, XML, connection strings and Terraform's errors write them.
-const NAMED: [&str; 7] = [
-    r#"(?:\\?["']\]?\s*[:=]|\s*=|:[\ \t])[\ \t]*(?:cty\.StringVal\()?(?:\\"(.+?)\\"|"((?:[^"\\\n]|\\.)+)"|'([^'\n]+)'|([^\s"'\\;&,<>(){}\[\]|=][^\s"';&,<>]*))"#,
-    r"(?:\ [^<>]*)?>([^<>]+)</",
-    r#"["']?\s*=>\s*["']([^"'\n]+)|^["']\s*,\s*["']([^"'\n]+)["']\s*\)"#,
-    r#"["']?\s*\n\s*value:[\ \t]*["']?([^\n"']+)"#,
-    r#"["']\s+value=["']([^"']+)"#,
-    r":[\ \t]*[|>][+-]?\r?\n((?:[\ \t]+\S+\r?(?:\n|$))+)",
-    r#"(?:\\?"\])?:\ was\ (?:cty\.StringVal\("((?:[^"\\]|\\.)*)"\)|null),\ but\ now\ (?:cty\.StringVal\("((?:[^"\\]|\\.)*)"\))?"#,
-];
-
-/// Part of every name that [`NAMED`] can follow.
-const HINT: &str = "pass|pwd|secret|token|key|credential|authorization|salt|pepper|community";
-
 /// No shape is shorter.
 const SHORTEST: usize = 8;
 
@@ -52,7 +38,7 @@ pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
     }
     thread_local! {
         /// One clone per thread, because threads that share a regex contend for its scratch space.
-        static PREFILTER: regex::Regex = regex!(&format!("{KNOWN} | (?i:{HINT}|{})", commands::HINT.replace(' ', r"\ "))).clone();
+        static PREFILTER: regex::Regex = regex!(&format!("{KNOWN} | (?i:{}|{})", named::HINT, commands::HINT.replace(' ', r"\ "))).clone();
         static CACHE: MatchCache = MatchCache::default();
     }
     if !CACHE.with(|cache| cache.answer(text, |text| PREFILTER.with(|prefilter| prefilter.is_match(text)))) {
@@ -67,37 +53,6 @@ pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
         commands::find(text, found);
     }
     if text.contains([' ', '=', '>', '\n', '"', '\'']) {
-        find_named(text, found);
-    }
-}
-
-fn find_named(text: &str, found: &mut Vec<Range<usize>>) {
-    static VALUES: std::sync::LazyLock<Vec<regex::Regex>> = std::sync::LazyLock::new(|| {
-        NAMED.iter().map(|value| regex::Regex::new(&format!("(?x)^{value}")).expect("a valid pattern")).collect()
-    });
-    let is_in_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.');
-    let mut end = 0;
-    for hint in regex!(&format!("(?i-u){HINT}")).find_iter(text) {
-        if hint.start() < end {
-            continue;
-        }
-        let start = end + text[end..hint.start()].trim_end_matches(is_in_name).len();
-        end = text.len() - text[hint.end()..].trim_start_matches(is_in_name).len();
-        let (name, rest) = (&text[start..end], &text[end..]);
-        if !names::says_secret(name) || text[..start].ends_with("</") {
-            continue;
-        }
-        let flag = name.starts_with('-').then(|| regex!(r#"^ +["']?([^\s"'-][^\s"']*)"#).captures(rest)).flatten();
-        // Try the later, more specific patterns first, so that the "was" in an error is not taken for a value.
-        if let Some(values) = VALUES.iter().rev().find_map(|value| value.captures(rest)).or(flag) {
-            let secrets = values
-                .iter()
-                .skip(1)
-                .flatten()
-                .filter(|value| !value.as_str().starts_with('$') && !names::is_public(value.as_str()));
-            found.extend(
-                secrets.map(|value| end + value.start()..end + value.start() + value.as_str().trim_end().len()),
-            );
-        }
+        named::find(text, found);
     }
 }

@@ -97,6 +97,55 @@ fn a_secret_is_known_by_where_a_program_expects_it_and_the_rest_stays_readable()
 }
 
 #[test]
+fn manifests_settings_and_lists_of_arguments_give_away_no_secret() {
+    let texts = [
+        "kind: ConfigMap\ndata:\n  a: readable\n---\nkind: Secret\nstringData:\n  smtp: @@\n  cert: |\n    @@\n",
+        r#"{"stringData": {"smtp": "@@", "username": "readable"}, "kind": "Secret"}"#,
+        r#"{"variable_name": "DEPLOY_PASSWORD", "parameter_value": "@@", "note": "readable"}"#,
+        "env:\n  - value: \"@@\"\n    name: DB_PASSWORD\n  - value: readable\n    name: MODE\n",
+        "<name>db.ConnectionPassword</name><value>@@</value> readable",
+        "password: &shared @@\nmode: readable",
+        "password:\n  value: @@\nmode: readable",
+        "export DB_PASSWORD=\"${DB_PASSWORD:-@@}\" readable",
+        "aws configure set aws_secret_access_key @@\nreadable",
+        "chpasswd:\n  list: |\n    root:@@\n  readable: false\n",
+        "args:\n  - --client-secret\n  - @@\n  - readable",
+        "runcmd:\n- [vpn, up, --authkey, @@, readable]\n",
+        r#"{"command": ["redis-server", "--requirepass", "@@", "readable"]}"#,
+        "bad request: map[password:@@ user:readable]",
+        "bad header map[X-Api-Key:[@@] Accept:[readable]]",
+        "[OUTPUT]\n  HTTP_User readable\n  HTTP_Passwd @@\n",
+        "proxy_set_header X-Api-Key \"@@\";\nreadable",
+        "listen readable\n  stats auth admin:@@\n",
+        "readable : PSK \"@@\"\n",
+        "echo \"readable:5432:shop:app:@@\" > ~/.pgpass",
+    ];
+    for text in texts {
+        // Each is different, so that none is found only as a copy of another.
+        let planted = text.replacen("@@", "Otter-S3CR3T-first", 1).replace("@@", "Heron-S3CR3T-later");
+        let (redacted, _) = redact(&holding(json!({"content": planted})));
+        assert!(!redacted.contains("S3CR3T") && redacted.contains("readable"), "{redacted}");
+    }
+}
+
+#[test]
+fn a_reference_a_setting_or_the_cause_of_an_error_stays() {
+    for text in [
+        "reading secret: AccessDeniedException: not authorized",
+        "invalid token: expired at noon",
+        "auth:\n  existingSecret: postgres-credentials\n",
+        "ops ALL=(ALL) NOPASSWD: systemctl",
+        "permissions:\n  id-token: write\nsecrets: inherit",
+        "kubectl get secret registry-v2\n",
+        r#"{"authorization": "AWS_IAM", "access_token": "minutes", "MAX_TOKENS": "4096", "PWD": "/srv/app"}"#,
+        r#"{"DB_PASSWORD": "@Microsoft.KeyVault(VaultName=shop;SecretName=db)"}"#,
+    ] {
+        let (redacted, _) = redact(&holding(json!({"content": text})));
+        assert!(!redacted.contains("redacted-"), "{redacted}");
+    }
+}
+
+#[test]
 fn a_mask_keeps_no_key_of_a_sensitive_map_and_an_action_no_sensitive_argument() {
     let mut plan = change(json!({}), json!({"a": {"S3CR3T": [1]}, "b": {"S3CR": null}}), json!({"a": true, "b": true}));
     plan["resource_changes"][0]["change"]["after_unknown"] =

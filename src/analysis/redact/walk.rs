@@ -242,6 +242,7 @@ impl Walk<'_> {
         let json = self.json;
         // In `{"name": "DB_PASSWORD", "value": …}` the name is a sibling field, before or after the value.
         let (mut names_a_secret, mut value) = (false, None);
+        let (mut is_kubernetes_secret, mut data, earlier_edits) = (false, Vec::new(), self.edits.len());
         while let Some(key) = self.tokens.next_inside(first)
             && let Some(start) = self.tokens.next()
         {
@@ -256,18 +257,26 @@ impl Walk<'_> {
             self.value(&start, place.field(&name));
             let span = start.span.start..self.tokens.position();
             match &*name {
-                "name" | "Name" | "key" | "Key" | "ParameterKey" if span.len() < 200 => {
+                "kind" => is_kubernetes_secret = &json[span] == "\"Secret\"",
+                "data" | "stringData" => data.push(span),
+                _ if (name.ends_with("value") && name != "constant_value") || name.ends_with("Value") => {
+                    value = Some(span)
+                }
+                _ if span.len() < 200 && ["name", "Name", "key", "Key"].iter().any(|end| name.ends_with(end)) => {
                     let label = json[span].trim_start_matches("{\"constant_value\":").trim_matches(['"', '}']);
                     names_a_secret |= names::says_secret(label);
                 }
-                "value" | "Value" | "ParameterValue" => value = Some(span),
                 _ => {}
             }
         }
-        if let Some(span) = value.filter(|_| names_a_secret && place.secrecy < Sensitivity::Marked) {
+        let named =
+            value.filter(|_| names_a_secret).into_iter().chain(data.into_iter().filter(|_| is_kubernetes_secret));
+        for span in named.filter(|_| place.secrecy < Sensitivity::Marked) {
             let secret = Place { name: "value", secrecy: Sensitivity::Named, ..place };
             if let Some(redacted) = self.redactor.document(&json[span.clone()], secret, &Marks::default(), self.depth) {
-                self.edits.retain(|(edited, _)| !span.contains(&edited.start));
+                let mut own = self.edits.split_off(earlier_edits);
+                own.retain(|(edited, _)| !span.contains(&edited.start));
+                self.edits.append(&mut own);
                 self.edits.push((span, redacted));
             }
         }
