@@ -11,5 +11,11 @@ workflows:
         - init
         - plan
         - show
-        # The workspace is named after the project. What this prints goes into Atlantis's comment.
-        - run: driftline push "$SHOWFILE"
+        # What this prints goes into Atlantis's comment.
+        - run: |
+            # A project's name is unique only within its repository. The webhook looks for this name too.
+            name="${PROJECT_NAME:-$REPO_REL_DIR}"
+            [ "$name" != . ] || name="$BASE_REPO_NAME"
+            [ -n "$PROJECT_NAME" ] || [ "$WORKSPACE" = default ] || name="$name@$WORKSPACE"
+            # Atlantis writes no JSON of a plan that ran on a remote backend.
+            [ ! -s "$SHOWFILE" ] || driftline push "$SHOWFILE" --workspace "$BASE_REPO_OWNER/$BASE_REPO_NAME/$name"

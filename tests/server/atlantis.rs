@@ -3,7 +3,7 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::{Reply, Send, Server, plans};
+use crate::support::{ADMIN_TOKEN, Reply, Send, Server, plans, succeeds};
 
 const HOOK: &str = "/api/v1/hooks/atlantis";
 const VCS_TOKEN: &str = "the-token-in-the-clone-url";
@@ -85,4 +85,30 @@ async fn it_takes_a_token_that_may_post_to_the_workspace() {
         .refusal(404);
     assert!(applies(&server, &run).await.is_empty());
     assert!(post(&server, json!({"repository": "acme/infra"})).await.refusal(400).contains("event: apply"));
+}
+
+#[tokio::test]
+async fn the_example_keeps_two_repositories_apart() {
+    let server = Server::start().await;
+    let example = include_str!("../../examples/atlantis/repos.yaml").split_once("run: |").unwrap().1;
+    let script = format!("driftline() {{ '{}' \"$@\"; }}{example}", env!("CARGO_BIN_EXE_driftline"));
+    let file = server.place.folder().join("plan.json");
+    std::fs::write(&file, plans::of_things(&[("a", json!(1), json!(2))])).unwrap();
+    for (repository, shown) in [("infra", &*file), ("apps", &file), ("remote", &file.with_extension("absent"))] {
+        let mut step = tokio::process::Command::new("sh");
+        step.args(["-c", &script]).current_dir(server.place.folder()).env_clear().env("SHOWFILE", shown);
+        step.envs([("DRIFTLINE_URL", &*server.url), ("DRIFTLINE_TOKEN", ADMIN_TOKEN)]);
+        step.envs([
+            ("BASE_REPO_OWNER", "acme"),
+            ("BASE_REPO_NAME", repository),
+            ("PULL_NUM", "12"),
+            ("HEAD_COMMIT", "abc123"),
+        ]);
+        step.envs([("ATLANTIS_TERRAFORM_VERSION", "1.9.0"), ("REPO_REL_DIR", "prod"), ("WORKSPACE", "blue")]);
+        succeeds(step).await;
+    }
+    let names = Vec::from_iter(server.items("workspaces").await.iter().map(|one| one["name"].clone()));
+    assert_eq!(names, ["acme/apps/prod@blue", "acme/infra/prod@blue"]);
+    assert_eq!(post(&server, applied("prod", "blue", "", true)).await.status, 200);
+    assert_eq!(applies(&server, &json!(1)).await, ["ok"]);
 }

@@ -170,6 +170,10 @@ async fn the_examples_scripts_work() {
     action("changes").await.exits(2);
     action("hazards").await.exits(0);
     action("sometimes").await.exits(1);
+    let as_a_fork =
+        "DRIFTLINE_URL= DRIFTLINE_TOKEN= COMMAND='terraform plan' $EXAMPLES/github/actions/driftline/run.sh";
+    lab.sh(&format!("GATE=none {as_a_fork}")).await.exits(0);
+    lab.sh(&format!("GATE=hazards {as_a_fork}")).await.exits(1).says("a fork");
 }
 
 #[tokio::test]

@@ -162,3 +162,16 @@ async fn a_list_goes_on_by_its_cursor() {
     }
     assert_eq!(ids, [5, 4, 3, 2, 1]);
 }
+
+#[tokio::test]
+async fn a_search_ignores_the_case_of_any_letter() {
+    let server = Server::start().await;
+    server.post_plan("workspace=prod/Île", flapping()).await.json();
+    for (word, is_found) in [("Île", true), ("île", true), ("ÎLE", true), ("ôle", false)] {
+        assert_eq!(
+            server.get(&format!("/workspaces?q={word}")).await.text.contains("/workspaces/1"),
+            is_found,
+            "{word}"
+        );
+    }
+}

@@ -246,3 +246,12 @@ async fn user_info_fills_in_what_the_token_lacks_if_it_is_about_the_same_person(
     assert_eq!(setup.who(setup.sign_in(bare).await).await["name"], "Another");
     assert_eq!(setup.provider.seen("/userinfo")[0].header("authorization"), "Bearer the-access-token");
 }
+
+#[tokio::test]
+async fn an_address_that_is_said_to_be_unverified_is_trusted_only_by_its_own_setting() {
+    let unverified = || json!({"email_verified": false});
+    let setup = Setup::start(&[ANYONE, ("DRIFTLINE_OIDC_TRUST_EMAIL", "true")]).await;
+    assert_refused(&setup.sign_in(unverified()).await, "is verified");
+    let setup = Setup::start(&[ANYONE, ("DRIFTLINE_OIDC_TRUST_UNVERIFIED_EMAIL", "true")]).await;
+    assert_eq!(setup.who(setup.sign_in(unverified()).await).await["role"], "viewer");
+}

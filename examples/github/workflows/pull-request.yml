@@ -1,5 +1,5 @@
 # One comment for all workspaces. Only a hazard or an error fails the check.
-# A fork's pull request gets no secrets, so use `gate: none` if you take those.
+# A fork's pull request gets no secrets or variables, so the gate fails it. With `gate: none` it is planned unreported.
 name: Plan
 on: pull_request
 

@@ -3,16 +3,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use sqlx::migrate::{MigrateError, Migrator};
-use sqlx::postgres::PgPoolOptions;
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::sqlite::{SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{Connection, PgConnection, PgPool, SqlitePool};
 
 use super::sql::{Backend, Pending, sql};
 use super::{Conn, Error, Result};
 
-/// Both sets of migrations have the same version numbers, and create the same tables.
+/// Those for Postgres have the same version numbers, and create the same tables.
 static SQLITE_MIGRATIONS: Migrator = sqlx::migrate!("migrations/sqlite");
-static POSTGRES_MIGRATIONS: Migrator = sqlx::migrate!("migrations/postgres");
 
 #[derive(Clone)]
 pub enum Database {
@@ -38,7 +37,7 @@ impl Database {
         let database = Self::connect(url).await?;
         let migrated = match &database {
             Self::Sqlite { writer, .. } => SQLITE_MIGRATIONS.run(writer).await,
-            Self::Postgres(pool) => POSTGRES_MIGRATIONS.run(pool).await,
+            Self::Postgres(pool) => migrate_postgres(pool).await,
         };
         match migrated {
             Ok(()) => Ok(database),
@@ -78,9 +77,13 @@ impl Database {
             let writer = pool(1).connect_with(writing).await?;
             Ok(Self::Sqlite { writer, readers: pool(8).connect_lazy_with(options.pragma("query_only", "ON")) })
         } else if url.starts_with("postgres://") || url.starts_with("postgresql://") {
+            // PgBouncer refuses this start-up parameter, and no column holds a float.
+            let options = url.parse::<PgConnectOptions>()?.extra_float_digits(None);
             // A pool would keep trying, and then report a time-out in place of the cause.
-            PgConnection::connect(url).await?.close().await?;
-            Ok(Self::Postgres(PgPoolOptions::new().max_connections(16).acquire_timeout(TIMEOUT / 6).connect_lazy(url)?))
+            PgConnection::connect_with(&options).await?.close().await?;
+            Ok(Self::Postgres(
+                PgPoolOptions::new().max_connections(16).acquire_timeout(TIMEOUT / 6).connect_lazy_with(options),
+            ))
         } else {
             Err(Error::Scheme)
         }
@@ -137,4 +140,13 @@ impl Database {
             Self::Postgres(pool) => pool.close().await,
         }
     }
+}
+
+/// sqlx would lock for the session. Behind a pooler that outlasts this process, so the lock is a transaction's.
+async fn migrate_postgres(pool: &PgPool) -> std::result::Result<(), MigrateError> {
+    let (mut transaction, mut migrations) = (pool.begin().await?, sqlx::migrate!("migrations/postgres"));
+    // No workspace has this id.
+    sqlx::raw_sql("SELECT pg_advisory_xact_lock(-1)").execute(&mut *transaction).await?;
+    migrations.set_locking(false).run(&mut *transaction).await?;
+    Ok(transaction.commit().await?)
 }

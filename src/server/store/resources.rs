@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::sql::{BATCH, MAX_INDEXED, Sql, containing, sql};
+use super::sql::{BATCH, MAX_INDEXED, Sql, contains, sql};
 use super::{Conn, Result, Scope};
 use crate::analysis::observe::Observation;
 
@@ -54,7 +54,8 @@ pub async fn search(conn: &mut Conn, scope: &Scope, text: &str, after: i64, limi
     select()
         .and(scope.names())
         .and(sql!("NOT w.archived"))
-        .and(sql!("s.id > ? AND lower(s.address) LIKE ? ESCAPE '!'", after, containing(text)))
+        .and(sql!("s.id > ?", after))
+        .and(contains("s.address", text))
         .then(sql!("ORDER BY s.id LIMIT ?", limit))
         .all(conn)
         .await

@@ -1,5 +1,7 @@
 //! One way to write a query for both databases.
 
+use std::collections::BTreeSet;
+
 use sqlx::pool::PoolConnection;
 use sqlx::postgres::PgRow;
 use sqlx::sqlite::SqliteRow;
@@ -275,7 +277,19 @@ pub fn indexed(text: &str) -> String {
     }
 }
 
-/// A pattern for `lower(x) LIKE ? ESCAPE '!'` that finds `text` anywhere.
-pub fn containing(text: &str) -> String {
-    format!("%{}%", text.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_"))
+/// The condition that `column` has `text` anywhere, in any letter case.
+pub fn contains(column: &'static str, text: &str) -> Sql {
+    // Each nests one call deeper, and the databases limit that depth.
+    const MAX_LETTERS: usize = 40;
+    let text = text.to_lowercase();
+    // `lower` knows only ASCII, on SQLite and in Postgres's "C" collation, so other letters are replaced one by one.
+    let letters = BTreeSet::from_iter(
+        text.chars().filter(|letter| letter.is_lowercase() && letter.to_uppercase().all(|capital| !capital.is_ascii())),
+    );
+    let capitals = letters.into_iter().filter(|letter| letter.to_uppercase().len() == 1).take(MAX_LETTERS);
+    let lowered = capitals.fold(sql!(column), |inner, letter| {
+        sql!("replace(").then(inner).then(sql!(", ?, ?)", letter.to_uppercase().to_string(), letter.to_string()))
+    });
+    let pattern = format!("%{}%", text.replace('!', "!!").replace('%', "!%").replace('_', "!_"));
+    sql!("lower(").then(lowered).then(sql!(") LIKE ? ESCAPE '!'", pattern))
 }

@@ -1,5 +1,5 @@
 use super::runs::Run;
-use super::sql::{Sql, containing, sql};
+use super::sql::{Sql, contains, sql};
 use super::{Conn, Position, Result, Scope};
 use crate::analysis::classify::{self, DAY};
 use crate::analysis::vocabulary::Verdict;
@@ -115,7 +115,7 @@ pub struct Filter<'a> {
 pub async fn list(conn: &mut Conn, scope: &Scope, filter: &Filter<'_>, limit: i64) -> Result<Vec<Workspace>> {
     sql!("SELECT * FROM workspaces w WHERE TRUE")
         .and(scope.names())
-        .and(filter.search.map(|text| sql!("lower(w.name) LIKE ? ESCAPE '!'", containing(text))))
+        .and(filter.search.map(|text| contains("w.name", text)))
         .and(filter.archived.map(|archived| sql!("w.archived = ?", archived)))
         .and(filter.condition.map(Condition::sql))
         .and(filter.after.map(|name| sql!("w.name > ?", name)))

@@ -39,7 +39,8 @@ inputs:
 runs:
   using: composite
   steps:
-    - shell: bash
+    - if: inputs.server != '' && inputs.token != ''
+      shell: bash
       run: '"$GITHUB_ACTION_PATH/install.sh"'
       env:
         URL: ${{ inputs.binary-url }}

@@ -7,6 +7,12 @@ case "$GATE" in
   hazards | changes) flags+=(--gate) ;;
   *) echo "The input gate is none, hazards or changes." >&2 && exit 1 ;;
 esac
+# A fork's pull request gets neither secrets nor variables.
+if [ -z "${DRIFTLINE_URL:-}" ] || [ -z "${DRIFTLINE_TOKEN:-}" ]; then
+  [ "$GATE" = none ] || { echo "The gate needs the inputs server and token, which a fork does not get." >&2 && exit 1; }
+  echo "::notice::The input server or token is empty, so nothing is reported to Driftline."
+  eval "exec $COMMAND"
+fi
 [ "$COMMENT" = true ] && flags+=(--comment)
 [ "$VALUES" = true ] && flags+=(--values)
 

@@ -155,13 +155,17 @@ fn atlantis(env: &Environment) -> Job {
 /// Drift checks are proposed runs like those of pull requests, so only the branch tells them apart.
 fn spacelift(env: &Environment) -> Job {
     let own = |name: &str| env.get(&format!("TF_VAR_spacelift_{name}"));
-    let link = "https://{TF_VAR_spacelift_account_name}.app.spacelift.io/stack/{TF_VAR_spacelift_stack_id}/run/{TF_VAR_spacelift_run_id}";
+    // The host differs by region, and only the API's address shows it.
+    let site = own("graphql_endpoint")
+        .and_then(|endpoint| Some(url::Url::parse(&endpoint).ok()?.origin().ascii_serialization()));
+    let site = site.or(env.fill("https://{TF_VAR_spacelift_account_name}.app.spacelift.io"));
+    let path = env.fill("/stack/{TF_VAR_spacelift_stack_id}/run/{TF_VAR_spacelift_run_id}");
     Job {
         workspace: own("stack_id"),
         repository: own("repository"),
         commit: own("commit_sha"),
         branch: own("commit_branch"),
-        run_url: env.fill(link),
+        run_url: site.zip(path).map(|(site, path)| site + &path),
         tracked: Vec::from_iter(own("stack_branch")),
         ..Job::default()
     }

@@ -59,6 +59,11 @@ fn each_system_is_read() {
             "s - - live - https://a.app.spacelift.io/stack/s/run/r tracked",
         ),
         (
+            "TF_VAR_spacelift_run_id=r TF_VAR_spacelift_stack_id=s TF_VAR_spacelift_commit_branch=live
+             TF_VAR_spacelift_stack_branch=live TF_VAR_spacelift_graphql_endpoint=https://a.app.us.spacelift.io/graphql",
+            "s - - live - https://a.app.us.spacelift.io/stack/s/run/r tracked",
+        ),
+        (
             "ENV0_ENVIRONMENT_ID=e ENV0_PROJECT_ID=p ENV0_DEPLOYMENT_LOG_ID=d ENV0_PROJECT_NAME=shop
              ENV0_ENVIRONMENT_NAME=prod ENV0_TEMPLATE_REVISION=v2",
             "shop/prod - - v2 - https://app.env0.com/p/p/environments/e/deployments/d tracked",

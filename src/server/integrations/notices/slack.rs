@@ -9,6 +9,8 @@ use crate::server::integrations::outbound::{self, OutboundError};
 use crate::server::store::notices::Notice;
 
 const LONGEST_SECTION: usize = 3000;
+/// Slack documents no limit on all sections together, but has refused messages of about 13,000 characters.
+const LONGEST_MESSAGE: usize = 12_000;
 
 pub async fn send(request: RequestBuilder, message: &Value) -> Result<(), OutboundError> {
     let response = request.json(message).send().await?;
@@ -26,7 +28,8 @@ pub async fn send(request: RequestBuilder, message: &Value) -> Result<(), Outbou
 
 pub fn message(due: &[Notice], site: &str) -> Value {
     let shown = most_urgent(due);
-    let mut blocks: Vec<_> = shown.iter().map(|notice| section(&mrkdwn(&notice.paragraph(), site))).collect();
+    let limit = LONGEST_SECTION.min(LONGEST_MESSAGE / (shown.len() + 1));
+    let mut blocks: Vec<_> = shown.iter().map(|notice| section(&mrkdwn(&notice.paragraph(), site, limit))).collect();
     if due.len() > shown.len() {
         blocks.push(section(&format!("<{site}/|And {} more>", due.len() - shown.len())));
     }
@@ -45,10 +48,10 @@ fn section(text: &str) -> Value {
     json!({"type": "section", "text": {"type": "mrkdwn", "text": text, "verbatim": true}})
 }
 
-fn mrkdwn(paragraph: &Paragraph<'_>, site: &str) -> String {
+fn mrkdwn(paragraph: &Paragraph<'_>, site: &str, limit: usize) -> String {
     let mut text = format!("*<{site}{}|{}>* {}", paragraph.path, paragraph.lead, code(paragraph.workspace));
     let mut add = |line: String| {
-        let fits = text.len() + line.len() < LONGEST_SECTION - 50;
+        let fits = text.len() + line.len() < limit - 50;
         text.extend(fits.then_some(line));
         fits
     };
@@ -92,6 +95,8 @@ mod tests {
         let blocks = message["blocks"].as_array().unwrap();
         assert_eq!(blocks.len(), 11);
         assert!(blocks.iter().all(|block| block["text"]["text"].as_str().unwrap().len() <= LONGEST_SECTION));
+        let length: usize = blocks.iter().map(|block| block["text"]["text"].as_str().unwrap().len()).sum();
+        assert!(length <= LONGEST_MESSAGE, "{length}");
         assert_eq!(blocks[10]["text"]["text"], "<https://site/|And 490 more>");
     }
 }

@@ -14,6 +14,7 @@ pub fn identity(provider: &Provider, claims: &Claims) -> Result<Identity> {
     let subject = format!("{} {}", provider.issuer, line("sub", text("sub").unwrap_or_default(), 255)?);
     let email = text("email").and_then(|email| line("email", email, 254).ok());
     let is_verified = match claims.get("email_verified") {
+        _ if options.oidc_trust_unverified_email => true,
         // Some providers send this boolean as a string.
         Some(said) => *said == true || said == "true",
         None => options.oidc_trust_email,

@@ -56,6 +56,9 @@ pub struct Options {
     /// Take an e-mail address as verified where the provider does not say
     #[arg(long, env = "DRIFTLINE_OIDC_TRUST_EMAIL")]
     oidc_trust_email: bool,
+    /// Take an e-mail address as verified even where the provider says that it is not, as authentik does by default
+    #[arg(long, env = "DRIFTLINE_OIDC_TRUST_UNVERIFIED_EMAIL")]
+    oidc_trust_unverified_email: bool,
 }
 
 /// Keeps the issuer exactly as written, because a token's `iss` must match it exactly.

@@ -1,7 +1,7 @@
 use super::{Problem, sums};
 use crate::analysis::triage::Status;
 use crate::analysis::vocabulary::{Cause, Confidence, Pattern, string_enum};
-use crate::server::store::sql::{Sql, containing, sql};
+use crate::server::store::sql::{Sql, contains, sql};
 use crate::server::store::{Conn, Result, Scope};
 
 string_enum! {
@@ -62,13 +62,12 @@ impl Filter<'_> {
         };
         let reaching = |condition| having("problem_workspaces", condition);
         let has_word = |word: &str| {
-            let like = containing(word.trim_matches('`'));
-            let in_finding = sql!(
-                "listed AND (lower(address) LIKE ? ESCAPE '!' OR workspace_id IN (SELECT id FROM workspaces WHERE lower(name) LIKE ? ESCAPE '!'))",
-                &like,
-                &like
-            );
-            sql!("lower(p.title || ' ' || p.resource_type || ' ' || p.provider) LIKE ? ESCAPE '!' OR", &like)
+            let word = word.trim_matches('`');
+            let in_workspace =
+                sql!("workspace_id IN (SELECT id FROM workspaces WHERE").then(contains("name", word)).then(sql!(")"));
+            let in_finding = sql!("listed").and(contains("address", word).then(sql!("OR")).then(in_workspace));
+            contains("p.title || ' ' || p.resource_type || ' ' || p.provider", word)
+                .then(sql!("OR"))
                 .then(having("findings", in_finding))
         };
         let words = self.search.unwrap_or_default().split_whitespace().take(MAX_WORDS);
