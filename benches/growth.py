@@ -71,8 +71,8 @@ def main() -> int:
         growth = (large.posting + large.reading) / max(small.posting + small.reading, MIN_SECONDS)
         steep += [name] if growth > MAX_GROWTH else []
         print(
-            f"{name}: {growth:.1f} times. At {10 * size} posted in {large.posting:.2f} s, read in {large.reading:.2f} s,",
-            f"{large.peak_memory >> 20} MiB, others waited {large.longest_wait:.2f} s",
+            f"{name}: {growth:.1f} times. At {10 * size} posted in {large.posting:.2f} s,",
+            f"read in {large.reading:.2f} s, {large.peak_memory >> 20} MiB, others waited {large.longest_wait:.2f} s",
             flush=True,
         )
     print(f"Over {MAX_GROWTH} times: {', '.join(steep) or 'none'}")

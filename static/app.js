@@ -162,12 +162,18 @@ document.addEventListener(
   { capture: true },
 );
 
+// The first click of a double click has sent the form, and may already have brought another in its place.
+document.addEventListener("click", (event) => {
+  const button = event.target instanceof Element ? event.target.closest("button") : null;
+  if (event.detail > 1 && button?.form?.method === "post" && !button.popoverTargetElement) event.preventDefault();
+});
+
 document.addEventListener(
   "submit",
   (event) => {
     const form = /** @type {HTMLFormElement} */ (event.target);
     if (form.matches(".htmx-request[method=post]")) {
-      // A double click must not send it twice.
+      // It is being sent already.
       event.preventDefault();
       return event.stopPropagation();
     }

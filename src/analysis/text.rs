@@ -99,3 +99,13 @@ pub fn instant(text: &str) -> Option<i64> {
     let seconds = chrono::DateTime::parse_from_rfc3339(text).ok().map(|moment| moment.timestamp()).or_else(date);
     seconds.filter(|seconds| *seconds >= 0)
 }
+
+/// Trims a short input of one line. The error is the rest of a sentence that begins with the input's name.
+pub fn one_line(text: &str, limit: usize) -> Result<String, String> {
+    match text.trim() {
+        "" => Err("is empty or missing. Give it a value.".into()),
+        text if text.len() > limit => Err(format!("is over the limit of {limit} bytes. Shorten it.")),
+        text if text.contains(is_invisible) => Err("holds a control character. Take it out.".into()),
+        text => Ok(text.into()),
+    }
+}

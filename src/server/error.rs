@@ -1,5 +1,6 @@
 use super::store;
 use crate::analysis::plan::ReadError;
+use crate::analysis::text::one_line;
 use crate::clock;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -56,14 +57,5 @@ impl Error {
 
 /// Validates and trims a short, single-line input.
 pub fn line(name: &str, text: &str, limit: usize) -> Result<String> {
-    match text.trim() {
-        "" => Err(Error::Invalid(format!("`{name}` is empty. Give it a value."))),
-        text if text.len() > limit => {
-            Err(Error::Invalid(format!("`{name}` is over the limit of {limit} bytes. Shorten it.")))
-        }
-        text if text.contains(crate::analysis::text::is_invisible) => {
-            Err(Error::Invalid(format!("`{name}` holds a control character. Take it out.")))
-        }
-        text => Ok(text.into()),
-    }
+    one_line(text, limit).map_err(|why| Error::Invalid(format!("`{name}` {why}")))
 }

@@ -75,18 +75,3 @@ test("two teams decide one problem differently, each in its own review", async (
   await shows(billing, "main", /accepted by search, snoozed by billing|snoozed by billing, accepted by search/i);
   assert.deepEqual(await faults(billing), []);
 });
-
-test("a form that cannot reach the server says so, and keeps what was typed", async (t) => {
-  const [server, page] = [await Server.start(t), await openPage(t, { refusals: [502] })];
-  await server.replay("apps/alerts", "rest-relapse", [1, 2, 3]);
-  await page.goto(server.link);
-  await page.goto(`${server.url}/problems/1`);
-  await page.route("**/problems/1", (route) => route.fulfill({ status: 502, body: "Bad gateway" }), { times: 1 });
-  await page.getByRole("textbox", { name: "Note" }).fill("Sent once");
-  await page.getByRole("button", { name: "Add note" }).click();
-  await shows(page, "#failure", "did not answer");
-  await page.getByRole("button", { name: "Add note" }).dblclick();
-  await shows(page, ".timeline", "Sent once");
-  const { items } = await server.api("GET", "problems/1/activity");
-  assert.equal(items.filter((/** @type {{kind: string}} */ one) => one.kind === "noted").length, 1);
-});

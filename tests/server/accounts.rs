@@ -87,6 +87,7 @@ async fn guessing_is_throttled_and_the_server_command_restores_an_administrator(
     assert!(sign_in(&server, PASSWORD).await.refusal(429).contains("15 minutes"));
 
     let printed = String::from_utf8(server.command(&["restore-admin", EMAIL]).output().await.unwrap().stdout).unwrap();
+    assert!(printed.contains(&format!("{}/sign-in/link/", server.url)), "{printed}");
     post(&server, path_of(&printed), &[("password", "other words entirely")]).await;
     assert_eq!(me(&server, &sign_in(&server, "other words entirely").await).await.json()["role"], "administrator");
 }
@@ -216,4 +217,19 @@ async fn a_token_with_a_prefix_that_can_match_nothing_is_refused() {
         let reply = server.send_json(Method::POST, "/api/v1/tokens", json!({"name": "ci", "prefix": prefix})).await;
         assert!(reply.refusal(400).contains("prefix"));
     }
+}
+
+#[tokio::test]
+async fn a_form_names_its_empty_field_and_makes_no_team_twice() {
+    let server = Server::start().await;
+    let make = |name, prefixes| {
+        server.request(Method::POST, "/settings/teams").form(&[("name", name), ("prefixes", prefixes)]).reply()
+    };
+    assert!(make(" ", "prod").await.refusal(400).starts_with("`name` is empty"));
+    assert_eq!(make("search", "prod").await.status, 303);
+    assert!(make("search", "lab").await.refusal(409).contains("already a team"));
+    assert_eq!(server.items("teams").await[0]["prefixes"], json!(["prod"]));
+
+    server.send_json(Method::POST, "/api/v1/teams", json!({"name": "search", "prefixes": ["lab"]})).await.json();
+    assert_eq!(server.items("teams").await[0]["prefixes"], json!(["lab"]));
 }

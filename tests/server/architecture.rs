@@ -51,3 +51,19 @@ fn only_the_service_and_the_store_commit_and_only_the_supervised_jobs_spawn() {
     assert_eq!(outside(r"\.(commit|write)\(\)", &["server/service/", "server/store/"]), [""; 0]);
     assert_eq!(outside(r"tokio::spawn\(|JoinSet", &["server/jobs/"]), [""; 0]);
 }
+
+/// Without htmx, a failure would replace the page and lose what was typed.
+#[test]
+fn every_form_of_a_signed_in_page_is_sent_by_htmx() {
+    let files = walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/templates")).sort_by_file_name();
+    let mut plain = Vec::new();
+    for file in files.into_iter().map(Result::unwrap).filter(|file| file.file_type().is_file()) {
+        let is_plain = |line: &str| line.contains(r#"method="post""#) && !line.contains(" hx-");
+        if std::fs::read_to_string(file.path()).unwrap().lines().any(is_plain) {
+            plain.push(file.file_name().to_str().unwrap().to_owned());
+        }
+    }
+    plain.sort();
+    // These three sign in and out.
+    assert_eq!(plain, ["choose_password.html", "frame.html", "sign_in.html"]);
+}

@@ -198,3 +198,27 @@ async fn the_code_for_a_printed_plan_makes_the_next_plan_clean() {
         lab.sh("terraform plan -detailed-exitcode").await.exits(0);
     }
 }
+
+#[tokio::test]
+#[ignore = "needs curl and sha256sum"]
+async fn the_action_installs_the_client_of_a_release() {
+    let (lab, workflow) = (Lab::start().await, include_str!("../../.github/workflows/release.yml"));
+    let step = |start: &str| {
+        let mut commands = workflow.lines().filter_map(|line| line.trim().strip_prefix("- run: "));
+        commands.find(|command| command.starts_with(start)).unwrap()
+    };
+    // The workflow's own steps name the file and sum it, with this build in place of theirs.
+    let built = "TARGET=x86_64-unknown-linux-musl; mkdir -p target/$TARGET/client; ln -s \"$(command -v driftline)\" target/$TARGET/client";
+    lab.sh(&format!("{built}; {}; {}", step("cp "), step("sha256sum "))).await.exits(0);
+    let sums = std::fs::read_to_string(lab.root.join("SHA256SUMS")).unwrap();
+    let (sum, file) = sums.trim().split_once("  ").unwrap();
+    assert!(include_str!("../../examples/README.md").contains(&format!("`{file}`")));
+
+    let install = async |sum: &str| {
+        let job =
+            format!("URL=file://$PWD/{file} SHA256={sum} RUNNER_TEMP=$PWD GITHUB_PATH=$PWD/path PATH=/usr/bin:/bin");
+        lab.sh(&format!("{job} $EXAMPLES/github/actions/driftline/install.sh; $(cat path)/driftline --version")).await
+    };
+    install(&"0".repeat(64)).await.exits(1).says("FAILED");
+    install(sum).await.exits(0).says(env!("CARGO_PKG_VERSION"));
+}

@@ -90,3 +90,33 @@ async fn replicas_lose_and_double_nothing_and_find_what_one_server_finds() {
     assert!(alone.findings().await[0].contains("It was in 120 plans, and was applied 30 times"));
     assert_eq!(third.findings().await, alone.findings().await);
 }
+
+#[tokio::test]
+#[ignore = "needs Postgres and PgBouncer"]
+async fn servers_start_one_after_another_behind_pgbouncer() {
+    let mut place = Place::on_postgres(&std::env::var("DRIFTLINE_TEST_DATABASE").unwrap()).await;
+    let mut url = url::Url::parse(&place.url).unwrap();
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let (host, upstream, user) = (url.host().unwrap(), url.port().unwrap_or(5432), url.username());
+    // It refuses to run as root.
+    let owner = if rustix::process::geteuid().is_root() { "user=nobody" } else { "" };
+    let settings = format!(
+        "[databases]\n*=host={host} port={upstream} user={user}\n[pgbouncer]\nlisten_addr=127.0.0.1\nlisten_port={port}\n\
+         unix_socket_dir=\nauth_type=any\npool_mode=session\n{owner}\n"
+    );
+    let file = place.folder().join("pgbouncer.ini");
+    std::fs::write(&file, settings).unwrap();
+    let _pooler =
+        tokio::process::Command::new("pgbouncer").arg("--quiet").arg(file).kill_on_drop(true).spawn().unwrap();
+    eventually("PgBouncer to listen", async || std::net::TcpStream::connect(("127.0.0.1", port)).ok()).await;
+    url.set_host(Some("127.0.0.1")).unwrap();
+    url.set_port(Some(port)).unwrap();
+    place.url = url.into();
+
+    let place = Arc::new(place);
+    let mut first = Server::at(Arc::clone(&place), &[], &[]).await;
+    first.replay("prod", "vra-immutable-key", 1..=3).await;
+    first.process.kill().await.unwrap();
+    let second = Server::at(place, &[], &[]).await;
+    assert_eq!(second.replay("prod", "vra-immutable-key", [4]).await[0]["verdict"], "noise");
+}

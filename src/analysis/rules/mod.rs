@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::file::{Declared, parse_file};
 pub use self::matching::{Matched, RuleMatches, Rules, StandingRule};
-use super::text::{instant, is_invisible};
+use super::text::{instant, one_line};
 
 pub const MAX_RULES: usize = 10_000;
 const MAX_WORKSPACES: usize = 100;
@@ -106,12 +106,5 @@ impl Rule {
 }
 
 fn line(field: &'static str, text: &str, limit: usize) -> Result<String, InvalidRule> {
-    match text.trim() {
-        "" => Err(InvalidRule::new(field, "is empty or missing. Give it a value.")),
-        text if text.len() > limit => {
-            Err(InvalidRule::new(field, format!("is over the limit of {limit} bytes. Shorten it.")))
-        }
-        text if text.contains(is_invisible) => Err(InvalidRule::new(field, "holds a control character. Take it out.")),
-        text => Ok(text.into()),
-    }
+    one_line(text, limit).map_err(|why| InvalidRule::new(field, why))
 }

@@ -3,12 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use super::accounts::Caller;
-use super::decisions::long_text;
 use super::{Service, alerts};
 use crate::analysis::classify::DAY;
 use crate::analysis::triage::{self, ActivityKind, Agenda, AgendaItem, AlertKind, Topic};
 use crate::clock;
-use crate::server::error::{Error, Result};
+use crate::server::error::Result;
 use crate::server::store::activity::{self, Subject};
 use crate::server::store::problems::{self, Filter, Order, Standing};
 use crate::server::store::reviews::{self, Review};
@@ -85,15 +84,6 @@ impl Service {
         };
         conn.commit().await?;
         Ok(review)
-    }
-
-    /// Notes something about a hazardous, failing or silent workspace, for the minutes.
-    pub async fn note_on_workspace(&self, caller: &Caller, id: i64, note: Option<String>) -> Result<()> {
-        let note = long_text("note", note)?.ok_or_else(Error::empty_note)?;
-        let mut conn = self.database.write().await?;
-        let subject = Subject::Workspace(caller.workspace(&mut conn, id).await?.id);
-        activity::add(&mut conn, &activity::New::by(&caller.name, subject, ActivityKind::Noted, &note)).await?;
-        Ok(conn.commit().await?)
     }
 
     pub async fn finish_review(&self, caller: &Caller, id: i64) -> Result<Review> {

@@ -75,6 +75,16 @@ async fn a_rate_limit_holds_the_whole_channel_and_slack_then_gets_one_message() 
 }
 
 #[tokio::test]
+async fn retrying_now_ends_the_wait_that_a_receiver_asked_for() {
+    let (server, service) = listening().await;
+    service.on("/fleet", [Answer::slow_down(7200), Answer::new(204, "")]);
+    server.replay("prod", RELAPSE, 1..=3).await;
+    after_attempts(&server, 1).await;
+    act(&server, "/api/v1/channels/1", "retry").await;
+    assert_eq!(settled(&server).await[0]["state"], "sent");
+}
+
+#[tokio::test]
 async fn a_refusal_is_shown_and_a_mended_channel_catches_up() {
     let (server, service) = (Server::with(&OPEN).await, Service::start().await);
     let channel = add_channel(&server, slack(service.on("/old", [Answer::new(404, "channel_not_found")]))).await;

@@ -86,39 +86,51 @@ impl Step<'_> {
 
     /// Whether the wanted value is the one last applied, last seen clean, or saved in the state.
     fn is_wanted_unedited(&self, address: &Address, difference: &Difference, attribute: &Attribute) -> bool {
-        let (pair, planned, now) = (&attribute.pair, self.history.planned.get(address), &self.revision);
+        let (pair, planned) = (&attribute.pair, self.history.planned.get(address));
         let baseline = attribute.baseline.as_deref().filter(|one| !one.is_superseded);
-        // Another value in the state, with other code, may be an apply that nobody reported and that this plan reverts.
-        let is_explained = |one: &Baseline| {
-            !self.run.observation.lists_drift
-                || difference.is_drift()
-                || one.has_returned(pair)
-                || now.has_literals_of(&one.revision)
-        };
-        if baseline.is_some_and(|one| one.is_wanted_by(pair) && is_explained(one)) {
-            return true;
-        }
+        let may_revert = |one: &Baseline| self.may_revert_unreported_apply(one, difference, pair);
         let is_applied = planned.is_some() && self.applied[address] == Applied::Done;
+
+        // The last plan's pair: whether it wanted the same value, and whether that was unedited.
         let earlier = planned.and_then(|one| {
             Some((pair::find(&one.pairs, pair)?.wanted == pair.wanted, one.unedited.binary_search(&pair.path).is_ok()))
         });
         // A refresh can save the remote value in the state, and an edit can then want that value.
         let is_edit_seen = matches!(earlier, Some((false, true) | (true, false)))
             || baseline.is_some_and(|one| !one.is_wanted_by(pair));
-        let is_unexplained = is_applied && baseline.is_some_and(|one| !is_explained(one));
-        if (earlier == Some((true, true)) && !is_unexplained)
-            || (difference.is_drift() && !(is_edit_seen && self.history.reports_applies))
-        {
-            return true;
-        }
-        // The values of a clean plan and of a create are not kept, so all that the value is made from must be the same.
-        let is_same = |then: &Revision| now.has_literals_of(then) && difference.is_literal;
-        match (planned, &self.history.last) {
+
+        let is_last_applied = baseline.is_some_and(|one| one.is_wanted_by(pair) && !may_revert(one));
+        let is_still_unedited = earlier == Some((true, true)) && !(is_applied && baseline.is_some_and(may_revert));
+        let is_saved = difference.is_drift() && !(is_edit_seen && self.history.reports_applies);
+        is_last_applied
+            || is_still_unedited
+            || is_saved
+            || self.has_same_inputs(address, difference, attribute, is_applied)
+    }
+
+    /// Another value in the state, with other code, may come from an apply that nobody reported.
+    fn may_revert_unreported_apply(&self, baseline: &Baseline, difference: &Difference, pair: &Pair) -> bool {
+        self.run.observation.lists_drift
+            && !difference.is_drift()
+            && !baseline.has_returned(pair)
+            && !self.revision.has_literals_of(&baseline.revision)
+    }
+
+    /// The values of a clean plan and of a create are not kept, so all that the value is made from must be the same.
+    fn has_same_inputs(
+        &self,
+        address: &Address,
+        difference: &Difference,
+        attribute: &Attribute,
+        is_applied: bool,
+    ) -> bool {
+        let is_same = |then: &Revision| self.revision.has_literals_of(then) && difference.is_literal;
+        match (self.history.planned.get(address), &self.history.last) {
             // The remote side has added something that the same code does not set.
             (Some(planned), _) if is_applied && attribute.is_wanted_blank && difference.source.is_none() => {
-                now.edit_since(&planned.revision) == Edit::RuledOut || is_same(&planned.revision)
+                self.revision.edit_since(&planned.revision) == Edit::RuledOut || is_same(&planned.revision)
             }
-            (Some(planned), _) => (is_applied || !planned.writes(&pair.path)) && is_same(&planned.revision),
+            (Some(planned), _) => (is_applied || !planned.writes(&attribute.pair.path)) && is_same(&planned.revision),
             (None, last) => last.as_ref().is_some_and(|last| last.inventory.has(address) && is_same(&last.revision)),
         }
     }

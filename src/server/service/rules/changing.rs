@@ -10,7 +10,6 @@ use crate::clock;
 use crate::server::error::{Error, Result, line};
 use crate::server::service::Service;
 use crate::server::service::accounts::Caller;
-use crate::server::service::decisions::long_text;
 use crate::server::store::activity::{self, Subject};
 use crate::server::store::rules::{self, StoredRule};
 use crate::server::store::{Conn, drifts};
@@ -66,14 +65,6 @@ impl Service {
         let mut conn = self.lock_rules().await?;
         let old = own_rule(&mut conn, caller, id).await?;
         execute(conn, caller, None, vec![Edit::Delete(old)]).await.map(drop)
-    }
-
-    pub async fn note_on_rule(&self, caller: &Caller, id: i64, note: Option<String>) -> Result<()> {
-        let note = long_text("note", note)?.ok_or_else(Error::empty_note)?;
-        let mut conn = self.database.write().await?;
-        let subject = Subject::Rule(own_rule(&mut conn, caller, id).await?.id);
-        activity::add(&mut conn, &activity::New::by(&caller.name, subject, ActivityKind::Noted, &note)).await?;
-        Ok(conn.commit().await?)
     }
 
     /// Makes the rules of one source the same as its file: all of them, or none.
@@ -168,7 +159,7 @@ impl Edit {
     }
 }
 
-async fn own_rule(conn: &mut Conn, caller: &Caller, id: i64) -> Result<StoredRule> {
+pub async fn own_rule(conn: &mut Conn, caller: &Caller, id: i64) -> Result<StoredRule> {
     match super::get(conn, caller, id).await? {
         seen if seen.stored.deleted_at.is_some() => Err(Error::no_such("rule", id)),
         seen if seen.is_own => Ok(seen.stored),

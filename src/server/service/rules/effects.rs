@@ -1,17 +1,20 @@
 //! Brings open drift and problems up to date when rules change. Stored verdicts stay as they are.
 
-use super::in_force;
+use std::collections::HashMap;
+
 use crate::analysis::plan::Address;
-use crate::analysis::rules::{Rule, StandingRule};
+use crate::analysis::rules::{Rule, Rules, StandingRule};
 use crate::clock;
 use crate::server::service::drift;
 use crate::server::service::status::{self, Occasion};
 use crate::server::store::problems::in_workspace;
-use crate::server::store::{Conn, Result, drifts, findings};
+use crate::server::store::{Conn, Result, drifts, findings, rules};
 
 /// `changed` has each rule as it was and as it is.
 pub async fn update(conn: &mut Conn, changed: Vec<Rule>) -> Result<()> {
     let changed = Vec::from_iter(changed.into_iter().filter_map(|rule| StandingRule::new(0, rule)));
+    let (standing, mut by_workspace) = (rules::standing(conn).await?, HashMap::new());
+    let in_force = |name: &str| Rules::in_force(&standing, Some(name), clock::now());
     let mut open = drifts::open_to_rules(conn).await?;
     open.retain(|(_, workspace, address)| {
         let address = Address::new(address);
@@ -19,9 +22,10 @@ pub async fn update(conn: &mut Conn, changed: Vec<Rule>) -> Result<()> {
     });
     for own in open.chunk_by(|a, b| a.0 == b.0) {
         let (id, name, _) = &own[0];
-        let (findings, rules) = (findings::all_in_workspace(conn, *id).await?, in_force(conn, name).await?);
+        let findings = findings::all_in_workspace(conn, *id).await?;
+        let rules = by_workspace.entry(*id).or_insert_with(|| in_force(name));
         let addresses = Vec::from_iter(own.iter().map(|(.., address)| address.as_str()));
-        drift::compare(conn, *id, &addresses, &findings, &rules).await?;
+        drift::compare(conn, *id, &addresses, &findings, rules).await?;
     }
 
     let mut open = in_workspace::open_to_rules(conn).await?;
@@ -33,10 +37,10 @@ pub async fn update(conn: &mut Conn, changed: Vec<Rule>) -> Result<()> {
         let (problem, mut event) = (own[0].0, None);
         for (.., workspace, name) in own {
             let Some(mut row) = in_workspace::get(conn, problem, *workspace).await? else { continue };
-            let (stored, rules) =
-                (findings::of_problem_in(conn, problem, &[*workspace]).await?, in_force(conn, name).await?);
+            let stored = findings::of_problem_in(conn, problem, &[*workspace]).await?;
+            let rules = by_workspace.entry(*workspace).or_insert_with(|| in_force(name));
             let findings = Vec::from_iter(stored.iter().map(|one| &*one.finding));
-            event = status::follow_rules(conn, &mut row, &findings, &rules, clock::now()).await?.or(event);
+            event = status::follow_rules(conn, &mut row, &findings, rules, clock::now()).await?.or(event);
         }
         status::sum_up(conn, problem, Occasion::Event(event), clock::now()).await?;
     }

@@ -6,6 +6,7 @@ mod preview;
 
 use std::collections::HashSet;
 
+pub(super) use self::changing::own_rule;
 pub use self::preview::preview;
 use super::accounts::Caller;
 use crate::analysis::classify::DAY;

@@ -4,15 +4,15 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::activity::{self, Activity};
 use super::list::Paging;
 use super::nullable;
-use super::problems::Activity;
 use crate::analysis::classify::{DriftEnd, Routine};
 use crate::analysis::plan;
 use crate::clock;
 use crate::server::error::Result;
 use crate::server::service::drift::DriftChange;
-use crate::server::store::activity::{self, Subject};
+use crate::server::store::activity::Subject;
 use crate::server::store::{drifts, workspaces};
 use crate::server::web::App;
 use crate::server::web::caller::{Member, Reader, Viewer};
@@ -184,6 +184,5 @@ pub async fn list_drift_activity(
 ) -> Result<Json<List<Activity>>> {
     let conn = &mut app.read().await?;
     let subject = Subject::Drift(caller.drift(conn, id).await?.id);
-    let rows = activity::of(conn, &caller.scope, subject, paging.after()?.unwrap_or(i64::MAX), paging.wanted()).await?;
-    Ok(Json(paging.list(rows, |one| one.id, Activity::from)))
+    activity::page(conn, &caller.scope, subject, &paging).await
 }

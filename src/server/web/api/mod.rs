@@ -2,6 +2,7 @@
 
 pub mod accounts;
 mod acknowledgements;
+mod activity;
 pub mod briefs;
 mod drift;
 pub mod findings;

@@ -3,18 +3,20 @@ use axum::extract::{Path, State};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+use super::activity::{self, Activity};
 use super::list::Paging;
 use super::nullable;
 use crate::analysis::remedy;
-use crate::analysis::triage::{ActivityKind, Status};
+use crate::analysis::triage::Status;
 use crate::analysis::vocabulary::{Cause, Confidence, Harm, Pattern};
 use crate::clock;
 use crate::server::error::Result;
 use crate::server::service::accounts::View;
 use crate::server::service::decisions::Decision;
 use crate::server::service::summary::{self, Selection};
+use crate::server::store::activity::Subject;
 use crate::server::store::problems::{self, Order, in_workspace};
-use crate::server::store::{Conn, activity, runs};
+use crate::server::store::{Conn, runs};
 use crate::server::web::App;
 use crate::server::web::caller::{Member, Viewer};
 use crate::server::web::query::{JsonBody, Query, TeamParameter};
@@ -247,26 +249,6 @@ pub async fn triage_problems(
     Ok(Json(List::whole(decided.into_iter().map(|problem| Problem::new(problem, &site)))))
 }
 
-#[derive(Serialize, utoipa::ToSchema)]
-pub struct Activity {
-    at: DateTime<Utc>,
-    /// Null for Driftline itself.
-    #[schema(required)]
-    actor: Option<String>,
-    kind: ActivityKind,
-    /// The note, the reason, the assignee or the workspace, as `kind` has one.
-    detail: String,
-    /// Words for the workspaces that it is about, unless it is about all.
-    #[schema(required)]
-    place: Option<String>,
-}
-
-impl From<activity::Activity> for Activity {
-    fn from(one: activity::Activity) -> Self {
-        Self { at: clock::moment(one.at), actor: one.actor, kind: one.kind, detail: one.detail, place: one.place }
-    }
-}
-
 /// List what has happened to a problem, newest first.
 #[utoipa::path(get, path = "/api/v1/problems/{id}/activity", tag = "problems", params(("id" = i64, Path), TeamParameter, Paging), responses((status = 200, description = "A page", body = List<Activity>)))]
 pub async fn list_activity(
@@ -279,13 +261,5 @@ pub async fn list_activity(
     let conn = &mut app.read().await?;
     let view = caller.view(conn, given.team.as_deref()).await?;
     let problem = view.problem(conn, id).await?;
-    let rows = activity::of(
-        conn,
-        &view.scope,
-        activity::Subject::Problem(problem.id),
-        paging.after()?.unwrap_or(i64::MAX),
-        paging.wanted(),
-    )
-    .await?;
-    Ok(Json(paging.list(rows, |one| one.id, Activity::from)))
+    activity::page(conn, &view.scope, Subject::Problem(problem.id), &paging).await
 }

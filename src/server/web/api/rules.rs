@@ -4,15 +4,15 @@ use axum::http::StatusCode;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+use super::activity::{self, Activity};
 use super::list::Paging;
 use super::nullable;
-use super::problems::Activity;
 use crate::analysis::rules::Rule as Definition;
 use crate::clock;
 use crate::server::error::{Error, Result};
 use crate::server::service::accounts::Caller;
 use crate::server::service::rules::{self, SeenRule};
-use crate::server::store::activity::{self, Subject};
+use crate::server::store::activity::Subject;
 use crate::server::web::App;
 use crate::server::web::caller::{Member, Viewer};
 use crate::server::web::query::{JsonBody, Query, TeamParameter};
@@ -160,9 +160,10 @@ pub async fn list_rule_activity(
 ) -> Result<Json<List<Activity>>> {
     let conn = &mut app.read().await?;
     // The log of a wider rule may name other teams' workspaces.
-    let before = if rules::get(conn, &caller, id).await?.is_own { paging.after()?.unwrap_or(i64::MAX) } else { 0 };
-    let rows = activity::of(conn, &caller.scope, Subject::Rule(id), before, paging.wanted()).await?;
-    Ok(Json(paging.list(rows, |one| one.id, Activity::from)))
+    if !rules::get(conn, &caller, id).await?.is_own {
+        return Ok(Json(List::whole([])));
+    }
+    activity::page(conn, &caller.scope, Subject::Rule(id), &paging).await
 }
 
 /// Make the rules of one file the same as that file: all of them, or none.

@@ -10,6 +10,7 @@ use super::session::back_to;
 use super::workspace::Note;
 use super::{Frame, Page, render};
 use crate::server::error::Result;
+use crate::server::service::NoteSubject;
 use crate::server::service::rules::{self, SeenRule};
 use crate::server::store::activity::Subject;
 use crate::server::store::rules::Fold;
@@ -92,7 +93,7 @@ pub async fn note(
     Path(id): Path<i64>,
     Form(given): Form<Note>,
 ) -> Result<Redirect> {
-    app.service.note_on_rule(&caller, id, given.note).await?;
+    app.service.add_note(&caller, NoteSubject::Rule(id), given.note).await?;
     Ok(back_to(given.back.as_deref(), &format!("/rules/{id}")))
 }
 

@@ -12,6 +12,7 @@ use super::{Frame, Page, render, resource_path};
 use crate::analysis::classify::ClassifiedChange;
 use crate::analysis::vocabulary::{ApplyStatus, Class};
 use crate::server::error::{Error, Result};
+use crate::server::service::NoteSubject;
 use crate::server::service::WorkspaceChange;
 use crate::server::store::problems::{self, Order};
 use crate::server::store::runs::{self, Run, Wanted};
@@ -172,7 +173,7 @@ pub async fn note(
     Path(id): Path<i64>,
     Form(given): Form<Note>,
 ) -> Result<Redirect> {
-    app.service.note_on_workspace(&caller, id, given.note).await?;
+    app.service.add_note(&caller, NoteSubject::Workspace(id), given.note).await?;
     Ok(back_to(given.back.as_deref(), &format!("/workspaces/{id}")))
 }
 

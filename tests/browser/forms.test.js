@@ -1,0 +1,83 @@
+// What all forms share: failures are shown, typed text is kept, and nothing is sent twice.
+
+import assert from "node:assert/strict";
+import test from "node:test";
+import { faults, openPage, Server, shows } from "./support.js";
+
+test("a form that cannot reach the server says so, and keeps what was typed", async (t) => {
+  const [server, page] = [await Server.start(t), await openPage(t, { refusals: [502] })];
+  await server.replay("apps/alerts", "rest-relapse", [1, 2, 3]);
+  await page.goto(server.link);
+  await page.goto(`${server.url}/problems/1`);
+  await page.route("**/problems/1", (route) => route.fulfill({ status: 502, body: "Bad gateway" }), { times: 1 });
+  await page.getByRole("textbox", { name: "Note" }).fill("Sent once");
+  await page.getByRole("button", { name: "Add note" }).click();
+  await shows(page, "#failure", "did not answer");
+  await page.getByRole("button", { name: "Add note" }).dblclick();
+  await shows(page, ".timeline", "Sent once");
+  const { items } = await server.api("GET", "problems/1/activity");
+  assert.equal(items.filter((/** @type {{kind: string}} */ one) => one.kind === "noted").length, 1);
+});
+
+test("an acknowledgement outlasts a server that is away", async (t) => {
+  const [server, page] = [await Server.start(t), await openPage(t, { refusals: [502] })];
+  const run = await server.replay("prod", "nutanix-phantom-destroy", [1, 2, 3]);
+  await page.goto(server.link);
+  await page.goto(run.url);
+  await page.route("**/acknowledge*", (route) => route.fulfill({ status: 502, body: "Bad gateway" }), { times: 1 });
+  await page.getByText("Acknowledge this hazard").first().click();
+  await page.getByLabel("Why it is safe to apply").first().fill("It was deleted on purpose");
+  await page.getByRole("button", { name: "Acknowledge" }).first().click();
+  await shows(page, "#failure", "did not answer");
+  await page.getByRole("button", { name: "Acknowledge" }).first().click();
+  await shows(page, "main", "It was deleted on purpose");
+});
+
+test("a double click sends no form twice, however fast the server is", async (t) => {
+  const [server, page] = [await Server.start(t), await openPage(t)];
+  /** @type {string[]} */
+  const sent = [];
+  page.on("request", (request) => void (request.method() === "POST" && sent.push(request.url())));
+  await server.api("POST", "people", { email: "auditor@example.com", role: "viewer" });
+  await page.goto(server.link);
+  await page.goto(`${server.url}/settings/people`);
+  await page.getByRole("button", { name: "New link" }).click();
+  const link = await page.locator("pre").innerText();
+  await page.getByRole("button", { name: "New link" }).dispatchEvent("click", { detail: 2 });
+
+  await page.goto(link);
+  await page.getByLabel("Password").fill("a few unrelated words");
+  await page.locator("form button").dblclick();
+  await page.getByLabel("Account: auditor@example.com").waitFor();
+  assert.deepEqual(sent, [`${server.url}/settings/people/1/link`, link]);
+});
+
+test("a person is renamed, and disabled with their tokens and with the role that they had", async (t) => {
+  const [server, page] = [await Server.start(t), await openPage(t)];
+  const invite = (/** @type {string} */ email) => server.api("POST", "people", { email, role: "administrator" });
+  const [leaver] = [await invite("leaver@example.com"), await invite("oncall@example.com")];
+  await page.goto(leaver.link);
+  await page.getByLabel("Password").fill("a few unrelated words");
+  await page.keyboard.press("Enter");
+  await page.getByRole("button", { name: "Make a token" }).click();
+  await shows(page, "main", "DRIFTLINE_TOKEN=");
+
+  await page.goto(server.link);
+  await page.goto(`${server.url}/settings/people`);
+  await page.getByRole("button", { name: "Change leaver@example.com" }).click();
+  await page.getByRole("dialog").getByLabel("Name").fill("Contractor");
+  await page.getByRole("button", { name: "Save" }).click();
+  await page.getByRole("button", { name: "Change Contractor" }).click();
+  await page.getByRole("dialog").getByLabel("Role").selectOption("viewer");
+  await page.keyboard.press("Escape");
+  await page.getByRole("button", { name: "Disable Contractor" }).click();
+  await shows(page, ":popover-open", "keep working unless you revoke them: First pipeline");
+  assert.deepEqual(await faults(page), []);
+  await page.getByLabel("Revoke these tokens too").check();
+  await page.getByRole("dialog").getByRole("button", { name: "Disable" }).click();
+  await shows(page, ".badge", "Disabled");
+
+  const [{ items: people }, { items: tokens }] = [await server.api("GET", "people"), await server.api("GET", "tokens")];
+  assert.equal(people.find((/** @type {{name: string}} */ one) => one.name === "Contractor").role, "administrator");
+  assert.ok(!JSON.stringify(tokens).includes("First pipeline"));
+});
