@@ -47,7 +47,7 @@ test("a double click sends no form twice, however fast the server is", async (t)
 
   await page.goto(link);
   await page.getByLabel("Password").fill("a few unrelated words");
-  await page.locator("form button").dblclick();
+  await page.getByRole("button", { name: "Save it and sign in" }).dblclick();
   await page.getByLabel("Account: auditor@example.com").waitFor();
   assert.deepEqual(sent, [`${server.url}/settings/people/1/link`, link]);
 });
@@ -60,7 +60,7 @@ test("a person is renamed, and disabled with their tokens and with the role that
   await page.getByLabel("Password").fill("a few unrelated words");
   await page.keyboard.press("Enter");
   await page.getByRole("button", { name: "Make a token" }).click();
-  await shows(page, "main", "DRIFTLINE_TOKEN=");
+  await shows(page, "main", "Copy the token now");
 
   await page.goto(server.link);
   await page.goto(`${server.url}/settings/people`);

@@ -184,6 +184,9 @@ impl Finding {
             0 => "No plan has shown it yet".into(),
             plans => format!("It was in {}", counted(plans, "plan")),
         };
+        if evidence.proofs.first().is_some_and(|first| first.kind == ProofKind::WantedAgain) {
+            record += ", beginning right after the resource was created";
+        }
         if evidence.spells.len() > 1 {
             record += &format!(", in {} separate stretches", evidence.spells.len());
         }

@@ -65,7 +65,8 @@ async fn a_flap_in_a_shared_module_becomes_a_pull_request_and_ends_with_its_merg
     let request = gitea.get("pulls/1").await;
     for part in [
         "### Cause",
-        "/runs/2): wanted again",
+        "right after the resource was created",
+        "): wanted again",
         "Risk:",
         "| prod | 1 to update | no changes |",
         "| test | 1 to update | no changes |",

@@ -164,7 +164,11 @@ impl Track {
         }
         counters.appearances += 1;
         counters.triggered += 1;
-        if counters.appearances > 1 { ProofKind::CameBack } else { ProofKind::Shown }
+        match counters.appearances {
+            2.. => ProofKind::CameBack,
+            _ if since.created && !since.is_edit => ProofKind::WantedAgain,
+            _ => ProofKind::Shown,
+        }
     }
 
     fn continue_streak(&mut self, now: &Occurrence, since: &Since) -> ProofKind {
