@@ -20,7 +20,7 @@ pub fn place(difference: &Difference) -> Option<(Path, &str)> {
     let (Step::Key(key), map) = difference.path.0.split_last()? else { return None };
     let is_added = difference.is_drift() && difference.wanted.value.is_null() && !difference.is_spelling();
     (is_added && difference.path.is_map_key(map.len())).then_some(())?;
-    Some((Path(map.to_vec()), prefix(key)?))
+    Some((Path(map.into()), prefix(key)?))
 }
 
 /// The key up to its first word with two digits, or else up to its last word.

@@ -74,8 +74,9 @@ impl History {
                     track.evidence.failed_applies += 1;
                     track.evidence.last_error = error.map(|error| error.summary.clone());
                 }
-            } else if track.counters.vanishings.pop_if(|(shown, _)| shown.at >= apply.of.moment.at).is_some() {
+            } else if track.counters.vanishings.last().is_some_and(|(shown, _)| shown.at >= apply.of.moment.at) {
                 // The report came after the next plan, which was clean because of this apply.
+                track.counters.vanishings.pop();
                 track.counters.ended = Some(outcome);
                 track.evidence.proofs.pop_if(|proof| proof.kind == ProofKind::Vanished);
                 track.proven.take_if(|proven| proven.pattern == Pattern::Phantom);
@@ -104,7 +105,7 @@ impl History {
             manner: change.manner(),
             revision: Revision::of(&apply.of),
             lists_drift: false,
-            version: apply.of.context.version_of(&change.provider).cloned(),
+            version: apply.of.context.version_of(&change.provider).map(|version| version.as_str().into()),
             read: None,
             blank_attribute: None,
             is_part_of_misread: false,

@@ -1,14 +1,14 @@
 //! What the last successful apply wrote at each path, and what the first plan after it showed there.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::pair::{self, Pair};
+use super::pair::Pair;
 use super::planned::Planned;
 use super::revision::Revision;
 use super::{Moment, Run};
-use crate::analysis::compact;
 use crate::analysis::observe::{Change, Difference};
 use crate::analysis::plan::Address;
 use crate::analysis::plan::value::Digest;
@@ -35,12 +35,6 @@ pub struct Returned {
     pub remote_leaves: Digest,
     /// The apply itself saved this value in the state.
     pub was_read_back: bool,
-}
-
-impl AsRef<Pair> for Baseline {
-    fn as_ref(&self) -> &Pair {
-        &self.applied
-    }
 }
 
 impl Baseline {
@@ -81,10 +75,10 @@ impl Baseline {
 /// One resource's baselines, sorted.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Resource {
-    #[serde(deserialize_with = "compact::deserialize")]
-    baselines: Vec<Baseline>,
+    /// Shared with the readings of a plan.
+    baselines: Box<[Arc<Baseline>]>,
     /// The upstream changes of the resource when it was last applied.
-    follows: Vec<Address>,
+    follows: Box<[Address]>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -92,15 +86,15 @@ struct Resource {
 pub struct Baselines(BTreeMap<Address, Resource>);
 
 impl Baselines {
-    pub fn get(&self, address: &Address, pair: &Pair) -> Option<&Baseline> {
-        pair::find(&self.0.get(address)?.baselines, pair)
+    pub fn get(&self, address: &Address, pair: &Pair) -> Option<&Arc<Baseline>> {
+        find(&self.0.get(address)?.baselines, pair)
     }
 
     /// Records a successfully applied change. `now` is the resource's change in the first plan after the apply.
     pub fn note_apply(&mut self, address: &Address, applied: &Planned, now: Option<&Change>, run: &Run<'_>) {
         let earlier = self.0.remove(address).unwrap_or_default().baselines;
         let baseline = |pair: Pair, manner| {
-            let same = pair::find(&earlier, &pair).filter(|one| one.is_wanted_by(&pair));
+            let same = find(&earlier, &pair).filter(|one| one.is_wanted_by(&pair));
             Baseline {
                 returned: same.and_then(|one| one.returned),
                 applied: pair,
@@ -118,15 +112,16 @@ impl Baselines {
                 all.insert(pair.path.clone(), baseline(pair.clone(), None));
             }
             if let Some(one) = all.get_mut(&pair.path).filter(|one| one.is_wanted_by(&pair)) {
-                one.note_return(difference, pair::find(&earlier, &pair), run.observation.lists_drift);
+                one.note_return(difference, find(&earlier, &pair).map(Arc::as_ref), run.observation.lists_drift);
             }
         }
         if applied.action == Action::Update {
             for one in earlier {
-                all.entry(one.applied.path.clone()).or_insert(one);
+                all.entry(one.applied.path.clone()).or_insert_with(|| Arc::unwrap_or_clone(one));
             }
         }
-        let resource = Resource { baselines: compact::collect(all.into_values()), follows: applied.follows.clone() };
+        let resource =
+            Resource { baselines: all.into_values().map(Arc::new).collect(), follows: applied.follows.clone() };
         self.0.insert(address.clone(), resource);
     }
 
@@ -134,7 +129,7 @@ impl Baselines {
     pub fn note_edit(&mut self, address: &Address, difference: &Difference) {
         let Some(Resource { baselines, .. }) = self.0.get_mut(address) else { return };
         if let Ok(at) = baselines.binary_search_by(|one| one.applied.path.cmp(&difference.path)) {
-            baselines[at].is_superseded = true;
+            Arc::make_mut(&mut baselines[at]).is_superseded = true;
         }
     }
 
@@ -146,4 +141,8 @@ impl Baselines {
     pub fn follow_moves(&mut self, moves: &[(&Address, &Address)]) {
         super::planning::rename(&mut self.0, moves);
     }
+}
+
+fn find<'a>(sorted: &'a [Arc<Baseline>], pair: &Pair) -> Option<&'a Arc<Baseline>> {
+    sorted.binary_search_by(|one| one.applied.place().cmp(&pair.place())).ok().map(|at| &sorted[at])
 }

@@ -95,7 +95,7 @@ impl From<Days> for BTreeMap<i64, u32> {
 }
 
 impl Evidence {
-    pub fn show(&mut self, moment: Moment, continues: bool, version: Option<&String>) {
+    pub fn show(&mut self, moment: Moment, continues: bool, version: Option<&str>) {
         if self.plans == 0 {
             self.first = moment;
         }
@@ -111,7 +111,7 @@ impl Evidence {
         if let Some(version) =
             version.filter(|version| self.versions.len() < MAX_VERSIONS || self.versions.contains_key(*version))
         {
-            *self.versions.entry(version.clone()).or_default() += 1;
+            *self.versions.entry(version.into()).or_default() += 1;
         }
     }
 

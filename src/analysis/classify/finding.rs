@@ -103,10 +103,10 @@ impl Part {
             partial: difference.remote.partial || difference.wanted.partial,
             causes: difference.causes.clone(),
             configured: difference.configured,
-            source: difference.source.clone(),
+            source: difference.source.as_deref().map(String::from),
             sibling: difference.sibling.as_deref().map(String::from),
-            key_prefix: difference.key_prefix.clone(),
-            set_depth: difference.set_depth,
+            key_prefix: difference.key_prefix.as_deref().map(String::from),
+            set_depth: difference.set_depth.map(usize::from),
             remote_varies: false,
         }
     }
@@ -230,12 +230,12 @@ fn finding(
         parts: compact::collect(group.iter().filter_map(part).take(MAX_PARTS)),
         read: occurrence.read.clone(),
         triggers: if diagnosis.cause == Cause::InconsistentApply && diagnosis.pattern != Pattern::Perpetual {
-            track.counters.triggers.clone()
+            track.counters.triggers.to_vec()
         } else {
             Vec::new()
         },
         remote_id: track.identity.id.clone(),
-        foreign_module: track.foreign_module.clone(),
+        foreign_module: track.foreign_module.as_deref().map(String::from),
         evidence: track.evidence.clone(),
         drift_covers: compact::collect(
             group.iter().filter_map(|one| DriftCover::of(one.track, one.diagnosis, confidence, one.occurrence)),

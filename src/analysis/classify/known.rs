@@ -1,6 +1,7 @@
 //! A workspace's findings, by the differences that they explain.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use super::Finding;
 use super::acceptance::{Acceptance, Accepted, Flap};
@@ -49,7 +50,7 @@ impl<'a> Findings<'a> {
 
     /// The finding about the resource as a whole.
     pub fn of_whole(&self, reading: &'a Reading) -> Option<Explained<'a>> {
-        static WHOLE: Path = Path(Vec::new());
-        self.0.get(&(&reading.address, (&WHOLE, None))).copied()
+        static WHOLE: LazyLock<Path> = LazyLock::new(Path::default);
+        self.0.get(&(&reading.address, (&*WHOLE, None))).copied()
     }
 }

@@ -13,13 +13,13 @@ pub struct Pair {
     pub path: Path,
     /// If set, the pair represents all keys with this prefix that were added to the map at `path`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub key_prefix: Option<String>,
+    pub key_prefix: Option<Box<str>>,
     pub remote: Digest,
     pub wanted: Digest,
     pub remote_leaves: Digest,
     /// See [`Difference::fields`]. For a flap, this includes the fields that changed earlier.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub fields: Vec<Digest>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub fields: Box<[Digest]>,
     /// The refresh found another value than the state held.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_drifted: bool,

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::pair::{self, Pair};
 use super::revision::{Edit, Revision};
 use super::{Moment, Run};
-use crate::analysis::compact;
 use crate::analysis::observe::{Change, Difference, Identity, Wanted};
 use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path, overlapping};
@@ -38,16 +37,14 @@ pub struct Planned {
     /// The outcome according to the apply report.
     pub reported: Option<Applied>,
     /// For each root: its path, the normalized hash of its wanted value, and whether it looks like an edited literal. Sorted.
-    #[serde(deserialize_with = "compact::deserialize")]
-    pub roots: Vec<(Path, Digest, bool)>,
+    pub roots: Box<[(Path, Digest, bool)]>,
     /// All its differences, sorted.
-    #[serde(deserialize_with = "compact::deserialize")]
-    pub pairs: Vec<Pair>,
+    pub pairs: Box<[Pair]>,
     /// The paths whose wanted value was known to be no edit, sorted.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub unedited: Vec<Path>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub unedited: Box<[Path]>,
     pub manner: Digest,
-    pub follows: Vec<Address>,
+    pub follows: Box<[Address]>,
     /// The last plan that did not have this change, or whose apply has carried it out.
     pub absent_at: Option<Moment>,
     pub wanted: Wanted,
@@ -61,7 +58,7 @@ pub struct Planned {
     /// The values to change were in the state, where only an apply can change them.
     had_no_drift: bool,
     /// The data source attribute that went blank and caused the change.
-    pub blank_source: Option<String>,
+    pub blank_source: Option<Box<str>>,
 }
 
 impl Planned {
@@ -74,11 +71,11 @@ impl Planned {
             provider: change.provider.clone(),
             revision: Revision::of(run),
             reported: None,
-            roots: compact::collect(change.roots().map(root)),
-            pairs: pair::sorted(change.whole().iter().chain(&change.differences).map(Pair::of)),
-            unedited: Vec::new(),
+            roots: change.roots().map(root).collect(),
+            pairs: pair::sorted(change.whole().iter().chain(&change.differences).map(Pair::of)).into(),
+            unedited: Box::default(),
             manner: change.manner(),
-            follows: change.upstream.changes.clone(),
+            follows: change.upstream.changes[..].into(),
             absent_at: None,
             wanted: change.wanted.clone(),
             identity: change.identity.clone(),

@@ -10,7 +10,6 @@ use super::revision::Revision;
 use super::step::Step;
 use super::track::{self, Read, Track};
 use super::{History, LastPlan, Run, rivalry};
-use crate::analysis::compact;
 use crate::analysis::observe::{Drift, Output};
 use crate::analysis::plan::Address;
 use crate::analysis::vocabulary::Mode;
@@ -69,6 +68,7 @@ impl History {
         readings.extend(outputs.iter().map(|change| Reading { is_output: true, ..reading(change, None) }));
         readings.iter_mut().for_each(|reading| drifts.mark_unapplied_edits(reading));
         reading::trace_origins(&mut readings);
+        drop((step, was_open, appeared));
         track::retire(&mut tracks);
         (self.tracks, self.baselines, self.drift) = (tracks, baselines, drifts);
         self.remember(run, &readings);
@@ -97,10 +97,10 @@ impl History {
             let mut planned = Planned::of(change, run);
             planned.absent_at = reading.absent_at;
             let unedited = reading.attributes.iter().filter(|one| one.is_wanted_unedited && !one.is_edit);
-            planned.unedited = compact::collect(unedited.map(|one| one.pair.path.clone()));
+            planned.unedited = unedited.map(|one| one.pair.path.clone()).collect();
             planned.unedited.sort_unstable();
             if let Some(Read::BlankSource(read)) = &reading.read {
-                planned.blank_source = Some(read.clone());
+                planned.blank_source = Some(read.as_str().into());
             }
             self.planned.insert(change.address.clone(), planned.into());
         }

@@ -1,6 +1,7 @@
 //! One planned change, with what the earlier history knows of each of its differences.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use super::Moment;
 use super::baseline::Baseline;
@@ -25,7 +26,7 @@ pub struct Reading {
     pub(super) revision: Revision,
     pub(super) is_printed: bool,
     pub(super) is_output: bool,
-    pub(super) attributes: Vec<Attribute>,
+    pub(super) attributes: Box<[Attribute]>,
     /// The change also moves or imports the object, or concerns a deposed object.
     pub(super) does_more: bool,
     /// Why the change is in the plan, if the action alone shows that.
@@ -49,7 +50,7 @@ pub(super) struct Attribute {
     pub unknown: Option<Configured>,
     pub is_hidden: bool,
     pub is_wanted_blank: bool,
-    pub baseline: Option<Box<Baseline>>,
+    pub baseline: Option<Arc<Baseline>>,
     /// The diagnosis that the history has proven.
     pub diagnosis: Option<Diagnosis>,
     /// Someone edited the wanted value, and the edit has not been applied.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use thin_vec::ThinVec;
 
 use super::Tracks;
 use super::planned::Applied;
@@ -123,7 +124,7 @@ fn relation(address: &Address, track: &Track, other_address: &Address, other: &T
 }
 
 fn count_turn(
-    rival_candidates: &mut Vec<RivalCandidate>,
+    rival_candidates: &mut ThinVec<RivalCandidate>,
     address: &Address,
     path: &Path,
     relation: Relation,

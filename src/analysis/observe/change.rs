@@ -21,14 +21,14 @@ pub struct Change {
     pub provider: String,
     pub previous_address: Option<Address>,
     /// Terraform's `action_reason`.
-    pub reason: Option<String>,
+    pub reason: Option<Box<str>>,
     /// The steps of a replacement, unless they are the usual delete and create.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub steps: Vec<String>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub steps: Box<[String]>,
     /// It concerns an old object that a failed replacement left behind.
     pub is_deposed: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub deposed_key: Option<String>,
+    pub deposed_key: Option<Box<str>>,
     pub is_import: bool,
     pub misread: Option<Misread>,
     pub differences: Differences,
@@ -39,7 +39,7 @@ pub struct Change {
     pub identity: Arc<Identity>,
     pub upstream: Upstream,
     /// The source of the module that declares it, if that is not a local folder.
-    pub foreign_module: Option<String>,
+    pub foreign_module: Option<Box<str>>,
 }
 
 /// A read that may have failed without saying so.
@@ -60,7 +60,7 @@ pub struct Upstream {
     pub changes: Vec<Address>,
     pub link: Link,
     /// Attributes of data sources that it may read, and that came back blank.
-    pub blank_reads: Vec<String>,
+    pub blank_reads: Box<[String]>,
 }
 
 /// How well a plan shows what a change follows from, best first.
@@ -86,7 +86,7 @@ impl Change {
             provider: String::new(),
             previous_address: None,
             reason: None,
-            steps: Vec::new(),
+            steps: Box::default(),
             is_deposed: false,
             deposed_key: None,
             is_import: false,
@@ -115,20 +115,20 @@ impl Change {
         let mut change = Self {
             provider: entry.provider(),
             previous_address: entry.previous_address(),
-            reason: entry.text("action_reason").map(String::from),
+            reason: entry.text("action_reason").map(Box::from),
             is_deposed: entry.text("deposed").is_some(),
-            deposed_key: entry.text("deposed").map(String::from),
+            deposed_key: entry.text("deposed").map(Box::from),
             created: (action == Action::Create).then(|| Digest::exact(&wanted)),
             is_import: !entry.change("importing").is_null(),
             misread: is_gone.then_some(Misread::Gone),
             wanted: Wanted::of(&wanted),
             identity: Identity::of(&address, saved.as_ref().filter(|_| is_gone).unwrap_or(&remote), &wanted).into(),
-            foreign_module: configuration.foreign_module(&address),
+            foreign_module: configuration.foreign_module(&address).map(Box::from),
             ..Self::bare(address, action)
         };
         if action == Action::Replace {
             let steps: Vec<String> = entry.change("actions").read();
-            change.steps = if steps == ["delete", "create"] { Vec::new() } else { steps };
+            change.steps = if steps == ["delete", "create"] { Box::default() } else { steps.into() };
         }
         if matches!(action, Action::Update | Action::Replace) {
             let block = configuration.block(&change.address);
@@ -235,10 +235,8 @@ impl Change {
             .or(name.strip_prefix("terraform_"))
             .or((name == "output").then_some("input"));
         original.is_some_and(|original| {
-            let mut path = Path::attribute(original);
-            if !copy.is_unknown() {
-                path.0.extend_from_slice(&copy.path.0[1..]);
-            }
+            let inner = if copy.is_unknown() { &[] } else { &copy.path.0[1..] };
+            let path = Path([&[Step::Key(original.into())], inner].concat().into());
             self.differences_at(&path).any(|one| {
                 (copy.is_unknown() && !self.is_stray_default_tag(one))
                     || (one.path.0[1..] == copy.path.0[1..]
@@ -334,7 +332,7 @@ fn sibling_with_wanted_value(difference: &Difference, remote: &Value, block: Opt
     }
     let words =
         |name: &str| -> BTreeSet<_> { name.split('_').map(|word| word.trim_end_matches('s').to_owned()).collect() };
-    let (parent, own) = (Path(parent.to_vec()), words(name));
+    let (parent, own) = (Path(parent.into()), words(name));
     let is_sibling = |(other, value): &(&String, &Value)| {
         let path = parent.join(Step::Key((*other).clone()));
         *value == wanted

@@ -31,13 +31,13 @@ pub struct Difference {
     /// The configuration shows all of the value, so an edit could not pass unseen.
     pub is_literal: bool,
     /// The data source that it reads.
-    pub source: Option<String>,
+    pub source: Option<Box<str>>,
     /// It repeats a value that changes elsewhere in the plan.
     pub is_echo: bool,
     /// The remote side only lacks values, as after a truncated read.
     pub only_lacks: bool,
     /// The distinctive values that applying would remove.
-    pub removed: Vec<Digest>,
+    pub removed: Box<[Digest]>,
     /// Another resource in the plan that wants the removed values.
     pub rival: Option<Address>,
     /// Whether the configuration sets its unknown parts, if it has any.
@@ -49,8 +49,8 @@ pub struct Difference {
     /// A digest of the remote side of the known leaves that differ. Editing other leaves does not change it.
     pub remote_leaves: Digest,
     /// The fields of a document or a block that differ, each as a digest of its path down to the first list.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub fields: Vec<Digest>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub fields: Box<[Digest]>,
     /// For an unknown: the remote value is the saved one, spelled differently.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_respelled: bool,
@@ -65,10 +65,10 @@ pub struct Difference {
     pub sibling: Option<Box<str>>,
     /// If set, the difference represents all keys with this prefix that were added to the map at `path`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub key_prefix: Option<String>,
+    pub key_prefix: Option<Box<str>>,
     /// How many steps of `path` lead to a block that looks like a set, whose items have no index.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub set_depth: Option<usize>,
+    pub set_depth: Option<u16>,
 }
 
 /// Whether a difference is to blame for its change.
@@ -178,11 +178,13 @@ impl Difference {
             removed: if causes.last().is_some_and(|cause| !cause.is_spelling()) {
                 identity::removed(unit)
             } else {
-                Vec::new()
+                Box::default()
             },
             inputs: inputs.as_ref().map(crate::analysis::plan::Inputs::digest),
             is_literal: inputs.as_ref().is_some_and(|inputs| !inputs.has_hidden_parts),
-            source: inputs.and_then(|inputs| inputs.reads.iter().map(|(block, _)| block).find(is_data).cloned()),
+            source: inputs.and_then(|inputs| {
+                inputs.reads.iter().map(|(block, _)| block).find(is_data).map(|block| block.as_str().into())
+            }),
             remote,
             wanted,
             causes,
@@ -259,13 +261,13 @@ impl Difference {
     }
 }
 
-fn fields(leaves: &[Leaf]) -> Vec<Digest> {
+fn fields(leaves: &[Leaf]) -> Box<[Digest]> {
     const MAX_FIELDS: usize = 32;
     let field =
         |leaf: &Leaf| leaf.path.prefix(leaf.path.0.iter().take_while(|step| matches!(step, Step::Key(_))).count());
     let paths: BTreeSet<_> = leaves.iter().map(field).filter(|path| !path.is_whole()).collect();
     let digests = paths.iter().map(|path| Digest::of_text(&path.to_string()));
-    if paths.len() > MAX_FIELDS { vec![Digest::of_all(digests)] } else { digests.collect() }
+    if paths.len() > MAX_FIELDS { [Digest::of_all(digests)].into() } else { digests.collect() }
 }
 
 /// A value that nobody configured may be planned as the provider's zero rather than as null.
@@ -281,7 +283,7 @@ fn is_provider_default(leaf: &Leaf, configured: Configured, path: &Path) -> bool
 fn configured_unknowns(block: Option<&Block<'_>>, unit: &Unit<'_>, leaves: &[Leaf]) -> Configured {
     let has_computed_defaults = || block.and_then(Block::default_tags).is_some_and(|inputs| inputs.has_hidden_parts);
     let each = |leaf: &Leaf| {
-        let path = Path([&unit.path.0[..], &leaf.path.0].concat());
+        let path = Path([&unit.path.0[..], &leaf.path.0].concat().into());
         match block.map_or(Configured::Maybe, |block| block.configured(&path)) {
             Configured::No if path.is_in_merged_tags() && has_computed_defaults() => Configured::Yes,
             // An unknown that is still null after every apply does not come from an expression.

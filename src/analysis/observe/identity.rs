@@ -25,11 +25,11 @@ pub struct Identity {
     pub id: Option<String>,
     /// Equal for two resources that manage one remote object.
     pub object: Option<Digest>,
-    pub handles: Vec<Digest>,
+    pub handles: Box<[Digest]>,
     /// Its top-level strings that may be others' handles, longest first.
-    pub pointers: Vec<Digest>,
+    pub pointers: Box<[Digest]>,
     /// The values that it wants, at any depth, longest first.
-    pub holds: Vec<Digest>,
+    pub holds: Box<[Digest]>,
 }
 
 impl Identity {
@@ -75,14 +75,14 @@ impl Identity {
     }
 }
 
-fn longest<'t>(texts: impl Iterator<Item = &'t str>, count: usize) -> Vec<Digest> {
+fn longest<'t>(texts: impl Iterator<Item = &'t str>, count: usize) -> Box<[Digest]> {
     let mut texts: Vec<_> = texts.filter(|text| *text != compare::UNKNOWN).collect();
     texts.sort_by_key(|text| std::cmp::Reverse(text.len()));
     texts.into_iter().take(count).map(Digest::of_text).collect()
 }
 
 /// The values, and the map key, that applying a difference takes away.
-pub(super) fn removed(unit: &Unit<'_>) -> Vec<Digest> {
+pub(super) fn removed(unit: &Unit<'_>) -> Box<[Digest]> {
     let mut removed = &leaves(unit.remote) - &leaves(unit.wanted);
     if let (Some(Step::Key(key)), true) = (unit.path.0.last(), unit.path.0.len() > 1 && unit.wanted.is_null()) {
         removed.insert(key.clone());

@@ -14,7 +14,7 @@ pub fn blame(changes: &mut [Change], document: &Document<'_>) {
     for one in differences.filter(|one| one.role == Role::Root && one.is_unknown() && !one.remote.value.is_null()) {
         if let Some(read) = late.iter().find(|read| read.resource_type().contains(one.path.top())).or(late.first()) {
             (one.source, one.configured, one.unknown) =
-                (Some(read.to_string()), Configured::Yes, Some(Configured::Yes));
+                (Some(read.as_str().into()), Configured::Yes, Some(Configured::Yes));
         }
     }
 }

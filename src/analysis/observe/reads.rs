@@ -18,7 +18,7 @@ const MAX_ENTRIES: usize = 48;
 /// Digests of names, each with the digest of its value, sorted.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Reads(Vec<(Digest, Digest)>);
+pub struct Reads(Box<[(Digest, Digest)]>);
 
 impl Reads {
     pub fn is_empty(&self) -> bool {
@@ -38,7 +38,7 @@ impl Reads {
             let rest = Digest::of_all(all.drain(MAX_ENTRIES..).flat_map(|(name, value)| [name, value]));
             all.push((Digest(u64::MAX), rest));
         }
-        Self(all)
+        Self(all.into())
     }
 }
 
@@ -68,8 +68,8 @@ impl<'a> PlanValues<'a> {
     }
 
     /// For a known value: its expressions, and the data sources that they read other than `except`.
-    pub fn behind_known(&self, inputs: &Inputs, except: Option<&String>) -> Reads {
-        let is_other_source = |(block, _): &&Reference| Some(block) != except && Address::new(block).is_data();
+    pub fn behind_known(&self, inputs: &Inputs, except: Option<&str>) -> Reads {
+        let is_other_source = |(block, _): &&Reference| Some(block.as_str()) != except && Address::new(block).is_data();
         Self::with_expressions(self.entries(inputs.reads.iter().filter(is_other_source).cloned()), inputs)
     }
 

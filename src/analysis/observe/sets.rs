@@ -25,6 +25,6 @@ pub fn mark(differences: &mut [Difference], printed: Option<&[String]>) {
             }
             _ => false,
         };
-        one.set_depth = (1..one.path.0.len()).find(is_set);
+        one.set_depth = (1..one.path.0.len()).find(is_set).and_then(|depth| depth.try_into().ok());
     }
 }

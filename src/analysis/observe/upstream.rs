@@ -50,7 +50,7 @@ pub fn assign(changes: &mut [Change], resources: usize, document: &Document<'_>,
         for (difference, blame) in change.differences.iter_mut().zip(blames) {
             (difference.reads, difference.is_echo) = (blame.reads, blame.is_echo);
             if difference.is_unknown() {
-                difference.source = blame.found.deferred.first().cloned();
+                difference.source = blame.found.deferred.first().map(|source| source.as_str().into());
             }
             if !blame.found.changes.is_empty() {
                 all.merge(&blame.found);
@@ -60,7 +60,7 @@ pub fn assign(changes: &mut [Change], resources: usize, document: &Document<'_>,
         }
         change.upstream.changes = all.changes.iter().map(|other| addresses[*other].clone()).collect();
         change.upstream.link = link.max(all.link());
-        change.upstream.blank_reads = blank_reads;
+        change.upstream.blank_reads = blank_reads.into();
     }
 }
 
@@ -120,7 +120,7 @@ impl Plan<'_> {
     fn of_known(&self, at: usize, difference: &Difference, inputs: &Inputs) -> Blame {
         let mut found = self.references.repeated(&self.changes[at].address, inputs);
         found.changes.remove(&at);
-        let moving_source = difference.source.as_ref().filter(|_| !difference.follows_other_state());
+        let moving_source = difference.source.as_deref().filter(|_| !difference.follows_other_state());
         let reads = self.values.behind_known(inputs, moving_source);
         Blame { link: found.link(), is_echo: !found.changes.is_empty(), found, reads, is_open: false }
     }

@@ -184,7 +184,7 @@ impl Block<'_> {
         for (depth, step) in path.0.iter().enumerate() {
             if depth > 0 && is_expression(at) {
                 let configured = match at.get("constant_value") {
-                    Some(constant) if Path(path.0[depth..].to_vec()).find(constant).is_null() => Configured::No,
+                    Some(constant) if Path(path.0[depth..].into()).find(constant).is_null() => Configured::No,
                     Some(_) => Configured::Yes,
                     None => Configured::Maybe,
                 };

@@ -1,15 +1,17 @@
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::fmt::{self, Write};
+use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use crate::analysis::compact;
 use crate::analysis::text::regex;
 
 /// The way from a resource to one of its values. Empty for the whole resource.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(transparent)]
-pub struct Path(#[serde(deserialize_with = "compact::deserialize")] pub Vec<Step>);
+pub struct Path(pub Arc<[Step]>);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "Value", into = "Value")]
@@ -20,7 +22,7 @@ pub enum Step {
 
 impl Path {
     pub fn attribute(name: &str) -> Self {
-        Self(vec![Step::Key(name.into())])
+        Self([Step::Key(name.into())].into())
     }
 
     /// Reads `.rule[0].tags["k"]`, as diagnostics write paths, up to the first thing that is no step.
@@ -35,7 +37,7 @@ impl Path {
             });
             rest = &rest[found[0].len()..];
         }
-        Self(steps)
+        Self(steps.into())
     }
 
     pub fn is_whole(&self) -> bool {
@@ -63,7 +65,7 @@ impl Path {
     /// For a path in merged tags or labels, the same path in the resource's own.
     pub fn before_merging(&self) -> Option<Self> {
         let own = if self.top() == "tags_all" { "tags" } else { "labels" };
-        self.is_in_merged_tags().then(|| Self([&[Step::Key(own.into())], &self.0[1..]].concat()))
+        self.is_in_merged_tags().then(|| Self([&[Step::Key(own.into())], &self.0[1..]].concat().into()))
     }
 
     #[must_use]
@@ -78,12 +80,12 @@ impl Path {
 
     /// One of the two lies within the other.
     pub fn overlaps(&self, other: &Self) -> bool {
-        self.0.iter().zip(&other.0).all(|(a, b)| a == b)
+        self.0.iter().zip(&*other.0).all(|(a, b)| a == b)
     }
 
     #[must_use]
     pub fn shared_with(&self, other: &Self) -> Self {
-        self.prefix(self.0.iter().zip(&other.0).take_while(|(a, b)| a == b).count())
+        self.prefix(self.0.iter().zip(&*other.0).take_while(|(a, b)| a == b).count())
     }
 
     #[must_use]
@@ -104,6 +106,25 @@ impl Path {
         );
         let in_map = at > 0 && matches!(&self.0[at - 1], Step::Key(parent) if maps.is_match(parent));
         (at > 0 && !regex!(r"^[a-z_][a-z0-9_]*$").is_match(key)) || in_map
+    }
+}
+
+/// Equal paths share their memory, because a large history has the same few a great many times.
+impl<'de> Deserialize<'de> for Path {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        const MAX_RECENT: usize = 256;
+        thread_local!(static RECENT: RefCell<HashSet<Arc<[Step]>>> = RefCell::default());
+        let steps = Vec::deserialize(from)?;
+        Ok(Self(RECENT.with_borrow_mut(|recent| {
+            recent.get(&steps[..]).cloned().unwrap_or_else(|| {
+                if recent.len() == MAX_RECENT {
+                    recent.clear();
+                }
+                let steps = Arc::from(steps);
+                recent.insert(Arc::clone(&steps));
+                steps
+            })
+        })))
     }
 }
 

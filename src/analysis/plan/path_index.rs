@@ -8,7 +8,7 @@ pub fn overlapping<'a, T>(sorted: &'a [T], path_of: fn(&T) -> &Path, path: &Path
         let (prefix, is_all) = (&path.0[..length], length == path.0.len());
         let rest = &sorted[sorted.partition_point(|other| &path_of(other).0[..] < prefix)..];
         rest.iter().take_while(
-            move |other| if is_all { path_of(other).0.starts_with(prefix) } else { path_of(other).0 == prefix },
+            move |other| if is_all { path_of(other).0.starts_with(prefix) } else { *path_of(other).0 == *prefix },
         )
     })
 }

@@ -133,7 +133,7 @@ impl Type {
     /// The type that each step of a path selects from, as far as the first set.
     fn parents(&self, path: &Path) -> Vec<&Self> {
         let (mut parents, mut current) = (Vec::new(), self);
-        for step in &path.0 {
+        for step in path.0.iter() {
             if matches!(current, Self::Set(_)) {
                 break;
             }

@@ -119,7 +119,9 @@ impl Rules {
                     continue;
                 };
                 // `ignore_changes` can name no part of a set.
-                found.iter_mut().for_each(|leaf| leaf.path = leaf.path.prefix(one.set_depth.unwrap_or(usize::MAX)));
+                found
+                    .iter_mut()
+                    .for_each(|leaf| leaf.path = leaf.path.prefix(one.set_depth.map_or(usize::MAX, usize::from)));
                 all.insert((&change.address, &one.path), found);
             }
         }

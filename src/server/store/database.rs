@@ -75,7 +75,9 @@ impl Database {
                 SqlitePoolOptions::new().max_connections(size).acquire_timeout(TIMEOUT).test_before_acquire(false)
             };
             let writer = pool(1).connect_with(writing).await?;
-            Ok(Self::Sqlite { writer, readers: pool(8).connect_lazy_with(options.pragma("query_only", "ON")) })
+            // Each reader would keep 2 MiB of pages that the system caches too, and drop them at every write.
+            let reading = options.pragma("query_only", "ON").pragma("cache_size", "-512");
+            Ok(Self::Sqlite { writer, readers: pool(8).connect_lazy_with(reading) })
         } else if url.starts_with("postgres://") || url.starts_with("postgresql://") {
             // PgBouncer refuses this start-up parameter, and no column holds a float.
             let options = url.parse::<PgConnectOptions>()?.extra_float_digits(None);

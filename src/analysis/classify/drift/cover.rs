@@ -36,7 +36,7 @@ impl DriftCover {
                 .then(|| Self::Values(vec![difference.remote.normalized_hash]))?,
             (Some(Read::Gone), _) => Self::Gone,
             (Some(Read::Blank), _) => Self::Blanks,
-            (_, Some(prefix)) => Self::AddedKeys(prefix.clone()),
+            (_, Some(prefix)) => Self::AddedKeys(prefix.to_string()),
             _ if difference.path.is_whole() => return None,
             // Here the wanted value moves, which explains no change of the remote one.
             _ if matches!(cause, Cause::VolatileValue | Cause::AlwaysUnknown) && !difference.is_respelled => {
@@ -44,7 +44,7 @@ impl DriftCover {
             }
             _ if cause == Cause::ReadFailure && is_zero(&difference.remote.value) => Self::Blanks,
             _ if pattern != Pattern::Perpetual || track.takes_any_remote(cause, difference) => Self::AnyValue,
-            _ => Self::Values(track.proven_remotes.clone()),
+            _ => Self::Values(track.proven_remotes.to_vec()),
         };
         Some((difference.path.clone(), cover))
     }

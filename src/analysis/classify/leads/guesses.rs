@@ -37,7 +37,8 @@ pub fn guesses(change: &Change, difference: &Difference) -> Vec<Guess> {
     } else {
         let leaves = compare::leaves(&difference.remote.value, &difference.wanted.value);
         let is_configured = difference.configured == Configured::Yes && difference.saved.is_none();
-        let of = |leaf: &Leaf| of_leaf(&Path([&difference.path.0[..], &leaf.path.0].concat()), leaf, is_configured);
+        let of =
+            |leaf: &Leaf| of_leaf(&Path([&difference.path.0[..], &leaf.path.0].concat().into()), leaf, is_configured);
         let drifted = difference
             .is_drift()
             .then(|| guess(Cause::ExternalWriter, 6, "The state has the wanted value, and the refresh read another."));

@@ -120,7 +120,7 @@ impl Finding {
             read: None,
             triggers: Vec::new(),
             remote_id: change.identity.id.clone(),
-            foreign_module: change.foreign_module.clone(),
+            foreign_module: change.foreign_module.as_deref().map(String::from),
             evidence: Evidence::default(),
             terms: Terms::default(),
             drift_covers: Vec::new(),

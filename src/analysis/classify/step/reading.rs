@@ -68,7 +68,7 @@ impl Step<'_> {
         let shown: HashMap<_, &Track> = shown.map(|track| (track.place(), track)).collect();
         let whole = change.whole();
         for (attribute, difference) in reading.attributes.iter_mut().zip(whole.iter().chain(&change.differences)) {
-            attribute.baseline = baselines.get(address, &attribute.pair).cloned().map(Box::new);
+            attribute.baseline = baselines.get(address, &attribute.pair).cloned();
             if let Some(track) = shown.get(&(&difference.path, None)) {
                 let is_applied = attribute.baseline.as_deref().is_some_and(|one| one.is_wanted_by(&attribute.pair));
                 attribute.diagnosis = track.proven;

@@ -33,9 +33,11 @@ impl Step<'_> {
                     .then_some(Read::Gone)
             }
             None => {
-                let known = self.history.planned.get(&change.address).and_then(|planned| planned.blank_source.as_ref());
-                let went_blank =
-                    |read: &&String| known == Some(*read) || last.is_some_and(|last| last.inventory.was_filled(read));
+                let known =
+                    self.history.planned.get(&change.address).and_then(|planned| planned.blank_source.as_deref());
+                let went_blank = |read: &&String| {
+                    known == Some(read.as_str()) || last.is_some_and(|last| last.inventory.was_filled(read))
+                };
                 let read = change.upstream.blank_reads.iter().find(went_blank)?;
                 (self.edit_since_last_plan() != Some(Edit::Proven)).then(|| Read::BlankSource(read.clone()))
             }
@@ -57,7 +59,7 @@ impl Step<'_> {
             manner: Digest::default(),
             revision: self.revision,
             lists_drift: self.run.observation.lists_drift,
-            version: self.run.context.version_of(provider).cloned(),
+            version: self.run.context.version_of(provider).map(|version| version.as_str().into()),
             read,
             blank_attribute: None,
             is_part_of_misread: false,

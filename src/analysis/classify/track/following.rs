@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use thin_vec::ThinVec;
+
 use super::{Counters, Moves, Occurrence, Since, Streak, Track};
 use crate::analysis::classify::Moment;
 use crate::analysis::classify::evidence::{DAY, Evidence, ProofKind};
@@ -30,11 +32,11 @@ impl Track {
             streak: Streak::default(),
             counters: Counters::default(),
             moves: Moves::default(),
-            rival_candidates: Vec::new(),
+            rival_candidates: ThinVec::new(),
             rivalry: None,
             proven: None,
             proven_by: None,
-            proven_remotes: Vec::new(),
+            proven_remotes: ThinVec::new(),
             came_after_clean_plan: false,
             has_stopped: false,
             quiet_plans: 0,
@@ -101,7 +103,7 @@ impl Track {
         }
         (self.is_open, self.absent_plans) = (true, 0);
         if self.proven.is_none() || self.flaps() {
-            self.evidence.show(self.last.moment, continues, self.last.version.as_ref());
+            self.evidence.show(self.last.moment, continues, self.last.version.as_deref());
             if kind != ProofKind::Shown || !continues {
                 self.evidence.note(kind, self.last.moment);
             }
@@ -157,7 +159,7 @@ impl Track {
             Some(Applied::No) | None => {}
         }
         if has_no_triggers_yet && !counters.reported_disturbed {
-            counters.triggers.clone_from(&since.triggers);
+            counters.triggers = since.triggers[..].into();
             counters.triggered = 0;
         } else if !counters.reported_disturbed {
             counters.triggers.retain(|trigger| since.triggers.contains(trigger));
@@ -323,8 +325,9 @@ impl Track {
     }
 }
 
-fn remember<T: PartialEq>(values: &mut Vec<T>, value: T) {
+fn remember<T: PartialEq>(values: &mut ThinVec<T>, value: T) {
     values.retain(|known| *known != value);
-    compact::push(values, value);
+    values.reserve_exact(1);
+    values.push(value);
     values.drain(..values.len().saturating_sub(MAX_VALUES));
 }

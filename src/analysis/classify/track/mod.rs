@@ -6,6 +6,7 @@ mod resource;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use thin_vec::ThinVec;
 
 pub use self::resource::{ResourceTracks, Tracks, retire};
 use super::Moment;
@@ -14,6 +15,7 @@ use super::patterns::Diagnosis;
 use super::planned::Applied;
 use super::revision::Revision;
 use super::rivalry::{RivalCandidate, Rivalry};
+use crate::analysis::compact;
 use crate::analysis::observe::{Identity, SharedDifference};
 use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path};
@@ -31,7 +33,7 @@ pub struct Occurrence {
     pub manner: Digest,
     pub revision: Revision,
     pub lists_drift: bool,
-    pub version: Option<String>,
+    pub version: Option<Box<str>>,
     pub read: Option<Read>,
     /// The one attribute through which a blank read shows, if there is only one.
     pub blank_attribute: Option<Path>,
@@ -76,12 +78,13 @@ pub struct Since {
     pub was_clean: bool,
 }
 
+/// A large plan has very many tracks, so lists that are mostly empty are `ThinVec`s, which then take one word.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Track {
     /// The resource's address when the track began. A move does not change it.
     pub origin: Address,
     pub provider: String,
-    pub foreign_module: Option<String>,
+    pub foreign_module: Option<Box<str>>,
     pub identity: Arc<Identity>,
     pub last: Occurrence,
     /// The last plan that covered the resource showed the difference.
@@ -89,14 +92,14 @@ pub struct Track {
     pub streak: Streak,
     pub counters: Counters,
     pub moves: Moves,
-    pub rival_candidates: Vec<RivalCandidate>,
+    pub rival_candidates: ThinVec<RivalCandidate>,
     pub rivalry: Option<Box<Rivalry>>,
     /// What has been proven. An edit does not undo it.
     pub proven: Option<Diagnosis>,
     /// The occurrence that proved it, unless that is `last`.
     proven_by: Option<Box<Occurrence>>,
     /// The latest remote values with which it has been proven.
-    pub proven_remotes: Vec<Digest>,
+    pub proven_remotes: ThinVec<Digest>,
     /// The difference appeared as drift after a clean plan, so the remote side does not add it on each write.
     pub came_after_clean_plan: bool,
     pub has_stopped: bool,
@@ -143,14 +146,15 @@ pub struct Counters {
     pub survived: u32,
     pub applies: u32,
     /// For each time it vanished by itself: the last run that showed it, and whether an apply is ruled out.
-    pub vanishings: Vec<(Moment, bool)>,
-    pub remotes: Vec<Digest>,
+    pub vanishings: ThinVec<(Moment, bool)>,
+    pub remotes: ThinVec<Digest>,
     /// The fields that differed each time that the remote value was a new one.
-    pub fields: Vec<Vec<Digest>>,
+    #[serde(deserialize_with = "compact::deserialize")]
+    pub fields: Vec<Box<[Digest]>>,
     /// The first remote value that survived an apply.
     pub usual_remote: Option<Digest>,
     /// The attributes that were applied before every appearance.
-    pub triggers: Vec<(Address, Path)>,
+    pub triggers: ThinVec<(Address, Path)>,
     /// How many appearances `triggers` is based on.
     pub triggered: u32,
     pub appearances: u32,
@@ -174,5 +178,5 @@ pub struct Moves {
     pub applied: bool,
     /// Applied returns to the value before last, with an edit ruled out.
     pub swings: u32,
-    pub wanted: Vec<Digest>,
+    pub wanted: ThinVec<Digest>,
 }
