@@ -96,7 +96,7 @@ impl Client {
         let deadline = Instant::now() + self.timeout;
         let time_left = || deadline.saturating_duration_since(Instant::now());
         let backoff = ExponentialBuilder::new().with_min_delay(FIRST_WAIT).with_max_times(RETRIES);
-        // A server that sends `Retry-After` is alive, so only the deadline limits those retries.
+        // A server that sends `Retry-After` is running, so only the deadline limits those retries.
         let wait = |(_, asked): &Failure, backoff: Option<Duration>| {
             asked.filter(|wait| !wait.is_zero() || backoff.is_some()).or(backoff).filter(|wait| *wait < time_left())
         };

@@ -11,7 +11,7 @@ use crate::terminal::tell;
 use crate::wire::briefs::BriefChange;
 use crate::wire::runs::Change;
 
-/// The most changes of one class that are listed, beside hazards and those that destroy.
+/// The most changes of one class that are listed. Hazards and changes that destroy are always listed.
 const MAX_LISTED: usize = 50;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -27,7 +27,7 @@ pub fn progress(total: usize, doing: &'static str) -> ProgressBar {
     ProgressBar::new(total as u64).with_style(style).with_message(doing).with_finish(ProgressFinish::AndClear)
 }
 
-/// Counts one more as done. A CI log shows no bar, so slow work gets a line for each tenth there.
+/// Advances the bar. A CI log shows no bar, so slow work prints a line there at every 10%.
 pub fn advance(bar: &ProgressBar) {
     bar.inc(1);
     let (done, total) = (bar.position(), bar.length().unwrap_or(0));

@@ -6,7 +6,7 @@ use crate::analysis::vocabulary::Class;
 use crate::wire::briefs::BriefChange;
 use crate::wire::runs::Change;
 
-/// The actions that need no more words than the API's own.
+/// Terraform's action names that add nothing to the API's action, and so are not shown.
 const PLAIN_ACTIONS: [&str; 8] = ["create", "update", "update in-place", "move", "import", "forget", "invoke", "defer"];
 
 #[derive(Clone, Copy)]
@@ -17,7 +17,7 @@ pub struct Summary<'a> {
 }
 
 impl<'a> Summary<'a> {
-    /// In the order in which to read them.
+    /// The summaries of all changes, in display order.
     pub fn all(changes: &'a [Change], briefs: &'a [BriefChange]) -> Vec<Self> {
         let described =
             briefs.iter().filter_map(|brief| Some(Self { change: changes.get(brief.change)?, brief: Some(brief) }));
@@ -63,7 +63,7 @@ impl<'a> Summary<'a> {
         all.join(", ")
     }
 
-    /// Driftline's own sentences, with others' text between backticks.
+    /// Driftline's notes on the change. Untrusted text in them is between backticks.
     pub fn sentences(&self) -> Vec<String> {
         let notes = self.brief.map(|brief| brief.notes.join(" ")).filter(|notes| !notes.is_empty());
         let follows = follows_from(&self.change.follows).map(|sentence| sentence + ".");

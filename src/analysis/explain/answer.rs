@@ -9,12 +9,12 @@ use crate::analysis::text::{code, some_names};
 pub struct Answer {
     pub findings: Vec<Numbered>,
     pub leads: Vec<Lead>,
-    /// What looks like an ordinary edit.
+    /// The changes that look like ordinary edits, not flaps.
     pub edits: Vec<Finding>,
 }
 
 impl Explanation {
-    /// `came_back` is the user's word that the last plan's changes came back after an apply.
+    /// `came_back` is true if the user says that the last plan's changes came back after an apply.
     pub fn answer(&mut self, came_back: bool) -> Answer {
         let mut answer = Answer { findings: self.findings(), ..Answer::default() };
         let mut last_id = self.last_finding;

@@ -57,9 +57,10 @@ pub enum Error {
 struct Workspace {
     history: History,
     secret_digests: Option<Redacted<SecretDigests>>,
-    /// Includes withdrawn findings, so that a finding that returns keeps its id.
+    /// Each finding's id, the finding, and whether it is still reported. Withdrawn findings are kept, so that one that
+    /// returns keeps its id.
     findings: Vec<(i64, Finding, bool)>,
-    /// By the key that groups findings into a problem.
+    /// The acceptances, by the key that groups findings into a problem.
     accepted: BTreeMap<String, Acceptance>,
     /// The errors since its last plan began.
     errors: Vec<Diagnostic>,
@@ -191,7 +192,7 @@ impl Explanation {
         Ok(())
     }
 
-    /// An apply of the workspace's last plan.
+    /// Records an apply of the workspace's last plan.
     pub fn add_apply(&mut self, name: &str, status: ApplyStatus, log: ApplyLog) -> Result<(), Error> {
         let workspace = self.workspaces.entry(name.into()).or_default();
         let log = redact::log(log, &self.key, workspace.secret_digests.as_deref().unwrap_or(&SecretDigests::default()));
@@ -242,7 +243,7 @@ impl Explanation {
         }
     }
 
-    /// What flaps, as of the last file: the active and most harmful first.
+    /// The findings as of the last file. Active ones come first, then confirmed ones.
     pub fn findings(&mut self) -> Vec<Numbered> {
         let mut all = Vec::new();
         for name in self.workspaces.keys().cloned().collect::<Vec<_>>() {

@@ -11,7 +11,7 @@ use crate::analysis::{compare, redact};
 pub const INDENT: &str = "  ";
 const MAX_INLINE: usize = 72;
 
-/// It holds no fingerprint, mask or unknown, so it may go into a configuration.
+/// Whether the value holds no fingerprint, mask or unknown, so that it may be written into a configuration.
 pub fn is_writable(value: &Value) -> bool {
     fn is_true_text(value: &Value) -> bool {
         match value {
@@ -59,7 +59,7 @@ pub fn quoted(text: &str) -> String {
     format!("\"{escaped}\"")
 }
 
-/// Only for text that survives being indented and read back.
+/// `None` unless Terraform would read exactly the same text back from an indented heredoc.
 pub fn heredoc(text: &str) -> Option<String> {
     let is_safe = |line: &str| line.trim() != "EOT" && line.trim_end() == line && !line.contains(is_invisible);
     let fits = text.ends_with('\n')

@@ -60,14 +60,14 @@ pub enum Change {
     Protect,
 }
 
-/// How an expression is brought to the remote value.
+/// How an expression is rewritten to give the remote value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Manner {
     /// Put the remote value in place of a constant.
     Write,
-    /// Only call functions on what is there.
+    /// Wrap the existing expression in function calls.
     Wrap,
-    /// Put the remote value in place of a call that is new in every plan.
+    /// Put the remote value in place of a call such as `timestamp()`, whose result changes in every plan.
     Pin,
 }
 

@@ -33,7 +33,7 @@ pub(super) enum Shape {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Item {
-    /// Its place among the wanted items, if it has one.
+    /// The index of the matching wanted item. `None` if only the remote side has this item.
     pub from: Option<usize>,
     pub patch: Patch,
 }
@@ -76,7 +76,7 @@ impl Patch {
         Self { remote: Value::Null, wanted: Value::Null, wrapper: None, shape: Shape::Leaf }
     }
 
-    /// A part's path has an index only where there is one item.
+    /// The child for a step, created if needed. A part's path has an index only where the list has one item.
     fn child(&mut self, step: &Step) -> &mut Self {
         match (step, &self.shape) {
             (Step::Key(_), Shape::Fields(_)) | (Step::Index(_), Shape::Items(_)) => {}
@@ -179,7 +179,7 @@ impl Patch {
         }
     }
 
-    /// Items are added, dropped or moved.
+    /// Whether items are added, removed or moved.
     pub(super) fn rearranges(&self) -> bool {
         let Shape::Items(items) = &self.shape else { return false };
         let count = self.wanted.as_array().map_or(items.len(), Vec::len);

@@ -19,7 +19,7 @@ pub(super) enum Type {
     Map(Box<Type>),
     List(Box<Type>),
     Set(Box<Type>),
-    /// Whatever the configuration gives it, which for braces is an object.
+    /// Terraform's `dynamic`: the type comes from the value, and `{ ... }` is an object, not a map.
     Dynamic,
     Unknown,
 }
@@ -45,7 +45,7 @@ struct Provider<'a> {
 }
 
 impl Schema {
-    /// A large provider has over a thousand resource types, so only the wanted ones are opened.
+    /// A large provider has over a thousand resource types, so only the wanted ones are parsed.
     pub fn parse(json: &str, is_wanted: impl Fn(&str) -> bool) -> serde_json::Result<Self> {
         let listing: Listing<'_> = serde_json::from_str(json)?;
         let resources = listing.provider_schemas.into_values().flat_map(|provider| provider.resource_schemas);
@@ -125,7 +125,7 @@ impl Type {
         })
     }
 
-    /// Terraform can name no part of a set.
+    /// Cuts the path at its first set, because Terraform cannot address an element of a set.
     pub fn up_to_set(&self, path: &Path) -> Path {
         path.prefix(self.parents(path).len())
     }

@@ -12,7 +12,7 @@ use crate::analysis::plan::value::is_blank;
 use crate::analysis::text::printable;
 
 const REST: &str = "# ...";
-/// Past this many, the fields that stay as they are are left out.
+/// If more fields than this are unchanged, the snippet omits them all.
 const MAX_UNCHANGED: usize = 8;
 
 pub fn resource(address: &Address, lines: Vec<Line>) -> String {
@@ -38,7 +38,7 @@ fn looks_like_blocks(value: &Value) -> bool {
     value.as_array().is_some_and(|items| !items.is_empty() && items.iter().all(is_block))
 }
 
-/// The lines for one field of a block of the type `parent`, less what only the provider can set.
+/// The lines for one field of a block of the type `parent`, without the attributes that only the provider can set.
 pub fn written(name: &str, value: &Value, parent: &Type) -> Vec<Line> {
     let of = parent.at_key(name);
     let block = |value, of| Line::Text(format!("{name} {}", body(value, of)));

@@ -29,12 +29,12 @@ const REPLACEMENTS: [(&str, &str); 11] = [
     ("&", "&amp;"),
     ("&amp;", "&"),
 ];
-/// Nesting two calls gives about two thousand combinations, which is too slow for a page on a long value.
+/// Two nested calls have about two thousand combinations. Trying them on a longer value would slow a page down.
 const MAX_BYTES_FOR_TWO_CALLS: usize = 4 << 10;
 const URL_SAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 impl Wrapper {
-    /// The simplest that gives exactly `remote`: one call, or one around another.
+    /// The simplest wrapper that turns `wanted` into exactly `remote`: one call, or two nested calls.
     pub fn find(remote: &Value, wanted: &Value) -> Option<Self> {
         (is_writable(remote) && is_writable(wanted)).then_some(())?;
         let once = calls(wanted);

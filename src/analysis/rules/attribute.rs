@@ -9,7 +9,7 @@ use crate::analysis::text::regex;
 pub struct AttributePattern(Vec<Step>);
 
 impl AttributePattern {
-    /// An error is the end of a sentence about the attribute.
+    /// The error message is written to follow the word `attribute`.
     pub fn parse(text: &str) -> Result<Self, String> {
         let step = regex!(r#"^(?:\.([\w*-]+)|\[(\d+|\*)\]|\[("(?:[^"\\]|\\.)*")\])"#);
         let (dotted, mut steps) = (format!(".{text}"), Vec::new());

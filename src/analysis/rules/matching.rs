@@ -55,18 +55,18 @@ pub struct Matched {
     pub by: Arc<StandingRule>,
 }
 
-/// A rule with its place among all rules.
+/// A rule with its index among all rules.
 type Numbered = (usize, Arc<StandingRule>);
 
 /// The rules in force in one workspace.
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
-    /// By the top-level attribute and the block that they name. Either is `None` if a rule may name several.
+    /// Keyed by a rule's top-level attribute and its address without keys. Each is `None` if it is absent or has a `*`.
     index: HashMap<[Option<String>; 2], Vec<Numbered>>,
 }
 
 impl Rules {
-    /// Without a workspace, the rules of all workspaces hold.
+    /// The unexpired rules that apply to `workspace`, or to any workspace if it is `None`.
     pub fn in_force(all: &[Arc<StandingRule>], workspace: Option<&str>, now: i64) -> Self {
         let mut rules = Self::default();
         let holds = |one: &StandingRule| {
@@ -85,7 +85,7 @@ impl Rules {
         self.index.is_empty()
     }
 
-    /// The rules for a resource that may name something in one of its attributes. Those that spell it out come first.
+    /// The rules that may match within one attribute of a resource. Those that name it without a `*` come first.
     fn candidates(&self, address: &Address, attribute: &str) -> Vec<&Arc<StandingRule>> {
         let of = |attribute: Option<String>| {
             let lists = [Some(address.without_keys()), None].map(|block| self.index.get(&[attribute.clone(), block]));
@@ -96,7 +96,7 @@ impl Rules {
         of(Some(attribute.into())).chain(of(None)).filter(|one| one.names_resource(address)).collect()
     }
 
-    /// Each part in which two values differ, if rules name all of them. `values` is `None` where they are cut.
+    /// The parts in which two values differ, if rules match all of them. `values` is `None` if they are truncated.
     pub fn naming(&self, address: &Address, path: &Path, values: Option<[&Value; 2]>) -> Option<Vec<Matched>> {
         let own = |path: &Path| {
             let candidates = self.candidates(address, path.top());
@@ -118,7 +118,7 @@ impl Rules {
                 let Some(mut found) = self.naming_sides(&change.address, &one.path, [&one.remote, &one.wanted]) else {
                     continue;
                 };
-                // `ignore_changes` can name no part of a set.
+                // `ignore_changes` cannot address an element of a set.
                 found
                     .iter_mut()
                     .for_each(|leaf| leaf.path = leaf.path.prefix(one.set_depth.map_or(usize::MAX, usize::from)));

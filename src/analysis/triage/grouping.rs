@@ -22,7 +22,7 @@ pub fn group_keys(findings: &[Finding]) -> Vec<String> {
     findings.iter().map(|finding| format!("{:016x}", u64::from(Digest::of_text(&key(finding))))).collect()
 }
 
-/// Without its namespace, which old and printed plans do not give.
+/// The provider's name without its namespace, which old and printed plans do not give.
 fn provider(finding: &Finding) -> &str {
     finding.provider.rsplit('/').next().unwrap_or_default()
 }

@@ -8,7 +8,7 @@ use super::Status;
 pub struct StatusChange {
     pub day: i64,
     pub problem: i64,
-    /// `None` where it first showed.
+    /// `None` if the problem was new in these workspaces.
     pub from: Option<Status>,
     pub to: Status,
     pub workspaces: i64,

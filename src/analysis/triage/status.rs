@@ -6,7 +6,7 @@ string_enum! {
 }
 
 impl Status {
-    /// It waits for a decision or a fix.
+    /// Whether the problem waits for a decision or a fix.
     pub fn is_open(self) -> bool {
         matches!(self, Self::Open | Self::Regressed)
     }
@@ -43,7 +43,7 @@ string_enum! {
 pub struct Facts {
     pub status: Status,
     pub is_active: bool,
-    /// It is accepted as it now is.
+    /// The acceptance still covers what plans show now.
     pub is_covered: bool,
     pub is_due: bool,
     /// A person resolved it, and no plan has shown it since.

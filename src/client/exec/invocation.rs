@@ -51,7 +51,7 @@ pub struct Invocation<'a> {
     has_detailed_exit_code: bool,
 }
 
-/// Flags without their dashes, each with its value, and the last word that is neither.
+/// The flags, without their dashes and with their values, and the last positional argument.
 #[derive(Default)]
 struct Flags {
     all: Vec<(String, String)>,

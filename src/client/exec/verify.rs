@@ -52,7 +52,7 @@ pub async fn plan_again(apply: &Invocation<'_>, applied: Option<&Plan>) -> anyho
         output: String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into(),
     };
     let mut entries = reading::entries(&invocation, None, &ended, started).await?;
-    // A saved plan does not say which arguments gave its variables, so the earlier run's location stands.
+    // A saved plan does not record which arguments set its variables, so `fix` must use an earlier run's location.
     for plan in entries.iter_mut().filter_map(|entry| entry.plan.as_mut()?.as_mut().ok()) {
         plan.location.take_if(|_| applied.is_some());
     }

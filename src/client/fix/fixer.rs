@@ -1,4 +1,4 @@
-//! Fixes workspaces one after another, and gathers what came of it.
+//! Fixes workspaces one after another, and collects the outcomes.
 
 use std::path::PathBuf;
 
@@ -30,12 +30,12 @@ pub struct Fixer {
 #[derive(Default)]
 pub struct Report {
     pub patch: Patch,
-    /// For each workspace that had findings to fix, its index and what came of them.
+    /// For each workspace that had findings to fix, its index and their outcomes.
     pub outcomes: Vec<(usize, FixProgress)>,
 }
 
 impl Fixer {
-    /// The workspaces that are to be fixed, with their indexes. One whose folder is unknown may be any.
+    /// The workspaces to fix, with their indexes. One whose folder is unknown is included, as it may be below `root`.
     pub fn chosen(&self) -> impl Iterator<Item = (usize, &Workspace)> {
         let is_below = |one: &Workspace| one.target.folder.starts_with(&self.root) || !one.target.folder.is_absolute();
         self.workspaces.iter().enumerate().filter(move |(_, one)| is_below(one))
@@ -109,7 +109,7 @@ impl Fixer {
         outcome
     }
 
-    /// What came of each workspace's findings.
+    /// The outcomes of each workspace's findings, as text.
     pub fn outcomes(&self, report: &Report) -> String {
         let of_workspace = |(at, progress): &(usize, FixProgress)| {
             format!("\n== {}\n{}", printable(&self.workspaces[*at].target.name), summary::outcomes(progress))

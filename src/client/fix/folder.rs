@@ -17,7 +17,7 @@ const MAX_FILE_BYTES: u64 = 16 << 20;
 const VENDOR_FOLDERS: [&str; 7] =
     ["vendor", "_vendor", "vendored", "third_party", "third-party", "node_modules", ".external_modules"];
 pub const TERRAGRUNT_CACHE: &str = ".terragrunt-cache";
-/// What is in these was downloaded or generated.
+/// The files in these folders were downloaded or generated.
 const CACHES: [&str; 3] = [".terraform", TERRAGRUNT_CACHE, ".terragrunt-stack"];
 
 pub struct Folder {
@@ -106,7 +106,7 @@ impl Folder {
         self.root.join(path).canonicalize().unwrap_or_else(|_| self.root.join(path))
     }
 
-    /// Keeps edits to the files that Git tracks.
+    /// Forbids edits to the files that Git does not track.
     pub fn protect_untracked(&mut self) {
         let tracked = git::tracked_files(&self.root).unwrap_or_default();
         let untracked = self.sources.paths().filter(|path| !tracked.contains(&self.canonical(path)));
@@ -214,7 +214,7 @@ impl Folder {
         Ok(())
     }
 
-    /// Whether a canonical path is in another repository than the root module, such as a submodule, or in a folder of copies.
+    /// Whether a canonical path is outside the root module's repository, as a submodule is, or in a vendor folder.
     fn is_vendored(&self, file: &Path) -> bool {
         let shared = self.root.iter().zip(file).take_while(|(own, other)| own == other).count();
         git::root_of(&self.root).is_some_and(|own| git::root_of(file) != Some(own))

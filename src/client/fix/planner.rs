@@ -32,18 +32,18 @@ pub struct Planner {
     arguments: Vec<String>,
     terraform_workspace: Option<String>,
     watched: BTreeSet<Address>,
-    /// A saved plan holds secrets.
+    /// A private folder for the saved plan, which holds secrets.
     scratch: TempDir,
     signals: Signals,
 }
 
 enum Program {
     Terraform(Terraform),
-    /// With the Terraform that it is to run, if the user chose one.
+    /// The Terragrunt program, and the Terraform for it to run if the user chose one.
     Terragrunt(Terraform, Option<PathBuf>),
 }
 
-/// Without a Terraform to ask, `.tofu` files count.
+/// Whether the program is OpenTofu. Also true if no program is found.
 pub fn reads_tofu_files(terraform: &TerraformArgs) -> bool {
     terraform
         .find()
@@ -73,7 +73,7 @@ impl Planner {
         })
     }
 
-    /// Runs `init` unless it has been run, which may have taken arguments. Terragrunt sees to that itself.
+    /// Runs `init` only if needed, because an earlier one may have had arguments. Terragrunt runs `init` itself.
     pub async fn initialise(&mut self) -> Answer<()> {
         let data = self.folder.join(location::data_folder());
         let ran = match self.program {

@@ -14,7 +14,7 @@ pub struct FixProgress {
     pub known: Vec<classify::Finding>,
     /// Each outcome, with the indexes of the findings that it applies to.
     pub outcomes: Vec<(Vec<usize>, FixOutcome)>,
-    /// How many findings were skipped.
+    /// How many findings were skipped because this version cannot read them.
     pub unreadable: usize,
     open: BTreeSet<usize>,
     includes_suspected: bool,

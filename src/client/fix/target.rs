@@ -57,7 +57,7 @@ impl Target {
     pub async fn named(client: &Client, name: &str, folder: &Path, plan_args: &[String]) -> anyhow::Result<Self> {
         let runs = latest_runs(client, name, 1).await?;
         anyhow::ensure!(!runs.is_empty(), "this token sees no plan of a workspace {}. Check --workspace", code(name));
-        // The folder may have another one selected, whose values must not be written for this workspace.
+        // The folder may have another Terraform workspace selected, whose values must not be written for this one.
         let terraform_workspace = runs[0].location.as_ref().and_then(|location| location.terraform_workspace.clone());
         Ok(Self {
             folder: folder.canonicalize()?,
@@ -145,7 +145,7 @@ impl Target {
         if !unset.is_empty() {
             return Err(format!("the value of a variable is secret or was not stored. Set {}", listed(&unset)));
         }
-        // After the recorded files, because the stored value is the one that won.
+        // Insert after the recorded `-var-file` arguments, because the stored value is the one that took effect.
         let at = self.plan_args.iter().take_while(|one| recorded_argument(one).as_ref() == Some(one)).count();
         let arguments =
             Vec::from_iter(declared().filter_map(|(name, value)| Some(format!("-var={name}={}", value.as_ref()?))));
@@ -159,7 +159,7 @@ async fn latest_runs(client: &Client, workspace: &str, limit: usize) -> Result<V
     Ok(client.send::<List<Run>>(request).await?.1.items)
 }
 
-/// As the redacted plan has them. Empty for a printed plan, and for one that is past the retention period.
+/// The variables in a run's redacted plan. Empty for a printed plan, and for one past the retention period.
 async fn stored_variables(client: &Client, run: i64) -> Result<HashMap<String, Value>, Error> {
     match client.send::<StoredPlan>(client.request(Method::GET, &format!("runs/{run}/plan"))).await {
         Err(Error::Refused { status: StatusCode::NOT_FOUND, .. }) => Ok(HashMap::new()),

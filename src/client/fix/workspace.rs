@@ -25,7 +25,7 @@ pub struct Workspace {
     planner: Option<Planner>,
     /// The canonical paths of its files, if they are known.
     files: Option<BTreeSet<PathBuf>>,
-    /// It calls functions such as `file()`, so it may use data files that are not among those.
+    /// It calls functions such as `file()`, so it may use data files that are not in `files`.
     reads_files: bool,
     /// The plan of the files before any edit.
     pub first_plan: Option<Rc<Snapshot>>,
@@ -103,7 +103,7 @@ impl Workspace {
         Ok(self.planner.insert(planner))
     }
 
-    /// The plan of the files as they are. It must be asked for before an edit that reaches this workspace is tried.
+    /// The plan of the files as they are. Call this before trying an edit that affects this workspace.
     pub async fn current_plan(&mut self) -> Answer<Rc<Snapshot>> {
         if let Some(plan) = self.edited_plan.clone().or(self.first_plan.clone()) {
             return Ok(Ok(plan));

@@ -1,4 +1,4 @@
-//! Runs as Markdown, for a pull request or a job summary.
+//! Renders runs as Markdown, for a pull request or a job summary.
 //!
 //! Space goes first to a line for each hazard and each change that destroys, then to the table, to a
 //! line for each other real change, to details, and last to noise.
@@ -12,7 +12,7 @@ use crate::client::summary::Summary;
 use crate::wire::Word;
 use crate::wire::briefs::Brief;
 
-/// The most characters of a comment on GitHub, the least among the forges.
+/// GitHub's limit on the characters in a comment, which is the lowest among the forges.
 pub const GITHUB_LIMIT: usize = 65_536;
 /// Kept back for the headings, and the lines that say what was left out.
 const RESERVE: usize = 1536;
@@ -35,7 +35,7 @@ impl<'a> Section<'a> {
         Self { changes, items: Vec::new(), is_grouped: false, left_out: 0 }
     }
 
-    /// The first change of a workspace brings its name, and is never nested.
+    /// The text of one change. A workspace's first change is preceded by the workspace's name, and is never nested.
     fn item(&self, at: usize, text: impl Fn(&Brief, &Summary<'_>) -> String) -> String {
         let (brief, summary) = &self.changes[at];
         let earlier = self.changes[..at].last().filter(|(other, _)| std::ptr::eq(*other, *brief));

@@ -1,4 +1,4 @@
-//! Queries the Git checkout in the current directory. Without Git, every query comes back empty.
+//! Queries a Git checkout: the current directory's, unless a path is given. Without Git, its commands return nothing.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,4 @@
-//! Takes verdicts to where people read them: the job summary and the pull request.
+//! Writes verdicts to the job summary and the pull request.
 
 use std::io::Write;
 
@@ -15,10 +15,10 @@ use crate::wire::briefs::{Brief, Briefs, MAX_NAMED};
 
 /// GitHub drops a step's whole summary if it is larger.
 const SUMMARY_LIMIT: usize = 1 << 20;
-/// How often a comment is looked at again while other jobs go on posting.
+/// How many times the comment is checked and rewritten while other jobs are still posting.
 const MAX_ROUNDS: usize = 5;
 
-/// A failure here is a warning, for the plans have been posted.
+/// A failure here is only a warning, because the plans have been posted.
 pub async fn announce(poster: &Poster, outcomes: &[Outcome], options: &Options, env: &Environment) {
     if outcomes.iter().all(|outcome| outcome.runs.is_empty() && outcome.applies.is_empty()) {
         return;
@@ -35,7 +35,7 @@ pub async fn announce(poster: &Poster, outcomes: &[Outcome], options: &Options, 
     }
 }
 
-/// Asks how the changes that the terminal will list read. Without an answer, it lists less.
+/// Fetches descriptions of the changes that the terminal will list. If that fails, the terminal shows less detail.
 pub async fn describe(poster: &Poster, outcomes: &mut [Outcome], values: bool) {
     let listed = |outcome: &Outcome| {
         let run = outcome.runs.last().filter(|run| run.apply_status.is_none())?;
@@ -51,7 +51,7 @@ pub async fn describe(poster: &Poster, outcomes: &mut [Outcome], values: bool) {
     }
 }
 
-/// Of each workspace's last run.
+/// The brief of each workspace's last run.
 pub async fn briefs(poster: &Poster, outcomes: &[Outcome], values: bool) -> anyhow::Result<Vec<Brief>> {
     let last =
         |outcome: &Outcome| outcome.runs.last().map(|run| run.id).or(outcome.applies.last().map(|apply| apply.run));
@@ -77,8 +77,8 @@ async fn summarise(poster: &Poster, outcomes: &[Outcome], values: bool, path: &s
     Ok(file.write_all(text.as_bytes())?)
 }
 
-/// The server knows all of a pull request's runs, so each job writes the whole comment. Jobs run at
-/// once and a forge has no locks, so each goes on until it sees one comment, and that one right.
+/// The server knows all of a pull request's runs, so each job writes the whole comment. Jobs run concurrently and a
+/// forge has no locks, so each job repeats until it sees exactly one comment, with the expected text.
 async fn comment_on(poster: &Poster, number: i64, values: bool, env: &Environment) -> anyhow::Result<()> {
     let forge = Forge::of(env, Purpose::Comments, poster.client.timeout)?;
     let repository = poster.job.repository.clone().context("no repository is known. Give --repository")?;

@@ -57,8 +57,8 @@ pub async fn saved_plan(path: &Path, bytes: &[u8], terraform: &TerraformArgs) ->
     Ok(Plan { saved: saved.unwrap_or_default(), ..plan })
 }
 
-/// Finds the module that the plan in `file` came from, in the file's folder or else the current one, and notes its place
-/// and its digest. Modification times are ignored only in CI, where the checkout has not changed since the plan.
+/// Finds the plan's module, in the folder of `file` or else the current one, and records its location and digest.
+/// Modification times are ignored only in CI, where the checkout has not changed since the plan.
 pub fn locate(plan: &mut Plan, file: &Path, is_in_ci: bool) {
     let (Ok(document), Some(beside)) = (Document::parse(&plan.json), file.parent()) else { return };
     let written = file.metadata().ok().filter(|file| file.is_file()).and_then(|file| file.modified().ok());

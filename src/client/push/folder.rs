@@ -75,7 +75,7 @@ fn form(path: &Path) -> anyhow::Result<Option<Form>> {
     }
     let mut start = Vec::new();
     std::fs::File::open(path)?.take(4096).read_to_end(&mut start)?;
-    // A saved plan's first entry is `tfplan`. Other zip files hold the code of functions.
+    // A saved plan's first entry is `tfplan`. Other zip files, such as Lambda packages, are skipped.
     let is_saved = input::is_saved_plan(&start) && (!start.starts_with(b"PK") || start.get(30..36) == Some(b"tfplan"));
     Ok(is_saved.then_some(Form::Saved))
 }

@@ -55,7 +55,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let env = Environment::current();
-    // Outside CI nothing says that the file was made from the checkout that it lies in.
+    // Outside CI, the file may not have been made from this checkout, so its commit and branch are not sent.
     let job = Job::in_ci(&env);
     let (is_in_ci, poster) = (job.is_some(), args.options.poster(job.unwrap_or_default())?);
     let names = Names::new(&args.options.server, &poster.job, ".".as_ref());

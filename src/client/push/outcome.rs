@@ -1,4 +1,4 @@
-//! What came of posting, as text and as an exit code.
+//! The outcome of posting, as text and as an exit code.
 
 use std::collections::HashSet;
 
@@ -15,12 +15,12 @@ pub const CHANGES: u8 = 2;
 pub const HAZARD: u8 = 3;
 const MAX_LINKS: usize = 5;
 
-/// Of one workspace.
+/// The outcome of posting to one workspace.
 #[derive(Default)]
 pub struct Outcome {
     pub workspace: String,
     pub runs: Vec<Run>,
-    /// How the last run's changes read, if the server has said.
+    /// The server's descriptions of the last run's changes. Empty if they were not fetched.
     pub described: Vec<BriefChange>,
     /// The real drift that was open at the last run.
     pub drift: Vec<BriefDrift>,
@@ -82,7 +82,7 @@ pub fn is_unreachable(error: &anyhow::Error) -> bool {
     matches!(error.downcast_ref(), Some(api::Error::Unreachable(_)))
 }
 
-/// Says what went wrong. `is_fatal` tells an error from a warning, and the result is whether any was.
+/// Prints each error, as a warning unless `is_fatal` is true for it. Returns whether any was fatal.
 pub fn complain(outcomes: &[Outcome], is_fatal: impl Fn(&anyhow::Error) -> bool) -> bool {
     let (mut has_failed, mut said) = (false, HashSet::new());
     for (outcome, error) in outcomes.iter().flat_map(|outcome| outcome.errors.iter().map(move |error| (outcome, error)))
@@ -99,7 +99,7 @@ pub fn complain(outcomes: &[Outcome], is_fatal: impl Fn(&anyhow::Error) -> bool)
     has_failed
 }
 
-/// Says what went wrong, and gives the exit code. The gate goes by each workspace's last plan.
+/// Prints the errors, and returns the exit code. The gate uses each workspace's last plan.
 pub fn conclude(outcomes: &[Outcome], gate: bool) -> u8 {
     let has_failed = complain(outcomes, |error| gate || !is_unreachable(error));
     // A verdict that this version does not know fails the gate, as a failed plan does.

@@ -12,7 +12,7 @@ use crate::analysis::text::{code, listed};
 use crate::analysis::vocabulary::{Cause, FixKind};
 
 pub fn wrap(finding: &Finding) -> Option<Remedy> {
-    // An order that changes from read to read is sometimes the sorted one.
+    // Sorting cannot fix an order that changes between reads, even if this read happened to be sorted.
     (finding.cause != Cause::Ordering || finding.parts.iter().all(|part| !part.remote_varies)).then_some(())?;
     let patch = Patch::of_shown(&finding.parts)?;
     let mut functions: Vec<_> = patch.wrappers()?.iter().flat_map(|wrapper| wrapper.functions()).map(code).collect();
@@ -70,7 +70,7 @@ pub fn write(finding: &Finding) -> Option<Remedy> {
         return finding.cause.is_spelling().then(|| Remedy::new(FixKind::MatchRemote, title, risk));
     };
     let leaves = patch.leaves();
-    // A time that only the remote side sets moves sooner or later, even if no plan has shown that yet.
+    // A timestamp that only the remote side sets will change eventually, so it must not be hard-coded.
     let is_time = |value: &Value| value.as_str().is_some_and(compare::is_instant);
     let is_unsettled = |remote: &Value, wanted: &Value| match compare::is_unknown(wanted) {
         true => remote.is_null() || is_time(remote),

@@ -19,7 +19,7 @@ pub fn adapt(finding: &Finding, source: &str, remedies: &mut Vec<Remedy>) {
     remedies.splice(0..0, input);
 }
 
-/// The module's inputs are not known here, so the snippet guesses that one is named as the attribute.
+/// The module's inputs are not known here, so the snippet guesses that one has the attribute's name.
 fn through_input(finding: &Finding, source: &str, remedies: &[Remedy]) -> Option<Remedy> {
     let is_by_value = |kind| matches!(kind, FixKind::MatchRemote | FixKind::StabilizeInput);
     let like = remedies.iter().find(|remedy| is_by_value(remedy.workaround.kind) && !remedy.edits.is_empty())?;

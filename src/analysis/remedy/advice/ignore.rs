@@ -1,4 +1,4 @@
-//! `ignore_changes`, on the narrowest path that Terraform takes.
+//! Suggests `ignore_changes`, on the narrowest path that Terraform accepts.
 
 use super::reach;
 use crate::analysis::classify::{Finding, Part};
@@ -12,12 +12,12 @@ use crate::analysis::{compare, redact};
 const MAX_NAMED: usize = 4;
 
 pub fn remedy(finding: &Finding) -> Option<Remedy> {
-    // Only the provider sets `effective_labels`, so ignoring it does nothing.
+    // Only the provider sets `effective_labels`, so ignoring it does nothing. Ignore `labels` instead.
     let own =
         |part: &Part| part.path.before_merging().filter(|_| part.path.top() != "tags_all").unwrap_or(part.path.clone());
     let up_to_set = |part: &Part| own(part).prefix(part.set_depth.unwrap_or(usize::MAX));
     let mut remedy = on(&finding.address, finding.parts.iter().map(up_to_set).collect())?;
-    // `fix` has the provider's schema, which tells a set from a list.
+    // The edits keep the full paths, because `fix` has the provider's schema and can tell a set from a list.
     remedy.edits = on(&finding.address, finding.parts.iter().map(own).collect())?.edits;
     let risk = &mut remedy.workaround.risk;
     if let Some(prefix) = finding.parts.iter().find_map(|part| part.key_prefix.as_ref()) {

@@ -59,7 +59,7 @@ fn by_values(finding: &Finding) -> Vec<Remedy> {
     ranked.into_iter().flatten().chain(report.then(|| guard::report(finding))).collect()
 }
 
-/// What flaps, as a sentence names it.
+/// The attribute that flaps, or else the resource's address, as a code span.
 fn subject(finding: &Finding) -> String {
     if finding.path.is_whole() { code(&finding.address) } else { code(&finding.path) }
 }

@@ -22,7 +22,7 @@ pub fn rewrite_resource(scope: &Scope<'_>, patch: &Patch, manner: Manner, of: &T
         return Err(Refusal::Computed(name.clone()));
     }
     let rewriter = Rewriter { scope, manner };
-    // A tag that is new in every plan and in `tags_all` alone is one of the provider's default tags.
+    // A tag that changes in every plan and appears only in `tags_all` comes from the provider's `default_tags`.
     if let (Manner::Pin, Some(tags), Some((place, written))) = (manner, fields.get("tags_all"), scope.default_tags()) {
         return rewriter.expression(place, written, tags, of.at_key("tags_all"));
     }
@@ -58,7 +58,7 @@ impl<'s> Rewriter<'_, 's> {
             match (block.body.get_attribute(name), dynamic, &nested[..], &patch.shape) {
                 (Some(argument), ..) if is_dropped => splices.push(place.file.remove(span(argument))),
                 (Some(argument), ..) => splices.extend(self.expression(place, &argument.value, patch, inner)?),
-                // One `content` makes all the items, so each must need the same edit.
+                // One `content` block generates all the items, so each must need the same edit.
                 (_, Some(dynamic), [], Shape::Items(items)) if !patch.rearranges() => {
                     let content = dynamic.body.get_blocks("content").next().ok_or(Refusal::Opaque)?;
                     for item in items {

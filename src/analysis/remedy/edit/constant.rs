@@ -28,7 +28,8 @@ pub fn overwrite(place: Place<'_>, written: &Expression, patch: &Patch) -> Splic
     if is_alike(&present, &remote) {
         return Ok(Vec::new());
     }
-    // A provider may respell a literal. A literal reached through a reference may be overridden, so it must match.
+    // A literal may differ from the planned value in spelling only, because providers normalise values. One that was
+    // reached through a reference may be overridden elsewhere, so it must match exactly.
     let is_respelled =
         || !place.is_indirect() && compare::causes(&present, &patch.wanted).iter().all(|it| it.is_spelling());
     if !is_writable(&remote) || !(is_alike(&present, &patch.wanted) || is_respelled()) {
@@ -45,12 +46,12 @@ pub fn overwrite(place: Place<'_>, written: &Expression, patch: &Patch) -> Splic
     Ok(vec![heredoc.unwrap_or_else(|| place.file.replace(span(written), &value))])
 }
 
-/// Terraform converts between a string and a number or a flag.
+/// Equality that allows for Terraform's conversion between a string and a number or a bool.
 fn is_alike(a: &Value, b: &Value) -> bool {
     a == b || scalar_text(a).is_some_and(|text| scalar_text(b) == Some(text))
 }
 
-/// Changes single values of a JSON document, each of which must be written just once.
+/// Replaces single values in a JSON heredoc. Each old value must occur exactly once in the text.
 fn within_heredoc(place: Place<'_>, heredoc: &Expression, document: &Patch) -> Splices {
     let whole = span(heredoc);
     let scalars = regex!(r#"("(?:[^"\\]|\\.)*"|[\w.+-]+)(\s*:)?"#).captures_iter(&place.file.text[whole.clone()]);

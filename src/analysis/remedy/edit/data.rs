@@ -1,4 +1,4 @@
-//! A JSON or YAML file as a tree that knows where each value is written.
+//! A JSON or YAML file as a tree, with the span of each value.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -11,7 +11,7 @@ use crate::analysis::plan::value::scalar_text;
 
 #[derive(Debug)]
 pub struct Tree {
-    /// An alias is the node that it names, so a node may have several parents. The root is last.
+    /// An alias shares its anchor's node, so a node may have several parents. The root is last.
     nodes: Vec<Stored>,
 }
 
@@ -19,7 +19,7 @@ pub struct Tree {
 struct Stored {
     span: Range<usize>,
     kind: Kind,
-    /// A list's items, or a map's keys and values in turn. Each has the span that it is written or aliased at.
+    /// A list's items, or a map's alternating keys and values: the node's index, and its span or that of its alias.
     children: Vec<(usize, Range<usize>)>,
 }
 
@@ -40,12 +40,12 @@ pub struct Node<'t> {
 pub struct Member<'t> {
     pub step: Step,
     pub value: Node<'t>,
-    /// With the key, for an entry.
+    /// For a map's entry, this includes the key.
     pub span: Range<usize>,
 }
 
 impl Tree {
-    /// `None` unless the text is one document. JSON is read as the YAML that it also is.
+    /// `None` unless the text is exactly one document. JSON is parsed as YAML, of which it is a subset.
     pub fn parse(text: &str) -> Option<Self> {
         let body = text.trim_start_matches('\u{feff}');
         let offset = text.len() - body.len();
@@ -141,7 +141,7 @@ impl<'t> Node<'t> {
         find(step).or_else(|| find(&Step::Key("<<".into()))?.get(step))
     }
 
-    /// Whether it is written as `value`. Terraform converts between a string and a number or a flag.
+    /// Whether the node equals `value`, allowing for Terraform's conversion between a string and a number or a bool.
     pub fn is(self, value: &Value) -> bool {
         let has_all = |count: usize| {
             let members = self.members();
@@ -156,7 +156,7 @@ impl<'t> Node<'t> {
         }
     }
 
-    /// Its scalars down to a depth, with null for the rest. Aliases can make the whole value huge.
+    /// The node's value down to `depth`, with null below that. The limit is needed because aliases can expand hugely.
     pub fn outline(self, depth: usize) -> Value {
         let members = self.members().into_iter();
         match self.kind() {

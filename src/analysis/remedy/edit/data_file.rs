@@ -99,7 +99,7 @@ impl File {
         Ok(splices)
     }
 
-    /// What stands between the member that starts at `at` and one before it.
+    /// The text that separates the member that starts at `at` from the previous one.
     fn separator(&self, collection: Node<'_>, at: usize) -> String {
         let indent = |width: usize| " ".repeat(width);
         let column = |at: usize| self.text[self.line_start(at)..at].trim_start_matches('\u{feff}').chars().count();
@@ -145,14 +145,15 @@ fn check_writable(value: &Value) -> Result<(), Refusal> {
     is_safe.then_some(()).ok_or(Refusal::Opaque)
 }
 
-/// A value with the quotes of `model`, where YAML then still reads the same string. JSON is valid in both formats.
+/// Formats a value in the quoting style of `model`, if YAML then reads the same string. Otherwise it uses JSON, which
+/// is valid in both formats.
 fn written_like(model: Node<'_>, value: &Value) -> Result<String, Refusal> {
     check_writable(value)?;
     let is_word = |text: &str| {
         regex!(r"^[A-Za-z/][\w./@-]*( [\w./@-]+)*$").is_match(text)
             && !regex!("^(?i:y|n|yes|no|on|off|true|false|null)$").is_match(text)
     };
-    // An unquoted number or flag may be in a JSON file, where a string needs its quotes.
+    // An unquoted number or bool may be in a JSON file, where a string needs its quotes.
     let is_unquoted = model.kind().is_indented()
         || matches!(model.kind(), Kind::Scalar(text, ScalarStyle::Plain { .. }) if is_word(text));
     Ok(match (value.as_str(), model.kind()) {

@@ -104,7 +104,7 @@ impl<'s> Rewriter<'_, 's> {
         Ok(splices)
     }
 
-    /// A key is changed in the last map that has it, and added to the last that is written out.
+    /// In a `merge()` call, a key is changed in the last map that has it, and added to the last literal map.
     fn merged(
         &self,
         place: Place<'s>,

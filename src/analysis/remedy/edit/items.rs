@@ -1,4 +1,4 @@
-//! Which of the items that are written in a file a patch changes, moves or drops.
+//! Works out which items of a list in a file a patch changes, moves or removes.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -17,13 +17,13 @@ use crate::analysis::remedy::{Manner, Patch};
 /// An item's span in the file, and the literal parts of its value.
 pub type Written = (Range<usize>, Value);
 
-/// Each index is of a written item.
+/// All indexes refer to `written`.
 pub struct Arrangement<'p> {
     written: &'p [Written],
-    /// Those that stay, in the order that they are to have.
+    /// The items that stay, in their new order.
     kept: Vec<usize>,
     pub changed: Vec<(usize, &'p Patch)>,
-    /// New items, by the one that they go ahead of. `None` is the end.
+    /// New items, keyed by the item that they are inserted before. `None` appends them.
     pub added: BTreeMap<Option<usize>, Vec<&'p Patch>>,
 }
 

@@ -1,4 +1,4 @@
-//! Splices that keep to a file's own indentation and line ends.
+//! Builds text replacements that match a file's indentation and line endings.
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -95,7 +95,7 @@ impl File {
         self.splice(to, self.text[from].into())
     }
 
-    /// Takes out an entry with its comma, and its lines if it has them to itself. A comment stays.
+    /// Removes an entry and its comma, and also its lines if nothing else is on them. A trailing comment stays.
     pub fn remove(&self, entry: Range<usize>) -> Splice {
         let rest = regex!(r"^[ \t]*,?[ \t]*(\r?\n)?").captures(&self.text[entry.end..]).expect("all of it is optional");
         let range = match rest.get(1) {
@@ -111,7 +111,7 @@ impl File {
         self.replace(next..next, &format!("{text}{separator}{gap}"))
     }
 
-    /// New lines ahead of the line of a closing bracket, so that a comment stays with its entry.
+    /// Inserts lines above the line that holds `close`, so that a trailing comment stays with its entry.
     fn append_lines(&self, close: usize, last: Option<&Range<usize>>, text: &str) -> Splice {
         let indent = match last.filter(|last| self.begins_line(last.start)) {
             Some(last) => self.indent_at(last.start).into(),
@@ -151,7 +151,7 @@ impl File {
         }
     }
 
-    /// Arguments go with the others, ahead of nested blocks and `lifecycle`.
+    /// Adds arguments after the block's leading arguments, and anything else at its end.
     pub fn add_to_block(&self, block: &Block, lines: &[Line]) -> Splice {
         let last = block.body.iter().take_while(|structure| structure.is_attribute()).last().map(span);
         let are_arguments = lines.iter().all(|line| matches!(line, Line::Pair(..)));
@@ -170,7 +170,7 @@ impl File {
         if self.begins_line(close) {
             return self.append_lines(close, last.as_ref(), &self.after(last.as_ref(), lines));
         }
-        // A block on one line can hold only one argument, so it is opened up.
+        // A one-line block can hold only one argument, so it is split over several lines.
         let header = block.labels.last().map_or_else(|| span(&block.ident), span).end;
         let open = header + self.text[header..].find('{').unwrap_or(0) + 1;
         let own = self.text[open..close].trim();

@@ -1,4 +1,4 @@
-//! Works out the strings that name files, and which files a configuration reads.
+//! Evaluates path expressions, and finds the files that a configuration reads.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -99,8 +99,8 @@ impl<'s> Scope<'s> {
 }
 
 impl Sources {
-    /// The files that have not been added and that these resources may take values from. Some may not exist. Adding
-    /// one may bring others to light.
+    /// The files that these resources may take values from and that have not been added yet. Some may not exist. An
+    /// added file may refer to further files, so call this again.
     pub fn missing_files(&self, addresses: &BTreeSet<Address>) -> BTreeSet<PathBuf> {
         let of_resources = addresses.iter().filter_map(|address| Scope::of(self, address).ok());
         of_resources.chain([Scope::of_unit(self)]).flat_map(Scope::missing_files).collect()

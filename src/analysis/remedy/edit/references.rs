@@ -27,7 +27,7 @@ pub enum Source<'s> {
     Locals(Place<'s>),
 }
 
-/// One turn of a `for` expression.
+/// One iteration of a `for` expression.
 #[derive(Clone)]
 pub struct Iteration<'s> {
     of: &'s ForExpr,
@@ -45,7 +45,7 @@ impl<'s> Scope<'s> {
         }
     }
 
-    /// What a reference stands for. There are several only where Terragrunt merges inputs deeply.
+    /// Where a reference's value is defined. There are several sources only with Terragrunt's deep merge of inputs.
     pub fn sources_of(&self, place: Place<'s>, reference: &Expression) -> Vec<Source<'s>> {
         self.lookups.set(self.lookups.get() + 1);
         let place = Place { hops: place.hops + 1, ..place };
@@ -89,7 +89,7 @@ impl<'s> Scope<'s> {
         }
     }
 
-    /// Follows references for as long as there are any.
+    /// Follows a chain of references to its end.
     pub(super) fn settled(&self, source: Source<'s>) -> Source<'s> {
         let Source::Code(place, expression) = source else { return source };
         self.sources_of(place, syntax::bare(expression)).first().map_or(source, |next| self.settled(*next))

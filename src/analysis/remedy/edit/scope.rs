@@ -28,18 +28,18 @@ pub struct Scope<'s> {
 
 pub(super) struct Level<'s> {
     pub folder: PathBuf,
-    /// The declaration, and then what overrides it.
+    /// The declaration, and then its blocks in override files.
     pub blocks: Vec<(&'s File, &'s Block)>,
     pub key: Option<Step>,
 }
 
-/// Where a piece of syntax stands.
+/// The context in which an expression is evaluated.
 #[derive(Clone, Copy)]
 pub struct Place<'s> {
     pub file: &'s File,
     pub(super) level: usize,
     pub(super) hops: usize,
-    /// The innermost `for` expression around it, as an index into the scope's.
+    /// The innermost enclosing `for` expression, as an index into `Scope::iterations`.
     pub(super) iteration: Option<usize>,
 }
 

@@ -12,7 +12,7 @@ use super::layout::Splice;
 use crate::analysis::plan::Address;
 use crate::analysis::text::regex;
 
-/// Files with these are read as JSON or YAML, and all others as HCL.
+/// Files with these extensions are read as JSON or YAML, and all others as HCL.
 const DATA_EXTENSIONS: [&str; 6] = ["json", "yaml", "yml", "tftpl", "tpl", "tmpl"];
 
 #[derive(Clone, Debug, Default)]
@@ -30,7 +30,7 @@ pub struct Sources {
     depth: usize,
     /// Where `init` put each module, by the names of the calls that lead to it: `network.subnets`.
     installed: BTreeMap<String, PathBuf>,
-    /// Files that must not be edited, though no banner says so.
+    /// Files that must not be edited, even without a "do not edit" header.
     protected: BTreeMap<PathBuf, Refusal>,
 }
 
@@ -52,7 +52,7 @@ impl File {
         {
             return Arc::new(Self { data: Tree::parse(&text), body: None, path, text });
         }
-        // The parser refuses a byte order mark. Three blanks keep every offset.
+        // The parser rejects a byte order mark. Replacing its three bytes with spaces keeps every offset.
         let plain = text.strip_prefix('\u{feff}').map_or_else(|| text.clone(), |rest| format!("   {rest}"));
         Arc::new(Self { body: hcl_edit::parser::parse_body(&plain).ok(), data: None, path, text })
     }
@@ -152,7 +152,7 @@ impl Sources {
         self.route(address).0
     }
 
-    /// Those folders, and the first of them that cannot be edited, with the reason.
+    /// The result of [`Self::folders_to`], and the index of the first folder that cannot be edited, with the reason.
     pub(super) fn route(&self, address: &Address) -> (Vec<PathBuf>, Option<(usize, Refusal)>) {
         let (calls, mut folders, mut barrier) =
             (address.modules(), vec![self.root_module.clone()], self.root_barrier.clone().map(|reason| (0, reason)));
@@ -254,7 +254,7 @@ fn local_folder(caller: &Path, call: &Block) -> Result<PathBuf, Refusal> {
     joined(caller, source).ok_or(Refusal::Opaque)
 }
 
-/// A relative path from a folder, without `.` or a `..` that can be left out. `None` if the path is absolute.
+/// Joins a relative path to a folder, and removes `.` and, where possible, `..`. `None` if the path is absolute.
 pub(super) fn joined(from: &Path, path: &str) -> Option<PathBuf> {
     let mut folder = from.to_owned();
     for component in Path::new(path).components() {
@@ -268,7 +268,7 @@ pub(super) fn joined(from: &Path, path: &str) -> Option<PathBuf> {
     Some(folder)
 }
 
-/// A source may carry a token or a key, ahead of its host or in its query.
+/// A module source may hold a token or a key, before its host or in its query string.
 pub(super) fn without_credentials(source: &str) -> String {
     regex!(r"(://)[^/]*@|\?.*").replace_all(source, "$1").into()
 }

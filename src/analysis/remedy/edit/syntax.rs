@@ -29,7 +29,7 @@ pub fn call(expression: &Expression) -> Option<(&str, Vec<&Expression>)> {
     Some((call.name.name.as_str(), call.args.iter().collect()))
 }
 
-/// The maps that `merge()` is given, also as a list that is written out and expanded with `...`.
+/// The arguments of a `merge()` call, including the items of a literal list that is expanded with `...`.
 pub fn merged(expression: &Expression) -> Option<Vec<&Expression>> {
     let call = expression.as_func_call().filter(|call| call.name.name.as_str() == "merge")?;
     let mut maps: Vec<_> = call.args.iter().collect();
@@ -40,7 +40,7 @@ pub fn merged(expression: &Expression) -> Option<Vec<&Expression>> {
     Some(maps)
 }
 
-/// The items of a list, or the entries of an object, that is written out.
+/// The items of a literal list, or the entries of a literal object.
 pub fn members(collection: &Expression) -> Vec<(Step, &Expression)> {
     match collection {
         Expression::Array(items) => items.iter().enumerate().map(|(index, item)| (Step::Index(index), item)).collect(),
@@ -55,7 +55,7 @@ pub fn jsonencoded(expression: &Expression) -> Option<&Expression> {
     call(expression).filter(|(name, _)| *name == "jsonencode")?.1.first().copied()
 }
 
-/// The value of a string, a number or a flag that is written out.
+/// The value of a literal string, number, bool or null.
 pub fn scalar(expression: &Expression) -> Option<Value> {
     match expression {
         Expression::Null(_) => Some(Value::Null),
@@ -70,7 +70,7 @@ pub fn scalar(expression: &Expression) -> Option<Value> {
     }
 }
 
-/// The value of an expression that is written out in full, or is `jsonencode` of one that is.
+/// The value of an expression that consists only of literals and `jsonencode` calls.
 pub fn constant(expression: &Expression) -> Option<Value> {
     match (expression, jsonencoded(expression)) {
         (_, Some(document)) => Some(jsonencode(&constant(document)?).into()),

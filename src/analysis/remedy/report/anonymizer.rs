@@ -1,4 +1,4 @@
-//! Stand-ins for values: the words change; punctuation, case, order and equality stay.
+//! Replaces the words in values with placeholders, and keeps their punctuation, case, order and equality.
 
 use std::collections::HashMap;
 
@@ -101,7 +101,7 @@ impl Anonymizer {
     }
 }
 
-/// Of two long values, the first place where they differ.
+/// Cuts two long values down to the first place where they differ.
 fn narrowed(remote: &Value, wanted: &Value) -> (Value, Value) {
     let is_long = [remote, wanted].iter().any(|value| value.to_string().len() > MAX_CHARACTERS);
     let has_parts = !remote.is_string() || remote.as_str().and_then(json_document).is_some();

@@ -12,7 +12,7 @@ use crate::analysis::vocabulary::Pattern;
 
 const MAX_PARTS: usize = 3;
 
-/// Markdown, ready to paste. Names and values are replaced by stand-ins that differ in the same way.
+/// Markdown, ready to paste. Names and values are replaced by placeholders that differ in the same way.
 pub fn bug_report(finding: &Finding, terraform_version: Option<&str>) -> String {
     let public = anonymized(finding);
     let known = |version: Option<String>| version.unwrap_or_else(|| "not recorded".into());

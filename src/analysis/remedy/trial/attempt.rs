@@ -15,7 +15,7 @@ pub struct Attempt {
     pub edits: Vec<Edit>,
 }
 
-/// What makes the remedies of two instances the same remedy.
+/// Two instances' remedies count as the same remedy if they have the same strategy.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Strategy {
     Rewrite(Manner),
@@ -49,7 +49,7 @@ fn offered(flap: &Flap) -> Vec<(Strategy, Remedy)> {
     };
     let mut offered = with_edits(&flap.finding);
 
-    // A wrapper writes no value, so it may be worked out from a secret.
+    // A wrapper writes no value into the file, so it is safe to derive it from the unredacted values.
     let is_wrap = |(strategy, _): &(Strategy, Remedy)| *strategy == Strategy::Rewrite(Manner::Wrap);
     if !flap.clear.is_empty() && flap.clear != flap.finding.parts && !offered.iter().any(is_wrap) {
         let mut wrap =

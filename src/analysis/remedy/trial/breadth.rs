@@ -11,7 +11,7 @@ use crate::analysis::text::regex;
 use crate::analysis::vocabulary::Cause;
 
 impl Case {
-    /// Fails if the attempt would hide later edits to a whole block, a document, a trigger, or something that grants access.
+    /// Fails if the attempt would hide later edits to a whole block, a document, a trigger or an access setting.
     pub fn check_is_narrow(&self, attempt: &Attempt, schema: &Schema) -> Result<(), Rejection> {
         let parts = || self.flaps.iter().flat_map(|flap| flap.clear.iter().chain(&flap.finding.parts));
         let is_volatile = self.flaps.iter().any(|flap| flap.finding.cause == Cause::VolatileValue);
@@ -55,7 +55,7 @@ fn is_composite(value: &Value) -> bool {
     }
 }
 
-/// A plan has no meanings, so this goes by the attributes' names.
+/// A plan does not say what an attribute is for, so this guesses from its name.
 fn grants_access(path: &Path) -> bool {
     let names = regex!(
         r"(?x)(^|_)(ingress|egress|firewall|acls?|polic(y|ies)|iam|roles?|members?|principals?|grants?|privileges?|permissions?

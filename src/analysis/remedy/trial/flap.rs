@@ -29,7 +29,8 @@ pub enum Presence {
 
 pub(super) struct Flap {
     pub presence: Presence,
-    /// If the flap is shown, each part goes from the current wanted value to that value without the flap.
+    /// If the flap is shown, each part's `wanted` is the current planned value, and its `remote` is the value that
+    /// would remove the flap and keep any other change.
     pub finding: Finding,
     /// The same parts, unredacted. Empty unless the flap is shown.
     pub clear: Vec<Part>,
@@ -46,7 +47,7 @@ impl Flap {
         let Some((clear, public)) = plan.clear.get(&finding.address).zip(plan.public.get(&finding.address)) else {
             return Self::recorded(finding, Presence::Absent);
         };
-        // A value that each build regenerates does not change in a plan that had no build before it.
+        // A value that each build regenerates changes only if a build ran before the plan, so a plan may not show it.
         let is_built =
             finding.cause == Cause::VolatileValue && !finding.parts.iter().any(|part| has_unknown(&part.wanted));
         let is_perpetual = finding.pattern == Pattern::Perpetual && !is_built;
@@ -140,14 +141,15 @@ impl FlapFilter {
             true => remote.clone(),
             false => self.goal([&recorded.remote, &recorded.wanted], [remote, wanted]),
         };
-        // Where the recorded values are hidden or cut, a difference of another kind still shows that the value moved.
+        // Even if the recorded values are redacted or truncated, a difference in more than spelling shows that the
+        // remote value has changed.
         let is_respelled = || compare::causes(&goal, wanted).iter().all(|cause| cause.is_spelling());
         self.has_moved |= self.is_about_spelling && !redact::has_fingerprint(wanted) && !is_respelled();
         let remote_varies = recorded.remote_varies || self.has_moved;
         Part { remote: goal, wanted: wanted.clone(), partial: false, remote_varies, ..recorded.clone() }
     }
 
-    /// Today's wanted value, with the remote one wherever the recorded two differed.
+    /// The current wanted value, but with the remote value wherever the recorded pair differed.
     fn goal(&mut self, recorded: Pair<'_>, today @ [remote, wanted]: Pair<'_>) -> Value {
         if remote == wanted {
             return wanted.clone();

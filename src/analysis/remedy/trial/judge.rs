@@ -18,9 +18,9 @@ use crate::analysis::vocabulary::{Action, Cause};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Proof {
     Gone,
-    /// The wanted value now means what the remote one does, or what its rival wants.
+    /// The wanted value is now equivalent to the remote one, or to what its rival wants.
     Agrees,
-    /// The wanted value is known. It holds only if a second plan has the same.
+    /// The wanted value is now known at plan time. This counts only if a second plan has the same value.
     Steady,
     /// The plan could not have shown the flap. The edit adds no change.
     Unproven,
@@ -132,7 +132,7 @@ fn proof(flap: &Flap, part: &Part, attempt: &Attempt, after: &Snapshot) -> Optio
     }
 }
 
-/// Only a document's layout may still differ, and only if that was not all that differed before.
+/// Whether `new` equals `goal`. A document's layout may still differ, unless that was the only difference in `old`.
 fn has_reached(goal: &Value, old: &Value, new: &Value) -> bool {
     let is_only_layout = |value| compare::causes(goal, value).iter().all(|cause| *cause == Cause::DocumentFormat);
     new == goal || (is_only_layout(new) && !is_only_layout(old))
@@ -146,7 +146,7 @@ pub(super) fn findings_at<'f>(
     known.iter().filter(move |finding| finding.address == *address && finding.path.overlaps(path))
 }
 
-/// The values that the edits set out to give one place.
+/// The values that the edits are meant to give this attribute.
 fn targets<'e>(edits: &'e [Edit], address: &Address, path: &Path) -> impl Iterator<Item = &'e Value> {
     edits.iter().filter(move |edit| edit.address == *address).filter_map(move |edit| match &edit.change {
         Change::Rewrite(patch, _) => patch.target(path),
@@ -155,7 +155,7 @@ fn targets<'e>(edits: &'e [Edit], address: &Address, path: &Path) -> impl Iterat
 }
 
 /// Fails if `after` does anything that `before` did not, other than what the attempts are for.
-/// `known` are all the workspace's findings, since a volatile one is new in each plan anyway.
+/// `known` is all the workspace's findings. It is needed because a volatile value differs between any two plans.
 pub fn new_change(
     tried: &[(&Case, &Attempt)],
     known: &[Finding],

@@ -25,7 +25,7 @@ pub(super) struct Sides {
 }
 
 impl Snapshot {
-    /// Keeps the whole values of the `watched` instances, and what changes in the rest.
+    /// Keeps the full values of the `watched` instances, and only the differences of the others.
     pub fn read(json: &str, watched: &BTreeSet<Address>) -> Result<Self, ReadError> {
         let document = Document::parse(json)?;
         let (observation, clear) = (Observation::of(&document), sides(&document, watched));

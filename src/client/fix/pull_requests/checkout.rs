@@ -18,14 +18,14 @@ use crate::client::pipeline::forge::Forge;
 use crate::client::pipeline::{Environment, git};
 use crate::client::terraform::private_folder;
 
-/// A commit with any other address was made by a person.
+/// A commit with any other email address was made by a person.
 const EMAIL: &str = "fix@driftline.invalid";
 
 pub struct Checkout {
     pub root: PathBuf,
     /// The branch that pull requests are opened against.
     pub base: String,
-    /// It carries the forge's token.
+    /// The HTTP header that gives Git the forge's token.
     header: Option<String>,
     _scratch: TempDir,
 }
@@ -148,7 +148,7 @@ impl Checkout {
 
 /// Terraform may rewrite a file such as the lock file, so files are copied and only folders are linked.
 fn copy_untracked(from: &Path, to: &Path) -> std::io::Result<()> {
-    // Code that is not in the repository would change what the plans prove. A generated backend or provider does not.
+    // Skip untracked Terraform code, which would change what the plans prove. Backend and provider files are copied.
     let is_module = from.extension().is_some_and(|extension| extension == "tf" || extension == "tofu");
     if is_module && regex!(r"(?m)^(resource|module|data|locals|variable)\b").is_match(&fs::read_to_string(from)?) {
         Ok(())

@@ -13,7 +13,7 @@ const MAX_LISTED: usize = 20;
 const FOOTER: &str = "\n---\n`driftline fix` keeps this branch up to date, and stops once somebody else pushes to it. \
                       If you close this pull request, it is not opened again.\n";
 
-/// `finding` stands for the problem. The body has at most `limit` bytes.
+/// `finding` is the one that represents the problem. The body has at most `limit` bytes.
 pub fn draft(finding: &Finding, fixer: &Fixer, report: &Report, limit: usize) -> Draft {
     let diagnosis = &finding.diagnosis;
     let resource_type = Address::new(&diagnosis.address).resource_type().to_owned();

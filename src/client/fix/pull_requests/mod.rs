@@ -25,7 +25,7 @@ use crate::terminal::{self, print};
 use crate::wire::findings::Finding;
 use crate::wire::pull_requests::{FixPullRequest, PullRequestReport};
 
-/// A closed pull request whose title ends so was not refused, and may be offered again.
+/// Added to the title when `fix` closes a pull request. Nobody rejected it, so a new one may be opened later.
 const NOT_NEEDED: &str = " - no longer needed";
 
 #[derive(clap::Args)]
@@ -57,7 +57,7 @@ struct Keeper<'a> {
     allowance: usize,
 }
 
-/// What became of a problem.
+/// The outcome for one problem.
 struct Step {
     words: &'static str,
     request: Option<PullRequest>,
@@ -118,8 +118,8 @@ impl Keeper<'_> {
         self.fixer.chosen().flat_map(|(_, one)| &one.target.findings).filter(move |finding| finding.problem == problem)
     }
 
-    /// Those with an active finding or an open pull request. The ones that have ended come first, because closing their
-    /// pull requests allows new ones. Then come those that affect the most plans.
+    /// The problems with an active finding or an open pull request. Those that have ended come first, because closing
+    /// their pull requests allows new ones. Then come those that affect the most plans.
     async fn problems(&self, with_open: BTreeSet<i64>) -> anyhow::Result<Vec<i64>> {
         let linked: Vec<FixPullRequest> = self.client.list("pull-requests", &[("state", "open")]).await?;
         let is_here = |link: &&FixPullRequest| self.fixer.chosen().any(|(_, one)| one.target.name == link.workspace);
@@ -219,7 +219,7 @@ impl Keeper<'_> {
         Ok(Step { words, request: Some(PullRequest { state: PullRequestState::Closed, ..open }), is_handled })
     }
 
-    /// A failure is a warning, for the pull request is there.
+    /// Tells the server about the pull request. A failure is only a warning, because the pull request exists anyway.
     async fn link(&self, problem: i64, PullRequest { url, state, .. }: PullRequest) {
         let workspaces = self.fixer.chosen().map(|(_, one)| one.target.name.clone()).collect();
         let request = self.client.request(Method::PUT, &format!("problems/{problem}/pull-request"));

@@ -157,7 +157,7 @@ impl Forge {
         bail!("{} answered {}: {}{remedy}", self.kind, answer.status.as_u16(), printable(&shortened(message, 200)))
     }
 
-    /// A create whose answer is lost is sent again, so its caller has to expect a duplicate.
+    /// Retries on failure. If the response to a POST is lost, it is sent again, so the caller must expect a duplicate.
     async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> anyhow::Result<Answer> {
         let mut tries = 0;
         loop {

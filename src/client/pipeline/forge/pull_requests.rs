@@ -34,7 +34,7 @@ impl Forge {
         let filter = |branch: &String| match self.kind {
             Kind::GitHub => format!("state=all&head={owner}:{branch}&"),
             Kind::GitLab => format!("state=all&source_branch={branch}&"),
-            // It cannot filter by branch.
+            // Gitea cannot filter by branch.
             Kind::Gitea => "state=all&".into(),
         };
         let (mut filters, mut all) = (Vec::from_iter(branches.iter().map(filter)), Vec::new());
@@ -60,7 +60,7 @@ impl Forge {
             }
         };
         let answer = self.send(Method::POST, &self.pulls(), Some(&fields)).await?;
-        // A request that was sent again finds the pull request that its first try opened.
+        // A retried request conflicts with the pull request that its first attempt opened, so return that one.
         if matches!(answer.status.as_u16(), 409 | 422)
             && let Some(open) = self.open_pull_requests().await?.into_iter().find(|one| one.branch == branch)
         {
@@ -97,7 +97,7 @@ impl Forge {
     fn read(&self, one: &Value) -> Option<PullRequest> {
         let [number, url, branch, body, from, to] = match self.kind {
             Kind::GitHub => ["/number", "/html_url", "/head/ref", "/body", "/head/repo/id", "/base/repo/id"],
-            // Its `ref` changes when the branch is deleted.
+            // Use `label`, because Gitea changes `ref` when the branch is deleted.
             Kind::Gitea => ["/number", "/html_url", "/head/label", "/body", "/head/repo_id", "/base/repo_id"],
             Kind::GitLab => {
                 ["/iid", "/web_url", "/source_branch", "/description", "/source_project_id", "/target_project_id"]
