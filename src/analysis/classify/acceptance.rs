@@ -130,7 +130,7 @@ pub struct Acceptance(BTreeMap<Address, Vec<Terms>>);
 pub(super) struct Accepted<'a> {
     pub terms: &'a Terms,
     pub flap: &'a Flap,
-    /// The terms were accepted for this resource, not borrowed from another resource of the problem.
+    /// The terms were accepted for this resource, rather than for another resource of the problem.
     pub is_own: bool,
 }
 
@@ -155,8 +155,8 @@ impl Acceptance {
         }
     }
 
-    /// The terms for a flap of `finding`, if it was accepted with this cause and this action. An
-    /// update in place may borrow those of another resource.
+    /// The terms for a flap of `finding`, if it was accepted with this cause and this action. An update in place whose
+    /// resource has no terms may use those of another resource.
     pub(super) fn find<'a>(&'a self, finding: &Finding, now: &Flap, manner: Digest) -> Option<Accepted<'a>> {
         let matching = |terms: &'a Terms, is_own| {
             let flap = pair::find(&terms.flaps, &now.pair)?;

@@ -23,7 +23,8 @@ pub fn place(difference: &Difference) -> Option<(Path, &str)> {
     Some((Path(map.into()), prefix(key)?))
 }
 
-/// The key up to its first word with two digits, or else up to its last word.
+/// The key up to its first word with two or more digits, or else up to its last word.
+/// A key of one word is cut at its first digit.
 fn prefix(key: &str) -> Option<&str> {
     let words: Vec<_> = regex!(r"[\p{L}\p{N}]+").find_iter(key).collect();
     let is_generated = |word: &&regex::Match<'_>| word.as_str().matches(|c: char| c.is_ascii_digit()).count() >= 2;

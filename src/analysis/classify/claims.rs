@@ -15,7 +15,7 @@ use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::vocabulary::Confidence;
 
-/// The most of a resource's values that go into its digests.
+/// How many values of a resource, at most, go into its claims.
 const MAX_VALUES: usize = 8;
 /// The most claims with one digest that are considered as rivals.
 const MAX_CANDIDATES: usize = 64;

@@ -60,7 +60,7 @@ pub struct ClassifiedAttribute {
     pub incidental: bool,
 }
 
-/// What is known of an attribute, in a word or two.
+/// The short label that is shown beside an attribute.
 pub fn remark(class: Class, origin: ChangeOrigin) -> Option<&'static str> {
     match (class, origin) {
         (Class::Noise, _) => Some("known noise"),
@@ -111,7 +111,7 @@ impl ClassifiedPlan {
         Self { verdict, changes }
     }
 
-    /// `is_accepted` is asked about findings.
+    /// `is_accepted` tells whether the finding with this id has been accepted.
     pub fn category(&self, is_accepted: impl Fn(i64) -> bool) -> Category {
         let category = |origin, class, findings: &[i64]| match origin {
             ChangeOrigin::Drift => Category::Drift,
@@ -120,7 +120,7 @@ impl ClassifiedPlan {
                 Category::Accepted
             }
             ChangeOrigin::Flap => Category::Flaps,
-            // A consequence counts as its origin does, which comes earlier in the order.
+            // A consequence adds nothing: `min` picks the category of the change that it follows from.
             ChangeOrigin::Edit | ChangeOrigin::Consequence => Category::Edits,
         };
         let of_change = |change: &ClassifiedChange| {

@@ -53,7 +53,7 @@ pub struct Evidence {
     pub applies: u32,
     pub failed_applies: u32,
     pub last_error: Option<String>,
-    /// The first few and the latest.
+    /// Bounded: the first few and the latest ones are kept.
     #[serde(deserialize_with = "compact::deserialize")]
     pub proofs: Vec<Proof>,
     /// The first and last run of each unbroken series of plans that showed the finding.

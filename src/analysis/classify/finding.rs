@@ -84,7 +84,7 @@ pub struct Part {
 }
 
 impl Part {
-    /// The rules that name all of it.
+    /// The rules that together match the whole part.
     pub fn named_by(&self, rules: &Rules, address: &Address) -> Option<Vec<Matched>> {
         match &self.key_prefix {
             Some(prefix) => {
@@ -120,7 +120,7 @@ struct Diagnosed<'t> {
 }
 
 impl History {
-    /// Repairing either of two attributes breaks the other.
+    /// Whether two attributes trigger each other's side effect, so that applying either one changes the other.
     fn disturbs_its_trigger(&self, address: &Address, track: &Track) -> bool {
         track.counters.triggers.iter().any(|(at, path)| {
             let other = self.tracks.get(at).and_then(|tracks| tracks.at(path));

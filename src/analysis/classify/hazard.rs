@@ -9,7 +9,7 @@ use super::track::Read;
 use crate::analysis::text::code;
 use crate::analysis::vocabulary::{Action, Confidence};
 
-/// How the note of a delete during a plan begins.
+/// The first sentence of the note for a delete that the provider attempted during a plan.
 pub const TRIED_TO_DELETE: &str = "The provider tried to delete this while it was only reading it.";
 
 /// A person has understood a hazard, so that it counts as a real change.

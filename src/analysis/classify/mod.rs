@@ -1,8 +1,7 @@
 //! Turns runs into findings and a verdict.
 //!
-//! A workspace's [`History`] is folded over its plans and applies in the order in which they
-//! happened. It keeps a track of evidence for each attribute that has differed, and each file in
-//! `patterns/` reads one pattern from a track.
+//! A workspace's [`History`] is built from its plans and applies, in the order in which they happened. It keeps a track
+//! of evidence for each attribute that has differed, and each file in `patterns/` reads one pattern from a track.
 
 mod acceptance;
 mod added_keys;

@@ -134,7 +134,7 @@ impl<'a> Plan<'a, '_> {
         require(attribute.kind == Kind::Echo || baseline.is_wanted_by(pair), Gap::OtherPair)?;
         require(is_left_by_apply(pair, Some(baseline)), Gap::OtherPair)?;
 
-        // A value that an apply changes may have its own cause, unless the plan shows the link.
+        // If the link is only a guess, a remote value that the apply changed may have a cause of its own.
         let is_in_doubt = reading.link >= Link::Guessed && baseline.applied.remote != pair.remote;
         let was_shown = match reading.link {
             Link::Named | Link::Partial => shown_with.iter().all(Option::is_some),
@@ -144,7 +144,8 @@ impl<'a> Plan<'a, '_> {
     }
 
     /// An incidental difference shares the change's cover if it was also present when the change was applied or
-    /// accepted. A rule has no such past, so it also covers what `is_recomputed`: an unknown that only the provider sets.
+    /// accepted. A rule records no earlier plan, so under a rule an unknown that only the provider sets
+    /// (`is_recomputed`) is covered too.
     fn cover_incidental(
         &self,
         reading: &'a Reading,
@@ -201,7 +202,8 @@ fn proof(reading: &Reading, attribute: &Attribute, finding: Option<Explained<'_>
     if attribute.may_hide_an_edit() { inputs_are_unchanged(reading, attribute, [], None) } else { Ok(()) }
 }
 
-/// A standing rule names the path of an in-place update that is no hazard, and nobody has edited the wanted value.
+/// Covers a path that a standing rule names, in an in-place update that is no hazard, if nobody has edited the wanted
+/// value.
 fn rule(reading: &Reading, attribute: &Attribute, is_named: bool) -> Result<(), Gap> {
     require(is_named, Gap::Uncovered)?;
     // A failed apply can save an edit in the state, which `is_edit` still shows.
@@ -209,7 +211,7 @@ fn rule(reading: &Reading, attribute: &Attribute, is_named: bool) -> Result<(), 
     if attribute.may_hide_an_edit() { inputs_are_unchanged(reading, attribute, [], None) } else { Ok(()) }
 }
 
-/// Someone accepted this pair, with this cause and this action, in this workspace.
+/// Covers a pair that someone accepted, with this cause and this action, in this workspace.
 fn acceptance(reading: &Reading, attribute: &Attribute, finding: Option<Explained<'_>>) -> Result<(), Gap> {
     let Accepted { terms, flap, is_own } = finding.and_then(|one| one.accepted(reading)).ok_or(Gap::Uncovered)?;
     let (pair, accepted) = (&attribute.pair, &flap.pair);

@@ -12,7 +12,7 @@ use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path, overlapping};
 use crate::analysis::vocabulary::{Action, Cause};
 
-/// How sure it is that a planned change was applied, from the least to the most.
+/// How certain it is that a planned change was applied, least certain first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Applied {
     No,
@@ -36,11 +36,12 @@ pub struct Planned {
     pub revision: Revision,
     /// The outcome according to the apply report.
     pub reported: Option<Applied>,
-    /// For each root: its path, the normalized hash of its wanted value, and whether it looks like an edited literal. Sorted.
+    /// For each root: its path, the normalized hash of its wanted value, and whether it looks like an edited literal.
+    /// Sorted.
     pub roots: Box<[(Path, Digest, bool)]>,
     /// All its differences, sorted.
     pub pairs: Box<[Pair]>,
-    /// The paths whose wanted value was known to be no edit, sorted.
+    /// The paths whose wanted value was known to be unedited, sorted.
     #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
     pub unedited: Box<[Path]>,
     pub manner: Digest,
@@ -149,7 +150,8 @@ impl Planned {
         }
     }
 
-    /// Whether a later plan wants the same values and finds them in place. Drift would explain that too.
+    /// Whether a later plan wants the same values and finds them in place.
+    /// The caller must rule out drift, which would look the same.
     pub fn update_has_landed(&self, now: &Change, run: &Run<'_>) -> bool {
         let is_settled = |(path, ..): &(Path, Digest, bool)| {
             let wanted = self.wanted.get(path.top());

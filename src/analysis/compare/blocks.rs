@@ -25,7 +25,7 @@ pub fn swapped_keys<'v>(a: &'v Value, b: &'v Value) -> Vec<&'v String> {
     keys
 }
 
-/// At any depth.
+/// Whether one empty block takes the place of another, at any depth.
 pub fn has_swap(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Object(fields), Value::Object(_)) => {

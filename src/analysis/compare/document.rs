@@ -15,7 +15,7 @@ const MAX_BYTES: usize = 2 << 20;
 pub struct Opened {
     pub remote: Value,
     pub wanted: Value,
-    /// The cause, if the two turn out to hold the same.
+    /// The cause to report if the two documents have equal content.
     pub written_differently: Cause,
 }
 
@@ -45,13 +45,13 @@ pub fn open_both(remote: &str, wanted: &str) -> Option<Opened> {
     })
 }
 
-/// `None` if reading them would lose a difference.
+/// `None` if either is not YAML, or if parsing them would lose a difference.
 pub fn open_both_yaml(a: &str, b: &str) -> Option<(Value, Value)> {
     (lost_in_yaml(a) == lost_in_yaml(b)).then(|| yaml(a).zip(yaml(b)))?
 }
 
 fn yaml(text: &str) -> Option<Value> {
-    // Any prose is valid YAML, so ask for lines that look like a document's.
+    // Almost any text is valid YAML, so require a line with a key or a list item.
     let entry = regex!(r#"(?m)^\s*(?:- |["']?[\w./-]+["']?:(?:\s|$))"#);
     (text.len() <= MAX_BYTES && text.contains('\n') && entry.is_match(text)).then_some(())?;
     let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
@@ -60,7 +60,7 @@ fn yaml(text: &str) -> Option<Value> {
     if documents.len() > 1 { Some(documents.into()) } else { documents.pop() }
 }
 
-/// What reading YAML into JSON would lose: tags, and the zeros that make `1.10` more than `1.1`.
+/// What reading YAML into JSON would lose: tags, leading and trailing zeros (`1.10` becomes `1.1`), and long numbers.
 fn lost_in_yaml(text: &str) -> Vec<&str> {
     let fragile = regex!(r"(?:^|[\s\[{,])(![\w:!]+)|\b(0\d+|\d+\.\d*0|\d{16,})\b");
     let found = fragile.captures_iter(text).filter_map(|found| found.get(1).or(found.get(2)));
@@ -85,7 +85,7 @@ fn element(node: roxmltree::Node<'_, '_>, depth: usize) -> Option<Value> {
         fields.insert("#text".into(), text.into());
     }
     for child in node.children().filter(roxmltree::Node::is_element) {
-        // An empty element still says something by being there.
+        // The name keeps an empty element from counting as blank.
         let mut inner = element(child, depth + 1)?;
         inner["#name"] = child.tag_name().name().into();
         let siblings = fields.entry(child.tag_name().name()).or_insert_with(|| Value::Array(Vec::new()));

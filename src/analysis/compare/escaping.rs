@@ -52,7 +52,7 @@ fn form(text: &str) -> Option<String> {
     percents(&spaced).or(Some(spaced))
 }
 
-/// SQL doubles its quotes, and templates their markers.
+/// SQL escapes `'` by doubling it, and Terraform's templates write `$${` and `%%{`.
 fn doubled(text: &str) -> Option<String> {
     let markers = regex!(r"'(')|\$(\$\{)|%(%\{)");
     markers.is_match(text).then(|| markers.replace_all(text, "$1$2$3").into_owned())

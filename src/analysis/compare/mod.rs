@@ -32,7 +32,7 @@ pub use pairing::pair;
 pub use representation::is_instant;
 pub use units::{UNKNOWN, Unit, has_unknown, is_unknown, units, with_unknowns};
 
-/// One innermost difference. Its path goes on inside documents.
+/// One innermost difference. Its path continues into JSON, YAML and XML strings.
 #[derive(Clone, Debug)]
 pub struct Leaf {
     pub path: Path,
@@ -74,7 +74,7 @@ impl Walk {
             _ if is_unknown(wanted) => Cause::AlwaysUnknown,
             _ if is_null_against_empty(remote, wanted) => Cause::NullVsEmpty,
             (Value::Object(_), Value::Object(_)) => return self.compare_fields(path, remote, wanted),
-            // Terraform plans a set's block anew when it differs, with null for each zero that was read.
+            // When a block in a set differs, Terraform plans the whole block again, with null for each zero value.
             (_, Value::Null) if is_zero(remote) && self.documents == 0 && is_in_block(path) => Cause::NullVsEmpty,
             (Value::Array(from), Value::Array(to)) if is_blank(remote) && has_swap(remote, wanted) => {
                 return self.compare_items(path, from, to);
@@ -144,7 +144,7 @@ impl Walk {
             let quoting = if self.documents > 0 { Cause::DocumentFormat } else { Cause::Representation };
             return self.note(path, quoting, remote, wanted);
         }
-        // A heredoc's last newline is a better answer than "the document is written differently".
+        // If only the ends differ, as with a heredoc's last newline, `Whitespace` is more exact than `DocumentFormat`.
         let only_ends_differ = remote_text.trim() == wanted_text.trim();
         if self.documents < MAX_NESTED_DOCUMENTS
             && !only_ends_differ
@@ -184,7 +184,7 @@ fn keys_of<'v>(a: &'v Value, b: &'v Value) -> BTreeSet<&'v String> {
     [a, b].into_iter().filter_map(Value::as_object).flat_map(serde_json::Map::keys).collect()
 }
 
-/// Both are blank, or one is no block at all and the other a block that switches nothing on.
+/// Both are blank, or one is an absent block and the other a block with only zero values.
 fn is_null_against_empty(a: &Value, b: &Value) -> bool {
     let is_idle_block = |value: &Value| match value {
         Value::Array(blocks) => blocks.len() == 1 && blocks[0].is_object() && is_zero(value),
@@ -213,7 +213,7 @@ fn recognise_renames(leaves: &mut [Leaf]) {
     }
 }
 
-/// Why `value` would stand under one of these paths instead of the other, if they are akin.
+/// The cause, if the paths are sibling keys with similar names and `value` may have moved from one to the other.
 pub fn renaming(from: &Path, to: &Path, value: &Value) -> Option<Cause> {
     let ((Step::Key(a), parent), (Step::Key(b), other_parent)) = (from.0.split_last()?, to.0.split_last()?) else {
         return None;

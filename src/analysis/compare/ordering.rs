@@ -27,8 +27,8 @@ fn with_inner_lists_sorted(text: &str) -> Cow<'_, str> {
     })
 }
 
-/// `longer` has every item of `shorter`, and more. Blanks do not count as delimiters here: a
-/// sentence with one more word is another sentence.
+/// `longer` has every item of `shorter`, and more.
+/// Spaces are not delimiters here, because an added word changes the meaning of a sentence.
 pub fn has_more_items(longer: &str, shorter: &str) -> bool {
     DELIMITERS[..4].iter().any(|&delimiter| {
         let (longer, shorter) = (items(longer, delimiter), items(shorter, delimiter));

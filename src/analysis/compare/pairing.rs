@@ -9,7 +9,7 @@ use crate::analysis::plan::value::{Digest, is_blank, is_zero, leaves, scalar_tex
 
 /// Past this many comparisons, an item is compared only with those that share its rarest words.
 const MAX_COMPARISONS: usize = 400;
-/// How many those are, at most.
+/// The most items that one item is then compared with.
 const MAX_CANDIDATES: usize = 24;
 
 /// Indexes into `remote` and `wanted`, in wanted's order, then the items that only remote has.
@@ -45,7 +45,7 @@ pub fn pair(remote: &[Value], wanted: &[Value]) -> Vec<(Option<usize>, Option<us
     pairs
 }
 
-/// For each of the `lonely` wanted items, the `spare` remote ones that share its rarest words.
+/// For each unpaired wanted item, the unpaired remote items that share its rarest words.
 fn candidates(remote: &[Value], spare: &[usize], wanted: &[Value], lonely: &[usize]) -> Vec<(usize, usize)> {
     let mut by_word: HashMap<String, Vec<usize>> = HashMap::new();
     for &from in spare {
@@ -54,7 +54,7 @@ fn candidates(remote: &[Value], spare: &[usize], wanted: &[Value], lonely: &[usi
     let of_item = |&to: &usize| {
         let mut sharing: Vec<_> = words(&wanted[to]).iter().filter_map(|word| by_word.get(word)).collect();
         sharing.sort_by_key(|items| items.len());
-        // A word that only one item has names that item.
+        // A word that only one item has identifies that item, so few other words are needed.
         sharing.truncate(if sharing.first().is_some_and(|items| items.len() == 1) { 2 } else { MAX_CANDIDATES });
         let found: BTreeSet<_> = sharing.into_iter().flatten().take(MAX_CANDIDATES).copied().collect();
         found.into_iter().map(move |from| (from, to))
@@ -77,7 +77,7 @@ fn likeness(remote: &Value, wanted: &Value) -> usize {
         (Value::Object(_), Value::Object(_)) => {
             keys_of(remote, wanted).into_iter().map(|key| likeness(&remote[key], &wanted[key])).sum()
         }
-        // Agreeing on a default says little.
+        // Equal zero values are weak evidence, because they are usually defaults.
         _ if remote == wanted => 1 + 3 * usize::from(!is_zero(remote)),
         (Value::Array(a), Value::Array(b)) => a.iter().zip(b).map(|(a, b)| likeness(a, b)).sum(),
         _ => match scalar_text(remote).zip(scalar_text(wanted)) {

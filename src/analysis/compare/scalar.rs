@@ -34,7 +34,7 @@ pub fn causes(remote: &str, wanted: &str) -> Vec<Cause> {
     })
 }
 
-/// The spelling causes that together turn one text into the other, if there are such.
+/// The spelling causes that together turn one text into the other, or `None` if they are different values.
 pub fn spelling(a: &str, b: &str) -> Option<Vec<Cause>> {
     // `m` and `M` differ in meaning: milli or mega, minutes or months.
     let is_m = |text| regex!(r"^[0-9.]+[mM]$").is_match(text);

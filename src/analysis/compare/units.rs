@@ -57,8 +57,8 @@ pub fn with_unknowns(mut after: Value, mask: &Value) -> Value {
     after
 }
 
-/// Goes into objects and lone blocks. It stops at longer lists, which may be sets whose items
-/// have no fixed place, and at strings. The result is sorted by path.
+/// Descends into objects and into lists of one block. It stops at strings and at longer lists, which may be sets whose
+/// items have no fixed index. The result is sorted by path.
 pub fn units<'v>(remote: &'v Value, wanted: &'v Value) -> Vec<Unit<'v>> {
     let mut found = Vec::new();
     split_fields(&Path::default(), remote, wanted, &mut found);

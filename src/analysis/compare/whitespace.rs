@@ -1,4 +1,4 @@
-//! Blanks, indentation, line endings, a final newline.
+//! Spaces, indentation, line endings, a final newline.
 
 /// Long enough to be encoded data, where a line may break anywhere.
 const WRAPPED_DATA: usize = 60;
@@ -10,7 +10,7 @@ pub fn differs(a: &str, b: &str) -> bool {
             || [a, b].iter().any(|text| text.contains("-----BEGIN ") || text.split_whitespace().any(is_encoded_data)))
 }
 
-/// Runs of letters and digits. A blank within one makes another text: "now here" is not "nowhere".
+/// Runs of letters and digits. A space within one changes the meaning: "now here" is not "nowhere".
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
 }

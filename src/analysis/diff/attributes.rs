@@ -14,7 +14,7 @@ use crate::analysis::vocabulary::{Action, ChangeOrigin, Class};
 
 pub struct AttributeDiff {
     pub forces_replacement: bool,
-    /// `None` if it only comes with the change.
+    /// `None` if the difference is incidental, or the change is not classified.
     pub classified: Option<ClassifiedAttribute>,
     /// The state, the remote side and the configuration have three different values.
     is_edit_and_drift: bool,
@@ -43,12 +43,12 @@ pub struct ChangeDiff {
     pub unknown: Vec<String>,
     /// Attributes that only repeat another, or turn from null into empty.
     pub minor: Vec<String>,
-    /// Its values are only in the stored plan, which was not at hand.
+    /// Its values are only in the stored plan, which was not available.
     pub lacks_values: bool,
 }
 
 impl ChangeDiff {
-    /// `whole` has the values that an observation has cut.
+    /// `whole` is the resource before and after, from the stored plan. It supplies the values that the observation cut.
     pub fn of_update(
         change: &Change,
         classified: Option<&ClassifiedChange>,
@@ -140,7 +140,7 @@ impl ChangeDiff {
         dropped + self.attributes.iter().map(|one| one.diff.more_lines).sum::<usize>()
     }
 
-    /// Showing it without limits would show more.
+    /// Whether [`Limits::NONE`] would show more.
     pub fn is_partial(&self) -> bool {
         self.lacks_values || !self.minor.is_empty() || self.attributes.iter().any(|one| one.diff.is_partial)
     }

@@ -25,7 +25,7 @@ pub struct Reviewed<'a> {
     pub observed: Option<&'a Change>,
     /// How many earlier changes have its address and action. Only deposed objects share those.
     ordinal: usize,
-    /// It stands under the change that it follows from.
+    /// It is shown under the change that it follows from.
     pub is_nested: bool,
 }
 
@@ -106,7 +106,7 @@ impl Reviewed<'_> {
             }
     }
 
-    /// In Terraform's own words.
+    /// The action, worded as Terraform prints it.
     pub fn action(&self) -> String {
         let steps = self.observed.map_or(Vec::new(), |one| one.steps.iter().map(String::as_str).collect());
         let action = match (self.classified.action, &steps[..]) {

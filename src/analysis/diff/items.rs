@@ -77,7 +77,7 @@ impl<'v> Items<'v> {
         }
     }
 
-    /// Paths are shown where values are not, so free text and what may be key material give way to the index.
+    /// Paths are shown even where values are hidden, so the index replaces free text and possible key material.
     pub fn path_step(&self, (from, to): (Option<usize>, Option<usize>)) -> String {
         let label = self.label((from, to));
         let is_value = match self.key {
@@ -130,7 +130,7 @@ fn names_most(key: &str, items: &[Value]) -> bool {
     2 * names.len() >= items.len() && HashSet::<_>::from_iter(&names).len() == names.len()
 }
 
-/// Two blocks with different names must agree on more than two without names.
+/// Named blocks may differ in at most one of their set fields. Blocks without names may differ in half of them.
 fn is_alike(old: &Value, new: &Value, key: Option<&str>) -> bool {
     let (Value::Object(old_fields), Value::Object(new_fields)) = (old, new) else { return only_respelled(old, new) };
     let set: HashSet<_> =

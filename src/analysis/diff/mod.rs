@@ -1,4 +1,4 @@
-//! Two values in; the lines that a reviewer reads out. Pages, the terminal and comments all show these.
+//! Turns two values into the lines of a diff. Pages, the terminal and comments all show these lines.
 //!
 //! What is unchanged is counted or cut. A difference is cut only past [`Limits`], and [`Diff`] then says so.
 
@@ -28,7 +28,7 @@ pub use self::spans::marked;
 #[derive(Clone, Copy)]
 pub struct Limits {
     pub lines: usize,
-    /// Of one side of one line.
+    /// The most characters on one side of one line.
     pub characters: usize,
 }
 

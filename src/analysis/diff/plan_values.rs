@@ -16,7 +16,7 @@ pub struct PlanValues {
 }
 
 impl PlanValues {
-    /// Only of these addresses, or with `None` of all.
+    /// Reads only these addresses, or all of them for `None`.
     pub fn of(document: &Document<'_>, addresses: Option<&HashSet<String>>) -> Self {
         let is_wanted = |address: &String| addresses.is_none_or(|all| all.contains(address));
         let sides = |change: &Node<'_>| {

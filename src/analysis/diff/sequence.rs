@@ -1,4 +1,4 @@
-//! What two sequences have in common, in time that grows in step with their length.
+//! What two sequences have in common, in close to linear time.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -26,7 +26,7 @@ fn exact(old: &[&str], new: &[&str]) -> Vec<(usize, usize)> {
     similar::capture_diff_slices(Algorithm::Myers, old, new).into_iter().flat_map(equal).collect()
 }
 
-/// Takes the items that each side has once as fixed points, and matches equal neighbours from there.
+/// Matches the items that occur once in `old`, and then their equal neighbours.
 fn by_occurrence(old: &[&str], new: &[&str]) -> Vec<(usize, usize)> {
     let mut places: HashMap<_, VecDeque<_>> = HashMap::new();
     old.iter().enumerate().for_each(|(at, item)| places.entry(item).or_default().push_back(at));
@@ -49,7 +49,7 @@ fn by_occurrence(old: &[&str], new: &[&str]) -> Vec<(usize, usize)> {
     found
 }
 
-/// Of pairs that ascend on the right, the most that ascend on the left too.
+/// The longest subsequence that ascends by its first index. `pairs` must ascend by their second index.
 pub fn in_order(pairs: &[(usize, usize)]) -> Vec<(usize, usize)> {
     let (mut ends, mut previous) = (Vec::<usize>::new(), vec![None; pairs.len()]);
     for (at, pair) in pairs.iter().enumerate() {

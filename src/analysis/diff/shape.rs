@@ -7,7 +7,7 @@ use crate::analysis::plan::large_json::{self, LARGE};
 use crate::analysis::plan::value::{is_blank, json_document};
 use crate::analysis::text::regex;
 
-/// A list of plain values up to this length stands on one line.
+/// A list of plain values up to this many bytes is shown on one line.
 const SHORT_LIST: usize = 100;
 
 /// A JSON document, or text that is several lines once it is decoded.
@@ -18,7 +18,7 @@ pub fn open(text: &str) -> Option<(&'static str, Value)> {
     json.or_else(|| Some(("base64", decoded()?.into())))
 }
 
-/// YAML is opened only if that hides no change, as it would that of a comment or a tag.
+/// YAML is parsed only if its comments and tags are unchanged, because parsing drops them.
 pub fn open_both(old: &str, new: &str) -> Option<(&'static str, [Value; 2])> {
     if old.len().max(new.len()) > LARGE
         && let Some(same) = large_json::differing_parts(old, new).filter(|[old, new]| old == new)

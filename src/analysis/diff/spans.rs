@@ -7,7 +7,7 @@ use crate::analysis::text::{counted, regex};
 
 /// The bytes that are kept at each end of a long stretch that is the same.
 const CONTEXT: usize = 60;
-/// The most bytes of a value that is read at a glance.
+/// A value of up to this many bytes counts as short.
 const SHORT: usize = 48;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -37,7 +37,7 @@ pub fn marked(old: &str, new: &str, limit: usize) -> [Vec<Span>; 2] {
     let matches = sequence::matches(&old, &new);
     let shared: usize = matches.iter().map(|(at, _)| old[*at].len()).sum();
     let length = |tokens: &[&str]| tokens.iter().map(|token| token.len()).sum::<usize>();
-    // Where nearly all differs, marks would only get in the way. A blank must still be seen.
+    // Marks do not help if nearly everything differs, unless they show leading or trailing whitespace.
     let has_outer_blank =
         |tokens: &[&str]| tokens.first().into_iter().chain(tokens.last()).any(|one| one.trim().is_empty());
     let is_unrelated = shared * 4 < length(&old).min(length(&new)) && !has_outer_blank(&old) && !has_outer_blank(&new);

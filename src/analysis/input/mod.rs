@@ -99,8 +99,8 @@ impl<'a> Input<'a> {
             && !regex!("Refreshing state|Planning failed|planned the following").is_match(&self.text)
     }
 
-    /// The SHA-256 by which an apply can name the plan `json` of this input: what `sha256sum` gives.
-    /// A shell's `$(…)` drops the newline that Terraform printed, so that is put back.
+    /// The SHA-256 by which an apply refers to `json`, the plan in this input. It equals the output of `sha256sum`. A
+    /// shell's `$(…)` drops the newline that Terraform printed, so that is put back.
     pub fn sha256(&self, json: &str) -> [u8; 32] {
         self.sha256_from(json, Sha256::new_with_prefix(json))
     }

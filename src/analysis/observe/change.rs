@@ -308,7 +308,7 @@ impl Change {
         Digest::of_text(&format!("{} {} {}", self.action, self.steps.join(","), reason.unwrap_or_default()))
     }
 
-    /// The action as a difference of its own, where no attribute is to blame for it.
+    /// A difference at the empty path that stands for the whole change, if no attribute causes it.
     pub fn whole(&self) -> Option<Difference> {
         let unseen = Difference { unknown: Some(Configured::Yes), ..Difference::default() };
         match self.action {

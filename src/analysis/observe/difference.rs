@@ -71,7 +71,7 @@ pub struct Difference {
     pub set_depth: Option<u16>,
 }
 
-/// Whether a difference is to blame for its change.
+/// Whether a difference causes its change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
@@ -107,7 +107,7 @@ impl Side {
         }
     }
 
-    /// Both sides. Past `limit`, each keeps the stretch around their first difference.
+    /// Both sides. If either is longer than `limit`, each keeps only the text around their first difference.
     pub(super) fn pair(a: &Value, b: &Value, limit: usize) -> (Self, Self) {
         let text = |value: &Value| scalar_text(value).map_or_else(|| format!("{value:#}"), String::from);
         let (a_text, b_text) = (text(a), text(b));

@@ -47,7 +47,7 @@ impl Drift {
         })
     }
 
-    /// Only the stored plan has all of it.
+    /// Whether a value was cut, so that only the stored plan has all of it.
     pub fn is_cut(&self) -> bool {
         self.attributes.iter().any(|(_, saved, remote)| saved.partial || remote.partial)
     }

@@ -16,7 +16,7 @@ const HANDLES: [&str; 5] = ["id", "arn", "self_link", "name", "object_id"];
 const MAX_VALUES: usize = 32;
 /// The most changes per plan for which rivals are searched.
 const MAX_SEARCHES: usize = 200;
-/// Shorter values are shared by chance.
+/// Shorter values are often equal by chance.
 const MIN_DISTINCTIVE_LENGTH: usize = 4;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,7 +26,7 @@ pub struct Identity {
     /// Equal for two resources that manage one remote object.
     pub object: Option<Digest>,
     pub handles: Box<[Digest]>,
-    /// Its top-level strings that may be others' handles, longest first.
+    /// Its top-level strings that may be the id, ARN or name of another resource, longest first.
     pub pointers: Box<[Digest]>,
     /// The values that it wants, at any depth, longest first.
     pub holds: Box<[Digest]>,

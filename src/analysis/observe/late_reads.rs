@@ -6,7 +6,7 @@ use crate::analysis::plan::{Configured, Document};
 /// The most data sources that are considered for one value.
 const MAX_READS: usize = 50;
 
-/// Takes an unknown that nothing else explains to come from such a data source.
+/// Attributes each unknown that nothing else explains to a data source that is read during the apply.
 pub fn blame(changes: &mut [Change], document: &Document<'_>) {
     let late = document.changes().filter(|entry| entry.change("actions").read::<Vec<String>>() == ["read"]);
     let late: Vec<_> = late.take(MAX_READS).map(|entry| entry.address()).collect();

@@ -1,4 +1,4 @@
-//! A root module's outputs, which are blamed and judged like resources with one attribute.
+//! A root module's outputs, which are classified like resources with one attribute.
 
 use std::borrow::Cow;
 
@@ -16,7 +16,7 @@ const PREFIX: &str = "output.";
 pub struct Output {
     pub name: String,
     pub action: Action,
-    /// Of its old and its new value. Observations of release 0.1 lack it.
+    /// A digest of its old and its new value. Observations of release 0.1 lack it.
     #[serde(default)]
     pub values: Option<Digest>,
     /// Kept only if the output follows from other changes, because no other output can be noise.

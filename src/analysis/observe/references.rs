@@ -103,9 +103,9 @@ fn shared_module<'a>(reader: &'a Address, block: &str) -> &'a str {
 
 pub struct References<'a> {
     pub configuration: &'a Configuration<'a>,
-    /// What Terraform says feeds the planned changes. Plans before 1.2 and printed ones do not say.
+    /// The plan's `relevant_attributes`. Printed plans, and those of Terraform before 1.2, lack them.
     pub relevant: Option<BTreeSet<Reference>>,
-    /// Data sources that are put off until the apply.
+    /// Data sources that are not read until the apply.
     pub deferred: Vec<Entry<'a>>,
     changes: &'a [Change],
     changing: Instances,
@@ -194,7 +194,7 @@ impl<'a> References<'a> {
         found
     }
 
-    /// All changes that make a value unknown that the plan is known to use.
+    /// The changes that make a relevant attribute unknown, or that a deferred data source waits for.
     pub fn feeding(&self) -> Found {
         let mut found = Found::default();
         let from_root = Address::new("");

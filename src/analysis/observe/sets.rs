@@ -9,7 +9,7 @@ use crate::analysis::text::regex;
 
 /// `printed` has the names of the blocks that a printed plan shows as sets. It is `None` for plan JSON.
 pub fn mark(differences: &mut [Difference], printed: Option<&[String]>) {
-    // A set's block that differs is planned anew, with null for each zero that was read.
+    // When a block in a set differs, Terraform plans the whole block again, with null for each zero value.
     let is_reset =
         |one: &&Difference| one.wanted.value.is_null() && !one.remote.value.is_null() && is_zero(&one.remote.value);
     let block_of = |one: &Difference| one.path.prefix(one.path.0.len().saturating_sub(1));

@@ -47,7 +47,7 @@ impl<'a> IntoIterator for &'a Differences {
     }
 }
 
-/// It is stored as the difference alone.
+/// One of a change's differences, without a copy of it. It is serialized as a plain [`Difference`].
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "Difference")]
 pub struct SharedDifference {

@@ -1,4 +1,4 @@
-//! Finds the changes that only follow from other changes, so that the root changes get the blame.
+//! Finds the changes that only follow from other changes, and the changes that cause them.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -125,8 +125,8 @@ impl Plan<'_> {
         Blame { link: found.link(), is_echo: !found.changes.is_empty(), found, reads, is_open: false }
     }
 
-    /// In doubt, an unknown whose references are hidden is a consequence. Returns the changes
-    /// that could set off a `replace_triggered_by`.
+    /// Guesses the upstream changes of each unknown whose references are hidden. Returns the changes that could trigger
+    /// a `replace_triggered_by`.
     fn guess(&self, blames: &mut [Vec<Blame>]) -> Vec<usize> {
         let is_origin = |at: &usize| {
             let change = &self.changes[*at];
@@ -216,7 +216,7 @@ fn expiring(changes: &[Change], references: &References<'_>, printed: bool) -> V
     old_values.take(MAX_SEARCHED).collect()
 }
 
-/// A new object, for a reason other than an unknown.
+/// Whether the change creates an object for a reason other than an unknown.
 fn is_made_on_purpose(change: &Change) -> bool {
     match change.action {
         Action::Create => true,

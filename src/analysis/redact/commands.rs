@@ -10,7 +10,7 @@ const ARGUMENTS: &str = r"(?:[^\n|;&]|&[^&\s]|\\\r?\n)*?\s";
 /// One shell word. Its three groups are the three ways to quote it.
 const WORD: &str = r#"(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"';&|<>-][^\s"';&|<>]*))"#;
 
-/// Words of which every pattern has one, in any letter case.
+/// Every pattern contains one of these words, in some letter case. Text without any is not searched.
 pub const HINT: &str = "pass|mysql|mariadb|mongo|curl|login|redis-cli|sqlcmd|ldap|net user|rabbitmqctl|securestring|identified|masterauth|rootpw|bindpw|community|secret|@tcp|@unix|jdbc:oracle|sqlplus|authorization|cookie|sess|stats auth|encrypt";
 
 /// The secret is the last group that matched.

@@ -34,7 +34,7 @@ pub struct Copies {
     beginnings: HashMap<u64, Vec<(usize, u64)>>,
     /// A bit filter over `beginnings`, which rejects nearly every position cheaply.
     filter: Vec<u64>,
-    /// Secrets too short to search for. They are still replaced under the name they had.
+    /// Secrets too short to search for. They are still replaced in attributes with the same name.
     short: HashSet<(String, String)>,
     short_names: HashSet<String>,
 }

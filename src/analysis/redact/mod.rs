@@ -85,7 +85,7 @@ pub fn plan<'a>(
     (Redacted(document), Redacted(secret_digests))
 }
 
-/// Redacts an apply's log by the secret digests of its plan.
+/// Redacts an apply's log, using the secret digests of its plan.
 pub fn log(mut log: ApplyLog, key: &Key, secret_digests: &SecretDigests) -> Redacted<ApplyLog> {
     let copies = Copies::default();
     let redactor = Redactor::replacing(key, &copies, secret_digests);
@@ -112,7 +112,7 @@ fn address(address: &Address, redactor: &Redactor<'_>) -> Address {
     redactor.address(address.as_str()).map_or_else(|| address.clone(), |text| Address::new(&text))
 }
 
-/// The changes that have two sides, as they are before redaction, by their place in the plan.
+/// The updates and replacements before redaction, each with its index in `resource_changes`.
 fn clear_changes<'a>(document: &Document<'a>) -> Vec<(usize, Node<'a>)> {
     let entries = document.root.get("resource_changes").items().iter().enumerate();
     let two_sided = entries.filter(|(_, node)| matches!(Entry(node).action(), Some(Action::Update | Action::Replace)));
@@ -143,7 +143,7 @@ fn note_causes(document: &mut Document<'_>, clear: Vec<(usize, Node<'_>)>) {
             })
             .filter(|(_, causes)| !causes.is_empty())
             .collect();
-        // An earlier redaction saw the values that are fingerprints by now.
+        // Causes from an earlier redaction take precedence, because it saw the values that are now fingerprints.
         causes.append(&mut change.get(CAUSES).read());
         (!causes.is_empty()).then_some((at, causes))
     };

@@ -21,7 +21,7 @@ const NAMED: [&str; 9] = [
     r#"(?:\\?"\])?:\ was\ (?:cty\.StringVal\("((?:[^"\\]|\\.)*)"\)|null),\ but\ now\ (?:cty\.StringVal\("((?:[^"\\]|\\.)*)"\))?"#,
 ];
 
-/// Part of every name that [`NAMED`] can follow.
+/// Only names that contain one of these words are searched for a value.
 pub const HINT: &str = "pass|pwd|secret|token|key|credential|authorization|salt|pepper|community|psk";
 
 pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
@@ -60,7 +60,7 @@ fn values_after<'t>(before: &str, name: &str, rest: &'t str) -> Option<Captures<
     });
     // The value is the next argument, on a command line or in a list.
     let flag = regex!(r#"^(?: +|["']?(?:, *|\r?\n *- +))["']?([^\s"'-][^\s"']*?)(?:["'\s]|, |\]|$)"#);
-    // A file of settings, where only a space follows the name. A digit tells the value from the next word of a sentence.
+    // A settings file, with only whitespace after the name. The value must have a digit, to tell it from prose.
     let setting = regex!(
         r#"^[ \t]+["']?((?:[^\s"']*[0-9][^\s"']*[A-Za-z]|[^\s"']*[A-Za-z][^\s"']*[0-9])[^\s"';]*)["']?;?[ \t]*(?:\r?\n|$)"#
     );
@@ -80,7 +80,7 @@ fn is_hex(text: &str) -> bool {
     text.len() >= 20 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-/// Such as `reading secret: AccessDeniedException` or `invalid token: expired`.
+/// Whether the value is only the next word of an error, as in `invalid token: expired`.
 fn is_prose(before: &str, name: &str, rest: &str, value: &Match<'_>) -> bool {
     before.strip_suffix(' ').is_some_and(|before| before.ends_with(char::is_alphabetic))
         && matches!(name.trim_end_matches('s'), "secret" | "token" | "credential")

@@ -68,7 +68,7 @@ pub fn says_credential(name: &str) -> bool {
         || (regex!(r"(^|_)(key|auth|jwt|bearer|cookie|pat)s?(_|$)").is_match(&words) && !only_describes(&words))
 }
 
-/// Whether a vague name, such as `primary_key`, holds something that only a random generator would write.
+/// Whether a vague name, such as `primary_key`, holds a value that looks randomly generated.
 pub fn holds_random_key(name: &str, value: &str) -> bool {
     let has = |class: fn(&u8) -> bool| value.as_bytes().iter().any(class);
     let is_hex = value.len() >= 32 && value.bytes().all(|byte| byte.is_ascii_hexdigit());

@@ -183,7 +183,7 @@ fn credential_variables(expressions: &Value, name: &str, found: &mut HashSet<Str
     }
 }
 
-/// With more references than one, there is no telling which holds the secret.
+/// The variable, if it is the expression's only reference. With several, any of them may hold the secret.
 fn sole_variable(expression: &Value) -> Option<String> {
     let [reference] = &expression.get("references")?.as_array()?[..] else { return None };
     reference.as_str()?.strip_prefix("var.").map(String::from)

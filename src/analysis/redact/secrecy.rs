@@ -66,7 +66,7 @@ pub fn step(path: u64, step: impl std::hash::Hash) -> u64 {
     FixedState::with_seed(path).hash_one(step)
 }
 
-/// The paths that masks mark as sensitive. A collision could only redact too much.
+/// The hashes of the paths that masks mark as sensitive. A collision could only redact too much.
 #[derive(Default)]
 pub struct Marks(HashSet<u64>);
 

@@ -9,10 +9,10 @@ use super::Key;
 use super::copies::{Copies, SHORTEST};
 use crate::analysis::plan::value::Digest;
 
-/// A log's errors are cut at this length, so a longer secret cannot be in one whole.
+/// A log's errors are cut at this length, so no error holds the whole of a longer secret.
 const LONGEST: usize = 16 << 10;
 
-/// For each spelling of each secret: 16 keyed bits of its beginning, its length, a keyed digest.
+/// For each spelling of each secret: a 16-bit keyed hash of its first bytes, its length, and a keyed digest of it all.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct SecretDigests(Vec<(u16, usize, Digest)>);

@@ -6,7 +6,7 @@ use super::match_cache::MatchCache;
 use super::{commands, named};
 use crate::analysis::text::regex;
 
-/// Credentials whose issuers made them recognisable. Where there is a group, it is the secret.
+/// Credentials with a recognisable format. If a pattern has a group, only the group is the secret.
 const KNOWN: &str = r#"(?x-u)
     -----BEGIN\ [A-Z\ ]*PRIVATE\ KEY(?:\ BLOCK)?-----(?u:[\s\S]*?)(?:-----END\ [A-Z\ ]*-----|$)
   | \b(?:AKIA|ASIA)[A-Z0-9]{16}\b
@@ -29,7 +29,7 @@ const KNOWN: &str = r#"(?x-u)
   | \b(?:Bearer|Basic)\ ([\w.~+/=-]*[0-9=][\w.~+/=-]{8,}|[\w.~+/-]{8,}[0-9=][\w.~+/=-]*)
 "#;
 
-/// No shape is shorter.
+/// Shorter texts are not searched.
 const SHORTEST: usize = 8;
 
 pub fn find(text: &str, found: &mut Vec<Range<usize>>) {

@@ -11,11 +11,11 @@ use crate::analysis::plan::scan::{self, Kind, Token, Tokens};
 use crate::analysis::plan::value::{MAX_NESTED_DOCUMENTS, is_blank};
 use crate::analysis::text::regex;
 
-/// A copy in a key or an address must be this long: a short one is more likely a common word, and
-/// replacing it would cut a resource off from its history.
+/// A copy in a key or an address must be this long. A shorter one is more likely a common word, and replacing it would
+/// change the address by which the resource's history is found.
 const SHORTEST_IN_NAMES: usize = 12;
 
-/// What a draft leaves for the search for copies.
+/// What the first pass collects for the search for copies.
 #[derive(Default)]
 pub struct Notes {
     pub secrets: Vec<Secret>,
@@ -91,7 +91,7 @@ impl<'a> Redactor<'a> {
         splice(json, walk.edits)
     }
 
-    /// Gives a secret's fingerprint.
+    /// The secret's fingerprint, or `None` if the text is blank, a placeholder or already a fingerprint.
     fn secret(&self, name: &str, text: &str, has_copies: bool) -> Option<String> {
         let is_fingerprint = fingerprints_in(text).next() == Some(0..text.len());
         let is_mask = text.chars().all(|c| matches!(c, '*' | '•' | '●'));

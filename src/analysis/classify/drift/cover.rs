@@ -17,7 +17,7 @@ pub enum DriftCover {
     AnyValue,
     /// The keys with this prefix that are added to a map.
     AddedKeys(String),
-    /// What a failed read leaves.
+    /// The empty or zero values that a failed read leaves.
     Blanks,
     Gone,
 }
@@ -31,14 +31,14 @@ impl DriftCover {
     ) -> Option<(Path, Self)> {
         let difference = &occurrence.difference;
         let cover = match (&occurrence.read, &difference.key_prefix) {
-            // A suspicion hides drift only if the value is the same, and no plan has had it as configured.
+            // A suspected finding explains only a different spelling, and only if no clean plan came before it.
             _ if confidence == Confidence::Suspected => (cause.is_spelling() && !track.came_after_clean_plan)
                 .then(|| Self::Values(vec![difference.remote.normalized_hash]))?,
             (Some(Read::Gone), _) => Self::Gone,
             (Some(Read::Blank), _) => Self::Blanks,
             (_, Some(prefix)) => Self::AddedKeys(prefix.to_string()),
             _ if difference.path.is_whole() => return None,
-            // Here the wanted value moves, which explains no change of the remote one.
+            // With these causes the wanted value changes, which does not explain a change of the remote value.
             _ if matches!(cause, Cause::VolatileValue | Cause::AlwaysUnknown) && !difference.is_respelled => {
                 return None;
             }

@@ -1,7 +1,7 @@
 //! Turns drift into begin and end events. A plan saves no state, so every plan repeats a drift until an apply.
 //!
-//! The attributes of a resource that drift in the same plan are one drift, unless only some of them flap or are routine.
-//! So a real drift keeps its identity while other attributes of its resource come and go.
+//! The attributes of a resource that drift in the same plan form one drift. Those that flap or are routine form
+//! separate drifts, so that a real drift keeps its key while they come and go.
 
 mod copies;
 mod cover;
@@ -106,7 +106,7 @@ impl Drifts {
         events
     }
 
-    /// Divides what no open drift has yet into new drifts.
+    /// Groups the drifted attributes that belong to no open drift into new drifts.
     fn split(
         &mut self,
         drift: &Drift,
@@ -169,7 +169,7 @@ impl Drifts {
     }
 }
 
-/// Returns whether the drift is still to be followed.
+/// Updates an open drift from one plan. Returns whether to keep tracking it.
 fn follow_one(drift: &mut OpenDrift, step: &Step<'_>, sighting: &Sighting<'_>, events: &mut Vec<DriftEvent>) -> bool {
     if let Some(ending) = drift.follow(step, sighting) {
         events.extend((!drift.is_adopted).then_some(DriftEvent::Ended(drift.key, ending)));

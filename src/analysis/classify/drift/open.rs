@@ -1,4 +1,4 @@
-//! One drift, from the plan after its first until it ends.
+//! A drift that has begun, and the rules for when it ends.
 
 use serde::{Deserialize, Serialize};
 
@@ -85,7 +85,7 @@ impl OpenDrift {
         Some(match self.reverts {
             _ if has_other_real_value || (has_other_value && !real_has_left) => DriftEnd::Superseded,
             Some(true) if was_applied => DriftEnd::Repaired,
-            // Had the remote side changed back, that would be drift from the state.
+            // The state holds the drifted value, so a change back on the remote side would be listed as drift.
             _ if self.is_in_state => DriftEnd::Adopted,
             _ => DriftEnd::Gone,
         })

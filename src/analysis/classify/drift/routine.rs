@@ -1,4 +1,4 @@
-//! Drift that no finding explains, and that nobody caused either.
+//! Drift that needs no attention, although no finding explains it.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 

@@ -59,7 +59,7 @@ pub struct Writes {
 
 impl Writes {
     pub fn of(change: Option<&Change>) -> Self {
-        // What the provider computes anew is not put back.
+        // An unknown that the provider computes does not restore the old value.
         let is_set = |one: &&Difference| !one.is_unknown() || one.may_be_configured_unknown();
         let differences = change.iter().flat_map(|change| &change.differences).filter(is_set);
         Self {
@@ -72,7 +72,7 @@ impl Writes {
         if path.is_whole() { self.creates } else { self.remotes.overlaps(path) }
     }
 
-    /// Whether the remote side still has this value, as far as the change shows.
+    /// Whether the change would overwrite this value at `path`, which shows that the remote side still has it.
     pub fn replace(&self, path: &Path, remote: Digest) -> bool {
         let is_that_value = |(own, value): &(Path, Digest)| own != path || *value == remote;
         if path.is_whole() { self.creates } else { self.remotes.overlapping(path).any(is_that_value) }

@@ -12,7 +12,7 @@ use crate::analysis::vocabulary::Cause;
 #[derive(Clone)]
 pub struct Guess {
     pub cause: Cause,
-    /// From 1 to 9. A heavier guess is likelier.
+    /// From 1 to 9. Higher is likelier.
     pub weight: u8,
     pub reason: &'static str,
 }

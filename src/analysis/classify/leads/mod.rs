@@ -16,7 +16,7 @@ use crate::analysis::vocabulary::{Action, Cause, Confidence, Pattern};
 const MAX_PER_RESOURCE: usize = 3;
 
 pub struct Lead {
-    /// What it would be, were the change to come back after an apply.
+    /// The finding that would result if the change came back after an apply.
     pub finding: Finding,
     guess: Guess,
 }
@@ -26,7 +26,7 @@ pub struct Lead {
 pub struct Leads {
     /// By resource, the likeliest first.
     pub leads: Vec<Lead>,
-    /// The attributes that look like ordinary edits, with what each would be if it came back.
+    /// The attributes that look like ordinary edits, each as the finding that would result if it came back.
     pub edits: Vec<Finding>,
 }
 
@@ -68,7 +68,7 @@ impl Leads {
         self.leads.extend(leads.into_iter().take(MAX_PER_RESOURCE.saturating_sub(explained.len())));
     }
 
-    /// The findings that follow if the plan came back after an apply: the likeliest reading of each attribute.
+    /// The likeliest finding for each attribute, assuming that the changes came back after an apply.
     pub fn into_findings(self) -> Vec<Finding> {
         let mut seen = std::collections::HashSet::new();
         let all = self.leads.into_iter().map(|lead| lead.finding).chain(self.edits);
@@ -127,12 +127,12 @@ impl Finding {
         }
     }
 
-    /// What an apply's error says by itself.
+    /// The finding that an apply's inconsistency error suggests, without any plan.
     pub fn of_error(error: &Diagnostic, moment: Moment) -> Option<Self> {
         let address = error.address.clone().filter(|_| error.is_inconsistency())?;
         let Inconsistency { path, values } =
             error.changed_value().unwrap_or(Inconsistency { path: Path::default(), values: None });
-        // The other error comes when the configuration gives a new value at the apply.
+        // The other error, "inconsistent final plan", means that the configuration gave a new value during the apply.
         let is_result = error.summary.contains("result after apply");
         let cause = if is_result { Cause::InconsistentApply } else { Cause::VolatileValue };
         let (wanted, remote) = values.clone().unwrap_or_default();
@@ -145,7 +145,7 @@ impl Finding {
         Some(Self { evidence, ..Self::suspected(&change, cause, &[&difference]) })
     }
 
-    /// What a plan's error says by itself, if the provider tried to delete what it was reading.
+    /// The finding that a plan's error suggests, if the provider tried to delete what it was reading.
     pub fn of_attempted_delete(error: &Diagnostic, moment: Moment) -> Option<Self> {
         let mut change = Change::bare(error.address.clone().filter(|_| error.tried_to_delete())?, Action::Delete);
         change.provider = change.address.implied_provider().into();
@@ -154,7 +154,7 @@ impl Finding {
         Some(finding)
     }
 
-    /// Takes the user's word that the change was applied and came back.
+    /// Confirms the finding because the user says that the change was applied and came back.
     pub fn confirm(&mut self) {
         if self.confidence == Confidence::Suspected && self.evidence.plans > 0 {
             self.confidence = Confidence::Confirmed;

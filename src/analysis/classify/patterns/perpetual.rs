@@ -5,7 +5,7 @@ use crate::analysis::observe::Difference;
 use crate::analysis::plan::Configured;
 use crate::analysis::vocabulary::{Action, Cause};
 
-/// How many plans must repeat a change before it is suspect, where no applies are reported.
+/// How many plans must repeat a change before it is suspected, in a workspace that reports no applies.
 const STOOD_FOR_PLANS: u32 = 3;
 /// Common page sizes of list APIs.
 const PAGE_SIZES: [usize; 9] = [10, 20, 25, 30, 50, 100, 200, 500, 1000];
@@ -29,7 +29,7 @@ pub fn confirmed(track: &Track) -> Option<Cause> {
         None if difference.path.is_whole() || difference.is_unknown() && difference.inputs.is_none() => {
             streak.survived >= 2 || (streak.survived == 1 && !streak.began_as_edit)
         }
-        // A failed apply proves nothing, for `1.30` and `1.3` look alike too.
+        // A failed apply does not count: a refused edit, such as `1.3` to `1.30`, can look like another spelling.
         None if difference.is_spelling() || difference.is_unknown() => {
             streak.survived > 0 || streak.after_create || (streak.likely_survived > 0 && !streak.began_as_edit)
         }
@@ -54,7 +54,7 @@ pub fn suspected(track: &Track, reports_applies: bool) -> Option<Cause> {
         return Some(Cause::VolatileValue);
     }
     let is_known_edit = streak.began_as_edit && reports_applies;
-    // A value that was as configured, and then changed by itself, is drift until an apply seems to have left it.
+    // A value that changed by itself after a clean plan is drift, until it seems to have survived an apply.
     let is_known_drift =
         track.came_after_clean_plan && difference.saved.is_some() && streak.survived + streak.likely_survived == 0;
     let is_suspect = (difference.is_spelling() && !is_known_edit && !difference.is_withheld())

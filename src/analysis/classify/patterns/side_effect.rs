@@ -26,8 +26,8 @@ fn was_saved(track: &Track) -> bool {
 
 fn follows_a_trigger_again(track: &Track) -> bool {
     let (counters, difference) = (&track.counters, &track.last.difference);
-    // Drift could be an outside writer that happens to run between deployments, so the damage must
-    // be the same every time.
+    // Drift could come from an outside writer that happens to run between deployments, so the remote value must be the
+    // same every time.
     let is_alike = was_saved(track) || (counters.remotes.len() == 1 && counters.harmless_triggers == 0);
     let is_damage = if difference.path.is_whole() {
         track.last.read == Some(Read::Gone) && counters.vanishings.iter().all(|(_, is_proven)| !is_proven)

@@ -26,7 +26,7 @@ impl<'a> Step<'a> {
         let current = run.observation.changes.iter().filter(|change| !change.is_deposed);
         let changes: HashMap<_, _> = current.map(|change| (&change.address, change)).collect();
         let drift = run.observation.drift_by_address();
-        // After an apply report, or with a tainted object, do not assume that the whole plan was applied.
+        // After an apply report, or with a tainted object, one applied change does not show that the others were.
         let may_be_whole = !history.just_applied && !changes.values().any(|change| change.is_tainted());
         let others_landed = may_be_whole
             && history.planned.iter().any(|(address, planned)| {

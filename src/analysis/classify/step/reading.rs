@@ -116,7 +116,7 @@ impl Step<'_> {
             && !self.revision.has_literals_of(&baseline.revision)
     }
 
-    /// The values of a clean plan and of a create are not kept, so all that the value is made from must be the same.
+    /// The values of a clean plan and of a create are not kept, so this compares the value's inputs instead.
     fn has_same_inputs(
         &self,
         address: &Address,
@@ -135,7 +135,7 @@ impl Step<'_> {
         }
     }
 
-    /// Drops the candidates that were already in the last plan, when this change was not: they did not cause it.
+    /// If this change is new, drops the candidates that were already in the last plan, because they did not cause it.
     fn narrow(&self, candidates: &mut Vec<Address>, address: &Address) {
         let is_new = |other: &Address| !self.history.planned.contains_key(other);
         if is_new(address)

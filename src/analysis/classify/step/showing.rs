@@ -13,8 +13,8 @@ use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path, overlapping};
 use crate::analysis::vocabulary::Action;
 
-/// The most applied changes or paths that are considered as the trigger of a side effect, and the most side effects in
-/// one resource.
+/// The most applied changes or paths that are considered as the trigger of a side effect. A change with more
+/// differences than this gets no triggers.
 const MAX_TRIGGERS: usize = 200;
 
 impl Step<'_> {
@@ -66,7 +66,8 @@ impl Step<'_> {
         }
     }
 
-    /// One for each root, and one for the whole resource where no attribute is to blame.
+    /// One occurrence for each root and each prefix of added keys, and one for the whole resource if it was misread or
+    /// no attribute explains its update.
     pub fn occurrences(&self, change: &Change, read: Option<&Read>) -> Vec<Occurrence> {
         let planned = self.history.planned.get(&change.address);
         // A create that fails as inconsistent leaves the object tainted, with no attribute marked.

@@ -305,7 +305,7 @@ impl Track {
         !difference.path.is_whole() && (is_moved_from_outside || is_stamp)
     }
 
-    /// The proven diagnosis, or else a suspicion that still stands.
+    /// The proven diagnosis, or else the suspected one.
     pub fn diagnosis(&self, reports_applies: bool) -> Option<(Diagnosis, Confidence, &Occurrence)> {
         match self.proof() {
             Some((proven, occurrence)) => Some((proven, Confidence::Confirmed, occurrence)),

@@ -176,7 +176,7 @@ pub struct Moves {
     /// New values in a row where the plans show the same configuration and variables.
     pub unseen: u32,
     pub applied: bool,
-    /// Applied returns to the value before last, with an edit ruled out.
+    /// How often an apply was followed by a plan that wants the value before that apply, with an edit ruled out.
     pub swings: u32,
     pub wanted: ThinVec<Digest>,
 }

@@ -11,7 +11,7 @@ use crate::analysis::plan::{Address, Path};
 
 /// How many complete plans must lack a resource before it counts as gone.
 const GONE_AFTER_PLANS: u32 = 10;
-/// How many of the resources that went last keep their tracks.
+/// How many of the most recently removed resources keep their tracks.
 const KEPT_GONE: usize = 50;
 
 pub type Tracks = BTreeMap<Address, ResourceTracks>;
@@ -60,8 +60,9 @@ impl DerefMut for ResourceTracks {
     }
 }
 
-/// Drops the tracks that can lead to no finding, and most of those whose resource is gone. The last gone resource to
-/// show a flap in an attribute of its type stays, so that the problem stays listed as resolved.
+/// Drops the tracks that can lead to no finding, and most of those whose resource is gone. For each resource type and
+/// attribute with a proven flap, the most recently removed resource is kept, so that the problem stays listed as
+/// resolved.
 pub fn retire(all: &mut Tracks) {
     all.retain(|_, tracks| {
         tracks.0.retain(|track| !track.can_be_dropped());

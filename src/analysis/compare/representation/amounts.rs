@@ -42,7 +42,7 @@ pub fn quantity(text: &str) -> Option<u128> {
 pub fn is_version_of(short: &str, long: &str) -> bool {
     let [short, long] = [short, long].map(|text| text.strip_prefix('v').unwrap_or(text));
     let is_version = regex!(r"^\d+(\.\d+){0,2}$").is_match(short);
-    // `1` against `1.5` is more likely two numbers, and four parts are an address.
+    // `1` against `1.5` is more likely two numbers, and four parts are an IP address.
     let is_release = regex!(r"^\d+\.\d+\.\d+([-+][\w.+-]+|\.[a-zA-Z][\w.]*)?$").is_match(long);
     is_version
         && (short == long

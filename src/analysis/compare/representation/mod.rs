@@ -14,7 +14,7 @@ pub fn is_instant(text: &str) -> bool {
     text.contains(['-', ':']) && times::instant(text).is_some()
 }
 
-/// Tried with the sides in both orders, so a rule may take `short` for the shorter spelling.
+/// Called with the sides in both orders, so a rule may assume that `short` is the shorter spelling.
 pub fn differs(short: &str, long: &str) -> bool {
     fn equal<T: PartialEq>(read: fn(&str) -> Option<T>, a: &str, b: &str) -> bool {
         read(a).is_some_and(|a| read(b) == Some(a))

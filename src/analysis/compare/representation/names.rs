@@ -62,7 +62,7 @@ pub fn are_two_kinds_of_handle(a: &str, b: &str) -> bool {
     (is_uuid(a) && is_name(b)) || (is_uuid(b) && is_name(a)) || length(a).zip(length(b)).is_some_and(|(a, b)| a != b)
 }
 
-/// A network in one spelling. A lone address is a network of one.
+/// A network as its address and prefix length. An address alone counts as `/32` or `/128`.
 pub fn network(text: &str) -> Option<(IpAddr, u32)> {
     let (address, length) =
         text.split_once(['/', ' ']).map_or((text, None), |(address, length)| (address, Some(length)));
@@ -79,7 +79,7 @@ pub fn network(text: &str) -> Option<(IpAddr, u32)> {
 
 /// A URL without its default port and with its host in lower case.
 pub fn url(text: &str) -> Option<url::Url> {
-    // The parser would also encode blanks, and that is escaping.
+    // The parser would also percent-encode spaces, and that difference belongs to `Cause::Escaping`.
     let is_plain = text.contains("://") && text.is_ascii() && !text.contains([' ', '%']);
     is_plain.then(|| text.parse().ok()).flatten()
 }
@@ -115,7 +115,7 @@ pub fn is_quoted(plain: &str, quoted: &str) -> bool {
     }) || (plain.contains('.') && quoted.contains('"') && quoted.replace('"', "") == plain.replace('"', ""))
 }
 
-/// A name against its path, ARN, URL or fully qualified form, or an id against the same after its account.
+/// A name against its path, ARN, URL or fully qualified form, or an id against that id prefixed with an account number.
 pub fn is_short_for(short: &str, long: &str) -> bool {
     if short.is_empty() || short.contains(char::is_whitespace) && !long.ends_with('.') {
         return false;

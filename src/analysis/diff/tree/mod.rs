@@ -119,7 +119,7 @@ impl Walk {
     }
 
     fn changed(&mut self, place: &Place, old: &Value, new: &Value) {
-        // Terraform plans a set's block anew when it differs, with null for each zero that was read.
+        // When a block in a set differs, Terraform plans the whole block again, with null for each zero value.
         let is_zero_to_null =
             place.is_in_block && place.documents == 0 && new.is_null() && is_zero(old) && !old.is_array();
         let is_blank_change = is_zero_to_null || (is_unset(old) && is_unset(new) && place.documents == 0);

@@ -64,7 +64,7 @@ fn learn(lines: &[Line<'_>]) -> Vec<String> {
     margins
 }
 
-/// Terraform itself quotes other plans: in a heredoc, and in what a provisioner printed.
+/// Whether Terraform printed this prefix itself, as it does for a plan in a heredoc or in a provisioner's output.
 fn is_terraforms(margin: &str) -> bool {
     regex!(r"^[-+~!#\s]*$|^ {4}|[-+ ]{8}$|-exec\): ").is_match(margin)
 }

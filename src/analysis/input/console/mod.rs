@@ -38,7 +38,7 @@ pub fn lines(log: &str) -> Vec<Cow<'_, str>> {
 
 pub(super) fn transcript(log: &str) -> Vec<Line<'_>> {
     let is_html = regex!(r"(?:resource|data) &(?:quot|#34);").is_match(log) && !log.contains("resource \"");
-    // No-break spaces in values are evidence, so replace them only if Terraform's own text has them too.
+    // A no-break space in a value can be the difference, so replace them only if Terraform's own text has them too.
     let is_from_a_page =
         regex!(r"(?m)^ ?\u{a0}|(?:will|must|to add,|Plan:|Error:|Apply)\u{a0}|\u{a0}(?:will be|to add|complete|(?:Creat|Modify|Destroy)ing\.)").is_match(log);
     let mut writes = Writes::new(log);
@@ -77,7 +77,7 @@ fn plain(mut text: Cow<'_, str>) -> Cow<'_, str> {
         r"\x1b\[8mha:[\w+/=]*|\x1b_bk;t=[0-9]+\x07|(?:\x1b|\\u001b|\\033|\^\[|␛|←|\u{fffd})\[[0-9;?]*[A-Za-z]|\u{feff}|\r"
     );
     replace(&mut text, escapes, "");
-    // A paste keeps the colours' digits, and loses the escape character before them.
+    // Pasted text may keep a colour code such as `[0m` without its escape character.
     if text.contains("[0m") && !text.contains("\\x1b[") {
         replace(&mut text, regex!(r"\[[0-9;]+m"), "");
     }

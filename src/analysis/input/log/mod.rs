@@ -26,7 +26,7 @@ pub struct ParsedRun {
 
 #[derive(Debug)]
 pub struct Applied {
-    /// When it was last heard of.
+    /// The time of its last step or error.
     pub at: Option<DateTime<Utc>>,
     pub log: ApplyLog,
 }

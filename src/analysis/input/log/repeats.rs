@@ -112,8 +112,8 @@ pub fn merged(mut found: Vec<Found>) -> Vec<ParsedRun> {
     kept.into_iter().map(|kept| kept.run).collect()
 }
 
-/// A stray error or summary counts as a plan only where there is nothing better. Terragrunt repeats
-/// its units' errors without a prefix, and any program may print `Error:`.
+/// A stray error or summary counts as a plan only if its unit has no other plan or apply. Terragrunt repeats its units'
+/// errors without a prefix, and any program may print `Error:`.
 fn drop_fragments(found: &mut Vec<Found>) {
     let whole = found.iter().filter(|found| found.source != Source::Fragment);
     let mut told: HashSet<_> = whole.map(|found| found.run.unit.clone()).collect();

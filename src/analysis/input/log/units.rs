@@ -1,4 +1,4 @@
-//! Parts the lines of Terragrunt's units, which interleave, and of Atlantis's projects.
+//! Groups a log's lines by Terragrunt unit or Atlantis project. The lines of units can be interleaved.
 
 use std::borrow::Cow;
 use std::collections::HashMap;

@@ -5,7 +5,7 @@ use crate::analysis::text::regex;
 /// Stands for an attribute whose name the paste does not give.
 const UNNAMED_ATTRIBUTE: &str = "ATTRIBUTE";
 
-/// An entry with several lines is a heredoc, whose content has no brackets that count.
+/// An entry with several lines is a heredoc, so only the brackets on its first line count.
 pub fn balanced(lines: Vec<String>) -> Vec<String> {
     let (mut balanced, mut open) = (Vec::new(), Vec::new());
     for line in lines {

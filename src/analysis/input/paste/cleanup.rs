@@ -33,7 +33,7 @@ pub fn restored(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// An error whose lines were run together, on lines of its own again.
+/// Splits an error whose lines were joined into one.
 fn error_lines(line: &str) -> String {
     let line = regex!(r"[\s╷│╵|]+").replace_all(line, " ");
     let line = regex!(r" (Error: (?:Provider produced|[A-Z]))").replace_all(&line, "\n\n$1");

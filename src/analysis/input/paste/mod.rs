@@ -1,6 +1,6 @@
 //! Reads what people paste: pieces of plans and errors, among prose and configuration.
 //!
-//! Only `explain` reads this way. A piece must never enter a history as a whole plan.
+//! Only `explain` uses this, because a piece must never enter a history as a whole plan.
 
 mod brackets;
 mod cleanup;
@@ -19,7 +19,7 @@ use crate::analysis::plan::{Diagnostic, ReadError};
 pub use self::pieces::UNNAMED_TYPE;
 
 impl Input<'_> {
-    /// As [`Self::runs`], but what is no whole plan is read as far as it goes.
+    /// As [`Self::runs`], but also reads the pieces of an incomplete plan.
     pub fn pasted_runs(&self, hint: Hint) -> Result<Vec<ParsedRun>, ReadError> {
         let strict = self.runs(hint)?;
         if json::is_bare_json(&self.text) || strict.iter().any(is_past_a_limit) {

@@ -25,7 +25,7 @@ impl Piece {
         self.header.is_none() && self.opening.is_none() && self.lines.is_empty()
     }
 
-    /// A configuration has no signs, and a patch of one has nothing that only Terraform prints.
+    /// Tells a plan from a configuration, which has no change signs, and from a patch, which lacks Terraform's notes.
     fn is_plan(&self) -> bool {
         let printed = regex!(r"^\s*[~!] | -> |\(known after apply\)|# forces replacement|unchanged \w+ hidden");
         let signed = regex!(r#"^\s*[-+] (?:\S+ +(?:= |\{)|".*",$)"#);
@@ -94,7 +94,7 @@ fn continues(following: &[Cow<'_, str>]) -> bool {
     following.iter().take(2).any(|line| line.starts_with("    ") && matches!(Line::of(line), Line::Inner(_)))
 }
 
-/// Moves a heredoc's lines as one, closing it if the paste does not. Returns how many it took.
+/// Appends a heredoc to the last of `lines`, closing it if the paste does not. Returns how many lines it took.
 fn take_heredoc(following: &[Cow<'_, str>], lines: &mut [String]) -> usize {
     let end = following.iter().position(|line| regex!(r"^\s*EOT(?:,| |$)").is_match(line));
     let content = &following[..end.map_or(following.len(), |end| end + 1)];
@@ -110,7 +110,7 @@ fn take_heredoc(following: &[Cow<'_, str>], lines: &mut [String]) -> usize {
 pub fn blocks(lines: &[Cow<'_, str>]) -> Vec<Vec<Cow<'static, str>>> {
     let (plans, configurations): (Vec<_>, Vec<_>) = split(lines).into_iter().partition(Piece::is_plan);
     let declared: HashSet<_> = configurations.iter().filter_map(|one| Some(&one.opening.as_ref()?.address)).collect();
-    // A report's only resource is the one that its nameless piece is of.
+    // If the paste declares exactly one resource, the first piece without an address belongs to it.
     let mut only = declared.iter().next().filter(|_| declared.len() == 1).map(|address| address.to_string());
     let (mut unnamed, mut seen) = (0, HashSet::new());
     let mut name = || {

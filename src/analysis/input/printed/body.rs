@@ -90,7 +90,7 @@ impl<'a> Reader<'a> {
         self.rest.strip_prefix(text).map(|rest| self.rest = rest.trim_start()).is_some()
     }
 
-    /// Moves to the next line. Nothing if it is empty or a comment.
+    /// Moves to the next line. `None` if it is empty or a comment.
     fn take_line(&mut self) -> Option<Start> {
         let line = self.lines[self.taken].trim_end();
         self.taken += 1;
@@ -108,7 +108,7 @@ impl<'a> Reader<'a> {
         (!self.rest.is_empty()).then_some(Start { sign, column: line.len() - self.rest.len() })
     }
 
-    /// Moves to the next item of a collection. Nothing once `closing` has been passed.
+    /// Moves to the next item of a collection. `None` once `closing` has been read.
     fn next_in(&mut self, closing: &str) -> Option<Start> {
         while !self.has_stopped() {
             let is_outside =
@@ -193,7 +193,7 @@ impl<'a> Reader<'a> {
         value
     }
 
-    /// Passes a bracket if nothing but a comment follows it.
+    /// Consumes `bracket` if nothing but a comment follows it.
     fn opens(&mut self, bracket: &str, forces: &mut bool) -> bool {
         let is_last = |rest: &str| rest.is_empty() || rest.trim_start().starts_with('#');
         let opens = self.rest.strip_prefix(bracket).is_some_and(is_last) && self.eat(bracket);
@@ -226,7 +226,7 @@ impl<'a> Reader<'a> {
     }
 
     fn json(&mut self, start: Start, forces: &mut bool) -> Shown {
-        // Each document within a document doubles the backslashes.
+        // Nesting is limited, because each level doubles the backslashes in the JSON that is written.
         if self.documents == MAX_NESTED_DOCUMENTS {
             self.body.is_too_deep = true;
             return Shown::Hidden;

@@ -59,7 +59,7 @@ impl<'a> Draft<'a> {
         self.stated.is_some() || self.has_actions || self.has_unnamed_blocks
     }
 
-    /// `show` prints a plan without reading anything.
+    /// Whether there were refresh lines. `terraform show` prints a plan without them.
     pub fn has_refreshed(&self) -> bool {
         !self.refreshed.is_empty()
     }
@@ -242,7 +242,7 @@ impl<'a> Draft<'a> {
         Ok(self.json(diagnostics))
     }
 
-    /// The JSON of pieces of a plan. It counts as targeted, for it says nothing of other resources.
+    /// The JSON of pieces of a plan. It counts as targeted, because it says nothing about other resources.
     pub fn finish_fragment(mut self, diagnostics: Vec<Diagnostic>) -> Result<String, ReadError> {
         (self.has_failed, self.mode) = (!diagnostics.is_empty(), Some(Mode::Targeted));
         self.fault.take_if(|fault| matches!(fault, ReadError::TooDeep)).map_or_else(|| Ok(self.json(diagnostics)), Err)

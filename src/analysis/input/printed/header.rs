@@ -9,7 +9,7 @@ use crate::analysis::text::regex;
 pub enum Section {
     Changes,
     Drift,
-    /// Put off to a later plan, or an ephemeral resource.
+    /// Deferred to a later plan, or an ephemeral resource.
     Neither,
 }
 

@@ -23,7 +23,7 @@ pub fn read<'a>(lines: &'a [Cow<'a, str>], column: usize, is_changed: bool) -> O
     })?;
     let margin = indent(&lines[end]) + 4;
     let (mut before, mut after) = (Vec::new(), Vec::new());
-    // Terraform puts no blank after `EOT`, so one there shows that a terminal padded every line.
+    // Terraform puts no space after `EOT`, so one there shows that a terminal padded every line.
     let is_padded = lines[end].ends_with([' ', '\t']);
     for line in &lines[..end] {
         let (sign, text) = split(if is_padded { line.trim_end() } else { line }, margin, is_changed);

@@ -22,7 +22,7 @@ pub const HIDDEN_CHANGED: &str = "(sensitive value, changed)";
 /// The key in a `change` that lists the attributes whose values the text gives only in part.
 pub const PARTIAL: &str = "driftline_partial";
 
-/// The key in a `change` that lists the names of the blocks that are printed as sets are.
+/// The key in a `change` that lists the names of the blocks that are printed like sets.
 pub const SETS: &str = "driftline_sets";
 
 /// The one plan that a text holds, as compact JSON.

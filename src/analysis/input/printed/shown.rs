@@ -74,7 +74,7 @@ impl From<Value> for Masked {
 }
 
 impl Item {
-    /// Nothing if the item is not there on that side.
+    /// `None` if the item does not exist on that side.
     pub fn side(&self, side: Side) -> Option<Masked> {
         let text = |text: &str| Some(Value::from(text).into());
         match (side, self.sign, &self.value, &self.new) {
