@@ -1,4 +1,4 @@
-//! Compares a workspace's findings with what was accepted of them.
+//! Compares a workspace's findings with the acceptances of their problems.
 
 use std::collections::HashMap;
 

@@ -5,7 +5,7 @@ use crate::server::error::{Error, Result};
 use crate::server::store::{Scope, workspaces};
 
 impl Service {
-    /// For the workspaces in `scope`, or the one named, whose backfill last went on by `until`.
+    /// Rebuilds each workspace in `scope`, or only `name`, whose last backfilled event arrived at or before `until`.
     pub async fn finish_backfills(&self, scope: &Scope, name: Option<&str>, until: i64) -> Result<()> {
         let waiting = async || Result::Ok(workspaces::backfilled(&mut self.read().await?, scope, name, until).await?);
         if waiting().await?.is_empty() {

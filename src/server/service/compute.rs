@@ -17,7 +17,7 @@ pub(super) struct Workers {
     large: Arc<Semaphore>,
     small: Arc<Semaphore>,
     small_threads: ThreadPool,
-    /// Apart from `large`, whose waiters may hold the connections that a replay needs.
+    /// Separate from `large`, because tasks that wait for `large` may hold the connections that a replay needs.
     replays: Arc<Semaphore>,
 }
 

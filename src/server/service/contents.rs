@@ -1,4 +1,4 @@
-//! What a stored run holds, for those who show it.
+//! Loads a stored run's changes and plan, for the pages and the API.
 
 use std::collections::HashSet;
 
@@ -27,7 +27,7 @@ impl RunContents {
     }
 }
 
-/// A run's plan, still compressed, and the addresses whose values are wanted of it.
+/// A run's plan, still compressed, and the addresses whose values are to be read from it.
 pub struct StoredPlan {
     frames: Vec<Vec<u8>>,
     addresses: HashSet<String>,
@@ -43,7 +43,7 @@ impl StoredPlan {
         Ok(Self { frames, addresses })
     }
 
-    /// About how many bytes it has unpacked.
+    /// An estimate of its unpacked size in bytes.
     pub fn size(&self) -> usize {
         self.frames.iter().map(Vec::len).sum::<usize>() * PACKING_RATIO
     }

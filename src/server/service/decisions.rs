@@ -1,4 +1,4 @@
-//! What people decide about a problem, for the workspaces of their view.
+//! Applies people's triage decisions to a problem, in the workspaces of their view.
 
 use std::collections::HashSet;
 
@@ -23,7 +23,7 @@ pub struct Decision {
     pub status: Option<Status>,
     pub reason: Option<String>,
     pub until: Option<i64>,
-    /// The names of the workspaces that it holds for, if not all of the view's.
+    /// The names of the workspaces that it applies to. `None` means all in the view.
     pub workspaces: Option<Vec<String>>,
     /// The [`Problem::terms_version`] that the accept form showed.
     pub terms_version: Option<i64>,
@@ -114,7 +114,7 @@ async fn checked(conn: &mut Conn, mut decision: Decision) -> Result<Decision> {
     }
 }
 
-/// The workspaces that a decision holds for, and words for them unless they are all of the fleet's.
+/// The workspaces that a decision applies to, and their description for the activity log (`None` for the fleet).
 async fn chosen(
     conn: &mut Conn,
     problem: i64,
@@ -183,7 +183,7 @@ async fn execute(conn: &mut Conn, problem: &Problem, decision: &Decision, view: 
     Ok(())
 }
 
-/// A reason or a date without a status amends the decisions that stand. Returns the last row that it changed.
+/// A reason or a date without a status amends the current snoozes and acceptances. Returns the last changed row.
 async fn set_status(
     conn: &mut Conn,
     rows: &[InWorkspace],
@@ -192,7 +192,7 @@ async fn set_status(
     at: i64,
 ) -> Result<InWorkspace> {
     let lasts = |status| matches!(status, Status::Accepted | Status::Snoozed);
-    // A workspace in which it has stopped is left as it is, unless it has stopped in all of them.
+    // Skip workspaces where the problem is no longer active, unless it is active in none.
     let has_active = rows.iter().any(|row| row.active_findings > 0);
     let is_meant = |row: &&InWorkspace| match decision.status {
         Some(_) => row.active_findings > 0 || !has_active,

@@ -33,7 +33,7 @@ fn covers<'a>(findings: impl IntoIterator<Item = &'a Stored>) -> HashMap<&'a str
     all.into_iter().map(|(address, covers)| (address, DriftCovers::new(covers))).collect()
 }
 
-/// Compares with the findings each new drift, and each drift of a resource whose findings changed.
+/// Decides whether each drift flaps, for new drift and for the drift of resources whose findings changed.
 /// `new` begins with the rows of `old`.
 pub(super) async fn mark_flaps(
     conn: &mut Conn,
@@ -101,7 +101,7 @@ pub async fn explaining(conn: &mut Conn, drift: &Drift) -> Result<Vec<Stored>> {
 /// A drift's attributes, each with its saved and its remote value.
 pub struct DriftValues {
     pub attributes: Vec<(Path, Value, Value)>,
-    /// False if some were cut, and the plan that has all of them was not at hand.
+    /// False if some values are truncated, because the plan with the full values was not loaded.
     pub are_whole: bool,
 }
 

@@ -6,11 +6,11 @@ use crate::clock;
 use crate::server::error::Result;
 use crate::server::store::{notices, receipts, retention, sessions, settings};
 
-/// How long a notice or a webhook is listed once it has ended.
+/// How long notices and received webhooks are kept after they were queued.
 const KEEP_QUEUED_WORK: i64 = 30 * DAY;
 
 impl Service {
-    /// For commands that print links.
+    /// Stores the server's origin, for commands that print links.
     pub async fn note_origin(&self, origin: &str) -> Result<()> {
         let mut conn = self.database.write().await?;
         settings::set(&mut conn, settings::SERVED_AT, origin).await?;

@@ -1,4 +1,4 @@
-//! Notes on what takes no decision of its own. They go into a review's minutes.
+//! Notes on rules and workspaces, which have no triage status. The notes go into a review's minutes.
 
 use super::Service;
 use super::accounts::Caller;
@@ -10,7 +10,7 @@ use crate::server::store::activity::{self, Subject};
 
 pub enum NoteSubject {
     Rule(i64),
-    /// One that is hazardous, failing or silent.
+    /// A workspace that has a hazard, is failing or is silent.
     Workspace(i64),
 }
 

@@ -17,7 +17,7 @@ use crate::server::store::runs::{self, Run, Wanted};
 use crate::server::store::workspaces::{self, Workspace};
 use crate::server::store::{Conn, Position, findings, resources, rules, trends};
 
-/// A plan with more than either of these takes long to classify.
+/// A plan that exceeds either limit is slow to classify.
 const MANY_DIFFERENCES: usize = 1000;
 const MANY_RESOURCES: usize = 50_000;
 
@@ -38,7 +38,7 @@ impl Service {
     pub async fn plan(&self, mut origin: Origin, body: Bytes) -> Result<Posted> {
         origin.workspace = origin::workspace_name(&origin.workspace)?;
         self.upgrade_if_outdated(&origin.workspace).await?;
-        // A second round is needed only if the workspace is purged or renamed meanwhile.
+        // Retry if the workspace is purged, renamed or deleted before it is locked.
         for _ in 0..3 {
             let mut conn = self.database.read().await?;
             let seen = workspaces::named(&mut conn, &origin.workspace).await?;
@@ -220,7 +220,7 @@ async fn retried(conn: &mut Conn, workspace: &Workspace, origin: &Origin, prepar
         }
         return Ok(Some(run));
     }
-    // Without a timestamp, two nightly plans can be the same bytes.
+    // Without a timestamp, two separate plans can be identical, so equal bytes do not prove a retry.
     if prepared.timestamp.is_none() {
         return Ok(None);
     }

@@ -22,7 +22,7 @@ pub struct Published {
     pub findings: Vec<Stored>,
     /// Events in this workspace and in its rival workspaces.
     pub events: Vec<ProblemEvent>,
-    /// Those in force in the workspace.
+    /// The rules in force in the workspace.
     pub rules: Rules,
 }
 
@@ -66,7 +66,7 @@ async fn sync(conn: &mut Conn, workspace: &Workspace, history: History, own: Vec
             others.extend(claims::of(conn, id).await?.into_iter().map(|claim| (name.clone(), claim)));
         }
     }
-    // The history is freed here, before the stored findings take its memory.
+    // Drop the history before loading the stored findings, to lower peak memory.
     let mut found = block_in_place(move || history.findings(&classify::pair_claims(&own, &others)));
     // An archived workspace is no longer planned, so its findings are inactive.
     found.iter_mut().for_each(|finding| finding.active &= !workspace.archived);

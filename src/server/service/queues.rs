@@ -22,10 +22,10 @@ pub struct Batch {
 }
 
 impl Service {
-    /// `None` if nothing is due, or another server has the channel.
+    /// `None` if nothing is due, or if the channel is off, paused or leased.
     pub async fn lease_notices(&self, channel: i64, batch_size: impl Fn(ChannelKind) -> i64) -> Result<Option<Batch>> {
         let mut conn = self.database.write().await?;
-        // With this lock, no notice joins one that is being leased.
+        // The lock keeps a new notice from being grouped into one that is being leased.
         conn.lock_fleet().await?;
         let now = clock::now();
         let lease = now + LEASE;
@@ -65,7 +65,7 @@ impl Service {
         Ok(conn.commit().await?)
     }
 
-    /// `None` if another server has it.
+    /// `None` if it is leased, not yet due or finished.
     pub async fn lease_receipt(&self, id: i64, seconds: i64) -> Result<Option<Receipt>> {
         let (mut conn, now) = (self.database.write().await?, clock::now());
         let receipt = receipts::lease(&mut conn, id, now, now + seconds).await?;

@@ -21,12 +21,12 @@ use crate::server::store::workspaces::{self, Workspace};
 use crate::server::store::{Conn, Position, Result, blobs, drifts};
 
 const RUNS_AT_ONCE: i64 = 256;
-/// An event with more runs after it is part of a backfill.
+/// An event with more than this many runs after it is part of a backfill.
 const MAX_LATER_RUNS: i64 = 32;
 /// A history is large if its checkpoint has more bytes than this.
 const LARGE_CHECKPOINT: i64 = 64 << 10;
 
-/// A history with a change in it, and what is to be stored of that.
+/// The result of a replay: the updated history, and the changes to store.
 pub struct Replayed {
     history: History,
     changes: Changes,
@@ -62,7 +62,7 @@ impl Replayed {
     }
 }
 
-/// Whether any replay of the workspace takes long.
+/// Whether even a replay of one event is slow in this workspace.
 pub async fn is_large(conn: &mut Conn, workspace: &Workspace) -> Result<bool> {
     Ok(workspace.backfilled_at.is_some() || checkpoints::size(conn, workspace.id).await? > LARGE_CHECKPOINT)
 }

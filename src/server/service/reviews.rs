@@ -16,7 +16,7 @@ use crate::server::store::{Conn, Scope, drifts, teams};
 /// The agenda's size limit. Other problems remain in the problem list.
 const MAX_ITEMS: usize = 200;
 const MAX_WEIGHED: i64 = 5000;
-/// Of each kind.
+/// The most alerts of each kind.
 const MAX_ALERTS: i64 = 25;
 
 pub struct Next {

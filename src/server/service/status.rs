@@ -1,4 +1,4 @@
-//! The changes of a problem's status that findings and time cause, in one workspace and in the fleet.
+//! Automatic changes to a problem's status, caused by findings, rules and time, in one workspace and in the fleet.
 
 use super::Service;
 use crate::analysis::classify::Finding;
@@ -21,17 +21,17 @@ pub struct Refreshed {
     pub workspaces: i64,
 }
 
-/// Why the fleet's sum is worked out again.
+/// Why a problem's fleet-wide row is recomputed.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Occasion {
-    /// A plan or the time, with the last thing that this did in a workspace.
+    /// A plan, a rule or an expiry, with the last status change that it caused in a workspace.
     Event(Option<(ActivityKind, &'static str)>),
     Decision,
     /// A workspace was archived or brought back, which is neither a fix nor a regression.
     Archiving,
 }
 
-/// Returns `None` if it is nothing to announce.
+/// Updates a problem from its findings in one workspace. Returns `None` if there is nothing to announce.
 pub async fn refresh(
     conn: &mut Conn,
     id: i64,
@@ -65,7 +65,7 @@ pub async fn refresh(
     }))
 }
 
-/// An entry for the views of the teams that have the workspace.
+/// Adds an activity entry that shows in the views of the workspace's teams, but not in the fleet's.
 async fn note(conn: &mut Conn, row: &InWorkspace, kind: ActivityKind, at: i64, detail: &str) -> Result<()> {
     let entry = New::own(Subject::Problem(row.problem_id), kind, at, detail);
     activity::add(
@@ -75,7 +75,7 @@ async fn note(conn: &mut Conn, row: &InWorkspace, kind: ActivityKind, at: i64, d
     .await
 }
 
-/// In a new workspace, a problem has the snooze and the assignee that its team gave it, or else the fleet's.
+/// In a new workspace, a problem inherits the snooze and assignee of the team's other workspaces, or else the fleet's.
 async fn begin(conn: &mut Conn, row: &mut InWorkspace) -> Result<()> {
     let fleet = problems::fleet_decision(conn, row.problem_id).await?;
     (row.until, row.assignee) = (fleet.fleet_snoozed_until, fleet.fleet_assignee);
@@ -105,7 +105,7 @@ async fn begin(conn: &mut Conn, row: &mut InWorkspace) -> Result<()> {
     note(conn, row, ActivityKind::Found, row.first_at, "").await
 }
 
-/// Moves the status on if it has to, and returns why.
+/// Changes the status if the findings or the time require it, and returns why.
 async fn settle(conn: &mut Conn, row: &mut InWorkspace, at: i64) -> Result<Option<(ActivityKind, &'static str)>> {
     let (now, was) = (clock::now(), row.status);
     let shown_since = |then: (i64, i64)| (row.last_at, row.plans) > then;
@@ -118,7 +118,7 @@ async fn settle(conn: &mut Conn, row: &mut InWorkspace, at: i64) -> Result<Optio
         awaits_next_plan: row.resolved_last_at.zip(row.resolved_plans).is_some_and(|then| !shown_since(then)),
     };
     let Some((status, kind, why)) = triage::next_status(facts).filter(|_| !row.archived) else { return Ok(None) };
-    // When it shows other values, those that were accepted stay so.
+    // A problem that reopens with other values keeps its acceptance of the earlier ones.
     if status == Status::Resolved {
         acceptances::clear(conn, row.problem_id, row.workspace_id).await?;
     }
@@ -164,7 +164,7 @@ pub async fn follow_rules(
     Ok(Some(event))
 }
 
-/// Stores the problem as the whole fleet has it, and returns it as it was and as it is.
+/// Recomputes and stores the problem's fleet-wide row. Returns the old row and the new one.
 pub async fn sum_up(conn: &mut Conn, id: i64, occasion: Occasion, at: i64) -> Result<(Problem, Problem)> {
     let then = problems::row(conn, id).await?;
     let mut now = match problems::summed(conn, &Scope::default(), id).await? {

@@ -20,7 +20,7 @@ pub struct TeamChange {
 }
 
 impl Service {
-    /// Makes a team. One of that name gets these prefixes if `replaces`, and is otherwise a conflict.
+    /// Creates a team. If the name is taken, updates that team if `replaces` is set, and fails otherwise.
     pub async fn save_team(&self, name: &str, change: TeamChange, replaces: bool) -> Result<Team> {
         let (mut conn, name) = (self.database.write().await?, line("name", name, 100)?);
         conn.lock_fleet().await?;

@@ -1,7 +1,7 @@
 //! Brings a workspace up to date with this version's redactor and classifier.
 //!
-//! Each run is marked as it is done, and the workspace until its old bytes are purged. So an upgrade that is interrupted
-//! goes on where it stopped.
+//! Each upgraded run is marked, and the workspace keeps `needs_purge` until its old blobs are deleted. So an
+//! interrupted upgrade resumes where it stopped.
 
 use super::Service;
 use crate::server::error::{Error, Result};
@@ -11,7 +11,7 @@ use crate::server::store::{runs, workspaces};
 const RUNS_AT_ONCE: i64 = 50;
 
 impl Service {
-    /// Rebuilds `all` workspaces, or those that another version classified, and returns how many.
+    /// Rebuilds the workspaces that another version classified, or every one if `all` is set. Returns how many.
     /// `progress` is told how many of them are done.
     pub async fn reclassify_workspaces(&self, all: bool, progress: impl Fn(usize, usize)) -> Result<usize> {
         let ids = workspaces::to_reclassify(&mut self.read().await?, all).await?;

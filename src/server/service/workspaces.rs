@@ -1,4 +1,4 @@
-//! Changes to what is stored, other than new runs.
+//! Changing, rebuilding and deleting workspaces, and deleting runs.
 
 use super::announce::ProblemEvent;
 use super::replay::Replayed;
@@ -106,7 +106,7 @@ async fn republish(conn: &mut Conn, workspace: &Workspace, replayed: Replayed) -
     Ok(published.events)
 }
 
-/// Deletes what none of the workspace's runs holds any more.
+/// Deletes the data that no run of the workspace references any more.
 async fn purge(conn: &mut Conn, workspace: i64) -> Result<()> {
     blobs::purge(conn, workspace).await?;
     findings::delete_withdrawn(conn, workspace, 0).await?;

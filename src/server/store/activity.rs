@@ -19,7 +19,7 @@ pub struct Activity {
     #[sqlx(try_from = "String")]
     pub kind: ActivityKind,
     pub detail: String,
-    /// Words for the workspaces that it is about, unless it is about all.
+    /// Describes the workspaces that the entry is about. `None` if it is about all.
     pub place: Option<String>,
 }
 
@@ -98,12 +98,12 @@ pub struct New<'a> {
 }
 
 impl<'a> New<'a> {
-    /// What Driftline did, for the fleet's view.
+    /// An entry for an automatic change, shown in the fleet's view.
     pub fn own(subject: Subject, kind: ActivityKind, at: i64, detail: &'a str) -> Self {
         Self { subject, at, actor: None, kind, detail, place: None, workspaces: &[], is_for_fleet: true }
     }
 
-    /// What a person has just done.
+    /// An entry for a person's action, dated now.
     pub fn by(actor: &'a str, subject: Subject, kind: ActivityKind, detail: &'a str) -> Self {
         Self { actor: Some(actor), ..Self::own(subject, kind, crate::clock::now(), detail) }
     }

@@ -126,7 +126,7 @@ pub async fn get<T: DeserializeOwned>(conn: &mut Conn, id: i64) -> Result<T> {
     unpack(&body)
 }
 
-/// At most [`BATCH`] of them, by id.
+/// Keyed by id. Takes at most [`BATCH`] ids.
 pub async fn get_many<T: DeserializeOwned>(conn: &mut Conn, ids: Vec<i64>) -> Result<HashMap<i64, T>> {
     let rows: Vec<(i64, Vec<u8>)> = sql!("SELECT id, body FROM blobs WHERE id").among(ids).all(conn).await?;
     rows.into_iter().map(|(id, body)| Ok((id, unpack(&body)?))).collect()

@@ -45,7 +45,7 @@ pub struct Channel {
     pub enabled: bool,
     /// Its URL and its signing secret, encrypted.
     pub sealed: Vec<u8>,
-    /// The origin at which it was set up, for links where there is no public URL.
+    /// The server's origin when the channel was last saved. Links use it if there is no public URL.
     pub site: String,
     #[sqlx(try_from = "String")]
     pub topics: Json<BTreeSet<NoticeType>>,

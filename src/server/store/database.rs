@@ -10,7 +10,7 @@ use sqlx::{Connection, PgConnection, PgPool, SqlitePool};
 use super::sql::{Backend, Pending, sql};
 use super::{Conn, Error, Result};
 
-/// Those for Postgres have the same version numbers, and create the same tables.
+/// The Postgres migrations have the same version numbers, and create the same tables.
 static SQLITE_MIGRATIONS: Migrator = sqlx::migrate!("migrations/sqlite");
 
 #[derive(Clone)]
@@ -75,13 +75,13 @@ impl Database {
                 SqlitePoolOptions::new().max_connections(size).acquire_timeout(TIMEOUT).test_before_acquire(false)
             };
             let writer = pool(1).connect_with(writing).await?;
-            // Each reader would keep 2 MiB of pages that the system caches too, and drop them at every write.
+            // A small cache is enough: the system caches these pages too, and every write invalidates a reader's.
             let reading = options.pragma("query_only", "ON").pragma("cache_size", "-512");
             Ok(Self::Sqlite { writer, readers: pool(8).connect_lazy_with(reading) })
         } else if url.starts_with("postgres://") || url.starts_with("postgresql://") {
             // PgBouncer refuses this start-up parameter, and no column holds a float.
             let options = url.parse::<PgConnectOptions>()?.extra_float_digits(None);
-            // A pool would keep trying, and then report a time-out in place of the cause.
+            // Connect once directly, because a pool would retry and then report a time-out instead of the cause.
             PgConnection::connect_with(&options).await?.close().await?;
             Ok(Self::Postgres(
                 PgPoolOptions::new().max_connections(16).acquire_timeout(TIMEOUT / 6).connect_lazy_with(options),
@@ -144,7 +144,7 @@ impl Database {
     }
 }
 
-/// sqlx would lock for the session. Behind a pooler that outlasts this process, so the lock is a transaction's.
+/// Takes a transaction lock instead of sqlx's session lock, because a pooler's session can outlast this process.
 async fn migrate_postgres(pool: &PgPool) -> std::result::Result<(), MigrateError> {
     let (mut transaction, mut migrations) = (pool.begin().await?, sqlx::migrate!("migrations/postgres"));
     // No workspace has this id.

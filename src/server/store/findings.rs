@@ -34,7 +34,7 @@ pub async fn all_in_workspace(conn: &mut Conn, workspace: i64) -> Result<Vec<Sto
         .numbers(conn)
         .await?;
     let mut all = Vec::with_capacity(ids.len());
-    // In batches, so that the rows of a large workspace are never all held beside their findings.
+    // Load in batches, so that the raw rows are not all in memory together with the decoded findings.
     for batch in ids.chunks(BATCH) {
         all.extend(
             select()
@@ -88,7 +88,7 @@ pub async fn worst(conn: &mut Conn, scope: &Scope, filter: &Filter<'_>, limit: i
     matching(scope, filter).then(sql!("ORDER BY f.rank DESC, f.id LIMIT ?", limit)).all(conn).await
 }
 
-/// For a problem's leading findings: the workspace, and the plans that showed it by provider version.
+/// For each of a problem's top-ranked findings: its workspace, and how many plans showed it per provider version.
 pub async fn versions(conn: &mut Conn, scope: &Scope, problem: i64) -> Result<Vec<(i64, BTreeMap<String, u32>)>> {
     let rows: Vec<(i64, String)> =
         sql!("SELECT workspace_id, versions FROM findings WHERE problem_id = ? AND listed", problem)

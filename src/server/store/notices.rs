@@ -56,7 +56,7 @@ string_enum! {
 pub struct News {
     pub topic: NoticeTopic,
     pub at: i64,
-    /// For a digest, the team's name or words for the fleet.
+    /// For a digest, the team's name or "the fleet".
     pub workspace: String,
     pub about: About,
     #[serde(default)]
@@ -219,7 +219,7 @@ pub async fn give_up_on_channel(conn: &mut Conn, channel: i64, why: &str) -> Res
 
 /// Makes all of a channel's unsent notices due now, and returns their number.
 pub async fn retry(conn: &mut Conn, channel: i64, now: i64) -> Result<u64> {
-    // A pause that the receiver asked for ends too, but not the lease of a server that is sending.
+    // End the channel's pause too, but not the lease of a server that is sending.
     sql!("UPDATE channels SET held_until = 0 WHERE id = ? AND is_paused", channel).run(conn).await?;
     sql!("UPDATE notices SET attempts = CASE state WHEN 'failed' THEN 0 ELSE attempts END, state = 'queued',")
         .then(sql!("due_at = ? WHERE channel_id = ? AND state <> 'sent'", now, channel))

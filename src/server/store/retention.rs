@@ -7,7 +7,7 @@ pub async fn workspaces_with_plans_before(conn: &mut Conn, at: i64) -> Result<Ve
     sql!("SELECT DISTINCT workspace_id FROM runs WHERE at < ? AND manifest_blob IS NOT NULL", at).numbers(conn).await
 }
 
-/// Returns the number of plans dropped. The first plan of an open drift stays, for it has the whole values.
+/// Returns the number of plans dropped. Keeps the first plan of open, real drift, because it has the full values.
 pub async fn drop_plans_before(conn: &mut Conn, workspace: i64, at: i64) -> Result<u64> {
     conn.lock_workspace(workspace).await?;
     let dropped = sql!(

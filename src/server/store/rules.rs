@@ -72,7 +72,7 @@ pub async fn delete(conn: &mut Conn, id: i64, at: i64) -> Result<()> {
     sql!("UPDATE rules SET deleted_at = ? WHERE id = ?", at, id).run(conn).await.map(drop)
 }
 
-/// Each of `folded` is a rule's id and an address, and occurs once.
+/// `folded` holds distinct pairs of a rule's id and an address.
 pub async fn count_folds(
     conn: &mut Conn,
     run: &super::runs::Run,
@@ -106,7 +106,7 @@ pub async fn folds(conn: &mut Conn, scope: &Scope, rule: i64, limit: i64) -> Res
         .await
 }
 
-/// How much use one rule has been.
+/// How often one rule has been used.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
     /// Each resource counts once for each plan.

@@ -23,7 +23,7 @@ pub struct Run {
     pub branch: Option<String>,
     pub pull_request: Option<i64>,
     pub run_url: Option<String>,
-    /// JSON.
+    /// A [`crate::wire::location::Location`] as JSON.
     pub location: Option<String>,
     pub config_hash: Option<String>,
     pub files_hash: Option<String>,
@@ -169,7 +169,7 @@ pub async fn outdated(conn: &mut Conn, workspace: i64, limit: i64) -> Result<Vec
     of(workspace).and(outdated).then(sql!(NEWEST_FIRST, limit)).all(conn).await
 }
 
-/// Stores what this version's redaction and observation have made of a run.
+/// Stores a run's blob ids and URL after this version has redacted and observed it again.
 pub async fn set_contents(conn: &mut Conn, run: &Run) -> Result<()> {
     sql!("UPDATE runs SET observation_blob = ?, roster_blob = ?,", run.observation_blob, run.roster_blob)
         .then(sql!(

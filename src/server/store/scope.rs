@@ -2,19 +2,19 @@ use super::sql::{Sql, sql};
 use super::{Conn, Result};
 use crate::analysis::pattern;
 
-/// The workspaces that a query may see: those that every limit lets through.
+/// The workspaces that a query may see: those that match every limit.
 #[derive(Clone, Debug, Default)]
 pub struct Scope(Vec<Limit>);
 
 #[derive(Clone, Debug)]
 enum Limit {
     Prefixes(Vec<String>),
-    /// With the ids of the workspaces that they cover, because the two databases share no way to match them.
+    /// Also holds the ids of the matching workspaces, because SQLite and Postgres have no common way to match patterns.
     Patterns(Vec<String>, Vec<i64>),
 }
 
 impl Scope {
-    /// A `*` in a prefix is only a character.
+    /// A `*` in a prefix is literal, not a wildcard.
     #[must_use]
     pub fn narrowed(mut self, prefixes: impl IntoIterator<Item = String>) -> Self {
         self.0.push(Limit::Prefixes(prefixes.into_iter().collect()));

@@ -10,10 +10,10 @@ use sqlx::{AssertSqlSafe, FromRow, Postgres, Sqlite, Transaction};
 use super::Result;
 use crate::analysis::plan::value::Digest;
 
-/// Boxed, or the drivers' code would be compiled again into every caller.
+/// Boxed, so that the drivers' code is not compiled again into every caller.
 pub type Pending<'a, T> = futures_util::future::BoxFuture<'a, Result<T>>;
 
-/// A connection for reading, or a transaction for writing. Dropping a transaction undoes it.
+/// A connection or a transaction. Dropping a transaction rolls it back.
 pub struct Conn(pub(super) Backend);
 
 pub(super) enum Backend {
@@ -117,7 +117,7 @@ macro_rules! execute {
         }
     };
     (@ $driver:ty, $sql:expr, $one:expr, |$query:ident, $executor:ident| $body:expr) => {{
-        // The SQL text varies with the length of a value list, so caching the prepared statement is not worthwhile.
+        // Do not cache a statement with many parameters, because its text varies with the length of its value list.
         let mut $query = sqlx::query::<$driver>(AssertSqlSafe($sql.text_for::<$driver>())).persistent($sql.params.len() <= 32);
         for param in $sql.params {
             $query = match param {
@@ -218,7 +218,7 @@ impl Sql {
         Ok(returned)
     }
 
-    /// Postgres numbers its parameters. SQLite can too, but then looks each one up in a list.
+    /// Numbers the parameters for Postgres only. SQLite finds numbered parameters by a slow linear search.
     pub fn text_for<Driver: sqlx::Database>(&self) -> String {
         if Driver::NAME == <Sqlite as sqlx::Database>::NAME {
             return self.text.clone();
@@ -279,7 +279,7 @@ pub fn indexed(text: &str) -> String {
 
 /// The condition that `column` has `text` anywhere, in any letter case.
 pub fn contains(column: &'static str, text: &str) -> Sql {
-    // Each nests one call deeper, and the databases limit that depth.
+    // Each letter adds a nested `replace` call, and the databases limit the depth.
     const MAX_LETTERS: usize = 40;
     let text = text.to_lowercase();
     // `lower` knows only ASCII, on SQLite and in Postgres's "C" collation, so other letters are replaced one by one.

@@ -50,7 +50,7 @@ pub async fn set_members(conn: &mut Conn, team: i64, people: &[i64]) -> Result<(
     Sql::insert::<()>(conn, "INSERT INTO team_members", rows, "ON CONFLICT DO NOTHING").await.map(drop)
 }
 
-/// Also renames it wherever it is known by its name.
+/// Also updates the rows that refer to the team by name.
 pub async fn rename(conn: &mut Conn, old: &str, new: &str) -> Result<()> {
     for update in [
         "UPDATE teams SET name = ? WHERE name = ?",

@@ -10,7 +10,7 @@ pub struct Token {
     pub role: Role,
     pub prefix: Option<String>,
     pub team_id: Option<i64>,
-    /// `None` also if the team has been deleted.
+    /// `None` if the token has no team, or if its team has been deleted.
     pub team: Option<String>,
     pub person_id: Option<i64>,
     pub created_at: i64,
@@ -19,7 +19,7 @@ pub struct Token {
 }
 
 impl Token {
-    /// The tokens of release 0.1 have only their maker's name.
+    /// Falls back to the name, because tokens from release 0.1 have no `person_id`.
     pub fn was_made_by(&self, person: &super::people::Person) -> bool {
         self.person_id.map_or(self.created_by == person.name, |id| id == person.id)
     }

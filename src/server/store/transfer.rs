@@ -15,7 +15,7 @@ const BATCH_BYTES: usize = 8 << 20;
 /// A column's name, and its type in lower case.
 type Column = (String, String);
 
-/// In the order of their creation, in which each comes after those that it refers to.
+/// In creation order, so each table comes after those that it refers to.
 async fn tables(conn: &mut Conn) -> Result<Vec<String>> {
     let query = if conn.is_postgres() {
         "SELECT CAST(relname AS TEXT) FROM pg_class

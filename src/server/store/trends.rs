@@ -76,7 +76,7 @@ fn of_kind(filter: &Filter<'_>) -> Option<Sql> {
     filter.filters_by_kind().then(|| sql!("problem_id IN (SELECT p.id").then(filter.matching()).then(sql!(")")))
 }
 
-/// From a time until today. Archived workspaces are left out of all of it, so archiving fixes nothing.
+/// From `since` until today. Archived workspaces are left out of every day, so archiving does not count as a fix.
 pub async fn problem_history(conn: &mut Conn, filter: &Filter<'_>, since: i64) -> Result<ProblemHistory> {
     let own = || sql!("findings > 0").and(filter.workspaces().live_ids("workspace_id")).and(of_kind(filter));
     let now = sql!("SELECT problem_id, status, COUNT(*) FROM problem_workspaces WHERE").then(own());

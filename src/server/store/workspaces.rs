@@ -33,7 +33,7 @@ impl Workspace {
         Self { name: name.into(), key_name: name.into(), classifier: classify::VERSION, ..Self::default() }
     }
 
-    /// Orders the next event among those of its second. It is even, so that an apply can be placed just after its run.
+    /// Orders events within the same second. It is even, which leaves a free number for an apply just after its run.
     pub fn next_sequence(&self) -> i64 {
         self.sequence + 2
     }
@@ -57,7 +57,7 @@ pub async fn named(conn: &mut Conn, name: &str) -> Result<Option<Workspace>> {
     sql!("SELECT * FROM workspaces WHERE name = ?", name).first(conn).await
 }
 
-/// The id to filter a list by, for a name that may be given. An unknown name matches nothing.
+/// The workspace id to filter a list by, if a name is given. An unknown name gives 0, which matches nothing.
 pub async fn id_filter(conn: &mut Conn, name: Option<&str>) -> Result<Option<i64>> {
     let Some(name) = name else { return Ok(None) };
     Ok(Some(named(conn, name.trim()).await?.map_or(0, |workspace| workspace.id)))
@@ -132,7 +132,7 @@ pub async fn count(conn: &mut Conn, scope: &Scope) -> Result<i64> {
     live("SELECT COUNT(*)", scope).number(conn).await
 }
 
-/// How many workspaces are in a condition, and those of them that were planned last.
+/// How many workspaces are in a condition, and the `limit` most recently planned of them.
 pub async fn in_condition(
     conn: &mut Conn,
     scope: &Scope,
@@ -170,7 +170,7 @@ pub async fn count_replay(conn: &mut Conn, id: i64, backfilled_at: Option<i64>) 
     sql!(update, backfilled_at, id).run(conn).await.map(drop)
 }
 
-/// The workspaces whose findings wait for the end of a backfill that last went on by `until`.
+/// The workspaces with an unfinished backfill whose last event arrived at or before `until`.
 pub async fn backfilled(conn: &mut Conn, scope: &Scope, name: Option<&str>, until: i64) -> Result<Vec<i64>> {
     sql!("SELECT id FROM workspaces w WHERE backfilled_at IS NOT NULL AND backfilled_at <= ?", until)
         .and(scope.names())

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use memmap2::MmapMut;
 
-/// From this size, faulting memory in page by page takes longer than the upload itself.
+/// Bodies of this size or more use huge pages, because page faults would take longer than the upload itself.
 const LARGE: usize = 8 << 20;
 
 pub enum Buffer {

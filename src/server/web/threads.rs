@@ -1,4 +1,4 @@
-//! Gives each request that reads a thread of its own. Building a page or a list can take long, and must not delay others.
+//! Runs each read-only request on its own thread, so that a slow page or list does not delay other requests.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ pub async fn read_on_own_thread(State(threads): State<Arc<Semaphore>>, request: 
         return next.run(request).await;
     }
     let permit = threads.acquire_owned().await;
-    // Dropped with this future, when the client has gone.
+    // If the client disconnects, this future and the sender are dropped, which cancels the work on the thread.
     let (_waiting, abandoned) = oneshot::channel::<()>();
     let respond = async move {
         let _permit = permit;

@@ -1,5 +1,5 @@
-//! HCP Terraform and Terraform Enterprise: a run task brings plans, and notifications bring failed
-//! applies and health assessments.
+//! HCP Terraform and Terraform Enterprise: a run task delivers plans, and notifications report
+//! applies, failures and health assessments.
 //!
 //! A webhook is checked, stored and answered at once. Its work is done from the queue.
 

@@ -19,7 +19,7 @@ pub struct Paragraph<'a> {
     pub lines: Vec<String>,
     /// Each with the path that it links to, if any.
     pub items: Vec<(String, Option<String>)>,
-    /// How many items there are, with those left out.
+    /// How many items there are, including those left out.
     pub total: usize,
 }
 

@@ -9,7 +9,7 @@ use crate::analysis::text::{code, printable, regex, shortened};
 use crate::server::integrations::outbound::{self, OutboundError};
 use crate::server::store::notices::Notice;
 
-/// A workflow takes a card of any size, and then fails to post one of over 28 KB.
+/// A workflow accepts a card of any size, but fails to post one over 28 KB.
 const MAX_BYTES: usize = 20_000;
 
 pub fn is_retired_connector(url: &Url) -> bool {

@@ -112,7 +112,7 @@ pub fn guarded(options: &Options, method: Method, url: Url) -> Result<RequestBui
         return trusted(method, url, options.timeout());
     }
     guard::check_literal(&url)?;
-    // A proxy would resolve the name by itself, unchecked.
+    // Use no proxy, because it would resolve the name itself and bypass the check.
     let client = client(&CLIENT, |builder| builder.no_proxy().dns_resolver(PublicResolver))?;
     Ok(client.request(method, url).timeout(options.timeout()))
 }

@@ -28,7 +28,7 @@ pub struct Caller {
     pub owner: Owner,
     /// The teams that they belong to.
     pub teams: Vec<Team>,
-    /// They may know nothing outside those teams.
+    /// The caller can see only the workspaces of those teams.
     pub is_limited: bool,
 }
 

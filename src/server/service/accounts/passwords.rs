@@ -11,7 +11,7 @@ use crate::server::store::{Conn, sessions};
 const SHORTEST: usize = 12;
 const LONGEST: usize = 1024;
 
-/// Each hash takes 19 MiB and a core.
+/// Runs at most two hashes at once, because each takes 19 MiB and a core.
 async fn hashing<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     static AT_ONCE: Semaphore = Semaphore::const_new(2);
     let _permit = AT_ONCE.acquire().await;

@@ -10,7 +10,7 @@ use crate::{clock, random};
 const LINK_LIFETIME: i64 = 7 * DAY;
 
 impl Accounts {
-    /// Returns the new person and the path of their link.
+    /// Returns the new person and the path of their sign-in link.
     pub async fn invite(&self, email: &str, name: Option<&str>, role: Role) -> Result<(Person, String)> {
         let mut conn = self.database.write().await?;
         let invited = invite(&mut conn, email, name, role).await?;

@@ -1,4 +1,4 @@
-//! What a caller may know. Every route gets its scope and its records through here.
+//! What a caller may see. Every route gets its scope and its records through here.
 //!
 //! Anything outside a caller's scope is treated as nonexistent.
 
@@ -61,7 +61,7 @@ impl Caller {
         ))
     }
 
-    /// Whether they may see every workspace that a rule with these patterns could hold in.
+    /// Whether the caller may see every workspace that these patterns could match.
     pub fn owns_workspaces(&self, patterns: &[String]) -> bool {
         self.scope.includes_patterns(patterns)
     }
@@ -85,7 +85,7 @@ impl Caller {
         Ok(if self.is_limited || self.role == Role::Ci { self.teams.clone() } else { teams::all(conn).await? })
     }
 
-    /// The names of the people and teams that they may know of.
+    /// The names of the people and teams that the caller may see.
     pub async fn assignees(&self, conn: &mut Conn) -> Result<Vec<String>> {
         let mut names = BTreeSet::from([self.name.clone()]);
         for team in self.visible_teams(conn).await? {
@@ -100,7 +100,7 @@ impl Caller {
         Ok(names.into_iter().collect())
     }
 
-    /// Whose reviews are meant. Someone who is limited has no part in the fleet's.
+    /// The team whose reviews the caller gets, or `None` for the fleet's. A limited caller never gets the fleet's.
     pub fn reviewing_team<'a>(&'a self, team: Option<&'a str>) -> Result<Option<&'a str>> {
         if !self.is_limited {
             return Ok(team);
@@ -115,7 +115,7 @@ impl Caller {
         review.ok_or_else(|| Error::no_such("review", id))
     }
 
-    /// Takes the name and the address off a rival in a workspace that they may not see.
+    /// Hides a rival's workspace, address and path if the caller may not see that workspace.
     pub fn conceal_rival(&self, stored: &mut Stored) {
         if let Some(rival) = &mut stored.finding.0.rival
             && rival.workspace.as_ref().is_some_and(|name| !self.scope.includes(name))

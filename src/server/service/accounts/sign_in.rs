@@ -120,7 +120,7 @@ impl Accounts {
     }
 }
 
-/// What an account's failed attempts are counted under.
+/// The key under which an account's failed attempts are counted.
 fn account_subject(email: &str) -> String {
     digest(&email.trim().to_lowercase())
 }

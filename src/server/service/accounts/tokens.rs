@@ -36,7 +36,7 @@ impl Accounts {
             return Ok(None);
         };
         let now = clock::now();
-        // A read must not wait for a large plan to be stored. A later request then marks the use.
+        // Skip this while the writer is busy, so that a read does not wait. A later request records the use.
         if token.last_used_at.is_none_or(|used| now - used >= USE_PRECISION)
             && self.database.can_write_within(MARKING_WAIT).await
         {

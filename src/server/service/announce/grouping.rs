@@ -9,7 +9,7 @@ use crate::server::store::notices::{self, Alike, News};
 use crate::server::store::{Conn, Result};
 
 const WINDOW: i64 = 6 * 3600;
-/// How many notices go at once within the window: of the same change, and of one topic.
+/// How many notices are sent without delay within the window: for the same change, and for one topic.
 const AT_ONCE_OF_CHANGE: i64 = 5;
 const AT_ONCE_OF_TOPIC: i64 = 25;
 const SHORTEST_HOLD: i64 = 5;
@@ -19,7 +19,7 @@ const MAX_NAMED: usize = 500;
 
 /// Notices of the same change have the same `likeness`.
 pub async fn queue(conn: &mut Conn, run: i64, likeness: &str, news: &News) -> Result<()> {
-    // With this lock, no notice is leased while another joins it.
+    // The lock keeps a notice from being leased while another is grouped into it.
     conn.lock_fleet().await?;
     let (own, now) = (format!("{} {likeness}", news.topic), clock::now());
     for channel in channels_for(conn, news).await? {

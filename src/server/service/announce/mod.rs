@@ -36,7 +36,7 @@ async fn enabled_channels(conn: &mut Conn) -> Result<Vec<(Channel, Scope)>> {
     Ok(enabled_channels)
 }
 
-/// The ids of the channels that take this news of a workspace.
+/// The ids of the channels that subscribe to this topic and cover this workspace.
 async fn channels_for(conn: &mut Conn, news: &News) -> Result<Vec<i64>> {
     let takes = |(channel, scope): &(Channel, Scope)| {
         scope.includes(&news.workspace) && channel.topics.0.contains(&news.topic.into())

@@ -56,7 +56,7 @@ impl ProblemEvent {
         })
     }
 
-    /// As a channel sees it, which knows only its own workspaces. `changed` are the workspaces of the run's events.
+    /// The notice for a channel that sees only `scope`. `changed` lists the workspaces where the problem changed.
     async fn news(
         &self,
         conn: &mut Conn,

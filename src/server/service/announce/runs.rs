@@ -55,7 +55,7 @@ pub async fn drift(conn: &mut Conn, run: &Run, changes: &[ClassifiedChange]) -> 
         return Ok(());
     }
     let mut found = drifts::take_unannounced(conn, run).await?;
-    // A read that comes back blank is announced as a hazard, and has most likely only failed.
+    // A blank read is most likely a failed read. Skip it if it is already announced as a hazard.
     let hazards: HashSet<_> =
         changes.iter().filter(|one| one.class == Class::Hazard).map(|one| &*one.address).collect();
     found.retain(|Drift { what, .. }| !(what.is_blank_read() && hazards.contains(what.address.as_str())));

@@ -1,4 +1,4 @@
-//! Notices that time causes: silent workspaces, and digests. Several servers may run these at once.
+//! Scheduled notices: silent workspaces, and digests. Several servers may run these at once.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use crate::server::store::channels::{self, Channel};
 use crate::server::store::notices::{self, About, Digest, News, NoticeTopic, NoticeType};
 use crate::server::store::{Conn, Scope, drifts, problems, trends, workspaces};
 
-/// Of each kind, in a digest.
+/// The most alerts of each kind in a digest.
 const MAX_ALERTS: i64 = 3;
 
 impl Service {

@@ -1,4 +1,4 @@
-//! Making, changing and deleting rules, one at a time or a file at once.
+//! Creating, changing and deleting rules, one at a time or a whole file at once.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -22,7 +22,7 @@ enum Edit {
 }
 
 impl Caller {
-    /// The rule, trimmed, if it is valid and theirs to make.
+    /// Returns the rule, trimmed, if it is valid and the caller may create it.
     pub fn checked_rule(&self, rule: &Rule) -> Result<Rule> {
         let rule = rule.checked().map_err(|invalid| Error::Invalid(invalid.to_string()))?;
         if !self.owns_workspaces(&rule.workspaces) {
@@ -67,7 +67,7 @@ impl Service {
         execute(conn, caller, None, vec![Edit::Delete(old)]).await.map(drop)
     }
 
-    /// Makes the rules of one source the same as its file: all of them, or none.
+    /// Makes the stored rules of one source match its file, atomically.
     pub async fn sync_rules(&self, caller: &Caller, file: RuleFile) -> Result<Synced> {
         let source = line("source", &file.source, 1000)?;
         let mut conn = if file.dry_run { self.read().await? } else { self.lock_rules().await? };
@@ -109,7 +109,7 @@ impl Service {
         Ok(synced)
     }
 
-    /// Makes the open drift under rules that have expired real again.
+    /// Marks open drift as real again once the rule that covered it has expired.
     pub async fn release_expired_rules(&self) -> Result<()> {
         let mut conn = self.read().await?;
         let (in_use, all) = (drifts::rules_of_open(&mut conn).await?, rules::standing(&mut conn).await?);
@@ -169,7 +169,7 @@ pub async fn own_rule(conn: &mut Conn, caller: &Caller, id: i64) -> Result<Store
     }
 }
 
-/// Checks a rule that no file owns. A file keeps a rule that has expired, so these checks are not for it.
+/// Checks a rule that no file owns. Rules from a file skip these checks, because a file may keep an expired rule.
 async fn checked_alone(conn: &mut Conn, caller: &Caller, rule: &Rule, old: Option<&StoredRule>) -> Result<Rule> {
     let rule = caller.checked_rule(rule)?;
     if rule.has_expired(clock::now()) && old.is_none_or(|old| old.rule.until != rule.until) {

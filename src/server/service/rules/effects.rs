@@ -10,7 +10,7 @@ use crate::server::service::status::{self, Occasion};
 use crate::server::store::problems::in_workspace;
 use crate::server::store::{Conn, Result, drifts, findings, rules};
 
-/// `changed` has each rule as it was and as it is.
+/// `changed` holds the old and the new version of each changed rule.
 pub async fn update(conn: &mut Conn, changed: Vec<Rule>) -> Result<()> {
     let changed = Vec::from_iter(changed.into_iter().filter_map(|rule| StandingRule::new(0, rule)));
     let (standing, mut by_workspace) = (rules::standing(conn).await?, HashMap::new());

@@ -1,4 +1,4 @@
-//! Standing rules: who may see which, and how much use each has been.
+//! Standing rules: which of them a caller may see, and how often each has been used.
 
 mod changing;
 mod effects;
@@ -27,10 +27,10 @@ pub(super) async fn in_force(conn: &mut Conn, workspace: &str) -> store::Result<
 
 /// A rule as one caller sees it.
 pub struct SeenRule {
-    /// Without the patterns that cover only workspaces which they may not see.
+    /// Omits the patterns that match only workspaces hidden from the caller.
     pub stored: StoredRule,
     pub usage: Usage,
-    /// It holds only in workspaces that they may see.
+    /// The rule applies only to workspaces that the caller may see.
     pub is_own: bool,
 }
 
@@ -58,7 +58,7 @@ impl SeenRule {
     }
 }
 
-/// Of these rules, those that hold in a workspace of the scope, or can hold nowhere else.
+/// Keeps the rules that match a workspace in `scope`, or that have a pattern wholly inside it.
 pub async fn seen(conn: &mut Conn, caller: &Caller, scope: &Scope, all: Vec<StoredRule>) -> Result<Vec<SeenRule>> {
     let usage = rules::usage(conn, scope).await?;
     let names = if scope.is_everything() { Vec::new() } else { scope.workspace_names(conn).await? };
@@ -83,13 +83,13 @@ pub async fn list(conn: &mut Conn, caller: &Caller, scope: &Scope) -> Result<Vec
     seen(conn, caller, scope, all).await
 }
 
-/// Also one that has been deleted.
+/// Also returns a deleted rule.
 pub async fn get(conn: &mut Conn, caller: &Caller, id: i64) -> Result<SeenRule> {
     let stored = Vec::from_iter(rules::get(conn, id).await?);
     seen(conn, caller, &caller.scope, stored).await?.pop().ok_or_else(|| Error::no_such("rule", id))
 }
 
-/// The unused and expired rules. A team reviews those that hold only in its workspaces.
+/// The unused and expired rules. A team reviews those that apply only to its workspaces.
 pub(super) async fn alerts(conn: &mut Conn, caller: &Caller, scope: &Scope, limit: usize) -> Result<Option<Alerts>> {
     let alert = |one: SeenRule| {
         let StoredRule { id, rule, created_by, created_at, .. } = &one.stored;

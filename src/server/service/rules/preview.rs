@@ -21,7 +21,7 @@ pub async fn preview(conn: &mut Conn, scope: &Scope, new: Vec<Rule>) -> Result<P
         let patterns = HashSet::<_>::from_iter(new.iter().flat_map(|rule| rule.workspaces.clone()));
         scope = scope.matching(conn, Vec::from_iter(patterns)).await?;
     }
-    // Negative ids tell them from the stored rules.
+    // Negative ids distinguish the new rules from the stored ones.
     let new = Vec::from_iter(new.into_iter().zip(1_i64..).filter_map(|(rule, id)| StandingRule::new(-id, rule)));
     let all = [&new[..], &rules::standing(conn).await?].concat();
     let (mut preview, mut judged, mut unmatched) = (Preview::default(), 0, HashSet::new());

@@ -58,7 +58,7 @@ impl Drift {
 
 #[derive(Clone, Copy, Default)]
 pub struct Filter<'a> {
-    /// Without one, archived workspaces are left out.
+    /// If `None`, archived workspaces are left out.
     pub workspace: Option<i64>,
     pub address: Option<&'a str>,
     pub provider: Option<&'a str>,
@@ -149,13 +149,13 @@ pub async fn providers(conn: &mut Conn, scope: &Scope, filter: &Filter<'_>) -> R
     Ok(rows.into_iter().map(|(provider,)| provider).collect())
 }
 
-/// Each workspace's id and name with an address whose drift a change of rules could affect, by workspace.
+/// The open drift that a rule change could affect, as (workspace id, workspace name, address), ordered by workspace.
 pub async fn open_to_rules(conn: &mut Conn) -> Result<Vec<(i64, String, String)>> {
     let open = sql!("d.ended_at IS NULL AND (NOT d.flaps OR d.rule_id IS NOT NULL)");
     select("DISTINCT d.workspace_id, w.name, d.address").and(open).then(sql!("ORDER BY 1")).all(conn).await
 }
 
-/// The rules that open drift lies under.
+/// The ids of the rules that cover open drift.
 pub async fn rules_of_open(conn: &mut Conn) -> Result<Vec<i64>> {
     sql!("SELECT DISTINCT rule_id FROM drifts WHERE rule_id IS NOT NULL AND ended_at IS NULL").numbers(conn).await
 }

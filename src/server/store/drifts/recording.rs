@@ -85,7 +85,7 @@ impl Recorder {
         ))
     }
 
-    /// Whoever had a drift also has the one that supersedes it.
+    /// A drift inherits the assignee of the drift that it supersedes.
     async fn pass_on_assignees(&self, conn: &mut Conn, at: Position, run: i64) -> Result<()> {
         sql!(
             "UPDATE drifts SET assignee = earlier.assignee
@@ -99,7 +99,7 @@ impl Recorder {
         .map(drop)
     }
 
-    /// `open` has, for each open drift's key, whether the next apply would undo it.
+    /// `open` maps each open drift's key to whether the next apply would undo it.
     pub async fn finish(&self, conn: &mut Conn, open: &HashMap<i64, Option<bool>>) -> Result<()> {
         if let Some(last_id) = self.last_id {
             self.keep_ids(conn, last_id).await?;

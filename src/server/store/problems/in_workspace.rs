@@ -28,7 +28,7 @@ pub struct InWorkspace {
     pub team_id: Option<i64>,
     /// It is accepted because this rule names all of it.
     pub rule_id: Option<i64>,
-    /// Where a person resolved it: `last_at` and `plans` at that moment.
+    /// If a person resolved it: `last_at` and `plans` at that moment.
     pub resolved_last_at: Option<i64>,
     pub resolved_plans: Option<i64>,
 }
@@ -42,7 +42,7 @@ pub async fn get(conn: &mut Conn, problem: i64, workspace: i64) -> Result<Option
     select(problem).and(sql!("r.workspace_id = ?", workspace)).first(conn).await
 }
 
-/// By the workspace's name.
+/// Ordered by workspace name.
 pub async fn all(conn: &mut Conn, scope: &Scope, problem: i64) -> Result<Vec<InWorkspace>> {
     select(problem).and(scope.names()).then(sql!("ORDER BY w.name")).all(conn).await
 }
@@ -63,10 +63,10 @@ pub async fn open_to_rules(conn: &mut Conn) -> Result<Vec<(i64, String, i64, Str
         .await
 }
 
-/// Makes the row if there is none, and returns it. Without findings, it keeps what describes it.
+/// Creates or updates the row, and returns it. With no findings, zeroes the counts and keeps the description.
 pub async fn set_sums(conn: &mut Conn, problem: i64, workspace: i64, findings: &[&Finding]) -> Result<InWorkspace> {
     let active = || findings.iter().filter(|one| one.active);
-    // Of equals, the first speaks for the problem.
+    // `rev` makes the first of equally ranked findings describe the problem.
     let update = match findings.iter().rev().max_by_key(|one| triage::rank(one)) {
         None => sql!("UPDATE problem_workspaces SET findings = 0, active_findings = 0, plans = 0, rank = 0")
             .then(sql!("WHERE problem_id = ? AND workspace_id = ?", problem, workspace)),

@@ -1,4 +1,4 @@
-//! Problems. What is decided of one is kept for each workspace, and a [`Problem`] is the sum over some of those.
+//! Problems. Decisions are stored per workspace, and a [`Problem`] is the sum over a set of workspaces.
 
 pub mod acceptances;
 pub mod in_workspace;
@@ -46,7 +46,7 @@ pub struct Problem {
 }
 
 impl Problem {
-    /// The problem once it reaches no workspace. It stays listed only for what people wrote about it.
+    /// The problem once it is in no workspace. It stays listed only if people have worked on it.
     pub fn withdrawn(&self, has_people: bool) -> Self {
         let status = if has_people { Status::Resolved } else { self.status };
         let empty = Self { findings: 0, active_findings: 0, workspaces: 0, plans: 0, ..self.clone() };
@@ -91,7 +91,7 @@ pub async fn is_in_other_workspaces(conn: &mut Conn, id: i64, workspace: i64) ->
     Ok(!other.numbers(conn).await?.is_empty())
 }
 
-/// What was decided for the whole fleet, and so holds in a workspace that the problem reaches later.
+/// A decision for the whole fleet, which also applies to workspaces that the problem reaches later.
 #[derive(sqlx::FromRow)]
 pub struct FleetDecision {
     pub fleet_snoozed_until: Option<i64>,

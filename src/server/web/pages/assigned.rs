@@ -10,14 +10,14 @@ use crate::server::store::problems::{self, Order, Standing};
 use crate::server::web::App;
 use crate::server::web::caller::Viewer;
 
-/// Of problems, and of drifts, for each assignee.
+/// The most problems, and the most drifts, listed for each assignee.
 const MAX_LISTED: i64 = 50;
 
 #[derive(Template)]
 #[template(path = "assigned.html")]
 struct Assigned {
     frame: Frame,
-    /// The caller's first.
+    /// One entry per assignee: the caller first, then each of their teams.
     lists: Vec<(String, ProblemTable, DriftList)>,
 }
 

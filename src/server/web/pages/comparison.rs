@@ -1,4 +1,4 @@
-//! How does this plan differ from that one?
+//! The page that compares the changes of two runs.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -29,7 +29,7 @@ struct Comparison {
     frame: Frame,
     /// The run that was asked for, and the other.
     sides: Vec<Side>,
-    /// How many changes both have alike.
+    /// How many changes are the same in both runs.
     shared: usize,
     pager: Pager,
 }

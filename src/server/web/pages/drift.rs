@@ -36,7 +36,7 @@ struct DriftPage {
     assignees: Vec<String>,
     timeline: Timeline,
     offers: RuleOffers,
-    /// The rule that it lies under.
+    /// The rule that covers the drift.
     rule: Option<StoredRule>,
 }
 

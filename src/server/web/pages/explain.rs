@@ -29,7 +29,7 @@ struct Answer {
     plan_count: usize,
     cases: Vec<(i64, Case)>,
     finding_count: usize,
-    /// Each with its guess, and how to confirm that.
+    /// Each with its likely explanation, and how to confirm it.
     leads: Vec<(Case, String, String)>,
     lead_count: usize,
     edits: Vec<String>,

@@ -1,4 +1,4 @@
-//! What all forms share: refusing one that is out of date.
+//! Rejects forms that are out of date.
 
 use std::fmt::Debug;
 
@@ -24,7 +24,7 @@ pub fn check_is_current(seen: Option<&str>, now: &str) -> Result<()> {
     }
 }
 
-/// Refuses a form of a review that has been finished, since its minutes would lack the decision.
+/// Rejects a form posted from a finished review, because the minutes would lack the decision.
 pub struct ReviewIsOpen;
 
 impl FromRequestParts<App> for ReviewIsOpen {

@@ -71,7 +71,7 @@ pub async fn show(
     headers: HeaderMap,
     Query(selection): Query<Selection>,
 ) -> Result<Response> {
-    // People land in their team's view. A link within the site, such as "All teams", leads where it says.
+    // Redirect people to their team's view on arrival, but not from a link within the site, such as "All teams".
     let referer = headers.get(header::REFERER).and_then(|value| value.to_str().ok());
     let is_arriving = frame.here() == "/" && referer.is_none_or(|from| from.contains("/sign-in"));
     if let Some(team) = caller.teams.first().filter(|_| is_arriving && caller.owner.person_id.is_some()) {

@@ -1,4 +1,4 @@
-//! What has happened to this one?
+//! The page of one resource: its findings, planned changes and drift.
 
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ use crate::server::web::App;
 use crate::server::web::caller::Reader;
 use crate::server::web::query::Query;
 
-/// Each run's whole observation is read to show its one change.
+/// Small, because each run's whole observation is read to show one change.
 const PER_PAGE: i64 = 10;
 const MAX_LISTED: i64 = 25;
 
@@ -42,9 +42,9 @@ struct ResourcePage {
 #[derive(Deserialize)]
 pub struct Parameters {
     address: String,
-    /// In the planned changes.
+    /// The cursor for the list of planned changes.
     before: Option<Place>,
-    /// In the drift.
+    /// The cursor for the list of drift.
     after: Option<Place>,
 }
 

@@ -121,7 +121,7 @@ pub async fn show(
     if review.finished_at.is_some() {
         return render(&Minutes { frame, review, sections });
     }
-    // Its decisions hold for its own team, whichever view the link came from.
+    // Decisions apply to the review's team, whichever view the link came from.
     let frame = frame.in_team(review.team.as_deref());
     let scope = caller.view(conn, review.team.as_deref()).await?.scope;
     let fixed = sections.pop_if(|last| last.is_fixed).map(|last| last.entries).unwrap_or_default();

@@ -29,7 +29,7 @@ pub struct Fields {
     name: String,
     attribute: String,
     reason: String,
-    /// With commas between them.
+    /// Comma-separated.
     workspaces: String,
     #[serde(rename = "type")]
     resource_type: Option<String>,
@@ -62,7 +62,7 @@ impl Fields {
 #[template(path = "rules/form.html")]
 struct RuleForm {
     frame: Frame,
-    /// Of the rule that is being changed.
+    /// The id of the rule being edited. `None` for a new rule.
     id: Option<i64>,
     seen: Option<String>,
     rule: Rule,

@@ -1,4 +1,4 @@
-//! Does this plan matter?
+//! The page of one run: its verdict, changes, applies and drift.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -40,7 +40,7 @@ struct RunPage {
     contents: Arc<RunContents>,
     /// Empty where the plan is short enough to need no filter.
     choices: Vec<Choice>,
-    /// The changes of this page, counted from 1, among those that match.
+    /// The 1-based positions of this page's changes among those that match the filter.
     range: std::ops::RangeInclusive<usize>,
     matching: usize,
     applies: Vec<Apply>,

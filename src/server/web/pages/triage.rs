@@ -32,10 +32,10 @@ const USUAL_SNOOZE: i64 = 14 * DAY;
 #[template(path = "parts/triage.html")]
 pub struct Controls {
     pub assignees: Vec<String>,
-    /// `None` where rows are ticked instead.
+    /// `None` in the problem list, where rows are ticked instead.
     problem: Option<Problem>,
     coverage: Option<Coverage>,
-    /// Which workspaces a decision holds for, as the end of a sentence.
+    /// Which workspaces a decision applies to, as the end of a sentence.
     holds_for: String,
     workspaces: Vec<String>,
     pub back: String,

@@ -1,4 +1,4 @@
-//! What has happened here?
+//! The page of one workspace: its findings, problems, drift and runs.
 
 use askama::Template;
 use axum::extract::{Path, State};

@@ -8,7 +8,7 @@ use crate::analysis::remedy::{self, Versions, Workaround};
 const MAX_PARTS: usize = 4;
 const MAX_LINES: usize = 40;
 
-/// One finding, laid out to be understood and mended.
+/// One finding, with its values and its workarounds.
 pub struct Case {
     pub finding: Finding,
     pub values: Vec<Values>,

@@ -11,7 +11,7 @@ use crate::analysis::plan::Address;
 use crate::analysis::vocabulary::{Action, Class};
 use crate::server::web::pages::Frame;
 
-/// What stands for the root module.
+/// The filter value for the root module.
 const ROOT: &str = "root";
 const MAX_MODULES: usize = 500;
 
@@ -19,7 +19,7 @@ const MAX_MODULES: usize = 500;
 pub struct ChangeFilter {
     class: Option<Class>,
     action: Option<Action>,
-    /// It includes the modules that it calls.
+    /// Also matches the module's child modules.
     module: Option<String>,
     /// Text in the address, or in a path or a value that changes.
     q: Option<String>,
@@ -42,7 +42,7 @@ impl ChangeFilter {
             && self.q.as_ref().is_none_or(|text| change.mentions(&text.trim().to_lowercase(), plan))
     }
 
-    /// Each offers what the run has.
+    /// The drop-down filters. Each offers only the values that occur in the run.
     pub fn choices(frame: &Frame, changes: &[Reviewed<'_>]) -> Vec<Choice> {
         let classes: BTreeSet<_> = changes.iter().map(|one| one.classified.class).collect();
         let actions: BTreeSet<_> = changes.iter().flat_map(Reviewed::actions).collect();

@@ -11,7 +11,7 @@ use crate::analysis::text::{capitalised, some_names};
 use crate::analysis::vocabulary::{Action, Cause, Class, Pattern, Verdict};
 
 const MAX_FINDINGS: usize = 5;
-/// The lines that the diffs of one page share, and the fewest and the most that one change gets.
+/// The diff lines of one page, divided among its changes, and the minimum and maximum for one change.
 const PAGE_LINES: usize = 3000;
 const CHANGE_LINES: (usize, usize) = (30, 300);
 
@@ -19,11 +19,11 @@ const CHANGE_LINES: (usize, usize) = (30, 300);
 #[template(path = "parts/change.html")]
 pub struct PlannedChange {
     pub judged: ClassifiedChange,
-    /// Where the resource has a page.
+    /// The link to the resource's page, if it has one.
     pub link: Option<String>,
     /// The page of all its values.
     pub all_values: Option<String>,
-    /// Where the form that acknowledges it posts, for a hazard and a person who may.
+    /// The URL that the acknowledge form posts to. Set only for a hazard, and only if the caller may triage.
     pub acknowledge: Option<String>,
     pub is_nested: bool,
     action: Badge,

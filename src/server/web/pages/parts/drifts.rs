@@ -10,7 +10,7 @@ use crate::server::store::drifts::Drift;
 use crate::server::web::App;
 use crate::server::web::pages::Frame;
 
-/// Of one drift in a list: the most attributes, and the most lines of each.
+/// The most attributes shown for one drift in a list, and the most lines of each.
 const MAX_ATTRIBUTES: usize = 5;
 const MAX_LINES: usize = 8;
 

@@ -41,7 +41,7 @@ struct Row {
     shown: Vec<bool>,
 }
 
-/// A spell can span plans that could not have shown the finding. Their cells stay blank.
+/// Whether a run showed a finding. Runs inside one of its `spells` count only if they could have shown it.
 fn shows(finding: &Finding, run: &Run) -> bool {
     let order = |moment: &Moment| (moment.at, moment.run);
     let could = run.mode.compares() && !matches!(run.verdict, Verdict::Clean | Verdict::Errored);
@@ -110,7 +110,7 @@ impl FlapMap {
         spread(&self.days)
     }
 
-    /// Of one column, in per cent.
+    /// The width of one column, in per cent.
     fn width(&self) -> f64 {
         100.0 / self.runs.len() as f64
     }

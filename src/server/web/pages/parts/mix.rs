@@ -1,4 +1,4 @@
-//! Words for a problem whose workspaces have different statuses.
+//! Describes a problem whose workspaces have different statuses.
 
 use std::collections::HashMap;
 

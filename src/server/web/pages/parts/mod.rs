@@ -31,7 +31,7 @@ pub use self::timeline::Timeline;
 pub use self::values::{Diffs, LIMITS, Row, Values};
 pub use self::words::{Badge, Badged, Defined, level};
 
-/// Lets a piece stand in another template without being escaped a second time.
+/// Lets a piece be embedded in another template without being escaped a second time.
 macro_rules! html_safe {
     ($($name:ty),+) => { $(impl askama::filters::HtmlSafe for $name {})+ };
 }

@@ -1,4 +1,4 @@
-//! The activity of a problem or a drift, with the form for a note.
+//! The activity of a problem, a drift or a rule, with the form for a note.
 
 use askama::Template;
 
@@ -15,7 +15,7 @@ const PER_PAGE: i64 = 25;
 pub struct Timeline {
     entries: Vec<Activity>,
     pager: Pager,
-    /// Where a note is posted, and where that leads. `None` for those who may not write one.
+    /// The URL that a note is posted to, and the URL to return to. `None` if the caller may not write notes.
     form: Option<(String, String)>,
 }
 

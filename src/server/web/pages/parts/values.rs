@@ -45,7 +45,7 @@ impl Marked {
                     }
                 }
                 Span::Different(different) => {
-                    // A blank between two words that both differ needs no drawing.
+                    // A space between two words that both differ is not marked.
                     for token in
                         regex!(r"\n| +|\t+|\S(?:[\S ]*\S)?|\s").find_iter(different).map(|token| token.as_str())
                     {

@@ -49,7 +49,7 @@ pub async fn list(State(app): State<App>, _: Administrator, frame: Frame) -> Pag
 #[derive(Deserialize)]
 pub struct Posted {
     name: String,
-    /// With commas between them.
+    /// Comma-separated.
     prefixes: String,
     #[serde(default)]
     member: Vec<String>,
