@@ -2,7 +2,8 @@
 
 /// Declares an enum whose variants are written in snake case everywhere outside Rust.
 macro_rules! string_enum {
-    ($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $variant:ident $(= $word:literal)?),+ $(,)? }) => {
+    // The words are `tt`, because utoipa ignores a `rename` that was matched as a `literal`.
+    ($(#[$doc:meta])* $name:ident { $($(#[$about:meta])* $variant:ident $(= $word:tt $(| $alias:tt)?)?),+ $(,)? }) => {
         $(#[$doc])*
         #[derive(
             Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash,
@@ -13,7 +14,7 @@ macro_rules! string_enum {
         #[serde(rename_all = "snake_case")]
         #[strum(serialize_all = "snake_case")]
         pub enum $name {
-            $($(#[$about])* $(#[serde(rename = $word)] #[strum(serialize = $word)])? $variant),+
+            $($(#[$about])* $(#[serde(rename = $word $(, alias = $alias)?)] #[strum(to_string = $word $(, serialize = $alias)?)])? $variant),+
         }
 
         #[allow(dead_code, reason = "not every word is listed or stored")]
@@ -184,7 +185,13 @@ string_enum! {
 
 string_enum! {
     /// The options a plan was made with.
-    Mode { Normal, Targeted, RefreshOnly = "refresh-only", NoRefresh = "no-refresh", Destroy }
+    Mode {
+        Normal,
+        Targeted,
+        RefreshOnly = "refresh-only" | "refresh_only",
+        NoRefresh = "no-refresh" | "no_refresh",
+        Destroy,
+    }
 }
 
 impl Mode {

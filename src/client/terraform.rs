@@ -57,6 +57,11 @@ pub fn keep_out_of_step_outputs(command: &mut Command) {
     }
 }
 
+/// `TF_CLI_ARGS` often holds flags for `plan` and `apply`, such as `-input=false`, which other subcommands refuse.
+pub fn without_plan_flags(command: &mut Command) -> &mut Command {
+    command.env_remove("TF_CLI_ARGS")
+}
+
 /// A temporary folder that only its owner can read, for files that hold secrets.
 pub fn private_folder() -> anyhow::Result<TempDir> {
     let mut builder = tempfile::Builder::new();
@@ -76,7 +81,8 @@ impl Terraform {
 
     /// What `show -json` prints for a saved plan.
     pub async fn show(&self, folder: &Path, plan: &Path) -> anyhow::Result<Vec<u8>> {
-        let output = self.command(folder).args(["show", "-json", "-no-color"]).arg(plan).output().await;
+        let mut command = self.command(folder);
+        let output = without_plan_flags(&mut command).args(["show", "-json", "-no-color"]).arg(plan).output().await;
         let output = output.with_context(|| format!("{} could not be run", self.0.display()))?;
         anyhow::ensure!(
             output.status.success(),

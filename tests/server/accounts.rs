@@ -168,6 +168,10 @@ async fn tokens_are_made_and_revoked_by_command_too() {
     let secret = String::from_utf8(made.stdout).unwrap();
     let me = || server.anonymous(Method::GET, "/api/v1/me").bearer_auth(secret.trim()).reply();
     assert_eq!(me().await.json()["role"], "ci");
+    server.send_json(Method::POST, "/api/v1/teams", json!({"name": "search", "prefixes": ["search"]})).await.json();
+    crate::support::succeeds(server.command(&["token", "create", "search-ci", "--team", "search"])).await;
+    let listed = crate::support::succeeds(server.command(&["token", "list"])).await;
+    assert!(listed.contains("network-ci\tci\tprod\t") && listed.contains("search-ci\tci\tteam search\t"), "{listed}");
     assert!(server.command(&["token", "revoke", "1"]).output().await.unwrap().status.success());
     me().await.refusal(401);
 }

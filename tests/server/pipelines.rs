@@ -26,7 +26,7 @@ async fn the_gate_learns_noise(tool: &str) {
     assert_eq!(column(&lab.server, "runs", "apply_status").await, json!([null, "ok", "ok"]));
     let [finding] = &diagnoses(&lab.server, "w").await[..] else { panic!("not one finding") };
     assert!(finding.contains(r#""perpetual" "letter_case" "confirmed""#), "{finding}");
-    sh("TOOL plan -out=tfplan && driftline push tfplan --gate").await.exits(0);
+    sh("TOOL plan -out=tfplan && TF_CLI_ARGS=-input=false driftline push tfplan --gate").await.exits(0);
     assert!(column(&lab.server, "runs", "providers").await[0]["hashicorp/restapi"].is_string());
 
     lab.configure(".", FLAPS, "writer");
@@ -67,6 +67,15 @@ async fn terraform() {
 #[ignore = "needs OpenTofu, and the providers restapi and local"]
 async fn opentofu() {
     the_gate_learns_noise("tofu").await;
+}
+
+#[tokio::test]
+#[ignore = "needs Terraform"]
+async fn the_plan_after_an_apply_gets_the_variables_of_its_environment() {
+    let lab = Lab::start().await;
+    write(&lab.root, "main.tf", "variable \"a\" {}\nresource \"terraform_data\" \"a\" { input = var.a }\n");
+    let apply = "TF_CLI_ARGS_apply='-auto-approve -var a=b' driftline exec --verify -- terraform apply";
+    lab.sh(&format!("terraform init && {apply}")).await.exits(0).says("w: clean");
 }
 
 #[tokio::test]

@@ -16,6 +16,19 @@ async fn the_api_is_as_it_was() {
 }
 
 #[tokio::test]
+async fn every_mode_and_notice_type_that_the_api_lists_is_accepted() {
+    let server = Server::start().await;
+    let schemas = server.get("/api/v1/openapi.json").await.json()["components"]["schemas"].take();
+    assert_eq!(schemas["NoticeType"]["enum"][0], "run.hazard");
+    let modes = schemas["Mode"]["enum"].as_array().unwrap();
+    for mode in modes.iter().map(|mode| mode.as_str().unwrap()) {
+        let run =
+            server.post_plan(&format!("workspace=a&mode={mode}"), crate::support::plans::of_things(&[])).await.json();
+        assert!(run["mode"] == mode.replace('_', "-") && modes.contains(&run["mode"]), "{mode}: {run}");
+    }
+}
+
+#[tokio::test]
 async fn the_commands_are_as_they_were() {
     let (mut text, mut waiting) = (String::new(), vec![Vec::<String>::new()]);
     while let Some(words) = waiting.pop() {

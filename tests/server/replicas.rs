@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use futures_util::future::join_all;
 use reqwest::Method;
 use serde_json::{Value, json};
+use sqlx::{Connection, Executor, PgConnection};
 
-use crate::support::plans::of_things;
+use crate::support::plans::{self, of_things};
 use crate::support::{ADMIN_TOKEN, Place, Send, Server, eventually};
 
 const RUNS: usize = 120;
@@ -119,4 +120,29 @@ async fn servers_start_one_after_another_behind_pgbouncer() {
     first.process.kill().await.unwrap();
     let second = Server::at(place, &[], &[]).await;
     assert_eq!(second.replay("prod", "vra-immutable-key", [4]).await[0]["verdict"], "noise");
+}
+
+/// A rule's edit takes the fleet lock and then updates drift. A plan that did so in the other order would deadlock.
+#[tokio::test]
+#[ignore = "needs Postgres"]
+async fn a_plan_that_waits_for_the_fleet_lock_has_locked_no_drift() {
+    let place = Arc::new(Place::on_postgres(&std::env::var("DRIFTLINE_TEST_DATABASE").unwrap()).await);
+    let server = Server::at(Arc::clone(&place), &[], &[]).await;
+    server.post_plan("workspace=a", plans::drifted(5, 2)).await.json();
+    assert_eq!(server.items("drift").await.len(), 1);
+
+    let mut editor = PgConnection::connect(&place.url).await.unwrap();
+    editor.execute("SELECT pg_advisory_lock(0)").await.unwrap();
+    let editing = async {
+        let waiting = "SELECT 1 FROM pg_locks JOIN pg_database ON oid = database
+            WHERE datname = current_database() AND locktype = 'advisory' AND NOT granted
+            AND pid IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND granted)";
+        eventually("the plan to wait", async || editor.fetch_optional(waiting).await.unwrap()).await;
+        let locked = editor.execute("SELECT 1 FROM drifts FOR UPDATE NOWAIT").await;
+        editor.close().await.unwrap();
+        locked
+    };
+    let (posted, locked) = tokio::join!(server.post_plan("workspace=a", of_things(&[])), editing);
+    assert_eq!(posted.json()["verdict"], "clean");
+    locked.unwrap();
 }

@@ -8,16 +8,6 @@ use crate::support::{Reply, Send, Server, fails, plans, succeeds};
 
 const AUTOSCALED: &str = "aws-autoscaler-and-tagging-job";
 
-/// A plan in which something else has set `value`, which the state has as 2.
-fn drifted(remote: i64, wanted: i64) -> String {
-    let parsed = |before: i64, after: i64| {
-        serde_json::from_str::<Value>(&plans::of_things(&[("a", json!(before), json!(after))])).unwrap()
-    };
-    let mut plan = parsed(remote, wanted);
-    plan["resource_drift"] = parsed(2, remote)["resource_changes"].take();
-    plan.to_string()
-}
-
 async fn verdict(server: &Server, workspace: &str, plan: String) -> Value {
     server.post_plan(&format!("workspace={workspace}"), plan).await.json()["verdict"].take()
 }
@@ -33,11 +23,11 @@ async fn a_rule_holds_from_the_first_plan_and_its_drift_sends_no_notice() {
     let (server, service) = listening_to(json!(["drift.new"])).await;
     make(&server, json!({"workspaces": ["prod/*"], "type": "example_*"})).await.json();
 
-    let run = server.post_plan("workspace=prod/a", drifted(7, 2)).await.json();
+    let run = server.post_plan("workspace=prod/a", plans::drifted(7, 2)).await.json();
     assert_eq!((&run["verdict"], &run["changes"][0]["attributes"][0]["rules"]), (&json!("noise"), &json!([1])));
     assert!(server.get("/runs/1").await.text.contains("ignore_changes = [value]"));
-    assert_eq!(verdict(&server, "prod/a", drifted(8, 3)).await, "changes");
-    assert_eq!(verdict(&server, "lab/a", drifted(7, 2)).await, "changes");
+    assert_eq!(verdict(&server, "prod/a", plans::drifted(8, 3)).await, "changes");
+    assert_eq!(verdict(&server, "lab/a", plans::drifted(7, 2)).await, "changes");
     assert_eq!(told(&server, &service, "fleet").await, ["drift.new lab/a"]);
 
     assert_eq!(server.items("drift?flaps=false").await.len(), 1);
@@ -48,9 +38,9 @@ async fn a_rule_holds_from_the_first_plan_and_its_drift_sends_no_notice() {
     let change = json!({"workspaces": ["lab"], "type": null});
     server.send_json(Method::PATCH, "/api/v1/rules/1", change).await.json();
     assert_eq!(server.items("drift?flaps=false&open=true").await[0]["workspace"], "prod/a");
-    assert_eq!(verdict(&server, "lab/a", drifted(7, 2)).await, "noise");
+    assert_eq!(verdict(&server, "lab/a", plans::drifted(7, 2)).await, "noise");
     assert_eq!(server.send_json(Method::DELETE, "/api/v1/rules/1", json!({})).await.status, 204);
-    assert_eq!(verdict(&server, "lab/a", drifted(7, 2)).await, "changes");
+    assert_eq!(verdict(&server, "lab/a", plans::drifted(7, 2)).await, "changes");
     let log = server.items("rules/1/activity").await;
     assert_eq!(Vec::from_iter(log.iter().map(|one| &one["kind"])), ["deleted", "changed", "created"]);
     assert_eq!(log[1]["detail"], "Workspaces: lab, in place of prod/*\nType: no longer example_*");
@@ -123,7 +113,7 @@ fn block(name: &str, more: &str) -> String {
 #[tokio::test]
 async fn each_file_owns_its_rules_and_one_with_an_error_changes_nothing() {
     let server = Server::start().await;
-    verdict(&server, "prod/a", drifted(7, 2)).await;
+    verdict(&server, "prod/a", plans::drifted(7, 2)).await;
     make(&server, json!({"workspaces": ["other"]})).await.json();
     let sync = |checkout: &str, remote: &str, text: String, flags: &[&str]| {
         let folder = server.place.folder().join(checkout);
@@ -153,7 +143,7 @@ async fn each_file_owns_its_rules_and_one_with_an_error_changes_nothing() {
         server.send_json(Method::PATCH, "/api/v1/rules/3", json!({"name": "x"})).await.refusal(409).contains("file")
     );
 
-    verdict(&server, "prod/a", drifted(7, 2)).await;
+    verdict(&server, "prod/a", plans::drifted(7, 2)).await;
     let review = server.send_json(Method::POST, "/api/v1/reviews", json!({})).await.json();
     let titles = Vec::from_iter(review["alerts"][0]["items"].as_array().unwrap().iter().map(|one| &one["title"]));
     assert_eq!(titles, ["The rule `scaled` is unused: it has never folded anything", "The rule `a` has expired"]);
@@ -163,7 +153,7 @@ async fn each_file_owns_its_rules_and_one_with_an_error_changes_nothing() {
 async fn explain_uses_a_file_of_rules() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("rules.hcl"), block("scaled", "workspaces = [\"prod\"]")).unwrap();
-    std::fs::write(folder.path().join("plan.json"), drifted(7, 2)).unwrap();
+    std::fs::write(folder.path().join("plan.json"), plans::drifted(7, 2)).unwrap();
     for (more, expected) in [(&[][..], "The rule `scaled` folds `value`"), (&["--workspace", "lab"], "1 real change")] {
         let mut command = crate::support::driftline();
         command.args(["explain", "plan.json", "--rules", "rules.hcl"]).args(more).current_dir(folder.path());
@@ -176,9 +166,9 @@ async fn explain_uses_a_file_of_rules() {
 async fn drift_is_real_again_when_its_rule_expires() {
     let server = Server::start().await;
     make(&server, json!({"until": "2999-01-01"})).await.json();
-    assert_eq!(verdict(&server, "a", drifted(7, 2)).await, "noise");
+    assert_eq!(verdict(&server, "a", plans::drifted(7, 2)).await, "noise");
     server.place.execute("UPDATE rules SET definition = replace(definition, '2999', '2001')").await;
     let server = Server::at(server.place.clone(), &[], &[]).await;
     crate::support::eventually("real drift", async || server.items("drift?flaps=false").await.pop()).await;
-    assert_eq!(verdict(&server, "a", drifted(7, 2)).await, "changes");
+    assert_eq!(verdict(&server, "a", plans::drifted(7, 2)).await, "changes");
 }

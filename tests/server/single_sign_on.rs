@@ -203,6 +203,8 @@ async fn by_default_only_the_invited_get_in_and_then_by_their_subject() {
     assert_refused(&setup.sign_in(json!({})).await, "has not been invited");
     let invitation = json!({"email": "engineer@example.com", "role": "member"});
     let person = setup.server.send_json(Method::POST, "/api/v1/people", invitation).await.json();
+    setup.server.replay("prod", "vra-immutable-key", 1..=3).await;
+    setup.server.send_json(Method::PATCH, "/api/v1/problems/1", json!({"assignee": person["name"]})).await.json();
     for verified in [json!(false), Value::Null] {
         assert_refused(&setup.sign_in(json!({"email_verified": verified})).await, "is verified");
     }
@@ -210,6 +212,7 @@ async fn by_default_only_the_invited_get_in_and_then_by_their_subject() {
         let me = setup.who(setup.sign_in(json!({"email": email})).await).await;
         assert_eq!(me, json!({"name": "An engineer", "role": "member", "limited": false, "scope": [], "teams": []}));
     }
+    assert_eq!(setup.server.get("/api/v1/problems/1").await.json()["assignee"], "An engineer");
     assert_refused(&setup.sign_in(json!({"sub": "2"})).await, "another identity");
     setup
         .server

@@ -1,16 +1,15 @@
 //! JSON, YAML and XML inside strings.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::escaping;
+use super::{escaping, xml};
 use crate::analysis::plan::large_json;
-use crate::analysis::plan::scan::MAX_DEPTH;
 use crate::analysis::plan::value::json_document;
 use crate::analysis::text::regex;
 use crate::analysis::vocabulary::Cause;
 
 /// Larger YAML and XML are compared as text.
-const MAX_BYTES: usize = 2 << 20;
+pub const MAX_BYTES: usize = 2 << 20;
 
 pub struct Opened {
     pub remote: Value,
@@ -20,13 +19,14 @@ pub struct Opened {
 }
 
 pub fn open(text: &str) -> Option<Value> {
-    json_document(text).or_else(|| xml(text)).or_else(|| yaml(text))
+    json_document(text).or_else(|| xml::open(text)).or_else(|| yaml(text))
 }
 
 pub fn open_both(remote: &str, wanted: &str) -> Option<Opened> {
     let opened = |remote: &str, wanted: &str, written_differently| {
+        (!xml::is_reordered(remote, wanted)).then_some(())?;
         let as_json = large_json::differing_parts(remote, wanted).map(Into::into);
-        let (remote, wanted) = as_json.or_else(|| xml(remote).zip(xml(wanted))).or_else(|| {
+        let (remote, wanted) = as_json.or_else(|| xml::open(remote).zip(xml::open(wanted))).or_else(|| {
             (lost_in_yaml(remote) == lost_in_yaml(wanted)).then_some(())?;
             open(remote).zip(open(wanted))
         })?;
@@ -68,28 +68,4 @@ fn lost_in_yaml(text: &str) -> Vec<&str> {
     lost.sort_unstable();
     lost.dedup();
     lost
-}
-
-fn xml(text: &str) -> Option<Value> {
-    (text.len() <= MAX_BYTES && text.trim_start().starts_with('<')).then_some(())?;
-    let document = roxmltree::Document::parse(text.trim_start()).ok()?;
-    element(document.root(), 0)
-}
-
-/// Attributes become `@name`, text `#text`, and children a list under their name.
-fn element(node: roxmltree::Node<'_, '_>, depth: usize) -> Option<Value> {
-    (depth < MAX_DEPTH / 2).then_some(())?;
-    let mut fields: Map<_, _> = node.attributes().map(|one| (format!("@{}", one.name()), one.value().into())).collect();
-    let text: String = node.children().filter(roxmltree::Node::is_text).filter_map(|child| child.text()).collect();
-    if !text.trim().is_empty() {
-        fields.insert("#text".into(), text.into());
-    }
-    for child in node.children().filter(roxmltree::Node::is_element) {
-        // The name keeps an empty element from counting as blank.
-        let mut inner = element(child, depth + 1)?;
-        inner["#name"] = child.tag_name().name().into();
-        let siblings = fields.entry(child.tag_name().name()).or_insert_with(|| Value::Array(Vec::new()));
-        siblings.as_array_mut()?.push(inner);
-    }
-    Some(fields.into())
 }

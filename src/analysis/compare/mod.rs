@@ -15,6 +15,7 @@ mod scalar;
 mod tests;
 mod units;
 mod whitespace;
+mod xml;
 
 use std::collections::BTreeSet;
 

@@ -18,7 +18,9 @@ pub fn causes(remote: &str, wanted: &str) -> Vec<Cause> {
     if not_persisted::is_withheld(remote) || not_persisted::is_withheld(wanted) {
         return vec![Cause::Unexplained];
     }
-    if not_persisted::is_mask(remote) && wanted.trim_end_matches(['/', '.']) != remote.trim_end_matches(['/', '.']) {
+    // A word such as `hidden` is no mask where it is the wanted value.
+    let is_wanted = wanted.trim_end_matches(['/', '.']).eq_ignore_ascii_case(remote.trim_end_matches(['/', '.']));
+    if not_persisted::is_mask(remote) && !is_wanted {
         return vec![Cause::NotPersisted];
     }
     spelling(remote, wanted).unwrap_or_else(|| {

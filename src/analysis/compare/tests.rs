@@ -93,6 +93,22 @@ fn document_format() {
 }
 
 #[test]
+fn xml_differs_by_its_namespaces_and_the_order_of_its_elements() {
+    assert_cause(DocumentFormat, &[("<p:a xmlns:p='x'><p:b/></p:a>", "<a xmlns='x'><b/></a>")]);
+    assert_near_misses(&[
+        ("<a xmlns='urn:v1'><b/></a>", "<a xmlns='urn:v2'><b/></a>"),
+        ("<a xmlns:p='x' p:b='1'/>", "<a xmlns:p='x' b='1'/>"),
+        ("<inbound><base/><allow/><deny/></inbound>", "<inbound><deny/><base/><allow/></inbound>"),
+    ]);
+}
+
+#[test]
+fn an_ordinary_value_in_capitals_is_no_mask() {
+    assert_cause(LetterCase, &[("HIDDEN", "hidden"), ("Encrypted", "ENCRYPTED")]);
+    assert_cause(NotPersisted, &[("HIDDEN", "hunter-two")]);
+}
+
+#[test]
 fn representation() {
     assert_cause(
         Representation,

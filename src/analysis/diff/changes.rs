@@ -141,6 +141,7 @@ impl Reviewed<'_> {
             "delete_because_wrong_repetition" => "Its block has gained or lost `count` or `for_each`.",
             "delete_because_count_index" => "Its index is out of range for `count`.",
             "delete_because_each_key" => "Its key is not in `for_each`.",
+            "delete_because_enabled_false" => "Its `enabled` is false.",
             "delete_because_no_move_target" => "It was moved to an address that is not in the configuration.",
             _ if change.action == Action::Update && change.differences.is_empty() => {
                 "No value changes. This happens when only a value's sensitivity does."

@@ -28,10 +28,12 @@ pub fn observation(mut observation: Observation, key: &Key, known: &SecretDigest
     for change in
         observation.changes.iter_mut().chain(observation.outputs.iter_mut().filter_map(|one| one.consequence.as_mut()))
     {
-        change.address = address(&change.address, &redactor);
+        for one in change.upstream.changes.iter_mut().chain(&mut change.previous_address).chain([&mut change.address]) {
+            *one = address(one, &redactor);
+        }
         for one in change.differences.iter_mut() {
             let is_drift = one.is_drift();
-            sides(&one.path, [&mut one.remote, &mut one.wanted], &redactor);
+            attribute(&mut one.path, [&mut one.remote, &mut one.wanted], &redactor);
             one.saved = if is_drift { Some(one.wanted.normalized_hash) } else { one.saved };
         }
         if let Some(id) = change.identity.id.as_deref().and_then(|id| redactor.text(id)) {
@@ -40,13 +42,13 @@ pub fn observation(mut observation: Observation, key: &Key, known: &SecretDigest
     }
     for drift in &mut observation.drift {
         drift.address = address(&drift.address, &redactor);
-        drift.attributes.iter_mut().for_each(|(path, saved, remote)| sides(path, [saved, remote], &redactor));
+        drift.attributes.iter_mut().for_each(|(path, saved, remote)| attribute(path, [saved, remote], &redactor));
     }
     observation.diagnostics.iter_mut().for_each(|error| diagnostic(error, &redactor));
     Redacted(observation)
 }
 
-fn sides(path: &Path, sides: [&mut Side; 2], redactor: &Redactor<'_>) {
+fn attribute(path: &mut Path, sides: [&mut Side; 2], redactor: &Redactor<'_>) {
     let place = path.0.iter().fold(Place::default(), |place, step| match step {
         Step::Key(key) => place.field(key),
         Step::Index(_) => place,
@@ -56,6 +58,11 @@ fn sides(path: &Path, sides: [&mut Side; 2], redactor: &Redactor<'_>) {
             *side = Side { partial: side.partial, ..Side::of(&serde_json::from_str(&json).unwrap_or_default()) };
         }
     }
+    let redacted = |step: &Step| match step {
+        Step::Key(key) => redactor.name(key).map_or_else(|| step.clone(), Step::Key),
+        Step::Index(_) => step.clone(),
+    };
+    *path = Path(path.0.iter().map(redacted).collect());
 }
 
 /// A run's recorded verdicts hold no values, but a secret can be a key in an address or a path.

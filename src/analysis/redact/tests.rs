@@ -33,6 +33,7 @@ fn a_secret_is_known_by_its_name_or_its_shape() {
         json!({"pin_password": "S3CR"}),
         json!({"credentials": [{"type": "basic", "blob": "S3CR3T-x"}]}),
         json!({"env": [{"name": "DB_PASSWORD", "value": "S3CR3T-x"}]}),
+        json!({"list": [{"ParameterKey": "DbPassword", "ParameterValue": "S3CR3T-x", "UsePreviousValue": false}]}),
         json!({"doc": r#"{"env": [{"value": "S3CR3T-x", "name": "API_TOKEN"}]}"#}),
         json!({"doc": json!({"inner": json!({"api_key": "S3CR3T-x"}).to_string()}).to_string()}),
         json!({"url": "postgres://app:S3CR3T@x@db/app"}),
@@ -210,6 +211,20 @@ fn why_a_secret_differs_is_kept_and_survives_a_second_redaction() {
     let once: Value = serde_json::from_str(&once).unwrap();
     assert_eq!(once["resource_changes"][0]["change"][CAUSES], json!({"k": ["letter_case"]}));
     assert_eq!(serde_json::from_str::<Value>(&redact(&once).0).unwrap(), once);
+}
+
+#[test]
+fn a_stored_observation_loses_the_secrets_in_its_keys() {
+    let secret = ["AKIA", "S3CR3TS3CR3TS3CR"].concat();
+    let mut input =
+        change(json!({"users": {secret.as_str(): "a"}}), json!({"users": {secret.as_str(): "b"}}), json!({}));
+    input["resource_drift"] = input["resource_changes"].clone();
+    let mut observation = crate::analysis::observe::Observation::of(&Document::parse(&input.to_string()).unwrap());
+    let keyed = Address::new(&format!("a_b.d[\"{secret}\"]"));
+    observation.changes[0].previous_address = Some(keyed.clone());
+    observation.changes[0].upstream.changes = vec![keyed];
+    let kept = serde_json::to_string(&stored::observation(observation, &key(), &SecretDigests::default()).0).unwrap();
+    assert!(!kept.contains("S3CR3T") && kept.contains("users"), "{kept}");
 }
 
 #[test]

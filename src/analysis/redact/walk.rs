@@ -241,7 +241,7 @@ impl Walk<'_> {
     fn fields(&mut self, first: &Token, place: Place<'_>) {
         let json = self.json;
         // In `{"name": "DB_PASSWORD", "value": …}` the name is a sibling field, before or after the value.
-        let (mut names_a_secret, mut value) = (false, None);
+        let (mut names_a_secret, mut values) = (false, Vec::new());
         let (mut is_kubernetes_secret, mut data, earlier_edits) = (false, Vec::new(), self.edits.len());
         while let Some(key) = self.tokens.next_inside(first)
             && let Some(start) = self.tokens.next()
@@ -260,7 +260,7 @@ impl Walk<'_> {
                 "kind" => is_kubernetes_secret = &json[span] == "\"Secret\"",
                 "data" | "stringData" => data.push(span),
                 _ if (name.ends_with("value") && name != "constant_value") || name.ends_with("Value") => {
-                    value = Some(span)
+                    values.push(span)
                 }
                 _ if span.len() < 200 && ["name", "Name", "key", "Key"].iter().any(|end| name.ends_with(end)) => {
                     let label = json[span].trim_start_matches("{\"constant_value\":").trim_matches(['"', '}']);
@@ -270,7 +270,7 @@ impl Walk<'_> {
             }
         }
         let named =
-            value.filter(|_| names_a_secret).into_iter().chain(data.into_iter().filter(|_| is_kubernetes_secret));
+            values.into_iter().filter(|_| names_a_secret).chain(data.into_iter().filter(|_| is_kubernetes_secret));
         for span in named.filter(|_| place.secrecy < Sensitivity::Marked) {
             let secret = Place { name: "value", secrecy: Sensitivity::Named, ..place };
             if let Some(redacted) = self.redactor.document(&json[span.clone()], secret, &Marks::default(), self.depth) {

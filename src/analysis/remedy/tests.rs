@@ -217,6 +217,15 @@ fn a_bug_report_keeps_the_shape_of_a_difference_and_not_its_words() {
     assert!(!report.to_lowercase().contains("payroll"), "{report}");
 }
 
+#[test]
+fn a_bug_report_names_no_key_of_the_users() {
+    let keys = finding(Cause::ServerDefault, json!([]), json!([{"Payroll-Team": "a"}, {"max_size": 1}]));
+    let mut prefixed = finding(Cause::ExternalWriter, json!(null), json!("a"));
+    prefixed.parts[0].key_prefix = Some("payroll.example.com/".into());
+    let report = bug_report(&keys, None) + &bug_report(&prefixed, None);
+    assert!(!report.to_lowercase().contains("payroll") && report.contains("max_size"), "{report}");
+}
+
 fn text() -> impl Strategy<Value = String> {
     "([a-bA$%{}\"\\\\ \n\r\té\u{202e}#]|EOT|for){0,8}"
 }

@@ -12,7 +12,7 @@ use crate::analysis::vocabulary::Mode;
 use crate::client::pipeline::Environment;
 use crate::client::pipeline::saved::Saved;
 use crate::client::push::entry::Plan;
-use crate::client::terraform::keep_out_of_step_outputs;
+use crate::client::terraform::{keep_out_of_step_outputs, without_plan_flags};
 
 /// The words after these subcommands are arguments, even a file named `plan`.
 const OTHER_COMMANDS: [&str; 9] = ["init", "show", "workspace", "state", "import", "output", "fmt", "validate", "test"];
@@ -21,7 +21,17 @@ const OTHER_COMMANDS: [&str; 9] = ["init", "show", "workspace", "state", "import
 const MANY_UNITS: [&str; 4] = ["TG_ALL", "TG_GRAPH", "TG_FILTER", "TG_FILTER_AFFECTED"];
 
 /// The flags whose value may be the next word.
-pub const TAKE_A_VALUE: &str = r"^(out|var|var-file|(target|exclude)(-file)?|replace|invoke|state|state-out|backup|parallelism|lock-timeout|generate-config-out|json-into|chdir|(terragrunt-)?(working-dir|json-out-dir|out-dir|config|source|download-dir|log-level|log-format|tf-path|iam-assume-role|feature|filter|queue-(in|ex)clude-dir))$";
+pub const TAKE_A_VALUE: &str = r"(?x)^(
+    out|var|var-file|(target|exclude)(-file)?|replace|invoke|state|state-out|backup|parallelism|lock-timeout
+    |generate-config-out|json-into|chdir
+    |(terragrunt-)?(
+        working-dir|json-out-dir|out-dir|config|source|source-map|download-dir|tf-path|auth-provider-cmd
+        |log-(level|format|custom-format)|iam-assume-role(-duration|-session-name|-web-identity-token)?
+        |feature|experiment|strict-control|filter|filters-file|graph-root|engine-(cache-path|log-level)
+        |queue-((in|ex)clude-dir|excludes-file|include-units-reading)|report-(file|format|schema-file)
+        |provider-cache-(dir|hostname|port|token|registry-names)
+    )
+)$";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Verb {
@@ -36,6 +46,8 @@ pub struct Invocation<'a> {
     pub head: &'a [OsString],
     /// All that comes after the verb.
     pub tail: &'a [OsString],
+    /// The words of `TF_CLI_ARGS_<verb>`, which another verb does not get.
+    pub verb_args: Vec<OsString>,
     /// Each as `-NAME=VALUE`, with those from `TF_CLI_ARGS`.
     pub flags: Vec<String>,
     pub verb: Verb,
@@ -106,10 +118,10 @@ impl<'a> Invocation<'a> {
         };
         let mut flags = Flags::default();
         flags.add(words[1..at].iter().cloned());
-        for added in ["TF_CLI_ARGS", &format!("TF_CLI_ARGS_{}", words[at])].into_iter().filter_map(|name| env.get(name))
-        {
-            flags.add(shlex::Shlex::new(&added));
-        }
+        let words_of = |variable: &str| Vec::from_iter(shlex::Shlex::new(&env.get(variable).unwrap_or_default()));
+        let verb_args = words_of(&format!("TF_CLI_ARGS_{}", words[at]));
+        flags.add(words_of("TF_CLI_ARGS"));
+        flags.add(verb_args.iter().cloned());
         flags.add(words[at + 1..].iter().cloned());
         if flags.is_on(&["help", "h", "version"]) {
             return None;
@@ -129,6 +141,7 @@ impl<'a> Invocation<'a> {
         Some(Self {
             head: &command[..at],
             tail: &command[at + 1..],
+            verb_args: verb_args.into_iter().map(OsString::from).collect(),
             flags: flags.all.iter().map(|(name, value)| format!("-{name}={value}")).collect(),
             verb,
             file: file.filter(|_| !has_many_units).map(PathBuf::from),
@@ -164,8 +177,7 @@ impl<'a> Invocation<'a> {
     fn show_command(&self, file: &Path, flags: &[&String]) -> Command {
         let mut command = Command::new(&self.head[0]);
         command.args(&self.head[1..]).args(["show", "-json"]).args(flags).arg(file);
-        // Flags that are meant for `plan` and `apply` would stop `show`.
-        command.env_remove("TF_CLI_ARGS").stdin(Stdio::null()).kill_on_drop(true);
+        without_plan_flags(&mut command).stdin(Stdio::null()).kill_on_drop(true);
         keep_out_of_step_outputs(&mut command);
         if self.is_terragrunt {
             command.env("TG_WORKING_DIR", &self.folder);
@@ -213,6 +225,7 @@ mod tests {
             ("vault-run --role ci -- terraform plan -refresh-only", "Plan . - refresh-only"),
             ("terragrunt run --all --working-dir live -- plan -out=p", "Plan live - normal *"),
             ("terragrunt run --working-dir test -- plan", "Plan test - normal"),
+            ("terragrunt apply --auth-provider-cmd login.sh --source-map a=b", "Apply . - normal"),
             ("terragrunt apply --all --out-dir plans", "Apply . - - *"),
         ] {
             assert_eq!(read(line, &[]).unwrap(), expected, "{line}");

@@ -26,7 +26,7 @@ pub async fn plan_again(apply: &Invocation<'_>, applied: Option<&Plan>) -> anyho
     let option = |flag: &str, name: &str| OsString::from(format!("{flag}={}", scratch.path().join(name).display()));
     let mut words = apply.head.to_vec();
     words.push("plan".into());
-    words.extend(flags_for_plan(apply.tail));
+    words.extend(flags_for_plan(&[&apply.verb_args, apply.tail].concat()));
     words.extend(["-input=false".into(), "-no-color".into()]);
     if let Some(plan) = applied {
         std::fs::write(scratch.path().join("applied.tfvars.json"), variables(plan)?.to_string())?;

@@ -72,7 +72,7 @@ impl Folder {
                 Some("This folder is Terragrunt's cache, where an edit would be lost. Name the unit's own folder.");
         } else if !names
             .iter()
-            .any(|name| [".tf", ".tofu", ".tf.json", UNIT_FILE].iter().any(|end| name.ends_with(end)))
+            .any(|name| [".tf", ".tofu", ".tf.json", ".tofu.json", UNIT_FILE].iter().any(|end| name.ends_with(end)))
         {
             folder.why_not_editable = Some("This folder has no .tf file. Name the workspace's root module.");
         }

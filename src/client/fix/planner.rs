@@ -17,7 +17,7 @@ use crate::analysis::plan::{Address, Diagnostic};
 use crate::analysis::remedy::{Schema, Snapshot};
 use crate::analysis::text::{printable, shortened};
 use crate::client::pipeline::location;
-use crate::client::terraform::{Terraform, TerraformArgs, private_folder};
+use crate::client::terraform::{Terraform, TerraformArgs, private_folder, without_plan_flags};
 
 /// How long an interrupted Terraform has to stop its providers.
 const GRACE: Duration = Duration::from_secs(5);
@@ -118,6 +118,9 @@ impl Planner {
         if let Program::Terragrunt(_, terraform) = &self.program {
             command.args(["run", "--non-interactive", "--no-color", "--tf-forward-stdout", "--log-level=error", "--"]);
             command.envs(terraform.iter().map(|path| ("TG_TF_PATH", path)));
+        }
+        if !matches!(name, "init" | "plan") {
+            without_plan_flags(&mut command);
         }
         command.args(name.split(' ')).args(options).kill_on_drop(true);
         command.envs(self.terraform_workspace.iter().map(|name| ("TF_WORKSPACE", name)));

@@ -35,7 +35,7 @@ pub(super) fn default_branch() -> Option<String> {
 pub(super) fn is_unedited() -> bool {
     let is_stray = |line: &str| {
         line.starts_with("??")
-            && !crate::analysis::text::regex!(r#"\.(tf|tofu|tfvars|tf\.json)"?$|terragrunt\.hcl"#).is_match(line)
+            && !crate::analysis::text::regex!(r#"\.(tf|tofu|tfvars)(\.json)?"?$|terragrunt\.hcl"#).is_match(line)
     };
     let status = ask(&["--no-optional-locks", "status", "--porcelain", "--untracked-files=all"]);
     status.is_some_and(|status| status.lines().all(is_stray))

@@ -85,7 +85,7 @@ fn form(path: &Path) -> anyhow::Result<Option<Form>> {
 fn workspace(folder: &Path, file: &Path, names: &Names) -> String {
     let beside = file.parent().unwrap_or(folder);
     let is_configuration = |entry: std::fs::DirEntry| {
-        regex!(r"\.(tf|tofu|tf\.json)$|^terragrunt\.hcl$").is_match(&entry.file_name().to_string_lossy())
+        regex!(r"\.(tf|tofu)(\.json)?$|^terragrunt\.hcl$").is_match(&entry.file_name().to_string_lossy())
     };
     let has_configuration = std::fs::read_dir(beside).into_iter().flatten().flatten().any(is_configuration);
     let name = file.file_name().unwrap_or_default().to_string_lossy();

@@ -53,13 +53,9 @@ pub async fn token(command: TokenCommand) -> anyhow::Result<()> {
             let line = |token: tokens::Token| {
                 let used =
                     token.last_used_at.map_or("never".into(), |at| clock::moment(at).format("%FT%RZ").to_string());
-                format!(
-                    "{}\t{}\t{}\t{}\t{used}\n",
-                    token.id,
-                    token.name,
-                    token.role,
-                    token.prefix.as_deref().unwrap_or("-")
-                )
+                let limits = token.prefix.into_iter().chain(token.team.map(|team| format!("team {team}")));
+                let limits = limits.reduce(|prefix, team| format!("{prefix}, {team}")).unwrap_or("-".into());
+                format!("{}\t{}\t{}\t{limits}\t{used}\n", token.id, token.name, token.role)
             };
             "ID\tNAME\tROLE\tPREFIX\tLAST USED\n".to_owned()
                 + &tokens::all(&mut database.read().await?).await?.into_iter().map(line).collect::<String>()

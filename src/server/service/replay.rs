@@ -53,6 +53,8 @@ impl Replayed {
         if is_backfill {
             return Ok(None);
         }
+        // A change of rules updates drift under this lock. Taking it after the rows' locks could deadlock.
+        conn.lock_fleet().await?;
         let recorder = drifts::Recorder::rewind(conn, workspace, start).await?;
         for (position, run, events) in drift {
             recorder.record(conn, position, run, &events).await?;

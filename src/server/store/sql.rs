@@ -48,7 +48,7 @@ impl Conn {
         }
     }
 
-    /// Takes the lock on what workspaces share: findings, problems, claims and sums.
+    /// Takes the lock on what workspaces share: findings, problems, drift, claims and sums.
     pub async fn lock_fleet(&mut self) -> Result<()> {
         self.lock_workspace(0).await
     }

@@ -65,7 +65,8 @@ async fn health(State(app): State<App>, Query(asked): Query<Health>) -> Result<&
 pub async fn measure(State(app): State<App>, request: Request, next: Next) -> Response {
     // Labels come from fixed sets, so that clients cannot increase their cardinality.
     let route = request.extensions().get::<MatchedPath>().map_or("none", MatchedPath::as_str).to_owned();
-    let method = ["GET", "POST", "PATCH", "DELETE"].into_iter().find(|one| request.method() == one).unwrap_or("other");
+    let method =
+        ["GET", "POST", "PUT", "PATCH", "DELETE"].into_iter().find(|one| request.method() == one).unwrap_or("other");
     let started = Instant::now();
     let response = next.run(request).await;
 

@@ -130,6 +130,18 @@ async fn a_pull_request_is_opened_updated_closed_and_offered_again() {
 }
 
 #[tokio::test]
+async fn closing_a_pull_request_allows_no_new_one_while_the_limit_is_still_reached() {
+    let forge = Forge::start(false).await;
+    let (branch, repository) = ("driftline/problem-99", json!({"id": 5}));
+    forge.requests.lock().unwrap().push(json!({
+        "number": 1, "title": "Ended", "state": "open", "body": "", "html_url": "https://forge.example.com/acme/infra/pull/1",
+        "source_branch": branch, "head": {"ref": branch, "repo": repository}, "base": {"repo": repository},
+    }));
+    forge.fix(" --max-open-prs 0").await.exits(2).says("it waits");
+    assert_eq!(forge.states(), ["clos"]);
+}
+
+#[tokio::test]
 async fn a_branch_that_a_person_has_pushed_to_and_a_refusal_are_respected() {
     let forge = Forge::start(false).await;
     forge.fix("").await.exits(0);

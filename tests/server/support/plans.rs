@@ -31,3 +31,13 @@ pub fn of_things(things: &[(&str, Value, Value)]) -> String {
     };
     json!({"format_version": "1.2", "terraform_version": "1.9.0", "resource_changes": Vec::from_iter(things.iter().map(entry))}).to_string()
 }
+
+/// A plan in which something else has set `value`, which the state has as 2.
+pub fn drifted(remote: i64, wanted: i64) -> String {
+    let parsed = |before: i64, after: i64| {
+        serde_json::from_str::<Value>(&of_things(&[("a", json!(before), json!(after))])).unwrap()
+    };
+    let mut plan = parsed(remote, wanted);
+    plan["resource_drift"] = parsed(2, remote)["resource_changes"].take();
+    plan.to_string()
+}

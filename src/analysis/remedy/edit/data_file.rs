@@ -123,14 +123,15 @@ impl File {
     }
 
     fn remove_members(&self, collection: Node<'_>, members: &[Member<'_>], dropped: &[usize]) -> Splices {
-        let last_kept = (0..members.len()).rfind(|at| !dropped.contains(at));
+        let is_kept = |at: &usize| !dropped.contains(at);
+        let (first_kept, last_kept) = ((0..members.len()).find(is_kept), (0..members.len()).rfind(is_kept));
         let range = |&at: &usize| -> Option<Range<usize>> {
             let end = |at: usize| match collection.kind().is_indented() {
                 true => self.line_end(members[at].span.end),
                 false => members[at].span.end,
             };
             match Some(at) < last_kept {
-                true if at > 0 && collection.kind().is_indented() => Some(end(at - 1)..end(at)),
+                true if Some(at) > first_kept && collection.kind().is_indented() => Some(end(at - 1)..end(at)),
                 true => Some(members[at].span.start..members[at + 1].span.start),
                 false => Some(end(at.checked_sub(1)?)..end(at)),
             }

@@ -47,14 +47,18 @@ impl Anonymizer {
                 (10_000 + self.number(number.as_str())).into()
             }
             Value::Array(items) => items.iter().map(|item| self.value(item, true)).collect(),
-            Value::Object(fields) => (fields.iter())
-                .map(|(key, field)| (if is_block { key.clone() } else { self.text(key) }, self.value(field, false)))
-                .collect(),
+            Value::Object(fields) => {
+                // An item of a list is a map, not a block, if one of its keys cannot be an attribute's name.
+                let is_block = is_block && fields.keys().all(|key| regex!("^[a-z][a-z0-9_]*$").is_match(key));
+                (fields.iter())
+                    .map(|(key, field)| (if is_block { key.clone() } else { self.text(key) }, self.value(field, false)))
+                    .collect()
+            }
             _ => value.clone(),
         }
     }
 
-    fn text(&mut self, text: &str) -> String {
+    pub fn text(&mut self, text: &str) -> String {
         if let Some(decoded) = compare::base64_text(text) {
             return BASE64.encode(self.text(&decoded));
         }

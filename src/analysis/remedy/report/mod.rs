@@ -70,6 +70,7 @@ fn anonymized(finding: &Finding) -> Finding {
     for part in &mut public.parts {
         part.path = anonymizer.path(&part.path);
         (part.remote, part.wanted) = anonymizer.pair(&part.remote, &part.wanted);
+        part.key_prefix = part.key_prefix.as_deref().map(|prefix| anonymizer.text(prefix));
         part.source = part.source.as_ref().map(|_| "a data source".into());
     }
     if let Some(rival) = &mut public.rival {

@@ -53,8 +53,8 @@ struct Keeper<'a> {
     checkout: Checkout,
     fixer: Fixer,
     selection: Selection,
-    /// How many more pull requests may be opened.
-    allowance: usize,
+    open_count: usize,
+    max_open: usize,
 }
 
 /// The outcome for one problem.
@@ -88,9 +88,9 @@ pub async fn keep(args: &super::Args, client: &Client, top: &Path, targets: Vec<
     let problem_of =
         |branch: &str| branch.strip_prefix("driftline/problem-")?.strip_suffix(&suffix)?.parse::<i64>().ok();
     let with_open: BTreeSet<_> = open.iter().filter_map(|one| problem_of(&one.branch)).collect();
-    let allowance = args.pull_requests.max_open_prs.saturating_sub(with_open.len());
+    let (open_count, max_open) = (with_open.len(), args.pull_requests.max_open_prs);
 
-    let mut keeper = Keeper { client, forge, checkout, fixer, selection: args.selection(), allowance };
+    let mut keeper = Keeper { client, forge, checkout, fixer, selection: args.selection(), open_count, max_open };
     let problems = keeper.problems(with_open).await?;
     let branches: Vec<_> = problems.iter().map(|id| format!("driftline/problem-{id}{suffix}")).collect();
     let latest = keeper.forge.latest_pull_requests(&branches).await?;
@@ -148,7 +148,7 @@ impl Keeper<'_> {
         let tip = self.checkout.tip(branch)?;
         if tip.as_ref().is_some_and(|tip| !tip.is_ours) {
             return left("somebody has pushed to its branch, so that is left alone.", is_open);
-        } else if !is_open && self.allowance == 0 {
+        } else if !is_open && self.open_count >= self.max_open {
             return left("it waits, because --max-open-prs pull requests are open.", false);
         }
 
@@ -200,7 +200,7 @@ impl Keeper<'_> {
                 ("its pull request was updated.", open)
             }
             None => {
-                self.allowance -= 1;
+                self.open_count += 1;
                 ("a pull request was opened.", self.forge.open_pull_request(branch, &self.checkout.base, &draft).await?)
             }
         };
@@ -210,7 +210,7 @@ impl Keeper<'_> {
     async fn close(&mut self, open: PullRequest, tip: Option<&Tip>, is_handled: bool) -> anyhow::Result<Step> {
         self.forge.close_pull_request(open.number, &format!("{}{NOT_NEEDED}", open.title)).await?;
         tip.map(|tip| self.checkout.delete(&open.branch, tip)).transpose()?;
-        self.allowance += 1;
+        self.open_count = self.open_count.saturating_sub(1);
         let words = if is_handled {
             "its pull request is no longer needed, and was closed."
         } else {

@@ -27,7 +27,7 @@ use axum::response::IntoResponse;
 use serde::{Deserialize, Deserializer};
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
-use utoipa::openapi::{ContentBuilder, Ref, ResponseBuilder};
+use utoipa::openapi::{ContentBuilder, Ref, RefOr, ResponseBuilder, Schema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -102,7 +102,12 @@ async fn get_openapi(_: Reader) -> impl IntoResponse {
     static DOCUMENT: LazyLock<String> = LazyLock::new(|| {
         let mut document = table().into_openapi();
         let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-        document.components.get_or_insert_default().add_security_scheme("token", bearer);
+        let components = document.components.get_or_insert_default();
+        components.add_security_scheme("token", bearer);
+        // Release 0.1 listed these spellings, so requests may use them.
+        if let Some(RefOr::T(Schema::Object(mode))) = components.schemas.get_mut("Mode") {
+            mode.enum_values.get_or_insert_default().extend(["refresh_only".into(), "no_refresh".into()]);
+        }
         let content = ContentBuilder::new().schema(Some(Ref::from_schema_name("Error"))).build();
         let error =
             ResponseBuilder::new().description("Any failure").content("application/problem+json", content).build();

@@ -61,6 +61,7 @@ fn yaml_collections_gain_lose_and_reorder_members() {
     let servers = |names: &[&str]| json!({ "servers": names });
     check_yaml(servers(&["b", "a"]), servers(&["a", "b"]), "v:\n- b\n- a\nw: 1\n", "v:\n- a\n- b\nw: 1\n");
     check_yaml(servers(&["a", "b", "c"]), servers(&["b"]), "v:\n  - a\n  - b\n  - c\n", "v:\n  - b\n");
+    check_yaml(servers(&["a", "b", "c"]), servers(&["c"]), "v:\n  - a\n  - b\n  - c\n", "v:\n  - c\n");
     check_yaml(servers(&["b"]), servers(&["a", "b"]), "v:\n  - b\n", "v:\n  - a\n  - b\n");
 }
 
