@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Word;
-use crate::analysis::classify::{self, Part, ProofKind, Read};
+use crate::analysis::classify::{self, FailedRead, Part, ProofKind};
 use crate::analysis::remedy::{self, Versions};
 use crate::analysis::vocabulary::{Action, Cause, Confidence, FixKind, Harm, Pattern};
 
@@ -145,13 +145,13 @@ impl Diagnosis {
             harm: finding.harm().into(),
             action: finding.action.into(),
             differences: finding.parts.iter().map(Difference::from).collect(),
-            deletes_while_reading: finding.read == Some(Read::TriedToDelete),
+            deletes_while_reading: finding.read == Some(FailedRead::TriedToDelete),
             module_source: finding.foreign_module.clone(),
             version_note: remedy::version_note(finding, versions),
             rival: rival.filter(|rival| is_visible(&rival.workspace)),
             explanation: finding.explanation(),
             evidence: Evidence {
-                summary: finding.record(),
+                summary: finding.evidence_summary(),
                 first_seen: time(evidence.first.at),
                 last_seen: time(evidence.last.at),
                 plans: evidence.plans,

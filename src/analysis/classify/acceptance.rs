@@ -106,7 +106,8 @@ impl Companions {
             all.insert(reading.address.clone(), Self { incidental, consequences: Vec::new() });
         }
         for reading in readings {
-            let has_come_back = reading.attributes.iter().filter(|one| one.leads()).all(|one| one.baseline.is_some());
+            let has_come_back =
+                reading.attributes.iter().filter(|one| one.causes_change()).all(|one| one.baseline.is_some());
             for origin in reading.origins.iter().map(|at| &readings[*at]).filter(|origin| is_noted(origin)) {
                 all.entry(origin.address.clone()).or_default().consequences.push(Consequence {
                     address: reading.address.clone(),

@@ -2,7 +2,7 @@
 
 use super::Finding;
 use super::evidence::ProofKind;
-use super::track::Read;
+use super::track::FailedRead;
 use crate::analysis::compare;
 use crate::analysis::plan::value::is_blank;
 use crate::analysis::text::{capitalised, code, counted, listed, times};
@@ -38,7 +38,7 @@ impl Finding {
                 format!("Something outside Terraform keeps deleting {kind}")
             }
             Cause::ExternalWriter => format!("Something outside Terraform keeps changing {name}"),
-            Cause::ReadFailure if self.read == Some(Read::TriedToDelete) => {
+            Cause::ReadFailure if self.read == Some(FailedRead::TriedToDelete) => {
                 format!("A failed read makes a plan try to delete {kind}")
             }
             Cause::ReadFailure if self.action == Action::Update => format!("A failed read loses values of {name}"),
@@ -101,14 +101,16 @@ impl Finding {
                 )
             }
             (Cause::ExternalWriter, Some(_)) => format!("something outside Terraform keeps deleting {name}"),
-            (_, Some(Read::Gone)) => format!("the provider takes a failed read of {name} to mean that it is gone"),
-            (_, Some(Read::Blank)) => {
+            (_, Some(FailedRead::Gone)) => {
+                format!("the provider takes a failed read of {name} to mean that it is gone")
+            }
+            (_, Some(FailedRead::Blank)) => {
                 format!("the provider takes a failed read of {name} to mean that its settings are blank")
             }
-            (_, Some(Read::BlankSource(read))) => {
+            (_, Some(FailedRead::BlankSource(read))) => {
                 format!("a failed read leaves {} blank, on which {name} depends", code(read))
             }
-            (_, Some(Read::TriedToDelete)) => {
+            (_, Some(FailedRead::TriedToDelete)) => {
                 format!("the provider answers a failed read of {name} by trying to delete it")
             }
             (Cause::ReadFailure, _) => format!("the provider trusts a failed or partial read of {name}"),
@@ -178,7 +180,7 @@ impl Finding {
     }
 
     /// What the history shows, in figures.
-    pub fn record(&self) -> String {
+    pub fn evidence_summary(&self) -> String {
         let evidence = &self.evidence;
         let mut record = match evidence.plans {
             0 => "No plan has shown it yet".into(),

@@ -9,7 +9,7 @@ use super::acceptance::{Companions, Flap, Terms};
 use super::evidence::Evidence;
 use super::pair::{self, Pair};
 use super::patterns::Diagnosis;
-use super::track::{Occurrence, Read, Track};
+use super::track::{FailedRead, Occurrence, Track};
 use super::{DriftCover, History, Rivals, added_keys};
 use crate::analysis::compact;
 use crate::analysis::observe::Difference;
@@ -38,7 +38,7 @@ pub struct Finding {
     /// The least harmless first. Empty if the finding is about the whole resource.
     #[serde(deserialize_with = "compact::deserialize")]
     pub parts: Vec<Part>,
-    pub read: Option<Read>,
+    pub read: Option<FailedRead>,
     /// For a side effect, what was applied when it happened.
     pub triggers: Vec<(Address, Path)>,
     pub remote_id: Option<String>,

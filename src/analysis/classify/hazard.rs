@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Moment;
 use super::known::Findings;
 use super::reading::Reading;
-use super::track::Read;
+use super::track::FailedRead;
 use crate::analysis::text::code;
 use crate::analysis::vocabulary::{Action, Confidence};
 
@@ -43,7 +43,7 @@ impl AcknowledgedHazard {
 
 /// If a change that is not noise is a hazard: the reason, and what to do.
 pub(super) fn of<'a>(reading: &'a Reading, findings: &Findings<'a>) -> Option<String> {
-    let unedited = reading.attributes.iter().filter(|one| one.leads() && !one.is_edit);
+    let unedited = reading.attributes.iter().filter(|one| one.causes_change() && !one.is_edit);
     let known = unedited.filter_map(|one| findings.of(reading, one)).chain(findings.of_whole(reading));
     let mut confirmed = known.map(|one| one.known.finding).filter(|one| one.confidence == Confidence::Confirmed);
     let is_undone = reading.action != Action::Create || reading.read.is_some();
@@ -59,16 +59,16 @@ pub(super) fn of<'a>(reading: &'a Reading, findings: &Findings<'a>) -> Option<St
     reading.read.as_ref().filter(|_| reading.action != Action::Update).map(advice)
 }
 
-fn advice(read: &Read) -> String {
+fn advice(read: &FailedRead) -> String {
     let what = match read {
-        Read::TriedToDelete => {
+        FailedRead::TriedToDelete => {
             return format!(
                 "{TRIED_TO_DELETE} Stop planning until the API is healthy: every plan sends the delete again, and `prevent_destroy` does not stop it."
             );
         }
-        Read::Gone => "The provider read this as gone".into(),
-        Read::Blank => "The provider read this with its settings blank".into(),
-        Read::BlankSource(read) => format!("{} came back blank", code(read)),
+        FailedRead::Gone => "The provider read this as gone".into(),
+        FailedRead::Blank => "The provider read this with its settings blank".into(),
+        FailedRead::BlankSource(read) => format!("{} came back blank", code(read)),
     };
     format!("{what}, though nobody edited it. The read may have failed: plan again before you apply.")
 }

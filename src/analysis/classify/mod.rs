@@ -50,7 +50,7 @@ pub use self::leads::{Lead, Leads};
 use self::planned::Planned;
 pub use self::reading::Reading;
 use self::revision::Revision;
-pub use self::track::Read;
+pub use self::track::FailedRead;
 use self::track::{Track, Tracks};
 pub use self::verdict::judge;
 use super::input::apply::ApplyLog;

@@ -10,7 +10,7 @@ use super::known::{Explained, Findings};
 use super::pair::{self, Pair};
 use super::reading::{self, Attribute, Kind, Reading};
 use super::revision::{Inputs, Revision};
-use super::track::Read;
+use super::track::FailedRead;
 use crate::analysis::observe::Link;
 use crate::analysis::plan::Configured;
 use crate::analysis::rules::RuleMatches;
@@ -60,7 +60,11 @@ impl Decision {
 
     /// The leading attributes that rules cover, by their indexes.
     pub(super) fn by_rule<'r>(&'r self, reading: &'r Reading) -> impl Iterator<Item = (usize, &'r Attribute)> {
-        reading.attributes.iter().enumerate().filter(|(at, one)| one.leads() && self.covers[*at] == Ok(Cover::Rule))
+        reading
+            .attributes
+            .iter()
+            .enumerate()
+            .filter(|(at, one)| one.causes_change() && self.covers[*at] == Ok(Cover::Rule))
     }
 
     pub fn class_of(&self, attribute: usize) -> Class {
@@ -87,15 +91,16 @@ impl<'a> Plan<'a, '_> {
     fn decide(&self, reading: &'a Reading) -> Decision {
         let takes_rules =
             !self.rules.is_empty() && reading.action == Action::Update && hazard::of(reading, self.findings).is_none();
-        let leading =
-            |one: &'a Attribute| if one.leads() { self.cover(reading, one, takes_rules) } else { Err(Gap::Uncovered) };
+        let leading = |one: &'a Attribute| {
+            if one.causes_change() { self.cover(reading, one, takes_rules) } else { Err(Gap::Uncovered) }
+        };
         let mut covers: Vec<_> = reading.attributes.iter().map(leading).collect();
         let mut of_leading =
-            reading.attributes.iter().zip(&covers).filter(|(one, _)| one.leads()).map(|(_, cover)| *cover);
+            reading.attributes.iter().zip(&covers).filter(|(one, _)| one.causes_change()).map(|(_, cover)| *cover);
         let first = of_leading.next();
         if let Some(Ok(cover)) = first.filter(|_| of_leading.all(|cover| cover.is_ok())) {
             let (accepted, is_by_rule) = (self.accepted_terms(reading), covers.contains(&Ok(Cover::Rule)));
-            for (one, covered) in reading.attributes.iter().zip(&mut covers).filter(|(one, _)| !one.leads()) {
+            for (one, covered) in reading.attributes.iter().zip(&mut covers).filter(|(one, _)| !one.causes_change()) {
                 let is_recomputed =
                     is_by_rule && one.cause.is_none() && one.unknown == Some(Configured::No) && !one.pair.is_drifted;
                 *covered = self.cover_incidental(reading, one, &accepted, is_recomputed).map(|()| cover);
@@ -216,7 +221,7 @@ fn acceptance(reading: &Reading, attribute: &Attribute, finding: Option<Explaine
     let Accepted { terms, flap, is_own } = finding.and_then(|one| one.accepted(reading)).ok_or(Gap::Uncovered)?;
     let (pair, accepted) = (&attribute.pair, &flap.pair);
     // Applying after a failed read destroys the existing object, so no acceptance covers that.
-    let is_misread = flap.cause == Cause::ReadFailure || matches!(reading.read, Some(Read::BlankSource(_)));
+    let is_misread = flap.cause == Cause::ReadFailure || matches!(reading.read, Some(FailedRead::BlankSource(_)));
     require(reading.action == Action::Update || !is_misread, Gap::Uncovered)?;
     require(!(reading.is_printed && pair.path.is_whole() && reading.action == Action::Update), Gap::Hidden)?;
     if accepted.key_prefix.is_some() {

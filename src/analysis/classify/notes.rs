@@ -18,7 +18,7 @@ const MAX_IGNORED: usize = 8;
 
 /// The effects of applying a folded change, if any.
 pub fn of_noise<'a>(reading: &'a Reading, decision: &Decision, findings: &Findings<'a>) -> Option<String> {
-    let covered = reading.attributes.iter().zip(&decision.covers).filter(|(one, _)| one.leads());
+    let covered = reading.attributes.iter().zip(&decision.covers).filter(|(one, _)| one.causes_change());
     let known: Vec<_> = covered.filter_map(|(one, cover)| Some((one, *cover, findings.of(reading, one)?))).collect();
     let with_cause = |is_wanted: fn(Cause) -> bool| {
         let accepted =
@@ -105,7 +105,8 @@ fn why_not_folded(reading: &Reading, decision: &Decision) -> Option<String> {
 fn warning(reading: &Reading, side_effects: &[&Finding]) -> Option<String> {
     side_effects.iter().find_map(|finding| {
         let is_repeated = |(address, path): &&(Address, Path)| {
-            *address == reading.address && reading.attributes.iter().any(|one| one.leads() && one.pair.path == *path)
+            *address == reading.address
+                && reading.attributes.iter().any(|one| one.causes_change() && one.pair.path == *path)
         };
         let repeated: Vec<_> = finding.triggers.iter().filter(is_repeated).map(|(_, path)| code(path)).collect();
         (!repeated.is_empty()).then(|| {

@@ -127,18 +127,18 @@ impl Planned {
     }
 
     /// Whether an attribute that was unknown has a new value in the state.
-    pub fn unknown_has_landed(&self, now: &Change, run: &Run<'_>) -> bool {
-        let has_landed = |one: &Difference| {
+    pub fn unknown_has_taken_effect(&self, now: &Change, run: &Run<'_>) -> bool {
+        let has_taken_effect = |one: &Difference| {
             let now = Pair::of(one);
             let is_new = |then: &Pair| then.wanted == now.wanted && then.remote != now.remote && !then.is_drifted;
             !now.is_drifted && pair::find(&self.pairs, &now).is_some_and(is_new)
         };
         run.observation.lists_drift
-            && now.differences.iter().filter(|one| one.may_be_configured_unknown()).any(has_landed)
+            && now.differences.iter().filter(|one| one.may_be_configured_unknown()).any(has_taken_effect)
     }
 
     /// Whether a later plan shows that the object was created, replaced or deleted.
-    pub fn has_landed(&self, address: &Address, run: &Run<'_>) -> bool {
+    pub fn has_taken_effect(&self, address: &Address, run: &Run<'_>) -> bool {
         let old_id = self.identity.id.as_deref().map(Digest::of_text);
         let has_new_id = run.inventory.id(address).is_some_and(|id| Some(id) != old_id);
         match self.action {
@@ -152,7 +152,7 @@ impl Planned {
 
     /// Whether a later plan wants the same values and finds them in place.
     /// The caller must rule out drift, which would look the same.
-    pub fn update_has_landed(&self, now: &Change, run: &Run<'_>) -> bool {
+    pub fn update_has_taken_effect(&self, now: &Change, run: &Run<'_>) -> bool {
         let is_settled = |(path, ..): &(Path, Digest, bool)| {
             let wanted = self.wanted.get(path.top());
             wanted.is_some() && wanted == now.wanted.get(path.top()) && !now.touches(&path.prefix(1))
@@ -165,7 +165,7 @@ impl Planned {
     }
 
     /// Whether an edited literal is still in the configuration and no longer differs.
-    pub fn edit_has_landed(&self, address: &Address, change: Option<&Change>, run: &Run<'_>) -> bool {
+    pub fn edit_has_taken_effect(&self, address: &Address, change: Option<&Change>, run: &Run<'_>) -> bool {
         run.inventory.has(address)
             && Revision::of(run).has_literals_of(&self.revision)
             && self

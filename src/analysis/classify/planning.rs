@@ -8,7 +8,7 @@ use super::planned::Planned;
 use super::reading::{self, Reading};
 use super::revision::Revision;
 use super::step::Step;
-use super::track::{self, Read, Track};
+use super::track::{self, FailedRead, Track};
 use super::{History, LastPlan, Run, rivalry};
 use crate::analysis::observe::{Drift, Output};
 use crate::analysis::plan::Address;
@@ -64,7 +64,7 @@ impl History {
         let reading = |change, read| step.reading(change, read, &tracks, &baselines);
         let mut readings: Vec<_> =
             run.observation.changes.iter().zip(reads).map(|(one, read)| reading(one, read)).collect();
-        readings.extend(deletes.iter().map(|change| reading(change, Some(Read::TriedToDelete))));
+        readings.extend(deletes.iter().map(|change| reading(change, Some(FailedRead::TriedToDelete))));
         readings.extend(outputs.iter().map(|change| Reading { is_output: true, ..reading(change, None) }));
         readings.iter_mut().for_each(|reading| drifts.mark_unapplied_edits(reading));
         reading::trace_origins(&mut readings);
@@ -99,7 +99,7 @@ impl History {
             let unedited = reading.attributes.iter().filter(|one| one.is_wanted_unedited && !one.is_edit);
             planned.unedited = unedited.map(|one| one.pair.path.clone()).collect();
             planned.unedited.sort_unstable();
-            if let Some(Read::BlankSource(read)) = &reading.read {
+            if let Some(FailedRead::BlankSource(read)) = &reading.read {
                 planned.blank_source = Some(read.as_str().into());
             }
             self.planned.insert(change.address.clone(), planned.into());

@@ -8,7 +8,7 @@ use super::baseline::Baseline;
 use super::pair::Pair;
 use super::patterns::Diagnosis;
 use super::revision::Revision;
-use super::track::Read;
+use super::track::FailedRead;
 use crate::analysis::observe::{Change, Difference, Link, Role};
 use crate::analysis::plan::value::{Digest, is_blank};
 use crate::analysis::plan::{Address, Configured};
@@ -21,7 +21,7 @@ const MAX_ORIGINS: usize = 32;
 pub struct Reading {
     pub address: Address,
     pub action: Action,
-    pub read: Option<Read>,
+    pub read: Option<FailedRead>,
     pub(super) manner: Digest,
     pub(super) revision: Revision,
     pub(super) is_printed: bool,
@@ -99,7 +99,7 @@ impl Attribute {
     }
 
     /// The change would be in the plan for this difference alone.
-    pub fn leads(&self) -> bool {
+    pub fn causes_change(&self) -> bool {
         matches!(self.kind, Kind::Root | Kind::Echo | Kind::Follows)
     }
 

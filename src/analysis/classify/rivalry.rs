@@ -7,7 +7,7 @@ use thin_vec::ThinVec;
 
 use super::Tracks;
 use super::planned::Applied;
-use super::track::{Read, Track};
+use super::track::{FailedRead, Track};
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::vocabulary::Confidence;
 
@@ -60,7 +60,7 @@ pub fn can_be_contested(track: &Track) -> bool {
     let is_unedited = !streak.began_as_edit || streak.began_as_import || streak.survived > 0;
     is_unedited
         && last.difference.key_prefix.is_none()
-        && (last.read == Some(Read::Gone) || last.difference.cause().is_some_and(|cause| !cause.is_spelling()))
+        && (last.read == Some(FailedRead::Gone) || last.difference.cause().is_some_and(|cause| !cause.is_spelling()))
 }
 
 /// Counts a turn for each difference that appeared just as an applied difference disappeared.

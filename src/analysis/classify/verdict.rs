@@ -73,20 +73,20 @@ fn change<'a>(
     rules: &RuleMatches<'a>,
 ) -> ClassifiedChange {
     let all = || reading.attributes.iter().zip(decision.covers.iter().copied());
-    let are_leading_covered = all().all(|(one, covered)| !one.leads() || covered.is_ok());
+    let are_leading_covered = all().all(|(one, covered)| !one.causes_change() || covered.is_ok());
     let origins: Vec<_> = all()
-        .map(|(one, covered)| match one.leads() {
+        .map(|(one, covered)| match one.causes_change() {
             true => Some(origin::of_leading(reading, one, findings.of(reading, one), covered)),
             false => origin::of_incidental(one, covered, are_leading_covered && reading.origin.is_none()),
         })
         .collect();
-    let leading = all().zip(&origins).filter(|((one, _), _)| one.leads()).filter_map(|(_, origin)| *origin);
+    let leading = all().zip(&origins).filter(|((one, _), _)| one.causes_change()).filter_map(|(_, origin)| *origin);
     let shared = leading.chain(reading.origin).min().unwrap_or_default();
 
     let active = |one| findings.of(reading, one).map(|one| one.known).filter(|known| known.finding.active);
     let rules_of = |at: usize| {
         let (one, is_folded) = (&reading.attributes[at], decision.covers[at] == Ok(Cover::Rule));
-        let matched = if is_folded && one.leads() { rules.of(&reading.address, &one.pair.path) } else { &[] };
+        let matched = if is_folded && one.causes_change() { rules.of(&reading.address, &one.pair.path) } else { &[] };
         Vec::from_iter(BTreeSet::from_iter(matched.iter().map(|one| one.by.id)))
     };
     let attribute = |(at, one)| ClassifiedAttribute {
@@ -95,7 +95,7 @@ fn change<'a>(
         path: one.pair.path.to_string(),
         class: decision.class_of(at),
         origin: origins[at].unwrap_or(shared),
-        incidental: !one.leads() && origins[at].is_none(),
+        incidental: !one.causes_change() && origins[at].is_none(),
     };
     let of_whole = findings.of_whole(reading).map(|one| one.known).filter(|known| known.finding.active);
     let own = reading.attributes.iter().filter_map(active).chain(of_whole.filter(|_| reading.read.is_some()));

@@ -66,7 +66,7 @@ impl ChangeDiff {
             let leads =
                 classified.is_some() || one.forces_replacement || matches!(one.role, Role::Root | Role::Follows);
             let [old, new] = sides_of(one, whole);
-            let may_be_named_only = !leads && !limits.is_none();
+            let may_be_named_only = !leads && !limits.is_unlimited();
             if may_be_named_only && compare::is_unknown(new) {
                 diff.unknown.push(path);
             } else if may_be_named_only && (one.role == Role::Computed || (is_unset(old) && is_unset(new))) {
@@ -103,7 +103,7 @@ impl ChangeDiff {
                 Action::Update => (Some(&old[name]), Some(value)),
                 _ => (None, Some(value)),
             };
-            if compare::is_unknown(value) && !is_output && !limits.is_none() {
+            if compare::is_unknown(value) && !is_output && !limits.is_unlimited() {
                 diff.unknown.push(path);
             } else if is_output || !is_unset(value) {
                 let mut lines = Diff::of(&path, old, new, limits);
@@ -140,7 +140,7 @@ impl ChangeDiff {
         dropped + self.attributes.iter().map(|one| one.diff.more_lines).sum::<usize>()
     }
 
-    /// Whether [`Limits::NONE`] would show more.
+    /// Whether [`Limits::UNLIMITED`] would show more.
     pub fn is_partial(&self) -> bool {
         self.lacks_values || !self.minor.is_empty() || self.attributes.iter().any(|one| one.diff.is_partial)
     }

@@ -34,9 +34,9 @@ pub struct Limits {
 
 impl Limits {
     /// Also shows what only turns from null into empty, and a document's new layout.
-    pub const NONE: Self = Self { lines: usize::MAX, characters: usize::MAX };
+    pub const UNLIMITED: Self = Self { lines: usize::MAX, characters: usize::MAX };
 
-    fn is_none(self) -> bool {
+    fn is_unlimited(self) -> bool {
         self.lines == usize::MAX
     }
 }
@@ -48,7 +48,7 @@ pub struct Diff {
     pub paths: Vec<String>,
     /// How many lines did not fit.
     pub more_lines: usize,
-    /// [`Limits::NONE`] would show more.
+    /// [`Limits::UNLIMITED`] would show more.
     pub is_partial: bool,
 }
 

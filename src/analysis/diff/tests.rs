@@ -181,7 +181,7 @@ proptest! {
 
     #[test]
     fn values_that_differ_never_give_an_empty_diff(old in value(), new in value()) {
-        for limits in [PAGE, Limits::NONE] {
+        for limits in [PAGE, Limits::UNLIMITED] {
             let diff = Diff::of("a", Some(&old), Some(&new), limits);
             prop_assert_eq!((diff.lines.is_empty(), diff.paths.is_empty()), (old == new, old == new));
         }
@@ -199,7 +199,7 @@ proptest! {
             };
         }
         *place = "needle".into();
-        let lines = Diff::of("a", Some(&old), Some(&new), Limits::NONE).lines;
+        let lines = Diff::of("a", Some(&old), Some(&new), Limits::UNLIMITED).lines;
         prop_assert!(lines.iter().any(|line| line.to_string().contains("needle")));
     }
 

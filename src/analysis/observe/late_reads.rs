@@ -7,7 +7,7 @@ use crate::analysis::plan::{Configured, Document};
 const MAX_READS: usize = 50;
 
 /// Attributes each unknown that nothing else explains to a data source that is read during the apply.
-pub fn blame(changes: &mut [Change], document: &Document<'_>) {
+pub fn assign(changes: &mut [Change], document: &Document<'_>) {
     let late = document.changes().filter(|entry| entry.change("actions").read::<Vec<String>>() == ["read"]);
     let late: Vec<_> = late.take(MAX_READS).map(|entry| entry.address()).collect();
     let differences = changes.iter_mut().flat_map(|change| change.differences.iter_mut());

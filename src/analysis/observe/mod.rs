@@ -12,6 +12,7 @@ mod late_reads;
 mod output;
 mod reads;
 mod references;
+mod roles;
 mod sets;
 mod shared;
 mod upstream;
@@ -86,7 +87,7 @@ impl Observation {
         upstream::assign(&mut changes, resources, document, &configuration);
         let outputs = changes.drain(resources..).map(Output::of).collect();
         if extension.printed {
-            late_reads::blame(&mut changes, document);
+            late_reads::assign(&mut changes, document);
         }
         identity::find_rivals(&mut changes, document);
         changes.extend(Change::beside_resources(document));

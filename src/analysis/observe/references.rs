@@ -174,7 +174,8 @@ impl<'a> References<'a> {
         let mut found = Found { is_partial: inputs.through_locals, ..Found::default() };
         for (block, attribute) in &inputs.reads {
             let changes = select(&self.changing, reader, block, &mut found);
-            found.add(changes.iter().copied().filter(|&at| leaves_unknown(&self.changes[at], attribute.as_deref())));
+            found
+                .add(changes.iter().copied().filter(|&at| has_unknown_result(&self.changes[at], attribute.as_deref())));
             for &source in select(&self.deferring, reader, block, &mut found) {
                 found.deferred.insert(block.clone());
                 self.awaited[source].iter().for_each(|awaited| found.merge(awaited));
@@ -200,7 +201,7 @@ impl<'a> References<'a> {
         let from_root = Address::new("");
         for (block, attribute) in self.relevant.iter().flatten() {
             let changes = self.changing.of_block(&from_root, block).iter().copied();
-            found.changes.extend(changes.filter(|&at| leaves_unknown(&self.changes[at], attribute.as_deref())));
+            found.changes.extend(changes.filter(|&at| has_unknown_result(&self.changes[at], attribute.as_deref())));
         }
         for awaited in self.awaited.iter().flatten() {
             found.changes.extend(&awaited.changes);
@@ -219,7 +220,7 @@ fn select<'i>(instances: &'i Instances, reader: &Address, block: &str, found: &m
     chosen
 }
 
-fn leaves_unknown(change: &Change, attribute: Option<&str>) -> bool {
+fn has_unknown_result(change: &Change, attribute: Option<&str>) -> bool {
     let is_read = |one: &&Difference| attribute.is_none_or(|name| name == one.path.top());
     change.action == Action::Create || change.differences.iter().filter(is_read).any(|one| one.unknown.is_some())
 }

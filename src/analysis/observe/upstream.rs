@@ -16,7 +16,7 @@ const MAX_SEARCHED: usize = 2000;
 
 /// The upstream causes of one difference.
 #[derive(Default)]
-struct Blame {
+struct UpstreamCause {
     found: Found,
     link: Link,
     reads: Reads,
@@ -35,26 +35,26 @@ pub fn assign(changes: &mut [Change], resources: usize, document: &Document<'_>,
         expiring: expiring(&changes[..resources], &references, document.extension().printed),
         references: &references,
     };
-    let mut blames: Vec<_> = (0..changes.len()).map(|at| plan.by_reference(at)).collect();
-    let triggers = plan.guess(&mut blames);
+    let mut causes: Vec<_> = (0..changes.len()).map(|at| plan.by_reference(at)).collect();
+    let triggers = plan.guess(&mut causes);
     let blank = BlankReads::of(document, &changes[..resources]);
     let blank_reads: Vec<_> = changes.iter().map(|change| blank.behind(change, &references)).collect();
     let addresses: Vec<_> = changes.iter().map(|change| change.address.clone()).collect();
 
-    for (at, ((change, blames), blank_reads)) in changes.iter_mut().zip(blames).zip(blank_reads).enumerate() {
+    for (at, ((change, causes), blank_reads)) in changes.iter_mut().zip(causes).zip(blank_reads).enumerate() {
         let (mut all, mut link) = (Found::default(), Link::Named);
         if change.is_triggered() {
             all.add(triggers.iter().copied().filter(|other| *other != at));
             link = Link::Unnamed;
         }
-        for (difference, blame) in change.differences.iter_mut().zip(blames) {
-            (difference.reads, difference.is_echo) = (blame.reads, blame.is_echo);
+        for (difference, cause) in change.differences.iter_mut().zip(causes) {
+            (difference.reads, difference.is_echo) = (cause.reads, cause.is_echo);
             if difference.is_unknown() {
-                difference.source = blame.found.deferred.first().map(|source| source.as_str().into());
+                difference.source = cause.found.deferred.first().map(|source| source.as_str().into());
             }
-            if !blame.found.changes.is_empty() {
-                all.merge(&blame.found);
-                link = link.max(blame.link);
+            if !cause.found.changes.is_empty() {
+                all.merge(&cause.found);
+                link = link.max(cause.link);
                 difference.role = if difference.is_unknown() { Role::Follows } else { difference.role };
             }
         }
@@ -74,10 +74,10 @@ struct Plan<'a> {
 }
 
 impl Plan<'_> {
-    fn by_reference(&self, at: usize) -> Vec<Blame> {
+    fn by_reference(&self, at: usize) -> Vec<UpstreamCause> {
         let (change, configuration) = (&self.changes[at], self.references.configuration);
         let block = (!change.differences.is_empty()).then(|| configuration.block(&change.address)).flatten();
-        let blame = |difference: &Difference| {
+        let cause = |difference: &Difference| {
             let may_repeat = difference.role == Role::Root && !difference.is_literal;
             let inputs = || match at < self.resources {
                 true => block.as_ref().map(|block| block.inputs(&difference.path)),
@@ -93,10 +93,10 @@ impl Plan<'_> {
                     .unwrap_or_default()
             }
         };
-        change.differences.iter().map(blame).collect()
+        change.differences.iter().map(cause).collect()
     }
 
-    fn of_unknown(&self, at: usize, difference: &Difference, inputs: Option<Inputs>) -> Blame {
+    fn of_unknown(&self, at: usize, difference: &Difference, inputs: Option<Inputs>) -> UpstreamCause {
         let mut found = match &inputs {
             Some(inputs) => self.references.behind(&self.changes[at].address, inputs),
             None => Found { is_partial: true, ..Found::default() },
@@ -114,30 +114,30 @@ impl Plan<'_> {
         // An old value that is a time comes from `timestamp()`, whatever else the plan changes.
         let is_stamp = difference.remote.value.as_str().is_some_and(compare::is_instant);
         let is_open = is_hidden && found.changes.is_empty() && !is_stamp && difference.is_unknown();
-        Blame { link: found.link(), found, reads, is_open, is_echo: false }
+        UpstreamCause { link: found.link(), found, reads, is_open, is_echo: false }
     }
 
-    fn of_known(&self, at: usize, difference: &Difference, inputs: &Inputs) -> Blame {
+    fn of_known(&self, at: usize, difference: &Difference, inputs: &Inputs) -> UpstreamCause {
         let mut found = self.references.repeated(&self.changes[at].address, inputs);
         found.changes.remove(&at);
         let moving_source = difference.source.as_deref().filter(|_| !difference.follows_other_state());
         let reads = self.values.behind_known(inputs, moving_source);
-        Blame { link: found.link(), is_echo: !found.changes.is_empty(), found, reads, is_open: false }
+        UpstreamCause { link: found.link(), is_echo: !found.changes.is_empty(), found, reads, is_open: false }
     }
 
     /// Guesses the upstream changes of each unknown whose references are hidden. Returns the changes that could trigger
     /// a `replace_triggered_by`.
-    fn guess(&self, blames: &mut [Vec<Blame>]) -> Vec<usize> {
+    fn guess(&self, causes: &mut [Vec<UpstreamCause>]) -> Vec<usize> {
         let is_origin = |at: &usize| {
             let change = &self.changes[*at];
-            let is_own = |(one, blame): (&Difference, &Blame)| {
-                one.role == Role::Root && !blame.is_open && (blame.found.changes.is_empty() || !one.is_unknown())
+            let is_own = |(one, cause): (&Difference, &UpstreamCause)| {
+                one.role == Role::Root && !cause.is_open && (cause.found.changes.is_empty() || !one.is_unknown())
             };
-            let has_root = change.differences.iter().zip(&blames[*at]).any(is_own);
+            let has_root = change.differences.iter().zip(&causes[*at]).any(is_own);
             has_root || (change.roots().next().is_none() && !change.is_triggered())
         };
         let origins: Vec<_> = (0..self.resources).filter(is_origin).collect();
-        let explained = self.explained(&origins, blames);
+        let explained = self.explained(&origins, causes);
         let mut feeding = self.references.feeding();
         if self.references.relevant.is_none() {
             feeding.changes.extend((0..self.resources).filter(|at| is_made_on_purpose(&self.changes[*at])));
@@ -147,9 +147,9 @@ impl Plan<'_> {
         let sure_feeders = first_few(&mut feeding.changes.iter().filter(|at| explained.contains(at)));
         let (any_feeders, origins) = (first_few(&mut feeding.changes.iter()), first_few(&mut origins.iter()));
 
-        for (at, blames) in blames.iter_mut().enumerate() {
-            for blame in blames.iter_mut().filter(|blame| blame.is_open) {
-                let awaits_unnamed = blame.found.awaits_unnamed || feeding.awaits_unnamed;
+        for (at, causes) in causes.iter_mut().enumerate() {
+            for cause in causes.iter_mut().filter(|cause| cause.is_open) {
+                let awaits_unnamed = cause.found.awaits_unnamed || feeding.awaits_unnamed;
                 let choices = [
                     (&sure_feeders, Link::Guessed, true),
                     (&origins, Link::Unnamed, awaits_unnamed),
@@ -158,8 +158,8 @@ impl Plan<'_> {
                 ];
                 let fitting = choices.into_iter().find(|(all, _, fits)| *fits && all.iter().any(|other| *other != at));
                 if let Some((all, link, _)) = fitting {
-                    blame.found.add(all.iter().copied().filter(|other| *other != at));
-                    blame.link = link;
+                    cause.found.add(all.iter().copied().filter(|other| *other != at));
+                    cause.link = link;
                 }
             }
         }
@@ -167,10 +167,10 @@ impl Plan<'_> {
     }
 
     /// The origins, the triggered replacements, and all that is known to follow from those.
-    fn explained(&self, origins: &[usize], blames: &[Vec<Blame>]) -> HashSet<usize> {
-        let mut followers = vec![BTreeSet::new(); blames.len()];
-        for (at, blames) in blames.iter().enumerate() {
-            for upstream in blames.iter().flat_map(|blame| &blame.found.changes) {
+    fn explained(&self, origins: &[usize], causes: &[Vec<UpstreamCause>]) -> HashSet<usize> {
+        let mut followers = vec![BTreeSet::new(); causes.len()];
+        for (at, causes) in causes.iter().enumerate() {
+            for upstream in causes.iter().flat_map(|cause| &cause.found.changes) {
                 followers[*upstream].insert(at);
             }
         }

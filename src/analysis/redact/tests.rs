@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
+use crate::analysis::plan::CAUSES;
 use crate::analysis::testing::seeded;
 
 fn key() -> Key {

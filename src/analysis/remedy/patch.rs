@@ -137,7 +137,7 @@ impl Patch {
         part.map(|part| &part.remote)
     }
 
-    pub(super) fn is_idle(&self) -> bool {
+    pub(super) fn changes_nothing(&self) -> bool {
         self.shape == Shape::Leaf && self.remote == self.wanted
     }
 
@@ -174,7 +174,7 @@ impl Patch {
     /// The innermost patches that change something.
     pub(super) fn leaves(&self) -> Vec<&Self> {
         match self.shape {
-            Shape::Leaf => Vec::from_iter((!self.is_idle()).then_some(self)),
+            Shape::Leaf => Vec::from_iter((!self.changes_nothing()).then_some(self)),
             _ => self.children().into_iter().flat_map(Self::leaves).collect(),
         }
     }
@@ -194,7 +194,7 @@ impl Patch {
     pub(super) fn wrappers(&self) -> Option<Vec<&Wrapper>> {
         let inside = || {
             (self.shape != Shape::Leaf && !self.rearranges()).then_some(())?;
-            let changed = self.children().into_iter().filter(|child| !child.is_idle());
+            let changed = self.children().into_iter().filter(|child| !child.changes_nothing());
             Some(changed.map(Self::wrappers).collect::<Option<Vec<_>>>()?.concat())
         };
         match (&self.wrapper, &self.shape) {
@@ -211,7 +211,7 @@ impl Patch {
             wanted.any(|(at, value)| !is_writable(value) && items.iter().all(|item| item.from != Some(at)))
         };
         match &self.shape {
-            Shape::Leaf if self.is_idle() => true,
+            Shape::Leaf if self.changes_nothing() => true,
             Shape::Leaf => {
                 is_writable(&self.remote) && (compare::is_unknown(&self.wanted) || is_writable(&self.wanted))
             }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::folder::{self, Folder, TERRAGRUNT_CACHE};
-use super::patch::Patch;
+use super::patch::FileEdits;
 use super::progress::{FixProgress, Selection};
 use super::runner::FixRunner;
 use super::workspace::Workspace;
@@ -29,7 +29,7 @@ pub struct Fixer {
 
 #[derive(Default)]
 pub struct Report {
-    pub patch: Patch,
+    pub patch: FileEdits,
     /// For each workspace that had findings to fix, its index and their outcomes.
     pub outcomes: Vec<(usize, FixProgress)>,
 }
@@ -66,7 +66,12 @@ impl Fixer {
         Ok(())
     }
 
-    async fn fix_workspace(&mut self, at: usize, progress: &mut FixProgress, patch: &mut Patch) -> anyhow::Result<()> {
+    async fn fix_workspace(
+        &mut self,
+        at: usize,
+        progress: &mut FixProgress,
+        patch: &mut FileEdits,
+    ) -> anyhow::Result<()> {
         let (before, rest) = self.workspaces.split_at_mut(at);
         let Some((workspace, after)) = rest.split_first_mut() else { return Ok(()) };
         let by_hand = |why: &str| format!("{}. Make the edit by hand.", capitalised(why));
@@ -138,7 +143,7 @@ async fn propose(
     workspace: &mut Workspace,
     folder: &Folder,
     progress: &mut FixProgress,
-    patch: &mut Patch,
+    patch: &mut FileEdits,
 ) -> anyhow::Result<()> {
     // Terragrunt would run `init` and fill its cache.
     let is_uninitialised = folder::is_unit(&folder.root) && !folder.root.join(TERRAGRUNT_CACHE).is_dir();

@@ -13,9 +13,9 @@ use crate::client::pipeline::git;
 
 /// Each edited file's text before and after, by its canonical path.
 #[derive(Default)]
-pub struct Patch(BTreeMap<PathBuf, (String, String)>);
+pub struct FileEdits(BTreeMap<PathBuf, (String, String)>);
 
-impl Patch {
+impl FileEdits {
     pub fn add(&mut self, folder: &Folder, before: &Sources, after: &Sources) {
         for (path, old, new) in before.changes(after) {
             self.0.entry(folder.canonical(path)).or_insert_with(|| (old.into(), String::new())).1 = new.into();

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::analysis::classify::{self, Part, Read, Rival};
+use crate::analysis::classify::{self, FailedRead, Part, Rival};
 use crate::analysis::plan::{Address, Configured, Path};
-use crate::analysis::remedy::{Attempt, Case, Presence, Proof, Rejection, Schema, Snapshot, Sources, Workaround};
+use crate::analysis::remedy::{
+    Attempt, FindingGroup, Presence, Proof, Rejection, Schema, Snapshot, Sources, Workaround,
+};
 use crate::analysis::vocabulary::{Confidence, FixKind};
 use crate::wire::findings::{Difference, Finding};
 
@@ -82,8 +84,8 @@ impl FixProgress {
         self.open.iter().map(|&at| (at, &self.known[at]))
     }
 
-    pub fn cases(&self, plan: Option<&Snapshot>) -> Vec<Case> {
-        Case::all(self.open(), plan)
+    pub fn groups(&self, plan: Option<&Snapshot>) -> Vec<FindingGroup> {
+        FindingGroup::all(self.open(), plan)
     }
 
     /// Every resource instance that an edit may target.
@@ -92,8 +94,8 @@ impl FixProgress {
         self.known.iter().map(|finding| &finding.address).chain(rivals.map(|rival| &rival.address)).cloned().collect()
     }
 
-    pub fn attempts(&self, case: &Case) -> Vec<Attempt> {
-        let finding = &self.known[case.places[0]];
+    pub fn attempts(&self, group: &FindingGroup) -> Vec<Attempt> {
+        let finding = &self.known[group.indexes[0]];
         let is_trusted = finding.confidence == Confidence::Confirmed || self.includes_suspected;
         // A suspected finding may be a real pending change, so editing it is safe only if the two values are
         // equivalent.
@@ -101,44 +103,44 @@ impl FixProgress {
             FixKind::IgnoreChanges => is_trusted && self.ignoring != Ignoring::Never,
             _ => is_trusted || finding.cause.is_spelling(),
         };
-        case.attempts().into_iter().filter(is_allowed).collect()
+        group.attempts().into_iter().filter(is_allowed).collect()
     }
 
     /// The files with an attempt's edits made, if that can be done and is allowed.
     pub fn edited(
         &self,
         sources: &Sources,
-        case: &Case,
+        group: &FindingGroup,
         attempt: &Attempt,
         schema: &Schema,
     ) -> Result<Sources, Rejection> {
         let edited = sources.edited(&attempt.edits, schema)?;
         if self.ignoring != Ignoring::Broad {
-            case.check_is_narrow(attempt, schema)?;
+            group.check_is_narrow(attempt, schema)?;
         }
         Ok(edited)
     }
 
     /// Whether a plan of this workspace may delete something.
     pub fn is_planning_unsafe(&self) -> bool {
-        self.known.iter().any(|finding| finding.read == Some(Read::TriedToDelete))
+        self.known.iter().any(|finding| finding.read == Some(FailedRead::TriedToDelete))
     }
 
     pub fn has_attempts(&self) -> bool {
-        self.cases(None).iter().any(|case| !self.attempts(case).is_empty())
+        self.groups(None).iter().any(|group| !self.attempts(group).is_empty())
     }
 
-    pub fn is_open(&self, case: &Case) -> bool {
-        case.places.iter().any(|at| self.open.contains(at))
+    pub fn is_open(&self, group: &FindingGroup) -> bool {
+        group.indexes.iter().any(|at| self.open.contains(at))
     }
 
-    /// Records a case's outcome. Unless the case is left unfixed, this also closes its rivals' findings.
-    pub fn end(&mut self, case: &Case, outcome: FixOutcome) {
+    /// Records a group's outcome. Unless the group is left unfixed, this also closes its rivals' findings.
+    pub fn end(&mut self, group: &FindingGroup, outcome: FixOutcome) {
         let ends_rivalry = !matches!(outcome, FixOutcome::Left { .. });
-        self.record(case.places.clone(), outcome);
+        self.record(group.indexes.clone(), outcome);
         if ends_rivalry {
-            let rivals = self.open().filter(|(_, other)| case.is_rival_of(other)).map(|(at, _)| at).collect();
-            self.record(rivals, FixOutcome::WithRival(self.known[case.places[0]].address.clone()));
+            let rivals = self.open().filter(|(_, other)| group.is_rival_of(other)).map(|(at, _)| at).collect();
+            self.record(rivals, FixOutcome::WithRival(self.known[group.indexes[0]].address.clone()));
         }
     }
 
@@ -148,48 +150,48 @@ impl FixProgress {
     }
 
     pub fn leave_all_unfixed(&mut self, why: &str) {
-        for case in self.cases(None) {
-            self.end(&case, FixOutcome::Left { why: Some(why.into()), tried: Vec::new() });
+        for group in self.groups(None) {
+            self.end(&group, FixOutcome::Left { why: Some(why.into()), tried: Vec::new() });
         }
     }
 
-    /// Closes the cases that need no edit, or whose edit is already present and cannot be verified.
-    pub fn close_cases_needing_no_edit(&mut self, plan: Option<&Snapshot>, sources: &Sources, schema: &Schema) {
+    /// Closes the groups that need no edit, or whose edit is already present and cannot be verified.
+    pub fn close_groups_needing_no_edit(&mut self, plan: Option<&Snapshot>, sources: &Sources, schema: &Schema) {
         let (shown, idle): (Vec<_>, Vec<_>) =
-            self.cases(plan).into_iter().partition(|case| case.presence == Presence::Shown);
+            self.groups(plan).into_iter().partition(|group| group.presence == Presence::Shown);
         let mut stuck = Vec::new();
-        for case in idle {
-            let is_contested = shown.iter().any(|other| other.is_rival_of(&self.known[case.places[0]]));
+        for group in idle {
+            let is_contested = shown.iter().any(|other| other.is_rival_of(&self.known[group.indexes[0]]));
             let is_there = |attempt: &Attempt| {
                 sources.edited(&attempt.edits, schema).is_ok_and(|edited| sources.changes(&edited).is_empty())
             };
-            match (case.presence, case.attempts().into_iter().find(is_there)) {
-                _ if !self.is_open(&case) => {}
-                (Presence::Gone, _) if is_contested => self.record(case.places, FixOutcome::Gone),
-                (Presence::Gone, _) => self.end(&case, FixOutcome::Gone),
-                (_, Some(attempt)) => self.end(&case, FixOutcome::InPlace(attempt.workaround)),
+            match (group.presence, group.attempts().into_iter().find(is_there)) {
+                _ if !self.is_open(&group) => {}
+                (Presence::Gone, _) if is_contested => self.record(group.indexes, FixOutcome::Gone),
+                (Presence::Gone, _) => self.end(&group, FixOutcome::Gone),
+                (_, Some(attempt)) => self.end(&group, FixOutcome::InPlace(attempt.workaround)),
                 (Presence::Absent, _) => {
-                    stuck.push((case, "Today's plan does not have this object, or creates or destroys it."))
+                    stuck.push((group, "Today's plan does not have this object, or creates or destroys it."))
                 }
                 (Presence::Edited, _) => {
-                    stuck.push((case, "A new value for it waits to be applied. Apply that first."))
+                    stuck.push((group, "A new value for it waits to be applied. Apply that first."))
                 }
                 (Presence::Shown | Presence::Quiet, _) => {}
             }
         }
-        for (case, why) in stuck {
-            self.end(&case, FixOutcome::Left { why: Some(why.into()), tried: Vec::new() });
+        for (group, why) in stuck {
+            self.end(&group, FixOutcome::Left { why: Some(why.into()), tried: Vec::new() });
         }
     }
 
     /// The best edit that can be written for each finding, from its recorded values alone.
     pub fn propose(&mut self, sources: &Sources, schema: &Schema) -> Sources {
-        self.close_cases_needing_no_edit(None, sources, schema);
+        self.close_groups_needing_no_edit(None, sources, schema);
         let mut sources = sources.clone();
-        while let Some(case) = self.cases(None).into_iter().next() {
+        while let Some(group) = self.groups(None).into_iter().next() {
             let mut tried = Vec::new();
-            let written = self.attempts(&case).into_iter().find_map(|attempt| {
-                let edited = self.edited(&sources, &case, &attempt, schema);
+            let written = self.attempts(&group).into_iter().find_map(|attempt| {
+                let edited = self.edited(&sources, &group, &attempt, schema);
                 Some((
                     edited.map_err(|why| tried.push((attempt.workaround.title.clone(), why))).ok()?,
                     attempt.workaround,
@@ -198,15 +200,15 @@ impl FixProgress {
             match written {
                 Some((edited, workaround)) => {
                     sources = edited;
-                    self.end(&case, FixOutcome::Proposed(workaround));
+                    self.end(&group, FixOutcome::Proposed(workaround));
                 }
                 None => {
-                    let finding = &self.known[case.places[0]];
+                    let finding = &self.known[group.indexes[0]];
                     let is_cut =
                         finding.confidence == Confidence::Confirmed && finding.parts.iter().any(|part| part.partial);
                     let why =
                         is_cut.then(|| "Its values are not recorded in full. --write reads them from a plan.".into());
-                    self.end(&case, FixOutcome::Left { why, tried });
+                    self.end(&group, FixOutcome::Left { why, tried });
                 }
             }
         }
@@ -274,7 +276,7 @@ fn for_advice(finding: &Finding) -> Option<classify::Finding> {
             path: path(&rival.attribute),
         }),
         parts: diagnosis.differences.iter().map(part).collect(),
-        read: diagnosis.deletes_while_reading.then_some(Read::TriedToDelete),
+        read: diagnosis.deletes_while_reading.then_some(FailedRead::TriedToDelete),
         triggers: Vec::new(),
         remote_id: None,
         foreign_module: diagnosis.module_source.clone(),

@@ -3,11 +3,13 @@
 use std::rc::Rc;
 
 use super::folder::Folder;
-use super::patch::Patch;
+use super::patch::FileEdits;
 use super::progress::{FixOutcome, FixProgress};
 use super::workspace::Workspace;
 use super::{journal, status, summary};
-use crate::analysis::remedy::{Attempt, Case, Proof, Rejection, Schema, Snapshot, Sources, new_change, no_worse};
+use crate::analysis::remedy::{
+    Attempt, FindingGroup, Proof, Rejection, Schema, Snapshot, Sources, new_change, no_worse,
+};
 use crate::analysis::text::{code, counted};
 
 /// The inner error rejects one edit. The outer error aborts `fix`.
@@ -31,45 +33,47 @@ type Reached = (usize, Rc<Snapshot>);
 
 impl FixRunner<'_> {
     pub async fn fix_all(&mut self) -> anyhow::Result<()> {
-        self.close_cases_needing_no_edit();
+        self.close_groups_needing_no_edit();
         self.fix_together().await?;
         loop {
-            // An edit to a shared value may have fixed other cases too.
-            self.close_cases_needing_no_edit();
-            let Some(case) = self.progress.cases(Some(&self.plan)).into_iter().next() else { return Ok(()) };
-            let case_outcome = self.fix_case(&case).await?;
-            self.progress.end(&case, case_outcome);
+            // An edit to a shared value may have fixed other groups too.
+            self.close_groups_needing_no_edit();
+            let Some(group) = self.progress.groups(Some(&self.plan)).into_iter().next() else { return Ok(()) };
+            let group_outcome = self.fix_group(&group).await?;
+            self.progress.end(&group, group_outcome);
         }
     }
 
-    fn close_cases_needing_no_edit(&mut self) {
-        self.progress.close_cases_needing_no_edit(Some(&self.plan), &self.folder.sources, &self.schema);
+    fn close_groups_needing_no_edit(&mut self) {
+        self.progress.close_groups_needing_no_edit(Some(&self.plan), &self.folder.sources, &self.schema);
     }
 
     /// Verifies all the best edits with one plan, because a plan may take minutes and these edits nearly always work.
     async fn fix_together(&mut self) -> anyhow::Result<()> {
-        let (mut edited, mut batch) = (self.folder.sources.clone(), Vec::<(Case, Attempt)>::new());
-        for case in self.progress.cases(Some(&self.plan)) {
-            if batch.iter().any(|(other, _)| case.places.iter().any(|&at| other.is_rival_of(&self.progress.known[at])))
+        let (mut edited, mut batch) = (self.folder.sources.clone(), Vec::<(FindingGroup, Attempt)>::new());
+        for group in self.progress.groups(Some(&self.plan)) {
+            if batch
+                .iter()
+                .any(|(other, _)| group.indexes.iter().any(|&at| other.is_rival_of(&self.progress.known[at])))
             {
                 continue;
             }
-            let mut attempts = self.progress.attempts(&case).into_iter();
-            let best = attempts.find_map(|attempt| Some((self.edit(&edited, &case, &attempt).ok()?, attempt)));
+            let mut attempts = self.progress.attempts(&group).into_iter();
+            let best = attempts.find_map(|attempt| Some((self.edit(&edited, &group, &attempt).ok()?, attempt)));
             if let Some((sources, attempt)) = best {
                 edited = sources;
-                batch.push((case, attempt));
+                batch.push((group, attempt));
             }
         }
         if batch.len() < 2 {
             return Ok(());
         }
         status(&format!("Trying {} together.", counted(batch.len(), "edit")));
-        let pairs: Vec<_> = batch.iter().map(|(case, attempt)| (case, attempt)).collect();
+        let pairs: Vec<_> = batch.iter().map(|(group, attempt)| (group, attempt)).collect();
         match self.try_edit(&pairs, &edited).await? {
             Ok(proofs) => {
-                for ((case, attempt), proof) in batch.into_iter().zip(proofs) {
-                    self.progress.end(&case, FixOutcome::Kept(attempt.workaround, proof));
+                for ((group, attempt), proof) in batch.into_iter().zip(proofs) {
+                    self.progress.end(&group, FixOutcome::Kept(attempt.workaround, proof));
                 }
             }
             Err(why) => status(&format!("  Undone: {why}. Trying one at a time.")),
@@ -77,19 +81,19 @@ impl FixRunner<'_> {
         Ok(())
     }
 
-    async fn fix_case(&mut self, case: &Case) -> anyhow::Result<FixOutcome> {
+    async fn fix_group(&mut self, group: &FindingGroup) -> anyhow::Result<FixOutcome> {
         let (mut tried, mut texts) = (Vec::new(), Vec::<Sources>::new());
-        for attempt in self.progress.attempts(case) {
-            let outcome = match self.edit(&self.folder.sources, case, &attempt) {
+        for attempt in self.progress.attempts(group) {
+            let outcome = match self.edit(&self.folder.sources, group, &attempt) {
                 // Two workarounds may produce the same text.
                 Ok(edited) if texts.iter().any(|earlier| earlier.changes(&edited).is_empty()) => continue,
                 Ok(edited) => {
                     status(&format!(
                         "Trying for {}: {}.",
-                        summary::subject(self.progress, &case.places),
+                        summary::subject(self.progress, &group.indexes),
                         attempt.workaround.title
                     ));
-                    let outcome = self.try_edit(&[(case, &attempt)], &edited).await?;
+                    let outcome = self.try_edit(&[(group, &attempt)], &edited).await?;
                     texts.push(edited);
                     outcome.inspect_err(|why| status(&format!("  Undone: {why}.")))
                 }
@@ -100,18 +104,18 @@ impl FixRunner<'_> {
                 Err(why) => tried.push((attempt.workaround.title, why)),
             }
         }
-        let why = case.has_moved().then(|| "The remote value has moved, so it is not written into your files.".into());
+        let why = group.has_moved().then(|| "The remote value has moved, so it is not written into your files.".into());
         Ok(FixOutcome::Left { why, tried })
     }
 
-    fn edit(&self, sources: &Sources, case: &Case, attempt: &Attempt) -> Result<Sources, Rejection> {
-        let edited = self.progress.edited(sources, case, attempt, &self.schema)?;
-        case.check_scope(attempt, &self.progress.known, &self.plan).map(|()| edited)
+    fn edit(&self, sources: &Sources, group: &FindingGroup, attempt: &Attempt) -> Result<Sources, Rejection> {
+        let edited = self.progress.edited(sources, group, attempt, &self.schema)?;
+        group.check_scope(attempt, &self.progress.known, &self.plan).map(|()| edited)
     }
 
     /// Writes `edited`, and reverts the files unless plans confirm the edit.
-    async fn try_edit(&mut self, tried: &[(&Case, &Attempt)], edited: &Sources) -> TrialResult<Vec<Proof>> {
-        let (before, mut patch) = (self.folder.sources.clone(), Patch::default());
+    async fn try_edit(&mut self, tried: &[(&FindingGroup, &Attempt)], edited: &Sources) -> TrialResult<Vec<Proof>> {
+        let (before, mut patch) = (self.folder.sources.clone(), FileEdits::default());
         patch.add(self.folder, &before, edited);
         let reached = match self.plan_others_first(&patch).await? {
             Ok(reached) => reached,
@@ -130,7 +134,7 @@ impl FixRunner<'_> {
     }
 
     /// The plans, before the edit, of the other workspaces that it reaches.
-    async fn plan_others_first(&mut self, patch: &Patch) -> TrialResult<Vec<Reached>> {
+    async fn plan_others_first(&mut self, patch: &FileEdits) -> TrialResult<Vec<Reached>> {
         let mut reached = Vec::new();
         for (at, other) in self.others.iter_mut().enumerate() {
             if let Some(why) = other.rejected.get(&patch.digest()) {
@@ -147,9 +151,9 @@ impl FixRunner<'_> {
 
     async fn prove_everywhere(
         &mut self,
-        tried: &[(&Case, &Attempt)],
+        tried: &[(&FindingGroup, &Attempt)],
         mut reached: Vec<Reached>,
-        patch: &Patch,
+        patch: &FileEdits,
     ) -> TrialResult<Vec<Proof>> {
         let (proofs, after) = match self.prove(tried).await? {
             Ok(proven) => proven,
@@ -175,7 +179,7 @@ impl FixRunner<'_> {
     }
 
     /// The proofs in the workspace that the edits are for, and its plan with them.
-    async fn prove(&mut self, tried: &[(&Case, &Attempt)]) -> TrialResult<(Vec<Proof>, Snapshot)> {
+    async fn prove(&mut self, tried: &[(&FindingGroup, &Attempt)]) -> TrialResult<(Vec<Proof>, Snapshot)> {
         let planner = self.workspace.planner()?;
         if self.validates
             && let Err(why) = planner.validate().await?
@@ -184,7 +188,7 @@ impl FixRunner<'_> {
         }
         let judged = planner.plan().await?.map_err(Rejection::Failed).and_then(|after| {
             let proofs: Vec<_> =
-                tried.iter().map(|(case, attempt)| case.proof(attempt, &after)).collect::<Result<_, _>>()?;
+                tried.iter().map(|(group, attempt)| group.proof(attempt, &after)).collect::<Result<_, _>>()?;
             new_change(tried, &self.progress.known, &self.plan, &after).map(|()| (proofs, after))
         });
         if let Ok((proofs, after)) = &judged
@@ -192,7 +196,7 @@ impl FixRunner<'_> {
         {
             let again = planner.plan().await?.map_err(Rejection::Failed);
             let steady =
-                again.and_then(|again| tried.iter().try_for_each(|(case, _)| case.check_steady(after, &again)));
+                again.and_then(|again| tried.iter().try_for_each(|(group, _)| group.check_steady(after, &again)));
             return Ok(steady.and(judged));
         }
         Ok(judged)

@@ -53,7 +53,7 @@ impl Service {
         let judged = ClassifiedPlan::acknowledged(changes, errored, is_meant, &acknowledgement);
         run.current_verdict = Some(judged.verdict.to_string());
         run.changes_blob = blobs::put_one(&mut conn, workspace.id, Blob::of_changes(&judged.changes)).await?;
-        runs::judge(&mut conn, &run).await?;
+        runs::save_verdict(&mut conn, &run).await?;
         workspaces::set_last_verdict(&mut conn, &run).await?;
         conn.commit().await?;
         tracing::info!(

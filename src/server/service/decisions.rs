@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::Service;
 use super::accounts::View;
-use super::status::{self, Occasion};
+use super::status::{self, UpdateReason};
 use crate::analysis::text::{counted, listed};
 use crate::analysis::triage::{ActivityKind, Status};
 use crate::clock;
@@ -178,7 +178,7 @@ async fn execute(conn: &mut Conn, problem: &Problem, decision: &Decision, view: 
         activity::add(conn, &New { at, place: place.as_deref(), workspaces: &workspaces, ..entry }).await?;
     }
     if is_changed {
-        status::sum_up(conn, problem.id, Occasion::Decision, at).await?;
+        status::sum_up(conn, problem.id, UpdateReason::Decision, at).await?;
     }
     Ok(())
 }

@@ -61,7 +61,7 @@ impl Service {
             });
             let loading = async move {
                 if let Some(last) = last {
-                    let own = [last.observation_blob, last.roster_blob].into_iter().chain(last.traces_blob);
+                    let own = [last.observation_blob, last.inventory_blob].into_iter().chain(last.secret_digests_blob);
                     let _ = tell.send(blobs::known(&mut conn, last.manifest_blob, own).await?);
                 }
                 Ok::<_, Error>(())
@@ -131,8 +131,10 @@ fn is_whole_json(body: &[u8]) -> bool {
 
 /// A run's secret digests. For a printed plan, those of the last run that had sensitivity masks.
 pub(super) async fn secret_digests(conn: &mut Conn, run: &Run) -> Result<SecretDigests> {
-    let blob = match run.traces_blob {
-        None => runs::latest(conn, run.workspace_id, Wanted::WithSecretDigests).await?.and_then(|run| run.traces_blob),
+    let blob = match run.secret_digests_blob {
+        None => runs::latest(conn, run.workspace_id, Wanted::WithSecretDigests)
+            .await?
+            .and_then(|run| run.secret_digests_blob),
         own => own,
     };
     Ok(match blob {
@@ -179,7 +181,7 @@ async fn record(
     });
     rules::count_folds(conn, &run, BTreeSet::from_iter(folded)).await?;
     run.changes_blob = blobs::put_one(conn, workspace.id, Blob::of_changes(&judged.changes)).await?;
-    runs::judge(conn, &run).await?;
+    runs::save_verdict(conn, &run).await?;
     announce::hazards(conn, &workspace, &run, &judged.changes).await?;
     if run.in_history {
         trends::count_run(conn, &run, 1).await?;
@@ -272,8 +274,8 @@ async fn classify(
         apply_status: None,
         changes_blob: 0,
         observation_blob: 0,
-        roster_blob: 0,
-        traces_blob: None,
+        inventory_blob: 0,
+        secret_digests_blob: None,
         manifest_blob: None,
     };
     let (readings, replayed) =

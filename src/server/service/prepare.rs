@@ -33,7 +33,7 @@ impl PlanBlobs {
     pub async fn store(&self, conn: &mut Conn, run: &mut Run) -> store::Result<()> {
         let ids = blobs::put(conn, run.workspace_id, &self.all).await?;
         let (own, chunks) = ids.split_at(2 + usize::from(self.has_secret_digests));
-        (run.observation_blob, run.roster_blob, run.traces_blob) = (own[0], own[1], own.get(2).copied());
+        (run.observation_blob, run.inventory_blob, run.secret_digests_blob) = (own[0], own[1], own.get(2).copied());
         run.manifest_blob = Some(blobs::put_one(conn, run.workspace_id, Blob::manifest(chunks)).await?);
         Ok(())
     }

@@ -93,7 +93,7 @@ async fn sync(conn: &mut Conn, workspace: &Workspace, history: History, own: Vec
     problems::set_days(conn, workspace.id, &days(&old), &days(&new)).await?;
 
     let had: HashSet<_> = old.iter().filter(|one| one.listed).map(|one| one.problem_id).collect();
-    let (standings, mut events) = (announce::standings(&old, &new), Vec::new());
+    let (confidences, mut events) = (announce::confidence_by_problem(&old, &new), Vec::new());
     let mut by_problem = HashMap::<_, Vec<_>>::new();
     new.iter()
         .filter(|one| one.listed)
@@ -105,7 +105,7 @@ async fn sync(conn: &mut Conn, workspace: &Workspace, history: History, own: Vec
             activity::add(conn, &activity::New::own(Subject::Problem(id), ActivityKind::Spread, at, &workspace.name))
                 .await?;
         }
-        events.extend(standings.get(&id).and_then(|here| ProblemEvent::of(id, workspace, *here, refreshed)));
+        events.extend(confidences.get(&id).and_then(|here| ProblemEvent::of(id, workspace, *here, refreshed)));
     }
     regroup::merge_emptied(conn, &new, &old, at).await?;
     if new.iter().filter(|one| !one.listed).count() as i64 > KEPT_WITHDRAWN {

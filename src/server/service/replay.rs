@@ -122,7 +122,7 @@ pub async fn readings(
     observation: &Observation,
 ) -> Result<Vec<Reading>> {
     let mut replay = Replay::reading(conn, workspace, run.position).await?;
-    let inventory = replay.inventory.get(conn, run.roster_blob).await?;
+    let inventory = replay.inventory.get(conn, run.inventory_blob).await?;
     Ok(replay.plan(run, observation, &inventory))
 }
 
@@ -204,7 +204,7 @@ impl Replay {
                 }
                 let (observation, inventory) = (
                     self.observation.get(conn, run.observation_blob).await?,
-                    self.inventory.get(conn, run.roster_blob).await?,
+                    self.inventory.get(conn, run.inventory_blob).await?,
                 );
                 self.plan(run, &observation, &inventory);
             }

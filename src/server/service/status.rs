@@ -23,7 +23,7 @@ pub struct Refreshed {
 
 /// Why a problem's fleet-wide row is recomputed.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Occasion {
+pub enum UpdateReason {
     /// A plan, a rule or an expiry, with the last status change that it caused in a workspace.
     Event(Option<(ActivityKind, &'static str)>),
     Decision,
@@ -43,7 +43,7 @@ pub async fn refresh(
     let before = in_workspace::get(conn, id, workspace.id).await?;
     let is_back = before.as_ref().is_some_and(|row| row.status != Status::Resolved && row.active_findings == 0);
     let (mut status, mut event) = (None, None);
-    if findings.is_empty() && (before.is_none() || !activity::has_people(conn, id, Some(workspace.id)).await?) {
+    if findings.is_empty() && (before.is_none() || !activity::has_human_activity(conn, id, Some(workspace.id)).await?) {
         in_workspace::delete(conn, id, workspace.id).await?;
     } else {
         let mut row = in_workspace::set_sums(conn, id, workspace.id, findings).await?;
@@ -56,9 +56,10 @@ pub async fn refresh(
         event = follow_rules(conn, &mut row, findings, rules, at).await?.or(event);
         status = Some(row.status);
     }
-    let occasion = if workspace.archived || is_back { Occasion::Archiving } else { Occasion::Event(event) };
-    let (then, now) = sum_up(conn, id, occasion, at).await?;
-    Ok(status.filter(|_| occasion != Occasion::Archiving).map(|status| Refreshed {
+    let update_reason =
+        if workspace.archived || is_back { UpdateReason::Archiving } else { UpdateReason::Event(event) };
+    let (then, now) = sum_up(conn, id, update_reason, at).await?;
+    Ok(status.filter(|_| update_reason != UpdateReason::Archiving).map(|status| Refreshed {
         statuses: (before.map(|row| row.status), status),
         was_resolved_in_fleet: then.listed && then.status == Status::Resolved,
         workspaces: now.workspaces,
@@ -165,19 +166,20 @@ pub async fn follow_rules(
 }
 
 /// Recomputes and stores the problem's fleet-wide row. Returns the old row and the new one.
-pub async fn sum_up(conn: &mut Conn, id: i64, occasion: Occasion, at: i64) -> Result<(Problem, Problem)> {
+pub async fn sum_up(conn: &mut Conn, id: i64, update_reason: UpdateReason, at: i64) -> Result<(Problem, Problem)> {
     let then = problems::row(conn, id).await?;
     let mut now = match problems::summed(conn, &Scope::default(), id).await? {
         Some(summed) => summed,
-        None => then.withdrawn(activity::has_people(conn, id, None).await?),
+        None => then.withdrawn(activity::has_human_activity(conn, id, None).await?),
     };
-    let is_event = matches!(occasion, Occasion::Event(_));
+    let is_event = matches!(update_reason, UpdateReason::Event(_));
     if now.status.is_open() {
         let stays_regressed = then.status == Status::Regressed && (is_event || now.status == Status::Regressed);
         let has_regressed = stays_regressed || (then.status == Status::Resolved && is_event);
         now.status = if has_regressed { Status::Regressed } else { Status::Open };
     }
-    let has_changed = occasion == Occasion::Decision || (now.status, &now.assignee) != (then.status, &then.assignee);
+    let has_changed =
+        update_reason == UpdateReason::Decision || (now.status, &now.assignee) != (then.status, &then.assignee);
     (now.version, now.terms_version) = (then.version + i64::from(has_changed), then.terms_version);
     problems::save_for_fleet(conn, &now).await?;
 
@@ -187,7 +189,7 @@ pub async fn sum_up(conn: &mut Conn, id: i64, occasion: Occasion, at: i64) -> Re
     } else if (then.confidence, now.confidence) == (Confidence::Suspected, Confidence::Confirmed) {
         activity::add(conn, &entry(ActivityKind::Confirmed, at, "")).await?;
     }
-    if let Occasion::Event(event) = occasion
+    if let UpdateReason::Event(event) = update_reason
         && let Some((kind, why)) = fleet_event(then.status, now.status, event)
     {
         activity::add(conn, &entry(kind, at, why)).await?;
@@ -223,7 +225,7 @@ impl Service {
             for mut row in in_workspace::all(&mut conn, &Scope::default(), id).await? {
                 event = settle(&mut conn, &mut row, clock::now()).await?.or(event);
             }
-            sum_up(&mut conn, id, Occasion::Event(event), clock::now()).await?;
+            sum_up(&mut conn, id, UpdateReason::Event(event), clock::now()).await?;
             conn.commit().await?;
         }
         self.release_expired_rules().await

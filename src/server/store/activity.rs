@@ -165,7 +165,7 @@ fn by_people_in(select: &'static str, problem: i64, workspace: i64) -> Sql {
 }
 
 /// Whether people have worked on a problem, in one workspace or anywhere.
-pub async fn has_people(conn: &mut Conn, problem: i64, workspace: Option<i64>) -> Result<bool> {
+pub async fn has_human_activity(conn: &mut Conn, problem: i64, workspace: Option<i64>) -> Result<bool> {
     let anywhere = || sql!("SELECT COUNT(*) FROM activity WHERE problem_id = ? AND actor IS NOT NULL", problem);
     Ok(workspace.map_or_else(anywhere, |id| by_people_in("SELECT COUNT(*)", problem, id)).number(conn).await? > 0)
 }

@@ -53,7 +53,7 @@ string_enum! {
 
 /// The content of a notice. It holds no attribute values.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct News {
+pub struct NoticeContent {
     pub topic: NoticeTopic,
     pub at: i64,
     /// For a digest, the team's name or "the fleet".
@@ -63,7 +63,7 @@ pub struct News {
     pub others: Others,
 }
 
-impl News {
+impl NoticeContent {
     pub fn new(topic: NoticeTopic, at: i64, workspace: &str, about: About) -> Self {
         Self { topic, at, workspace: workspace.into(), about, others: Others::default() }
     }
@@ -137,7 +137,7 @@ pub struct Notice {
     pub channel_id: i64,
     pub run_id: Option<i64>,
     #[sqlx(rename = "body", try_from = "Vec<u8>")]
-    pub news: Packed<News>,
+    pub news: Packed<NoticeContent>,
     #[sqlx(try_from = "String")]
     pub state: NoticeState,
     pub queued_at: i64,
@@ -152,7 +152,7 @@ pub async fn queue(
     channel: i64,
     run: Option<i64>,
     subject: &str,
-    news: &News,
+    news: &NoticeContent,
     due_at: i64,
 ) -> Result<()> {
     sql!("INSERT INTO notices (channel_id, run_id, subject, body, queued_at, due_at)")
@@ -188,7 +188,7 @@ pub async fn held(conn: &mut Conn, channel: i64, subject: &str, now: i64) -> Res
         .await
 }
 
-pub async fn set_news(conn: &mut Conn, id: i64, news: &News) -> Result<()> {
+pub async fn set_news(conn: &mut Conn, id: i64, news: &NoticeContent) -> Result<()> {
     sql!("UPDATE notices SET body = ? WHERE id = ?", pack(news), id).run(conn).await.map(drop)
 }
 

@@ -47,8 +47,10 @@ pub struct Run {
     pub apply_status: Option<String>,
     pub changes_blob: i64,
     pub observation_blob: i64,
-    pub roster_blob: i64,
-    pub traces_blob: Option<i64>,
+    #[sqlx(rename = "roster_blob")]
+    pub inventory_blob: i64,
+    #[sqlx(rename = "traces_blob")]
+    pub secret_digests_blob: Option<i64>,
     pub manifest_blob: Option<i64>,
 }
 
@@ -136,8 +138,8 @@ pub async fn insert(conn: &mut Conn, run: &Run) -> Result<()> {
         run.replaces,
         run.changes_blob,
         run.observation_blob,
-        run.roster_blob,
-        run.traces_blob,
+        run.inventory_blob,
+        run.secret_digests_blob,
         run.manifest_blob,
         &run.files_hash,
         classify::VERSION,
@@ -148,7 +150,7 @@ pub async fn insert(conn: &mut Conn, run: &Run) -> Result<()> {
     .map(drop)
 }
 
-pub async fn judge(conn: &mut Conn, run: &Run) -> Result<()> {
+pub async fn save_verdict(conn: &mut Conn, run: &Run) -> Result<()> {
     sql!(
         "UPDATE runs SET verdict = ?, current_verdict = ?, category = ?, errored = ?, changes_blob = ? WHERE id = ?",
         run.verdict.as_str(),
@@ -171,10 +173,10 @@ pub async fn outdated(conn: &mut Conn, workspace: i64, limit: i64) -> Result<Vec
 
 /// Stores a run's blob ids and URL after this version has redacted and observed it again.
 pub async fn set_contents(conn: &mut Conn, run: &Run) -> Result<()> {
-    sql!("UPDATE runs SET observation_blob = ?, roster_blob = ?,", run.observation_blob, run.roster_blob)
+    sql!("UPDATE runs SET observation_blob = ?, roster_blob = ?,", run.observation_blob, run.inventory_blob)
         .then(sql!(
             "traces_blob = ?, manifest_blob = ?, changes_blob = ?,",
-            run.traces_blob,
+            run.secret_digests_blob,
             run.manifest_blob,
             run.changes_blob
         ))

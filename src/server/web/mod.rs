@@ -6,7 +6,6 @@ mod body;
 mod buffer;
 mod caller;
 mod failure;
-mod hooks;
 mod memory_budget;
 mod monitoring;
 mod pages;
@@ -22,7 +21,7 @@ use self::monitoring::Metrics;
 pub use self::routes::router;
 pub use self::site::PublicUrl;
 use super::error::Result;
-use super::integrations;
+use super::integrations::{self, Integrations};
 use super::jobs::Panics;
 use super::service::Service;
 use super::service::accounts::Accounts;
@@ -61,5 +60,9 @@ impl App {
 
     async fn read(&self) -> Result<Conn> {
         self.service.read().await
+    }
+
+    fn integrations(&self) -> Integrations {
+        Integrations::new(self.service.clone(), self.settings.integrations.clone())
     }
 }

@@ -16,7 +16,7 @@ use tower_http::request_id::{MakeRequestUuid, PropagateRequestIdLayer, SetReques
 use tower_http::trace::TraceLayer;
 
 use super::pages::*;
-use super::{App, api, assets, failure, hooks, monitoring, threads};
+use super::{App, api, assets, failure, monitoring, threads};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -63,10 +63,15 @@ fn pages() -> Router<App> {
         .route("/settings/teams", get(settings::teams::list).post(settings::teams::create))
         .route("/settings/teams/{id}", post(settings::teams::change))
         .route("/settings/teams/{id}/delete", post(settings::teams::delete))
+        .route("/settings/notifications", get(settings::notifications::show).post(settings::notifications::add_channel))
+        .route("/settings/notifications/{id}", post(settings::notifications::act))
+        .route("/settings/integrations", get(settings::integrations::show))
         .route("/manual", get(manual::index))
         .route("/manual/{word}", get(manual::show))
         .route("/sign-in", get(sign_in::form).post(sign_in::submit))
         .route("/sign-in/link/{secret}", get(sign_in::follow_link).post(sign_in::choose_password))
+        .route(single_sign_on::PATH, get(single_sign_on::begin))
+        .route(single_sign_on::CALLBACK, get(single_sign_on::finish))
         .route("/sign-out", post(session::close))
 }
 
@@ -78,7 +83,6 @@ pub fn router(app: App) -> Router {
     Router::new()
         .merge(api::router())
         .merge(pages())
-        .merge(hooks::pages())
         .route_layer(from_fn_with_state(Arc::new(Semaphore::new(threads::MAX_THREADS)), threads::read_on_own_thread))
         .merge(monitoring::router())
         .route("/static/{*name}", get(assets::serve))

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::classify::patterns::Diagnosis;
-use crate::analysis::classify::track::{Occurrence, Read, Track};
+use crate::analysis::classify::track::{FailedRead, Occurrence, Track};
 use crate::analysis::observe::{Drift, Side};
 use crate::analysis::plan::value::{Digest, is_zero};
 use crate::analysis::plan::{Path, PathIndex, Step};
@@ -34,8 +34,8 @@ impl DriftCover {
             // A suspected finding explains only a different spelling, and only if no clean plan came before it.
             _ if confidence == Confidence::Suspected => (cause.is_spelling() && !track.came_after_clean_plan)
                 .then(|| Self::Values(vec![difference.remote.normalized_hash]))?,
-            (Some(Read::Gone), _) => Self::Gone,
-            (Some(Read::Blank), _) => Self::Blanks,
+            (Some(FailedRead::Gone), _) => Self::Gone,
+            (Some(FailedRead::Blank), _) => Self::Blanks,
             (_, Some(prefix)) => Self::AddedKeys(prefix.to_string()),
             _ if difference.path.is_whole() => return None,
             // With these causes the wanted value changes, which does not explain a change of the remote value.

@@ -17,7 +17,7 @@ use self::copies::Originals;
 pub use self::cover::{DriftCover, DriftCovers};
 use self::open::OpenDrift;
 pub use self::routine::Routine;
-use self::routine::{LastApply, Moves};
+use self::routine::{DriftCounts, LastApply};
 use self::sighting::{Sighting, Writes};
 use super::planning::rename;
 use super::reading::Reading;
@@ -64,7 +64,7 @@ pub enum DriftEvent {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Drifts {
     open: BTreeMap<Address, Vec<OpenDrift>>,
-    moves: Moves,
+    moves: DriftCounts,
     last_full_refresh: Option<i64>,
 }
 

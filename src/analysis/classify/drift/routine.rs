@@ -42,9 +42,9 @@ string_enum! {
 /// How often each attribute that Terraform leaves alone has drifted.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Moves(pub BTreeMap<Address, Vec<(Path, u8)>>);
+pub struct DriftCounts(pub BTreeMap<Address, Vec<(Path, u8)>>);
 
-impl Moves {
+impl DriftCounts {
     /// The keys of a map are counted together.
     fn place(path: &Path) -> Path {
         let last = path.0.len().saturating_sub(1);
@@ -104,7 +104,7 @@ impl Routine {
         sighting: &Sighting<'_>,
         attribute: &(Path, Side, Side),
         last_apply: &LastApply<'_>,
-        moves: &Moves,
+        moves: &DriftCounts,
         originals: &Originals,
     ) -> Option<Self> {
         let (address, (path, saved, remote)) = (sighting.address, attribute);

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use self::guesses::{Guess, guesses};
 use super::evidence::Evidence;
 use super::finding::MAX_PARTS;
-use super::{Finding, Moment, Part, Read, Terms};
+use super::{FailedRead, Finding, Moment, Part, Terms};
 use crate::analysis::observe::{Change, Difference, Observation, Side};
 use crate::analysis::plan::{Diagnostic, Inconsistency, Path};
 use crate::analysis::text::code;
@@ -149,7 +149,8 @@ impl Finding {
     pub fn of_attempted_delete(error: &Diagnostic, moment: Moment) -> Option<Self> {
         let mut change = Change::bare(error.address.clone().filter(|_| error.tried_to_delete())?, Action::Delete);
         change.provider = change.address.implied_provider().into();
-        let mut finding = Self { read: Some(Read::TriedToDelete), ..Self::suspected(&change, Cause::ReadFailure, &[]) };
+        let mut finding =
+            Self { read: Some(FailedRead::TriedToDelete), ..Self::suspected(&change, Cause::ReadFailure, &[]) };
         finding.evidence.show(moment, false, None);
         Some(finding)
     }

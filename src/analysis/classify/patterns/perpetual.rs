@@ -1,6 +1,6 @@
 //! The change is applied, and the next plan wants it again.
 
-use crate::analysis::classify::track::{Read, Track};
+use crate::analysis::classify::track::{FailedRead, Track};
 use crate::analysis::observe::Difference;
 use crate::analysis::plan::Configured;
 use crate::analysis::vocabulary::{Action, Cause};
@@ -23,7 +23,7 @@ pub fn confirmed(track: &Track) -> Option<Cause> {
         return Some(Cause::VolatileValue);
     }
     let is_proven = match track.last.read {
-        Some(Read::Gone) => streak.survived > 0 || streak.already_exists,
+        Some(FailedRead::Gone) => streak.survived > 0 || streak.already_exists,
         Some(_) => false,
         // A printed plan hides so much that an update may look empty, or an unknown look like a root.
         None if difference.path.is_whole() || difference.is_unknown() && difference.inputs.is_none() => {

@@ -1,7 +1,7 @@
 //! Applying settles it, but it has come back at least twice with no edit.
 
 use super::spelling_or;
-use crate::analysis::classify::track::{Read, Track};
+use crate::analysis::classify::track::{FailedRead, Track};
 use crate::analysis::vocabulary::Cause;
 
 /// A streak that survives this many applies is perpetual, regardless of earlier streaks.
@@ -23,8 +23,8 @@ pub fn suspected(track: &Track) -> Option<Cause> {
 fn cause(track: &Track) -> Option<Cause> {
     let difference = &track.last.difference;
     match track.last.read {
-        Some(Read::Gone) if track.streak.already_exists => Some(Cause::ReadFailure),
-        Some(Read::Gone) => Some(Cause::ExternalWriter),
+        Some(FailedRead::Gone) if track.streak.already_exists => Some(Cause::ReadFailure),
+        Some(FailedRead::Gone) => Some(Cause::ExternalWriter),
         // The resource's attributes have their own tracks.
         Some(_) => None,
         None if difference.is_unknown() || difference.is_withheld() || difference.path.is_whole() => None,

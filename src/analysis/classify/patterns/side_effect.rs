@@ -1,6 +1,6 @@
 //! An apply of something else disturbed this attribute; the next apply repairs it.
 
-use crate::analysis::classify::track::{Read, Track};
+use crate::analysis::classify::track::{FailedRead, Track};
 use crate::analysis::vocabulary::Cause;
 
 pub fn confirmed(track: &Track) -> Option<Cause> {
@@ -30,7 +30,7 @@ fn follows_a_trigger_again(track: &Track) -> bool {
     // same every time.
     let is_alike = was_saved(track) || (counters.remotes.len() == 1 && counters.harmless_triggers == 0);
     let is_damage = if difference.path.is_whole() {
-        track.last.read == Some(Read::Gone) && counters.vanishings.iter().all(|(_, is_proven)| !is_proven)
+        track.last.read == Some(FailedRead::Gone) && counters.vanishings.iter().all(|(_, is_proven)| !is_proven)
     } else {
         !difference.is_unknown() && !difference.is_withheld()
     };

@@ -3,7 +3,7 @@
 use super::Step;
 use crate::analysis::classify::planned::Applied;
 use crate::analysis::classify::revision::Edit;
-use crate::analysis::classify::track::{Read, Track};
+use crate::analysis::classify::track::{FailedRead, Track};
 use crate::analysis::compare;
 use crate::analysis::observe::Change;
 use crate::analysis::plan::Address;
@@ -54,7 +54,7 @@ impl Step<'_> {
         let id = track.identity.id.as_deref().filter(|id| compare::is_generated_id(id));
         let is_same_object = track.last.action != Action::Update
             && id.is_some_and(|id| self.run.inventory.id(address) == Some(Digest::of_text(id)));
-        let could_not_be_applied = track.last.read == Some(Read::TriedToDelete);
+        let could_not_be_applied = track.last.read == Some(FailedRead::TriedToDelete);
         if could_not_be_applied || (is_same_object && applied != Applied::Done) { Applied::No } else { applied }
     }
 
@@ -64,9 +64,9 @@ impl Step<'_> {
         let is_unedited = self.revision.edit_since(&last.revision) == Edit::RuledOut;
         let still_drifts = self.drift.get(address).is_some_and(|drift| drift.touches(track.path()));
         match &last.read {
-            Some(Read::Gone | Read::TriedToDelete) => true,
-            Some(Read::BlankSource(read)) => self.run.inventory.was_filled(read),
-            Some(Read::Blank) => {
+            Some(FailedRead::Gone | FailedRead::TriedToDelete) => true,
+            Some(FailedRead::BlankSource(read)) => self.run.inventory.was_filled(read),
+            Some(FailedRead::Blank) => {
                 is_unedited
                     || self.revision.has_commit_of(&last.revision)
                     || (self.run.observation.lists_drift && !still_drifts)

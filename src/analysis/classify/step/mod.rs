@@ -30,17 +30,18 @@ impl<'a> Step<'a> {
         let may_be_whole = !history.just_applied && !changes.values().any(|change| change.is_tainted());
         let others_landed = may_be_whole
             && history.planned.iter().any(|(address, planned)| {
-                planned.has_landed(address, run) || planned.edit_has_landed(address, changes.get(address).copied(), run)
+                planned.has_taken_effect(address, run)
+                    || planned.edit_has_taken_effect(address, changes.get(address).copied(), run)
             });
         let applied = |address, planned: &Planned| match planned.reported {
             Some(sure @ (Applied::Done | Applied::Failed)) => sure,
-            _ if planned.has_landed(address, run) => Applied::Done,
+            _ if planned.has_taken_effect(address, run) => Applied::Done,
             _ if !drift.contains_key(address)
-                && changes.get(address).is_some_and(|now| planned.update_has_landed(now, run)) =>
+                && changes.get(address).is_some_and(|now| planned.update_has_taken_effect(now, run)) =>
             {
                 Applied::Done
             }
-            _ if planned.edit_has_landed(address, changes.get(address).copied(), run)
+            _ if planned.edit_has_taken_effect(address, changes.get(address).copied(), run)
                 && !drift.contains_key(address) =>
             {
                 Applied::Done
@@ -82,9 +83,9 @@ impl<'a> Step<'a> {
     fn has_succeeded(&self, address: &Address, planned: &Planned, now: Option<&Change>) -> bool {
         match planned.reported {
             Some(Applied::Done) => true,
-            Some(_) => planned.has_landed(address, self.run),
+            Some(_) => planned.has_taken_effect(address, self.run),
             None => {
-                let has_new_value = |now| !self.history.just_applied && planned.unknown_has_landed(now, self.run);
+                let has_new_value = |now| !self.history.just_applied && planned.unknown_has_taken_effect(now, self.run);
                 self.applied[address] == Applied::Done || now.is_some_and(has_new_value)
             }
         }

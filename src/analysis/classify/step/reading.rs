@@ -9,7 +9,7 @@ use crate::analysis::classify::pair::{self, Pair};
 use crate::analysis::classify::planned::Applied;
 use crate::analysis::classify::reading::{Attribute, Reading};
 use crate::analysis::classify::revision::{Edit, Revision};
-use crate::analysis::classify::track::{Read, Track};
+use crate::analysis::classify::track::{FailedRead, Track};
 use crate::analysis::observe::{Change, Difference, Link, Output};
 use crate::analysis::plan::Address;
 
@@ -48,7 +48,7 @@ impl Step<'_> {
     pub fn reading(
         &self,
         change: &Change,
-        read: Option<Read>,
+        read: Option<FailedRead>,
         tracks: &super::Tracks,
         baselines: &Baselines,
     ) -> Reading {

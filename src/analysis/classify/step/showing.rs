@@ -7,7 +7,7 @@ use crate::analysis::classify::added_keys;
 use crate::analysis::classify::evidence::ProofKind;
 use crate::analysis::classify::planned::Applied;
 use crate::analysis::classify::revision::Edit;
-use crate::analysis::classify::track::{Occurrence, Read, ResourceTracks, Since, Track};
+use crate::analysis::classify::track::{FailedRead, Occurrence, ResourceTracks, Since, Track};
 use crate::analysis::observe::{Change, Difference, Misread, Role, SharedDifference};
 use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path, overlapping};
@@ -18,19 +18,19 @@ use crate::analysis::vocabulary::Action;
 const MAX_TRIGGERS: usize = 200;
 
 impl Step<'_> {
-    pub fn read_of(&self, change: &Change) -> Option<Read> {
+    pub fn read_of(&self, change: &Change) -> Option<FailedRead> {
         let last = self.history.last.as_ref();
         let has_same_commit = last.is_some_and(|last| self.revision.has_commit_of(&last.revision));
         let was_left_alone = self.was_there(change) && !self.history.planned.contains_key(&change.address);
         let observation = self.run.observation;
         match change.misread {
-            Some(Misread::Gone) => Some(Read::Gone),
-            Some(Misread::Blank) => Some(Read::Blank),
-            Some(Misread::PerhapsBlank) => (has_same_commit && was_left_alone).then_some(Read::Blank),
+            Some(Misread::Gone) => Some(FailedRead::Gone),
+            Some(Misread::Blank) => Some(FailedRead::Blank),
+            Some(Misread::PerhapsBlank) => (has_same_commit && was_left_alone).then_some(FailedRead::Blank),
             // Terraform before 0.15.4 does not say that it found an object gone.
             None if change.action == Action::Create => {
                 (!observation.lists_drift && !observation.printed && was_left_alone && !self.run.inventory.is_empty())
-                    .then_some(Read::Gone)
+                    .then_some(FailedRead::Gone)
             }
             None => {
                 let known =
@@ -39,7 +39,7 @@ impl Step<'_> {
                     known == Some(read.as_str()) || last.is_some_and(|last| last.inventory.was_filled(read))
                 };
                 let read = change.upstream.blank_reads.iter().find(went_blank)?;
-                (self.edit_since_last_plan() != Some(Edit::Proven)).then(|| Read::BlankSource(read.clone()))
+                (self.edit_since_last_plan() != Some(Edit::Proven)).then(|| FailedRead::BlankSource(read.clone()))
             }
         }
     }
@@ -49,7 +49,7 @@ impl Step<'_> {
         action: Action,
         provider: &str,
         difference: impl Into<SharedDifference>,
-        read: Option<Read>,
+        read: Option<FailedRead>,
     ) -> Occurrence {
         Occurrence {
             moment: self.run.moment,
@@ -68,7 +68,7 @@ impl Step<'_> {
 
     /// One occurrence for each root and each prefix of added keys, and one for the whole resource if it was misread or
     /// no attribute explains its update.
-    pub fn occurrences(&self, change: &Change, read: Option<&Read>) -> Vec<Occurrence> {
+    pub fn occurrences(&self, change: &Change, read: Option<&FailedRead>) -> Vec<Occurrence> {
         let planned = self.history.planned.get(&change.address);
         // A create that fails as inconsistent leaves the object tainted, with no attribute marked.
         let is_reported = |one: &Difference| {
@@ -247,7 +247,7 @@ impl Step<'_> {
                     Action::Delete,
                     &change.provider,
                     Difference::default(),
-                    Some(Read::TriedToDelete),
+                    Some(FailedRead::TriedToDelete),
                 )],
             );
             if let Some(track) = tracks.at_mut(&Path::default()) {

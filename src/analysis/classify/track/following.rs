@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use thin_vec::ThinVec;
 
-use super::{Counters, Moves, Occurrence, Since, Streak, Track};
+use super::{Counters, Occurrence, Since, Streak, Track, WantedChanges};
 use crate::analysis::classify::Moment;
 use crate::analysis::classify::evidence::{DAY, Evidence, ProofKind};
 use crate::analysis::classify::patterns::{self, Diagnosis};
@@ -31,7 +31,7 @@ impl Track {
             is_open: false,
             streak: Streak::default(),
             counters: Counters::default(),
-            moves: Moves::default(),
+            moves: WantedChanges::default(),
             rival_candidates: ThinVec::new(),
             rivalry: None,
             proven: None,
@@ -79,7 +79,7 @@ impl Track {
             self.start_over(&now);
         }
         if was_open {
-            self.moves = Moves::default();
+            self.moves = WantedChanges::default();
             kind = self.continue_streak(&now, since);
         } else if kind != ProofKind::NewValue {
             kind = self.appear(&now, since);
@@ -216,7 +216,11 @@ impl Track {
             let swings = edit == Edit::RuledOut
                 && was_applied
                 && difference.wanted.normalized_hash == then.remote.normalized_hash;
-            *moves = Moves { swings: moves.swings + 1, wanted: std::mem::take(&mut moves.wanted), ..Moves::default() };
+            *moves = WantedChanges {
+                swings: moves.swings + 1,
+                wanted: std::mem::take(&mut moves.wanted),
+                ..WantedChanges::default()
+            };
             return swings;
         }
         let is_suspect = edit != Edit::Possible || difference.source.is_some();
@@ -246,7 +250,7 @@ impl Track {
             self.evidence.note(ProofKind::Settled, moment);
         }
         self.counters.ended = (!is_unapplied || went_back).then_some(applied);
-        self.moves = Moves::default();
+        self.moves = WantedChanges::default();
         self.is_open = false;
     }
 

@@ -34,7 +34,7 @@ pub struct Occurrence {
     pub revision: Revision,
     pub lists_drift: bool,
     pub version: Option<Box<str>>,
-    pub read: Option<Read>,
+    pub read: Option<FailedRead>,
     /// The one attribute through which a blank read shows, if there is only one.
     pub blank_attribute: Option<Path>,
     /// The attribute is one of several blanks, which the whole resource's track accounts for.
@@ -51,7 +51,7 @@ impl Occurrence {
 /// How a read failed, when the failure affects the whole resource.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Read {
+pub enum FailedRead {
     Gone,
     Blank,
     /// This attribute of a data source came back blank.
@@ -91,7 +91,7 @@ pub struct Track {
     pub is_open: bool,
     pub streak: Streak,
     pub counters: Counters,
-    pub moves: Moves,
+    pub moves: WantedChanges,
     pub rival_candidates: ThinVec<RivalCandidate>,
     pub rivalry: Option<Box<Rivalry>>,
     /// What has been proven. An edit does not undo it.
@@ -168,7 +168,7 @@ pub struct Counters {
 
 /// Counts changes of the wanted value that no visible edit explains.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Moves {
+pub struct WantedChanges {
     /// New values in a row with an edit ruled out.
     pub proven: u32,
     /// New values in a row that followed a plan that was not applied.

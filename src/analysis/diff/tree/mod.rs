@@ -26,7 +26,7 @@ pub fn diff(label: &str, old: Option<&Value>, new: Option<&Value>, limits: Limit
         walk.sides(&place, old, new);
         walk
     };
-    let mut first = walk(!limits.is_none());
+    let mut first = walk(!limits.is_unlimited());
     if first.hidden > 0 && first.diff.paths.is_empty() {
         return walk(false).diff;
     } else if first.hidden > 0 {
@@ -162,13 +162,13 @@ impl Walk {
         self.diff.paths.push(place.path.clone());
         let (new, line) =
             (spans::unmarked(compare::UNKNOWN, usize::MAX), Line::new(place.depth, Sign::Changed, &place.label));
-        if self.limits.is_none() && !is_one_line(old) {
+        if self.limits.is_unlimited() && !is_one_line(old) {
             self.push(Line { new, ..line });
             self.whole(&Place { label: "now".into(), depth: place.depth + 1, ..place.clone() }, Sign::Same, old);
         } else if old.is_null() {
             self.push(Line { new, sign: Sign::Added, ..line });
         } else {
-            let limit = if self.limits.is_none() { usize::MAX } else { SHORT_VALUE };
+            let limit = if self.limits.is_unlimited() { usize::MAX } else { SHORT_VALUE };
             self.push(Line { old: spans::unmarked(&one_line(old), limit), new, ..line });
         }
     }
@@ -241,7 +241,7 @@ impl Walk {
         let note = format!("reordered: {moved} of {} moved", counted(items.pairs.len(), "item"));
         let mut line = Line { note, ..Line::new(depth, Sign::Changed, label) };
         let [old, new] = items.orders();
-        if self.limits.is_none() || old.len() <= SHORT_VALUE {
+        if self.limits.is_unlimited() || old.len() <= SHORT_VALUE {
             [line.old, line.new] = [old, new].map(|order| spans::unmarked(&order, usize::MAX));
         }
         self.diff.is_partial |= !line.has_value();

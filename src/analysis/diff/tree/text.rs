@@ -18,7 +18,7 @@ impl Walk {
         }) {
             if from != to {
                 return self.noting(format, |walk| walk.changed(&inner, &from, &to));
-            } else if !self.limits.is_none() && old.len().max(new.len()) > SHORT_VALUE {
+            } else if !self.limits.is_unlimited() && old.len().max(new.len()) > SHORT_VALUE {
                 self.diff.paths.push(place.path.clone());
                 self.diff.is_partial = true;
                 let note = format!("the same {format}, written differently");

@@ -83,7 +83,7 @@ fn a_resource_has_three_leads_at_most_and_coming_back_makes_findings() {
     let answer = answer("~ size = 1 -> 2", true);
     assert!(answer.leads.is_empty() && answer.edits.is_empty());
     assert_eq!(answer.findings[0].finding.confidence, Confidence::Confirmed);
-    assert!(!self::answer(ERROR, false).findings[0].finding.record().contains('0'));
+    assert!(!self::answer(ERROR, false).findings[0].finding.evidence_summary().contains('0'));
 }
 
 #[test]

@@ -1,13 +1,13 @@
 //! Advice for faults that no configuration edit fixes.
 
 use super::{ignore, subject};
-use crate::analysis::classify::{Finding, Read};
+use crate::analysis::classify::{FailedRead, Finding};
 use crate::analysis::remedy::{Change, Remedy, snippet};
 use crate::analysis::text::{code, listed};
 use crate::analysis::vocabulary::{Action, FixKind, Pattern};
 
 pub fn against_failed_reads(finding: &Finding) -> Vec<Remedy> {
-    if finding.read == Some(Read::TriedToDelete) {
+    if finding.read == Some(FailedRead::TriedToDelete) {
         return vec![Remedy::new(
             FixKind::Guard,
             "Stop planning until the API is healthy",

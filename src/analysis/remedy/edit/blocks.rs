@@ -35,7 +35,7 @@ impl<'s> Rewriter<'_, 's> {
     fn block(&self, place: Place<'s>, block: &'s Block, patch: &Patch, of: &Type) -> Splices {
         match &patch.shape {
             Shape::Fields(fields) => self.fields_of_block(place, block, fields, of),
-            _ if patch.is_idle() => Ok(Vec::new()),
+            _ if patch.changes_nothing() => Ok(Vec::new()),
             _ => Err(Refusal::Opaque),
         }
     }

@@ -38,7 +38,7 @@ impl File {
     pub fn rewrite_node(&self, node: Node<'_>, patch: &Patch, of: &Type) -> Splices {
         let has_members = !node.members().is_empty();
         match (&patch.shape, node.kind()) {
-            _ if patch.is_idle() => Ok(Vec::new()),
+            _ if patch.changes_nothing() => Ok(Vec::new()),
             (Shape::Fields(fields), Kind::Map(_)) if has_members => self.rewrite_map(node, fields, of),
             (Shape::Items(items), Kind::List(_)) if has_members => self.rewrite_list(node, items, patch, of),
             _ if node.is(&patch.known_remote()) => Ok(Vec::new()),

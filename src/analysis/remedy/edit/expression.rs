@@ -58,7 +58,7 @@ impl<'s> Rewriter<'_, 's> {
         let overwrite = || constant::overwrite(place, written, patch);
         let extend = || self.extend(place, written, patch);
         let ways: &[&dyn Fn() -> Splices] = match (self.manner, &patch.shape) {
-            _ if patch.is_idle() => return Ok(Vec::new()),
+            _ if patch.changes_nothing() => return Ok(Vec::new()),
             (Manner::Pin, Shape::Leaf) => &[&pin],
             (Manner::Pin, _) => &[&enter, &follow, &pin],
             (Manner::Wrap, Shape::Document(_)) => &[&enter, &wrap, &follow],

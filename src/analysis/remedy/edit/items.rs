@@ -57,7 +57,7 @@ impl<'p> Arrangement<'p> {
         for (at, item) in items.iter().enumerate() {
             if let Some(from) = item.from {
                 arrangement.kept.push(places[from]);
-                arrangement.changed.extend((!item.patch.is_idle()).then_some((places[from], &item.patch)));
+                arrangement.changed.extend((!item.patch.changes_nothing()).then_some((places[from], &item.patch)));
             } else {
                 let next = items[at..].iter().find_map(|item| item.from).filter(|_| !is_set);
                 arrangement.added.entry(next.map(|next| places[next])).or_default().push(&item.patch);

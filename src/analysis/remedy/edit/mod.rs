@@ -63,7 +63,7 @@ impl Sources {
             if let Change::Rewrite(patch, manner) = change {
                 let scope = Scope::of(self, address)?;
                 let made = blocks::rewrite_resource(&scope, patch, *manner, schema.of(address.resource_type()));
-                let made = scope.permit(made.map_err(|reason| scope.blame(reason))?)?;
+                let made = scope.permit(made.map_err(|reason| scope.best_reason(reason))?)?;
                 let clashes = |new: &Splice| {
                     !splices.contains(new)
                         && splices.iter().any(|old| (&old.path, &old.range) == (&new.path, &new.range))

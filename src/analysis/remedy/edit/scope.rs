@@ -19,7 +19,7 @@ pub struct Scope<'s> {
     /// The module calls from the root, and then the resource.
     pub(super) levels: Vec<Level<'s>>,
     /// The first level in an external module. Such levels are only read, to trace a value to the caller's input.
-    barrier: Option<(usize, Refusal)>,
+    not_editable: Option<(usize, Refusal)>,
     pub(super) iterations: RefCell<Vec<Iteration<'s>>>,
     /// The files that were looked for and are not among the sources.
     pub(super) missing: RefCell<BTreeSet<PathBuf>>,
@@ -47,12 +47,12 @@ impl<'s> Scope<'s> {
     /// For expressions in Terragrunt's files, which belong to no resource.
     pub fn of_unit(sources: &'s Sources) -> Self {
         let (iterations, missing, lookups) = Default::default();
-        Self { sources, levels: Vec::new(), barrier: None, iterations, missing, lookups }
+        Self { sources, levels: Vec::new(), not_editable: None, iterations, missing, lookups }
     }
 
     pub fn of(sources: &'s Sources, address: &Address) -> Result<Self, Refusal> {
-        let (folders, barrier) = sources.route(address);
-        let mut scope = Self { barrier, ..Self::of_unit(sources) };
+        let (folders, not_editable) = sources.route(address);
+        let mut scope = Self { not_editable, ..Self::of_unit(sources) };
         let undeclared = || Refusal::NotDeclared(address.without_keys());
         let calls = address.modules().into_iter().map(|name| ("module", vec![name]));
         let resource = ("resource", vec![address.resource_type(), address.name()]);
@@ -61,11 +61,11 @@ impl<'s> Scope<'s> {
                 sources.blocks(&folder, kind).filter(|(_, block)| block.has_exact_labels(&labels)).collect();
             if blocks.is_empty() {
                 let unparsed = sources.unparsed_in(&folder).map(|file| Refusal::Unparsed(file.path.clone()));
-                return Err(scope.blame(unparsed.unwrap_or_else(undeclared)));
+                return Err(scope.best_reason(unparsed.unwrap_or_else(undeclared)));
             }
             scope.levels.push(Level { folder, blocks, key });
         }
-        if scope.levels.len() > address.modules().len() { Ok(scope) } else { Err(scope.blame(undeclared())) }
+        if scope.levels.len() > address.modules().len() { Ok(scope) } else { Err(scope.best_reason(undeclared())) }
     }
 
     /// Refuses splices in a file that is not the user's to edit.
@@ -76,7 +76,7 @@ impl<'s> Scope<'s> {
             if self.sources.variable_files().any(|file| file.path == *path && file.body.is_some()) && has_call() {
                 return Err(Refusal::Opaque);
             }
-            if let Some((first, reason)) = &self.barrier
+            if let Some((first, reason)) = &self.not_editable
                 && self.levels.iter().skip(*first).any(|level| path.parent() == Some(&level.folder))
             {
                 return Err(reason.clone());
@@ -87,10 +87,10 @@ impl<'s> Scope<'s> {
     }
 
     /// Picks the most useful reason to report for a failed edit.
-    pub fn blame(&self, refusal: Refusal) -> Refusal {
+    pub fn best_reason(&self, refusal: Refusal) -> Refusal {
         let declaration = self.levels.last().filter(|_| refusal == Refusal::Opaque).map(|level| level.blocks[0].0);
         let generated = declaration.and_then(|file| self.sources.check_written_by_hand(&file.path).err());
-        self.barrier.clone().map(|(_, reason)| reason).or(generated).unwrap_or(refusal)
+        self.not_editable.clone().map(|(_, reason)| reason).or(generated).unwrap_or(refusal)
     }
 
     /// The resource's block: the last override for which `sets` holds, or else its declaration.

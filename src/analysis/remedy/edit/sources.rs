@@ -25,7 +25,7 @@ pub struct Sources {
     /// Empty, unless a Terragrunt unit takes its module from another folder.
     root_module: PathBuf,
     /// Why the root module cannot be edited.
-    root_barrier: Option<Refusal>,
+    root_not_editable: Option<Refusal>,
     /// How many folders below the repository's root the workspace is.
     depth: usize,
     /// Where `init` put each module, by the names of the calls that lead to it: `network.subnets`.
@@ -92,8 +92,8 @@ impl Sources {
         self.referenced.insert(path.clone(), File::parse(path, text));
     }
 
-    pub fn set_root_module(&mut self, folder: PathBuf, barrier: Option<Refusal>) {
-        (self.root_module, self.root_barrier) = (folder, barrier);
+    pub fn set_root_module(&mut self, folder: PathBuf, not_editable: Option<Refusal>) {
+        (self.root_module, self.root_not_editable) = (folder, not_editable);
     }
 
     pub fn root_module(&self) -> &Path {
@@ -154,18 +154,22 @@ impl Sources {
 
     /// The result of [`Self::folders_to`], and the index of the first folder that cannot be edited, with the reason.
     pub(super) fn route(&self, address: &Address) -> (Vec<PathBuf>, Option<(usize, Refusal)>) {
-        let (calls, mut folders, mut barrier) =
-            (address.modules(), vec![self.root_module.clone()], self.root_barrier.clone().map(|reason| (0, reason)));
+        let (calls, mut folders, mut not_editable) = (
+            address.modules(),
+            vec![self.root_module.clone()],
+            self.root_not_editable.clone().map(|reason| (0, reason)),
+        );
         for (at, name) in calls.iter().enumerate() {
             let mut blocks = self.blocks(&folders[at], "module").map(|(_, call)| call);
             let Some(call) = blocks.find(|call| call.has_exact_labels(&[name])) else { break };
-            let folder = local_folder(&folders[at], call).map_err(|reason| _ = barrier.get_or_insert((at + 1, reason)));
+            let folder =
+                local_folder(&folders[at], call).map_err(|reason| _ = not_editable.get_or_insert((at + 1, reason)));
             let Some(folder) = folder.ok().or_else(|| self.installed.get(&calls[..=at].join(".")).cloned()) else {
                 break;
             };
             folders.push(folder);
         }
-        (folders, barrier)
+        (folders, not_editable)
     }
 
     pub(super) fn check_written_by_hand(&self, path: &Path) -> Result<(), Refusal> {
@@ -199,7 +203,7 @@ impl Sources {
     fn files_in(&self, folder: &Path) -> Vec<&File> {
         // Terragrunt adds a unit's own files to its root module.
         let is_in =
-            |own: &Path| own == folder || (own == "" && folder == self.root_module && self.root_barrier.is_none());
+            |own: &Path| own == folder || (own == "" && folder == self.root_module && self.root_not_editable.is_none());
         let mut files: Vec<_> =
             self.modules.values().map(Arc::as_ref).filter(|file| file.path.parent().is_some_and(is_in)).collect();
         files.sort_by_key(|file| file.is_override());

@@ -5,7 +5,7 @@ mod anonymizer;
 use std::fmt::Write;
 
 use self::anonymizer::Anonymizer;
-use crate::analysis::classify::{Finding, Read};
+use crate::analysis::classify::{FailedRead, Finding};
 use crate::analysis::plan::Address;
 use crate::analysis::text::{code, counted, listed, times};
 use crate::analysis::vocabulary::Pattern;
@@ -80,7 +80,7 @@ fn anonymized(finding: &Finding) -> Finding {
         *address = example(address, if *address == finding.address { "example" } else { "other" });
         *path = anonymizer.path(path);
     }
-    if let Some(Read::BlankSource(source)) = &mut public.read {
+    if let Some(FailedRead::BlankSource(source)) = &mut public.read {
         *source = "a data source".into();
     }
     public

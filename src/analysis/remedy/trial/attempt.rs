@@ -1,14 +1,14 @@
-//! The workarounds that can be carried out for a case, best first.
+//! The workarounds that can be carried out for a group, best first.
 
-use super::case::Case;
 use super::flap::Flap;
+use super::group::FindingGroup;
 use crate::analysis::classify::Finding;
 use crate::analysis::plan::Path;
 use crate::analysis::remedy::advice::{ignoring, remedies};
 use crate::analysis::remedy::{Change, Edit, Manner, Remedy, Versions, Workaround};
 use crate::analysis::text::code;
 
-/// One workaround, with its edits for every instance of a case.
+/// One workaround, with its edits for every instance of a group.
 #[derive(Clone, Debug)]
 pub struct Attempt {
     pub workaround: Workaround,
@@ -25,7 +25,7 @@ enum Strategy {
     Protect,
 }
 
-impl Case {
+impl FindingGroup {
     pub fn attempts(&self) -> Vec<Attempt> {
         let offered: Vec<_> = self.flaps.iter().map(offered).collect();
         let for_all = |(strategy, first): &(Strategy, Remedy)| {
@@ -51,9 +51,9 @@ fn offered(flap: &Flap) -> Vec<(Strategy, Remedy)> {
 
     // A wrapper writes no value into the file, so it is safe to derive it from the unredacted values.
     let is_wrap = |(strategy, _): &(Strategy, Remedy)| *strategy == Strategy::Rewrite(Manner::Wrap);
-    if !flap.clear.is_empty() && flap.clear != flap.finding.parts && !offered.iter().any(is_wrap) {
+    if !flap.unredacted.is_empty() && flap.unredacted != flap.finding.parts && !offered.iter().any(is_wrap) {
         let mut wrap =
-            with_edits(&Finding { parts: flap.clear.clone(), ..flap.finding.clone() }).into_iter().find(is_wrap);
+            with_edits(&Finding { parts: flap.unredacted.clone(), ..flap.finding.clone() }).into_iter().find(is_wrap);
         if let Some((_, Remedy { workaround, .. })) = &mut wrap {
             workaround.title =
                 format!("Pass {} through a function that gives what comes back", code(&flap.finding.path));
@@ -63,7 +63,7 @@ fn offered(flap: &Flap) -> Vec<(Strategy, Remedy)> {
         offered.splice(0..0, wrap);
     }
 
-    let is_narrow = flap.clear.iter().any(|part| part.path.0.len() > 1);
+    let is_narrow = flap.unredacted.iter().any(|part| part.path.0.len() > 1);
     if is_narrow
         && offered
             .iter()

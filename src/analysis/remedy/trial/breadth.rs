@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Attempt, Case, Rejection};
+use super::{Attempt, FindingGroup, Rejection};
 use crate::analysis::classify::Part;
 use crate::analysis::compare;
 use crate::analysis::plan::{Path, Step};
@@ -10,10 +10,10 @@ use crate::analysis::remedy::{Change, Schema};
 use crate::analysis::text::regex;
 use crate::analysis::vocabulary::Cause;
 
-impl Case {
+impl FindingGroup {
     /// Fails if the attempt would hide later edits to a whole block, a document, a trigger or an access setting.
     pub fn check_is_narrow(&self, attempt: &Attempt, schema: &Schema) -> Result<(), Rejection> {
-        let parts = || self.flaps.iter().flat_map(|flap| flap.clear.iter().chain(&flap.finding.parts));
+        let parts = || self.flaps.iter().flat_map(|flap| flap.unredacted.iter().chain(&flap.finding.parts));
         let is_volatile = self.flaps.iter().any(|flap| flap.finding.cause == Cause::VolatileValue);
         for edit in &attempt.edits {
             let Change::Ignore(paths) = &edit.change else { continue };
@@ -59,7 +59,7 @@ fn is_composite(value: &Value) -> bool {
 fn grants_access(path: &Path) -> bool {
     let names = regex!(
         r"(?x)(^|_)(ingress|egress|firewall|acls?|polic(y|ies)|iam|roles?|members?|principals?|grants?|privileges?|permissions?
-        |bindings?|scopes?|superuser|admins?|public(ly)?|allow(ed)?|authorized|cidrs?|source_ranges|security_groups?|access)(_|$)"
+        |bindings?|scopes?|superuser|admins?|redacted(ly)?|allow(ed)?|authorized|cidrs?|source_ranges|security_groups?|access)(_|$)"
     );
     path.0
         .iter()

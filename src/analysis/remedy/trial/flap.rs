@@ -33,18 +33,20 @@ pub(super) struct Flap {
     /// would remove the flap and keep any other change.
     pub finding: Finding,
     /// The same parts, unredacted. Empty unless the flap is shown.
-    pub clear: Vec<Part>,
+    pub unredacted: Vec<Part>,
     /// Where the plan changes something else within one of the parts.
     pub mixed: Vec<Path>,
 }
 
 impl Flap {
     pub fn recorded(finding: &Finding, presence: Presence) -> Self {
-        Self { presence, finding: finding.clone(), clear: Vec::new(), mixed: Vec::new() }
+        Self { presence, finding: finding.clone(), unredacted: Vec::new(), mixed: Vec::new() }
     }
 
     pub fn in_plan(finding: &Finding, plan: &Snapshot) -> Self {
-        let Some((clear, public)) = plan.clear.get(&finding.address).zip(plan.public.get(&finding.address)) else {
+        let Some((unredacted, redacted)) =
+            plan.unredacted.get(&finding.address).zip(plan.redacted.get(&finding.address))
+        else {
             return Self::recorded(finding, Presence::Absent);
         };
         // A value that each build regenerates changes only if a build ran before the plan, so a plan may not show it.
@@ -65,7 +67,7 @@ impl Flap {
         let is_about_layout = finding.cause == Cause::DocumentFormat;
         let mut flap = Self::recorded(finding, Presence::Shown);
         let (mut parts, mut is_edited, mut has_moved) = (Vec::new(), false, false);
-        for recorded in places(finding, plan, clear) {
+        for recorded in places(finding, plan, unredacted) {
             let mut flap_filter = FlapFilter {
                 is_volatile,
                 is_about_layout,
@@ -74,16 +76,16 @@ impl Flap {
                 is_contested: finding.cause == Cause::CompetingOwner,
                 is_edited: false,
             };
-            let part = flap_filter.part(&recorded, clear);
+            let part = flap_filter.part(&recorded, unredacted);
             is_edited |= flap_filter.is_edited;
             has_moved |=
                 !is_withheld(&recorded) && Digest::normalized(&part.wanted) != Digest::normalized(&recorded.wanted);
-            if Digest::normalized(&part.remote) != Digest::normalized(part.path.find(&clear.remote)) {
+            if Digest::normalized(&part.remote) != Digest::normalized(part.path.find(&unredacted.remote)) {
                 flap.mixed.push(part.path.clone());
             }
             if part.remote != part.wanted {
-                parts.push(flap_filter.part(&recorded, public));
-                flap.clear.push(part);
+                parts.push(flap_filter.part(&recorded, redacted));
+                flap.unredacted.push(part);
             }
         }
         match parts.is_empty() {

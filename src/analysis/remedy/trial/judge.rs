@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::attempt::Attempt;
-use super::case::Case;
 use super::flap::{Flap, Presence};
+use super::group::FindingGroup;
 use super::snapshot::Snapshot;
 use crate::analysis::classify::{Finding, Part};
 use crate::analysis::compare::{self, has_unknown};
@@ -46,7 +46,7 @@ pub enum Rejection {
     #[error("it may reach the workspace {}, which could not be planned: {}", code(.0), .1)]
     Unplanned(String, String),
     #[error("the plan still showed it")]
-    Stands,
+    StillInPlan,
     #[error("the value was still new in the next plan")]
     Unsteady,
 }
@@ -65,7 +65,7 @@ impl Rejection {
     }
 }
 
-impl Case {
+impl FindingGroup {
     /// Fails if an ignored path would hide a real change along with the flap.
     pub fn check_scope(&self, attempt: &Attempt, known: &[Finding], plan: &Snapshot) -> Result<(), Rejection> {
         for Edit { address, change } in &attempt.edits {
@@ -77,7 +77,8 @@ impl Case {
                 let flap = self.flaps.iter().find(|flap| flap.finding.address == change.address);
                 let is_flap = |one: &Difference| match flap {
                     Some(flap) => {
-                        flap.clear.iter().any(|part| part.path.overlaps(&one.path)) && !flap.mixed.contains(&one.path)
+                        flap.unredacted.iter().any(|part| part.path.overlaps(&one.path))
+                            && !flap.mixed.contains(&one.path)
                     }
                     None => {
                         change.address == *address
@@ -100,16 +101,16 @@ impl Case {
         if self.presence != Presence::Shown || !attempt.edits.iter().any(is_own) {
             return Ok(Proof::Unproven);
         }
-        let parts = self.flaps.iter().flat_map(|flap| flap.clear.iter().map(move |part| (flap, part)));
+        let parts = self.flaps.iter().flat_map(|flap| flap.unredacted.iter().map(move |part| (flap, part)));
         let proofs: Option<Vec<_>> = parts.map(|(flap, part)| proof(flap, part, attempt, after)).collect();
-        proofs.and_then(|proofs| proofs.into_iter().max()).ok_or(Rejection::Stands)
+        proofs.and_then(|proofs| proofs.into_iter().max()).ok_or(Rejection::StillInPlan)
     }
 
     pub fn check_steady(&self, first: &Snapshot, second: &Snapshot) -> Result<(), Rejection> {
         let is_steady = |flap: &Flap| {
-            let sides = first.clear.get(&flap.finding.address).zip(second.clear.get(&flap.finding.address));
+            let sides = first.unredacted.get(&flap.finding.address).zip(second.unredacted.get(&flap.finding.address));
             sides.is_some_and(|(a, b)| {
-                flap.clear.iter().all(|part| part.path.find(&a.wanted) == part.path.find(&b.wanted))
+                flap.unredacted.iter().all(|part| part.path.find(&a.wanted) == part.path.find(&b.wanted))
             })
         };
         self.flaps.iter().all(is_steady).then_some(()).ok_or(Rejection::Unsteady)
@@ -117,7 +118,7 @@ impl Case {
 }
 
 fn proof(flap: &Flap, part: &Part, attempt: &Attempt, after: &Snapshot) -> Option<Proof> {
-    let sides = after.clear.get(&flap.finding.address)?;
+    let sides = after.unredacted.get(&flap.finding.address)?;
     let is_open = |at: usize| compare::is_unknown(part.path.prefix(at).find(&sides.wanted));
     (!(1..part.path.0.len()).any(is_open)).then_some(())?;
     let (remote, wanted) = (part.path.find(&sides.remote), part.path.find(&sides.wanted));
@@ -157,15 +158,15 @@ fn targets<'e>(edits: &'e [Edit], address: &Address, path: &Path) -> impl Iterat
 /// Fails if `after` does anything that `before` did not, other than what the attempts are for.
 /// `known` is all the workspace's findings. It is needed because a volatile value differs between any two plans.
 pub fn new_change(
-    tried: &[(&Case, &Attempt)],
+    tried: &[(&FindingGroup, &Attempt)],
     known: &[Finding],
     before: &Snapshot,
     after: &Snapshot,
 ) -> Result<(), Rejection> {
     let is_meant = |address: &Address, one: &Difference| {
-        tried.iter().filter(|(case, _)| case.presence == Presence::Shown).any(|(case, attempt)| {
-            match case.flaps.iter().find(|flap| flap.finding.address == *address) {
-                Some(flap) => flap.clear.iter().any(|part| part.path.overlaps(&one.path)),
+        tried.iter().filter(|(group, _)| group.presence == Presence::Shown).any(|(group, attempt)| {
+            match group.flaps.iter().find(|flap| flap.finding.address == *address) {
+                Some(flap) => flap.unredacted.iter().any(|part| part.path.overlaps(&one.path)),
                 None => targets(&attempt.edits, address, &one.path).any(|target| *target == one.wanted.value),
             }
         })

@@ -2,8 +2,8 @@
 
 mod attempt;
 mod breadth;
-mod case;
 mod flap;
+mod group;
 mod judge;
 mod sharing;
 mod snapshot;
@@ -11,8 +11,8 @@ mod snapshot;
 mod tests;
 
 pub use self::attempt::Attempt;
-pub use self::case::Case;
 pub use self::flap::Presence;
+pub use self::group::FindingGroup;
 pub use self::judge::{Proof, Rejection, new_change};
 pub use self::sharing::no_worse;
 pub use self::snapshot::Snapshot;

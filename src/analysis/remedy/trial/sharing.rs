@@ -1,8 +1,8 @@
 //! Judges an edit in a workspace that it was not made for, but that uses the edited file.
 
 use super::attempt::Attempt;
-use super::case::Case;
 use super::flap::Presence;
+use super::group::FindingGroup;
 use super::judge::{Proof, Rejection, findings_at, new_change};
 use super::snapshot::Snapshot;
 use crate::analysis::classify::Finding;
@@ -12,20 +12,23 @@ use crate::analysis::vocabulary::Action;
 
 /// Fails if the plan gains a change, or loses one that is not a flap. `known` are this workspace's findings.
 pub fn no_worse(known: &[Finding], before: &Snapshot, after: &Snapshot) -> Result<(), Rejection> {
-    let cases = Case::all(known.iter().enumerate(), Some(before));
-    let with_remedy = |case| {
-        let helps = |attempt: &Attempt| Case::proof(case, attempt, after).is_ok_and(|proof| proof != Proof::Unproven);
-        Some((case, Case::attempts(case).into_iter().find(helps)?))
+    let groups = FindingGroup::all(known.iter().enumerate(), Some(before));
+    let with_remedy = |group| {
+        let helps =
+            |attempt: &Attempt| FindingGroup::proof(group, attempt, after).is_ok_and(|proof| proof != Proof::Unproven);
+        Some((group, FindingGroup::attempts(group).into_iter().find(helps)?))
     };
-    let fixed: Vec<_> = cases.iter().filter(|case| case.presence == Presence::Shown).filter_map(with_remedy).collect();
-    new_change(&Vec::from_iter(fixed.iter().map(|(case, attempt)| (*case, attempt))), known, before, after)?;
+    let fixed: Vec<_> =
+        groups.iter().filter(|group| group.presence == Presence::Shown).filter_map(with_remedy).collect();
+    new_change(&Vec::from_iter(fixed.iter().map(|(group, attempt)| (*group, attempt))), known, before, after)?;
 
     for change in before.changes.iter().filter(|change| !change.is_deposed) {
         let now = after.change(&change.address);
         if now.is_none() && matches!(change.action, Action::Create | Action::Delete) {
             return Err(Rejection::LostChange(format!("{} {}", change.action, code(&change.address))));
         }
-        let flaps = || cases.iter().flat_map(|case| &case.flaps).filter(|flap| flap.finding.address == change.address);
+        let flaps =
+            || groups.iter().flat_map(|group| &group.flaps).filter(|flap| flap.finding.address == change.address);
         let is_flap = |one: &Difference| {
             let is_mixed = flaps().any(|flap| flap.presence == Presence::Edited || flap.mixed.contains(&one.path));
             let is_respelled = !one.causes.is_empty() && one.causes.iter().all(|cause| cause.is_spelling());

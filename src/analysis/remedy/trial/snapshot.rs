@@ -14,9 +14,9 @@ pub struct Snapshot {
     /// No object exists yet.
     pub has_empty_state: bool,
     pub(super) changes: Vec<Change>,
-    pub(super) clear: BTreeMap<Address, Sides>,
+    pub(super) unredacted: BTreeMap<Address, Sides>,
     /// With fingerprints for secrets. Only these values may go into a configuration.
-    pub(super) public: BTreeMap<Address, Sides>,
+    pub(super) redacted: BTreeMap<Address, Sides>,
 }
 
 pub(super) struct Sides {
@@ -28,12 +28,12 @@ impl Snapshot {
     /// Keeps the full values of the `watched` instances, and only the differences of the others.
     pub fn read(json: &str, watched: &BTreeSet<Address>) -> Result<Self, ReadError> {
         let document = Document::parse(json)?;
-        let (observation, clear) = (Observation::of(&document), sides(&document, watched));
+        let (observation, unredacted) = (Observation::of(&document), sides(&document, watched));
         let has_empty_state = document.changes().all(|entry| entry.change("before").is_null());
         // These fingerprints only mark where secrets are, so the key need not be secret.
         let (redacted, _) = redact::plan(document, &Key::from_bytes([0; 32]), &SecretDigests::default());
         let (counts, changes) = (observation.counts(), observation.changes);
-        Ok(Self { counts, has_empty_state, changes, clear, public: sides(&redacted, watched) })
+        Ok(Self { counts, has_empty_state, changes, unredacted, redacted: sides(&redacted, watched) })
     }
 
     pub(super) fn change(&self, address: &Address) -> Option<&Change> {

@@ -28,16 +28,16 @@ fn of_a(wanted: impl Into<Value>, remote: impl Into<Value>) -> Snapshot {
     plan(&[("a", wanted.into(), remote.into())])
 }
 
-fn case(finding: &Finding, plan: &Snapshot) -> Case {
-    Case::all([(0, finding)], Some(plan)).remove(0)
+fn group(finding: &Finding, plan: &Snapshot) -> FindingGroup {
+    FindingGroup::all([(0, finding)], Some(plan)).remove(0)
 }
 
 /// What `after` says of the best attempt.
 fn judged(finding: &Finding, before: &Snapshot, after: &Snapshot) -> Result<Proof, Rejection> {
-    let case = case(finding, before);
-    let attempt = &case.attempts()[0];
-    new_change(&[(&case, attempt)], std::slice::from_ref(finding), before, after)?;
-    case.proof(attempt, after)
+    let group = group(finding, before);
+    let attempt = &group.attempts()[0];
+    new_change(&[(&group, attempt)], std::slice::from_ref(finding), before, after)?;
+    group.proof(attempt, after)
 }
 
 #[test]
@@ -49,7 +49,7 @@ fn a_plan_shows_a_flap_or_says_why_not() {
         (of_a(9, 5), Presence::Edited),
         (plan(&[]), Presence::Absent),
     ] {
-        assert_eq!(case(&finding, &today).presence, presence);
+        assert_eq!(group(&finding, &today).presence, presence);
     }
     (finding.pattern, finding.cause) = (Pattern::Recurring, Cause::ExternalWriter);
     assert_eq!(judged(&finding, &of_a(7, 7), &of_a(7, 7)), Ok(Proof::Unproven));
@@ -61,9 +61,9 @@ fn layout_may_be_left_to_an_apply_unless_layout_is_the_flap() {
     let (spaced, upper, lower) = (r#"{"a": "x"}"#, r#"{"a":"X"}"#, r#"{"a":"x"}"#);
     let by_case = finding(Cause::LetterCase, upper.into(), spaced.into());
     assert_eq!(judged(&by_case, &of_a(upper, spaced), &of_a(lower, spaced)), Ok(Proof::Agrees));
-    assert_eq!(case(&by_case, &of_a(lower, spaced)).presence, Presence::Gone);
+    assert_eq!(group(&by_case, &of_a(lower, spaced)).presence, Presence::Gone);
     let by_layout = finding(Cause::DocumentFormat, lower.into(), spaced.into());
-    assert_eq!(judged(&by_layout, &of_a(lower, spaced), &of_a(r#"{ "a":"x"}"#, spaced)), Err(Rejection::Stands));
+    assert_eq!(judged(&by_layout, &of_a(lower, spaced), &of_a(r#"{ "a":"x"}"#, spaced)), Err(Rejection::StillInPlan));
     assert_eq!(judged(&by_layout, &of_a(lower, spaced), &of_a(spaced, spaced)), Ok(Proof::Gone));
 }
 
@@ -73,10 +73,10 @@ fn an_edit_beside_the_flap_is_neither_undone_nor_ignored() {
     let finding = finding(Cause::LetterCase, document("X", 1).into(), document("x", 1).into());
     let today = of_a(document("X", 2), document("x", 1));
     assert_eq!(judged(&finding, &today, &of_a(document("x", 2), document("x", 1))), Ok(Proof::Agrees));
-    assert_eq!(judged(&finding, &today, &of_a(document("x", 1), document("x", 1))), Err(Rejection::Stands));
-    let case = case(&finding, &today);
-    let ignoring = case.attempts().pop().unwrap();
-    assert_eq!(case.check_scope(&ignoring, &[], &today), Err(Rejection::Hides(Path::attribute("value"))));
+    assert_eq!(judged(&finding, &today, &of_a(document("x", 1), document("x", 1))), Err(Rejection::StillInPlan));
+    let group = group(&finding, &today);
+    let ignoring = group.attempts().pop().unwrap();
+    assert_eq!(group.check_scope(&ignoring, &[], &today), Err(Rejection::Hides(Path::attribute("value"))));
 }
 
 #[test]
@@ -91,11 +91,11 @@ fn a_change_that_was_planned_must_stay_as_it_was() {
 fn a_volatile_value_must_be_the_same_in_two_plans() {
     let finding = finding(Cause::VolatileValue, UNKNOWN.into(), json!("a"));
     let today = of_a(UNKNOWN, "a");
-    assert_eq!(case(&finding, &of_a("b", "a")).presence, Presence::Edited);
-    assert_eq!(judged(&finding, &today, &today), Err(Rejection::Stands));
+    assert_eq!(group(&finding, &of_a("b", "a")).presence, Presence::Edited);
+    assert_eq!(judged(&finding, &today, &today), Err(Rejection::StillInPlan));
     assert_eq!(judged(&finding, &today, &of_a("b", "a")), Ok(Proof::Steady));
-    assert_eq!(case(&finding, &today).check_steady(&of_a("b", "a"), &of_a("b", "a")), Ok(()));
-    assert_eq!(case(&finding, &today).check_steady(&of_a("b", "a"), &of_a("c", "a")), Err(Rejection::Unsteady));
+    assert_eq!(group(&finding, &today).check_steady(&of_a("b", "a"), &of_a("b", "a")), Ok(()));
+    assert_eq!(group(&finding, &today).check_steady(&of_a("b", "a"), &of_a("c", "a")), Err(Rejection::Unsteady));
 }
 
 #[test]
@@ -112,7 +112,7 @@ fn rivals_may_both_move_to_the_items_of_both() {
 #[test]
 fn a_secret_may_be_wrapped_but_never_written() {
     let [wanted, remote] = ["0", "1"].map(|digit| format!("redacted-0000-{}", digit.repeat(16)).into());
-    let attempts = case(&finding(Cause::LetterCase, wanted, remote), &of_a("S3CR3T-value", "s3cr3t-value")).attempts();
+    let attempts = group(&finding(Cause::LetterCase, wanted, remote), &of_a("S3CR3T-value", "s3cr3t-value")).attempts();
     let kinds: Vec<_> = attempts.iter().map(|attempt| attempt.workaround.kind).collect();
     assert_eq!(kinds, [FixKind::NormalizeExpression, FixKind::IgnoreChanges]);
     assert!(!format!("{:?}", attempts[0].workaround).to_lowercase().contains("s3cr3t"));
@@ -121,7 +121,7 @@ fn a_secret_may_be_wrapped_but_never_written() {
 #[test]
 fn a_whole_attribute_is_ignored_only_after_its_part() {
     let finding = finding(Cause::ExternalWriter, json!({"a": 1}), json!({"a": 2}));
-    let edits = case(&finding, &of_a(json!({"a": 1}), json!({"a": 2}))).attempts().into_iter().flat_map(|it| it.edits);
+    let edits = group(&finding, &of_a(json!({"a": 1}), json!({"a": 2}))).attempts().into_iter().flat_map(|it| it.edits);
     let changes: Vec<_> = edits.map(|Edit { change, .. }| change).collect();
     assert_eq!(changes, ["value.a", "value"].map(|path| Change::Ignore(vec![Path::parse(path)])));
 }

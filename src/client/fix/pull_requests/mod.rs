@@ -47,7 +47,7 @@ struct Caller {
     scope: Vec<String>,
 }
 
-struct Keeper<'a> {
+struct PullRequestSync<'a> {
     client: &'a Client,
     forge: Forge,
     checkout: Checkout,
@@ -90,22 +90,23 @@ pub async fn keep(args: &super::Args, client: &Client, top: &Path, targets: Vec<
     let with_open: BTreeSet<_> = open.iter().filter_map(|one| problem_of(&one.branch)).collect();
     let (open_count, max_open) = (with_open.len(), args.pull_requests.max_open_prs);
 
-    let mut keeper = Keeper { client, forge, checkout, fixer, selection: args.selection(), open_count, max_open };
-    let problems = keeper.problems(with_open).await?;
+    let mut sync =
+        PullRequestSync { client, forge, checkout, fixer, selection: args.selection(), open_count, max_open };
+    let problems = sync.problems(with_open).await?;
     let branches: Vec<_> = problems.iter().map(|id| format!("driftline/problem-{id}{suffix}")).collect();
-    let latest = keeper.forge.latest_pull_requests(&branches).await?;
+    let latest = sync.forge.latest_pull_requests(&branches).await?;
     let mut has_unfixed = false;
     for (&problem, branch) in problems.iter().zip(&branches) {
-        let step = keeper.keep_one(problem, branch, latest.iter().find(|one| one.branch == *branch).cloned()).await?;
+        let step = sync.keep_one(problem, branch, latest.iter().find(|one| one.branch == *branch).cloned()).await?;
         let url = step.request.as_ref().map_or(String::new(), |request| format!(" {}", printable(&request.url)));
         print(&format!("Problem {problem}: {}{url}\n", step.words))?;
         if let Some(request) = step.request {
-            keeper.link(problem, request).await;
+            sync.link(problem, request).await;
         }
-        has_unfixed |= !step.is_handled && keeper.findings(problem).any(is_confirmed);
+        has_unfixed |= !step.is_handled && sync.findings(problem).any(is_confirmed);
     }
     print(if problems.is_empty() { "Nothing to fix in this repository.\n" } else { "" })?;
-    print(&keeper.fixer.unplanned())?;
+    print(&sync.fixer.unplanned())?;
     Ok(has_unfixed)
 }
 
@@ -113,7 +114,7 @@ fn is_confirmed(finding: &Finding) -> bool {
     finding.diagnosis.confidence == Confidence::Confirmed
 }
 
-impl Keeper<'_> {
+impl PullRequestSync<'_> {
     fn findings(&self, problem: i64) -> impl Iterator<Item = &Finding> {
         self.fixer.chosen().flat_map(|(_, one)| &one.target.findings).filter(move |finding| finding.problem == problem)
     }

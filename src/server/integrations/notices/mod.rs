@@ -105,7 +105,7 @@ mod tests {
     use super::*;
     use crate::analysis::vocabulary::Action;
     use crate::server::store::Packed;
-    use crate::server::store::notices::{About, Hazard, News, NoticeTopic};
+    use crate::server::store::notices::{About, Hazard, NoticeContent, NoticeTopic};
 
     pub fn hazards(workspace: &str, address: &str) -> Notice {
         let hazard = Hazard { address: address.into(), action: Action::Replace, note: Some(address.into()) };
@@ -118,7 +118,7 @@ mod tests {
             id: 1,
             channel_id: 1,
             run_id: Some(7),
-            news: Packed(News::new(topic, 0, workspace, about)),
+            news: Packed(NoticeContent::new(topic, 0, workspace, about)),
             state: NoticeState::Queued,
             queued_at: 0,
             due_at: 0,

@@ -4,7 +4,7 @@ use crate::analysis::text::{code, counted, some_names};
 use crate::analysis::vocabulary::Category;
 use crate::clock;
 use crate::server::store::channels::DigestPeriod;
-use crate::server::store::notices::{About, Digest, Drifted, Hazard, News, Notice, NoticeTopic};
+use crate::server::store::notices::{About, Digest, Drifted, Hazard, Notice, NoticeContent, NoticeTopic};
 
 /// The most notices that a message shows in full.
 const MAX_PARAGRAPHS: usize = 10;
@@ -31,7 +31,7 @@ pub fn most_urgent(due: &[Notice]) -> Vec<&Notice> {
     due
 }
 
-impl News {
+impl NoticeContent {
     fn lead(&self) -> &'static str {
         match self.topic {
             NoticeTopic::Hazard => "Hazard in",

@@ -5,7 +5,7 @@
 
 use super::channels_for;
 use crate::clock;
-use crate::server::store::notices::{self, Alike, News};
+use crate::server::store::notices::{self, Alike, NoticeContent};
 use crate::server::store::{Conn, Result};
 
 const WINDOW: i64 = 6 * 3600;
@@ -18,7 +18,7 @@ const LONGEST_HOLD: i64 = 30 * 60;
 const MAX_NAMED: usize = 500;
 
 /// Notices of the same change have the same `likeness`.
-pub async fn queue(conn: &mut Conn, run: i64, likeness: &str, news: &News) -> Result<()> {
+pub async fn queue(conn: &mut Conn, run: i64, likeness: &str, news: &NoticeContent) -> Result<()> {
     // The lock keeps a notice from being leased while another is grouped into it.
     conn.lock_fleet().await?;
     let (own, now) = (format!("{} {likeness}", news.topic), clock::now());

@@ -7,12 +7,12 @@ mod problems;
 mod runs;
 mod scheduled;
 
-pub use self::problems::{ProblemEvent, problems, standings};
+pub use self::problems::{ProblemEvent, confidence_by_problem, problems};
 pub use self::runs::{drift, failure, hazards};
 use crate::analysis::classify::DAY;
 use crate::clock;
 use crate::server::store::channels::{self, Channel};
-use crate::server::store::notices::{self, Alike, News};
+use crate::server::store::notices::{self, Alike, NoticeContent};
 use crate::server::store::{Conn, Result, Scope, teams};
 
 /// Events over a day old are backfills, and cause no notices.
@@ -37,14 +37,14 @@ async fn enabled_channels(conn: &mut Conn) -> Result<Vec<(Channel, Scope)>> {
 }
 
 /// The ids of the channels that subscribe to this topic and cover this workspace.
-async fn channels_for(conn: &mut Conn, news: &News) -> Result<Vec<i64>> {
+async fn channels_for(conn: &mut Conn, news: &NoticeContent) -> Result<Vec<i64>> {
     let takes = |(channel, scope): &(Channel, Scope)| {
         scope.includes(&news.workspace) && channel.topics.0.contains(&news.topic.into())
     };
     Ok(enabled_channels(conn).await?.into_iter().filter(takes).map(|(channel, _)| channel.id).collect())
 }
 
-async fn queue_once_a_day(conn: &mut Conn, channel: i64, run: i64, subject: &str, news: &News) -> Result<()> {
+async fn queue_once_a_day(conn: &mut Conn, channel: i64, run: i64, subject: &str, news: &NoticeContent) -> Result<()> {
     let now = clock::now();
     match notices::count_since(conn, channel, Alike::Subject(subject), now - DAY).await? {
         (0, _) => notices::queue(conn, channel, Some(run), subject, news, now).await,

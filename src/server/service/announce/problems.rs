@@ -8,7 +8,7 @@ use crate::analysis::vocabulary::Confidence;
 use crate::clock;
 use crate::server::service::status::Refreshed;
 use crate::server::store::findings::Stored;
-use crate::server::store::notices::{About, News, NoticeTopic};
+use crate::server::store::notices::{About, NoticeContent, NoticeTopic};
 use crate::server::store::problems::{self, Problem, acceptances, in_workspace};
 use crate::server::store::workspaces::Workspace;
 use crate::server::store::{Conn, Result, Scope};
@@ -23,35 +23,40 @@ pub struct ProblemConfidence {
 }
 
 /// Keyed by problem. `new` begins with the rows of `old`, so a regrouped finding keeps its earlier confidence.
-pub fn standings(old: &[Stored], new: &[Stored]) -> BTreeMap<i64, ProblemConfidence> {
+pub fn confidence_by_problem(old: &[Stored], new: &[Stored]) -> BTreeMap<i64, ProblemConfidence> {
     let listed = |one: &Stored| one.listed.then_some(one.finding.confidence);
     let active = |one: &Stored| listed(one).filter(|_| one.finding.active);
-    let mut standings = BTreeMap::<_, ProblemConfidence>::new();
+    let mut by_problem = BTreeMap::<_, ProblemConfidence>::new();
     for (at, now) in new.iter().enumerate() {
-        let standing = standings.entry(now.problem_id).or_default();
-        standing.had = standing.had.max(old.get(at).and_then(listed));
-        standing.was_active = standing.was_active.max(old.get(at).and_then(active));
-        standing.is_active = standing.is_active.max(active(now));
+        let confidence = by_problem.entry(now.problem_id).or_default();
+        confidence.had = confidence.had.max(old.get(at).and_then(listed));
+        confidence.was_active = confidence.was_active.max(old.get(at).and_then(active));
+        confidence.is_active = confidence.is_active.max(active(now));
     }
-    standings
+    by_problem
 }
 
 /// A run's effect on one problem in one workspace, which may cause a notice.
 pub struct ProblemEvent {
     problem: i64,
     workspace: (i64, String),
-    standing: ProblemConfidence,
+    confidence: ProblemConfidence,
     refreshed: Refreshed,
 }
 
 impl ProblemEvent {
-    pub fn of(problem: i64, workspace: &Workspace, standing: ProblemConfidence, refreshed: Refreshed) -> Option<Self> {
+    pub fn of(
+        problem: i64,
+        workspace: &Workspace,
+        confidence: ProblemConfidence,
+        refreshed: Refreshed,
+    ) -> Option<Self> {
         let is_as_before =
-            standing.was_active == standing.is_active && refreshed.statuses.0 == Some(refreshed.statuses.1);
+            confidence.was_active == confidence.is_active && refreshed.statuses.0 == Some(refreshed.statuses.1);
         (!is_as_before).then(|| Self {
             problem,
             workspace: (workspace.id, workspace.name.clone()),
-            standing,
+            confidence,
             refreshed,
         })
     }
@@ -64,16 +69,16 @@ impl ProblemEvent {
         least: Confidence,
         changed: &[i64],
         at: i64,
-    ) -> Result<Option<News>> {
+    ) -> Result<Option<NoticeContent>> {
         let (was, is) = self.refreshed.statuses;
         let was =
             if self.refreshed.was_resolved_in_fleet && scope.is_everything() { Some(Status::Resolved) } else { was };
         let elsewhere = in_workspace::confidence_elsewhere(conn, scope, self.problem, changed).await?;
-        let Some(topic) = topic(self.standing, elsewhere, (was.unwrap_or(Status::Open), is), least) else {
+        let Some(topic) = topic(self.confidence, elsewhere, (was.unwrap_or(Status::Open), is), least) else {
             return Ok(None);
         };
         let news = |Problem { id, title, pattern, cause, confidence, workspaces, .. }| {
-            News::new(
+            NoticeContent::new(
                 topic,
                 at,
                 &self.workspace.1,

@@ -7,7 +7,7 @@ use crate::analysis::classify::ClassifiedChange;
 use crate::analysis::text::shortened;
 use crate::analysis::vocabulary::{Class, Verdict};
 use crate::server::store::drifts::{self, Drift};
-use crate::server::store::notices::{About, Drifted, Hazard, News, NoticeTopic};
+use crate::server::store::notices::{About, Drifted, Hazard, NoticeContent, NoticeTopic};
 use crate::server::store::runs::{self, Run, Wanted};
 use crate::server::store::workspaces::{self, Workspace};
 use crate::server::store::{Conn, Result, blobs};
@@ -42,7 +42,7 @@ pub async fn hazards(conn: &mut Conn, workspace: &Workspace, run: &Run, changes:
         note: change.note.clone(),
     };
     let about = About::Hazards { first: hazards.iter().take(MAX_HAZARDS).map(named).collect(), count: hazards.len() };
-    let news = News::new(NoticeTopic::Hazard, at, &workspace.name, about);
+    let news = NoticeContent::new(NoticeTopic::Hazard, at, &workspace.name, about);
     for channel in channels_for(conn, &news).await? {
         queue_once_a_day(conn, channel, run.id, &subject, &news).await?;
     }
@@ -78,8 +78,13 @@ pub async fn drift(conn: &mut Conn, run: &Run, changes: &[ClassifiedChange]) -> 
     };
     let count = HashSet::<_>::from_iter(found.iter().map(|drift| &drift.what.address)).len();
     let about = About::Drift { first: found.iter().take(MAX_DRIFTS).map(named).collect(), count };
-    grouping::queue(conn, run.id, &likeness, &News::new(NoticeTopic::Drift, run.position.at, &run.workspace, about))
-        .await
+    grouping::queue(
+        conn,
+        run.id,
+        &likeness,
+        &NoticeContent::new(NoticeTopic::Drift, run.position.at, &run.workspace, about),
+    )
+    .await
 }
 
 /// Queues a notice when a workspace's plans begin to fail, and one when they pass again.
@@ -96,5 +101,5 @@ pub async fn failure(conn: &mut Conn, before: &Workspace, run: &Run) -> Result<(
     }
     let topic = if run.errored { NoticeTopic::Failing } else { NoticeTopic::Recovered };
     let about = About::Workspace { id: before.id, since: before.failing_since.unwrap_or(at) };
-    grouping::queue(conn, run.id, "", &News::new(topic, at, &before.name, about)).await
+    grouping::queue(conn, run.id, "", &NoticeContent::new(topic, at, &before.name, about)).await
 }

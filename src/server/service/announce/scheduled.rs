@@ -7,7 +7,7 @@ use crate::clock;
 use crate::server::error::{Error, Result};
 use crate::server::service::{Service, alerts};
 use crate::server::store::channels::{self, Channel};
-use crate::server::store::notices::{self, About, Digest, News, NoticeTopic, NoticeType};
+use crate::server::store::notices::{self, About, Digest, NoticeContent, NoticeTopic, NoticeType};
 use crate::server::store::{Conn, Scope, drifts, problems, trends, workspaces};
 
 /// The most alerts of each kind in a digest.
@@ -24,8 +24,12 @@ impl Service {
             if let Some((run, since)) = workspace.last_run.zip(workspace.last_at)
                 && workspaces::set_silence_announced(&mut conn, id).await?
             {
-                let news =
-                    News::new(NoticeTopic::Silent, clock::now(), &workspace.name, About::Workspace { id, since });
+                let news = NoticeContent::new(
+                    NoticeTopic::Silent,
+                    clock::now(),
+                    &workspace.name,
+                    About::Workspace { id, since },
+                );
                 grouping::queue(&mut conn, run, "", &news).await?;
                 conn.commit().await?;
             }
@@ -46,7 +50,7 @@ impl Service {
                 && let Some(digest) = digest
             {
                 let name = channel.team.as_deref().unwrap_or("the fleet");
-                let news = News::new(NoticeTopic::Digest, now, name, About::Digest(digest));
+                let news = NoticeContent::new(NoticeTopic::Digest, now, name, About::Digest(digest));
                 notices::queue(&mut conn, channel.id, None, news.topic.as_str(), &news, now).await?;
             }
             conn.commit().await?;

@@ -6,7 +6,7 @@ use crate::analysis::plan::Address;
 use crate::analysis::rules::{Rule, Rules, StandingRule};
 use crate::clock;
 use crate::server::service::drift;
-use crate::server::service::status::{self, Occasion};
+use crate::server::service::status::{self, UpdateReason};
 use crate::server::store::problems::in_workspace;
 use crate::server::store::{Conn, Result, drifts, findings, rules};
 
@@ -42,7 +42,7 @@ pub async fn update(conn: &mut Conn, changed: Vec<Rule>) -> Result<()> {
             let findings = Vec::from_iter(stored.iter().map(|one| &*one.finding));
             event = status::follow_rules(conn, &mut row, &findings, rules, clock::now()).await?.or(event);
         }
-        status::sum_up(conn, problem, Occasion::Event(event), clock::now()).await?;
+        status::sum_up(conn, problem, UpdateReason::Event(event), clock::now()).await?;
     }
     Ok(())
 }

@@ -47,10 +47,10 @@ pub struct Problem {
 
 impl Problem {
     /// The problem once it is in no workspace. It stays listed only if people have worked on it.
-    pub fn withdrawn(&self, has_people: bool) -> Self {
-        let status = if has_people { Status::Resolved } else { self.status };
+    pub fn withdrawn(&self, has_human_activity: bool) -> Self {
+        let status = if has_human_activity { Status::Resolved } else { self.status };
         let empty = Self { findings: 0, active_findings: 0, workspaces: 0, plans: 0, ..self.clone() };
-        Self { listed: has_people, archived: false, status, reason: None, until: None, ..empty }
+        Self { listed: has_human_activity, archived: false, status, reason: None, until: None, ..empty }
     }
 
     pub fn harm(&self) -> Harm {

@@ -4,8 +4,10 @@ pub mod accounts;
 mod acknowledgements;
 mod activity;
 pub mod briefs;
+pub mod channels;
 mod drift;
 pub mod findings;
+mod hooks;
 mod list;
 pub mod posting;
 mod problems;
@@ -88,8 +90,16 @@ fn table() -> OpenApiRouter<App> {
         .routes(routes!(accounts::create_link))
         .routes(routes!(accounts::list_tokens, accounts::create_token))
         .routes(routes!(accounts::revoke_token))
+        .routes(routes!(hooks::hcp_run_task))
+        .routes(routes!(hooks::hcp_notification))
+        .routes(routes!(hooks::atlantis))
+        .routes(routes!(hooks::list_receipts))
+        .routes(routes!(channels::list_channels, channels::add_channel))
+        .routes(routes!(channels::change_channel, channels::delete_channel))
+        .routes(routes!(channels::test_channel))
+        .routes(routes!(channels::retry_channel))
+        .routes(routes!(channels::list_notices))
         .routes(routes!(get_openapi))
-        .merge(super::hooks::router())
 }
 
 pub fn router() -> Router<App> {

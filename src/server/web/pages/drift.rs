@@ -51,7 +51,7 @@ pub async fn show(
     let (drift, page) = (caller.drift(conn, id).await?, page.get());
     let values = app.service.drift_values(conn, std::slice::from_ref(&drift)).await?.remove(0);
     let are_whole = values.are_whole;
-    let lay_out = move || Diffs::page(values.diffs(Limits::NONE).map(Row::from).collect(), page);
+    let lay_out = move || Diffs::page(values.diffs(Limits::UNLIMITED).map(Row::from).collect(), page);
     let (diffs, has_more) = lay_out();
     render(&DriftPage {
         diffs,

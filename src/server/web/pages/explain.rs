@@ -27,10 +27,10 @@ struct Answer {
     /// The last plan of each unit or project.
     plans: Vec<(Run, Changes)>,
     plan_count: usize,
-    cases: Vec<(i64, Case)>,
+    findings: Vec<(i64, FindingView)>,
     finding_count: usize,
     /// Each with its likely explanation, and how to confirm it.
-    leads: Vec<(Case, String, String)>,
+    leads: Vec<(FindingView, String, String)>,
     lead_count: usize,
     edits: Vec<String>,
 }
@@ -72,12 +72,12 @@ fn explain(files: &[(String, Upload)], came_back: bool, limit: usize) -> Result<
     let mut findings = std::mem::take(&mut found.findings);
     let mut answer = Answer { plan_count: explanation.runs.len(), finding_count: findings.len(), ..Answer::default() };
     findings.truncate(MAX_FINDINGS);
-    let case = |finding: &Finding| {
+    let view = |finding: &Finding| {
         let last_run = explanation.runs.iter().find(|run| run.id == finding.evidence.last.run);
-        Case::new(finding, &Versions::default(), last_run.map(|run| &*run.observation))
+        FindingView::new(finding, &Versions::default(), last_run.map(|run| &*run.observation))
     };
-    answer.cases = findings.iter().map(|one| (one.id, case(&one.finding))).collect();
-    let lead = |one: &Lead| (case(&one.finding), one.explanation(), one.to_confirm());
+    answer.findings = findings.iter().map(|one| (one.id, view(&one.finding))).collect();
+    let lead = |one: &Lead| (view(&one.finding), one.explanation(), one.to_confirm());
     (answer.leads, answer.lead_count) = (found.leads.iter().take(MAX_FINDINGS).map(lead).collect(), found.leads.len());
     answer.edits = found.edit_sentences().take(MAX_FINDINGS).collect();
     for run in explanation.runs.into_iter().rev() {

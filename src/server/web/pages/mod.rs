@@ -23,6 +23,7 @@ pub mod search;
 pub mod session;
 pub mod settings;
 pub mod sign_in;
+pub mod single_sign_on;
 pub mod triage;
 pub mod values;
 pub mod workspace;

@@ -33,7 +33,7 @@ const MAX_PLACES: usize = 100;
 /// A problem, explained through one of its findings.
 pub(super) struct ProblemView {
     pub lead: Stored,
-    pub case: Case,
+    pub view: FindingView,
     pub versions: Versions,
     terraform_version: Option<String>,
     /// Each with its workspace's id and name.
@@ -69,21 +69,21 @@ impl ProblemView {
             Some(run) if lead.finding.parts.is_empty() => Some(blobs::get(conn, run.observation_blob).await?),
             _ => None,
         };
-        let mut exhibit = Self {
+        let mut shown = Self {
             lead: lead.clone(),
-            case: Case::new(&lead.finding, &versions, last_plan.as_ref()),
+            view: FindingView::new(&lead.finding, &versions, last_plan.as_ref()),
             versions,
             terraform_version: last_run.and_then(|run| run.terraform_version),
             maps: Vec::new(),
         };
         for Stored { workspace_id, workspace, .. } in &all {
-            if exhibit.maps.len() < maps && exhibit.maps.iter().all(|(mapped, ..)| mapped != workspace_id) {
+            if shown.maps.len() < maps && shown.maps.iter().all(|(mapped, ..)| mapped != workspace_id) {
                 let here = all.iter().filter(|stored| stored.workspace_id == *workspace_id);
                 let runs = runs::recent(conn, *workspace_id, RUNS_MAPPED).await?;
-                exhibit.maps.push((*workspace_id, workspace.clone(), FlapMap::new(frame, runs, here, ROWS_MAPPED)));
+                shown.maps.push((*workspace_id, workspace.clone(), FlapMap::new(frame, runs, here, ROWS_MAPPED)));
             }
         }
-        Ok(Some(exhibit))
+        Ok(Some(shown))
     }
 }
 
@@ -92,7 +92,7 @@ impl ProblemView {
 struct ProblemPage {
     frame: Frame,
     problem: Problem,
-    exhibit: Option<ProblemView>,
+    shown: Option<ProblemView>,
     bug_report: Option<String>,
     reached: Vec<Stored>,
     reached_pager: Pager,
@@ -154,12 +154,12 @@ async fn page(
     places.retain(|row| row.findings > 0);
     places.sort_by_key(|row| row.status);
     places.truncate(MAX_PLACES);
-    let exhibit = ProblemView::load(conn, caller, &frame, &view.scope, problem.id, chosen, 3).await?;
+    let shown = ProblemView::load(conn, caller, &frame, &view.scope, problem.id, chosen, 3).await?;
     // A value that the configuration regenerates in every plan is not a provider bug.
-    let bug_report = exhibit
+    let bug_report = shown
         .as_ref()
         .filter(|_| problem.cause != Cause::VolatileValue)
-        .map(|exhibit| remedy::bug_report(&exhibit.case.finding, exhibit.terraform_version.as_deref()));
+        .map(|shown| remedy::bug_report(&shown.view.finding, shown.terraform_version.as_deref()));
     let filter = findings::Filter { problem: Some(problem.id), ..Default::default() };
     let mut reached = findings::list(conn, &view.scope, &filter, cursors.after.unwrap_or(0), PER_PAGE + 1).await?;
     render(&ProblemPage {
@@ -169,11 +169,11 @@ async fn page(
         mix: mixes(conn, &frame, &view.scope, &[problem.id]).await?.remove(&problem.id),
         places,
         pull_requests: pull_requests::of_problem(conn, &view.scope, problem.id, PER_PAGE).await?,
-        offers: RuleOffers::for_finding(&frame, exhibit.as_ref().map(|one| &*one.lead.finding)),
+        offers: RuleOffers::for_finding(&frame, shown.as_ref().map(|one| &*one.lead.finding)),
         controls: Controls::for_one(conn, caller, &frame, &problem).await?,
         frame,
         problem,
-        exhibit,
+        shown,
         bug_report,
         reached,
     })

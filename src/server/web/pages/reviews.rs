@@ -89,7 +89,7 @@ enum Stage {
 struct CurrentProblem {
     topic: Topic,
     problem: Problem,
-    exhibit: Option<ProblemView>,
+    shown: Option<ProblemView>,
     controls: Controls,
 }
 
@@ -133,8 +133,8 @@ pub async fn show(
             Some(problem) => {
                 let mut controls = Controls::for_one(conn, &caller, &page.frame, &problem).await?;
                 (controls.back, controls.onward) = (page.step(page.number), Some(page.step(page.number + 1)));
-                let exhibit = ProblemView::load(conn, &caller, &page.frame, &scope, problem.id, None, 1).await?;
-                Stage::Problem(Box::new(CurrentProblem { topic: item.topic, problem, exhibit, controls }))
+                let shown = ProblemView::load(conn, &caller, &page.frame, &scope, problem.id, None, 1).await?;
+                Stage::Problem(Box::new(CurrentProblem { topic: item.topic, problem, shown, controls }))
             }
             None => Stage::Withdrawn,
         },

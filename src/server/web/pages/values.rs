@@ -52,7 +52,8 @@ pub async fn show(
         let values = plan.values()?;
 
         let changes = contents.reviewed().into_iter().filter(|one| one.classified.address == wanted);
-        let planned = changes.flat_map(|one| one.diff(&values, Limits::NONE).attributes).map(|one| Row::of(one, false));
+        let planned =
+            changes.flat_map(|one| one.diff(&values, Limits::UNLIMITED).attributes).map(|one| Row::of(one, false));
         Ok::<_, Error>(Diffs::page(planned.collect(), page))
     };
     let (diffs, has_more) = app.service.compute(size, rows).await?;

@@ -1,13 +1,13 @@
 //! The pieces that several pages show. Each is a template of its own, and so escapes what it holds.
 
 pub mod agenda;
-mod case;
 mod change_filter;
 mod changes;
 mod chart;
 mod controls;
 mod coverage;
 mod drifts;
+mod finding_view;
 mod flap_map;
 mod mix;
 mod problem_table;
@@ -16,13 +16,13 @@ mod timeline;
 mod values;
 mod words;
 
-pub use self::case::Case;
 pub use self::change_filter::ChangeFilter;
 pub use self::changes::{Changes, PlannedChange};
 pub use self::chart::{Chart, Ranking, Series, Sparkline};
 pub use self::controls::{Choice, PageNumber, Pager, Place, Tabs};
 pub use self::coverage::Coverage;
 pub use self::drifts::DriftList;
+pub use self::finding_view::FindingView;
 pub use self::flap_map::FlapMap;
 pub use self::mix::mixes;
 pub use self::problem_table::ProblemTable;

@@ -142,7 +142,7 @@ pub struct Values {
 
 impl Values {
     pub fn new(path: &Path, remote: &Value, wanted: &Value) -> Self {
-        let mut diff = Diff::of(&path.to_string(), Some(remote), Some(wanted), Limits::NONE);
+        let mut diff = Diff::of(&path.to_string(), Some(remote), Some(wanted), Limits::UNLIMITED);
         diff.truncate(LIMITS.lines);
         let is_blank = |piece: &Piece| matches!(piece, Piece::Blank(..));
         let draws_blanks = diff

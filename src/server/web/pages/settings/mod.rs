@@ -1,5 +1,7 @@
 //! The account settings page. Each other settings page has its own file.
 
+pub mod integrations;
+pub mod notifications;
 pub mod people;
 pub mod teams;
 pub mod tokens;

@@ -1,4 +1,4 @@
-//! The two pages of Settings: notifications and integrations.
+//! The settings page for channels and their notices.
 
 use std::collections::BTreeSet;
 
@@ -7,23 +7,20 @@ use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Redirect, Response};
 use serde::Deserialize;
 
-use super::channels::Channel;
-use super::single_sign_on::CALLBACK;
 use crate::analysis::vocabulary::Confidence;
 use crate::server::error::Result;
-use crate::server::integrations::hcp;
 use crate::server::service::{ChannelChange, NewChannel};
 use crate::server::store::channels::{ChannelKind, DigestPeriod};
 use crate::server::store::notices::{self, Filter, Notice, NoticeState, NoticeType};
-use crate::server::store::receipts::{self, Receipt, ReceiptState, Sender};
 use crate::server::web::App;
+use crate::server::web::api::channels::Channel;
 use crate::server::web::caller::Administrator;
 use crate::server::web::pages::parts::*;
 use crate::server::web::pages::{Frame, Page, form, render};
 use crate::server::web::query::Form;
 use crate::server::web::site::Site;
 
-pub const NOTIFICATIONS: &str = "/settings/notifications";
+const NOTIFICATIONS: &str = "/settings/notifications";
 const LISTED: i64 = 30;
 const TOPICS: [(NoticeType, &str); 9] = [
     (NoticeType::Hazard, "A plan is a hazard"),
@@ -47,18 +44,8 @@ impl Badged for NoticeState {
     }
 }
 
-impl Badged for ReceiptState {
-    fn badge(self) -> Badge {
-        match self {
-            Self::Queued => NoticeState::Queued.badge(),
-            Self::Done => Badge::new("clean", "clean", "Done"),
-            Self::Failed => NoticeState::Failed.badge(),
-        }
-    }
-}
-
 #[derive(Template)]
-#[template(path = "integrations/notifications.html")]
+#[template(path = "settings/notifications.html")]
 struct Notifications {
     frame: Frame,
     channels: Vec<Channel>,
@@ -87,7 +74,7 @@ impl Notifications {
     }
 }
 
-pub async fn notifications(State(app): State<App>, _: Administrator, frame: Frame) -> Page {
+pub async fn show(State(app): State<App>, _: Administrator, frame: Frame) -> Page {
     Notifications::page(&app, frame, None).await
 }
 
@@ -162,26 +149,4 @@ pub async fn act(
         Button::Delete => app.service.delete_channel(id).await?,
     }
     Ok(Redirect::to(NOTIFICATIONS).into_response())
-}
-
-#[derive(Template)]
-#[template(path = "integrations/integrations.html")]
-struct Integrations<'a> {
-    frame: Frame,
-    site: Site,
-    hcp: &'a hcp::Options,
-    issuer: Option<&'a str>,
-    receipts: Vec<Receipt>,
-}
-
-impl Integrations<'_> {
-    fn switch(is_on: &bool) -> Badge {
-        if *is_on { Badge::new("clean", "clean", "On") } else { Badge::new("neutral", "", "Not set up") }
-    }
-}
-
-pub async fn integrations(State(app): State<App>, _: Administrator, frame: Frame, site: Site) -> Page {
-    let receipts = receipts::list(&mut app.read().await?, None, LISTED).await?;
-    let issuer = app.settings.single_sign_on.as_ref().map(|provider| provider.issuer.as_str());
-    render(&Integrations { frame, site, hcp: &app.settings.integrations.hcp, issuer, receipts })
 }

@@ -9,7 +9,7 @@ const MAX_PARTS: usize = 4;
 const MAX_LINES: usize = 40;
 
 /// One finding, with its values and its workarounds.
-pub struct Case {
+pub struct FindingView {
     pub finding: Finding,
     pub values: Vec<Values>,
     /// For a finding about a whole resource, all that its last plan would change.
@@ -18,7 +18,7 @@ pub struct Case {
     pub version_note: Option<String>,
 }
 
-impl Case {
+impl FindingView {
     pub fn new(finding: &Finding, versions: &Versions, last_plan: Option<&Observation>) -> Self {
         let change = last_plan.and_then(|plan| plan.changes.iter().find(|change| change.address == finding.address));
         Self {

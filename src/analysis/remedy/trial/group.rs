@@ -7,37 +7,37 @@ use super::snapshot::Snapshot;
 use crate::analysis::classify::Finding;
 use crate::analysis::vocabulary::Confidence;
 
-pub struct Case {
+pub struct FindingGroup {
     /// The findings' indexes in the input list.
-    pub places: Vec<usize>,
+    pub indexes: Vec<usize>,
     pub presence: Presence,
     pub(super) flaps: Vec<Flap>,
 }
 
-impl Case {
-    /// The cases in the order to try them. Without a plan, the findings keep their recorded values.
+impl FindingGroup {
+    /// The groups in the order to try them. Without a plan, the findings keep their recorded values.
     pub fn all<'f>(findings: impl IntoIterator<Item = (usize, &'f Finding)>, plan: Option<&Snapshot>) -> Vec<Self> {
-        let mut cases = BTreeMap::new();
+        let mut groups = BTreeMap::new();
         for (place, finding) in findings {
             let flap =
                 plan.map_or_else(|| Flap::recorded(finding, Presence::Quiet), |plan| Flap::in_plan(finding, plan));
             // Of two rivals, try the one whose finding is about an attribute first, because it has better edits.
             let rank = (flap.presence, finding.path.is_whole());
             let what = (finding.address.without_keys(), finding.path.top(), finding.pattern, finding.cause);
-            let new = || Self { places: Vec::new(), presence: flap.presence, flaps: Vec::new() };
-            let case = cases.entry((rank, what, finding.confidence == Confidence::Suspected)).or_insert_with(new);
-            case.places.push(place);
-            case.flaps.push(flap);
+            let new = || Self { indexes: Vec::new(), presence: flap.presence, flaps: Vec::new() };
+            let group = groups.entry((rank, what, finding.confidence == Confidence::Suspected)).or_insert_with(new);
+            group.indexes.push(place);
+            group.flaps.push(flap);
         }
-        cases.into_values().collect()
+        groups.into_values().collect()
     }
 
     /// Whether a remote value is not always the same, so that it must not be written into the configuration.
     pub fn has_moved(&self) -> bool {
-        self.flaps.iter().flat_map(|flap| &flap.clear).any(|part| part.remote_varies)
+        self.flaps.iter().flat_map(|flap| &flap.unredacted).any(|part| part.remote_varies)
     }
 
-    /// Whether `other` is the other side of this case's rivalry, so that one fix ends both.
+    /// Whether `other` is the other side of this group's rivalry, so that one fix ends both.
     pub fn is_rival_of(&self, other: &Finding) -> bool {
         let names = |a: &Finding, b: &Finding| {
             let rival = a.rival.as_ref().filter(|rival| rival.workspace.is_none());
