@@ -32,7 +32,7 @@ mod tests;
 mod track;
 mod verdict;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -168,9 +168,21 @@ struct LastPlan {
 impl History {
     /// Makes equal values share their memory again, as they did before the history was stored.
     pub fn share_memory(&mut self) {
+        let mut paths = HashSet::<Path>::new();
+        let mut share = |path: &mut Path| match paths.get(path) {
+            Some(same) => path.clone_from(same),
+            None => _ = paths.insert(path.clone()),
+        };
+        for planned in self.planned.values_mut() {
+            planned.roots.iter_mut().for_each(|(path, ..)| share(path));
+            planned.pairs.iter_mut().for_each(|pair| share(&mut pair.path));
+        }
         for (address, tracks) in &mut self.tracks {
             let identity = self.planned.get(address).map(|planned| &planned.identity);
             for track in tracks.iter_mut() {
+                if let Some(difference) = track.last.difference.get_mut() {
+                    share(&mut difference.path);
+                }
                 if track.origin == *address {
                     track.origin = address.clone();
                 }
