@@ -11,17 +11,23 @@ const ARGUMENTS: &str = r"(?:[^\n|;&]|&[^&\s]|\\\r?\n)*?\s";
 const WORD: &str = r#"(?:"([^"\n]+)"|'([^'\n]+)'|([^\s"';&|<>-][^\s"';&|<>]*))"#;
 
 /// Every pattern contains one of these words, in some letter case. Text without any is not searched.
-pub const HINT: &str = "pass|mysql|mariadb|mongo|curl|login|redis-cli|sqlcmd|ldap|net user|rabbitmqctl|securestring|identified|masterauth|rootpw|bindpw|community|secret|@tcp|@unix|jdbc:oracle|sqlplus|authorization|cookie|sess|stats auth|encrypt";
+pub const HINT: &str = "pass|mysql|mariadb|mongo|curl|login|redis-cli|sqlcmd|ldap|net user|rabbitmqctl|securestring|identified|masterauth|rootpw|bindpw|community|secret|@tcp|@unix|jdbc:oracle|sqlplus|authorization|cookie|sess|stats auth|encrypt|_auth|honeycomb";
+
+/// Programs, and the short flag that their password follows.
+const PASSWORD_FLAGS: [(&str, &str); 4] = [
+    (r"sshpass|mongo(?:sh|dump|restore|import|export)?|(?:docker|podman|az|helm registry|oc|cf) login", "-p"),
+    ("redis-cli", "-a"),
+    ("sqlcmd", "-P"),
+    ("ldap[a-z]+", "-w"),
+];
+/// How far before a flag its program is looked for in a list of arguments, in bytes.
+const MAX_ARGUMENTS_LENGTH: usize = 500;
 
 /// The secret is the last group that matched.
 static PATTERNS: LazyLock<Regex> = LazyLock::new(|| {
     let flag = |programs: &str, flag: &str| format!(r"(?-u:\b)(?:{programs}){ARGUMENTS}{flag}{WORD}");
-    let all = [
+    let others = [
         flag(r"mysql[a-z]*|mariadb[a-z-]*", "-p"),
-        flag(r"sshpass|mongo(?:sh|dump|restore|import|export)?|(?:docker|podman|az|helm registry|oc|cf) login", "-p ?"),
-        flag("redis-cli", "-a "),
-        flag("sqlcmd", "-P ?"),
-        flag("ldap[a-z]+", "-w ?"),
         format!(r#"(?-u:\b)curl{ARGUMENTS}(?:-[a-zA-Z]*[uU]|--user|--proxy-user)[ =]?["']?[^\s:"']*:([^\s"']+)"#),
         format!(
             r#"(?-u:\b)(?:htpasswd -[a-zA-Z]*b[a-zA-Z]* \S+ \S+|net user \S+|rabbitmqctl (?:add_user|change_password) \S+) +{WORD}"#
@@ -45,7 +51,11 @@ static PATTERNS: LazyLock<Regex> = LazyLock::new(|| {
         r"(?:jdbc:oracle:[a-z]+:|sqlplus (?:-[a-zA-Z]+ )*)[a-zA-Z0-9_]+/([^\s@]+)@".into(),
         r#"(?i:authorization)["']?:\s*["']?[a-zA-Z-]+ ([^\s"',]{12,})"#.into(),
         r#"(?i:cookie:\s*[a-z0-9_.-]+|(?-u:\b)(?:j?session(?:_?id)?|phpsessid))=([a-zA-Z0-9_%.+/=-]{16,})"#.into(),
+        r#"_AUTH["']?(?:=|: +)["']?[a-zA-Z0-9_.@-]+[:/]([^\s"'/:]{6,})(?:["'\s]|$)"#.into(),
+        r#"(?i:x-honeycomb-team)["']?[=:] *["']?([a-zA-Z0-9_]{16,})"#.into(),
     ];
+    let flags = PASSWORD_FLAGS.iter().map(|(programs, letter)| flag(programs, &format!("{letter} ?")));
+    let all = Vec::from_iter(flags.chain(others));
     Regex::new(&all.join("|")).expect("a valid pattern")
 });
 
@@ -55,4 +65,16 @@ pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
         !secret.as_str().starts_with(['$', '/']) && !super::names::is_public(secret.as_str())
     };
     found.extend(secrets.filter(is_literal).map(|secret| secret.range()));
+}
+
+/// Whether a password follows `flag` in a JSON list of arguments. `before` is the list's text up to the flag.
+pub fn is_password_flag(before: &str, flag: &str) -> bool {
+    static PROGRAMS: LazyLock<[Regex; PASSWORD_FLAGS.len()]> = LazyLock::new(|| {
+        PASSWORD_FLAGS.map(|(programs, _)| {
+            Regex::new(&format!(r#"["/](?:{})""#, programs.replace(' ', r#"",\s*""#))).expect("a valid pattern")
+        })
+    });
+    PASSWORD_FLAGS.iter().position(|(_, own)| *own == flag).is_some_and(|at| {
+        PROGRAMS[at].is_match(&before[before.floor_char_boundary(before.len().saturating_sub(MAX_ARGUMENTS_LENGTH))..])
+    })
 }

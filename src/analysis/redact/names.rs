@@ -86,6 +86,12 @@ pub fn holds_random_key(name: &str, value: &str) -> bool {
     }
 }
 
+/// Whether a name such as `basic_auth` holds a user and a password, with a colon or a slash between them.
+pub fn holds_login(name: &str, value: &str) -> bool {
+    (name.ends_with("_auth") || name.ends_with("_AUTH"))
+        && regex!(r"^[a-zA-Z0-9_.@-]+[:/][^\s/:$][^\s/:]{5,}$").is_match(value)
+}
+
 /// Whether an item of a command's arguments, such as `--db-password`, says that the next one is secret.
 pub fn is_secret_flag(argument: &str) -> bool {
     argument.starts_with('-') && !argument.contains(['=', ' ']) && says_secret(argument)

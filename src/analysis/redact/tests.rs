@@ -79,12 +79,18 @@ fn a_secret_is_known_by_where_a_program_expects_it_and_the_rest_stays_readable()
         "Cookie: sid=S3CR3T-0123456789; theme=beside",
         "['host' => 'beside', 'password' => 'S3CR3T-x']",
         "getenv('API_TOKEN','S3CR3T-x');beside",
+        "docker run -e NEO4J_AUTH=neo4j/S3CR3T-x beside",
+        "x-honeycomb-team=S3CR3T0123456789ab,x-honeycomb-dataset=beside",
     ] {
         let (kept, _) = redact(&holding(json!({"text": text})));
         assert!(!kept.contains("S3CR") && kept.contains("beside"), "{text} became {kept}");
     }
     for values in [
         json!({"command": ["beside", "--api-token", "S3CR3T-x", "--verbose"]}),
+        json!({"command": ["/usr/bin/redis-cli", "-h", "beside", "-a", "S3CR3T-x", "ping"]}),
+        json!({"command": ["docker", "login", "beside", "-p", "S3CR3T-x"]}),
+        json!({"env": {"NEO4J_AUTH": "neo4j/S3CR3T-x", "PROXY_AUTH": "https://beside/login"}}),
+        json!({"env": [{"name": "BASIC_AUTH", "value": "ci:S3CR3T-x"}, {"name": "MODE", "value": "beside"}]}),
         json!({"env": {"SECONDARY_KEY": "S3CR3Tq8Lm2Vx9Tb4Rk7", "PARTITION_KEY": "beside"}}),
     ] {
         let (kept, _) = redact(&holding(values));
@@ -93,6 +99,7 @@ fn a_secret_is_known_by_where_a_program_expects_it_and_the_rest_stays_readable()
     let harmless = holding(json!({
         "script": "mysql -h db -P 3306 -p orders; curl -u \"$USER:$PASSWORD\" x && mkdir -p data; docker run -p 80:80 -u a:b web",
         "command": ["--password-stdin", "registry", "--token-file", "/run/token"], "primary_key": "order_id",
+        "args": ["docker", "run", "-p", "8080:8080", "-a", "stdout", "-w", "workspace"], "client_auth": "require",
         "s3_key": "Builds/Release2024/App17", "about": "Reset the password 'by hand' if needed",
     }));
     assert_eq!(serde_json::from_str::<Value>(&redact(&harmless).0).unwrap(), harmless);

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::copies::{Copies, Secret};
 use super::secrecy::{Marks, Place, Sensitivity, step};
-use super::{Key, SecretDigests, fingerprints_in, names, shapes};
+use super::{Key, SecretDigests, commands, fingerprints_in, names, shapes};
 use crate::analysis::compare;
 use crate::analysis::plan::scan::{self, Kind, Token, Tokens};
 use crate::analysis::plan::value::{MAX_NESTED_DOCUMENTS, is_blank};
@@ -110,13 +110,14 @@ impl<'a> Redactor<'a> {
         let is_secret = match (place.secrecy, &self.pass) {
             (Sensitivity::Marked, _) => true,
             (Sensitivity::Named | Sensitivity::Private, _) if !names::is_public(text) => true,
-            _ if names::holds_random_key(place.name, text) => true,
+            _ if names::holds_random_key(place.name, text) || names::holds_login(place.name, text) => true,
             (_, Pass::Replace { copies, .. }) => copies.is_short_secret(place.name, text),
             (_, Pass::Draft { .. }) => false,
         };
         if is_secret {
             if let Pass::Draft { notes, .. } = self.pass
                 && !names::holds_random_key(place.name, text)
+                && !names::holds_login(place.name, text)
             {
                 // A password within a secret document or URL may be copied by itself.
                 let searched = notes.borrow().unseen.len();
@@ -222,7 +223,9 @@ impl Walk<'_> {
                         &item,
                         Place { path: step(place.path, index), secrecy: place.secrecy.max(least), ..place },
                     );
-                    (index, follows_flag) = (index + 1, names::is_secret_flag(text));
+                    let before = &self.json[first.span.start..item.span.start];
+                    follows_flag = names::is_secret_flag(text) || commands::is_password_flag(before, text);
+                    index += 1;
                 }
             }
             _ => return self.scalar(first, place),
