@@ -4,12 +4,20 @@
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// `mi_option_purge_delay` in `mimalloc.h`, for which the bindings have no name.
-const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
+/// Options from `mimalloc.h`, by number because the bindings have no names for them, and their values.
+const OPTIONS: [(libmimalloc_sys::mi_option_t, std::ffi::c_long); 3] = [
+    // `purge_delay`: by default freed memory is kept for a second.
+    (15, 0),
+    // `page_reclaim_on_free` and `page_full_retain`: a page that one thread keeps is of no use to the others.
+    (35, -1),
+    (36, 0),
+];
 
-/// By default mimalloc keeps freed memory for a second, so each step of a request would add to the last one's.
+/// Without this, the memory of each step of a request would add to the last one's.
 #[expect(unsafe_code, reason = "the bindings have no safe way to set an option")]
 pub fn release_memory_at_once() {
-    // SAFETY: options may be set while there is only one thread, and `main` calls this first.
-    unsafe { libmimalloc_sys::mi_option_set_default(PURGE_DELAY, 0) }
+    for (option, value) in OPTIONS {
+        // SAFETY: options may be set while there is only one thread, and `main` calls this first.
+        unsafe { libmimalloc_sys::mi_option_set_default(option, value) }
+    }
 }

@@ -168,6 +168,12 @@ struct LastPlan {
 impl History {
     /// Makes equal values share their memory again, as they did before the history was stored.
     pub fn share_memory(&mut self) {
+        // A map that is collected has full nodes. One that is deserialized has half-empty ones.
+        self.tracks = std::mem::take(&mut self.tracks).into_iter().collect();
+        let shared = |address: Address| self.tracks.get_key_value(&address).map_or(address, |(same, _)| same.clone());
+        self.planned =
+            std::mem::take(&mut self.planned).into_iter().map(|(address, one)| (shared(address), one)).collect();
+
         let mut paths = HashSet::<Path>::new();
         let mut share = |path: &mut Path| match paths.get(path) {
             Some(same) => path.clone_from(same),
@@ -190,6 +196,16 @@ impl History {
                     track.identity.clone_from(identity);
                 }
             }
+        }
+    }
+
+    /// Frees all that only a later plan or apply would need. The findings and claims stay the same.
+    pub fn for_publishing(self) -> Self {
+        Self {
+            reports_applies: self.reports_applies,
+            tracks: self.tracks,
+            companions: self.companions,
+            ..Self::default()
         }
     }
 

@@ -244,7 +244,7 @@ impl Walk<'_> {
     fn fields(&mut self, first: &Token, place: Place<'_>) {
         let json = self.json;
         // In `{"name": "DB_PASSWORD", "value": …}` the name is a sibling field, before or after the value.
-        let (mut names_a_secret, mut values) = (false, Vec::new());
+        let (mut names_a_secret, mut last_label, mut values) = (false, "", Vec::new());
         let (mut is_kubernetes_secret, mut data, earlier_edits) = (false, Vec::new(), self.edits.len());
         while let Some(key) = self.tokens.next_inside(first)
             && let Some(start) = self.tokens.next()
@@ -268,12 +268,15 @@ impl Walk<'_> {
                 _ if span.len() < 200 && ["name", "Name", "key", "Key"].iter().any(|end| name.ends_with(end)) => {
                     let label = json[span].trim_start_matches("{\"constant_value\":").trim_matches(['"', '}']);
                     names_a_secret |= names::says_secret(label);
+                    last_label = label;
                 }
                 _ => {}
             }
         }
-        let named =
-            values.into_iter().filter(|_| names_a_secret).chain(data.into_iter().filter(|_| is_kubernetes_secret));
+        let is_named = |span: &Range<usize>| {
+            names_a_secret || names::holds_login(last_label, json[span.clone()].trim_matches('"'))
+        };
+        let named = values.into_iter().filter(is_named).chain(data.into_iter().filter(|_| is_kubernetes_secret));
         for span in named.filter(|_| place.secrecy < Sensitivity::Marked) {
             let secret = Place { name: "value", secrecy: Sensitivity::Named, ..place };
             if let Some(redacted) = self.redactor.document(&json[span.clone()], secret, &Marks::default(), self.depth) {

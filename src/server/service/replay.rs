@@ -6,7 +6,7 @@
 //!
 //! A replay only reads. So a large one can run before the transaction, which then stores its result.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use tokio::task::block_in_place;
@@ -28,7 +28,9 @@ const LARGE_CHECKPOINT: i64 = 64 << 10;
 
 /// The result of a replay: the updated history, and the changes to store.
 pub struct Replayed {
+    /// Only what [`History::for_publishing`] keeps.
     history: History,
+    open_drift: HashMap<i64, Option<bool>>,
     changes: Changes,
 }
 
@@ -42,7 +44,7 @@ struct Changes {
 }
 
 impl Replayed {
-    /// Returns the current history, or `None` during a backfill.
+    /// Returns the history to publish, or `None` during a backfill.
     pub async fn store(self, conn: &mut Conn, workspace: i64) -> Result<Option<History>> {
         let Changes { start, is_backfill, checkpoints, drift } = self.changes;
         workspaces::count_replay(conn, workspace, is_backfill.then(clock::now)).await?;
@@ -59,7 +61,7 @@ impl Replayed {
         for (position, run, events) in drift {
             recorder.record(conn, position, run, &events).await?;
         }
-        recorder.finish(conn, &self.history.open_drift()).await?;
+        recorder.finish(conn, &self.open_drift).await?;
         Ok(Some(self.history))
     }
 }
@@ -271,7 +273,11 @@ impl Replay {
         if self.changes.as_ref().is_some_and(|changes| !changes.is_backfill) {
             self.until(conn, Position::END).await?;
         }
+        // Dropped before the checkpoint is packed, to lower peak memory.
+        (self.observation.0, self.inventory.0) = (None, None);
         self.save();
-        Ok(Replayed { history: self.state.history.0, changes: self.changes.expect("the replay was recording") })
+        let open_drift = self.state.history.open_drift();
+        let history = block_in_place(|| self.state.history.0.for_publishing());
+        Ok(Replayed { history, open_drift, changes: self.changes.expect("the replay was recording") })
     }
 }

@@ -18,12 +18,12 @@ pub async fn index(conn: &mut Conn, workspace: i64, run: i64, observation: &Obse
     let changed: BTreeSet<_> = observation.changes.iter().map(|change| change.address.as_str()).collect();
     let all: BTreeSet<_> =
         changed.iter().copied().chain(observation.drift.iter().map(|drift| drift.address.as_str())).collect();
-    let rows = all
-        .into_iter()
-        .filter(|address| address.len() <= MAX_INDEXED)
-        .map(|address| sql!("(?, ?)", workspace, address))
-        .collect();
-    Sql::insert::<()>(conn, "INSERT INTO resources (workspace_id, address)", rows, "ON CONFLICT DO NOTHING").await?;
+    let indexed = Vec::from_iter(all.into_iter().filter(|address| address.len() <= MAX_INDEXED));
+    for batch in indexed.chunks(BATCH) {
+        let rows = batch.iter().map(|address| sql!("(?, ?)", workspace, *address)).collect();
+        Sql::insert::<()>(conn, "INSERT INTO resources (workspace_id, address)", rows, "ON CONFLICT DO NOTHING")
+            .await?;
+    }
     for batch in Vec::from_iter(changed).chunks(BATCH) {
         sql!(
             "INSERT INTO resource_runs SELECT id, ? FROM resources WHERE workspace_id = ? AND address",
