@@ -129,7 +129,8 @@ async fn terragrunt_units_are_fixed_in_their_module_or_else_in_their_inputs() {
     // The same module, downloaded: only the input can change.
     sh("git checkout -q .").await.exits(0);
     write(&lab.root, "live/root.hcl", root(&format!("git::file://{}//modules/user", lab.root.display())));
-    sh("TF_CLI_ARGS=-input=false driftline fix --all --write").await.exits(0).says("Fixed:");
+    // Unless it is told, Terragrunt picks its program by running `tofu -version`, which fails with this flag.
+    sh("TG_TF_PATH=tofu TF_CLI_ARGS=-input=false driftline fix --all --write").await.exits(0).says("Fixed:");
     assert_eq!(sh("git status --short").await.out, " M live/root.hcl\n");
     assert!(lab.read("live/root.hcl").contains("lower(\"Team@Example.com\")"), "{}", lab.read("live/root.hcl"));
     sh("cd live && driftline exec --gate -- terragrunt run --all -- plan")
