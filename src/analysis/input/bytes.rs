@@ -1,7 +1,7 @@
 //! Unpacking and decoding.
 
 use std::borrow::Cow;
-use std::io::Read;
+use std::io::{self, Read};
 
 use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 
@@ -10,6 +10,9 @@ use crate::analysis::text::regex;
 
 /// The default limit on an input's size, once unpacked.
 pub const DEFAULT_LIMIT: usize = 512 << 20;
+
+/// The size up to which the buffer for unpacked bytes grows in steps.
+const MAX_GROWING: usize = 16 << 20;
 
 /// How a zip file begins.
 pub const ZIP: &[u8] = b"PK\x03\x04";
@@ -31,11 +34,21 @@ pub fn unpack(bytes: &[u8], limit: usize) -> Result<Cow<'_, [u8]>, ReadError> {
         } else {
             ("zstd", Box::new(zstd::Decoder::new(&bytes[..]).map_err(|_| ReadError::Packing("zstd"))?))
         };
-        let mut unpacked = Vec::new();
-        reader.take(limit as u64 + 1).read_to_end(&mut unpacked).map_err(|_| ReadError::Packing(name))?;
-        bytes = unpacked.into();
+        bytes = read_at_most(reader, limit + 1).map_err(|_| ReadError::Packing(name))?.into();
     }
     if bytes.len() > limit { Err(ReadError::TooLarge(limit)) } else { Ok(bytes) }
+}
+
+/// A buffer that grows is copied, which doubles its memory. So a large one is reserved whole: pages that are never
+/// written cost nothing.
+fn read_at_most(reader: impl Read, most: usize) -> io::Result<Vec<u8>> {
+    let (mut reader, mut bytes) = (reader.take(most as u64), Vec::new());
+    if reader.by_ref().take(MAX_GROWING as u64).read_to_end(&mut bytes)? == MAX_GROWING {
+        // The system may refuse a very high limit, and then the buffer keeps growing.
+        let _ = bytes.try_reserve_exact(most - bytes.len());
+        reader.read_to_end(&mut bytes)?;
+    }
+    Ok(bytes)
 }
 
 /// A zip, a plan that OpenTofu encrypted, or a pointer to a remote run.
@@ -54,4 +67,23 @@ pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
     };
     let (text, _, has_errors) = encoding.decode(bytes);
     (text, has_errors)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_endless_input_takes_no_more_memory_than_the_limit() {
+        let most = 2 * MAX_GROWING + 1;
+        let bytes = read_at_most(io::repeat(b' '), most).unwrap();
+        assert_eq!((bytes.len(), bytes.capacity()), (most, most));
+    }
+
+    #[test]
+    fn an_input_of_any_size_below_the_limit_is_read_whole() {
+        for size in [0, MAX_GROWING - 1, MAX_GROWING, MAX_GROWING + 1] {
+            assert_eq!(read_at_most(io::repeat(b' ').take(size as u64), DEFAULT_LIMIT).unwrap().len(), size);
+        }
+    }
 }
