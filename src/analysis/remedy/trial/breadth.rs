@@ -59,10 +59,23 @@ fn is_composite(value: &Value) -> bool {
 fn grants_access(path: &Path) -> bool {
     let names = regex!(
         r"(?x)(^|_)(ingress|egress|firewall|acls?|polic(y|ies)|iam|roles?|members?|principals?|grants?|privileges?|permissions?
-        |bindings?|scopes?|superuser|admins?|redacted(ly)?|allow(ed)?|authorized|cidrs?|source_ranges|security_groups?|access)(_|$)"
+        |bindings?|scopes?|superuser|admins?|public(ly)?|allow(ed)?|authorized|cidrs?|source_ranges|security_groups?|access)(_|$)"
     );
     path.0
         .iter()
         .enumerate()
         .any(|(at, step)| matches!(step, Step::Key(name) if !path.is_map_key(at) && names.is_match(name)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_attribute_that_opens_a_resource_to_the_public_grants_access() {
+        for name in ["public", "publicly_accessible", "associate_public_ip_address"] {
+            assert!(grants_access(&Path::attribute(name)), "{name}");
+        }
+        assert!(!grants_access(&Path::attribute("publisher")));
+    }
 }
