@@ -107,17 +107,17 @@ impl<'a> Redactor<'a> {
     }
 
     fn string(&self, text: &str, place: Place<'_>, depth: usize) -> Option<String> {
+        let is_credential = || names::holds_random_key(place.name, text) || names::holds_login(place.name, text);
         let is_secret = match (place.secrecy, &self.pass) {
             (Sensitivity::Marked, _) => true,
             (Sensitivity::Named | Sensitivity::Private, _) if !names::is_public(text) => true,
-            _ if names::holds_random_key(place.name, text) || names::holds_login(place.name, text) => true,
+            _ if is_credential() => true,
             (_, Pass::Replace { copies, .. }) => copies.is_short_secret(place.name, text),
             (_, Pass::Draft { .. }) => false,
         };
         if is_secret {
             if let Pass::Draft { notes, .. } = self.pass
-                && !names::holds_random_key(place.name, text)
-                && !names::holds_login(place.name, text)
+                && !is_credential()
             {
                 // A password within a secret document or URL may be copied by itself.
                 let searched = notes.borrow().unseen.len();
