@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import random
+import random
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -197,6 +198,12 @@ def long_log(size: int) -> Posts:
 @shape(40)
 def newest_first(size: int) -> Posts:
     for hour in reversed(range(size)):
+        yield from night(hour, [respelled(f"c_thing.a{n}") for n in range(5)])
+
+
+@shape(100)
+def random_order(size: int) -> Posts:
+    for hour in random.Random(1).sample(range(size), size):
         yield from night(hour, [respelled(f"c_thing.a{n}") for n in range(5)])
 
 

@@ -1,9 +1,12 @@
 //! Large plans and long histories take other paths through the server, and must give the same answers.
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 
 use crate::support::plans::of_things;
-use crate::support::{Server, eventually};
+use crate::support::{ADMIN_TOKEN, Server, eventually};
 
 fn flapping(names: impl IntoIterator<Item = String>) -> String {
     let names = Vec::from_iter(names);
@@ -52,6 +55,64 @@ async fn a_backfill_from_the_newest_run_ends_as_one_in_order_does() {
     assert_eq!((results[0].0.len(), results[0].1.len()), (11, 1));
     assert_eq!(results[1], results[0]);
     assert_eq!(results[2], results[0]);
+}
+
+#[tokio::test]
+async fn a_run_of_a_backfill_is_judged_by_the_runs_just_before_it() {
+    let server = Server::start().await;
+    let plan = |hour: usize| flapping((hour == 0).then(|| "early".into()).into_iter().chain(["always".into()]));
+    // Hour 0 makes every checkpoint outdated. The last two have more than 32 runs on either side.
+    let mut last = Value::Null;
+    for hour in (1..70).filter(|hour| ![35, 36].contains(hour)).chain([0, 35, 36]) {
+        last = plan_and_apply(&server, hour, plan(hour)).await;
+    }
+    assert_eq!(last["verdict"], "noise");
+    let findings = server.items("findings").await;
+    let always = findings.iter().find(|one| one["address"] == "example_thing.always").unwrap();
+    assert_eq!(always["evidence"]["plans"], 70);
+}
+
+/// Sends the body in chunks of `size` bytes, without a length.
+async fn post_in_chunks(server: &Server, workspace: &str, body: &str, size: usize) -> Value {
+    let mut stream = TcpStream::connect(server.url.trim_start_matches("http://")).await.unwrap();
+    let mut request = format!(
+        "POST /api/v1/plans?workspace={workspace} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {ADMIN_TOKEN}\r\n\
+         Connection: close\r\nTransfer-Encoding: chunked\r\n\r\n"
+    );
+    for chunk in body.as_bytes().chunks(size).chain([&[][..]]) {
+        request += &format!("{:x}\r\n{}\r\n", chunk.len(), str::from_utf8(chunk).unwrap());
+    }
+    stream.write_all(request.as_bytes()).await.unwrap();
+    let mut answer = String::new();
+    stream.read_to_string(&mut answer).await.unwrap();
+    serde_json::from_str(answer.split_once("\r\n\r\n").unwrap().1).unwrap()
+}
+
+#[tokio::test]
+async fn a_plan_that_is_parsed_as_it_arrives_is_the_plan_that_was_sent() {
+    let server = Server::start().await;
+    let plan = of_things(&[("a", json!("web"), json!("Web")), ("b", json!(1), json!(1))]);
+    let padded = format!(r#"{},"planned_values":{{"outputs":"{}"}}}}"#, &plan[..plan.len() - 1], "x ".repeat(9 << 19));
+    let bodies = [
+        (format!("{plan}\n"), 23),
+        (format!("{plan}{}", "\r\n".repeat(50)), 23),
+        (format!("{plan}\nDone.\n"), 23),
+        (format!("{padded}\n"), 100_000),
+    ];
+    for (at, (body, size)) in bodies.into_iter().enumerate() {
+        let sha256 = hex::encode(Sha256::digest(&body));
+        let chunked = post_in_chunks(&server, &format!("chunked{at}"), &body, size).await;
+        for run in [chunked, server.post_plan(&format!("workspace=whole{at}"), body).await.json()] {
+            assert_eq!(server.get(&format!("/api/v1/runs/{}/plan", run["id"])).await.text, plan, "{at}");
+            let query = format!("workspace={}&status=ok&plan_sha256={sha256}", run["workspace"].as_str().unwrap());
+            assert_eq!(server.post_apply(&query, "").await.json()["run"], run["id"], "{at}");
+        }
+    }
+    let column = format!("line 1, column {}", plan.find("\"actions").unwrap() + 1);
+    for (body, cause) in [(plan.replacen("\"actions", "actions", 1), &*column), (plan[..200].into(), "ends early")] {
+        let refusal = post_in_chunks(&server, "broken", &body, 23).await.to_string();
+        assert!(refusal.contains(cause), "{refusal}");
+    }
 }
 
 #[tokio::test]

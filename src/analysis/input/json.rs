@@ -8,10 +8,13 @@ use crate::analysis::plan::ReadError;
 use crate::analysis::plan::scan::{self, Tokens};
 use crate::analysis::text::regex;
 
+/// How the output of `show -json` begins.
+pub const JSON_PLAN_START: &str = "{\"format_version\":\"";
+
 /// The text is one line, as `show -json` prints it.
 pub fn is_bare_json(text: &str) -> bool {
     let text = text.trim();
-    text.starts_with("{\"format_version\":\"") && memchr::memchr(b'\n', text.as_bytes()).is_none()
+    text.starts_with(JSON_PLAN_START) && memchr::memchr(b'\n', text.as_bytes()).is_none()
 }
 
 /// The plan that a text holds, as compact JSON.

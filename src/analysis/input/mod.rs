@@ -19,7 +19,7 @@ use sha2::{Digest, Sha256};
 
 use self::apply::ApplyLog;
 pub use self::bytes::{DEFAULT_LIMIT, ZIP, decode, is_packed, is_saved_plan, unpack};
-pub use self::json::plan_json;
+pub use self::json::{JSON_PLAN_START, plan_json};
 pub use self::log::{ParsedRun, parse_runs};
 pub use self::paste::UNNAMED_TYPE;
 use super::plan::{Document, ReadError};

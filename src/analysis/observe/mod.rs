@@ -92,7 +92,7 @@ impl Observation {
         identity::find_rivals(&mut changes, document);
         changes.extend(Change::beside_resources(document));
 
-        let digest = |section: &str| Digest::of_text(&document.root.get(section).to_json());
+        let digest = |section: &str| document.root.get(section).digest();
         Self {
             mode: extension.mode.unwrap_or_else(|| infer_mode(document, &changing, &configuration)),
             errored: document.errored(),

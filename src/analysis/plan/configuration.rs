@@ -1,8 +1,9 @@
 //! The outline of the code that a plan carries: what is set, and what it refers to.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::sync::{Mutex, OnceLock};
 
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -44,7 +45,8 @@ pub struct Configuration<'a> {
     root: &'a Node<'a>,
     providers: &'a Node<'a>,
     variables: &'a Node<'a>,
-    blocks: HashMap<String, (&'a Node<'a>, BlockCache)>,
+    /// Most blocks never change, so their caches are made on demand.
+    blocks: HashMap<String, (&'a Node<'a>, OnceLock<Box<BlockCache>>)>,
 }
 
 /// What is worked out once for a block, however many instances it has and however many of their values differ.
@@ -79,7 +81,7 @@ impl<'a> Configuration<'a> {
                     block
                         .get("address")
                         .text()
-                        .map(|address| (format!("{prefix}{address}"), (block, BlockCache::default()))),
+                        .map(|address| ([&*prefix, &address].concat(), (block, OnceLock::new()))),
                 );
             }
             let calls = module.get("module_calls").fields().iter();
@@ -94,6 +96,7 @@ impl<'a> Configuration<'a> {
 
     pub fn block(&'a self, address: &Address) -> Option<Block<'a>> {
         let (node, cache) = self.blocks.get(&address.without_keys())?;
+        let cache = cache.get_or_init(Box::default);
         let modules = address.modules().into_iter().map(String::from).collect();
         let expressions = cache.expressions.get_or_init(|| node.get("expressions").value());
         Some(Block { configuration: self, modules, node, expressions, cache })

@@ -13,6 +13,8 @@ mod outline;
 mod path;
 mod path_index;
 pub mod scan;
+mod shape;
+mod syntax;
 pub mod value;
 
 pub use address::Address;
@@ -22,5 +24,6 @@ pub use document::{Document, EXTENSION, Extension};
 pub use entry::{CAUSES, Entry};
 pub use error::{ReadError, Totals};
 pub use node::Node;
+pub use outline::Outline;
 pub use path::{Path, Step};
 pub use path_index::{PathIndex, overlapping};

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::scan;
+use super::value::Digest;
 
 #[derive(Clone, Debug)]
 pub enum Node<'a> {
@@ -42,10 +42,11 @@ impl From<Arc<str>> for Text<'_> {
     }
 }
 
-pub(super) static ABSENT: Node<'static> = Node::Raw(Text::Borrowed("null"));
+static ABSENT: Node<'static> = Node::Raw(Text::Borrowed("null"));
 
 impl<'a> Node<'a> {
     /// The field of that name, or null.
+    #[inline]
     pub fn get(&self, name: &str) -> &Node<'a> {
         self.fields().iter().find(|(key, _)| key == name).map_or(&ABSENT, |(_, node)| node)
     }
@@ -105,16 +106,12 @@ impl<'a> Node<'a> {
         serde_json::from_str(self.raw()).unwrap_or_default()
     }
 
-    pub(super) fn is_too_deep(&self) -> bool {
-        match self {
-            Self::Raw(json) => json.len() > scan::MAX_DEPTH && scan::is_too_deep(json),
-            Self::Array(items) => items.par_iter().with_min_len(256).any(Self::is_too_deep),
-            Self::Object(fields) => fields.iter().any(|(_, node)| node.is_too_deep()),
-        }
+    pub fn write(&self, out: &mut String) {
+        self.write_with(out, &mut Self::write);
     }
 
-    /// Writes the JSON, and calls `after_item` after each item of a parsed array.
-    pub fn write(&self, out: &mut String, after_item: &mut impl FnMut(&Self, &mut String)) {
+    /// Writes the JSON, but leaves the items of parsed arrays to `write_item`.
+    pub fn write_with<'n>(&'n self, out: &mut String, write_item: &mut dyn FnMut(&'n Self, &mut String)) {
         match self {
             Self::Raw(json) => out.push_str(json),
             Self::Array(items) => {
@@ -123,8 +120,7 @@ impl<'a> Node<'a> {
                     if at > 0 {
                         out.push(',');
                     }
-                    item.write(out, after_item);
-                    after_item(item, out);
+                    write_item(item, out);
                 }
                 out.push(']');
             }
@@ -136,19 +132,37 @@ impl<'a> Node<'a> {
                     }
                     match key {
                         // Only a key without escapes is borrowed.
-                        Cow::Borrowed(plain) => out.extend(["\"", plain, "\":"]),
+                        Cow::Borrowed(plain) => {
+                            out.push('"');
+                            out.push_str(plain);
+                            out.push_str("\":");
+                        }
                         Cow::Owned(key) => out.extend([&scan::quote(key), ":"]),
                     }
-                    node.write(out, after_item);
+                    node.write_with(out, write_item);
                 }
                 out.push('}');
             }
         }
     }
 
+    /// The digest of [`Self::to_json`], which is never held whole.
+    pub fn digest(&self) -> Digest {
+        fn feed(node: &Node<'_>, text: &mut String, hasher: &mut blake3::Hasher) {
+            node.write_with(text, &mut |item, text| feed(item, text, hasher));
+            if text.len() >= 64 << 10 {
+                hasher.update(text.as_bytes());
+                text.clear();
+            }
+        }
+        let (mut text, mut hasher) = (String::new(), blake3::Hasher::new());
+        feed(self, &mut text, &mut hasher);
+        hasher.update(text.as_bytes()).finalize().into()
+    }
+
     pub fn to_json(&self) -> String {
         let mut json = String::new();
-        self.write(&mut json, &mut |_, _| {});
+        self.write(&mut json);
         json
     }
 }

@@ -1,157 +1,167 @@
-//! Parses the structure of a plan's JSON, and leaves the values unparsed.
+//! Parses the structure of a plan's JSON, and leaves the values unparsed. It can begin before the plan has arrived.
 
 use std::borrow::Cow;
-use std::fmt;
+use std::ops::Range;
 
-use memchr::memmem;
 use rayon::prelude::*;
-use serde::Deserialize;
-use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde_json::value::RawValue;
 
-use super::node::{ABSENT, Node, Text};
+use super::node::{Node, Text};
+use super::scan::{self, MAX_DEPTH};
+use super::shape::Shape;
+use super::syntax::{self, Error, Result};
 
-type Fields<'a> = Vec<(Cow<'a, str>, Node<'a>)>;
-
-pub fn parse(text: &str) -> Result<Node<'_>, serde_json::Error> {
-    if let Some(fields) = sections_in_parallel(text) {
-        return Ok(Node::Object(fields));
-    }
-    let mut from = serde_json::Deserializer::from_str(text);
-    let plan = Shape::Plan.deserialize(&mut from)?;
-    from.end().map(|()| plan)
+/// The part of a plan that has been parsed. It holds only offsets, so the buffer can be written to between calls.
+#[derive(Default)]
+pub struct Outline {
+    /// Where each bracket, key and unparsed value ends.
+    ends: Vec<usize>,
+    /// The index in `ends` of each top-level key.
+    sections: Vec<usize>,
+    /// The objects and arrays that are not closed yet, outermost first.
+    open: Vec<Container>,
+    position: usize,
+    previous_value: Range<usize>,
+    /// An incomplete value is checked again only once it has doubled, so that a long one takes linear time.
+    retry_at: usize,
 }
 
-/// Guesses where the large sections begin from Terraform's key order. A wrong guess leaves the previous part
-/// incomplete, which returns `None` like any other parse error.
-fn sections_in_parallel(text: &str) -> Option<Fields<'_>> {
-    fn cut<'a>(text: &'a str, before: &str) -> Option<(&'a str, &'a str)> {
-        memmem::find(text.as_bytes(), before.as_bytes()).map(|comma| (&text[..comma], &text[comma + 1..]))
-    }
-    let (head, rest) = cut(text.strip_prefix('{')?.strip_suffix('}')?, ",\"resource_changes\":")?;
-    let (changes, tail) = cut(rest, ",\"prior_state\":")?;
-    let parts: Option<Vec<_>> = [changes, head, tail].into_par_iter().map(bare_fields).collect();
-    let [changes, head, tail] = parts?.try_into().ok()?;
-    Some([head, changes, tail].into_iter().flatten().collect())
-}
-
-/// `"a":1,"b":2`, without braces or blanks.
-fn bare_fields(mut text: &str) -> Option<Fields<'_>> {
-    fn take<'a, S: DeserializeSeed<'a>>(text: &'a str, seed: S) -> Option<(S::Value, &'a str)> {
-        let mut from = serde_json::Deserializer::from_str(text);
-        let value = seed.deserialize(&mut from).ok()?;
-        Some((value, &text[from.into_iter::<de::IgnoredAny>().byte_offset()..]))
-    }
-    let mut fields = Vec::new();
-    loop {
-        let (Key(key), rest) = take(text, std::marker::PhantomData)?;
-        let (node, rest) = take(rest.strip_prefix(':')?, Shape::Plan.field(&key))?;
-        fields.push((key, node));
-        if rest.is_empty() {
-            return Some(fields);
-        }
-        text = rest.strip_prefix(',')?;
-    }
-}
-
-/// What is expected at a place in the plan, which decides whether to parse it.
 #[derive(Clone, Copy)]
-enum Shape {
-    Raw,
-    Skipped,
-    /// An object whose fields stay unparsed.
-    Flat,
-    List(&'static Shape),
-    Map(&'static Shape),
-    Plan,
-    Entry,
-    Deferred,
-    State,
-    StateValues,
-    StateModule,
-    Configuration,
-    Module,
-    ModuleCall,
+struct Container {
+    shape: Shape,
+    close: u8,
+    is_empty: bool,
 }
 
-impl Shape {
-    fn field(self, name: &str) -> Self {
-        match (self, name) {
-            (Self::Map(shape), _) => *shape,
-            // It repeats `resource_changes`, and is a quarter of the bytes.
-            (Self::Plan, "planned_values") => Self::Skipped,
-            (Self::Plan, "resource_changes" | "resource_drift") => Self::List(&Self::Entry),
-            (Self::Plan, "deferred_changes" | "deferred_action_invocations") => Self::List(&Self::Deferred),
-            (Self::Plan, "action_invocations") | (Self::StateModule | Self::Module, "resources") => {
-                Self::List(&Self::Flat)
+impl Outline {
+    /// Parses as much as it can of a plan's first bytes. Each call must be given the last one's bytes, and more.
+    /// Errors are left for [`Self::finish`].
+    pub fn advance(&mut self, beginning: &[u8]) {
+        // An upload's memory budget counts its bytes, so its outline may not outgrow them.
+        let is_too_dense = |outline: &Self| size_of_val(&outline.ends[..]) > beginning.len();
+        if beginning.len() >= self.retry_at {
+            while !self.is_complete() && !is_too_dense(self) && self.step(beginning).is_ok() {}
+            self.retry_at = 2 * beginning.len() - self.position;
+        }
+    }
+
+    pub(super) fn finish(mut self, json: &str) -> Result<Node<'_>> {
+        while !self.is_complete() {
+            self.step(json.as_bytes())?;
+        }
+        if let Ok((_, at)) = syntax::peek(json.as_bytes(), self.position) {
+            return Err(Error::Unexpected(at));
+        }
+        let section = |key: &usize| {
+            let mut builder = Builder { json, ends: &self.ends[key - 1..], fields: Vec::new() };
+            (scan::unquote(builder.token()), builder.node().expect("a key has a value"))
+        };
+        Ok(Node::Object(self.sections.par_iter().map(section).collect()))
+    }
+
+    fn is_complete(&self) -> bool {
+        self.open.is_empty() && self.position > 0
+    }
+
+    /// Reads one field, item or closing bracket. After an error, nothing has changed.
+    fn step(&mut self, json: &[u8]) -> Result<()> {
+        let (next, at) = syntax::peek(json, self.position)?;
+        let parent = self.open.last().copied();
+        let (key_end, at, shape) = match parent {
+            None => (None, at, Shape::Plan),
+            Some(parent) if next == parent.close => {
+                self.open.pop();
+                self.position = at + 1;
+                self.ends.extend(self.is_parsing().then_some(self.position));
+                return Ok(());
             }
-            (Self::Plan, "variables" | "output_changes")
-            | (Self::StateValues | Self::Module, "outputs")
-            | (Self::Module, "variables")
-            | (Self::Configuration, "provider_config") => Self::Map(&Self::Flat),
-            (Self::Plan, "prior_state") => Self::State,
-            (Self::Plan, "configuration") => Self::Configuration,
-            (Self::Entry, "change") | (Self::Deferred, "action_invocation") => Self::Flat,
-            (Self::Deferred, "resource_change") => Self::Entry,
-            (Self::State, "values") => Self::StateValues,
-            (Self::StateValues, "root_module") => Self::StateModule,
-            (Self::StateModule, "child_modules") => Self::List(&Self::StateModule),
-            (Self::Configuration, "root_module") | (Self::ModuleCall, "module") => Self::Module,
-            (Self::Module, "module_calls") => Self::Map(&Self::ModuleCall),
-            _ => Self::Raw,
-        }
+            Some(parent) => parent.next_member(json, at)?,
+        };
+        let (first, at) = syntax::peek(json, at)?;
+        let close = match (shape, first) {
+            (Shape::Raw, _) | (_, b'n') => None,
+            (Shape::List(_) | Shape::LargeRaw, b'[') => Some(b']'),
+            (Shape::List(_), _) => return Err(Error::Unexpected(at)),
+            (_, b'{') => Some(b'}'),
+            (Shape::LargeRaw, _) => None,
+            _ => return Err(Error::Unexpected(at)),
+        };
+        self.position = match close {
+            Some(_) if self.open.len() >= MAX_DEPTH => return Err(Error::TooDeep),
+            Some(_) => at + 1,
+            None => self.value(json, at)?,
+        };
+
+        self.sections.extend((self.open.len() == 1).then_some(self.ends.len()));
+        self.ends.extend(key_end.filter(|_| self.is_parsing()));
+        self.open.last_mut().into_iter().for_each(|parent| parent.is_empty = false);
+        self.open.extend(close.map(|close| Container { shape, close, is_empty: true }));
+        self.ends.extend(self.is_parsing().then_some(self.position));
+        Ok(())
+    }
+
+    fn is_parsing(&self) -> bool {
+        self.open.last().is_none_or(|inner| inner.shape != Shape::LargeRaw)
+    }
+
+    /// `after` usually repeats `before`, and comparing is much faster than checking it again.
+    fn value(&mut self, json: &[u8], at: usize) -> Result<usize> {
+        let previous = &json[self.previous_value.clone()];
+        let is_repeated = previous.starts_with(b"{") && json[at..].starts_with(previous);
+        let end = if is_repeated { at + previous.len() } else { syntax::value(json, at, 0)? };
+        self.previous_value = at..end;
+        Ok(end)
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Shape {
-    type Value = Node<'de>;
-
-    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Node<'de>, D::Error> {
-        match self {
-            Self::Raw => <&RawValue>::deserialize(from).map(|raw| Node::Raw(Text::Borrowed(raw.get()))),
-            Self::Skipped => de::IgnoredAny::deserialize(from).map(|_| ABSENT.clone()),
-            _ => from.deserialize_option(self),
+impl Container {
+    /// Where the key ends if there is one, where the value begins, and its shape.
+    fn next_member(self, json: &[u8], at: usize) -> Result<(Option<usize>, usize, Shape)> {
+        let at = if self.is_empty { at } else { syntax::expect(json, at, b',')? };
+        if self.close == b']' {
+            return Ok((None, at, self.shape.item()));
         }
+        let (start, end) = (syntax::peek(json, at)?.1, syntax::string(json, at)?);
+        let shape = match scan::plain_text_end(json, start + 1) == end - 1 {
+            true => self.shape.field(&json[start + 1..end - 1]),
+            false => self.shape.field(scan::unquote(&String::from_utf8_lossy(&json[start..end])).as_bytes()),
+        };
+        Ok((Some(end), syntax::expect(json, end, b':')?, shape))
     }
 }
 
-#[derive(Deserialize)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+/// Makes the nodes of a complete outline.
+struct Builder<'a, 'o> {
+    json: &'a str,
+    /// Begins with the end of the last token that was read.
+    ends: &'o [usize],
+    /// Those of the open objects. Many thousands of objects are held at once, so each gets a vector of its exact size.
+    fields: Vec<(Cow<'a, str>, Node<'a>)>,
+}
 
-impl<'de> Visitor<'de> for Shape {
-    type Value = Node<'de>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a part of a plan")
+impl<'a> Builder<'a, '_> {
+    fn token(&mut self) -> &'a str {
+        let (start, end) = (scan::token_start(self.json.as_bytes(), self.ends[0]), self.ends[1]);
+        self.ends = &self.ends[1..];
+        &self.json[start..end]
     }
 
-    fn visit_none<E>(self) -> Result<Node<'de>, E> {
-        Ok(ABSENT.clone())
-    }
-
-    fn visit_some<D: Deserializer<'de>>(self, from: D) -> Result<Node<'de>, D::Error> {
-        if let Self::List(_) = self { from.deserialize_seq(self) } else { from.deserialize_map(self) }
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut from: A) -> Result<Node<'de>, A::Error> {
-        let shape = if let Self::List(shape) = self { *shape } else { Self::Raw };
-        let mut items = Vec::new();
-        while let Some(item) = from.next_element_seed(shape)? {
-            items.push(item);
-        }
-        Ok(Node::Array(items))
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut from: A) -> Result<Node<'de>, A::Error> {
-        let mut fields = Vec::with_capacity(12);
-        while let Some(Key(key)) = from.next_key()? {
-            let node = from.next_value_seed(self.field(&key))?;
-            fields.push((key, node));
-        }
-        // Many thousands of these are held at once, so none keeps spare room.
-        let mut exact = Vec::with_capacity(fields.len());
-        exact.append(&mut fields);
-        Ok(Node::Object(exact))
+    /// `None` at the end of an array.
+    fn node(&mut self) -> Option<Node<'a>> {
+        Some(match self.token() {
+            "]" => return None,
+            "[" => Node::Array(std::iter::from_fn(|| self.node()).collect()),
+            "{" => {
+                let first = self.fields.len();
+                while let key = self.token()
+                    && key != "}"
+                {
+                    let node = self.node()?;
+                    self.fields.push((scan::unquote(key), node));
+                }
+                Node::Object(self.fields.drain(first..).collect())
+            }
+            value => Node::Raw(Text::Borrowed(value)),
+        })
     }
 }
 
@@ -159,12 +169,68 @@ impl<'de> Visitor<'de> for Shape {
 mod tests {
     use super::*;
 
+    const PLAN: &str = r#"{"n":10,"planned_values":{"root_module":{"resources":[{"values":{"a":[1]}},7]}},"resource_drift":null,"resource_changes":[{"address":"a.b","change":{"before":{"a":1},"after":{"a":1},"x":{"a":1,"b":2},"y":1,"z":12}},null],"variables":{"é\n":{}},"errored":false}"#;
+
+    fn parse(json: &str) -> Result<Node<'_>> {
+        Outline::default().finish(json)
+    }
+
     #[test]
-    fn a_section_name_inside_a_value_does_not_cut_the_plan() {
-        let whole = r#"{"n":1,"resource_changes":[],"prior_state":{},"errored":false}"#;
-        assert_eq!(Node::Object(sections_in_parallel(whole).unwrap()).to_json(), whole);
-        let misleading = r#"{"x":{"n":1,"resource_changes":[],"prior_state":{}},"resource_changes":[]}"#;
-        assert!(sections_in_parallel(misleading).is_none());
-        assert_eq!(parse(misleading).unwrap().to_json(), misleading);
+    fn a_plan_is_the_same_in_whatever_parts_it_arrives() {
+        let whole = parse(PLAN).unwrap();
+        assert_eq!(whole.to_json(), PLAN);
+        assert_eq!(whole.get("resource_changes").items()[0].get("change").get("after").raw(), r#"{"a":1}"#);
+        for size in 1..PLAN.len() {
+            let mut outline = Outline::default();
+            (0..PLAN.len()).step_by(size).for_each(|length| outline.advance(&PLAN.as_bytes()[..length]));
+            assert!(outline.position > 0 || size < 8, "{size}");
+            assert_eq!(format!("{:?}", outline.finish(PLAN).unwrap()), format!("{whole:?}"), "{size}");
+        }
+    }
+
+    #[test]
+    fn a_plan_that_stops_early_is_incomplete() {
+        for (length, _) in PLAN.char_indices() {
+            assert_eq!(parse(&PLAN[..length]).unwrap_err(), Error::Incomplete, "{length}");
+        }
+    }
+
+    #[test]
+    fn an_error_has_the_same_place_after_parsing_ahead() {
+        for json in [
+            r#"{"a":1,^}"#,
+            r#"{"a":1^"b":2}"#,
+            r#"{"a"^1}"#,
+            r#"{"a":1} ^{}"#,
+            r#"^[]"#,
+            r#"{"resource_changes":^{}}"#,
+            r#"{"resource_changes":[{},^]}"#,
+            r#"{"resource_changes":[{}^}}"#,
+            r#"{"planned_values":{"resources":[1,^]}}"#,
+        ] {
+            let (at, json) = (json.find('^').unwrap(), json.replace('^', "") + &" ".repeat(100));
+            let mut outline = Outline::default();
+            outline.advance(json.as_bytes());
+            assert_eq!(outline.finish(&json).unwrap_err(), Error::Unexpected(at), "{json}");
+        }
+    }
+
+    #[test]
+    fn blanks_and_escapes_do_not_hide_the_structure() {
+        let plan = parse(" {\n \"resource_\\u0063hanges\" : [ { \"change\" : { } } , { } ] } ").unwrap();
+        assert_eq!(plan.to_json(), r#"{"resource_changes":[{"change":{}},{}]}"#);
+    }
+
+    #[test]
+    fn the_structure_has_a_depth_limit_too() {
+        let json = r#"{"planned_values":"#.to_owned() + &"[".repeat(100_000);
+        assert_eq!(parse(&json).unwrap_err(), Error::TooDeep);
+    }
+
+    #[test]
+    fn parsing_ahead_takes_no_more_memory_than_the_bytes() {
+        let (mut outline, json) = (Outline::default(), "{".to_owned() + &r#""":0,"#.repeat(1000));
+        outline.advance(json.as_bytes());
+        assert!((json.len()..json.len() + 20).contains(&size_of_val(&outline.ends[..])));
     }
 }

@@ -25,13 +25,15 @@ pub struct Token {
 }
 
 pub struct Tokens<'a> {
-    bytes: &'a [u8],
+    json: &'a str,
     at: usize,
+    /// Where the last backslash in a string was.
+    last_escape: usize,
 }
 
 impl<'a> Tokens<'a> {
     pub fn new(json: &'a str) -> Self {
-        Self { bytes: json.as_bytes(), at: 0 }
+        Self { json, at: 0, last_escape: 0 }
     }
 
     /// Passes over the value that `first` begins, and returns its whole span.
@@ -48,45 +50,48 @@ impl<'a> Tokens<'a> {
     }
 
     /// The next key or item of a container, until it closes.
+    #[inline(always)]
     pub fn next_inside(&mut self, container: &Token) -> Option<Token> {
         let is_container = matches!(container.kind, Kind::OpenObject | Kind::OpenArray);
-        is_container.then(|| self.next().filter(|token| token.kind != Kind::Close))?
+        if is_container { self.next().filter(|token| token.kind != Kind::Close) } else { None }
     }
 
     pub fn position(&self) -> usize {
         self.at
     }
 
+    /// The text of a string token that has been read. It is faster than [`unquote`].
+    #[inline]
+    pub fn text(&self, Token { span, .. }: &Token) -> Cow<'a, str> {
+        let plain = self.json.get(span.start + 1..span.end - 1).filter(|_| self.last_escape <= span.start);
+        plain.map_or_else(|| unquote(&self.json[span.clone()]), Cow::Borrowed)
+    }
+
+    #[inline]
     fn pass_string(&mut self) {
-        // Most strings end before a vectorised search would pay for its call.
-        let start = &self.bytes[self.at..self.bytes.len().min(self.at + 32)];
-        if let Some(end) = start.iter().position(|byte| matches!(byte, b'"' | b'\\')).filter(|end| start[*end] == b'"')
-        {
-            self.at += end + 1;
-            return;
-        }
-        while let Some(found) = self.bytes.get(self.at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
-            self.at += found + 1;
-            if self.bytes[self.at - 1] == b'"' {
-                return;
+        let bytes = self.json.as_bytes();
+        loop {
+            self.at = plain_text_end(bytes, self.at);
+            match bytes.get(self.at) {
+                None => return,
+                Some(b'"') => break,
+                Some(b'\\') => (self.last_escape, self.at) = (self.at, self.at + 2),
+                Some(_) => self.at += 1,
             }
-            self.at += 1;
         }
-        self.at = self.bytes.len();
+        self.at += 1;
     }
 }
 
 impl Iterator for Tokens<'_> {
     type Item = Token;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Token> {
-        while matches!(self.bytes.get(self.at)?, b',' | b':' | b' ' | b'\n' | b'\r' | b'\t') {
-            self.at += 1;
-        }
-        let start = self.at;
-        self.at += 1;
-        let kind = match self.bytes[start] {
+        let bytes = self.json.as_bytes();
+        let start = token_start(bytes, self.at);
+        self.at = bytes.len().min(start + 1);
+        let kind = match bytes.get(start)? {
             b'{' => Kind::OpenObject,
             b'[' => Kind::OpenArray,
             b'}' | b']' => Kind::Close,
@@ -95,7 +100,7 @@ impl Iterator for Tokens<'_> {
                 Kind::String
             }
             _ => {
-                while self.bytes.get(self.at).is_some_and(|byte| !matches!(byte, b',' | b'}' | b']' | ..=b' ')) {
+                while bytes.get(self.at).is_some_and(|byte| !matches!(byte, b',' | b'}' | b']' | ..=b' ')) {
                     self.at += 1;
                 }
                 Kind::Literal
@@ -105,15 +110,45 @@ impl Iterator for Tokens<'_> {
     }
 }
 
+/// Passes over blanks, commas and colons.
+#[inline]
+pub(super) fn token_start(json: &[u8], mut at: usize) -> usize {
+    while matches!(json.get(at), Some(b',' | b':' | b' ' | b'\n' | b'\r' | b'\t')) {
+        at += 1;
+    }
+    at
+}
+
+/// The offset of the next quote, backslash or control character, or else the length.
+///
+/// It tests eight bytes at once. Most strings end before a vectorised search would pay for its call.
+#[inline]
+pub(super) fn plain_text_end(json: &[u8], mut at: usize) -> usize {
+    let each = |byte: u8| u64::from_le_bytes([byte; 8]);
+    while let Some(eight) = json.get(at..).and_then(<[u8]>::first_chunk) {
+        let word = u64::from_le_bytes(*eight);
+        // Flipping bit 1 turns a quote into a space, which is the byte after the control characters.
+        let quotes_and_controls = (word ^ each(2)).wrapping_sub(each(b' ' + 1));
+        let backslashes = (word ^ each(b'\\')).wrapping_sub(each(1));
+        let found = (quotes_and_controls | backslashes) & !word & each(0x80);
+        if found != 0 {
+            return at + found.trailing_zeros() as usize / 8;
+        }
+        at += 8;
+    }
+    (at..json.len()).find(|at| matches!(json[*at], b'"' | b'\\' | ..b' ')).unwrap_or(json.len())
+}
+
 /// The text of a string token.
+#[inline]
 pub fn unquote(token: &str) -> Cow<'_, str> {
     let inner = token.get(1..token.len().saturating_sub(1)).unwrap_or_default();
-    let is_escaped = inner.bytes().fold(false, |found, byte| found | (byte == b'\\'));
+    let is_escaped = plain_text_end(token.as_bytes(), 1) <= inner.len();
     if is_escaped { serde_json::from_str(token).map_or(inner.into(), Cow::Owned) } else { inner.into() }
 }
 
 pub fn quote(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
+    serde_json::to_string(text).expect("a string serialises")
 }
 
 pub fn is_too_deep(json: &str) -> bool {

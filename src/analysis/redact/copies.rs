@@ -3,11 +3,13 @@
 //! A plan can hold megabytes of secrets, so this indexes their first and last bytes instead of building an automaton
 //! over all their bytes.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
+use rayon::prelude::*;
 
 use crate::analysis::plan::scan;
 
@@ -17,10 +19,10 @@ pub const SHORTEST: usize = 6;
 const SHORTEST_LINE: usize = 32;
 /// Past this many names of short secrets, walking a value again is faster than searching it for each.
 const MAX_SHORT_NAMES: usize = 32;
-const FILTER_BITS: u32 = 20;
+/// A longer stride would need a filter too large for the processor's cache.
+const MAX_STRIDE: usize = 6;
 
 /// A secret, and the name of its attribute.
-#[derive(PartialEq, Eq, Hash)]
 pub struct Secret {
     pub name: String,
     pub text: String,
@@ -30,43 +32,69 @@ pub struct Secret {
 pub struct Copies {
     /// Every spelling that is looked for, in ASCII lower case.
     spellings: HashSet<Vec<u8>>,
-    /// By their first bytes: their lengths, longest first, and their last bytes.
-    beginnings: HashMap<u64, Vec<(usize, u64)>>,
-    /// A bit filter over `beginnings`, which rejects nearly every position cheaply.
-    filter: Vec<u64>,
+    /// Sorted, so that of those that begin alike the longest is first.
+    edges: Vec<Edges>,
+    /// Texts are probed at this distance. It is as large as the shortest spelling allows.
+    stride: usize,
+    /// The edges at the first `stride` offsets of each spelling.
+    probes: BloomFilter,
     /// Secrets too short to search for. They are still replaced in attributes with the same name.
     short: HashSet<(String, String)>,
     short_names: HashSet<String>,
 }
 
-impl Copies {
-    pub fn of(secrets: HashSet<Secret>) -> Self {
-        let mut copies = Self { filter: vec![0; 1 << (FILTER_BITS - 6)], ..Self::default() };
-        copies.spellings.reserve(2 * secrets.len());
-        copies.beginnings.reserve(2 * secrets.len());
-        for Secret { name, text } in secrets {
-            if text.trim().chars().count() < SHORTEST {
-                copies.short_names.insert(name.clone());
-                copies.short.insert((name, text));
-            } else {
-                spellings(&text).into_iter().for_each(|spelling| copies.add(spelling));
-            }
+/// A spelling's first bytes, its length and its last bytes.
+type Edges = (u64, Reverse<usize>, u64);
+
+/// Rejects nearly every position of a text with one read from memory. Each entry sets two bits of one word.
+#[derive(Default)]
+struct BloomFilter(Vec<u64>);
+
+impl BloomFilter {
+    fn of(entries: impl Iterator<Item = u64>, count: usize) -> Self {
+        let mut filter = Self(vec![0; (count / 4).next_power_of_two().max(256)]);
+        for entry in entries {
+            let (word, bits) = filter.place(entry);
+            filter.0[word] |= bits;
         }
-        for ends in copies.beginnings.values_mut() {
-            ends.sort_unstable_by(|a, b| b.cmp(a));
-            ends.dedup();
-        }
-        copies
+        filter
     }
 
-    fn add(&mut self, spelling: String) {
-        let mut bytes = spelling.into_bytes();
-        if bytes.len() >= SHORTEST {
-            bytes.make_ascii_lowercase();
-            let (first, last) = (edge(&bytes[..SHORTEST]), edge(&bytes[bytes.len() - SHORTEST..]));
-            self.beginnings.entry(first).or_default().push((bytes.len(), last));
-            self.filter[slot(first) / 64] |= 1 << (slot(first) % 64);
-            self.spellings.insert(bytes);
+    fn place(&self, entry: u64) -> (usize, u64) {
+        let hash = entry.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 24;
+        ((hash >> 12) as usize & (self.0.len() - 1), 1 << (hash % 64) | 1 << (hash / 64 % 64))
+    }
+
+    fn may_hold(&self, entry: u64) -> bool {
+        let (word, bits) = self.place(entry);
+        self.0[word] & bits == bits
+    }
+}
+
+impl Copies {
+    pub fn of<'s>(secrets: impl Iterator<Item = &'s Secret>) -> Self {
+        let (short, long): (Vec<_>, Vec<_>) = secrets.partition(|one| one.text.trim().chars().count() < SHORTEST);
+        let long: HashSet<_> = long.into_iter().map(|secret| secret.text.as_str()).collect();
+        let spellings: HashSet<_> = (long.into_par_iter().flat_map_iter(spellings))
+            .filter(|spelling| spelling.len() >= SHORTEST)
+            .map(|mut spelling| {
+                spelling.make_ascii_lowercase();
+                spelling.into_bytes()
+            })
+            .collect();
+        let mut edges: Vec<_> =
+            spellings.iter().map(|one| (edge(one), Reverse(one.len()), edge(&one[one.len() - SHORTEST..]))).collect();
+        edges.sort_unstable();
+        edges.dedup();
+        let stride = spellings.iter().map(|one| one.len() - SHORTEST + 1).fold(MAX_STRIDE, usize::min);
+        let probes = spellings.iter().flat_map(|one| one.windows(SHORTEST).take(stride).map(edge));
+        Self {
+            probes: BloomFilter::of(probes, stride * spellings.len()),
+            stride,
+            spellings,
+            edges,
+            short: short.iter().map(|secret| (secret.name.clone(), secret.text.clone())).collect(),
+            short_names: short.iter().map(|secret| secret.name.clone()).collect(),
         }
     }
 
@@ -92,37 +120,37 @@ impl Copies {
         if self.spellings.is_empty() {
             return;
         }
-        let mut first = 0;
-        for (at, byte) in bytes.iter().enumerate() {
-            first = roll(first, *byte);
-            if at + 1 < SHORTEST || self.filter[slot(first) / 64] & (1 << (slot(first) % 64)) == 0 {
-                continue;
+        let mut probe = 0;
+        while let Some(six) = bytes.get(probe..probe + SHORTEST) {
+            if self.probes.may_hold(edge(six)) {
+                ((probe + 1).saturating_sub(self.stride)..=probe).for_each(|start| self.find_at(bytes, start, found));
             }
-            let start = at + 1 - SHORTEST;
-            let covered = found.last().filter(|last| last.start <= start).map_or(0, |last| last.end);
-            let is_copy = |&&(length, last): &&(usize, u64)| {
-                bytes.get(start..start + length).is_some_and(|window| {
-                    edge(&window[length - SHORTEST..]) == last && self.spellings.contains(&window.to_ascii_lowercase())
-                })
-            };
-            let candidates = self.beginnings.get(&first).into_iter().flatten();
-            let longest = candidates.take_while(|(length, _)| start + length > covered).find(is_copy);
-            found.extend(longest.map(|(length, _)| start..start + length));
+            probe += self.stride;
         }
+    }
+
+    #[cold]
+    fn find_at(&self, bytes: &[u8], start: usize, found: &mut Vec<Range<usize>>) {
+        let first = edge(&bytes[start..]);
+        if !self.probes.may_hold(first) {
+            return;
+        }
+        let covered = found.last().filter(|last| last.start <= start).map_or(0, |last| last.end);
+        let is_copy = |&&(_, Reverse(length), last): &&Edges| {
+            bytes.get(start..start + length).is_some_and(|window| {
+                edge(&window[length - SHORTEST..]) == last && self.spellings.contains(&window.to_ascii_lowercase())
+            })
+        };
+        let candidates = self.edges[self.edges.partition_point(|edges| edges.0 < first)..].iter();
+        let longest = candidates.take_while(|edges| edges.0 == first && start + edges.1.0 > covered).find(is_copy);
+        found.extend(longest.map(|(_, Reverse(length), _)| start..start + length));
     }
 }
 
-/// Folds letter case, which also merges some punctuation. Matches are verified afterwards.
-fn roll(edge: u64, byte: u8) -> u64 {
-    (edge << 8 | u64::from(byte | 0x20)) & ((1 << (8 * SHORTEST)) - 1)
-}
-
+/// The first [`SHORTEST`] bytes. Folds letter case, which also merges some punctuation. Matches are verified afterwards.
 fn edge(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0, |edge, byte| roll(edge, *byte))
-}
-
-fn slot(edge: u64) -> usize {
-    (edge.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - FILTER_BITS)) as usize
+    let (four, two) = ([bytes[0], bytes[1], bytes[2], bytes[3]], [bytes[4], bytes[5]]);
+    u64::from(u32::from_le_bytes(four)) | u64::from(u16::from_le_bytes(two)) << 32 | 0x2020_2020_2020
 }
 
 /// The ways in which a provider or a template may have written the secret again.

@@ -66,12 +66,12 @@ pub fn plan<'a>(
     let kept = if extension.printed || document.errored() { earlier } else { &SecretDigests::default() };
     let earlier = if extension.printed { earlier } else { &SecretDigests::default() };
 
-    let (drafts, secrets) = Drafts::of(key, |pass| places::visit(&mut document.root, pass));
-    let copies = Copies::of(secrets);
-    let secret_digests = SecretDigests::of(&copies, key).joined(kept).joined(&brought);
-
-    let unredacted = unredacted_changes(&document);
-    places::visit(&mut document.root, &|fragment| drafts.finish(fragment, key, &copies, earlier));
+    let drafts = Drafts::of(key, |pass| places::visit(&mut document.root, pass));
+    let (copies, unredacted) = rayon::join(|| Copies::of(drafts.secrets()), || unredacted_changes(&document));
+    let (secret_digests, ()) = rayon::join(
+        || SecretDigests::of(&copies, key).joined(kept).joined(&brought),
+        || places::visit(&mut document.root, &|fragment| drafts.finish(fragment, key, &copies, earlier)),
+    );
     rayon::join(|| note_causes(&mut document, unredacted), || drop(drafts));
     if !document.root.get(EXTENSION).is_null() {
         let in_prose = Redactor::replacing(key, &copies, &secret_digests);

@@ -71,19 +71,24 @@ pub fn says_credential(name: &str) -> bool {
 /// Whether a vague name, such as `primary_key`, holds a value that looks randomly generated.
 pub fn holds_random_key(name: &str, value: &str) -> bool {
     let has = |class: fn(&u8) -> bool| value.as_bytes().iter().any(class);
-    let is_hex = value.len() >= 32 && value.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_hex = || value.len() >= 32 && value.bytes().all(|byte| byte.is_ascii_hexdigit());
     let is_random = || {
         let separators = value.bytes().filter(|byte| b"/_-".contains(byte)).count();
         value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=_-".contains(&byte))
             && value.bytes().filter(u8::is_ascii_digit).count() >= 2
             && separators * 8 < value.len()
-            && (is_hex || (has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase)))
+            && (is_hex() || (has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase)))
     };
-    (16..=512).contains(&value.len()) && name.len() > 3 && is_random() && {
+    let is_vague = |name: &str| {
         let words = words(name);
         regex!("(_key|auth|seed|community|signature|jwt|_pat)$").is_match(&words)
             && !regex!("public|kms|host|cache|object|s3_|site|idempotency").is_match(&words)
-    }
+    };
+    thread_local!(static CACHE: MatchCache = MatchCache::default());
+    (16..=512).contains(&value.len())
+        && name.len() > 3
+        && CACHE.with(|cache| cache.answer(name, is_vague))
+        && is_random()
 }
 
 /// Whether a name such as `basic_auth` holds a user and a password, with a colon or a slash between them.

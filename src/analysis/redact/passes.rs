@@ -7,8 +7,8 @@ use std::cell::RefCell;
 use std::hash::{BuildHasher, Hash};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use foldhash::HashMap;
 use foldhash::quality::RandomState;
-use foldhash::{HashMap, HashSet};
 
 use super::copies::{Copies, Secret};
 use super::secrecy::{Marks, Place};
@@ -50,6 +50,7 @@ struct Draft {
     text: Option<Arc<str>>,
     /// Decoded or edited text that must be searched for copies but is not in `text`.
     unseen: Box<str>,
+    secrets: Box<[Secret]>,
     finished: OnceLock<Option<Arc<str>>>,
 }
 
@@ -62,30 +63,42 @@ impl Identities {
     }
 }
 
+/// The drafts are kept in this many maps, so that threads seldom wait for each other.
+const SHARDS: usize = 32;
+
+type Shard = HashMap<[u64; 2], Draft>;
+
+fn shard(identity: [u64; 2]) -> usize {
+    identity[0] as usize % SHARDS
+}
+
 pub struct Drafts {
     identities: Identities,
-    by_identity: HashMap<[u64; 2], Draft>,
+    shards: [Shard; SHARDS],
 }
 
 impl Drafts {
     /// The first pass. `visit` must call the given pass on every fragment.
-    pub fn of(key: &Key, visit: impl FnOnce(&Pass<'_>)) -> (Self, HashSet<Secret>) {
-        let identities = Identities(Default::default());
-        let gathered = Mutex::new((HashMap::default(), HashSet::default()));
-        let lock = || gathered.lock().expect("no walk panicked");
+    pub fn of(key: &Key, visit: impl FnOnce(&Pass<'_>)) -> Self {
+        let (identities, shards) = (Identities(Default::default()), <[Mutex<Shard>; SHARDS]>::default());
         visit(&|fragment| {
             let identity = identities.of(fragment);
-            if !lock().0.contains_key(&identity) {
+            let lock = || shards[shard(identity)].lock().expect("no walk panicked");
+            let is_new = !lock().contains_key(&identity);
+            if is_new {
                 let notes = RefCell::new(Notes::default());
                 let text = fragment.redacted_by(&Redactor::drafting(key, fragment.text(), &notes));
-                let (Notes { secrets, unseen }, mut gathered) = (notes.into_inner(), lock());
-                gathered.0.insert(identity, Draft { text, unseen: unseen.into(), finished: OnceLock::new() });
-                gathered.1.extend(secrets);
+                let Notes { secrets, unseen } = notes.into_inner();
+                let draft = Draft { text, unseen: unseen.into(), secrets: secrets.into(), finished: OnceLock::new() };
+                lock().insert(identity, draft);
             }
             None
         });
-        let (by_identity, secrets) = gathered.into_inner().expect("no walk panicked");
-        (Self { identities, by_identity }, secrets)
+        Self { identities, shards: shards.map(|shard| shard.into_inner().expect("no walk panicked")) }
+    }
+
+    pub fn secrets(&self) -> impl Iterator<Item = &Secret> {
+        self.shards.iter().flat_map(Shard::values).flat_map(|draft| &draft.secrets)
     }
 
     /// The second pass.
@@ -97,8 +110,8 @@ impl Drafts {
         secret_digests: &SecretDigests,
     ) -> Option<Arc<str>> {
         let walk = || fragment.redacted_by(&Redactor::replacing(key, copies, secret_digests));
-        let Some(draft) = self.by_identity.get(&self.identities.of(fragment)).filter(|_| secret_digests.is_empty())
-        else {
+        let identity = self.identities.of(fragment);
+        let Some(draft) = self.shards[shard(identity)].get(&identity).filter(|_| secret_digests.is_empty()) else {
             return walk();
         };
         let finish = || {

@@ -12,28 +12,31 @@ use super::secrecy::{Place, Sensitivity};
 use crate::analysis::plan::{CAUSES, EXTENSION, Node, scan};
 
 /// Fields that hold Terraform's own words and the names of blocks.
-const STRUCTURE: [&str; 20] = [
-    "format_version",
-    "terraform_version",
-    "timestamp",
-    "mode",
-    "type",
-    "name",
-    "full_name",
-    "provider_name",
-    "provider_config_key",
-    "schema_version",
-    "actions",
-    "action_reason",
-    "deposed",
-    "sensitive",
-    "errored",
-    "complete",
-    "applyable",
-    "depends_on",
-    CAUSES,
-    EXTENSION,
-];
+fn is_structure(field: &str) -> bool {
+    matches!(
+        field,
+        "format_version"
+            | "terraform_version"
+            | "timestamp"
+            | "mode"
+            | "type"
+            | "name"
+            | "full_name"
+            | "provider_name"
+            | "provider_config_key"
+            | "schema_version"
+            | "actions"
+            | "action_reason"
+            | "deposed"
+            | "sensitive"
+            | "errored"
+            | "complete"
+            | "applyable"
+            | "depends_on"
+            | CAUSES
+            | EXTENSION
+    )
+}
 
 /// Calls a pass on every value of a plan.
 pub fn visit(plan: &mut Node<'_>, redact: &Pass<'_>) {
@@ -65,7 +68,7 @@ fn anything(name: &str, node: &mut Node<'_>, redact: &Pass<'_>) {
         Node::Array(items) => items.par_iter_mut().with_min_len(64).for_each(|item| anything(name, item, redact)),
         Node::Object(_) if name == "outputs" => named(node, redact, &|_| false),
         Node::Object(_) => holder(node, Place::default(), redact),
-        Node::Raw(_) if STRUCTURE.contains(&name) => {}
+        Node::Raw(_) if is_structure(name) => {}
         Node::Raw(_) if name.ends_with("address") || name == "index" => {
             let text = node.text().unwrap_or_default();
             // Only the keys of an address are the user's data.
@@ -85,10 +88,13 @@ fn anything(name: &str, node: &mut Node<'_>, redact: &Pass<'_>) {
 /// An object that holds values beside their masks: a change, a resource in the state, a variable.
 fn holder(node: &mut Node<'_>, place: Place<'_>, redact: &Pass<'_>) {
     // A value can be marked on one side only, so each side takes both masks.
-    let masks = ["before_sensitive", "after_sensitive", "sensitive_values", "sensitive", "config_sensitive"]
-        .map(|mask| node.get(mask).clone());
-    let mut masks: Vec<_> = masks.iter().map(Node::raw).filter(|mask| mask.contains("true")).collect();
+    let is_mask = |name: &str| {
+        matches!(name, "before_sensitive" | "after_sensitive" | "sensitive_values" | "sensitive" | "config_sensitive")
+    };
+    let masks: Vec<_> = node.fields().iter().filter(|(name, _)| is_mask(name)).map(|(_, mask)| mask.clone()).collect();
+    let mut masks: Vec<_> = masks.iter().map(Node::raw).collect();
     masks.dedup();
+    masks.retain(|mask| mask.contains("true"));
     let is_unchanged = !node.get("after").is_null() && node.get("before").raw() == node.get("after").raw();
     for (name, field) in node.fields_mut() {
         let redacted = match (&**name, &*field) {
@@ -104,7 +110,7 @@ fn holder(node: &mut Node<'_>, place: Place<'_>, redact: &Pass<'_>) {
                 "before_sensitive" | "after_sensitive" | "sensitive_values" | "after_unknown" | "config_sensitive"
                 | "config_unknown",
                 Node::Raw(mask),
-            ) => redact(Fragment::Mask(mask, &masks)),
+            ) => mask.contains('"').then(|| redact(Fragment::Mask(mask, &masks))).flatten(),
             _ => {
                 anything(name, field, redact);
                 None

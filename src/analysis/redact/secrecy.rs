@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use foldhash::quality::FixedState;
 
 use super::names;
-use crate::analysis::plan::scan::{self, Kind, Token, Tokens};
+use crate::analysis::plan::scan::{Kind, Token, Tokens};
 
 /// Why a value is secret, whatever it looks like.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -109,9 +109,7 @@ impl Marks {
             let is_set = Tokens::new(inner).any(|token| &inner[token.span] == "true");
             edits.extend(inner.contains('"').then(|| (span, is_set.to_string())));
         } else {
-            children(mask, tokens, first, path, |tokens, child, path| {
-                self.collapse_at(mask, tokens, child, path, edits)
-            });
+            children(tokens, first, path, |tokens, child, path| self.collapse_at(mask, tokens, child, path, edits));
         }
     }
 
@@ -119,13 +117,12 @@ impl Marks {
         if &mask[first.span.clone()] == "true" {
             self.0.insert(path);
         }
-        children(mask, tokens, first, path, |tokens, child, path| self.read(mask, tokens, child, path));
+        children(tokens, first, path, |tokens, child, path| self.read(mask, tokens, child, path));
     }
 }
 
 /// Calls `visit` with the first token and the path of each item or field of a mask.
 fn children<'m>(
-    mask: &str,
     tokens: &mut Tokens<'m>,
     first: &Token,
     path: u64,
@@ -137,7 +134,8 @@ fn children<'m>(
             visit(tokens, &token, step(path, index));
             index += 1;
         } else if let Some(value) = tokens.next() {
-            visit(tokens, &value, step(path, &*scan::unquote(&mask[token.span])));
+            let path = step(path, &*tokens.text(&token));
+            visit(tokens, &value, path);
         }
     }
 }

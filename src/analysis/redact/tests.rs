@@ -187,6 +187,17 @@ fn a_copy_is_found_in_what_a_draft_has_decoded_or_edited() {
 }
 
 #[test]
+fn a_copy_is_found_at_every_offset_whatever_the_length_of_the_shortest_secret() {
+    for (length, offset) in (6..14).flat_map(|length| (0..8).map(move |offset| (length, offset))) {
+        let secret = &"Zq7Xv9Lm2Rt5Wp"[..length];
+        let copies = Copies::of([&copies::Secret { name: "k".into(), text: secret.into() }].into_iter());
+        let mut found = Vec::new();
+        copies.find(&format!("{}{secret}-{}", ".".repeat(offset), secret.to_lowercase()), &mut found);
+        assert_eq!(found, [offset..offset + length, offset + length + 1..offset + 2 * length + 1]);
+    }
+}
+
+#[test]
 fn what_only_tells_about_a_secret_stays() {
     let plan = holding(json!({
         "secret_arn": "arn:aws:secretsmanager:eu-west-1:1:secret:db-AbC", "token_ttl": 86400, "http_tokens": "required",

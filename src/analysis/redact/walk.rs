@@ -249,7 +249,7 @@ impl Walk<'_> {
         while let Some(key) = self.tokens.next_inside(first)
             && let Some(start) = self.tokens.next()
         {
-            let name = scan::unquote(&json[key.span.clone()]);
+            let name = self.tokens.text(&key);
             if place.is_expression && name == "references" {
                 self.tokens.finish(&start);
                 continue;
@@ -294,7 +294,7 @@ impl Walk<'_> {
             "null" | "\"\"" => None,
             "true" | "false" if place.secrecy == Sensitivity::Marked => self.redactor.secret(place.name, raw, false),
             "true" | "false" => None,
-            _ if token.kind == Kind::String => self.redactor.string(&scan::unquote(raw), place, self.depth),
+            _ if token.kind == Kind::String => self.redactor.string(&self.tokens.text(token), place, self.depth),
             // A small number under a secret's name is a count or a lifetime.
             _ if place.secrecy < Sensitivity::Marked && raw.len() < 4 => None,
             _ => self.redactor.string(raw, place, self.depth),
@@ -310,7 +310,8 @@ fn is_json_document(text: &str) -> bool {
 }
 
 fn is_base64(text: &str) -> bool {
-    text.len() >= 16 && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=\n\r".contains(&byte))
+    text.len() >= 16
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=' | b'\n' | b'\r'))
 }
 
 fn splice(text: &str, mut edits: Vec<Edit>) -> Option<String> {
@@ -318,7 +319,8 @@ fn splice(text: &str, mut edits: Vec<Edit>) -> Option<String> {
     edits.sort_unstable_by_key(|(span, _)| span.start);
     let (mut spliced, mut end) = (String::with_capacity(text.len() + 32), 0);
     for (span, replacement) in edits {
-        spliced.extend([&text[end..span.start], &replacement]);
+        spliced.push_str(&text[end..span.start]);
+        spliced.push_str(&replacement);
         end = span.end;
     }
     spliced.push_str(&text[end..]);

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::task::JoinHandle;
 
 use super::Service;
 use crate::analysis::input;
 
 /// The most bytes of input that a small job reads.
-const SMALL: usize = 2 << 20;
+pub(super) const SMALL: usize = 2 << 20;
 /// About how many times larger a compressed plan is once unpacked.
 pub const PACKING_RATIO: usize = 20;
 
@@ -19,6 +20,8 @@ pub(super) struct Workers {
     small_threads: ThreadPool,
     /// Separate from `large`, because tasks that wait for `large` may hold the connections that a replay needs.
     replays: Arc<Semaphore>,
+    /// For plans that are parsed while they arrive.
+    uploads: Arc<Semaphore>,
 }
 
 impl Workers {
@@ -26,7 +29,17 @@ impl Workers {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let small_threads = ThreadPoolBuilder::new().num_threads(cores).build().expect("threads can be started");
         let one_per_core = || Arc::new(Semaphore::new(cores));
-        Self { large: one_per_core(), small: one_per_core(), small_threads, replays: one_per_core() }
+        Self {
+            large: one_per_core(),
+            small: one_per_core(),
+            small_threads,
+            replays: one_per_core(),
+            uploads: one_per_core(),
+        }
+    }
+
+    pub fn try_reserve_upload(&self) -> Option<OwnedSemaphorePermit> {
+        Arc::clone(&self.uploads).try_acquire_owned().ok()
     }
 
     /// At most one long replay runs per core, which bounds their memory.
@@ -37,6 +50,11 @@ impl Workers {
 
 async fn reserve(permits: &Arc<Semaphore>) -> OwnedSemaphorePermit {
     Arc::clone(permits).acquire_owned().await.expect("the semaphore is never closed")
+}
+
+/// A thread's result, or its panic.
+pub(super) async fn joined<T>(thread: JoinHandle<T>) -> T {
+    thread.await.unwrap_or_else(|failed| std::panic::resume_unwind(failed.into_panic()))
 }
 
 pub fn unpacked_size(body: &[u8]) -> usize {
@@ -53,6 +71,6 @@ impl Service {
             let _permit = permit;
             if is_small { workers.small_threads.install(work) } else { work() }
         });
-        done.await.unwrap_or_else(|failed| std::panic::resume_unwind(failed.into_panic()))
+        joined(done).await
     }
 }

@@ -1,13 +1,13 @@
 use std::collections::BTreeSet;
 
-use bytes::Bytes;
 use tokio::sync::oneshot;
 
 use super::origin::{self, Origin};
 use super::prepare::{self, Prepared};
 use super::replay::Replayed;
-use super::{Service, announce, compute, judging, publish, replay};
+use super::{Body, Service, announce, compute, judging, publish, replay};
 use crate::analysis::classify::{ClassifiedChange, Reading};
+use crate::analysis::input::JSON_PLAN_START;
 use crate::analysis::redact::{Key, SecretDigests};
 use crate::analysis::vocabulary::{Category, Verdict};
 use crate::clock;
@@ -35,7 +35,8 @@ impl Service {
     }
 
     /// Returns once the run is durable and the findings reflect it.
-    pub async fn plan(&self, mut origin: Origin, body: Bytes) -> Result<Posted> {
+    pub async fn plan(&self, mut origin: Origin, body: Body) -> Result<Posted> {
+        let Body { bytes: body, mut progress } = body;
         origin.workspace = origin::workspace_name(&origin.workspace)?;
         self.upgrade_if_outdated(&origin.workspace).await?;
         // Retry if the workspace is purged, renamed or deleted before it is locked.
@@ -53,11 +54,12 @@ impl Service {
                 _ => SecretDigests::default(),
             };
 
-            let (body, limit, plan_key) = (body.clone(), self.limit, key.clone());
+            let (body, progress, limit, plan_key) =
+                (body.clone(), std::mem::take(&mut progress), self.limit, key.clone());
             let (tell, known) = oneshot::channel();
             let known = || known.blocking_recv().unwrap_or_default();
             let reading = self.compute(compute::unpacked_size(&body), move || {
-                prepare::prepare(&body, limit, &plan_key, &secret_digests, known)
+                prepare::prepare(&body, progress, limit, &plan_key, &secret_digests, known)
             });
             let loading = async move {
                 if let Some(last) = last {
@@ -124,7 +126,7 @@ struct Classified {
 
 /// Terraform's JSON marks its own secrets, so redacting it needs no digests from an earlier plan, unless it failed.
 fn is_whole_json(body: &[u8]) -> bool {
-    body.starts_with(b"{\"format_version\":\"")
+    body.starts_with(JSON_PLAN_START.as_bytes())
         && memchr::memmem::find(&body[body.len().saturating_sub(256)..], b"\"errored\":true").is_none()
         && memchr::memmem::find(&body[..body.len().min(64)], b"\"terraform_version\"").is_some()
 }

@@ -1,7 +1,9 @@
 //! All the work on a plan that needs no lock.
 
-use sha2::{Digest as _, Sha256};
+use serde::Serialize;
+use sha2::Digest as _;
 
+use super::receiving::Progress;
 use crate::analysis::input::{self, Input};
 use crate::analysis::observe::{Observation, ResourceInventory};
 use crate::analysis::plan::value::Digest;
@@ -44,13 +46,15 @@ pub fn observe(
     secret_digests: &Redacted<SecretDigests>,
     known: &Known,
 ) -> (Redacted<Observation>, Redacted<ResourceInventory>, PlanBlobs) {
-    let observe = || {
-        let (observation, inventory) = (document.derive(Observation::of), document.derive(ResourceInventory::of));
-        let mut all = vec![Blob::of(&observation, known), Blob::of(&inventory, known)];
-        all.extend((!observation.printed).then(|| Blob::of(secret_digests, known)));
-        (observation, inventory, all)
-    };
-    let ((observation, inventory, mut all), chunks) = rayon::join(observe, || Blob::chunks(document, known));
+    fn with_blob<T: Serialize>(value: Redacted<T>, known: &Known) -> (Blob, Redacted<T>) {
+        (Blob::of(&value, known), value)
+    }
+    let observe = || with_blob(document.derive(Observation::of), known);
+    let list = || (with_blob(document.derive(ResourceInventory::of), known), Blob::of(secret_digests, known));
+    let ((observation_blob, observation), (((inventory_blob, inventory), secret_digests), chunks)) =
+        rayon::join(observe, || rayon::join(list, || Blob::chunks(document, known)));
+    let mut all = vec![observation_blob, inventory_blob];
+    all.extend((!observation.printed).then_some(secret_digests));
     all.extend(chunks);
     let blobs = PlanBlobs { all, has_secret_digests: !observation.printed };
     (observation, inventory, blobs)
@@ -64,6 +68,7 @@ pub fn keyed(key: &Key, sha256: &[u8]) -> i64 {
 /// `known` is called as late as possible, so that it can load concurrently.
 pub fn prepare(
     body: &[u8],
+    progress: Progress,
     limit: usize,
     key: &Key,
     earlier: &SecretDigests,
@@ -72,9 +77,12 @@ pub fn prepare(
     let bytes = input::unpack(body, limit)?;
     let input = Input::new(&bytes);
     let json = input.plan()?;
+    // A plan that had to be cut out of other text, or decoded, does not have the body's offsets.
+    let applies = json.as_ptr() == body.as_ptr() && progress.hashed <= json.len();
+    let Progress { outline, sha256, hashed } = if applies { progress } else { Progress::default() };
     std::thread::scope(|threads| {
-        let hashing = threads.spawn(|| Sha256::new_with_prefix(&*json));
-        let (document, secret_digests) = redact::plan(Document::parse(&json)?, key, earlier);
+        let hashing = threads.spawn(|| sha256.chain_update(&json.as_bytes()[hashed..]));
+        let (document, secret_digests) = redact::plan(Document::finish(outline, &json)?, key, earlier);
 
         let (observation, inventory, blobs) = observe(&document, &secret_digests, &known());
         let of_json = hashing.join().expect("hashing does not panic");

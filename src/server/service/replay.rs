@@ -23,6 +23,8 @@ use crate::server::store::{Conn, Position, Result, blobs, drifts};
 const RUNS_AT_ONCE: i64 = 256;
 /// An event with more than this many runs after it is part of a backfill.
 const MAX_LATER_RUNS: i64 = 32;
+/// The most runs that are replayed before an event of a backfill. In random order, each would otherwise replay them all.
+const MAX_EARLIER_RUNS: i64 = 32;
 /// A history is large if its checkpoint has more bytes than this.
 const LARGE_CHECKPOINT: i64 = 64 << 10;
 
@@ -38,6 +40,8 @@ struct Changes {
     /// The position of the checkpoint that the replay began with.
     start: Position,
     is_backfill: bool,
+    /// Earlier events were left out, so the history must not become a checkpoint.
+    is_partial: bool,
     checkpoints: VecDeque<PackedCheckpoint>,
     /// Each with its position and its run.
     drift: Vec<(Position, i64, Vec<DriftEvent>)>,
@@ -46,7 +50,7 @@ struct Changes {
 impl Replayed {
     /// Returns the history to publish, or `None` during a backfill.
     pub async fn store(self, conn: &mut Conn, workspace: i64) -> Result<Option<History>> {
-        let Changes { start, is_backfill, checkpoints, drift } = self.changes;
+        let Changes { start, is_backfill, checkpoints, drift, .. } = self.changes;
         workspaces::count_replay(conn, workspace, is_backfill.then(clock::now)).await?;
         checkpoints::delete_after(conn, workspace, start).await?;
         for checkpoint in checkpoints {
@@ -187,9 +191,15 @@ impl Replay {
     async fn recording(conn: &mut Conn, workspace: &Workspace, position: Position, is_backfill: bool) -> Result<Self> {
         // A backfill stores no drift, so the replay that ends it begins at the start.
         let ends_backfill = workspace.backfilled_at.is_some() && !is_backfill;
-        let replay = Self::before(conn, workspace, if ends_backfill { Position::START } else { position }).await?;
-        let changes =
-            Changes { start: replay.state.position, is_backfill, checkpoints: VecDeque::new(), drift: Vec::new() };
+        let mut replay = Self::before(conn, workspace, if ends_backfill { Position::START } else { position }).await?;
+        let (start, mut is_partial) = (replay.state.position, false);
+        if is_backfill
+            && let Some(skipped) = runs::position_before(conn, workspace.id, position, MAX_EARLIER_RUNS).await?
+            && skipped > start
+        {
+            (replay.state, is_partial) = (Checkpoint { position: skipped, ..Checkpoint::start() }, true);
+        }
+        let changes = Changes { start, is_backfill, is_partial, checkpoints: VecDeque::new(), drift: Vec::new() };
         Ok(Self { changes: Some(changes), ..replay })
     }
 
@@ -261,7 +271,9 @@ impl Replay {
     }
 
     fn save(&mut self) {
-        if let Some(changes) = self.changes.as_mut().filter(|_| !std::mem::replace(&mut self.is_saved, true)) {
+        if let Some(changes) = self.changes.as_mut().filter(|changes| !changes.is_partial)
+            && !std::mem::replace(&mut self.is_saved, true)
+        {
             if changes.checkpoints.len() as i64 > checkpoints::KEPT {
                 changes.checkpoints.pop_front();
             }

@@ -1,6 +1,7 @@
 //! Deduplicated storage for the data of a workspace's runs.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -10,13 +11,16 @@ use super::packed::{compress, decompress, pack, stream_json, to_small_json, unpa
 use super::sql::{BATCH, Sql, sql};
 use super::{Conn, Error, Result};
 use crate::analysis::classify::ClassifiedChange;
-use crate::analysis::plan::Document;
 use crate::analysis::plan::value::Digest;
+use crate::analysis::plan::{Document, Node};
 use crate::analysis::redact::Redacted;
 
 /// The average number of resources in a chunk. Boundaries depend on addresses, so a change to one resource leaves the
 /// other chunks unchanged.
 const RESOURCES_PER_CHUNK: u64 = 6;
+/// A plan that lists more resources than this, over all its sections, gets chunks of twice the size. They take less
+/// time and compress better.
+const MANY_RESOURCES: usize = 5000;
 const MAX_CHUNK_BYTES: usize = 256 << 10;
 
 type Hash = [u8; 16];
@@ -58,24 +62,28 @@ impl Blob {
 
     /// Splits a plan into chunks whose concatenated text is the plan.
     pub fn chunks(plan: &Redacted<Document<'_>>, known: &Known) -> Vec<Self> {
-        const AT_ONCE: usize = 64;
-        let (mut chunks, mut waiting, mut text) = (Vec::new(), Vec::new(), String::new());
-        let mut flush = |waiting: &mut Vec<String>| {
-            chunks.par_extend(waiting.par_drain(..).with_min_len(8).map(|text| Self::of_text(text.as_bytes(), known)))
+        let (mut around, mut pieces) = (String::new(), Vec::new());
+        list_resources(&plan.root, &mut around, &mut pieces);
+        pieces.push((pieces.last().map_or(0, |(before, _)| before.end)..around.len(), None));
+        let average = RESOURCES_PER_CHUNK * if pieces.len() > MANY_RESOURCES { 2 } else { 1 };
+        let is_boundary = |(_, resource): &Piece<'_>| {
+            resource.is_some_and(|one| Digest::of_text(one.get("address").raw()).0.is_multiple_of(average))
         };
-        plan.root.write(&mut text, &mut |item, text| {
-            if Digest::of_text(item.get("address").raw()).0.is_multiple_of(RESOURCES_PER_CHUNK)
-                || text.len() > MAX_CHUNK_BYTES
-            {
-                waiting.push(std::mem::replace(text, String::with_capacity(text.len())));
+        let write = |text: &mut String, pieces: &[Piece<'_>]| {
+            let mut chunks = Vec::new();
+            for (at, (before, resource)) in pieces.iter().enumerate() {
+                text.push_str(&around[before.clone()]);
+                resource.iter().for_each(|resource| resource.write(text));
+                if text.len() > MAX_CHUNK_BYTES || at + 1 == pieces.len() {
+                    chunks.push(Self::of_text(text.as_bytes(), known));
+                    text.clear();
+                }
             }
-            if waiting.len() == AT_ONCE {
-                flush(&mut waiting);
-            }
-        });
-        waiting.push(text);
-        flush(&mut waiting);
-        chunks
+            chunks
+        };
+        let groups: Vec<_> = pieces.par_split_inclusive(is_boundary).collect();
+        // Short jobs, so that a thread that helps with them soon returns to its own work.
+        groups.into_par_iter().with_max_len(32).map_init(String::new, write).flatten_iter().collect()
     }
 
     /// Lists chunks by the deltas between their ids, which are nearly all 1 and so compress well.
@@ -83,6 +91,20 @@ impl Blob {
         let steps: Vec<_> = ids.iter().scan(0, |last, id| Some(id - std::mem::replace(last, *id))).collect();
         Self::of_value(&steps, &Known::default())
     }
+}
+
+/// The place of some JSON in the text around the resources, and the resource that follows it.
+type Piece<'a> = (Range<usize>, Option<&'a Node<'a>>);
+
+/// Writes all but the resources to `around`, so that they can be written in parallel.
+fn list_resources<'a>(node: &'a Node<'a>, around: &mut String, pieces: &mut Vec<Piece<'a>>) {
+    node.write_with(around, &mut |item, around| {
+        if item.get("mode").is_null() && item.get("change").is_null() {
+            list_resources(item, around, pieces);
+        } else {
+            pieces.push((pieces.last().map_or(0, |(before, _)| before.end)..around.len(), Some(item)));
+        }
+    });
 }
 
 /// Returns their ids, in order.

@@ -70,6 +70,8 @@ impl Database {
                 .journal_mode(SqliteJournalMode::Wal)
                 .synchronous(SqliteSynchronous::Full)
                 .pragma("secure_delete", "ON")
+                // A checkpoint makes its commit wait for two more syncs, so it is left until the log is near its limit.
+                .pragma("wal_autocheckpoint", "3500")
                 .pragma("journal_size_limit", "16777216");
             let pool = |size| {
                 SqlitePoolOptions::new().max_connections(size).acquire_timeout(TIMEOUT).test_before_acquire(false)

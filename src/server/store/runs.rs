@@ -271,6 +271,15 @@ pub async fn are_more_after(conn: &mut Conn, workspace: i64, after: Position, co
     Ok(!later.then(sql!("LIMIT 1 OFFSET ?", count)).numbers(conn).await?.is_empty())
 }
 
+/// The position of the last run before `end`, after passing over `count` of them.
+pub async fn position_before(conn: &mut Conn, workspace: i64, end: Position, count: i64) -> Result<Option<Position>> {
+    sql!("SELECT at, sequence FROM runs WHERE workspace_id = ? AND in_history", workspace)
+        .and(sql!("(at, sequence) < (?, ?)", end.at, end.sequence))
+        .then(sql!("ORDER BY at DESC, sequence DESC LIMIT 1 OFFSET ?", count))
+        .first(conn)
+        .await
+}
+
 /// The last runs of a workspace's history, oldest first.
 pub async fn recent(conn: &mut Conn, workspace: i64, limit: i64) -> Result<Vec<Run>> {
     let mut runs: Vec<Run> = of(workspace).and(sql!("r.in_history")).then(sql!(NEWEST_FIRST, limit)).all(conn).await?;

@@ -9,19 +9,20 @@ use futures_util::{Stream, StreamExt};
 use tokio::time::Instant;
 
 use super::App;
-use super::buffer::Buffer;
 use super::memory_budget::Reservation;
 use crate::analysis::input;
 use crate::analysis::plan::ReadError;
 use crate::server::error::{Error, Result};
+use crate::server::service::{Body, Receiving};
 
 /// An upload has stalled if [`MIN_PROGRESS_BYTES`] bytes take longer than this.
 const STALL_TIMEOUT: Duration = Duration::from_secs(30);
 const MIN_PROGRESS_BYTES: usize = 64 << 10;
 
 /// A request's body, or the file in it if it is a multipart form (`curl -F`).
+#[derive(Default)]
 pub struct Upload {
-    pub bytes: Bytes,
+    pub body: Body,
     /// This body's share of the memory budget. It grows as bytes arrive, so a slow upload holds only what it has sent.
     pub reservation: Reservation,
 }
@@ -34,9 +35,9 @@ impl Upload {
     pub async fn read<E>(
         app: &App,
         mut chunks: impl Stream<Item = std::result::Result<Bytes, E>> + Unpin,
-        expected: usize,
+        expected: Option<usize>,
     ) -> Result<Self> {
-        let mut held = Some((Buffer::for_length(expected), Reservation::default()));
+        let mut held = Some((None::<Receiving>, Reservation::default()));
         let (mut length, mut owed, mut deadline) = (0, MIN_PROGRESS_BYTES, Instant::now() + STALL_TIMEOUT);
         while let Some(chunk) = tokio::time::timeout_at(deadline, chunks.next()).await.map_err(|_| Error::Stalled)? {
             let chunk = chunk
@@ -50,9 +51,16 @@ impl Upload {
             }
             // Over the memory budget, drain the body so that the client receives the 503.
             held.take_if(|(_, share)| !app.memory.grow(share, chunk.len()));
-            held.iter_mut().for_each(|(buffer, _)| buffer.push(&chunk));
+            match &mut held {
+                Some((Some(receiving), _)) => receiving.push(chunk).await,
+                Some((first, _)) => *first = Some(app.service.begin_receiving(chunk, expected)),
+                None => {}
+            }
         }
-        held.map(|(buffer, reservation)| Self { bytes: buffer.finish(), reservation }).ok_or(Error::Busy)
+        match held.ok_or(Error::Busy)? {
+            (Some(receiving), reservation) => Ok(Self { body: receiving.finish().await, reservation }),
+            (None, _) => Ok(Self::default()),
+        }
     }
 
     /// The files of a form and its other fields, in order and with their names. Empty ones are left out.
@@ -71,8 +79,8 @@ impl Upload {
                 Some(name) => (&mut files, name.to_owned()),
                 None => (&mut fields, field.name().unwrap_or_default().to_owned()),
             };
-            let part = Self::read(app, field, 0).await?;
-            parts.extend((!part.bytes.is_empty()).then_some((name, part)));
+            let part = Self::read(app, field, None).await?;
+            parts.extend((!part.body.bytes.is_empty()).then_some((name, part)));
             if parts.len() > MAX_PARTS {
                 return Err(Error::Invalid(format!("The form has more than {MAX_PARTS} parts, which is the limit.")));
             }
@@ -86,11 +94,9 @@ impl FromRequest<App> for Upload {
 
     async fn from_request(request: Request, app: &App) -> Result<Self> {
         let headers = request.headers();
-        let (length, encoding) = (
-            header_text(headers, header::CONTENT_LENGTH).parse().unwrap_or(0),
-            header_text(headers, header::CONTENT_ENCODING),
-        );
-        if length > app.service.limit {
+        let (length, encoding) =
+            (header_text(headers, header::CONTENT_LENGTH).parse().ok(), header_text(headers, header::CONTENT_ENCODING));
+        if length > Some(app.service.limit) {
             return Err(ReadError::TooLarge(app.service.limit).into());
         }
         let kind = header_text(headers, header::CONTENT_TYPE);
@@ -105,18 +111,13 @@ impl FromRequest<App> for Upload {
                     "The form has several parts. Send one file, and put the other parameters in the URL.".into(),
                 ));
             }
-            return Ok(parts
-                .pop()
-                .map_or(Self { bytes: Bytes::new(), reservation: Reservation::default() }, |(_, part)| part));
+            return Ok(parts.pop().unwrap_or_default().1);
         }
         let upload = Self::read(app, request.into_body().into_data_stream(), length).await?;
+        let is_plain = !upload.body.bytes.is_empty() && !input::is_packed(&upload.body.bytes);
         match encoding.as_str() {
-            "gzip" | "x-gzip" if !upload.bytes.is_empty() && !input::is_packed(&upload.bytes) => {
-                Err(ReadError::Packing("gzip").into())
-            }
-            "zstd" if !upload.bytes.is_empty() && !input::is_packed(&upload.bytes) => {
-                Err(ReadError::Packing("zstd").into())
-            }
+            "gzip" | "x-gzip" if is_plain => Err(ReadError::Packing("gzip").into()),
+            "zstd" if is_plain => Err(ReadError::Packing("zstd").into()),
             "" | "identity" | "gzip" | "x-gzip" | "zstd" => Ok(upload),
             _ => Err(Error::Invalid("That Content-Encoding is not read. Use gzip or zstd, or none.".into())),
         }

@@ -3,7 +3,6 @@
 pub mod api;
 mod assets;
 mod body;
-mod buffer;
 mod caller;
 mod failure;
 mod memory_budget;

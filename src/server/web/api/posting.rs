@@ -90,7 +90,7 @@ pub async fn post_plan(
     site: Site,
     headers: HeaderMap,
     Query(given): Query<PlanParameters>,
-    Upload { bytes, reservation: _reservation }: Upload,
+    Upload { body, reservation: _reservation }: Upload,
 ) -> Result<(StatusCode, Json<Run>)> {
     caller.may_post_to(&given.workspace)?;
     let key = headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned());
@@ -115,7 +115,7 @@ pub async fn post_plan(
         idempotency_key: key.filter(|key| !key.trim().is_empty()),
         plan_sha256: given.plan_sha256,
     };
-    let posted = app.service.plan(origin, bytes).await?;
+    let posted = app.service.plan(origin, body).await?;
     tracing::info!(run = posted.run.id, workspace = posted.run.workspace, verdict = %posted.run.verdict, retry = !posted.is_new, "plan");
     Ok((created(posted.is_new), Json(Run::new(posted.run, posted.changes, &site))))
 }
@@ -149,7 +149,7 @@ pub async fn post_apply(
     caller: Poster,
     site: Site,
     Query(given): Query<ApplyParameters>,
-    Upload { bytes, reservation: _reservation }: Upload,
+    Upload { body, reservation: _reservation }: Upload,
 ) -> Result<(StatusCode, Json<ApplyReceipt>)> {
     caller.may_post_to(&given.workspace)?;
     let report = ApplyReport {
@@ -161,7 +161,7 @@ pub async fn post_apply(
         plan_sha256: given.plan_sha256,
         commit: given.commit,
     };
-    let reported = app.service.apply(report, bytes).await?;
+    let reported = app.service.apply(report, body.bytes).await?;
     let run = reported.run;
     tracing::info!(
         run = run.id,

@@ -57,7 +57,7 @@ pub async fn show(State(app): State<App>, _: Reader, frame: Frame, form: Multipa
         return Err(Error::Invalid("There is nothing to explain. Paste a plan, or choose a file.".into()));
     }
     let limit = app.service.limit;
-    let size = files.iter().map(|(_, file)| unpacked_size(&file.bytes)).sum();
+    let size = files.iter().map(|(_, file)| unpacked_size(&file.body.bytes)).sum();
     let answer = app.service.compute(size, move || explain(&files, came_back, limit)).await?;
     render(&Explain { frame, answer: Some(answer) })
 }
@@ -66,7 +66,9 @@ fn explain(files: &[(String, Upload)], came_back: bool, limit: usize) -> Result<
     let mut explanation = Explanation::new(Key::from_secret(&random::secret()), clock::now());
     for (name, file) in files {
         let place = if files.len() > 1 { format!("{}: ", code(name)) } else { String::new() };
-        explanation.add_file(name, &file.bytes, limit).map_err(|error| Error::Invalid(format!("{place}{error}")))?;
+        explanation
+            .add_file(name, &file.body.bytes, limit)
+            .map_err(|error| Error::Invalid(format!("{place}{error}")))?;
     }
     let mut found = explanation.answer(came_back);
     let mut findings = std::mem::take(&mut found.findings);
