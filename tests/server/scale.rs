@@ -92,7 +92,10 @@ async fn post_in_chunks(server: &Server, workspace: &str, body: &str, size: usiz
 async fn a_plan_that_is_parsed_as_it_arrives_is_the_plan_that_was_sent() {
     let server = Server::start().await;
     let plan = of_things(&[("a", json!("web"), json!("Web")), ("b", json!(1), json!(1))]);
-    let padded = format!(r#"{},"planned_values":{{"outputs":"{}"}}}}"#, &plan[..plan.len() - 1], "x ".repeat(9 << 19));
+    // 9 MB that is still large once it is compressed.
+    let padding: String =
+        (0..9000_u32).map(|at| format!("{:1000}", hex::encode(Sha256::digest(at.to_be_bytes())))).collect();
+    let padded = format!(r#"{},"planned_values":{{"outputs":"{}"}}}}"#, &plan[..plan.len() - 1], padding);
     let bodies = [
         (format!("{plan}\n"), 23),
         (format!("{plan}{}", "\r\n".repeat(50)), 23),
@@ -102,7 +105,9 @@ async fn a_plan_that_is_parsed_as_it_arrives_is_the_plan_that_was_sent() {
     for (at, (body, size)) in bodies.into_iter().enumerate() {
         let sha256 = hex::encode(Sha256::digest(&body));
         let chunked = post_in_chunks(&server, &format!("chunked{at}"), &body, size).await;
-        for run in [chunked, server.post_plan(&format!("workspace=whole{at}"), body).await.json()] {
+        let packed = zstd::encode_all(body.as_bytes(), 1).unwrap();
+        let packed = server.post_plan(&format!("workspace=packed{at}"), packed).await.json();
+        for run in [chunked, packed, server.post_plan(&format!("workspace=whole{at}"), body).await.json()] {
             assert_eq!(server.get(&format!("/api/v1/runs/{}/plan", run["id"])).await.text, plan, "{at}");
             let query = format!("workspace={}&status=ok&plan_sha256={sha256}", run["workspace"].as_str().unwrap());
             assert_eq!(server.post_apply(&query, "").await.json()["run"], run["id"], "{at}");

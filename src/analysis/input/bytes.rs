@@ -14,6 +14,8 @@ pub const DEFAULT_LIMIT: usize = 512 << 20;
 /// The size up to which the buffer for unpacked bytes grows in steps.
 const MAX_GROWING: usize = 16 << 20;
 
+const CHUNK: usize = 256 << 10;
+
 /// How a zip file begins.
 pub const ZIP: &[u8] = b"PK\x03\x04";
 
@@ -29,14 +31,37 @@ pub fn unpack(bytes: &[u8], limit: usize) -> Result<Cow<'_, [u8]>, ReadError> {
         if !is_packed(&bytes) {
             break;
         }
-        let (name, reader): (_, Box<dyn Read>) = if bytes[0] == 0x1f {
-            ("gzip", Box::new(flate2::read::MultiGzDecoder::new(&bytes[..])))
-        } else {
-            ("zstd", Box::new(zstd::Decoder::new(&bytes[..]).map_err(|_| ReadError::Packing("zstd"))?))
-        };
+        let (name, reader) = decoder(&bytes)?;
         bytes = read_at_most(reader, limit + 1).map_err(|_| ReadError::Packing(name))?.into();
     }
     if bytes.len() > limit { Err(ReadError::TooLarge(limit)) } else { Ok(bytes) }
+}
+
+/// Undoes one compression, a chunk at a time.
+pub fn unpack_in_chunks(
+    packed: &[u8],
+    limit: usize,
+) -> Result<impl Iterator<Item = Result<Vec<u8>, ReadError>>, ReadError> {
+    let ((name, mut reader), mut length) = (decoder(packed)?, 0);
+    Ok(std::iter::from_fn(move || {
+        let mut chunk = Vec::with_capacity(CHUNK);
+        let read = reader.by_ref().take(CHUNK as u64).read_to_end(&mut chunk);
+        length += chunk.len();
+        match read {
+            _ if length > limit => Some(Err(ReadError::TooLarge(limit))),
+            Err(_) => Some(Err(ReadError::Packing(name))),
+            Ok(read) => (read > 0).then_some(Ok(chunk)),
+        }
+    }))
+}
+
+/// With the format's name.
+fn decoder(packed: &[u8]) -> Result<(&'static str, Box<dyn Read + '_>), ReadError> {
+    Ok(if packed.starts_with(&[0x1f]) {
+        ("gzip", Box::new(flate2::read::MultiGzDecoder::new(packed)))
+    } else {
+        ("zstd", Box::new(zstd::Decoder::new(packed).map_err(|_| ReadError::Packing("zstd"))?))
+    })
 }
 
 /// A buffer that grows is copied, which doubles its memory. So a large one is reserved whole: pages that are never

@@ -20,7 +20,8 @@ pub struct Outline {
     /// The objects and arrays that are not closed yet, outermost first.
     open: Vec<Container>,
     position: usize,
-    previous_value: Range<usize>,
+    /// The last few objects among the values, newest first.
+    recent: [Range<usize>; 4],
     /// An incomplete value is checked again only once it has doubled, so that a long one takes linear time.
     retry_at: usize,
 }
@@ -103,12 +104,18 @@ impl Outline {
         self.open.last().is_none_or(|inner| inner.shape != Shape::LargeRaw)
     }
 
-    /// `after` usually repeats `before`, and comparing is much faster than checking it again.
+    /// `after` usually repeats `before`, and a mask the last resource's. Comparing is much faster than checking again.
     fn value(&mut self, json: &[u8], at: usize) -> Result<usize> {
-        let previous = &json[self.previous_value.clone()];
-        let is_repeated = previous.starts_with(b"{") && json[at..].starts_with(previous);
-        let end = if is_repeated { at + previous.len() } else { syntax::value(json, at, 0)? };
-        self.previous_value = at..end;
+        if json[at] != b'{' {
+            return syntax::value(json, at, 0);
+        }
+        let is_repeated = |span: &Range<usize>| !span.is_empty() && json[at..].starts_with(&json[span.clone()]);
+        let (index, end) = match self.recent.iter().position(is_repeated) {
+            Some(index) => (index, at + self.recent[index].len()),
+            None => (self.recent.len() - 1, syntax::value(json, at, 0)?),
+        };
+        self.recent[..=index].rotate_right(1);
+        self.recent[0] = at..end;
         Ok(end)
     }
 }

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::task::JoinHandle;
 
 use super::Service;
 use crate::analysis::input;
@@ -52,11 +51,6 @@ async fn reserve(permits: &Arc<Semaphore>) -> OwnedSemaphorePermit {
     Arc::clone(permits).acquire_owned().await.expect("the semaphore is never closed")
 }
 
-/// A thread's result, or its panic.
-pub(super) async fn joined<T>(thread: JoinHandle<T>) -> T {
-    thread.await.unwrap_or_else(|failed| std::panic::resume_unwind(failed.into_panic()))
-}
-
 pub fn unpacked_size(body: &[u8]) -> usize {
     body.len() * if input::is_packed(body) { PACKING_RATIO } else { 1 }
 }
@@ -71,6 +65,6 @@ impl Service {
             let _permit = permit;
             if is_small { workers.small_threads.install(work) } else { work() }
         });
-        joined(done).await
+        done.await.unwrap_or_else(|failed| std::panic::resume_unwind(failed.into_panic()))
     }
 }

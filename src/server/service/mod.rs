@@ -51,7 +51,7 @@ use self::compute::Workers;
 pub use self::compute::unpacked_size;
 pub use self::notes::NoteSubject;
 pub use self::origin::{Origin, repository_name, workspace_name};
-pub use self::receiving::{Body, Receiving};
+pub use self::receiving::Body;
 pub use self::redaction::RedactionContext;
 pub use self::teams::TeamChange;
 pub use self::workspaces::WorkspaceChange;

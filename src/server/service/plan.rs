@@ -7,7 +7,7 @@ use super::prepare::{self, Prepared};
 use super::replay::Replayed;
 use super::{Body, Service, announce, compute, judging, publish, replay};
 use crate::analysis::classify::{ClassifiedChange, Reading};
-use crate::analysis::input::JSON_PLAN_START;
+use crate::analysis::input::{self, JSON_PLAN_START};
 use crate::analysis::redact::{Key, SecretDigests};
 use crate::analysis::vocabulary::{Category, Verdict};
 use crate::clock;
@@ -54,12 +54,15 @@ impl Service {
                 _ => SecretDigests::default(),
             };
 
-            let (body, progress, limit, plan_key) =
-                (body.clone(), std::mem::take(&mut progress), self.limit, key.clone());
+            let (size, service, plan_key) = (compute::unpacked_size(&body), self.clone(), key.clone());
+            let mut body = Body { bytes: body.clone(), progress: std::mem::take(&mut progress) };
             let (tell, known) = oneshot::channel();
             let known = || known.blocking_recv().unwrap_or_default();
-            let reading = self.compute(compute::unpacked_size(&body), move || {
-                prepare::prepare(&body, progress, limit, &plan_key, &secret_digests, known)
+            let reading = self.compute(size, move || {
+                if size > compute::SMALL && input::is_packed(&body.bytes) {
+                    body = service.receive_unpacked(&body.bytes)?;
+                }
+                prepare::prepare(body, service.limit, &plan_key, &secret_digests, known)
             });
             let loading = async move {
                 if let Some(last) = last {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use sha2::Digest as _;
 
-use super::receiving::Progress;
+use super::receiving::{Body, Progress};
 use crate::analysis::input::{self, Input};
 use crate::analysis::observe::{Observation, ResourceInventory};
 use crate::analysis::plan::value::Digest;
@@ -67,14 +67,13 @@ pub fn keyed(key: &Key, sha256: &[u8]) -> i64 {
 
 /// `known` is called as late as possible, so that it can load concurrently.
 pub fn prepare(
-    body: &[u8],
-    progress: Progress,
+    Body { bytes: body, progress }: Body,
     limit: usize,
     key: &Key,
     earlier: &SecretDigests,
     known: impl FnOnce() -> Known,
 ) -> Result<Prepared, ReadError> {
-    let bytes = input::unpack(body, limit)?;
+    let bytes = input::unpack(&body, limit)?;
     let input = Input::new(&bytes);
     let json = input.plan()?;
     // A plan that had to be cut out of other text, or decoded, does not have the body's offsets.

@@ -2,17 +2,17 @@
 
 use bytes::Bytes;
 use sha2::{Digest as _, Sha256};
-use tokio::sync::mpsc;
-use tokio::task::{JoinHandle, spawn_blocking};
+use tokio::runtime::Handle;
+use tokio::sync::{mpsc, oneshot};
 
 use super::Service;
 use super::buffer::Buffer;
-use super::compute::{self, SMALL};
-use crate::analysis::input::JSON_PLAN_START;
-use crate::analysis::plan::Outline;
+use super::compute::SMALL;
+use crate::analysis::input::{self, JSON_PLAN_START};
+use crate::analysis::plan::{Outline, ReadError};
 
 /// How many chunks may wait for each thread. Then the upload is slowed down.
-const QUEUE_LENGTH: usize = 4;
+const QUEUE_LENGTH: usize = 3;
 
 /// The bytes of a request or a file, with the work that has been done on them.
 #[derive(Default)]
@@ -36,21 +36,57 @@ pub(super) struct Progress {
 }
 
 /// A body that is still arriving. Dropping it ends its threads.
-pub enum Receiving {
+pub struct Receiving<'a> {
+    service: &'a Service,
+    length: Option<usize>,
+    state: State,
+}
+
+enum State {
+    Empty,
     Buffered(Buffer),
     Parsed { parser: Consumer<(Buffer, Outline)>, hasher: Consumer<(Sha256, usize)>, last_chunk: Bytes },
 }
 
 impl Service {
-    /// `length` is the body's, if it is known. A slow upload holds none of the workers that other plans need: with no
-    /// thread free to parse it now, a plan is parsed once it has arrived.
-    pub fn begin_receiving(&self, first_chunk: Bytes, length: Option<usize>) -> Receiving {
-        let mut buffer = Buffer::new(length, self.limit);
+    /// `length` is the body's, if it is known.
+    pub fn receive(&self, length: Option<usize>) -> Receiving<'_> {
+        Receiving { service: self, length, state: State::Empty }
+    }
+
+    /// Receives what a compressed body unpacks to. It blocks, so it is for a worker's thread.
+    pub(super) fn receive_unpacked(&self, packed: &[u8]) -> Result<Body, ReadError> {
+        Handle::current().block_on(async {
+            let mut receiving = self.receive(None);
+            for chunk in input::unpack_in_chunks(packed, self.limit)? {
+                receiving.push(chunk?.into()).await;
+            }
+            Ok(receiving.finish().await)
+        })
+    }
+}
+
+impl Receiving<'_> {
+    pub async fn push(&mut self, chunk: Bytes) {
+        match &mut self.state {
+            State::Empty => self.state = self.begin(chunk),
+            State::Buffered(buffer) => buffer.push(&chunk),
+            State::Parsed { parser, hasher, last_chunk } => {
+                parser.send(chunk.clone()).await;
+                // The hash stays one chunk behind, because the newline after a plan is not part of it.
+                hasher.send(std::mem::replace(last_chunk, chunk)).await;
+            }
+        }
+    }
+
+    /// Uploads have their own threads, so a slow one holds no worker. With none free, a plan is parsed once it has arrived.
+    fn begin(&self, first_chunk: Bytes) -> State {
+        let mut buffer = Buffer::new(self.length, self.service.limit);
         buffer.push(&first_chunk);
         let is_large_plan =
-            length.is_none_or(|length| length > SMALL) && first_chunk.starts_with(JSON_PLAN_START.as_bytes());
-        let Some(permit) = is_large_plan.then(|| self.workers.try_reserve_upload()).flatten() else {
-            return Receiving::Buffered(buffer);
+            self.length.is_none_or(|length| length > SMALL) && first_chunk.starts_with(JSON_PLAN_START.as_bytes());
+        let Some(permit) = is_large_plan.then(|| self.service.workers.try_reserve_upload()).flatten() else {
+            return State::Buffered(buffer);
         };
         let parser = Consumer::spawn((buffer, Outline::default()), move |(buffer, outline), chunk| {
             let _held = &permit;
@@ -61,26 +97,14 @@ impl Service {
             sha256.update(chunk);
             *hashed += chunk.len();
         });
-        Receiving::Parsed { parser, hasher, last_chunk: first_chunk }
-    }
-}
-
-impl Receiving {
-    pub async fn push(&mut self, chunk: Bytes) {
-        match self {
-            Self::Buffered(buffer) => buffer.push(&chunk),
-            Self::Parsed { parser, hasher, last_chunk } => {
-                parser.send(chunk.clone()).await;
-                // The hash stays one chunk behind, because the newline after a plan is not part of it.
-                hasher.send(std::mem::replace(last_chunk, chunk)).await;
-            }
-        }
+        State::Parsed { parser, hasher, last_chunk: first_chunk }
     }
 
     pub async fn finish(self) -> Body {
-        match self {
-            Self::Buffered(buffer) => buffer.finish().into(),
-            Self::Parsed { parser, hasher, .. } => {
+        match self.state {
+            State::Empty => Body::default(),
+            State::Buffered(buffer) => buffer.finish().into(),
+            State::Parsed { parser, hasher, .. } => {
                 let ((buffer, outline), (sha256, hashed)) = tokio::join!(parser.finish(), hasher.finish());
                 Body { bytes: buffer.finish(), progress: Progress { outline, sha256, hashed } }
             }
@@ -89,30 +113,31 @@ impl Receiving {
 }
 
 /// A thread that updates its state with each chunk.
-pub struct Consumer<T> {
+struct Consumer<T> {
     chunks: mpsc::Sender<Bytes>,
-    state: JoinHandle<T>,
+    state: oneshot::Receiver<T>,
 }
 
 impl<T: Send + 'static> Consumer<T> {
     fn spawn(mut state: T, update: impl Fn(&mut T, &[u8]) + Send + 'static) -> Self {
-        let (chunks, mut queue) = mpsc::channel::<Bytes>(QUEUE_LENGTH);
-        let state = spawn_blocking(move || {
+        let ((chunks, mut queue), (done, result)) = (mpsc::channel::<Bytes>(QUEUE_LENGTH), oneshot::channel());
+        // A pool's thread would keep the memory that it has used.
+        std::thread::spawn(move || {
             while let Some(chunk) = queue.blocking_recv() {
                 update(&mut state, &chunk);
             }
-            state
+            let _ = done.send(state);
         });
-        Self { chunks, state }
+        Self { chunks, state: result }
     }
 
     async fn send(&self, chunk: Bytes) {
-        // This fails only if the thread has panicked, which `finish` passes on.
+        // This fails only if the thread has panicked, which `finish` reports.
         let _ = self.chunks.send(chunk).await;
     }
 
     async fn finish(self) -> T {
         drop(self.chunks);
-        compute::joined(self.state).await
+        self.state.await.expect("the thread did not panic")
     }
 }

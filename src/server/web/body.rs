@@ -13,7 +13,7 @@ use super::memory_budget::Reservation;
 use crate::analysis::input;
 use crate::analysis::plan::ReadError;
 use crate::server::error::{Error, Result};
-use crate::server::service::{Body, Receiving};
+use crate::server::service::Body;
 
 /// An upload has stalled if [`MIN_PROGRESS_BYTES`] bytes take longer than this.
 const STALL_TIMEOUT: Duration = Duration::from_secs(30);
@@ -37,7 +37,7 @@ impl Upload {
         mut chunks: impl Stream<Item = std::result::Result<Bytes, E>> + Unpin,
         expected: Option<usize>,
     ) -> Result<Self> {
-        let mut held = Some((None::<Receiving>, Reservation::default()));
+        let mut held = Some((app.service.receive(expected), Reservation::default()));
         let (mut length, mut owed, mut deadline) = (0, MIN_PROGRESS_BYTES, Instant::now() + STALL_TIMEOUT);
         while let Some(chunk) = tokio::time::timeout_at(deadline, chunks.next()).await.map_err(|_| Error::Stalled)? {
             let chunk = chunk
@@ -51,16 +51,12 @@ impl Upload {
             }
             // Over the memory budget, drain the body so that the client receives the 503.
             held.take_if(|(_, share)| !app.memory.grow(share, chunk.len()));
-            match &mut held {
-                Some((Some(receiving), _)) => receiving.push(chunk).await,
-                Some((first, _)) => *first = Some(app.service.begin_receiving(chunk, expected)),
-                None => {}
+            if let Some((receiving, _)) = &mut held {
+                receiving.push(chunk).await;
             }
         }
-        match held.ok_or(Error::Busy)? {
-            (Some(receiving), reservation) => Ok(Self { body: receiving.finish().await, reservation }),
-            (None, _) => Ok(Self::default()),
-        }
+        let (receiving, reservation) = held.ok_or(Error::Busy)?;
+        Ok(Self { body: receiving.finish().await, reservation })
     }
 
     /// The files of a form and its other fields, in order and with their names. Empty ones are left out.
