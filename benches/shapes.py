@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import random
-import random
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any

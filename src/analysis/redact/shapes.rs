@@ -12,12 +12,12 @@ const KNOWN: &str = r#"(?x-u)
   | \b(?:AKIA|ASIA)[A-Z0-9]{16}\b
   | \b(?:gh[pousr]_|npm_|dl_|hf_|shp(?:at|ss)_|do[por]_v1_|whsec_|dapi)[A-Za-z0-9]{30,}
   | \b(?:github_pat_|gl(?:pat|rt|dt|ptt|sa|c)[-_]|xox[abeprs]-|xapp-|[sr]k_(?:live|test)_|sk-(?:proj|ant)-|hv[sbr]\.|pypi-AgE|GOCSPX-|ya29\.|tskey-|AGE-SECRET-KEY-)[\w.-]{16,}
-      | \b(?:gsk_|r8_|pplx-|lin_api_|ntn_|pul-|rubygems_|sbp_|nfp_|shp(?:ca|pa)_|cfat_|bkua_|CCIPAT_|AKCp|cmVmdGtu|ops_eyJ)[A-Za-z0-9_]{32,}
-    | \b(?:sk-(?:svcacct|admin|or-v1)-|dckr_(?:pat|oat)_|gl(?:cbt|agent|oas|soat|imt|ft)-|sntry[su]_|pscale_(?:tkn|pw|oauth)_|dp\.(?:pt|st|sa|ct)\.|PMAK-|NR(?:AK|II)-|xkeysib-|sq0(?:atp|csp)-|ATATT3|AVNS_|HRKU-|fm2_|dt0[cs]\d\d\.|sb_secret_)[\w.=+/-]{16,}
-    | \b[\w~.-]{3}\dQ~[\w~.-]{31,34}
-    | \bsk-\w{20}T3BlbkFJ\w{20}
-    | \b\d{8,10}:AA[\w-]{33}
-    | \bAIza[\w-]{35}
+  | \b(?:gsk_|r8_|pplx-|lin_api_|ntn_|pul-|rubygems_|sbp_|nfp_|shp(?:ca|pa)_|cfat_|bkua_|CCIPAT_|AKCp|cmVmdGtu|ops_eyJ)[A-Za-z0-9_]{32,}
+  | \b(?:sk-(?:svcacct|admin|or-v1)-|dckr_(?:pat|oat)_|gl(?:cbt|agent|oas|soat|imt|ft)-|sntry[su]_|pscale_(?:tkn|pw|oauth)_|dp\.(?:pt|st|sa|ct)\.|PMAK-|NR(?:AK|II)-|xkeysib-|sq0(?:atp|csp)-|ATATT3|AVNS_|HRKU-|fm2_|dt0[cs]\d\d\.|sb_secret_)[\w.=+/-]{16,}
+  | \b[\w~.-]{3}\dQ~[\w~.-]{31,34}
+  | \bsk-\w{20}T3BlbkFJ\w{20}
+  | \b\d{8,10}:AA[\w-]{33}
+  | \bAIza[\w-]{35}
   | \bSG\.[\w-]{20,}\.[\w-]{20,}
   | \b\w{14}\.atlasv1\.[\w-]{40,}
   | \beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*

@@ -49,6 +49,15 @@ impl Buffer {
         }
     }
 
+    /// Has the kernel clear the pages for the next `length` bytes now, which `push` would otherwise wait for.
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+    pub fn prefault(&self, length: usize) {
+        #[cfg(target_os = "linux")]
+        if let Self::Mapped(map, filled) = self {
+            let _ = map.advise_range(memmap2::Advice::PopulateWrite, *filled, length.min(map.len() - filled));
+        }
+    }
+
     pub fn finish(self) -> Bytes {
         match self {
             Self::Growing(bytes, _) => bytes.into(),

@@ -13,6 +13,8 @@ use crate::analysis::plan::{Outline, ReadError};
 
 /// How many chunks may wait for each thread. Then the upload is slowed down.
 const QUEUE_LENGTH: usize = 3;
+/// A plan is parsed in steps of this many bytes, which is one huge page.
+const STEP: usize = 2 << 20;
 
 /// The bytes of a request or a file, with the work that has been done on them.
 #[derive(Default)]
@@ -91,7 +93,12 @@ impl Receiving<'_> {
         let parser = Consumer::spawn((buffer, Outline::default()), move |(buffer, outline), chunk| {
             let _held = &permit;
             buffer.push(chunk);
-            outline.advance(buffer);
+            if buffer.len() % STEP < chunk.len() {
+                std::thread::scope(|threads| {
+                    threads.spawn(|| buffer.prefault(STEP + chunk.len()));
+                    outline.advance(buffer);
+                });
+            }
         });
         let hasher = Consumer::spawn((Sha256::new(), 0), |(sha256, hashed), chunk| {
             sha256.update(chunk);
