@@ -178,3 +178,31 @@ async fn very_long_names_are_stored_and_found() {
         assert_eq!(found[0]["address"], format!("example_thing.{long}"));
     }
 }
+
+#[tokio::test]
+async fn each_of_more_problems_than_one_statement_takes_has_its_own_status_and_activity() {
+    let server = Server::start().await;
+    let mut plan: Value = serde_json::from_str(&flapping((0..502).map(|at| format!("a{at}")))).unwrap();
+    for (at, entry) in plan["resource_changes"].as_array_mut().unwrap().iter_mut().enumerate() {
+        (entry["address"], entry["type"]) =
+            (json!(format!("example_kind{at}.a{at}")), json!(format!("example_kind{at}")));
+    }
+    for hour in 0..2 {
+        plan_and_apply(&server, hour, plan.to_string()).await;
+    }
+    for entry in plan["resource_changes"].as_array_mut().unwrap().iter_mut().step_by(2) {
+        entry["change"]["actions"] = json!(["no-op"]);
+        entry["change"]["after"] = entry["change"]["before"].clone();
+    }
+    for hour in 2..6 {
+        server.post_plan(&format!("workspace=main&at=2026-01-02T0{hour}:00:00Z"), plan.to_string()).await.json();
+    }
+    for id in [1, 2, 3, 499, 500, 501, 502] {
+        let problem = server.get(&format!("/api/v1/problems/{id}")).await.json();
+        let at: usize = problem["resource_type"].as_str().unwrap()["example_kind".len()..].parse().unwrap();
+        let (status, activity) = [("resolved", "resolved confirmed found"), ("open", "confirmed found")][at % 2];
+        let entries = server.items(&format!("problems/{id}/activity")).await;
+        let kinds = Vec::from_iter(entries.iter().map(|one| one["kind"].as_str().unwrap())).join(" ");
+        assert_eq!((problem["status"].as_str().unwrap(), kinds.as_str()), (status, activity), "{id}");
+    }
+}

@@ -10,7 +10,7 @@ use crate::analysis::triage::{ActivityKind, Status};
 use crate::clock;
 use crate::server::error::{Error, Result, line};
 use crate::server::store::activity::{self, New, Subject};
-use crate::server::store::problems::in_workspace::{self, InWorkspace};
+use crate::server::store::problems::in_workspace::{self, InWorkspace, Updates};
 use crate::server::store::problems::{self, Problem, acceptances};
 use crate::server::store::{Conn, people, teams};
 
@@ -152,10 +152,12 @@ async fn execute(conn: &mut Conn, problem: &Problem, decision: &Decision, view: 
         fleet.fleet_assignee.clone_from(assignee);
         let mut changed = Vec::from_iter(rows.iter_mut().filter(|row| row.assignee != *assignee));
         entries.extend((!changed.is_empty()).then(|| (ActivityKind::Assigned, assignee.clone().unwrap_or_default())));
+        let mut updates = Updates::default();
         for row in &mut changed {
             row.assignee.clone_from(assignee);
-            in_workspace::save(conn, row, Some(row.status), at).await?;
+            updates.add(row, Some(row.status), at);
         }
+        updates.save(conn).await?;
     }
     if decision.status.is_some() || decision.reason.is_some() || decision.until.is_some() {
         let last = set_status(conn, &rows, decision, view, at).await?;
@@ -178,7 +180,7 @@ async fn execute(conn: &mut Conn, problem: &Problem, decision: &Decision, view: 
         activity::add(conn, &New { at, place: place.as_deref(), workspaces: &workspaces, ..entry }).await?;
     }
     if is_changed {
-        status::sum_up(conn, problem.id, UpdateReason::Decision, at).await?;
+        status::sum_up(conn, &[(problem.id, UpdateReason::Decision)], at).await?;
     }
     Ok(())
 }
@@ -198,7 +200,7 @@ async fn set_status(
         Some(_) => row.active_findings > 0 || !has_active,
         None => lasts(row.status),
     };
-    let mut changed = Vec::new();
+    let (mut changed, mut updates) = (Vec::new(), Updates::default());
     for old in rows.iter().filter(is_meant) {
         let mut row = old.clone();
         if let Some(status) = decision.status {
@@ -214,9 +216,10 @@ async fn set_status(
             (row.reason, row.until) = (decision.reason.clone().or(row.reason), decision.until.or(row.until));
             acceptances::set_until(conn, row.problem_id, row.workspace_id, row.until).await?;
         }
-        in_workspace::save(conn, &row, Some(old.status), at).await?;
+        updates.add(&row, Some(old.status), at);
         changed.push(row);
     }
+    updates.save(conn).await?;
     let workspaces = Vec::from_iter(changed.iter().map(|row| row.workspace_id));
     let last = changed.pop().ok_or_else(|| match decision.status {
         Some(_) => Error::Conflict("The problem reaches no workspace any more, so there is nothing to decide.".into()),

@@ -12,7 +12,7 @@ use crate::analysis::triage::{self, ActivityKind};
 use crate::server::store::activity::{self, Subject};
 use crate::server::store::findings::{self, Stored};
 use crate::server::store::workspaces::{self, Workspace};
-use crate::server::store::{Conn, Packed, Result, claims, problems};
+use crate::server::store::{BATCH, Conn, Packed, Result, claims, problems};
 
 /// How many withdrawn findings of a workspace keep their ids, in case they return.
 const KEPT_WITHDRAWN: i64 = 50;
@@ -98,15 +98,17 @@ async fn sync(conn: &mut Conn, workspace: &Workspace, history: History, own: Vec
     new.iter()
         .filter(|one| one.listed)
         .for_each(|one| by_problem.entry(one.problem_id).or_default().push(&*one.finding));
-    for id in touched {
-        let findings = by_problem.remove(&id).unwrap_or_default();
-        let Some(refreshed) = status::refresh(conn, id, workspace, &findings, &rules, at).await? else { continue };
-        if refreshed.workspaces > 1 && !had.contains(&id) && !regrouped.contains(&id) {
-            activity::add(conn, &activity::New::own(Subject::Problem(id), ActivityKind::Spread, at, &workspace.name))
-                .await?;
+    let touched = Vec::from_iter(touched.into_iter().map(|id| (id, by_problem.remove(&id).unwrap_or_default())));
+    let mut spread = Vec::new();
+    for batch in touched.chunks(BATCH) {
+        for (id, refreshed) in status::refresh(conn, workspace, batch, &rules, at).await? {
+            if refreshed.workspaces > 1 && !had.contains(&id) && !regrouped.contains(&id) {
+                spread.push(activity::New::own(Subject::Problem(id), ActivityKind::Spread, at, &workspace.name));
+            }
+            events.extend(confidences.get(&id).and_then(|here| ProblemEvent::of(id, workspace, *here, refreshed)));
         }
-        events.extend(confidences.get(&id).and_then(|here| ProblemEvent::of(id, workspace, *here, refreshed)));
     }
+    activity::add_all(conn, &spread).await?;
     regroup::merge_emptied(conn, &new, &old, at).await?;
     if new.iter().filter(|one| !one.listed).count() as i64 > KEPT_WITHDRAWN {
         findings::delete_withdrawn(conn, workspace.id, KEPT_WITHDRAWN).await?;

@@ -18,37 +18,31 @@ pub async fn assign(
     old: &[Stored],
     at: i64,
 ) -> Result<BTreeSet<i64>> {
-    let stays = |at: usize, one: &Stored| old.get(at).is_some_and(|then| then.group_key == one.group_key);
-    let mut staying: BTreeSet<_> = new
-        .iter()
-        .enumerate()
-        .filter(|(at, one)| one.listed && stays(*at, one))
-        .map(|(_, one)| one.problem_id)
-        .collect();
+    let (kept, added) = new.split_at_mut(old.len());
+    let staying = kept.iter().zip(old).filter(|(now, then)| now.listed && now.group_key == then.group_key);
+    let mut staying: BTreeSet<_> = staying.map(|(now, _)| now.problem_id).collect();
     let (mut by_key, mut regrouped) = (HashMap::new(), BTreeSet::new());
-    for (index, stored) in new.iter_mut().enumerate().filter(|(at, one)| !stays(*at, one)) {
-        let from = old.get(index).map(|then| then.problem_id);
+    for (stored, then) in kept.iter_mut().zip(old).filter(|(now, then)| now.group_key != then.group_key) {
+        let from = then.problem_id;
         let existing = match by_key.get(&stored.group_key) {
             Some(id) => Some(*id),
             None => problems::with_key(conn, &stored.group_key).await?,
         };
-        let id = match (existing, from) {
-            (Some(id), _) => id,
-            (None, Some(from))
-                if !staying.contains(&from) && !problems::is_in_other_workspaces(conn, from, workspace).await? =>
-            {
+        let id = match existing {
+            Some(id) => id,
+            None if !staying.contains(&from) && !problems::is_in_other_workspaces(conn, from, workspace).await? => {
                 problems::set_key(conn, from, &stored.group_key).await?;
                 staying.insert(from);
                 from
             }
-            (None, _) => problems::create(conn, &stored.group_key).await?,
+            None => problems::find_or_create(conn, vec![&stored.group_key]).await?[&stored.group_key],
         };
         by_key.insert(stored.group_key.clone(), id);
         stored.problem_id = id;
-        if let Some(then) = old.get(index).filter(|then| then.listed) {
+        if then.listed {
             let is_first = regrouped.insert(id);
-            if then.problem_id != id {
-                inherit(conn, then.problem_id, id, workspace).await?;
+            if from != id {
+                inherit(conn, from, id, workspace).await?;
             }
             if is_first && then.finding.cause != stored.finding.cause {
                 let detail = format!(
@@ -60,9 +54,11 @@ pub async fn assign(
             }
         }
     }
+    let ids = problems::find_or_create(conn, added.iter().map(|one| one.group_key.as_str()).collect()).await?;
+    added.iter_mut().for_each(|one| one.problem_id = ids[&one.group_key]);
     // A withdrawn finding follows its problem's key, so that it is regrouped if it returns.
     let keys: HashMap<_, _> = by_key.into_iter().map(|(key, id)| (id, key)).collect();
-    for stored in new.iter_mut().filter(|one| !one.listed) {
+    for stored in kept.iter_mut().filter(|one| !one.listed) {
         if let Some(key) = keys.get(&stored.problem_id) {
             stored.group_key.clone_from(key);
         }

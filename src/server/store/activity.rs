@@ -110,18 +110,26 @@ impl<'a> New<'a> {
 }
 
 pub async fn add(conn: &mut Conn, new: &New<'_>) -> Result<()> {
-    let (column, id) = new.subject.column();
-    let id = sql!("INSERT INTO activity (at, actor, kind, detail, place, is_for_fleet,")
-        .then(sql!(column))
-        .then(sql!(") VALUES (?, ?, ?, ?,", new.at, new.actor, new.kind.as_str(), new.detail))
-        .then(sql!("?, ?, ?) RETURNING id", new.place, new.is_for_fleet, id))
-        .number(conn)
-        .await?;
-    link(conn, id, new.workspaces).await
+    add_all(conn, std::slice::from_ref(new)).await
 }
 
-async fn link(conn: &mut Conn, id: i64, workspaces: &[i64]) -> Result<()> {
-    let rows = workspaces.iter().map(|workspace| sql!("(?, ?)", id, workspace)).collect();
+pub async fn add_all(conn: &mut Conn, entries: &[New<'_>]) -> Result<()> {
+    let row = |new: &New<'_>| {
+        let (own, id) = new.subject.column();
+        let id = |column| (column == own).then_some(id);
+        sql!("(?, ?, ?, ?, ?, ?,", new.at, new.actor, new.kind.as_str(), new.detail, new.place, new.is_for_fleet)
+            .then(sql!("?, ?, ?, ?)", id("problem_id"), id("drift_id"), id("workspace_id"), id("rule_id")))
+    };
+    let head = "INSERT INTO activity (at, actor, kind, detail, place, is_for_fleet, problem_id, drift_id, workspace_id, rule_id)";
+    let ids = Sql::insert_for_ids(conn, head, entries.iter().map(row).collect()).await?;
+    let links =
+        entries.iter().zip(ids).flat_map(|(new, id)| new.workspaces.iter().map(move |workspace| (id, *workspace)));
+    link(conn, links.collect()).await
+}
+
+/// Each link is an entry's id and a workspace's.
+async fn link(conn: &mut Conn, links: Vec<(i64, i64)>) -> Result<()> {
+    let rows = links.into_iter().map(|(id, workspace)| sql!("(?, ?)", id, workspace)).collect();
     Sql::insert::<()>(conn, "INSERT INTO activity_workspaces", rows, "ON CONFLICT DO NOTHING").await.map(drop)
 }
 
@@ -178,7 +186,7 @@ pub async fn copy(conn: &mut Conn, from: i64, to: i64, workspace: i64) -> Result
                 .and(sql!("actor = ? AND detail = ?", &old.actor, &old.detail));
         let new = New::own(Subject::Problem(to), old.kind, old.at, &old.detail);
         match same.numbers(conn).await?.pop() {
-            Some(id) => link(conn, id, &[workspace]).await?,
+            Some(id) => link(conn, vec![(id, workspace)]).await?,
             None => {
                 add(
                     conn,

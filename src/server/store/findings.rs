@@ -143,10 +143,8 @@ fn rows<'s>(findings: impl Iterator<Item = &'s Stored>, start: fn(&Stored) -> Sq
 pub async fn insert(conn: &mut Conn, added: &mut [Stored]) -> Result<()> {
     for batch in added.chunks_mut(BATCH) {
         let rows = rows(batch.iter(), |_| sql!("("));
-        let mut ids: Vec<(i64,)> = Sql::insert(conn, into_findings!(""), rows, "RETURNING id").await?;
-        // Rows get their ids in order, but may be returned in any.
-        ids.sort_unstable();
-        batch.iter_mut().zip(ids).for_each(|(stored, (id,))| stored.id = id);
+        let ids = Sql::insert_for_ids(conn, into_findings!(""), rows).await?;
+        batch.iter_mut().zip(ids).for_each(|(stored, id)| stored.id = id);
     }
     Ok(())
 }

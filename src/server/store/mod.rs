@@ -38,7 +38,7 @@ use sqlx::migrate::MigrateError;
 pub use self::database::Database;
 pub use self::packed::{Json, Packed};
 pub use self::scope::Scope;
-pub use self::sql::Conn;
+pub use self::sql::{BATCH, Conn};
 
 pub type Result<T> = std::result::Result<T, Error>;
 

@@ -204,6 +204,11 @@ impl Sql {
         self.then(sql!("IN (")).then(values.unwrap_or_else(|| sql!("NULL"))).then(sql!(")"))
     }
 
+    fn batches(rows: Vec<Self>) -> impl Iterator<Item = Self> {
+        let mut rows = rows.into_iter();
+        std::iter::from_fn(move || Some(sql!("VALUES").then(Self::joined(rows.by_ref().take(BATCH), ",")?)))
+    }
+
     /// Runs `head VALUES rows tail` in batches, and gathers what it returns.
     pub async fn insert<T: Row>(
         conn: &mut Conn,
@@ -211,11 +216,33 @@ impl Sql {
         rows: Vec<Self>,
         tail: &'static str,
     ) -> Result<Vec<T>> {
-        let (mut rows, mut returned) = (rows.into_iter(), Vec::new());
-        while let Some(batch) = Self::joined(rows.by_ref().take(BATCH), ",") {
-            returned.extend(sql!(head).then(sql!("VALUES")).then(batch).then(sql!(tail)).all(conn).await?);
+        let mut returned = Vec::new();
+        for values in Self::batches(rows) {
+            returned.extend(sql!(head).then(values).then(sql!(tail)).all(conn).await?);
         }
         Ok(returned)
+    }
+
+    /// Returns the new rows' ids, in order.
+    pub async fn insert_for_ids(conn: &mut Conn, head: &'static str, rows: Vec<Self>) -> Result<Vec<i64>> {
+        let mut ids: Vec<(i64,)> = Self::insert(conn, head, rows, "RETURNING id").await?;
+        // Rows get their ids in order, but may be returned in any.
+        ids.sort_unstable();
+        Ok(ids.into_iter().map(|(id,)| id).collect())
+    }
+
+    /// Runs `head FROM rows WHERE condition` in batches. Both databases call a row's values `column1` and so on.
+    pub async fn update(conn: &mut Conn, head: &'static str, rows: Vec<Self>, condition: &'static str) -> Result<()> {
+        for values in Self::batches(rows) {
+            sql!(head)
+                .then(sql!("FROM ("))
+                .then(values)
+                .then(sql!(") AS given WHERE"))
+                .then(sql!(condition))
+                .run(conn)
+                .await?;
+        }
+        Ok(())
     }
 
     /// Numbers the parameters for Postgres only. SQLite finds numbered parameters by a slow linear search.

@@ -1,6 +1,7 @@
 //! Notices of problems that are new, have regressed or are spreading.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{enabled_channels, is_fresh, queue_once_a_day};
 use crate::analysis::triage::Status;
@@ -122,12 +123,14 @@ pub async fn problems(conn: &mut Conn, run: i64, at: i64, events: &[ProblemEvent
     let mut notified = HashSet::new();
     let mut changed = BTreeMap::<_, Vec<_>>::new();
     events.iter().for_each(|one| changed.entry(one.problem).or_default().push(one.workspace.0));
+    let mut accepted = HashMap::new();
     for one in events.iter().filter(|_| !enabled_channels.is_empty()) {
         let (problem, (workspace, name)) = (one.problem, &one.workspace);
-
-        let accepted = acceptances::in_workspace(conn, *workspace, now).await?;
+        if let Entry::Vacant(entry) = accepted.entry(workspace) {
+            entry.insert(acceptances::in_workspace(conn, *workspace, now).await?);
+        }
         // An accepted problem is announced only as `Spreading`, which means that it exceeds its acceptance.
-        let is_accepted = accepted.iter().any(|(id, _)| *id == problem);
+        let is_accepted = accepted[workspace].contains_key(&problem);
         for (channel, scope) in enabled_channels.iter().filter(|(_, scope)| scope.includes(name)) {
             if let Some(news) = one.news(conn, scope, channel.confidence, &changed[&problem], at).await?
                 && (!is_accepted || news.topic == NoticeTopic::Spreading)

@@ -34,15 +34,16 @@ pub async fn update(conn: &mut Conn, changed: Vec<Rule>) -> Result<()> {
     });
     open.sort_unstable();
     for own in open.chunk_by(|a, b| a.0 == b.0) {
-        let (problem, mut event) = (own[0].0, None);
+        let (problem, mut changes, mut event) = (own[0].0, status::Changes::default(), None);
         for (.., workspace, name) in own {
             let Some(mut row) = in_workspace::get(conn, problem, *workspace).await? else { continue };
             let stored = findings::of_problem_in(conn, problem, &[*workspace]).await?;
             let rules = by_workspace.entry(*workspace).or_insert_with(|| in_force(name));
             let findings = Vec::from_iter(stored.iter().map(|one| &*one.finding));
-            event = status::follow_rules(conn, &mut row, &findings, rules, clock::now()).await?.or(event);
+            event = changes.follow_rules(&mut row, &findings, rules, clock::now()).or(event);
         }
-        status::sum_up(conn, problem, UpdateReason::Event(event), clock::now()).await?;
+        changes.save(conn).await?;
+        status::sum_up(conn, &[(problem, UpdateReason::Event(event))], clock::now()).await?;
     }
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! A problem in one workspace: the sums over its findings there, and what has been decided there.
 
+use std::collections::{BTreeMap, HashMap};
+
 use crate::analysis::classify::Finding;
 use crate::analysis::triage::{self, Status};
 use crate::analysis::vocabulary::Confidence;
@@ -33,18 +35,24 @@ pub struct InWorkspace {
     pub resolved_plans: Option<i64>,
 }
 
-fn select(problem: i64) -> Sql {
+fn select(problems: &[i64]) -> Sql {
     sql!("SELECT r.*, w.name AS workspace, w.archived FROM problem_workspaces r JOIN workspaces w ON w.id = r.workspace_id")
-        .then(sql!("WHERE r.problem_id = ?", problem))
+        .then(sql!("WHERE r.problem_id").among(problems))
+}
+
+/// By problem. Takes at most [`BATCH`] problems.
+pub async fn of_problems(conn: &mut Conn, problems: &[i64], workspace: i64) -> Result<HashMap<i64, InWorkspace>> {
+    let rows: Vec<InWorkspace> = select(problems).and(sql!("r.workspace_id = ?", workspace)).all(conn).await?;
+    Ok(rows.into_iter().map(|row| (row.problem_id, row)).collect())
 }
 
 pub async fn get(conn: &mut Conn, problem: i64, workspace: i64) -> Result<Option<InWorkspace>> {
-    select(problem).and(sql!("r.workspace_id = ?", workspace)).first(conn).await
+    Ok(of_problems(conn, &[problem], workspace).await?.remove(&problem))
 }
 
 /// Ordered by workspace name.
 pub async fn all(conn: &mut Conn, scope: &Scope, problem: i64) -> Result<Vec<InWorkspace>> {
-    select(problem).and(scope.names()).then(sql!("ORDER BY w.name")).all(conn).await
+    select(&[problem]).and(scope.names()).then(sql!("ORDER BY w.name")).all(conn).await
 }
 
 /// The problems with a snooze or an acceptance that has run out.
@@ -63,64 +71,83 @@ pub async fn open_to_rules(conn: &mut Conn) -> Result<Vec<(i64, String, i64, Str
         .await
 }
 
-/// Creates or updates the row, and returns it. With no findings, zeroes the counts and keeps the description.
-pub async fn set_sums(conn: &mut Conn, problem: i64, workspace: i64, findings: &[&Finding]) -> Result<InWorkspace> {
-    let active = || findings.iter().filter(|one| one.active);
-    // `rev` makes the first of equally ranked findings describe the problem.
-    let update = match findings.iter().rev().max_by_key(|one| triage::rank(one)) {
-        None => sql!("UPDATE problem_workspaces SET findings = 0, active_findings = 0, plans = 0, rank = 0")
-            .then(sql!("WHERE problem_id = ? AND workspace_id = ?", problem, workspace)),
-        Some(lead) => {
-            let harm = active().map(|one| one.harm()).max().or(findings.iter().map(|one| one.harm()).max());
-            let evidence = || findings.iter().map(|one| &one.evidence);
-            sql!(
-                "INSERT INTO problem_workspaces (problem_id, workspace_id, rank, title, provider, resource_type, attribute,
-                     pattern, cause, confidence, harm, findings, active_findings, plans, first_at, last_at)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-                 ON CONFLICT (problem_id, workspace_id) DO UPDATE SET rank = excluded.rank, title = excluded.title,
-                     provider = excluded.provider, resource_type = excluded.resource_type, attribute = excluded.attribute,
-                     pattern = excluded.pattern, cause = excluded.cause, confidence = excluded.confidence, harm = excluded.harm,
-                     findings = excluded.findings, active_findings = excluded.active_findings, plans = excluded.plans,
-                     first_at = excluded.first_at, last_at = excluded.last_at",
-                problem,
-                workspace,
-                triage::rank(lead),
-                lead.title(),
-                &lead.provider,
-                lead.address.resource_type(),
-                &(!lead.path.is_whole()).then(|| lead.path.without_indexes().to_string()),
-                lead.pattern.as_str(),
-                lead.cause.as_str(),
-                lead.confidence.as_str(),
-                harm.map(|harm| harm as i64),
-                findings.len() as i64,
-                active().count() as i64,
-                evidence().map(|one| i64::from(one.plans)).max(),
-                evidence().map(|one| one.first.at).min(),
-                evidence().map(|one| one.last.at).max(),
-            )
-        }
-    };
-    update.run(conn).await?;
-    select(problem).and(sql!("r.workspace_id = ?", workspace)).one(conn).await
-}
-
-/// Stores what people and the status rules decide. `was` is its status before, or `None` if it is new.
-pub async fn save(conn: &mut Conn, row: &InWorkspace, was: Option<Status>, at: i64) -> Result<()> {
-    let InWorkspace { problem_id, workspace_id, status, reason, until, assignee, team_id, .. } = row;
-    sql!("UPDATE problem_workspaces SET status = ?, reason = ?, until = ?,", status.as_str(), reason, *until)
-        .then(sql!("assignee = ?, team_id = ?, rule_id = ?, version = version + 1,", assignee, *team_id, row.rule_id))
-        .then(sql!("resolved_last_at = ?, resolved_plans = ?", row.resolved_last_at, row.resolved_plans))
-        .then(sql!("WHERE problem_id = ? AND workspace_id = ?", problem_id, workspace_id))
-        .run(conn)
-        .await?;
-    if was != Some(*status) {
-        let (from, to) = (was.map(Status::as_str), status.as_str());
-        sql!("INSERT INTO status_changes VALUES (?, ?, ?, ?, ?)", problem_id, workspace_id, at, from, to)
+/// Creates or updates each problem's row. With no findings, zeroes the counts and keeps the description.
+pub async fn set_sums(conn: &mut Conn, workspace: i64, problems: &[(i64, &[&Finding])]) -> Result<()> {
+    for (problem, _) in problems.iter().filter(|(_, findings)| findings.is_empty()) {
+        sql!("UPDATE problem_workspaces SET findings = 0, active_findings = 0, plans = 0, rank = 0")
+            .then(sql!("WHERE problem_id = ? AND workspace_id = ?", problem, workspace))
             .run(conn)
             .await?;
     }
-    Ok(())
+    let head =
+        "INSERT INTO problem_workspaces (problem_id, workspace_id, rank, title, provider, resource_type, attribute,
+        pattern, cause, confidence, harm, findings, active_findings, plans, first_at, last_at)";
+    let tail = "ON CONFLICT (problem_id, workspace_id) DO UPDATE SET rank = excluded.rank, title = excluded.title,
+        provider = excluded.provider, resource_type = excluded.resource_type, attribute = excluded.attribute,
+        pattern = excluded.pattern, cause = excluded.cause, confidence = excluded.confidence, harm = excluded.harm,
+        findings = excluded.findings, active_findings = excluded.active_findings, plans = excluded.plans,
+        first_at = excluded.first_at, last_at = excluded.last_at";
+    let rows = problems.iter().filter_map(|(problem, findings)| sums(*problem, workspace, findings)).collect();
+    Sql::insert::<()>(conn, head, rows, tail).await.map(drop)
+}
+
+fn sums(problem: i64, workspace: i64, findings: &[&Finding]) -> Option<Sql> {
+    let active = || findings.iter().filter(|one| one.active);
+    // `rev` makes the first of equally ranked findings describe the problem.
+    let lead = findings.iter().rev().max_by_key(|one| triage::rank(one))?;
+    let harm = active().map(|one| one.harm()).max().or(findings.iter().map(|one| one.harm()).max());
+    let evidence = || findings.iter().map(|one| &one.evidence);
+    Some(sql!(
+        "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        problem,
+        workspace,
+        triage::rank(lead),
+        lead.title(),
+        &lead.provider,
+        lead.address.resource_type(),
+        &(!lead.path.is_whole()).then(|| lead.path.without_indexes().to_string()),
+        lead.pattern.as_str(),
+        lead.cause.as_str(),
+        lead.confidence.as_str(),
+        harm.map(|harm| harm as i64),
+        findings.len() as i64,
+        active().count() as i64,
+        evidence().map(|one| i64::from(one.plans)).max(),
+        evidence().map(|one| one.first.at).min(),
+        evidence().map(|one| one.last.at).max(),
+    ))
+}
+
+/// What people and the status rules decide, gathered so that a few statements store it all.
+#[derive(Default)]
+pub struct Updates {
+    /// The last update of each problem and workspace.
+    rows: BTreeMap<(i64, i64), Sql>,
+    status_changes: Vec<Sql>,
+}
+
+impl Updates {
+    /// `was` is the row's status before, or `None` if it is new.
+    pub fn add(&mut self, row: &InWorkspace, was: Option<Status>, at: i64) {
+        let InWorkspace { problem_id, workspace_id, status, reason, until, assignee, team_id, rule_id, .. } = row;
+        let values = sql!("(?, ?, ?, ?, ?, ?,", problem_id, workspace_id, status.as_str(), reason, *until, assignee)
+            .then(sql!("?, ?, ?, ?)", *team_id, *rule_id, row.resolved_last_at, row.resolved_plans));
+        self.rows.insert((*problem_id, *workspace_id), values);
+        if was != Some(*status) {
+            let (from, to) = (was.map(Status::as_str), status.as_str());
+            self.status_changes.push(sql!("(?, ?, ?, ?, ?)", problem_id, workspace_id, at, from, to));
+        }
+    }
+
+    pub async fn save(self, conn: &mut Conn) -> Result<()> {
+        let head =
+            "UPDATE problem_workspaces SET status = column3, reason = column4, until = column5, assignee = column6,
+            team_id = column7, rule_id = column8, resolved_last_at = column9, resolved_plans = column10,
+            version = version + 1";
+        Sql::update(conn, head, self.rows.into_values().collect(), "problem_id = column1 AND workspace_id = column2")
+            .await?;
+        Sql::insert::<()>(conn, "INSERT INTO status_changes", self.status_changes, "").await.map(drop)
+    }
 }
 
 pub async fn raise_terms_version(conn: &mut Conn, problems: &[i64], workspace: i64) -> Result<()> {

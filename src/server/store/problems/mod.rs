@@ -5,9 +5,11 @@ pub mod in_workspace;
 mod search;
 mod sums;
 
+use std::collections::{HashMap, HashSet};
+
 pub use self::search::{Filter, Order, Standing, count_by_status, list, open_in_workspaces, providers};
 pub use self::sums::{Days, days, save_for_fleet, set_days, summed};
-use super::sql::sql;
+use super::sql::{BATCH, Sql, sql};
 use super::{Conn, Result, Scope};
 use crate::analysis::triage::Status;
 use crate::analysis::vocabulary::{Cause, Confidence, Harm, Pattern};
@@ -62,12 +64,18 @@ pub async fn row(conn: &mut Conn, id: i64) -> Result<Problem> {
     sql!("SELECT * FROM problems WHERE id = ?", id).one(conn).await
 }
 
+/// By id. Takes at most [`BATCH`] ids.
+pub async fn rows(conn: &mut Conn, ids: &[i64]) -> Result<HashMap<i64, Problem>> {
+    let rows: Vec<Problem> = sql!("SELECT * FROM problems WHERE id").among(ids).all(conn).await?;
+    Ok(rows.into_iter().map(|one| (one.id, one)).collect())
+}
+
 /// The problem as it is in a scope. For a merged problem, returns the one that it was merged into.
 pub async fn get(conn: &mut Conn, scope: &Scope, id: i64) -> Result<Option<Problem>> {
     let own =
         "SELECT * FROM problems WHERE listed AND id = (SELECT COALESCE(merged_into, id) FROM problems WHERE id = ?)";
     match sql!(own, id).first::<Problem>(conn).await? {
-        Some(problem) if !scope.is_everything() => summed(conn, scope, problem.id).await,
+        Some(problem) if !scope.is_everything() => Ok(summed(conn, scope, &[problem.id]).await?.into_values().next()),
         found => Ok(found),
     }
 }
@@ -76,8 +84,20 @@ pub async fn with_key(conn: &mut Conn, key: &str) -> Result<Option<i64>> {
     Ok(sql!("SELECT id FROM problems WHERE group_key = ?", key).numbers(conn).await?.pop())
 }
 
-pub async fn create(conn: &mut Conn, key: &str) -> Result<i64> {
-    sql!("INSERT INTO problems (group_key) VALUES (?) RETURNING id", key).number(conn).await
+/// The id of each key's problem. Creates those that do not exist, in order.
+pub async fn find_or_create(conn: &mut Conn, mut keys: Vec<&str>) -> Result<HashMap<String, i64>> {
+    let (mut seen, mut ids) = (HashSet::new(), HashMap::new());
+    keys.retain(|key| seen.insert(*key));
+    for batch in keys.chunks(BATCH) {
+        ids.extend(
+            sql!("SELECT group_key, id FROM problems WHERE group_key").among(batch.iter().copied()).all(conn).await?,
+        );
+    }
+    keys.retain(|key| !ids.contains_key(*key));
+    let rows = keys.iter().map(|key| sql!("(?)", *key)).collect();
+    let created = Sql::insert_for_ids(conn, "INSERT INTO problems (group_key)", rows).await?;
+    ids.extend(keys.into_iter().map(String::from).zip(created));
+    Ok(ids)
 }
 
 pub async fn set_key(conn: &mut Conn, id: i64, key: &str) -> Result<()> {
@@ -92,14 +112,32 @@ pub async fn is_in_other_workspaces(conn: &mut Conn, id: i64, workspace: i64) ->
 }
 
 /// A decision for the whole fleet, which also applies to workspaces that the problem reaches later.
-#[derive(sqlx::FromRow)]
+#[derive(Default)]
 pub struct FleetDecision {
     pub fleet_snoozed_until: Option<i64>,
     pub fleet_assignee: Option<String>,
 }
 
 pub async fn fleet_decision(conn: &mut Conn, id: i64) -> Result<FleetDecision> {
-    sql!("SELECT fleet_snoozed_until, fleet_assignee FROM problems WHERE id = ?", id).one(conn).await
+    Ok(fleet_decisions(conn, &[id]).await?.remove(&id).unwrap_or_default())
+}
+
+/// By problem, for those that have one. Takes at most [`BATCH`] ids.
+pub async fn fleet_decisions(conn: &mut Conn, ids: &[i64]) -> Result<HashMap<i64, FleetDecision>> {
+    let rows = sql!("SELECT id, fleet_snoozed_until, fleet_assignee FROM problems WHERE id")
+        .among(ids)
+        .and(sql!("fleet_snoozed_until IS NOT NULL OR fleet_assignee IS NOT NULL"));
+    let decision =
+        |(id, fleet_snoozed_until, fleet_assignee)| (id, FleetDecision { fleet_snoozed_until, fleet_assignee });
+    Ok(rows.all(conn).await?.into_iter().map(decision).collect())
+}
+
+/// Takes at most [`BATCH`] ids.
+pub async fn end_fleet_snoozes(conn: &mut Conn, ids: &[i64]) -> Result<()> {
+    if !ids.is_empty() {
+        sql!("UPDATE problems SET fleet_snoozed_until = NULL WHERE id").among(ids).run(conn).await?;
+    }
+    Ok(())
 }
 
 pub async fn set_fleet_decision(conn: &mut Conn, id: i64, decision: &FleetDecision) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Sums over the workspaces of a problem.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::Problem;
 use crate::server::store::sql::{Sql, sql};
@@ -32,43 +32,52 @@ pub(super) fn over(condition: Sql, is_archived: bool) -> Sql {
     ))
 }
 
-/// One problem, summed over a scope. Archived workspaces count only if it reaches no others.
-pub async fn summed(conn: &mut Conn, scope: &Scope, id: i64) -> Result<Option<Problem>> {
-    let own = || sql!("problem_id = ?", id);
-    match over(own().and(scope.live_ids("workspace_id")), false).first(conn).await? {
-        None => over(own().and(scope.ids("workspace_id")), true).first(conn).await,
-        live => Ok(live),
+/// One batch of problems, each summed over a scope. Archived workspaces count only if a problem reaches no others.
+pub async fn summed(conn: &mut Conn, scope: &Scope, ids: &[i64]) -> Result<HashMap<i64, Problem>> {
+    let mut found = HashMap::new();
+    for is_archived in [false, true] {
+        let missing = Vec::from_iter(ids.iter().filter(|id| !found.contains_key(*id)));
+        if !missing.is_empty() {
+            let own = sql!("problem_id").among(missing);
+            let own =
+                if is_archived { own.and(scope.ids("workspace_id")) } else { own.and(scope.live_ids("workspace_id")) };
+            found.extend(over(own, is_archived).all::<Problem>(conn).await?.into_iter().map(|one| (one.id, one)));
+        }
     }
+    Ok(found)
 }
 
-/// Stores the sum over the whole fleet, which lists read.
-pub async fn save_for_fleet(conn: &mut Conn, problem: &Problem) -> Result<()> {
-    let Problem { id, listed, archived, title, provider, resource_type, attribute, reason, until, assignee, .. } =
-        problem;
-    let Problem { pattern, cause, confidence, status, harm, findings, active_findings, workspaces, plans, .. } =
-        problem;
-    sql!("UPDATE problems SET listed = ?, archived = ?, title = ?, provider = ?,", *listed, *archived, title, provider)
-        .then(sql!("resource_type = ?, attribute = ?, pattern = ?,", resource_type, attribute, pattern.as_str()))
+/// Stores sums over the whole fleet, which lists read.
+pub async fn save_for_fleet(conn: &mut Conn, problems: &[&Problem]) -> Result<()> {
+    let row = |one: &&Problem| {
+        sql!(
+            "(?, ?, ?, ?, ?, ?, ?,",
+            one.id,
+            one.listed,
+            one.archived,
+            &one.title,
+            &one.provider,
+            &one.resource_type,
+            &one.attribute
+        )
+        .then(sql!("?, ?, ?, ?,", one.pattern.as_str(), one.cause.as_str(), one.confidence.as_str(), one.harm))
         .then(sql!(
-            "cause = ?, confidence = ?, harm = ?, findings = ?,",
-            cause.as_str(),
-            confidence.as_str(),
-            harm,
-            findings
+            "?, ?, ?, ?, ?, ?,",
+            one.findings,
+            one.active_findings,
+            one.workspaces,
+            one.plans,
+            one.first_at,
+            one.last_at
         ))
-        .then(sql!("active_findings = ?, workspaces = ?, plans = ?,", active_findings, workspaces, plans))
-        .then(sql!("first_at = ?, last_at = ?, version = ?,", problem.first_at, problem.last_at, problem.version))
-        .then(sql!(
-            "status = ?, reason = ?, until = ?, assignee = ? WHERE id = ?",
-            status.as_str(),
-            reason,
-            *until,
-            assignee,
-            id
-        ))
-        .run(conn)
-        .await
-        .map(drop)
+        .then(sql!("?, ?, ?, ?, ?)", one.version, one.status.as_str(), &one.reason, one.until, &one.assignee))
+    };
+    let head = "UPDATE problems SET listed = column2, archived = column3, title = column4, provider = column5,
+        resource_type = column6, attribute = column7, pattern = column8, cause = column9, confidence = column10,
+        harm = column11, findings = column12, active_findings = column13, workspaces = column14, plans = column15,
+        first_at = column16, last_at = column17, version = column18, status = column19, reason = column20,
+        until = column21, assignee = column22";
+    Sql::update(conn, head, problems.iter().map(row).collect(), "id = column1").await
 }
 
 /// Plans affected, by problem and day.

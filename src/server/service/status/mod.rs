@@ -1,0 +1,141 @@
+//! Automatic changes to a problem's status, caused by findings, rules and time, in one workspace and in the fleet.
+
+mod changes;
+mod fleet;
+
+pub use self::changes::Changes;
+pub use self::fleet::{UpdateReason, sum_up};
+use super::Service;
+use crate::analysis::classify::Finding;
+use crate::analysis::pattern;
+use crate::analysis::rules::Rules;
+use crate::analysis::triage::{ActivityKind, Status};
+use crate::clock;
+use crate::server::store::problems::in_workspace::{self, InWorkspace};
+use crate::server::store::problems::{self, FleetDecision};
+use crate::server::store::workspaces::Workspace;
+use crate::server::store::{Conn, Result, Scope, activity, teams};
+
+/// What happened to a problem, and why.
+pub type Event = (ActivityKind, &'static str);
+
+/// What new findings did to a problem in one workspace.
+pub struct Refreshed {
+    /// Its status there before, if it had one, and now.
+    pub statuses: (Option<Status>, Status),
+    pub was_resolved_in_fleet: bool,
+    pub workspaces: i64,
+}
+
+/// Updates one batch of problems from their findings in a workspace. Returns those that may need a notice.
+///
+/// A plan can touch thousands of problems while it holds SQLite's one writer, so each step takes the whole batch.
+pub async fn refresh(
+    conn: &mut Conn,
+    workspace: &Workspace,
+    problems: &[(i64, Vec<&Finding>)],
+    rules: &Rules,
+    at: i64,
+) -> Result<Vec<(i64, Refreshed)>> {
+    let ids = Vec::from_iter(problems.iter().map(|(id, _)| *id));
+    let before = in_workspace::of_problems(conn, &ids, workspace.id).await?;
+    let mut kept = Vec::new();
+    for (id, findings) in problems {
+        if !findings.is_empty()
+            || (before.contains_key(id) && activity::has_human_activity(conn, *id, Some(workspace.id)).await?)
+        {
+            kept.push((*id, &findings[..]));
+        } else {
+            in_workspace::delete(conn, *id, workspace.id).await?;
+        }
+    }
+    in_workspace::set_sums(conn, workspace.id, &kept).await?;
+    let mut rows = in_workspace::of_problems(conn, &ids, workspace.id).await?;
+    inherit(conn, workspace, rows.values_mut().filter(|row| !before.contains_key(&row.problem_id)).collect()).await?;
+
+    let (mut changes, mut updates) = (Changes::default(), Vec::new());
+    for (id, findings) in problems {
+        let (then, mut event) = (before.get(id), None);
+        if let Some(row) = rows.get_mut(id) {
+            match then {
+                None => changes.begin(row),
+                Some(then) if then.confidence < row.confidence => changes.note(row, (ActivityKind::Confirmed, ""), at),
+                Some(_) => {}
+            }
+            event = changes.settle(conn, row, at).await?;
+            event = changes.follow_rules(row, findings, rules, at).or(event);
+        }
+        let is_back = then.is_some_and(|row| row.status != Status::Resolved && row.active_findings == 0);
+        updates.push((
+            *id,
+            if workspace.archived || is_back { UpdateReason::Archiving } else { UpdateReason::Event(event) },
+        ));
+    }
+    changes.save(conn).await?;
+
+    let summed = sum_up(conn, &updates, at).await?.into_iter().zip(updates);
+    let refreshed =
+        summed.filter(|(_, (_, reason))| *reason != UpdateReason::Archiving).filter_map(|((then, now), (id, _))| {
+            let statuses = (before.get(&id).map(|row| row.status), rows.get(&id)?.status);
+            let was_resolved_in_fleet = then.listed && then.status == Status::Resolved;
+            Some((id, Refreshed { statuses, was_resolved_in_fleet, workspaces: now.workspaces }))
+        });
+    Ok(refreshed.collect())
+}
+
+/// In a new workspace, a problem inherits the snooze and assignee of the team's other workspaces, or else the fleet's.
+async fn inherit(conn: &mut Conn, workspace: &Workspace, rows: Vec<&mut InWorkspace>) -> Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    let mut scopes = Vec::new();
+    for team in teams::all(conn).await? {
+        if team.prefixes().iter().any(|one| pattern::covers(one, &workspace.name)) {
+            scopes.push(Scope::default().matching(conn, team.prefixes()).await?);
+        }
+    }
+    let mut decisions = problems::fleet_decisions(conn, &Vec::from_iter(rows.iter().map(|row| row.problem_id))).await?;
+    for row in rows {
+        let FleetDecision { fleet_snoozed_until, fleet_assignee } =
+            decisions.remove(&row.problem_id).unwrap_or_default();
+        (row.until, row.assignee) = (fleet_snoozed_until, fleet_assignee);
+        if row.until.is_some() {
+            row.reason = problems::row(conn, row.problem_id).await?.reason;
+        }
+        for scope in &scopes {
+            let mut others = in_workspace::all(conn, scope, row.problem_id).await?;
+            others.retain(|other| other.workspace_id != row.workspace_id && other.status != Status::Resolved);
+            let Some(first) = others.first() else { continue };
+            if others.iter().all(|other| other.assignee == first.assignee) {
+                row.assignee.clone_from(&first.assignee);
+            }
+            let is_snoozed = others.iter().all(|other| other.status == Status::Snoozed);
+            (row.until, row.reason, row.team_id) =
+                if is_snoozed { (first.until, first.reason.clone(), first.team_id) } else { (None, None, None) };
+        }
+        if row.until.is_some_and(|until| until > clock::now()) {
+            row.status = Status::Snoozed;
+        } else {
+            (row.until, row.reason) = (None, None);
+        }
+    }
+    Ok(())
+}
+
+impl Service {
+    /// Reopens problems and drift where their snooze, acceptance or rule has run out.
+    pub async fn reopen_due(&self) -> crate::server::error::Result<()> {
+        let due = in_workspace::due(&mut self.database.read().await?, clock::now()).await?;
+        for id in due {
+            let (mut conn, mut changes, mut event) = (self.database.write().await?, Changes::default(), None);
+            conn.lock_fleet().await?;
+            for mut row in in_workspace::all(&mut conn, &Scope::default(), id).await? {
+                event = changes.settle(&mut conn, &mut row, clock::now()).await?.or(event);
+            }
+            changes.save(&mut conn).await?;
+            sum_up(&mut conn, &[(id, UpdateReason::Event(event))], clock::now()).await?;
+            conn.commit().await?;
+        }
+        self.release_expired_rules().await
+    }
+}
