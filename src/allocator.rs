@@ -5,9 +5,11 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Options from `mimalloc.h`, by number because the bindings have no names for them, and their values.
-const OPTIONS: [(libmimalloc_sys::mi_option_t, std::ffi::c_long); 3] = [
+const OPTIONS: [(libmimalloc_sys::mi_option_t, std::ffi::c_long); 4] = [
     // `purge_delay`: by default freed memory is kept for a second.
     (15, 0),
+    // `generic_collect`: how seldom a thread looks for the memory that other threads have freed for it.
+    (34, 1000),
     // `page_reclaim_on_free` and `page_full_retain`: a page that one thread keeps is of no use to the others.
     (35, -1),
     (36, 0),
