@@ -42,6 +42,7 @@ static PATTERNS: LazyLock<Regex> = LazyLock::new(|| {
         format!(
             r"(?m:^)[ \t]*(?:requirepass|masterauth|rootpw|bindpw|auth_pass|r[ow]community6?|snmp-server community|enable secret(?: [0-9])?)[ \t]+{WORD}"
         ),
+        r"vault login +([a-zA-Z0-9.]{20,})".into(),
         r"stats auth [^\s:]+:(\S+)".into(),
         r#"(?m:^)\s*encrypt *= *"([^"\n]{16,})""#.into(),
         r#":(?:[0-9]+|\*):[^\s:]+:[^\s:]+:([^\s"']+)["']? *>>? *\S*\.pgpass"#.into(),

@@ -22,7 +22,7 @@ const NAMED: [&str; 9] = [
 ];
 
 /// Only names that contain one of these words are searched for a value.
-pub const HINT: &str = "pass|pwd|secret|token|key|credential|authorization|salt|pepper|community|psk";
+pub const HINT: &str = "pass|pwd|secret|token|key|credential|authorization|salt|pepper|community|psk|[a-z_]cookie";
 
 pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
     let is_in_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.');
@@ -34,7 +34,8 @@ pub fn find(text: &str, found: &mut Vec<Range<usize>>) {
         let start = end + text[end..hint.start()].trim_end_matches(is_in_name).len();
         end = text.len() - text[hint.end()..].trim_start_matches(is_in_name).len();
         let (before, name, rest) = (&text[..start], &text[start..end], &text[end..]);
-        if names::says_secret(name) && !before.ends_with("</") {
+        let is_annotation = names::ANNOTATION_PREFIXES.iter().any(|prefix| before.ends_with(prefix));
+        if names::says_secret(name) && !before.ends_with("</") && !is_annotation {
             let values = values_after(before, name, rest);
             let values = values.iter().flat_map(|values| values.iter().skip(1).flatten());
             found.extend(
@@ -72,6 +73,11 @@ fn values_after<'t>(before: &str, name: &str, rest: &'t str) -> Option<Captures<
             setting.captures(rest).filter(|found| {
                 found[1].len() >= 8 && !regex!(r"^/|[:(]|^[a-z0-9/_.-]+$").is_match(&found[1]) || is_hex(&found[1])
             })
+        })
+        .or_else(|| {
+            // ODBC quotes with braces. A word in braces is a template's placeholder.
+            let braced = before.ends_with(';').then(|| regex!(r"^=\{((?:[^}\n]|\}\})+)\}").captures(rest))?;
+            braced.filter(|found| !regex!(r"^(?:[A-Za-z_.]+|[0-9]|\{.*)$").is_match(&found[1]))
         })
         .or_else(|| regex!(r"^:\[?([^\s\[\]]+)").captures(rest).filter(|_| is_in_go_map()))
 }

@@ -3,6 +3,9 @@
 use super::match_cache::MatchCache;
 use crate::analysis::text::regex;
 
+/// An annotation under one of these, such as `…/auth-secret`, holds the name or the path of a secret.
+pub const ANNOTATION_PREFIXES: [&str; 2] = ["kubernetes.io/", "vault.hashicorp.com/"];
+
 /// `db_password`, `clientSecret`, `API_KEY`; not `secret_arn`, `token_ttl` or `kms_key`.
 pub fn says_secret(name: &str) -> bool {
     thread_local!(static CACHE: MatchCache = MatchCache::default());
@@ -11,6 +14,7 @@ pub fn says_secret(name: &str) -> bool {
 
 fn has_secret_words(name: &str) -> bool {
     may_say_secret(name)
+        && !ANNOTATION_PREFIXES.iter().any(|prefix| name.contains(prefix))
         && {
             let words = words(name);
             let secret = regex!(

@@ -74,6 +74,9 @@ fn a_secret_is_known_by_where_a_program_expects_it_and_the_rest_stays_readable()
         "replicaof beside 6379\n  masterauth S3CR3T-x\n",
         "machine beside login ci password S3CR3T-x",
         "ci:S3CR3T-x@unix(/run/beside.sock)/orders",
+        "Driver={ODBC Driver 18};Uid=ci;Pwd={S3CR3T;}}x};Server=beside",
+        "beside:\n  erlangCookie: S3CR3T-x\n",
+        "vault login s.S3CR3T0123456789abcdefgh && beside",
         "jdbc:oracle:thin:ci/S3CR3T-x@beside:1521",
         "Authorization: GenieKey S3CR3T-0123456789\nHost: beside",
         "Cookie: sid=S3CR3T-0123456789; theme=beside",
@@ -98,6 +101,8 @@ fn a_secret_is_known_by_where_a_program_expects_it_and_the_rest_stays_readable()
     }
     let harmless = holding(json!({
         "script": "mysql -h db -P 3306 -p orders; curl -u \"$USER:$PASSWORD\" x && mkdir -p data; docker run -p 80:80 -u a:b web",
+        "annotations": {"nginx.ingress.kubernetes.io/auth-secret": "basic-auth"}, "format": "Uid={0};Pwd={1};Password={password};Token={{ .Values.t1 }}",
+        "manifest": "annotations:\n  vault.hashicorp.com/agent-inject-secret-db: database/creds/app\n",
         "command": ["--password-stdin", "registry", "--token-file", "/run/token"], "primary_key": "order_id",
         "args": ["docker", "run", "-p", "8080:8080", "-a", "stdout", "-w", "workspace"], "client_auth": "require",
         "s3_key": "Builds/Release2024/App17", "about": "Reset the password 'by hand' if needed",
