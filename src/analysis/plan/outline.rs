@@ -72,7 +72,7 @@ impl Outline {
             Some(parent) if next == parent.close => {
                 self.open.pop();
                 self.position = at + 1;
-                self.ends.extend(self.is_parsing().then_some(self.position));
+                self.ends.extend(self.is_in_structure().then_some(self.position));
                 return Ok(());
             }
             Some(parent) => parent.next_member(json, at)?,
@@ -93,14 +93,15 @@ impl Outline {
         };
 
         self.sections.extend((self.open.len() == 1).then_some(self.ends.len()));
-        self.ends.extend(key_end.filter(|_| self.is_parsing()));
+        self.ends.extend(key_end.filter(|_| self.is_in_structure()));
         self.open.last_mut().into_iter().for_each(|parent| parent.is_empty = false);
         self.open.extend(close.map(|close| Container { shape, close, is_empty: true }));
-        self.ends.extend(self.is_parsing().then_some(self.position));
+        self.ends.extend(self.is_in_structure().then_some(self.position));
         Ok(())
     }
 
-    fn is_parsing(&self) -> bool {
+    /// False inside a large value, which is checked a member at a time but stays one token.
+    fn is_in_structure(&self) -> bool {
         self.open.last().is_none_or(|inner| inner.shape != Shape::LargeRaw)
     }
 

@@ -33,18 +33,18 @@ pub struct Copies {
     /// Every spelling that is looked for, in ASCII lower case.
     spellings: HashSet<Vec<u8>>,
     /// Sorted, so that of those that begin alike the longest is first.
-    edges: Vec<Edges>,
+    ends: Vec<Ends>,
     /// Texts are probed at this distance. It is as large as the shortest spelling allows.
     stride: usize,
-    /// The edges at the first `stride` offsets of each spelling.
-    probes: BloomFilter,
+    /// The prefixes at the first `stride` offsets of each spelling.
+    filter: BloomFilter,
     /// Secrets too short to search for. They are still replaced in attributes with the same name.
     short: HashSet<(String, String)>,
     short_names: HashSet<String>,
 }
 
 /// A spelling's first bytes, its length and its last bytes.
-type Edges = (u64, Reverse<usize>, u64);
+type Ends = (u64, Reverse<usize>, u64);
 
 /// Rejects nearly every position of a text with one read from memory. Each entry sets two bits of one word.
 #[derive(Default)]
@@ -82,17 +82,19 @@ impl Copies {
                 spelling.into_bytes()
             })
             .collect();
-        let mut edges: Vec<_> =
-            spellings.iter().map(|one| (edge(one), Reverse(one.len()), edge(&one[one.len() - SHORTEST..]))).collect();
-        edges.sort_unstable();
-        edges.dedup();
+        let mut ends: Vec<_> = spellings
+            .iter()
+            .map(|one| (prefix(one), Reverse(one.len()), prefix(&one[one.len() - SHORTEST..])))
+            .collect();
+        ends.sort_unstable();
+        ends.dedup();
         let stride = spellings.iter().map(|one| one.len() - SHORTEST + 1).fold(MAX_STRIDE, usize::min);
-        let probes = spellings.iter().flat_map(|one| one.windows(SHORTEST).take(stride).map(edge));
+        let prefixes = spellings.iter().flat_map(|one| one.windows(SHORTEST).take(stride).map(prefix));
         Self {
-            probes: BloomFilter::of(probes, stride * spellings.len()),
+            filter: BloomFilter::of(prefixes, stride * spellings.len()),
             stride,
             spellings,
-            edges,
+            ends,
             short: short.iter().map(|secret| (secret.name.clone(), secret.text.clone())).collect(),
             short_names: short.iter().map(|secret| secret.name.clone()).collect(),
         }
@@ -122,7 +124,7 @@ impl Copies {
         }
         let mut probe = 0;
         while let Some(six) = bytes.get(probe..probe + SHORTEST) {
-            if self.probes.may_hold(edge(six)) {
+            if self.filter.may_hold(prefix(six)) {
                 ((probe + 1).saturating_sub(self.stride)..=probe).for_each(|start| self.find_at(bytes, start, found));
             }
             probe += self.stride;
@@ -131,24 +133,24 @@ impl Copies {
 
     #[cold]
     fn find_at(&self, bytes: &[u8], start: usize, found: &mut Vec<Range<usize>>) {
-        let first = edge(&bytes[start..]);
-        if !self.probes.may_hold(first) {
+        let first = prefix(&bytes[start..]);
+        if !self.filter.may_hold(first) {
             return;
         }
         let covered = found.last().filter(|last| last.start <= start).map_or(0, |last| last.end);
-        let is_copy = |&&(_, Reverse(length), last): &&Edges| {
+        let is_copy = |&&(_, Reverse(length), last): &&Ends| {
             bytes.get(start..start + length).is_some_and(|window| {
-                edge(&window[length - SHORTEST..]) == last && self.spellings.contains(&window.to_ascii_lowercase())
+                prefix(&window[length - SHORTEST..]) == last && self.spellings.contains(&window.to_ascii_lowercase())
             })
         };
-        let candidates = self.edges[self.edges.partition_point(|edges| edges.0 < first)..].iter();
-        let longest = candidates.take_while(|edges| edges.0 == first && start + edges.1.0 > covered).find(is_copy);
+        let candidates = self.ends[self.ends.partition_point(|ends| ends.0 < first)..].iter();
+        let longest = candidates.take_while(|ends| ends.0 == first && start + ends.1.0 > covered).find(is_copy);
         found.extend(longest.map(|(_, Reverse(length), _)| start..start + length));
     }
 }
 
 /// The first [`SHORTEST`] bytes. Folds letter case, which also merges some punctuation. Matches are verified afterwards.
-fn edge(bytes: &[u8]) -> u64 {
+fn prefix(bytes: &[u8]) -> u64 {
     let (four, two) = ([bytes[0], bytes[1], bytes[2], bytes[3]], [bytes[4], bytes[5]]);
     u64::from(u32::from_le_bytes(four)) | u64::from(u16::from_le_bytes(two)) << 32 | 0x2020_2020_2020
 }

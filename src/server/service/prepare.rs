@@ -77,10 +77,10 @@ pub fn prepare(
     let input = Input::new(&bytes);
     let json = input.plan()?;
     // A plan that had to be cut out of other text, or decoded, does not have the body's offsets.
-    let applies = json.as_ptr() == body.as_ptr() && progress.hashed <= json.len();
-    let Progress { outline, sha256, hashed } = if applies { progress } else { Progress::default() };
+    let is_in_place = json.as_ptr() == body.as_ptr() && progress.hashed_length <= json.len();
+    let Progress { outline, sha256, hashed_length } = if is_in_place { progress } else { Progress::default() };
     std::thread::scope(|threads| {
-        let hashing = threads.spawn(|| sha256.chain_update(&json.as_bytes()[hashed..]));
+        let hashing = threads.spawn(|| sha256.chain_update(&json.as_bytes()[hashed_length..]));
         let (document, secret_digests) = redact::plan(Document::finish(outline, &json)?, key, earlier);
 
         let (observation, inventory, blobs) = observe(&document, &secret_digests, &known());

@@ -1,4 +1,4 @@
-//! Collects a body. A large JSON plan is parsed and hashed while it arrives.
+//! Collects a body. A large JSON plan is parsed and hashed_length while it arrives.
 
 use bytes::Bytes;
 use sha2::{Digest as _, Sha256};
@@ -32,9 +32,9 @@ impl<T: Into<Bytes>> From<T> for Body {
 #[derive(Default)]
 pub(super) struct Progress {
     pub outline: Outline,
-    /// Of the first `hashed` bytes.
+    /// It has been given the first `hashed_length` bytes.
     pub sha256: Sha256,
-    pub hashed: usize,
+    pub hashed_length: usize,
 }
 
 /// A body that is still arriving. Dropping it ends its threads.
@@ -47,7 +47,7 @@ pub struct Receiving<'a> {
 enum State {
     Empty,
     Buffered(Buffer),
-    Parsed { parser: Consumer<(Buffer, Outline)>, hasher: Consumer<(Sha256, usize)>, last_chunk: Bytes },
+    Parsing { parser: Consumer<(Buffer, Outline)>, hasher: Consumer<(Sha256, usize)>, last_chunk: Bytes },
 }
 
 impl Service {
@@ -73,7 +73,7 @@ impl Receiving<'_> {
         match &mut self.state {
             State::Empty => self.state = self.begin(chunk),
             State::Buffered(buffer) => buffer.push(&chunk),
-            State::Parsed { parser, hasher, last_chunk } => {
+            State::Parsing { parser, hasher, last_chunk } => {
                 parser.send(chunk.clone()).await;
                 // The hash stays one chunk behind, because the newline after a plan is not part of it.
                 hasher.send(std::mem::replace(last_chunk, chunk)).await;
@@ -100,20 +100,20 @@ impl Receiving<'_> {
                 });
             }
         });
-        let hasher = Consumer::spawn((Sha256::new(), 0), |(sha256, hashed), chunk| {
+        let hasher = Consumer::spawn((Sha256::new(), 0), |(sha256, hashed_length), chunk| {
             sha256.update(chunk);
-            *hashed += chunk.len();
+            *hashed_length += chunk.len();
         });
-        State::Parsed { parser, hasher, last_chunk: first_chunk }
+        State::Parsing { parser, hasher, last_chunk: first_chunk }
     }
 
     pub async fn finish(self) -> Body {
         match self.state {
             State::Empty => Body::default(),
             State::Buffered(buffer) => buffer.finish().into(),
-            State::Parsed { parser, hasher, .. } => {
-                let ((buffer, outline), (sha256, hashed)) = tokio::join!(parser.finish(), hasher.finish());
-                Body { bytes: buffer.finish(), progress: Progress { outline, sha256, hashed } }
+            State::Parsing { parser, hasher, .. } => {
+                let ((buffer, outline), (sha256, hashed_length)) = tokio::join!(parser.finish(), hasher.finish());
+                Body { bytes: buffer.finish(), progress: Progress { outline, sha256, hashed_length } }
             }
         }
     }
@@ -128,7 +128,7 @@ struct Consumer<T> {
 impl<T: Send + 'static> Consumer<T> {
     fn spawn(mut state: T, update: impl Fn(&mut T, &[u8]) + Send + 'static) -> Self {
         let ((chunks, mut queue), (done, result)) = (mpsc::channel::<Bytes>(QUEUE_LENGTH), oneshot::channel());
-        // A pool's thread would keep the memory that it has used.
+        // A new thread frees its memory when it ends. One from a pool would keep it.
         std::thread::spawn(move || {
             while let Some(chunk) = queue.blocking_recv() {
                 update(&mut state, &chunk);

@@ -23,7 +23,7 @@ use crate::server::store::{Conn, Position, Result, blobs, drifts};
 const RUNS_AT_ONCE: i64 = 256;
 /// An event with more than this many runs after it is part of a backfill.
 const MAX_LATER_RUNS: i64 = 32;
-/// The most runs that are replayed before an event of a backfill. In random order, each would otherwise replay them all.
+/// The most runs that are replayed before an event of a backfill. Without it, a backfill in random order is quadratic.
 const MAX_EARLIER_RUNS: i64 = 32;
 /// A history is large if its checkpoint has more bytes than this.
 const LARGE_CHECKPOINT: i64 = 64 << 10;

@@ -62,9 +62,9 @@ impl Blob {
 
     /// Splits a plan into chunks whose concatenated text is the plan.
     pub fn chunks(plan: &Redacted<Document<'_>>, known: &Known) -> Vec<Self> {
-        let (mut around, mut pieces) = (String::new(), Vec::new());
-        list_resources(&plan.root, &mut around, &mut pieces);
-        pieces.push((pieces.last().map_or(0, |(before, _)| before.end)..around.len(), None));
+        let (mut structure, mut pieces) = (String::new(), Vec::new());
+        list_resources(&plan.root, &mut structure, &mut pieces);
+        pieces.push((pieces.last().map_or(0, |(before, _)| before.end)..structure.len(), None));
         let average = RESOURCES_PER_CHUNK * if pieces.len() > MANY_RESOURCES { 2 } else { 1 };
         let is_boundary = |(_, resource): &Piece<'_>| {
             resource.is_some_and(|one| Digest::of_text(one.get("address").raw()).0.is_multiple_of(average))
@@ -72,7 +72,7 @@ impl Blob {
         let write = |text: &mut String, pieces: &[Piece<'_>]| {
             let mut chunks = Vec::new();
             for (at, (before, resource)) in pieces.iter().enumerate() {
-                text.push_str(&around[before.clone()]);
+                text.push_str(&structure[before.clone()]);
                 resource.iter().for_each(|resource| resource.write(text));
                 if text.len() > MAX_CHUNK_BYTES || at + 1 == pieces.len() {
                     chunks.push(Self::of_text(text.as_bytes(), known));
@@ -93,16 +93,16 @@ impl Blob {
     }
 }
 
-/// The place of some JSON in the text around the resources, and the resource that follows it.
+/// A range of the plan's structure, and the resource that follows it.
 type Piece<'a> = (Range<usize>, Option<&'a Node<'a>>);
 
-/// Writes all but the resources to `around`, so that they can be written in parallel.
-fn list_resources<'a>(node: &'a Node<'a>, around: &mut String, pieces: &mut Vec<Piece<'a>>) {
-    node.write_with(around, &mut |item, around| {
+/// Writes all but the resources to `structure`. The resources are only listed, so that they can be written in parallel.
+fn list_resources<'a>(node: &'a Node<'a>, structure: &mut String, pieces: &mut Vec<Piece<'a>>) {
+    node.write_with(structure, &mut |item, structure| {
         if item.get("mode").is_null() && item.get("change").is_null() {
-            list_resources(item, around, pieces);
+            list_resources(item, structure, pieces);
         } else {
-            pieces.push((pieces.last().map_or(0, |(before, _)| before.end)..around.len(), Some(item)));
+            pieces.push((pieces.last().map_or(0, |(before, _)| before.end)..structure.len(), Some(item)));
         }
     });
 }

@@ -34,7 +34,7 @@ pub async fn update(conn: &mut Conn, changed: Vec<Rule>) -> Result<()> {
     });
     open.sort_unstable();
     for own in open.chunk_by(|a, b| a.0 == b.0) {
-        let (problem, mut changes, mut event) = (own[0].0, status::Changes::default(), None);
+        let (problem, mut changes, mut event) = (own[0].0, status::StatusChanges::default(), None);
         for (.., workspace, name) in own {
             let Some(mut row) = in_workspace::get(conn, problem, *workspace).await? else { continue };
             let stored = findings::of_problem_in(conn, problem, &[*workspace]).await?;

@@ -13,13 +13,13 @@ use crate::server::store::{Conn, Result};
 
 /// Changes that are not stored yet.
 #[derive(Default)]
-pub struct Changes {
+pub struct StatusChanges {
     updates: Updates,
     /// Activity entries that show in the views of a workspace's teams, but not in the fleet's.
     entries: Vec<(InWorkspace, Event, i64)>,
 }
 
-impl Changes {
+impl StatusChanges {
     pub(super) fn note(&mut self, row: &InWorkspace, event: Event, at: i64) {
         self.entries.push((row.clone(), event, at));
     }

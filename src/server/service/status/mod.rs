@@ -3,7 +3,7 @@
 mod changes;
 mod fleet;
 
-pub use self::changes::Changes;
+pub use self::changes::StatusChanges;
 pub use self::fleet::{UpdateReason, sum_up};
 use super::Service;
 use crate::analysis::classify::Finding;
@@ -29,7 +29,7 @@ pub struct Refreshed {
 
 /// Updates one batch of problems from their findings in a workspace. Returns those that may need a notice.
 ///
-/// A plan can touch thousands of problems while it holds SQLite's one writer, so each step takes the whole batch.
+/// A plan can touch thousands of problems while it holds SQLite's one writer, so the usual steps take the whole batch.
 pub async fn refresh(
     conn: &mut Conn,
     workspace: &Workspace,
@@ -51,9 +51,14 @@ pub async fn refresh(
     }
     in_workspace::set_sums(conn, workspace.id, &kept).await?;
     let mut rows = in_workspace::of_problems(conn, &ids, workspace.id).await?;
-    inherit(conn, workspace, rows.values_mut().filter(|row| !before.contains_key(&row.problem_id)).collect()).await?;
+    take_existing_decisions(
+        conn,
+        workspace,
+        rows.values_mut().filter(|row| !before.contains_key(&row.problem_id)).collect(),
+    )
+    .await?;
 
-    let (mut changes, mut updates) = (Changes::default(), Vec::new());
+    let (mut changes, mut reasons) = (StatusChanges::default(), Vec::new());
     for (id, findings) in problems {
         let (then, mut event) = (before.get(id), None);
         if let Some(row) = rows.get_mut(id) {
@@ -66,14 +71,14 @@ pub async fn refresh(
             event = changes.follow_rules(row, findings, rules, at).or(event);
         }
         let is_back = then.is_some_and(|row| row.status != Status::Resolved && row.active_findings == 0);
-        updates.push((
+        reasons.push((
             *id,
             if workspace.archived || is_back { UpdateReason::Archiving } else { UpdateReason::Event(event) },
         ));
     }
     changes.save(conn).await?;
 
-    let summed = sum_up(conn, &updates, at).await?.into_iter().zip(updates);
+    let summed = sum_up(conn, &reasons, at).await?.into_iter().zip(reasons);
     let refreshed =
         summed.filter(|(_, (_, reason))| *reason != UpdateReason::Archiving).filter_map(|((then, now), (id, _))| {
             let statuses = (before.get(&id).map(|row| row.status), rows.get(&id)?.status);
@@ -84,7 +89,7 @@ pub async fn refresh(
 }
 
 /// In a new workspace, a problem inherits the snooze and assignee of the team's other workspaces, or else the fleet's.
-async fn inherit(conn: &mut Conn, workspace: &Workspace, rows: Vec<&mut InWorkspace>) -> Result<()> {
+async fn take_existing_decisions(conn: &mut Conn, workspace: &Workspace, rows: Vec<&mut InWorkspace>) -> Result<()> {
     if rows.is_empty() {
         return Ok(());
     }
@@ -127,7 +132,7 @@ impl Service {
     pub async fn reopen_due(&self) -> crate::server::error::Result<()> {
         let due = in_workspace::due(&mut self.database.read().await?, clock::now()).await?;
         for id in due {
-            let (mut conn, mut changes, mut event) = (self.database.write().await?, Changes::default(), None);
+            let (mut conn, mut changes, mut event) = (self.database.write().await?, StatusChanges::default(), None);
             conn.lock_fleet().await?;
             for mut row in in_workspace::all(&mut conn, &Scope::default(), id).await? {
                 event = changes.settle(&mut conn, &mut row, clock::now()).await?.or(event);
