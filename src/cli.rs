@@ -96,7 +96,10 @@ pub fn run() -> ExitCode {
             return if refusal.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
         }
     };
-    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    // An idle thread keeps the memory that it has used until it ends.
+    runtime.enable_all().thread_keep_alive(std::time::Duration::from_millis(50));
+    let outcome = runtime.build().map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(command.run());
         // A read of standard input cannot be cancelled, and must not hold the exit up.
         runtime.shutdown_background();
