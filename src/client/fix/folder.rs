@@ -44,6 +44,10 @@ struct Installed {
     dir: PathBuf,
 }
 
+pub fn is_module_file(file: &Path) -> bool {
+    file.extension().is_some_and(|extension| extension == "tf" || extension == "tofu")
+}
+
 impl Folder {
     /// Reads the root module, its variables, the modules that lead to `addresses`, and the files that those read.
     pub fn read(

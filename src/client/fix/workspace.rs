@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::folder::Folder;
+use super::folder::{Folder, is_module_file};
 use super::planner::{self, Answer, Planner};
 use super::progress::{FixProgress, Selection};
 use super::target::Target;
@@ -86,10 +86,9 @@ impl Workspace {
 
     /// Whether an edit to this file, made for the workspace in `edited_for`, may change its plan.
     pub fn may_use(&self, file: &Path, edited_for: &Path) -> bool {
-        let is_module = file.extension().is_some_and(|extension| extension == "tf" || extension == "tofu");
         let is_shared = file.parent() != Some(edited_for);
         match &self.files {
-            Some(files) => files.contains(file) || (self.reads_files && is_shared && !is_module),
+            Some(files) => files.contains(file) || (self.reads_files && is_shared && !is_module_file(file)),
             // A workspace whose folder has been removed uses nothing.
             None => is_shared && (self.target.folder == Path::new("") || self.target.folder.is_dir()),
         }

@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use url::Url;
 
 use crate::analysis::text::{printable, regex};
-use crate::client::fix::folder::TERRAGRUNT_CACHE;
+use crate::client::fix::folder::{TERRAGRUNT_CACHE, is_module_file};
 use crate::client::pipeline::forge::Forge;
 use crate::client::pipeline::{Environment, git};
 use crate::client::terraform::private_folder;
@@ -149,8 +149,9 @@ impl Checkout {
 /// Terraform may rewrite a file such as the lock file, so files are copied and only folders are linked.
 fn copy_untracked(from: &Path, to: &Path) -> std::io::Result<()> {
     // Skip untracked Terraform code, which would change what the plans prove. Backend and provider files are copied.
-    let is_module = from.extension().is_some_and(|extension| extension == "tf" || extension == "tofu");
-    if is_module && regex!(r"(?m)^(resource|module|data|locals|variable)\b").is_match(&fs::read_to_string(from)?) {
+    if is_module_file(from)
+        && regex!(r"(?m)^(resource|module|data|locals|variable)\b").is_match(&fs::read_to_string(from)?)
+    {
         Ok(())
     } else if from.is_file() {
         fs::copy(from, to).map(drop)
