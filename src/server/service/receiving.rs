@@ -1,4 +1,4 @@
-//! Collects a body. A large JSON plan is parsed and hashed_length while it arrives.
+//! Collects a body. A large JSON plan is parsed and hashed while it arrives.
 
 use bytes::Bytes;
 use sha2::{Digest as _, Sha256};
