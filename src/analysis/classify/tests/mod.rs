@@ -3,5 +3,6 @@ mod mutations;
 mod properties;
 mod recorded;
 mod rules;
+mod snapshot;
 mod stories;
 mod world;

@@ -9,7 +9,7 @@ use crate::analysis::input::DEFAULT_LIMIT;
 use crate::analysis::plan::Path;
 use crate::analysis::recording::{Recording, Step};
 use crate::analysis::testing;
-use crate::analysis::vocabulary::{Cause, Class, Confidence, Pattern};
+use crate::analysis::vocabulary::{ApplyStatus, Cause, Class, Confidence, Pattern};
 
 #[derive(Deserialize)]
 struct Labels {
@@ -67,15 +67,19 @@ fn nothing_real_is_folded_and_most_nights_of_only_flaps_are_green_once_accepted(
     for recording in testing::recordings().iter().filter(|name| name.starts_with("mixed")) {
         let has_flaps = testing::read(recording, "history.json").contains(r#""flap_only": true"#);
         for accepts in [false, true].into_iter().filter(|accepts| !accepts || has_flaps) {
+            let mut applies = 0;
             testing::replay(recording, accepts, |step, explanation| {
+                // Nothing is proven before the second successful apply.
+                let flap_only = step.flap_only && applies >= 2;
+                applies += usize::from(step.apply.as_ref().is_some_and(|apply| apply.status == ApplyStatus::Ok));
                 let changes = &explanation.runs.last().unwrap().judged.changes;
                 for change in changes {
                     let place = format!("{recording}/{}: {change:?}", step.plan);
                     assert!(change.class != Class::Noise || !step.real.contains(&change.address), "{place}");
-                    assert!(!step.flap_only || !change.findings.is_empty(), "{place}");
+                    assert!(!flap_only || !change.findings.is_empty(), "{place}");
                 }
-                nights += usize::from(accepts && step.flap_only);
-                green += usize::from(accepts && step.flap_only && changes.iter().all(|one| one.class == Class::Noise));
+                nights += usize::from(accepts && flap_only);
+                green += usize::from(accepts && flap_only && changes.iter().all(|one| one.class == Class::Noise));
             });
         }
     }
