@@ -5,6 +5,7 @@
 pub mod classify;
 mod compact;
 pub mod compare;
+pub mod conventions;
 pub mod diff;
 pub mod explain;
 pub mod input;
@@ -16,6 +17,7 @@ pub mod recording;
 pub mod redact;
 pub mod remedy;
 pub mod rules;
+pub mod severity;
 #[cfg(test)]
 pub mod testing;
 pub mod text;

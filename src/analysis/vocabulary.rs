@@ -142,6 +142,24 @@ string_enum! {
 }
 
 string_enum! {
+    /// How much a difference matters, by what it does.
+    #[derive(Default)]
+    Severity {
+        /// It has an effect.
+        High,
+        #[default]
+        Normal,
+        /// Only tags, descriptions or the spelling differ.
+        Low,
+    }
+}
+
+string_enum! {
+    /// The harm that going from one value to another does.
+    Effect { Destroys, OpensAccess, WeakensProtection, CutsCapacity }
+}
+
+string_enum! {
     /// Why a difference is in a plan. A change has the first of these that one of its attributes has.
     #[derive(Default)]
     ChangeOrigin {

@@ -6,12 +6,12 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::summary::Summary;
 use crate::analysis::text::{counted, printable};
-use crate::analysis::vocabulary::{ChangeOrigin, Class, Verdict};
+use crate::analysis::vocabulary::{ChangeOrigin, Class, Severity, Verdict};
 use crate::terminal::tell;
 use crate::wire::briefs::BriefChange;
 use crate::wire::runs::Change;
 
-/// The most changes of one class that are listed. Hazards and changes that destroy are always listed.
+/// The most changes of one class that are listed. Hazards, high changes and changes that destroy are always listed.
 const MAX_LISTED: usize = 50;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -58,7 +58,7 @@ pub fn changes(changes: &[Change], briefs: &[BriefChange]) -> String {
     for &class in Class::ALL {
         let (mut listed, mut left_out) = (0, 0);
         for one in all.iter().filter(|one| one.change.class() == class) {
-            if class == Class::Hazard || one.destroys() {
+            if class == Class::Hazard || one.destroys() || one.severity() == Severity::High {
                 text += &change(one);
             } else if listed < MAX_LISTED {
                 text += &change(one);
@@ -74,12 +74,20 @@ pub fn changes(changes: &[Change], briefs: &[BriefChange]) -> String {
     text
 }
 
+/// What follows the name of something that is high or low.
+pub fn mark(severity: Severity) -> String {
+    if severity == Severity::Normal { String::new() } else { format!(" [{severity}]") }
+}
+
 fn change(summary: &Summary<'_>) -> String {
     let change = summary.change;
     let indent = if summary.is_nested() { "  " } else { "" };
     let action = summary.action().map(|action| format!(" ({action})")).unwrap_or_default();
     let (class, verb) = (change.class().as_str(), change.action.to_string());
-    let mut text = printable(&format!("  {class:<6} {verb:<7} {indent}{}{action}", change.address)).into_owned() + "\n";
+    let mut text =
+        printable(&format!("  {class:<6} {verb:<7} {indent}{}{action}{}", change.address, mark(summary.severity())))
+            .into_owned()
+            + "\n";
     let paths = Some(summary.paths(str::to_owned)).filter(|paths| !paths.is_empty() && summary.lines().is_empty());
     let acknowledged =
         change.acknowledgement.as_ref().map(|made| format!("A hazard that {} acknowledged: {}", made.by, made.reason));

@@ -2,8 +2,8 @@
 
 use crate::analysis::classify::follows_from;
 use crate::analysis::text::counted;
-use crate::analysis::vocabulary::Class;
-use crate::wire::briefs::BriefChange;
+use crate::analysis::vocabulary::{Class, Severity};
+use crate::wire::briefs::{BriefAttribute, BriefChange};
 use crate::wire::runs::Change;
 
 /// Terraform's action names that add nothing to the API's action, and so are not shown.
@@ -24,13 +24,17 @@ impl<'a> Summary<'a> {
         let mut all: Vec<_> = described.collect();
         if all.len() != changes.len() {
             all = changes.iter().map(|change| Self { change, brief: None }).collect();
-            all.sort_by_key(|one| (one.change.class(), !one.destroys()));
+            all.sort_by_key(|one| (one.change.class(), one.severity(), !one.destroys()));
         }
         all
     }
 
     pub fn destroys(&self) -> bool {
         self.brief.map_or(self.change.destroys(), |brief| brief.destroys)
+    }
+
+    pub fn severity(&self) -> Severity {
+        self.change.rating.severity()
     }
 
     pub fn is_nested(&self) -> bool {
@@ -52,7 +56,7 @@ impl<'a> Summary<'a> {
             Some(brief) => {
                 let all = brief.attributes.iter().filter(|one| !one.paths.is_empty());
                 let more = (brief.more_paths > 0).then(|| format!("{} more", brief.more_paths));
-                all.map(|one| named(&one.paths, one.remark.as_deref())).chain(more).collect()
+                all.map(|one| named(&one.paths, remark(one).as_deref())).chain(more).collect()
             }
             None => {
                 let is_noise = self.change.class() == Class::Noise;
@@ -67,7 +71,8 @@ impl<'a> Summary<'a> {
     pub fn sentences(&self) -> Vec<String> {
         let notes = self.brief.map(|brief| brief.notes.join(" ")).filter(|notes| !notes.is_empty());
         let follows = follows_from(&self.change.follows).map(|sentence| sentence + ".");
-        [notes, follows, self.change.note.clone()].into_iter().flatten().collect()
+        let severity = self.brief.and_then(|brief| brief.severity_reason.clone());
+        [severity, notes, follows, self.change.note.clone()].into_iter().flatten().collect()
     }
 
     /// Its diff, if values were asked for.
@@ -77,11 +82,17 @@ impl<'a> Summary<'a> {
         for attribute in &brief.attributes {
             let first = lines.len();
             lines.extend(attribute.lines.iter().cloned());
-            if let Some((line, remark)) = lines.get_mut(first).zip(attribute.remark.as_ref()) {
+            if let Some((line, remark)) = lines.get_mut(first).zip(remark(attribute)) {
                 *line += &format!("  ({remark})");
             }
         }
         lines.extend((brief.more_lines > 0).then(|| format!("  # and {}", counted(brief.more_lines, "more line"))));
         lines
     }
+}
+
+/// Such as `edit`, or `drift, high`.
+fn remark(attribute: &BriefAttribute) -> Option<String> {
+    let high = (attribute.severity.known() == Some(Severity::High)).then(|| Severity::High.to_string());
+    attribute.remark.clone().into_iter().chain(high).reduce(|remark, high| format!("{remark}, {high}"))
 }

@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::Word;
+use super::rating::Rating;
 use super::runs::Run;
 use crate::analysis::diff::{AttributeDiff, ChangeDiff, Limits, PlanValues, Reviewed};
 use crate::analysis::text::some_names;
-use crate::analysis::vocabulary::{Action, Cause, Class};
+use crate::analysis::vocabulary::{Action, Cause, Class, Severity};
 
 /// The most runs that one request may name.
 pub const MAX_NAMED: usize = 200;
@@ -34,7 +35,7 @@ pub struct Brief {
     pub changes: Vec<BriefChange>,
     pub differences: Vec<BriefDifference>,
     pub findings: Vec<BriefFinding>,
-    /// The latest 20 of the real drifts that were open when it was planned.
+    /// Up to 20 of the real drifts that were open when it was planned: the high ones, then the latest.
     #[serde(default)]
     pub drift: Vec<BriefDrift>,
     /// Why the plan failed. Errors may quote values, so they come only with those.
@@ -67,6 +68,8 @@ pub struct BriefDrift {
     /// It holds no values. Text between backticks is code.
     pub title: String,
     pub url: String,
+    #[serde(flatten)]
+    pub rating: Rating,
 }
 
 /// How one of the run's changes reads.
@@ -79,6 +82,9 @@ pub struct BriefChange {
     pub action: String,
     /// Sentences on why it has that action, and on what is known only after the apply. Text between backticks is code.
     pub notes: Vec<String>,
+    /// Why its severity is high. It names values only with `values`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub severity_reason: Option<String>,
     pub destroys: bool,
     /// It follows from a change just above it.
     pub nested: bool,
@@ -98,6 +104,9 @@ pub struct BriefAttribute {
     /// Such as `edit`, `drift` or `known noise`.
     #[cfg_attr(feature = "server", schema(required))]
     pub remark: Option<String>,
+    #[serde(default)]
+    #[cfg_attr(feature = "server", schema(value_type = Severity))]
+    pub severity: Word<Severity>,
     /// Its diff. Each line begins with `+`, `-`, `~` or a blank. With `values` only.
     pub lines: Vec<String>,
 }
@@ -139,13 +148,17 @@ impl BriefChange {
             BriefAttribute {
                 paths,
                 remark: one.remark().filter(|_| !is_noise).map(String::from),
+                severity: one.severity().into(),
                 lines: one.diff.lines.iter().filter(|_| with_values).map(ToString::to_string).collect(),
             }
         };
+        let rating = &change.classified.rating;
+        let reason = if with_values { change.severity_reason() } else { rating.reason.clone() };
         Self {
             change: change.index,
             action: change.action(),
             notes: change.reasons().into_iter().chain(unknown).collect(),
+            severity_reason: reason.filter(|_| rating.severity == Severity::High).map(Into::into),
             destroys: change.destroys(),
             nested: change.is_nested,
             attributes: diff.attributes.into_iter().map(attribute).collect(),

@@ -8,6 +8,7 @@ mod list;
 pub mod location;
 pub mod posting;
 pub mod pull_requests;
+pub mod rating;
 pub mod repository;
 pub mod rules;
 pub mod runs;

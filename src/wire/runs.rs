@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Word;
 use super::location::Location;
+use super::rating::Rating;
 use crate::analysis::classify::{self, Acknowledgement, ClassifiedAttribute, ClassifiedChange};
 use crate::analysis::observe::Counts;
 use crate::analysis::vocabulary::{Action, ApplyStatus, ChangeOrigin, Class, Mode, Verdict};
@@ -54,6 +55,8 @@ pub struct Change {
     pub action: Word<Action>,
     #[cfg_attr(feature = "server", schema(value_type = Class))]
     pub class: Word<Class>,
+    #[serde(flatten)]
+    pub rating: Rating,
     /// The findings that it shows, or follows from.
     pub findings: Vec<i64>,
     /// Why it is a hazard and what to do, why it is not folded, or what applying it does.
@@ -82,6 +85,8 @@ pub struct Attribute {
     pub class: Word<Class>,
     #[cfg_attr(feature = "server", schema(value_type = ChangeOrigin))]
     pub origin: Word<ChangeOrigin>,
+    #[serde(flatten)]
+    pub rating: Rating,
     /// The finding that explains it, or that it follows from.
     #[cfg_attr(feature = "server", schema(required))]
     pub finding: Option<i64>,
@@ -113,7 +118,7 @@ impl Change {
     /// The attributes that it is in the plan for: hazards, then real ones, then noise.
     pub fn leading_attributes(&self) -> Vec<&Attribute> {
         let mut leading: Vec<_> = self.attributes.iter().filter(|one| !one.incidental).collect();
-        leading.sort_by_key(|one| (one.class.known(), one.origin.known()));
+        leading.sort_by_key(|one| (one.class.known(), one.rating.severity(), one.origin.known()));
         leading
     }
 }
@@ -130,6 +135,7 @@ impl From<ClassifiedChange> for Change {
             path: one.path,
             class: one.class.into(),
             origin: one.origin.into(),
+            rating: one.rating.into(),
             finding: one.finding,
             rules: one.rules,
             incidental: one.incidental,
@@ -138,6 +144,7 @@ impl From<ClassifiedChange> for Change {
             address: change.address,
             action: change.action.into(),
             class: change.class.into(),
+            rating: change.rating.into(),
             findings: change.findings,
             note: change.note,
             origin: change.origin.into(),

@@ -44,7 +44,8 @@ async fn a_hand_edit_goes_from_its_plan_to_the_notice_the_page_the_agenda_and_it
     let path = format!("/drift/{}", drift["id"]);
     assert!(terminal.contains("changed outside Terraform") && terminal.contains(&path), "{terminal}");
     assert!(!terminal.contains("flapping"), "{terminal}");
-    assert_eq!(drift["attributes"], json!([{"attribute": "superuser", "saved": false, "remote": true}]));
+    let attribute = json!({"attribute": "superuser", "saved": false, "remote": true, "severity": "high", "effects": ["opens_access"]});
+    assert_eq!(drift["attributes"], json!([attribute]));
     assert_eq!((&drift["reverts"], &drift["last_run_without"]), (&json!(true), &runs[2]["id"]));
 
     server.replay("data", BY_HAND, [4]).await;

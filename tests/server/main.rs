@@ -25,6 +25,7 @@ mod roles;
 mod rules;
 mod scale;
 mod secrets;
+mod severity;
 mod single_sign_on;
 mod support;
 mod triage;

@@ -70,7 +70,8 @@ fn drifted_attributes(list: &Value) -> BTreeSet<String> {
     let of = |drift: &Value| {
         let own =
             ["workspace", "address", "gone", "began_run", "ended_run"].map(|field| drift[field].to_string()).join(" ");
-        let attributes = drift["attributes"].as_array().unwrap().iter().map(|one| format!("{own} {one}"));
+        let attribute = |one: &Value| format!("{own} {} {} {}", one["attribute"], one["saved"], one["remote"]);
+        let attributes = drift["attributes"].as_array().unwrap().iter().map(attribute);
         Vec::from_iter(attributes.chain([own.clone()]))
     };
     list["items"].as_array().unwrap().iter().flat_map(of).collect()

@@ -164,7 +164,7 @@ async fn thousands_of_changes_can_be_filtered_and_paged() {
         assert_eq!(texts(&server, &format!("/runs/1?{query}"), "a.title").await.len(), count, "{query}");
     }
     let first = server.get("/runs/1?module=module.m7").await;
-    assert_eq!(select(&first, ".section .row .badge", None)[..30], ["Destroy"; 30]);
+    assert_eq!(select(&first, ".section .row .badge", None)[..60], ["Destroy", "High severity"].repeat(30));
     assert_eq!(select(&first, "a[rel=next]", Some("href")), ["/runs/1?module=module.m7&page=2"]);
 }
 

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::hazard::Acknowledgement;
+use crate::analysis::severity::Rating;
 use crate::analysis::text::some_names;
 use crate::analysis::vocabulary::{Action, Category, ChangeOrigin, Class, Verdict};
 
@@ -26,6 +27,8 @@ pub struct ClassifiedChange {
     pub address: String,
     pub action: Action,
     pub class: Class,
+    #[serde(flatten)]
+    pub rating: Rating,
     /// The findings that it shows, or follows from.
     pub findings: Vec<i64>,
     /// Why it is a hazard and what to do, why it is not folded, or what applying it does.
@@ -50,6 +53,8 @@ pub struct ClassifiedAttribute {
     pub path: String,
     pub class: Class,
     pub origin: ChangeOrigin,
+    #[serde(flatten)]
+    pub rating: Rating,
     /// The finding that explains it, or that it follows from.
     pub finding: Option<i64>,
     /// The standing rules that fold it.

@@ -23,6 +23,7 @@ mod pair;
 mod patterns;
 mod planned;
 mod planning;
+mod rating;
 mod reading;
 mod revision;
 mod rivalry;
@@ -48,6 +49,7 @@ pub use self::hazard::{AcknowledgedHazard, Acknowledgement, TRIED_TO_DELETE};
 pub use self::known::Known;
 pub use self::leads::{Lead, Leads};
 use self::planned::Planned;
+pub use self::rating::{rate_changes, rate_drift};
 pub use self::reading::Reading;
 use self::revision::Revision;
 pub use self::track::FailedRead;
@@ -61,7 +63,7 @@ use super::vocabulary::{ApplyStatus, Mode};
 
 /// Raise this whenever a code change could alter what is redacted, a stored plan's observation or a history's findings.
 /// The server then redacts and observes the stored plans again, and rebuilds all findings.
-pub const VERSION: i64 = 3;
+pub const VERSION: i64 = 4;
 
 /// A run's id, and when it was planned in seconds since the epoch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -19,7 +19,7 @@ impl History {
     pub fn plan(&mut self, run: &Run<'_>) -> (Vec<Reading>, Vec<DriftEvent>) {
         if run.mode() == Mode::RefreshOnly {
             let saved = |drift: &Drift| {
-                drift.attributes.iter().map(|(path, saved, _)| (path.clone(), saved.normalized_hash)).collect()
+                drift.attributes.iter().map(|one| (one.path.clone(), one.saved.normalized_hash)).collect()
             };
             self.before_refresh.extend(run.observation.drift.iter().map(|drift| (drift.address.clone(), saved(drift))));
         }

@@ -7,10 +7,11 @@ use super::hazard::{self, AcknowledgedHazard};
 use super::known::{Findings, Known};
 use super::noise::{self, Cover, Decision};
 use super::reading::Reading;
-use super::{Finding, notes, origin};
+use super::{Finding, notes, origin, rating};
 use crate::analysis::compact;
 use crate::analysis::observe::{Link, Observation};
 use crate::analysis::rules::{RuleMatches, Rules};
+use crate::analysis::severity::Rating;
 use crate::analysis::text::code;
 use crate::analysis::vocabulary::{ChangeOrigin, Class, Confidence};
 
@@ -25,7 +26,7 @@ pub fn judge(
     acknowledged: &[AcknowledgedHazard],
 ) -> ClassifiedPlan {
     let findings = Findings::new(known);
-    let rules = rules.matches(plan);
+    let (standing, rules) = (rules, rules.matches(plan));
     let decisions = noise::decide(readings, &findings, &rules);
     let mut changes: Vec<_> =
         readings.iter().zip(&decisions).map(|(one, decision)| change(one, decision, &findings, &rules)).collect();
@@ -63,6 +64,7 @@ pub fn judge(
             mark_hazard(&mut changes[at], reading, format!("{CONSEQUENCE} {}.", code(&readings[*origin].address)));
         }
     }
+    rating::rate_changes(&mut changes, plan, standing);
     ClassifiedPlan::new(changes, plan.errored)
 }
 
@@ -94,6 +96,7 @@ fn change<'a>(
         finding: active(one).map(|known| known.id).filter(|_| origins[at] == Some(ChangeOrigin::Flap)),
         path: one.pair.path.to_string(),
         class: decision.class_of(at),
+        rating: Rating::default(),
         origin: origins[at].unwrap_or(shared),
         incidental: !one.causes_change() && origins[at].is_none(),
     };
@@ -111,6 +114,7 @@ fn change<'a>(
         address: reading.address.to_string(),
         action: reading.action,
         class: decision.class(),
+        rating: Rating::default(),
         findings: own.into_iter().collect(),
         note: None,
         origin,

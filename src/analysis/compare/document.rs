@@ -22,6 +22,15 @@ pub fn open(text: &str) -> Option<Value> {
     json_document(text).or_else(|| xml::open(text)).or_else(|| yaml(text))
 }
 
+/// Two documents, of which one may be absent. What both have in common may be left out.
+pub fn open_pair(texts: [&str; 2]) -> Option<[Value; 2]> {
+    match texts {
+        ["", text] => Some([Value::Null, open(text)?]),
+        [text, ""] => Some([open(text)?, Value::Null]),
+        [a, b] => open_both(a, b).map(|opened| [opened.remote, opened.wanted]),
+    }
+}
+
 pub fn open_both(remote: &str, wanted: &str) -> Option<Opened> {
     let opened = |remote: &str, wanted: &str, written_differently| {
         (!xml::is_reordered(remote, wanted)).then_some(())?;

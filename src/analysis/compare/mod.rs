@@ -26,11 +26,11 @@ use super::plan::{Path, Step};
 use super::text::regex;
 use super::vocabulary::Cause;
 pub use blocks::{has_swap, is_block};
-pub use document::{open as open_document, open_both_yaml};
+pub use document::{open as open_document, open_both_yaml, open_pair as open_documents};
 pub use escaping::base64_text;
 pub use not_persisted::{is_generated_id, is_mask, is_withheld};
 pub use pairing::pair;
-pub use representation::is_instant;
+pub use representation::{duration, is_instant};
 pub use units::{UNKNOWN, Unit, has_unknown, is_unknown, units, with_unknowns};
 
 /// One innermost difference. Its path continues into JSON, YAML and XML strings.
@@ -53,6 +53,12 @@ pub fn leaves(remote: &Value, wanted: &Value) -> Vec<Leaf> {
 /// The causes of all leaves. The last is the least harmless, and so the main one.
 pub fn causes(remote: &Value, wanted: &Value) -> BTreeSet<Cause> {
     leaves(remote, wanted).iter().map(|leaf| leaf.cause).collect()
+}
+
+/// Whether two scalars are one value, written in two ways.
+pub fn is_respelling(a: &Value, b: &Value) -> bool {
+    let texts = scalar_text(a).zip(scalar_text(b));
+    texts.is_some_and(|(a, b)| scalar::causes(&a, &b).into_iter().all(Cause::is_spelling))
 }
 
 #[derive(Default)]

@@ -10,7 +10,7 @@ use crate::analysis::classify::{self, ClassifiedAttribute, ClassifiedChange};
 use crate::analysis::compare;
 use crate::analysis::observe::{Change, Difference, Role};
 use crate::analysis::plan::Path;
-use crate::analysis::vocabulary::{Action, ChangeOrigin, Class};
+use crate::analysis::vocabulary::{Action, ChangeOrigin, Class, Severity};
 
 pub struct AttributeDiff {
     pub forces_replacement: bool,
@@ -24,6 +24,10 @@ pub struct AttributeDiff {
 impl AttributeDiff {
     pub fn is_noise(&self) -> bool {
         self.classified.as_ref().is_some_and(|one| one.class == Class::Noise)
+    }
+
+    pub fn severity(&self) -> Severity {
+        self.classified.as_ref().map(|one| one.rating.severity).unwrap_or_default()
     }
 
     pub fn remark(&self) -> Option<&'static str> {
@@ -88,7 +92,13 @@ impl ChangeDiff {
             }
         }
         rows.sort_by_key(|(leads, one)| {
-            (one.is_noise(), !one.forces_replacement, !leads, one.classified.as_ref().map(|one| one.origin))
+            (
+                one.is_noise(),
+                !one.forces_replacement,
+                one.severity(),
+                !leads,
+                one.classified.as_ref().map(|one| one.origin),
+            )
         });
         Self { attributes: rows.into_iter().map(|(_, one)| one).collect(), ..diff }
     }

@@ -29,7 +29,8 @@ pub struct Reviewed<'a> {
     pub is_nested: bool,
 }
 
-/// Hazards, then real changes, then noise. In each, what destroys comes first, and a consequence after its origin.
+/// Hazards, then real changes, then noise. In each, the highest severity comes first, then what destroys, and a
+/// consequence after its origin.
 pub fn reviewed<'a>(changes: &'a [ClassifiedChange], observation: &'a Observation) -> Vec<Reviewed<'a>> {
     let mut observed: HashMap<_, Vec<_>> = HashMap::new();
     observation
@@ -63,7 +64,10 @@ pub fn reviewed<'a>(changes: &'a [ClassifiedChange], observation: &'a Observatio
         }
         groups.extend((!group.is_empty()).then_some(group));
     }
-    groups.sort_by_cached_key(|group| (group[0].classified.class, !group.iter().any(Reviewed::destroys)));
+    groups.sort_by_cached_key(|group| {
+        let severity = group.iter().map(|one| one.classified.rating.severity).min();
+        (group[0].classified.class, severity, !group.iter().any(Reviewed::destroys))
+    });
     groups.concat()
 }
 
@@ -73,7 +77,16 @@ impl Reviewed<'_> {
     }
 
     fn forgets(&self) -> bool {
-        self.observed.is_some_and(|one| one.action == Action::Forget || one.steps.iter().any(|step| step == "forget"))
+        self.observed.is_some_and(Change::forgets)
+    }
+
+    /// Why its severity is high or low, with values.
+    pub fn severity_reason(&self) -> Option<Box<str>> {
+        let own = self.observed.map(Change::own_impact);
+        let of_attributes = self.observed.into_iter().flat_map(|change| {
+            change.differences.iter().map(|one| &one.impact).chain(change.created_impacts.iter().map(|(_, one)| one))
+        });
+        self.classified.rating.reason_with_values(own.iter().chain(of_attributes))
     }
 
     /// An observation keeps only the values of updates and replacements, and only up to a size.

@@ -9,9 +9,10 @@ use super::{Difference, Differences, Identity, Role, Side, Wanted};
 use crate::analysis::compare;
 use crate::analysis::plan::value::{Digest, is_blank, is_zero};
 use crate::analysis::plan::{
-    Address, Block, CAUSES, Configuration, Configured, Document, Entry, Path, Step, overlapping,
+    Address, Block, CAUSES, Configuration, Configured, Document, EFFECTS, Entry, Path, Step, overlapping,
 };
-use crate::analysis::vocabulary::{Action, Cause};
+use crate::analysis::severity::{self, Impact};
+use crate::analysis::vocabulary::{Action, Cause, Effect, Severity};
 
 /// What a plan does to one resource instance.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -36,6 +37,9 @@ pub struct Change {
     /// For a create: the exact hash of all that is wanted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub created: Option<Digest>,
+    /// For a create: the attributes whose impact is high.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    pub created_impacts: Box<[(Path, Impact)]>,
     pub identity: Arc<Identity>,
     pub upstream: Upstream,
     /// The source of the module that declares it, if that is not a local folder.
@@ -94,6 +98,7 @@ impl Change {
             differences: Differences::default(),
             wanted: Wanted::default(),
             created: None,
+            created_impacts: Box::default(),
             identity: Arc::default(),
             upstream: Upstream::default(),
             foreign_module: None,
@@ -126,6 +131,13 @@ impl Change {
             foreign_module: configuration.foreign_module(&address).map(Box::from),
             ..Self::bare(address, action)
         };
+        let resource_type = change.address.resource_type().to_owned();
+        if action == Action::Create {
+            let paths = wanted.as_object().into_iter().flatten().map(|(name, _)| Path::attribute(name));
+            let impacts = paths.map(|path| (severity::of(&resource_type, &path, &Value::Null, &wanted), path));
+            change.created_impacts =
+                impacts.filter(|(one, _)| !one.is_normal()).map(|(one, path)| (path, one)).collect();
+        }
         if action == Action::Replace {
             let steps: Vec<String> = entry.change("actions").read();
             change.steps = if steps == ["delete", "create"] { Box::default() } else { steps.into() };
@@ -135,6 +147,7 @@ impl Change {
             let units = compare::units(&remote, &wanted);
             change.differences =
                 units.iter().map(|unit| Difference::of(unit, saved.as_ref(), block.as_ref())).collect();
+            change.differences.iter_mut().for_each(|one| one.assess(&resource_type, &remote, &wanted));
             change.take_notes(entry);
             let sets = printed.then(|| entry.change(crate::analysis::input::printed::SETS).read::<Vec<String>>());
             super::sets::mark(&mut change.differences, sets.as_deref());
@@ -164,9 +177,18 @@ impl Change {
     fn take_notes(&mut self, entry: Entry<'_>) {
         let mut secret_causes: BTreeMap<String, BTreeSet<Cause>> = entry.change(CAUSES).read();
         let partial: Vec<String> = entry.change(crate::analysis::input::printed::PARTIAL).read();
+        let mut secret_effects: BTreeMap<String, [BTreeSet<Effect>; 2]> = entry.change(EFFECTS).read();
         for difference in self.differences.iter_mut() {
-            if let Some(mut causes) = secret_causes.remove(&difference.path.to_string()) {
+            let path = difference.path.to_string();
+            if let Some(mut causes) = secret_causes.remove(&path) {
                 causes.remove(&Cause::AlwaysUnknown);
+                let [of_applying, of_remote] = secret_effects.remove(&path).unwrap_or_default();
+                difference.remote_effects = of_remote.into_iter().collect();
+                if of_applying.is_empty() && causes.last().is_some_and(|cause| cause.is_spelling()) {
+                    difference.impact = Impact::Low;
+                } else if !of_applying.is_empty() && difference.impact.severity() != Severity::High {
+                    difference.impact = severity::of_secret(&of_applying);
+                }
                 difference.causes = causes;
             }
             if partial.iter().any(|name| name == difference.path.top()) {
@@ -212,6 +234,17 @@ impl Change {
         };
         let is_certain = self.differences.iter().any(|one| is_blanked(one) && one.saved.is_some());
         is_blank.then_some(if is_certain { Misread::Blank } else { Misread::PerhapsBlank })
+    }
+
+    /// The impact of the action itself.
+    pub fn own_impact(&self) -> Impact {
+        let destroys = self.action.destroys() && !self.forgets();
+        if destroys { severity::of_deletion(self.address.resource_type()) } else { Impact::Normal }
+    }
+
+    /// The old object is kept, and no longer managed.
+    pub fn forgets(&self) -> bool {
+        self.action == Action::Forget || self.steps.iter().any(|step| step == "forget")
     }
 
     pub fn roots(&self) -> impl Iterator<Item = &Difference> {

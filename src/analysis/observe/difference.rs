@@ -7,7 +7,8 @@ use super::{Reads, identity};
 use crate::analysis::compare::{self, Leaf, Unit};
 use crate::analysis::plan::value::{Digest, is_blank, is_zero, scalar_text};
 use crate::analysis::plan::{Address, Block, Configured, Path, Step};
-use crate::analysis::vocabulary::Cause;
+use crate::analysis::severity::{self, Impact};
+use crate::analysis::vocabulary::{Cause, Effect};
 
 /// The most bytes of one value that are kept outside the plan's body.
 const MAX_BYTES: usize = 32 << 10;
@@ -34,6 +35,12 @@ pub struct Difference {
     pub source: Option<Box<str>>,
     /// It repeats a value that changes elsewhere in the plan.
     pub is_echo: bool,
+    /// What applying it does.
+    #[serde(skip_serializing_if = "Impact::is_normal")]
+    pub impact: Impact,
+    /// The effects of going the other way: what the remote side has that the configuration does not want.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub remote_effects: Box<[Effect]>,
     /// The remote side only lacks values, as after a truncated read.
     pub only_lacks: bool,
     /// The distinctive values that applying would remove.
@@ -190,6 +197,14 @@ impl Difference {
             causes,
             configured,
             ..Self::default()
+        }
+    }
+
+    /// `remote` and `wanted` are the whole resource.
+    pub fn assess(&mut self, resource_type: &str, remote: &Value, wanted: &Value) {
+        self.impact = severity::of(resource_type, &self.path, remote, wanted);
+        if !self.is_unknown() {
+            self.remote_effects = severity::effects(resource_type, &self.path, wanted, remote).into_iter().collect();
         }
     }
 

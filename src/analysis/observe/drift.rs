@@ -8,6 +8,7 @@ use crate::analysis::compact;
 use crate::analysis::compare::{self, Unit};
 use crate::analysis::plan::value::is_zero;
 use crate::analysis::plan::{Address, Entry, Path, PathIndex, overlapping};
+use crate::analysis::severity::{self, Impact};
 use crate::analysis::text::{code, some_names};
 use crate::analysis::vocabulary::{Action, Cause};
 
@@ -22,9 +23,20 @@ pub struct Drift {
     pub address: Address,
     pub provider: String,
     pub gone: bool,
-    /// Each path with its saved and its remote value, sorted.
+    /// Sorted by path.
     #[serde(deserialize_with = "compact::deserialize")]
-    pub attributes: Vec<(Path, Side, Side)>,
+    pub attributes: Vec<DriftedAttribute>,
+}
+
+/// Earlier releases stored the first three fields as an array, so their order must stay.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DriftedAttribute {
+    pub path: Path,
+    pub saved: Side,
+    pub remote: Side,
+    /// Of going from the saved value to the remote one.
+    #[serde(default, skip_serializing_if = "Impact::is_normal")]
+    pub impact: Impact,
 }
 
 impl Drift {
@@ -32,35 +44,31 @@ impl Drift {
         let gone = entry.action()? == Action::Delete;
         let (saved, remote) = (entry.change("before").value(), entry.change("after").value());
         let units = if gone { Vec::new() } else { compare::units(&saved, &remote) };
+        let address = entry.address();
         let attribute = |(at, unit): (usize, Unit<'_>)| {
+            let impact = severity::of(address.resource_type(), &unit.path, &saved, &remote);
             let (saved, remote) = Side::pair(unit.remote, unit.wanted, MAX_BYTES);
             let kept =
                 |side| if at < MAX_WITH_VALUES { side } else { Side { value: Value::Null, partial: true, ..side } };
-            (unit.path, kept(saved), kept(remote))
+            DriftedAttribute { path: unit.path, saved: kept(saved), remote: kept(remote), impact }
         };
         let attributes: Vec<_> = units.into_iter().filter(has_drifted).enumerate().map(attribute).collect();
-        (gone || !attributes.is_empty()).then(|| Self {
-            address: entry.address(),
-            provider: entry.provider(),
-            gone,
-            attributes,
-        })
+        (gone || !attributes.is_empty()).then(|| Self { address, provider: entry.provider(), gone, attributes })
     }
 
     /// Whether a value was cut, so that only the stored plan has all of it.
     pub fn is_cut(&self) -> bool {
-        self.attributes.iter().any(|(_, saved, remote)| saved.partial || remote.partial)
+        self.attributes.iter().any(|one| one.saved.partial || one.remote.partial)
     }
 
     /// Several attributes came back, and all of them empty.
     pub fn is_blank_read(&self) -> bool {
-        self.attributes.len() > 1
-            && self.attributes.iter().all(|(.., remote)| !remote.partial && is_zero(&remote.value))
+        self.attributes.len() > 1 && self.attributes.iter().all(|one| !one.remote.partial && is_zero(&one.remote.value))
     }
 
     /// What drifted, without values: "`a` and `b` of `x.y` changed", or "`x.y` was deleted".
     pub fn title(&self) -> String {
-        let paths: Vec<_> = self.attributes.iter().map(|(path, ..)| path.to_string()).collect();
+        let paths: Vec<_> = self.attributes.iter().map(|one| one.path.to_string()).collect();
         match self.gone {
             true => format!("{} was deleted", code(&self.address)),
             false => format!("{} of {} changed", some_names(&paths, 3), code(&self.address)),
@@ -69,15 +77,15 @@ impl Drift {
 
     /// Whether two drifts of one resource are both deletions, or share an attribute.
     pub fn overlaps(&self, other: &Self) -> bool {
-        let paths = PathIndex::from_iter(other.attributes.iter().map(|(path, ..)| (path.clone(), ())));
-        (self.gone && other.gone) || self.attributes.iter().any(|(path, ..)| paths.overlaps(path))
+        let paths = PathIndex::from_iter(other.attributes.iter().map(|one| (one.path.clone(), ())));
+        (self.gone && other.gone) || self.attributes.iter().any(|one| paths.overlaps(&one.path))
     }
 
     /// Each attribute with its saved and its remote value. They are whole if `sides` has the resource from its plan.
     pub fn values(&self, sides: Option<&[Value; 2]>) -> Vec<(Path, Value, Value)> {
         let units = sides.map(|[saved, remote]| compare::units(saved, remote)).unwrap_or_default();
         let whole: HashMap<_, _> = units.iter().map(|unit| (&unit.path, (unit.remote, unit.wanted))).collect();
-        let attribute = |(path, saved, remote): &(Path, Side, Side)| {
+        let attribute = |DriftedAttribute { path, saved, remote, .. }: &DriftedAttribute| {
             let (saved, remote) = whole.get(path).copied().unwrap_or((&saved.value, &remote.value));
             (path.clone(), saved.clone(), remote.clone())
         };
@@ -85,7 +93,7 @@ impl Drift {
     }
 
     pub fn touches(&self, path: &Path) -> bool {
-        self.gone || overlapping(&self.attributes, |(own, ..)| own, path).next().is_some()
+        self.gone || overlapping(&self.attributes, |one| &one.path, path).next().is_some()
     }
 }
 

@@ -25,7 +25,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::change::{Change, Link, Misread};
 pub use self::difference::{Difference, Role, Side};
-pub use self::drift::Drift;
+pub use self::drift::{Drift, DriftedAttribute};
 pub use self::identity::Identity;
 pub use self::inventory::ResourceInventory;
 pub use self::output::Output;

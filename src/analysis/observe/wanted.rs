@@ -21,6 +21,10 @@ impl Wanted {
         self.0.binary_search_by_key(&name, |(own, _)| own).ok().map(|at| self.0[at].1)
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(name, _)| name.as_str())
+    }
+
     pub(super) fn digest(&self) -> Digest {
         Digest::of_all(self.0.iter().flat_map(|(name, value)| [Digest::of_text(name), *value]))
     }

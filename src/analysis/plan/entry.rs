@@ -7,6 +7,8 @@ use crate::analysis::vocabulary::Action;
 
 /// The key in a `change` that says why its redacted values differ.
 pub const CAUSES: &str = "driftline_causes";
+/// The key in a `change` with the effects of its redacted values: of applying them, and of going the other way.
+pub const EFFECTS: &str = "driftline_effects";
 
 /// In characters. The database indexes providers.
 const MAX_PROVIDER: usize = 200;

@@ -21,7 +21,7 @@ pub use address::Address;
 pub use configuration::{Block, Configuration, Configured, Inputs};
 pub use diagnostic::{Diagnostic, Inconsistency};
 pub use document::{Document, EXTENSION, Extension};
-pub use entry::{CAUSES, Entry};
+pub use entry::{CAUSES, EFFECTS, Entry};
 pub use error::{ReadError, Totals};
 pub use node::Node;
 pub use outline::Outline;

@@ -98,6 +98,14 @@ impl Path {
         self.0.iter().fold(root, |value, step| step.find(value))
     }
 
+    /// A resource that has only `value`, at this path.
+    pub fn wrap(&self, value: Value) -> Value {
+        self.0.iter().rfold(value, |inner, step| match step {
+            Step::Key(key) => Value::from_iter([(key.clone(), inner)]),
+            Step::Index(index) => std::iter::repeat_n(Value::Null, *index).chain([inner]).collect(),
+        })
+    }
+
     /// Whether step `at` selects from a map. A plan carries no types, so this goes by the names.
     pub fn is_map_key(&self, at: usize) -> bool {
         let Some(Step::Key(key)) = self.0.get(at) else { return false };

@@ -1,14 +1,15 @@
-//! Records why secrets differ, because their fingerprints only show that they differ.
+//! Records why secrets differ and what that does, because their fingerprints only show that they differ.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 use serde_json::Value;
 
 use super::has_fingerprint;
-use crate::analysis::compare;
-use crate::analysis::plan::{CAUSES, Document, Entry, Node};
-use crate::analysis::vocabulary::{Action, Cause};
+use crate::analysis::compare::{self, Unit};
+use crate::analysis::plan::{CAUSES, Document, EFFECTS, Entry, Node};
+use crate::analysis::severity;
+use crate::analysis::vocabulary::Action;
 
 /// The updates and replacements before redaction, each with its index in `resource_changes`.
 pub fn unredacted_changes<'a>(document: &Document<'a>) -> Vec<(usize, Node<'a>)> {
@@ -33,26 +34,29 @@ pub fn note_causes(document: &mut Document<'_>, unredacted: Vec<(usize, Node<'_>
         }
         let ((remote, wanted), (unredacted_remote, unredacted_wanted)): ((Value, Value), _) =
             (sides(change), sides(&unredacted));
-        let mut causes: BTreeMap<String, BTreeSet<Cause>> = compare::units(&remote, &wanted)
-            .into_iter()
-            .filter(|unit| has_fingerprint(unit.remote) || has_fingerprint(unit.wanted))
-            .map(|unit| {
-                (
-                    unit.path.to_string(),
-                    compare::causes(unit.path.find(&unredacted_remote), unit.path.find(&unredacted_wanted)),
-                )
-            })
-            .filter(|(_, causes)| !causes.is_empty())
-            .collect();
-        // Causes from an earlier redaction take precedence, because it saw the values that are now fingerprints.
+        let address = Entry(&entries[at]).address();
+        let (mut causes, mut effects) = (BTreeMap::new(), BTreeMap::new());
+        let units = compare::units(&remote, &wanted).into_iter();
+        for Unit { path, .. } in units.filter(|unit| has_fingerprint(unit.remote) || has_fingerprint(unit.wanted)) {
+            let own = compare::causes(path.find(&unredacted_remote), path.find(&unredacted_wanted));
+            let both_ways = [(&unredacted_remote, &unredacted_wanted), (&unredacted_wanted, &unredacted_remote)]
+                .map(|(from, to)| severity::effects(address.resource_type(), &path, from, to));
+            causes.extend((!own.is_empty()).then(|| (path.to_string(), own)));
+            effects.extend(both_ways.iter().any(|one| !one.is_empty()).then(|| (path.to_string(), both_ways)));
+        }
+        // An earlier redaction takes precedence, because it saw the values that are now fingerprints.
         causes.append(&mut change.get(CAUSES).read());
-        (!causes.is_empty()).then_some((at, causes))
+        effects.append(&mut change.get(EFFECTS).read());
+        (!causes.is_empty()).then_some((at, causes, effects))
     };
     let noted: Vec<_> = unredacted.into_par_iter().filter_map(causes_of).collect();
-    for (at, causes) in noted {
+    for (at, causes, effects) in noted {
         let entries = document.root.get_mut("resource_changes").map(Node::items_mut).unwrap_or_default();
         if let Some(change) = entries[at].get_mut("change") {
             change.set(CAUSES, &causes);
+            if !effects.is_empty() {
+                change.set(EFFECTS, &effects);
+            }
         }
     }
 }

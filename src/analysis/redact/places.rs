@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::names;
 use super::passes::{Fragment, Pass};
 use super::secrecy::{Place, Sensitivity};
-use crate::analysis::plan::{CAUSES, EXTENSION, Node, scan};
+use crate::analysis::plan::{CAUSES, EFFECTS, EXTENSION, Node, scan};
 
 /// Fields that hold Terraform's own words and the names of blocks.
 fn is_structure(field: &str) -> bool {
@@ -34,6 +34,7 @@ fn is_structure(field: &str) -> bool {
             | "applyable"
             | "depends_on"
             | CAUSES
+            | EFFECTS
             | EXTENSION
     )
 }

@@ -8,8 +8,9 @@ use super::walk::Redactor;
 use super::{Key, Redacted, SECRET_DIGESTS, SecretDigests, address, diagnostic};
 use crate::analysis::classify::ClassifiedChange;
 use crate::analysis::compare::is_unknown;
-use crate::analysis::observe::{Observation, Side};
+use crate::analysis::observe::{DriftedAttribute, Observation, Side};
 use crate::analysis::plan::{Document, Path, Step};
+use crate::analysis::severity;
 
 /// The secrets that were found before are fingerprints by now, so their digests are carried over from `known`.
 pub fn plan<'a>(
@@ -34,15 +35,23 @@ pub fn observation(mut observation: Observation, key: &Key, known: &SecretDigest
         for one in change.differences.iter_mut() {
             let is_drift = one.is_drift();
             attribute(&mut one.path, [&mut one.remote, &mut one.wanted], &redactor);
+            // The old sentences may quote a secret, and an older version has none.
+            let [remote, wanted] = [&one.remote, &one.wanted].map(|side| one.path.wrap(side.value.clone()));
+            one.assess(change.address.resource_type(), &remote, &wanted);
             one.saved = if is_drift { Some(one.wanted.normalized_hash) } else { one.saved };
         }
+        change.created_impacts.iter_mut().for_each(|(_, impact)| impact.drop_values());
         if let Some(id) = change.identity.id.as_deref().and_then(|id| redactor.text(id)) {
             Arc::make_mut(&mut change.identity).id = Some(id);
         }
     }
     for drift in &mut observation.drift {
         drift.address = address(&drift.address, &redactor);
-        drift.attributes.iter_mut().for_each(|(path, saved, remote)| attribute(path, [saved, remote], &redactor));
+        for DriftedAttribute { path, saved, remote, impact } in &mut drift.attributes {
+            attribute(path, [saved, remote], &redactor);
+            let [from, to] = [saved, remote].map(|side| path.wrap(side.value.clone()));
+            *impact = severity::of(drift.address.resource_type(), path, &from, &to);
+        }
     }
     observation.diagnostics.iter_mut().for_each(|error| diagnostic(error, &redactor));
     Redacted(observation)

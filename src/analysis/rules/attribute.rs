@@ -32,12 +32,11 @@ impl AttributePattern {
             }
             rest = &rest[found[0].len()..];
         }
-        match &steps[..] {
-            [Step::Key(only)] if only.trim_matches('*').is_empty() => {
-                Err("names every attribute. Name the one that another system owns.".into())
-            }
-            _ => Ok(Self(steps)),
-        }
+        Ok(Self(steps))
+    }
+
+    pub fn is_everything(&self) -> bool {
+        matches!(&self.0[..], [Step::Key(only)] if only.trim_matches('*').is_empty())
     }
 
     /// The pattern of the top-level attribute.
@@ -51,12 +50,13 @@ impl AttributePattern {
     /// Whether the path is the attribute, or lies under it.
     pub fn covers(&self, path: &Path) -> bool {
         let mut steps = path.0.iter();
-        self.0.iter().all(|own| match own {
-            Step::Index(_) => steps.next() == Some(own),
-            Step::Key(own) => {
-                let next = steps.find(|step| matches!(step, Step::Key(_)));
-                matches!(next, Some(Step::Key(key)) if pattern::matches(own, key))
-            }
-        })
+        self.is_everything()
+            || self.0.iter().all(|own| match own {
+                Step::Index(_) => steps.next() == Some(own),
+                Step::Key(own) => {
+                    let next = steps.find(|step| matches!(step, Step::Key(_)));
+                    matches!(next, Some(Step::Key(key)) if pattern::matches(own, key))
+                }
+            })
     }
 }

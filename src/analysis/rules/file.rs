@@ -113,6 +113,10 @@ fn rule(block: &Block, lines: &Lines) -> Result<Rule, FileError> {
             ("type", value) => rule.resource_type = Some(text(value)?),
             ("address", value) => rule.address = Some(text(value)?),
             ("until", value) => rule.until = Some(text(value)?),
+            ("severity", value) => {
+                let unknown = |_| lines.error(structure, "`severity` must be \"high\", \"normal\" or \"low\".");
+                rule.severity = Some(text(value)?.parse().map_err(unknown)?);
+            }
             ("workspaces", Expression::Array(items)) if !items.is_empty() => {
                 rule.workspaces = items.iter().map(text).collect::<Result<_, _>>()?;
             }
@@ -122,7 +126,7 @@ fn rule(block: &Block, lines: &Lines) -> Result<Rule, FileError> {
                 );
             }
             _ => {
-                let known = "`attribute`, `reason`, `workspaces`, `type`, `address` and `until`";
+                let known = "`attribute`, `reason`, `workspaces`, `type`, `address`, `until` and `severity`";
                 return Err(lines.error(structure, format!("A rule has no {}. It takes {known}.", code(name))));
             }
         }

@@ -10,6 +10,7 @@ use super::attribute::AttributePattern;
 use crate::analysis::observe::{Observation, Side};
 use crate::analysis::pattern;
 use crate::analysis::plan::{Address, Path, Step};
+use crate::analysis::severity::{Impact, Rating};
 use crate::analysis::vocabulary::Action;
 
 /// A valid rule, ready to be matched.
@@ -61,9 +62,14 @@ type Numbered = (usize, Arc<StandingRule>);
 /// The rules in force in one workspace.
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
-    /// Keyed by a rule's top-level attribute and its address without keys. Each is `None` if it is absent or has a `*`.
-    index: HashMap<[Option<String>; 2], Vec<Numbered>>,
+    folding: Index,
+    /// Those that set a severity.
+    rating: Index,
 }
+
+/// Keyed by a rule's top-level attribute and its address without keys. Each is `None` if it is absent or has a `*`.
+#[derive(Clone, Debug, Default)]
+struct Index(HashMap<[Option<String>; 2], Vec<Numbered>>);
 
 impl Rules {
     /// The unexpired rules that apply to `workspace`, or to any workspace if it is `None`.
@@ -76,39 +82,40 @@ impl Rules {
             let address = one.rule.address.as_deref().filter(|own| !own.contains('*'));
             let attribute = Some(one.attribute.top()).filter(|top| !top.contains('*'));
             let key = [attribute.map(String::from), address.map(|own| Address::new(own).without_keys())];
-            rules.index.entry(key).or_default().push((at, Arc::clone(one)));
+            let index = if one.rule.severity.is_some() { &mut rules.rating } else { &mut rules.folding };
+            index.0.entry(key).or_default().push((at, Arc::clone(one)));
         }
         rules
     }
 
+    /// Whether no rule folds anything.
     pub fn is_empty(&self) -> bool {
-        self.index.is_empty()
+        self.folding.0.is_empty()
     }
 
-    /// The rules that may match within one attribute of a resource. Those that name it without a `*` come first.
-    fn candidates(&self, address: &Address, attribute: &str) -> Vec<&Arc<StandingRule>> {
-        let of = |attribute: Option<String>| {
-            let lists = [Some(address.without_keys()), None].map(|block| self.index.get(&[attribute.clone(), block]));
-            let mut found = Vec::from_iter(lists.into_iter().flatten().flatten());
-            found.sort_by_key(|(at, _)| at);
-            found.into_iter().map(|(_, one)| one)
-        };
-        of(Some(attribute.into())).chain(of(None)).filter(|one| one.names_resource(address)).collect()
+    pub fn has_ratings(&self) -> bool {
+        !self.rating.0.is_empty()
     }
 
-    /// The parts in which two values differ, if rules match all of them. `values` is `None` if they are truncated.
+    /// The parts in which two values differ, if rules that fold match all of them. `values` is `None` if they are cut.
     pub fn naming(&self, address: &Address, path: &Path, values: Option<[&Value; 2]>) -> Option<Vec<Matched>> {
-        let own = |path: &Path| {
-            let candidates = self.candidates(address, path.top());
-            let mut found = Vec::new();
-            (!candidates.is_empty() && collect(&candidates, path.clone(), values, &mut found) && !found.is_empty())
-                .then_some(found)
-        };
-        own(path).or_else(|| own(&path.before_merging()?))
+        let (found, is_all) = self.folding.search(address, path, values);
+        is_all.then_some(found)
     }
 
-    pub fn naming_sides(&self, address: &Address, path: &Path, [one, other]: [&Side; 2]) -> Option<Vec<Matched>> {
-        self.naming(address, path, (!one.partial && !other.partial).then_some([&one.value, &other.value]))
+    /// A rule raises a severity if it names any part that differs, and lowers it only if rules name every part.
+    pub fn rate(&self, address: &Address, path: &Path, sides: Option<[&Side; 2]>, impact: &Impact) -> Rating {
+        let own = Rating::of(impact);
+        let (found, is_all) = self.rating.search(address, path, sides.and_then(whole_values));
+        let highest = found.iter().filter_map(|one| Some((one.by.rule.severity?, &one.by))).min_by_key(|one| one.0);
+        match highest {
+            Some((severity, by)) if is_all || severity < own.severity => own.overruled(severity, by.id, &by.rule.name),
+            _ => own,
+        }
+    }
+
+    pub fn naming_sides(&self, address: &Address, path: &Path, sides: [&Side; 2]) -> Option<Vec<Matched>> {
+        self.naming(address, path, whole_values(sides))
     }
 
     pub fn matches<'p>(&self, plan: &'p Observation) -> RuleMatches<'p> {
@@ -126,6 +133,34 @@ impl Rules {
             }
         }
         RuleMatches(all)
+    }
+}
+
+fn whole_values([one, other]: [&Side; 2]) -> Option<[&Value; 2]> {
+    (!one.partial && !other.partial).then_some([&one.value, &other.value])
+}
+
+impl Index {
+    /// The rules that may match within one attribute of a resource. Those that name it without a `*` come first.
+    fn candidates(&self, address: &Address, attribute: &str) -> Vec<&Arc<StandingRule>> {
+        let of = |attribute: Option<String>| {
+            let lists = [Some(address.without_keys()), None].map(|block| self.0.get(&[attribute.clone(), block]));
+            let mut found = Vec::from_iter(lists.into_iter().flatten().flatten());
+            found.sort_by_key(|(at, _)| at);
+            found.into_iter().map(|(_, one)| one)
+        };
+        of(Some(attribute.into())).chain(of(None)).filter(|one| one.names_resource(address)).collect()
+    }
+
+    /// The differing parts that rules name, and whether those are all that differ.
+    fn search(&self, address: &Address, path: &Path, values: Option<[&Value; 2]>) -> (Vec<Matched>, bool) {
+        let at = |path: &Path| {
+            let (candidates, mut found) = (self.candidates(address, path.top()), Vec::new());
+            let is_all = !candidates.is_empty() && collect(&candidates, path.clone(), values, &mut found);
+            (!found.is_empty()).then_some((found, is_all))
+        };
+        let paths = [Some(path.clone()), path.before_merging()].into_iter().flatten().filter(|_| !self.0.is_empty());
+        paths.filter_map(|path| at(&path)).min_by_key(|(_, is_all)| !is_all).unwrap_or_default()
     }
 }
 
@@ -151,7 +186,8 @@ fn collect(rules: &[&Arc<StandingRule>], path: Path, values: Option<[&Value; 2]>
         let [one, other] = [step.find(one), step.find(other)];
         one == other || collect(rules, path.join(step), Some([one, other]), found)
     };
-    !steps.is_empty() && steps.into_iter().all(is_named)
+    // Every part is visited, so that `found` has all that rules name.
+    !steps.is_empty() && steps.into_iter().map(is_named).filter(|is_named| !is_named).count() == 0
 }
 
 /// The differences of one plan's in-place updates that rules name.

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use self::file::{Declared, parse_file};
 pub use self::matching::{Matched, RuleMatches, Rules, StandingRule};
 use super::text::{instant, one_line};
+use super::vocabulary::Severity;
 
 pub const MAX_RULES: usize = 10_000;
 const MAX_WORKSPACES: usize = 100;
@@ -38,6 +39,9 @@ pub struct Rule {
     /// RFC 3339, or a date, which stands for its start in UTC.
     #[serde(default)]
     pub until: Option<String>,
+    /// With it, the rule sets the severity of what it names, and folds nothing. `attribute` may then be `*`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub severity: Option<Severity>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -72,9 +76,12 @@ impl Rule {
             resource_type: optional("type", &self.resource_type, 255)?,
             address: optional("address", &self.address, 1000)?,
             until: optional("until", &self.until, 100)?,
+            severity: self.severity,
         };
-        attribute::AttributePattern::parse(&rule.attribute).map_err(|why| InvalidRule::new("attribute", why))?;
-        if rule.until.is_some() && rule.end().is_none() {
+        let attribute = attribute::AttributePattern::parse(&rule.attribute);
+        if attribute.map_err(|why| InvalidRule::new("attribute", why))?.is_everything() && rule.severity.is_none() {
+            return Err(InvalidRule::new("attribute", "names every attribute. Name the one that another system owns."));
+        } else if rule.until.is_some() && rule.end().is_none() {
             return Err(InvalidRule::new("until", "is not a date. Write it as 2027-03-01 or 2027-03-01T04:00:00Z."));
         } else if rule
             .resource_type

@@ -1,13 +1,13 @@
 //! Renders runs as Markdown, for a pull request or a job summary.
 //!
-//! Space goes first to a line for each hazard and each change that destroys, then to the table, to a
+//! Space goes first to a line for each hazard, each change that destroys and each high one, then to the table, to a
 //! line for each other real change, to details, and last to noise.
 
 use std::collections::BTreeMap;
 
 use crate::analysis::plan::Address;
 use crate::analysis::text::{code, counted, listed, markdown_text, printable, regex};
-use crate::analysis::vocabulary::{ApplyStatus, Class, Verdict};
+use crate::analysis::vocabulary::{ApplyStatus, Class, Severity, Verdict};
 use crate::client::summary::Summary;
 use crate::wire::Word;
 use crate::wire::briefs::Brief;
@@ -27,11 +27,11 @@ struct Section<'a> {
 }
 
 impl<'a> Section<'a> {
-    fn of(briefs: &[&'a Brief], belongs: impl Fn(Class, bool) -> bool) -> Self {
+    fn of(briefs: &[&'a Brief], belongs: impl Fn(Class, &Summary<'_>) -> bool) -> Self {
         let all = briefs.iter().flat_map(|&brief| {
             Summary::all(&brief.run.changes, &brief.changes).into_iter().map(move |one| (brief, one))
         });
-        let changes = all.filter(|(_, one)| belongs(one.change.class(), one.destroys())).collect();
+        let changes = all.filter(|(_, one)| belongs(one.change.class(), one)).collect();
         Self { changes, items: Vec::new(), is_grouped: false, left_out: 0 }
     }
 
@@ -122,15 +122,18 @@ pub fn render(briefs: &[Brief], limit: usize) -> String {
     let mut briefs: Vec<_> = briefs.iter().collect();
     briefs.sort_by_key(|brief| brief.run.verdict_now().known());
     let mut hazards = Section::of(&briefs, |class, _| class == Class::Hazard);
-    let mut destroys = Section::of(&briefs, |class, destroys| class == Class::Real && destroys);
-    let mut real = Section::of(&briefs, |class, destroys| class == Class::Real && !destroys);
-    let mut folded_destroys = Section::of(&briefs, |class, destroys| class == Class::Noise && destroys);
-    let mut noise = Section::of(&briefs, |class, destroys| class == Class::Noise && !destroys);
+    let is_high = |one: &Summary<'_>| one.severity() == Severity::High;
+    let mut destroys = Section::of(&briefs, |class, one| class == Class::Real && one.destroys());
+    let mut high = Section::of(&briefs, |class, one| class == Class::Real && !one.destroys() && is_high(one));
+    let mut real = Section::of(&briefs, |class, one| class == Class::Real && !one.destroys() && !is_high(one));
+    let mut folded_harm = Section::of(&briefs, |class, one| class == Class::Noise && (one.destroys() || is_high(one)));
+    let mut noise = Section::of(&briefs, |class, one| class == Class::Noise && !one.destroys() && !is_high(one));
 
     let space = &mut limit.saturating_sub(RESERVE);
     hazards.name_all(limit / 2, space);
     destroys.name_all(*space * 3 / 4, space);
-    folded_destroys.name_all(*space / 4, space);
+    high.name_all(*space / 2, space);
+    folded_harm.name_all(*space / 4, space);
     let mut short_list = |mut items: Vec<String>, noun| {
         let total = items.len();
         let shown = fit(&mut items, *space / 4, space);
@@ -141,25 +144,28 @@ pub fn render(briefs: &[Brief], limit: usize) -> String {
     hazards.add_details(false, space);
     real.name_all(*space * 3 / 4, space);
     for with_diffs in [false, true] {
-        [&mut hazards, &mut destroys, &mut real].into_iter().for_each(|section| section.add_details(with_diffs, space));
+        [&mut hazards, &mut destroys, &mut high, &mut real]
+            .into_iter()
+            .for_each(|section| section.add_details(with_diffs, space));
     }
     noise.name_all(limit, space);
-    [&mut folded_destroys, &mut noise].into_iter().for_each(|section| section.add_details(false, space));
+    [&mut folded_harm, &mut noise].into_iter().for_each(|section| section.add_details(false, space));
 
     let is_failed = |brief: &&&Brief| matches!(brief.run.verdict_now().known(), None | Some(Verdict::Errored));
-    let folded = folded_destroys.changes.len() + noise.changes.len();
-    let not_folded = destroys.changes.len() + real.changes.len();
+    let folded = folded_harm.changes.len() + noise.changes.len();
+    let not_folded = destroys.changes.len() + high.changes.len() + real.changes.len();
     let headline = headline(hazards.changes.len(), briefs.iter().filter(is_failed).count(), not_folded, folded);
     let mut text =
         format!("### Driftline: {headline}\n\n| Workspace | Verdict | Plan | Commit |\n|---|---|---|---|\n{table}");
     let sections = [
         ("\n#### Hazards\n".into(), hazards.text(), ""),
         ("\n#### Destroyed or replaced\n".into(), destroys.text(), ""),
+        ("\n#### High severity\n".into(), high.text(), ""),
         ("\n#### Failed plans\n".into(), errors, ""),
         ("\n#### Real changes\n".into(), real.text(), ""),
         (
             format!("\n<details><summary>Known noise: {}</summary>\n", counted(folded, "change")),
-            folded_destroys.text() + &noise.text(),
+            folded_harm.text() + &noise.text(),
             "\n</details>\n",
         ),
     ];
@@ -224,6 +230,9 @@ fn details(brief: &Brief, summary: &Summary<'_>, with_diff: bool) -> String {
     let lines = if with_diff { summary.lines() } else { Vec::new() };
     if let Some(paths) = Some(summary.paths(|path| code(path))).filter(|paths| !paths.is_empty() && lines.is_empty()) {
         text.extend([": ", &paths]);
+    }
+    if summary.severity() != Severity::Normal {
+        text += &format!(" · {} severity", summary.severity());
     }
     let findings = brief.findings.iter().filter(|finding| change.findings.contains(&finding.id)).take(3);
     text.extend(

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::analysis::text::printable;
-use crate::analysis::vocabulary::{ChangeOrigin, Class, Verdict};
+use crate::analysis::vocabulary::{ChangeOrigin, Class, Severity, Verdict};
 use crate::client::{api, report};
 use crate::terminal;
 use crate::wire::briefs::{BriefChange, BriefDrift};
@@ -49,8 +49,11 @@ impl Outcome {
         }
         if let Some(run) = self.runs.last().filter(|run| run.apply_status.is_none()) {
             text += &report::changes(&run.changes, &self.described);
-            for BriefDrift { title, url } in &self.drift {
-                text += &format!("  {}\n", printable(&format!("Drift: {title} outside Terraform: {url}")));
+            for BriefDrift { title, url, rating } in &self.drift {
+                let mark = report::mark(rating.severity());
+                text += &format!("  {}\n", printable(&format!("Drift{mark}: {title} outside Terraform: {url}")));
+                let reason = rating.severity_reason.as_ref().filter(|_| rating.severity() == Severity::High);
+                text.extend(reason.map(|reason| format!("         {}\n", printable(reason))));
             }
             let site = run.url.rsplit_once("/runs/").map_or("", |(site, _)| site);
             // Drift or an edit beside a known flap is not that flap.

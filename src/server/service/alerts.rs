@@ -3,7 +3,7 @@
 use crate::analysis::classify::ClassifiedChange;
 use crate::analysis::text::code;
 use crate::analysis::triage::{Alert, AlertKind, Alerts};
-use crate::analysis::vocabulary::Class;
+use crate::analysis::vocabulary::{Class, Severity};
 use crate::clock;
 use crate::server::store::drifts::{self, Drift};
 use crate::server::store::workspaces::{self, Condition, Workspace};
@@ -33,13 +33,15 @@ pub async fn current(conn: &mut Conn, scope: &Scope, limit: i64) -> Result<Vec<A
 
 fn of_drift(drift: &Drift) -> Alert {
     let assigned = drift.assignee.as_ref().map(|name| format!(" Assigned to {}.", name.replace('`', "'")));
+    let reason = drift.rating.reason.as_ref().filter(|_| drift.rating.severity == Severity::High);
+    let reason = reason.map(|reason| format!("High severity. {reason} "));
     Alert {
         kind: AlertKind::Drift,
         id: drift.id,
         workspace: drift.workspace.clone(),
         workspace_id: drift.workspace_id,
         title: drift.what.title(),
-        detail: Some(drift.outlook().to_owned() + &assigned.unwrap_or_default()),
+        detail: Some(reason.unwrap_or_default() + drift.outlook() + &assigned.unwrap_or_default()),
         since: clock::moment(drift.began_at),
         decisions: Vec::new(),
     }

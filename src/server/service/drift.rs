@@ -9,7 +9,7 @@ use super::accounts::Caller;
 use super::contents::StoredPlan;
 use super::decisions::{assignee_name, long_text};
 use super::summary::MAX_FINDINGS;
-use crate::analysis::classify::{DriftCover, DriftCovers};
+use crate::analysis::classify::{self, DriftCover, DriftCovers};
 use crate::analysis::observe;
 use crate::analysis::plan::Path;
 use crate::analysis::rules::Rules;
@@ -64,6 +64,7 @@ pub(super) async fn compare(
     while !batch.is_empty() {
         for drift in &mut batch {
             let own = covers.get(drift.what.address.as_str());
+            drift.rating.0 = classify::rate_drift(&drift.what, rules);
             drift.rule_id = rule_of(&drift.what, own, rules);
             drift.flaps =
                 own.is_some_and(|own| own.explain(&drift.what)) || drift.routine().is_some() || drift.rule_id.is_some();
@@ -77,7 +78,9 @@ pub(super) async fn compare(
 /// The first rule that names a part of a drift, if rules and findings together account for all of it.
 fn rule_of(drift: &observe::Drift, covers: Option<&DriftCovers<i64>>, rules: &Rules) -> Option<i64> {
     let mut first = None;
-    for attribute @ (path, saved, remote) in drift.attributes.iter().filter(|_| !drift.gone && !rules.is_empty()) {
+    for attribute @ observe::DriftedAttribute { path, saved, remote, .. } in
+        drift.attributes.iter().filter(|_| !drift.gone && !rules.is_empty())
+    {
         match rules.naming_sides(&drift.address, path, [saved, remote]) {
             Some(matched) => first = first.or(matched.first().map(|one| one.by.id)),
             None => _ = covers?.of_attribute(attribute)?,

@@ -2,11 +2,12 @@
 
 use super::prepare::{self, PlanBlobs};
 use super::{Service, compute, plan};
-use crate::analysis::classify::ClassifiedChange;
+use crate::analysis::classify::{self, ClassifiedChange};
 use crate::analysis::input::apply::ApplyLog;
 use crate::analysis::observe::Observation;
 use crate::analysis::plan::Document;
 use crate::analysis::redact::{self, Key, Redacted, SecretDigests};
+use crate::analysis::rules::Rules;
 use crate::server::error::Result;
 use crate::server::store::applies::{self, Apply};
 use crate::server::store::blobs::{self, Blob, Known};
@@ -39,10 +40,11 @@ impl Service {
         let Some(run) = runs::get(&mut conn, id).await? else { return Ok(()) };
         let Some(basis) = workspaces::get(&mut conn, run.workspace_id).await? else { return Ok(()) };
         let (stored, key) = (Stored::load(&mut conn, &run).await?, self.key_for(&basis.name, Some(&basis)));
+        let rules = super::rules::in_force(&mut conn, &basis.name).await?;
         drop(conn);
         let run_url = run.run_url.as_deref().map(|url| redact::text(url, &key));
         let size = stored.frames.iter().map(Vec::len).sum::<usize>() * compute::PACKING_RATIO;
-        let reread = self.compute(size, move || stored.reread(&key)).await;
+        let reread = self.compute(size, move || stored.reread(&key, &rules)).await;
 
         // Each run has its own transaction, so that plans of other workspaces need not wait.
         let (mut conn, workspace) = self.lock(basis.id).await?;
@@ -80,7 +82,7 @@ impl Stored {
         })
     }
 
-    fn reread(mut self, key: &Key) -> Reread {
+    fn reread(mut self, key: &Key, rules: &Rules) -> Reread {
         let chunks: Option<Vec<_>> = self.frames.iter().map(|frame| blobs::frame_text(frame).ok()).collect();
         let json = chunks.and_then(|chunks| String::from_utf8(chunks.concat()).ok()).unwrap_or_default();
         let (plan, observation) = match Document::parse(&json) {
@@ -93,6 +95,7 @@ impl Stored {
             Err(_) => (None, redact::stored::observation(self.observation, key, &self.secret_digests)),
         };
         redact::stored::changes(&mut self.changes, key, &self.secret_digests);
+        classify::rate_changes(&mut self.changes, &observation, rules);
         let log = |apply: Apply| (apply.id, redact::log(apply.log.0, key, &self.secret_digests));
         Reread { plan, observation, changes: self.changes, logs: self.applies.into_iter().map(log).collect() }
     }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::sighting::Sighting;
 use crate::analysis::compare;
-use crate::analysis::observe::{Drift, Side};
+use crate::analysis::observe::{Drift, DriftedAttribute};
 use crate::analysis::plan::{Path, Step};
 
 /// The name of a field that changed, with its saved and its remote value.
@@ -17,17 +17,17 @@ pub struct Originals(HashMap<Leaf, Path>);
 
 impl Originals {
     pub fn of(drift: &Drift, sighting: &Sighting<'_>) -> Self {
-        let reverted = drift.attributes.iter().filter(|(path, ..)| sighting.reverts(path) == Some(true));
-        Self(reverted.flat_map(|one| leaves(one).into_iter().map(|leaf| (leaf, one.0.prefix(1)))).collect())
+        let reverted = drift.attributes.iter().filter(|one| sighting.reverts(&one.path) == Some(true));
+        Self(reverted.flat_map(|one| leaves(one).into_iter().map(|leaf| (leaf, one.path.prefix(1)))).collect())
     }
 
-    pub fn are_repeated_by(&self, attribute: &(Path, Side, Side)) -> bool {
-        let (top, own) = (attribute.0.prefix(1), leaves(attribute));
+    pub fn are_repeated_by(&self, attribute: &DriftedAttribute) -> bool {
+        let (top, own) = (attribute.path.prefix(1), leaves(attribute));
         !own.is_empty() && own.iter().all(|leaf| self.0.get(leaf).is_some_and(|original| *original != top))
     }
 }
 
-fn leaves((path, saved, remote): &(Path, Side, Side)) -> HashSet<Leaf> {
+fn leaves(DriftedAttribute { path, saved, remote, .. }: &DriftedAttribute) -> HashSet<Leaf> {
     let mut found = HashSet::new();
     if let Some(Step::Key(name)) = path.0.last().filter(|_| !saved.partial && !remote.partial) {
         collect(name, &saved.value, &remote.value, &mut found);

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::analysis::classify::patterns::Diagnosis;
 use crate::analysis::classify::track::{FailedRead, Occurrence, Track};
-use crate::analysis::observe::{Drift, Side};
+use crate::analysis::observe::{Drift, DriftedAttribute, Side};
 use crate::analysis::plan::value::{Digest, is_zero};
 use crate::analysis::plan::{Path, PathIndex, Step};
 use crate::analysis::vocabulary::{Cause, Confidence, Pattern};
@@ -71,7 +71,7 @@ impl<T: Copy> DriftCovers<T> {
         Self(covers.into_iter().map(|((path, cover), label)| (path, (cover, label))).collect())
     }
 
-    pub fn of_attribute(&self, (path, saved, remote): &(Path, Side, Side)) -> Option<T> {
+    pub fn of_attribute(&self, DriftedAttribute { path, saved, remote, .. }: &DriftedAttribute) -> Option<T> {
         let at = |path: &Path| {
             // A cover within the drifted value explains only a part of it.
             let mut around = self.0.overlapping(path).take_while(|(own, _)| own.0.len() <= path.0.len());

@@ -118,14 +118,13 @@ impl Drifts {
             return Vec::from_iter(open.is_empty().then(|| (None, drift.clone())));
         }
         let (mut groups, originals) = (BTreeMap::<_, Vec<_>>::new(), Originals::of(drift, sighting));
-        for attribute in drift.attributes.iter().filter(|(path, ..)| !open.iter().any(|one| one.values.overlaps(path)))
-        {
-            let is_flap = sighting.listed.overlapping(&attribute.0).all(|(_, value)| value.is_flap);
+        for attribute in drift.attributes.iter().filter(|new| !open.iter().any(|one| one.values.overlaps(&new.path))) {
+            let is_flap = sighting.listed.overlapping(&attribute.path).all(|(_, value)| value.is_flap);
             let routine =
                 if is_flap { None } else { Routine::of(sighting, attribute, last_apply, &self.moves, &originals) };
             groups.entry((routine, is_flap)).or_default().push(attribute.clone());
         }
-        let real = groups.get(&(None, false)).into_iter().flatten().map(|(path, ..)| path);
+        let real = groups.get(&(None, false)).into_iter().flatten().map(|one| &one.path);
         self.moves.count(&drift.address, real.filter(|path| sighting.reverts(path) != Some(true)));
         let part = |attributes| Drift {
             address: drift.address.clone(),
@@ -185,7 +184,7 @@ fn follow_one(drift: &mut OpenDrift, step: &Step<'_>, sighting: &Sighting<'_>, e
 }
 
 fn begin(what: &Drift, routine: Option<Routine>, step: &Step<'_>, sighting: &Sighting<'_>) -> OpenDrift {
-    let paths: BTreeSet<_> = what.attributes.iter().map(|(path, ..)| path).collect();
+    let paths: BTreeSet<_> = what.attributes.iter().map(|one| &one.path).collect();
     let first = paths.first().map(ToString::to_string).unwrap_or_default();
     let mut drift = OpenDrift {
         key: Digest::of_text(&format!("{} {} {first}", step.run.moment.run, what.address)).0.cast_signed(),

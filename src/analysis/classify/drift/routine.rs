@@ -10,7 +10,7 @@ use crate::analysis::classify::pair::{self, Pair};
 use crate::analysis::classify::planned::{Applied, Planned};
 use crate::analysis::classify::step::Step;
 use crate::analysis::compare;
-use crate::analysis::observe::Side;
+use crate::analysis::observe::{DriftedAttribute, Side};
 use crate::analysis::plan::value::{Digest, is_blank, is_zero};
 use crate::analysis::plan::{self, Address, Path};
 use crate::analysis::text::regex;
@@ -89,7 +89,11 @@ impl<'a> LastApply<'a> {
             || self.step.run.inventory.id(address).is_some_and(|id| self.mentioned.contains(&id))
     }
 
-    fn failed_to_write(&self, address: &Address, (path, saved, remote): &(Path, Side, Side)) -> bool {
+    fn failed_to_write(
+        &self,
+        address: &Address,
+        DriftedAttribute { path, saved, remote, .. }: &DriftedAttribute,
+    ) -> bool {
         let has_failed = |planned: &Planned| planned.reported.is_some_and(|outcome| outcome != Applied::Done);
         let Some(planned) = self.step.history.planned.get(address).filter(|planned| has_failed(planned)) else {
             return false;
@@ -102,12 +106,12 @@ impl<'a> LastApply<'a> {
 impl Routine {
     pub(super) fn of(
         sighting: &Sighting<'_>,
-        attribute: &(Path, Side, Side),
+        attribute: &DriftedAttribute,
         last_apply: &LastApply<'_>,
         moves: &DriftCounts,
         originals: &Originals,
     ) -> Option<Self> {
-        let (address, (path, saved, remote)) = (sighting.address, attribute);
+        let (address, DriftedAttribute { path, saved, remote, .. }) = (sighting.address, attribute);
         if last_apply.failed_to_write(address, attribute) {
             return Some(Self::FailedApply);
         }

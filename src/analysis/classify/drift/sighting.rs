@@ -3,7 +3,7 @@
 use super::cover::{DriftCover, DriftCovers};
 use crate::analysis::classify::step::Step;
 use crate::analysis::classify::track::Track;
-use crate::analysis::observe::{Change, Difference, Drift, Side};
+use crate::analysis::observe::{Change, Difference, Drift, DriftedAttribute};
 use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path, PathIndex};
 use crate::analysis::vocabulary::Action;
@@ -33,7 +33,7 @@ impl<'a> Sighting<'a> {
         let covers = DriftCovers::new(tracks.iter().filter(|_| drift.is_some()).filter_map(cover));
         let value = |remote, cover: Option<()>| DriftedValue { remote, is_flap: cover.is_some() };
         let attribute =
-            |one: &(Path, Side, Side)| (one.0.clone(), value(one.2.normalized_hash, covers.of_attribute(one)));
+            |one: &DriftedAttribute| (one.path.clone(), value(one.remote.normalized_hash, covers.of_attribute(one)));
         let deletion =
             drift.filter(|drift| drift.gone).map(|_| (Path::default(), value(Digest(0), covers.of_deletion())));
         let (run, change) = (step.run, step.changes.get(address).copied());

@@ -6,6 +6,7 @@ mod names;
 mod times;
 
 pub use self::names::are_two_kinds_of_handle;
+pub use self::times::duration;
 
 /// Longer texts are prose or documents. They are only checked for hashes, quoting and key material.
 const MAX_LENGTH: usize = 2048;

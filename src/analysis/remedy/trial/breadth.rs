@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::{Attempt, FindingGroup, Rejection};
 use crate::analysis::classify::Part;
 use crate::analysis::compare;
-use crate::analysis::plan::{Path, Step};
 use crate::analysis::remedy::{Change, Schema};
+use crate::analysis::severity;
 use crate::analysis::text::regex;
 use crate::analysis::vocabulary::Cause;
 
@@ -28,7 +28,7 @@ impl FindingGroup {
                     own.overlaps(&ignored)
                         && (own.0.len() > ignored.0.len() || is_composite(&part.remote) || is_composite(&part.wanted))
                 };
-                let what = if grants_access(&ignored) {
+                let what = if severity::is_about_access(&ignored) {
                     "which grants access"
                 } else if ignored.is_trigger()
                     || (is_volatile && regex!("(hash|sha256|md5|etag|digest)$").is_match(ignored.top()))
@@ -52,30 +52,5 @@ fn is_composite(value: &Value) -> bool {
         Value::Array(items) => !items.is_empty(),
         Value::Object(fields) => !fields.is_empty(),
         _ => false,
-    }
-}
-
-/// A plan does not say what an attribute is for, so this guesses from its name.
-fn grants_access(path: &Path) -> bool {
-    let names = regex!(
-        r"(?x)(^|_)(ingress|egress|firewall|acls?|polic(y|ies)|iam|roles?|members?|principals?|grants?|privileges?|permissions?
-        |bindings?|scopes?|superuser|admins?|public(ly)?|allow(ed)?|authorized|cidrs?|source_ranges|security_groups?|access)(_|$)"
-    );
-    path.0
-        .iter()
-        .enumerate()
-        .any(|(at, step)| matches!(step, Step::Key(name) if !path.is_map_key(at) && names.is_match(name)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_attribute_that_opens_a_resource_to_the_public_grants_access() {
-        for name in ["public", "publicly_accessible", "associate_public_ip_address"] {
-            assert!(grants_access(&Path::attribute(name)), "{name}");
-        }
-        assert!(!grants_access(&Path::attribute("publisher")));
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::analysis::classify::ClassifiedChange;
 use crate::analysis::text::{counted, listed, markdown_text, printable, shortened};
-use crate::analysis::vocabulary::{Class, Verdict};
+use crate::analysis::vocabulary::{Class, Severity, Verdict};
 use crate::server::store::runs::Run;
 
 const MAX_OUTCOMES: usize = 250;
@@ -30,7 +30,7 @@ impl TaskResult {
     pub fn of(run: &Run, changes: &[ClassifiedChange], site: &str, takes_outcomes: bool) -> Self {
         let url = format!("{site}/runs/{}", run.id);
         let mut changes: Vec<_> = changes.iter().collect();
-        changes.sort_by_key(|change| change.class);
+        changes.sort_by_key(|change| (change.class, change.rating.severity));
         let shown = changes.iter().take(if takes_outcomes { MAX_OUTCOMES } else { 0 }).zip(1..);
         Self {
             passed: run.verdict != Verdict::Hazard,
@@ -77,6 +77,7 @@ fn summary(verdict: Verdict, changes: &[&ClassifiedChange]) -> String {
 fn outcome(change: &ClassifiedChange, number: usize, site: &str, run_url: &str) -> Value {
     let (label, level) = match change.class {
         Class::Hazard => ("Hazard", "error"),
+        Class::Real if change.rating.severity == Severity::High => ("High severity", "warning"),
         Class::Real if change.note.is_some() => ("Real change", "warning"),
         Class::Real => ("Real change", "info"),
         Class::Noise => ("Known noise", "none"),
@@ -87,8 +88,10 @@ fn outcome(change: &ClassifiedChange, number: usize, site: &str, run_url: &str) 
         "url": change.findings.first().map_or(run_url.into(), |id| format!("{site}/findings/{id}")),
         "tags": {"status": [{"label": label, "level": level}]},
     });
-    if let Some(note) = &change.note {
-        attributes["body"] = json!(markdown_text(&line(&note.replace('`', ""))));
+    let reason = change.rating.reason.as_deref().filter(|_| change.rating.severity == Severity::High);
+    let sentences = Vec::from_iter(reason.into_iter().chain(change.note.as_deref()));
+    if !sentences.is_empty() {
+        attributes["body"] = json!(markdown_text(&line(&sentences.join(" ").replace('`', ""))));
     }
     json!({"type": "task-result-outcomes", "attributes": attributes})
 }

@@ -62,12 +62,12 @@ pub async fn drift(conn: &mut Conn, run: &Run, changes: &[ClassifiedChange]) -> 
     if found.is_empty() {
         return Ok(());
     }
-    found.sort_by_key(|drift| (!drift.what.gone, drift.reverts != Some(true)));
+    found.sort_by_key(|drift| (drift.rating.severity, !drift.what.gone, drift.reverts != Some(true)));
     // One change across many workspaces has the same resource types and attributes in each.
     let mut changed = BTreeSet::new();
     for Drift { what, .. } in &found {
         changed.insert(what.address.resource_type().to_string());
-        changed.extend(what.attributes.iter().map(|(path, ..)| path.without_indexes().to_string()));
+        changed.extend(what.attributes.iter().map(|one| one.path.without_indexes().to_string()));
     }
     let likeness = blake3::hash(Vec::from_iter(changed).join("\n").as_bytes()).to_string();
     let named = |drift: &Drift| Drifted {

@@ -142,13 +142,14 @@ impl Edit {
     /// The fields that it sets, for the activity log.
     fn detail(&self) -> String {
         let fields = |rule: Option<&Rule>| {
-            let Rule { name, attribute, reason, workspaces, resource_type, address, until } =
+            let Rule { name, attribute, reason, workspaces, resource_type, address, until, severity } =
                 rule.cloned().unwrap_or_default();
             let [resource_type, address, until] = [resource_type, address, until].map(Option::unwrap_or_default);
-            [name, attribute, workspaces.join(", "), resource_type, address, until, reason]
+            let severity = severity.map(|one| one.to_string()).unwrap_or_default();
+            [name, attribute, workspaces.join(", "), resource_type, address, until, severity, reason]
         };
         let [old, new] = self.rules().map(fields);
-        let names = ["Name", "Attribute", "Workspaces", "Type", "Address", "Until", "Reason"];
+        let names = ["Name", "Attribute", "Workspaces", "Type", "Address", "Until", "Severity", "Reason"];
         let line = |((name, old), new): ((&str, String), String)| match (old.is_empty(), new.is_empty()) {
             _ if old == new || matches!(self, Self::Delete(_)) => None,
             (true, _) => Some(format!("{name}: {new}")),

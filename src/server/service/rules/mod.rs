@@ -43,6 +43,7 @@ impl SeenRule {
     pub fn concern(&self) -> Option<String> {
         match self.usage.last_folded_at.max(self.usage.last_drift_at) {
             _ if self.has_expired() => Some("has expired".into()),
+            _ if self.stored.rule.severity.is_some() => None,
             None => Some("is unused: it has never folded anything".into()),
             Some(at) => (at < clock::now() - UNUSED_AFTER_DAYS * DAY)
                 .then(|| format!("is unused: it has folded nothing for {UNUSED_AFTER_DAYS} days")),

@@ -15,8 +15,10 @@ const MAX_EXAMINED: i64 = 500;
 const MAX_JUDGED: usize = 50;
 const MAX_NAMED: usize = 10;
 
-pub async fn preview(conn: &mut Conn, scope: &Scope, new: Vec<Rule>) -> Result<Preview> {
+pub async fn preview(conn: &mut Conn, scope: &Scope, mut new: Vec<Rule>) -> Result<Preview> {
     let mut scope = scope.clone();
+    // A rule that sets a severity folds nothing, so it is not unused either.
+    new.retain(|rule| rule.severity.is_none());
     if new.iter().all(|rule| !rule.workspaces.is_empty()) {
         let patterns = HashSet::<_>::from_iter(new.iter().flat_map(|rule| rule.workspaces.clone()));
         scope = scope.matching(conn, Vec::from_iter(patterns)).await?;

@@ -4,9 +4,11 @@ mod recording;
 
 pub use self::recording::{Recorder, set_flaps, to_compare};
 use super::sql::{Sql, indexed, sql};
-use super::{Conn, Packed, Result, Scope};
+use super::{Conn, Json, Packed, Result, Scope};
 use crate::analysis::classify::{DAY, DriftEnd, Routine};
 use crate::analysis::observe;
+use crate::analysis::severity::Rating;
+use crate::analysis::vocabulary::Severity;
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Drift {
@@ -24,6 +26,8 @@ pub struct Drift {
     pub flaps: bool,
     pub rule_id: Option<i64>,
     routine: Option<String>,
+    #[sqlx(try_from = "String")]
+    pub rating: Json<Rating>,
     /// Whether the next apply would undo it.
     pub reverts: Option<bool>,
     pub assignee: Option<String>,
@@ -38,6 +42,16 @@ impl Drift {
 
     pub fn routine(&self) -> Option<Routine> {
         self.routine.as_deref()?.parse().ok()
+    }
+
+    /// The sort key of [`Order::WorstFirst`], as in [`URGENCY`].
+    pub fn urgency(&self) -> i64 {
+        self.began_at + if self.ended_at.is_none() && self.rating.severity == Severity::High { 1 << 40 } else { 0 }
+    }
+
+    /// Why its severity is high or low, with values.
+    pub fn severity_reason(&self) -> Option<Box<str>> {
+        self.rating.reason_with_values(self.what.attributes.iter().map(|one| &one.impact))
     }
 
     /// How it ended, or else what the next apply would do to it.
@@ -71,8 +85,26 @@ pub struct Filter<'a> {
     pub began_since: Option<i64>,
     /// It ended since then, or it is open and its workspace has been planned since.
     pub seen_since: Option<i64>,
-    /// The time and id of the last drift on the previous page.
+    pub severity: Option<Severity>,
+    pub order: Order,
+    /// The sort key and the id of the last drift on the previous page.
     pub before: Option<(i64, i64)>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub enum Order {
+    /// Open drift of high severity, then the rest. In each, the newest first.
+    #[default]
+    WorstFirst,
+    NewestFirst,
+}
+
+const URGENCY: &str = "d.began_at + CASE WHEN d.ended_at IS NULL AND d.severity = 'high' THEN 1099511627776 ELSE 0 END";
+
+impl Order {
+    fn key(self) -> Sql {
+        sql!(if matches!(self, Self::WorstFirst) { URGENCY } else { "d.began_at" })
+    }
 }
 
 impl Filter<'_> {
@@ -112,16 +144,17 @@ fn matching(columns: &'static str, scope: &Scope, filter: &Filter<'_>) -> Sql {
         .and(filter.shown_at.map(shown))
         .and(filter.began_since.map(|since| sql!("d.began_at >= ?", since)))
         .and(filter.seen_since.map(|since| sql!("COALESCE(d.ended_at, w.last_at) >= ?", since)))
-        .and(filter.before.map(|(at, id)| sql!("(d.began_at, d.id) < (?, ?)", at, id)))
+        .and(filter.severity.map(|severity| sql!("d.severity = ?", severity.as_str())))
+        .and(filter.before.map(|(key, id)| sql!("(").then(filter.order.key()).then(sql!(", d.id) < (?, ?)", key, id))))
 }
 
 pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Drift>> {
     select(COLUMNS).and(sql!("d.id = ?", id)).first(conn).await
 }
 
-/// Newest first.
 pub async fn list(conn: &mut Conn, scope: &Scope, filter: &Filter<'_>, limit: i64) -> Result<Vec<Drift>> {
-    matching(COLUMNS, scope, filter).then(sql!("ORDER BY d.began_at DESC, d.id DESC LIMIT ?", limit)).all(conn).await
+    let order = sql!("ORDER BY").then(filter.order.key()).then(sql!("DESC, d.id DESC LIMIT ?", limit));
+    matching(COLUMNS, scope, filter).then(order).all(conn).await
 }
 
 pub async fn count(conn: &mut Conn, scope: &Scope, filter: &Filter<'_>) -> Result<i64> {

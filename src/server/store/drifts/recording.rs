@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::{COLUMNS, Drift, select};
 use crate::analysis::classify::{DriftEnd, DriftEvent, NewDrift};
-use crate::server::store::packed::pack;
+use crate::server::store::packed::{pack, to_json};
 use crate::server::store::sql::{BATCH, Sql, indexed, sql};
 use crate::server::store::{Conn, Position, Result};
 
@@ -164,9 +164,10 @@ pub async fn to_compare(conn: &mut Conn, workspace: i64, addresses: &[&str]) -> 
 /// Stores the results for a batch from [`to_compare`].
 pub async fn set_flaps(conn: &mut Conn, compared: &[Drift]) -> Result<()> {
     let mut ids = BTreeMap::<_, Vec<_>>::new();
-    compared.iter().for_each(|one| ids.entry((one.flaps, one.rule_id)).or_default().push(one.id));
-    for ((flaps, rule), ids) in ids {
-        sql!("UPDATE drifts SET pending = NULL, flaps = ?, rule_id = ? WHERE id", flaps, rule)
+    compared.iter().for_each(|one| ids.entry((one.flaps, one.rule_id, &one.rating.0)).or_default().push(one.id));
+    for ((flaps, rule, rating), ids) in ids {
+        sql!("UPDATE drifts SET pending = NULL, flaps = ?, rule_id = ?,", flaps, rule)
+            .then(sql!("severity = ?, rating = ? WHERE id", rating.severity.as_str(), to_json(rating)))
             .among(ids)
             .run(conn)
             .await?;

@@ -95,8 +95,11 @@ async fn brief(app: &App, conn: &mut Conn, run: runs::Run, site: &Site, with_val
         move || plan.values().map(|values| (BriefChange::all(&contents.reviewed(), &values, with_values), contents));
     let (described, RunContents { changes, observation }) = app.service.compute(size, describe).await?;
     let real = drifts::list(conn, &Scope::default(), &drifts::Filter::real_in(&run), MAX_DRIFTS).await?;
-    let link =
-        |one: &drifts::Drift| BriefDrift { title: one.what.title(), url: site.link(format_args!("/drift/{}", one.id)) };
+    let link = |one: &drifts::Drift| BriefDrift {
+        title: one.what.title(),
+        url: site.link(format_args!("/drift/{}", one.id)),
+        rating: one.rating.0.clone().into(),
+    };
     let drift = real.iter().map(link).collect();
     let run = Run::new(run, changes, site);
     let changes = &run.changes;

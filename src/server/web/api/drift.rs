@@ -8,7 +8,8 @@ use super::activity::{self, Activity};
 use super::list::Paging;
 use super::nullable;
 use crate::analysis::classify::{DriftEnd, Routine};
-use crate::analysis::plan;
+use crate::analysis::vocabulary::{Effect, Severity};
+use crate::analysis::{observe, plan, severity};
 use crate::clock;
 use crate::server::error::Result;
 use crate::server::service::drift::DriftChange;
@@ -19,6 +20,7 @@ use crate::server::web::caller::{Member, Reader, Viewer};
 use crate::server::web::query::{JsonBody, Query};
 use crate::server::web::site::Site;
 use crate::wire::List;
+use crate::wire::rating::Rating;
 
 /// One change outside Terraform, however many plans showed it.
 #[derive(Serialize, utoipa::ToSchema)]
@@ -35,6 +37,8 @@ pub struct Drift {
     /// The rule that it lies under.
     rule: Option<i64>,
     routine: Option<Routine>,
+    #[serde(flatten)]
+    rating: Rating,
     attributes: Vec<DriftedAttribute>,
     /// Some values are cut: in a list, or because the plan is past the retention period.
     partial: bool,
@@ -56,24 +60,30 @@ pub struct DriftedAttribute {
     attribute: String,
     saved: Value,
     remote: Value,
+    /// Before any rule.
+    severity: Severity,
+    effects: Vec<Effect>,
 }
 
 impl Drift {
     fn new(row: drifts::Drift, values: Vec<(plan::Path, Value, Value)>, partial: bool, site: &Site) -> Self {
-        let attribute =
-            |(path, saved, remote): (plan::Path, _, _)| DriftedAttribute { attribute: path.to_string(), saved, remote };
+        let attribute = |((path, saved, remote), own): ((plan::Path, _, _), &observe::DriftedAttribute)| {
+            let severity::Rating { severity, effects, .. } = severity::Rating::of(&own.impact);
+            DriftedAttribute { attribute: path.to_string(), saved, remote, severity, effects: effects.into() }
+        };
         Self {
             id: row.id,
             url: site.link(format_args!("/drift/{}", row.id)),
             ending: row.ending(),
             routine: row.routine(),
+            attributes: values.into_iter().zip(&row.what.attributes).map(attribute).collect(),
+            rating: row.rating.0.into(),
             workspace: row.workspace,
             address: row.what.address.to_string(),
             gone: row.what.gone,
             provider: row.what.0.provider,
             flaps: row.flaps,
             rule: row.rule_id,
-            attributes: values.into_iter().map(attribute).collect(),
             partial,
             reverts: row.reverts,
             assignee: row.assignee,
@@ -105,6 +115,7 @@ pub struct Parameters {
     flaps: Option<bool>,
     /// Only what lies under this rule.
     rule: Option<i64>,
+    severity: Option<Severity>,
     /// Only what began at or after this time, RFC 3339.
     since: Option<String>,
 }
@@ -128,6 +139,8 @@ pub async fn list_drift(
         open: given.open,
         flaps: given.flaps,
         rule: given.rule,
+        severity: given.severity,
+        order: drifts::Order::NewestFirst,
         began_since: given.since.map(|since| clock::parse("since", &since)).transpose()?,
         before: paging.after()?,
         ..Default::default()

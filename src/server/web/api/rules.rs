@@ -8,6 +8,7 @@ use super::activity::{self, Activity};
 use super::list::Paging;
 use super::nullable;
 use crate::analysis::rules::Rule as Definition;
+use crate::analysis::vocabulary::Severity;
 use crate::clock;
 use crate::server::error::{Error, Result};
 use crate::server::service::accounts::Caller;
@@ -100,7 +101,7 @@ pub async fn get_rule(State(app): State<App>, caller: Viewer, site: Site, Path(i
     Rule::load(&app, &caller, id, &site).await
 }
 
-/// What is left out stays as it is. Null clears `type`, `address` or `until`.
+/// What is left out stays as it is. Null clears `type`, `address`, `until` or `severity`.
 #[derive(Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RuleChange {
@@ -117,6 +118,9 @@ pub struct RuleChange {
     #[serde(default, deserialize_with = "nullable")]
     #[schema(value_type = Option<String>)]
     until: Option<Option<String>>,
+    #[serde(default, deserialize_with = "nullable")]
+    #[schema(value_type = Option<Severity>)]
+    severity: Option<Option<Severity>>,
 }
 
 /// Change a rule that no file owns.
@@ -138,6 +142,7 @@ pub async fn change_rule(
             resource_type: new.resource_type.unwrap_or(old.resource_type),
             address: new.address.unwrap_or(old.address),
             until: new.until.unwrap_or(old.until),
+            severity: new.severity.unwrap_or(old.severity),
         })
     };
     app.service.change_rule(&caller, id, change).await?;

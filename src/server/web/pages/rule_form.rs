@@ -11,7 +11,7 @@ use super::{Frame, Page, form, render};
 use crate::analysis::classify::Finding;
 use crate::analysis::plan::{self, Address, Step};
 use crate::analysis::rules::Rule;
-use crate::analysis::vocabulary::Action;
+use crate::analysis::vocabulary::{Action, Severity};
 use crate::server::error::Result;
 use crate::server::service::rules;
 use crate::server::store::drifts::Drift;
@@ -35,6 +35,7 @@ pub struct Fields {
     resource_type: Option<String>,
     address: Option<String>,
     until: Option<String>,
+    severity: Option<Severity>,
     seen: Option<String>,
 }
 
@@ -54,6 +55,7 @@ impl Fields {
             resource_type: self.resource_type.clone(),
             address: self.address.clone(),
             until: self.until.clone(),
+            severity: self.severity,
         }
     }
 }
@@ -132,7 +134,7 @@ impl RuleOffers {
     pub fn for_drift(frame: &Frame, drift: &Drift) -> Self {
         let paths = drift.what.attributes.iter().filter(|_| drift.rule_id.is_none() && !drift.what.gone);
         let narrowing = [("workspaces", drift.workspace.as_str()), ("address", drift.what.address.as_str())];
-        Self::new(frame, &drift.what.address, paths.map(|(path, ..)| path.clone()), narrowing)
+        Self::new(frame, &drift.what.address, paths.map(|one| one.path.clone()), narrowing)
     }
 
     fn new<const N: usize>(

@@ -125,7 +125,7 @@ async fn waiting(conn: &mut Conn, last: Option<&Run>) -> Result<Vec<ClassifiedCh
     };
     let mut changes: Vec<ClassifiedChange> = blobs::get(conn, run.changes_blob).await?;
     changes.retain(|change| change.class != Class::Noise);
-    changes.sort_by_key(|change| (change.class, change.origin));
+    changes.sort_by_key(|change| (change.class, change.rating.severity, change.origin));
     Ok(changes)
 }
 

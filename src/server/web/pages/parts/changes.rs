@@ -8,7 +8,7 @@ use super::{Badge, Badged, Defined, Diffs, LIMITS, Numeral, Row, Sentence, Time,
 use crate::analysis::classify::{ClassifiedChange, Finding};
 use crate::analysis::diff::{ChangeDiff, Limits, PlanValues, Reviewed};
 use crate::analysis::text::{capitalised, some_names};
-use crate::analysis::vocabulary::{Action, Cause, Class, Pattern, Verdict};
+use crate::analysis::vocabulary::{Action, Cause, Class, Pattern, Severity, Verdict};
 
 const MAX_FINDINGS: usize = 5;
 /// The diff lines of one page, divided among its changes, and the minimum and maximum for one change.
@@ -27,6 +27,7 @@ pub struct PlannedChange {
     pub acknowledge: Option<String>,
     pub is_nested: bool,
     action: Badge,
+    severity_reason: Option<Box<str>>,
     reasons: Vec<String>,
     diffs: Diffs,
     /// What `diffs` leaves out.
@@ -66,6 +67,9 @@ impl PlannedChange {
             acknowledge: None,
             is_nested: change.is_nested,
             action: Badge::new(tone, "", capitalised(&change.action())),
+            severity_reason: change
+                .severity_reason()
+                .filter(|_| judged.rating.severity == Severity::High || judged.rating.rule.is_some()),
             reasons: change.reasons(),
             is_partial: diff.is_partial()
                 || more_lines > 0

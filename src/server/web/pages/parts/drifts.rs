@@ -3,6 +3,7 @@ use askama::Template;
 use super::{Badge, Diffs, LIMITS, Sentence, Time, html_safe};
 use crate::analysis::classify::DriftEnd;
 use crate::analysis::diff::{Diff, Limits};
+use crate::analysis::vocabulary::Severity;
 use crate::server::error::Result;
 use crate::server::service::drift::DriftValues;
 use crate::server::store::Conn;
@@ -31,7 +32,7 @@ struct Row {
 impl Drift {
     /// Its [`super::Place`] in a list.
     pub fn cursor(&self) -> String {
-        format!("{}.{}", self.began_at, self.id)
+        format!("{}.{}", self.urgency(), self.id)
     }
 
     pub fn badge(&self) -> Badge {

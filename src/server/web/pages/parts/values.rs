@@ -8,6 +8,7 @@ use crate::analysis::diff::{AttributeDiff, Diff, Limits, Line, Sign, Span};
 use crate::analysis::plan::Path;
 use crate::analysis::redact::has_fingerprint;
 use crate::analysis::text::{self, counted, regex};
+use crate::analysis::vocabulary::Severity;
 
 /// For one value on a page. The page of all a change's values has no limits.
 pub const LIMITS: Limits = Limits { lines: 200, characters: 2000 };
@@ -92,8 +93,12 @@ impl Row {
         let remark = attribute.remark().filter(|_| !is_folded);
         let remark =
             remark.map(|remark| Badge::new(if is_noise { "noise" } else { "neutral" }, "", text::capitalised(remark)));
+        let high = (attribute.severity() == Severity::High).then(|| Badge::new("hazard", "", Severity::High.label()));
         Self {
-            badges: attribute.forces_replacement.then(Badge::forces_replacement).into_iter().chain(remark).collect(),
+            badges: [attribute.forces_replacement.then(Badge::forces_replacement), high, remark]
+                .into_iter()
+                .flatten()
+                .collect(),
             finding: attribute.classified.and_then(|one| one.finding).filter(|_| !is_folded),
             is_noise,
             ..attribute.diff.into()

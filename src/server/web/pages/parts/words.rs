@@ -4,7 +4,7 @@ use askama::Template;
 
 use super::html_safe;
 use crate::analysis::triage::Status;
-use crate::analysis::vocabulary::{Action, ApplyStatus, Cause, Confidence, Harm, Pattern, Verdict};
+use crate::analysis::vocabulary::{Action, ApplyStatus, Cause, Confidence, Harm, Pattern, Severity, Verdict};
 
 #[derive(Template)]
 #[template(path = "parts/badge.html")]
@@ -18,6 +18,15 @@ pub struct Badge {
 impl Badge {
     pub fn new(tone: &'static str, icon: &'static str, label: impl Into<String>) -> Self {
         Self { tone, icon, label: label.into() }
+    }
+
+    /// Normal severity has none.
+    pub fn of_severity(severity: &Severity) -> Option<Self> {
+        match severity {
+            Severity::High => Some(Self::new("hazard", "hazard", "High severity")),
+            Severity::Normal => None,
+            Severity::Low => Some(Self::new("neutral", "", "Low severity")),
+        }
     }
 
     pub fn forces_replacement() -> Self {
