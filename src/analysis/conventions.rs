@@ -1,12 +1,79 @@
 //! What providers usually mean by the names of their attributes and types. A plan carries no schema, so names are all
-//! that there is to go by.
+//! that there is to go by. The words that decide a severity are in `severity/words.rs`.
 
-use super::pattern;
+use super::text::regex;
 
-/// Deleting or replacing such a resource loses nothing.
-const HOLD_NOTHING: &str = "terraform_data null_resource time_* local_file local_sensitive_file archive_file \
-    *_task_definition *_job_definition *_launch_configuration *_api_gateway_deployment";
+/// Declares one function for each row, which tells whether a name matches the row's regular expression.
+macro_rules! conventions {
+    ($($(#[$doc:meta])+ $name:ident: $pattern:literal;)+) => {
+        $($(#[$doc])+
+        pub fn $name(name: &str) -> bool {
+            regex!(concat!("(?x)", $pattern)).is_match(name)
+        })+
+    };
+}
 
-pub fn holds_nothing(resource_type: &str) -> bool {
-    HOLD_NOTHING.split(' ').any(|name| pattern::matches(name, resource_type))
+conventions! {
+    /// An attribute that holds a map.
+    is_map: r"(^|_)(tags|tags_all|labels|annotations|properties|triggers|keepers|variables|parameters|headers
+        |app_settings|permissions|attributes|options|data)$";
+    /// A block whose items have no index.
+    is_set: r"^(ingress|egress|rule|route|parameter|setting|option|tag|(enabled_)?log|metric|access(_control)?|grant
+        |permissions?|(ebs|ephemeral)_block_device|(security|custom)_rule|origin|load_balancer|condition|attribute
+        |global_secondary_index|set(_sensitive)?)$";
+    /// An attribute whose only purpose is to replace or redeploy the resource when it changes.
+    is_trigger: r"^(triggers|keepers|triggers_replace)$";
+    /// A counter or a time that the remote side keeps.
+    is_bookkeeping: r"^(resource_version|(observed_|meta)?generation|etag|(label|tags|metadata)_fingerprint
+        |last_(modified|updated|used|seen)\w*|(updated?|modified|pushed)_(at|on|date|time|timestamp))$";
+    /// An attribute that is often unknown in an update, whatever the update is for.
+    is_set_on_each_write: r"^(id|arn|etag|self_link|status|\w*version)$|modified|updated|created";
+    /// A hash of what is deployed, so that a change of it deploys.
+    is_content_hash: r"(hash|sha256|md5|etag|digest)$";
+    /// A hash, a time or a random value.
+    is_stamp: r"hash|checksum|sha\d|md5|etag|digest|timestamp|uuid|nonce";
+    /// A path through tags.
+    mentions_tags: r"tags|labels|annotations";
+    /// An attribute that a deployment or an automatic upgrade raises.
+    is_revision: r"version|revision|definition|image";
+    /// A count that an autoscaler moves.
+    is_scaled: r"desired|replicas|node_count|^capacity$";
+    /// An attribute that people edit, and that providers seldom misread.
+    is_usually_edited: r"(^|_)(type|size|class|sku|tier|version|image|ami|name|description|comment|memory|cpu|runtime
+        |zone|region|cidr(_blocks?)?)$";
+    /// A key that means the opposite of a key beside it, so that a value which moves between them is no renaming.
+    reverses_meaning: r"(?i)^(not|no_|un|dis)|not_|den[yi]|block|exclu|except|ignor|dest|dst|egress|outbound|write|max
+        |backup|secondary";
+    /// A type of resource whose deletion or replacement loses nothing.
+    holds_nothing: r"^(terraform_data|null_resource|time_.*|local(_sensitive)?_file|archive_file)$
+        |_((task|job)_definition|launch_configuration|api_gateway_deployment)$";
+    /// A type of data source that reads the outputs of another workspace.
+    reads_other_state: r"(remote_state|_outputs)$";
+}
+
+/// The attributes by which others refer to a resource.
+pub const HANDLES: [&str; 5] = ["id", "arn", "self_link", "name", "object_id"];
+
+/// Where the AWS provider keeps a resource's own tags, and those merged with its defaults.
+pub const TAGS: &str = "tags";
+pub const MERGED_TAGS: &str = "tags_all";
+
+/// For an attribute in which a provider merges its default tags or labels with the resource's: the resource's own.
+pub fn merged_from(name: &str) -> Option<&'static str> {
+    match name {
+        MERGED_TAGS => Some(TAGS),
+        "effective_labels" | "terraform_labels" => Some("labels"),
+        _ => None,
+    }
+}
+
+/// The attribute of which `name` may be a copy.
+pub fn original_of(name: &str) -> Option<&str> {
+    let without_prefix = || name.strip_prefix("effective_").or(name.strip_prefix("terraform_"));
+    name.strip_suffix("_all").or_else(without_prefix).or((name == "output").then_some("input"))
+}
+
+/// Whether list APIs often return this many items on one page.
+pub fn is_page_size(length: usize) -> bool {
+    [10, 20, 25, 30, 50, 100, 200, 500, 1000].contains(&length)
 }

@@ -9,6 +9,7 @@ pub mod conventions;
 pub mod diff;
 pub mod explain;
 pub mod input;
+mod lookup;
 pub mod observe;
 pub mod pattern;
 pub mod plan;

@@ -6,16 +6,17 @@ use serde_json::json;
 
 use super::push::files;
 use super::report::{self, Format};
-use crate::analysis::classify::Finding;
+use crate::analysis::classify::{Entry, Finding};
 use crate::analysis::diff;
 use crate::analysis::explain::{Answer, Explanation, Numbered, Run};
 use crate::analysis::input::names;
+use crate::analysis::plan::{Address, Path};
 use crate::analysis::redact::Key;
 use crate::analysis::remedy::Versions;
 use crate::analysis::rules::{Rules, StandingRule};
-use crate::analysis::text::{markdown_text, printable};
+use crate::analysis::text::{code, markdown_text, printable};
 use crate::wire::briefs::BriefChange;
-use crate::wire::findings::{Diagnosis, Lead, Workaround};
+use crate::wire::findings::{Diagnosis, EvidenceStep, Lead, Workaround};
 use crate::wire::runs::Change;
 use crate::{clock, random, terminal};
 
@@ -30,6 +31,9 @@ pub struct Args {
     /// Show each change's diff, with its values redacted
     #[arg(long)]
     values: bool,
+    /// List what each plan and apply showed of each attribute that may flap
+    #[arg(long)]
+    timeline: bool,
     /// The last plan's changes came back after an apply, which turns leads into findings
     #[arg(long)]
     came_back: bool,
@@ -54,11 +58,44 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         explanation.add_file(&name, &bytes, files::limit()).with_context(|| name.clone())?;
     }
     let answer = explanation.answer(args.came_back);
+    let timelines = args.timeline.then(|| Vec::from_iter(explanation.timelines()));
+    let (runs, listed) = (&explanation.runs, timelines.as_deref().unwrap_or_default());
     terminal::print(&match args.format {
-        Format::Text => text(&explanation.runs, &answer, args.values),
-        Format::Json => json(&explanation.runs, &answer),
-        Format::Markdown => markdown(&explanation.runs, &answer),
+        Format::Text => text(runs, &answer, args.values) + &timelines_as_text(runs, listed),
+        Format::Json => json(runs, &answer, timelines.as_deref()),
+        Format::Markdown => markdown(runs, &answer) + &timelines_as_markdown(runs, listed),
     })
+}
+
+/// A workspace, one attribute of a resource in it, and its events.
+type Timeline<'a> = (&'a str, &'a Address, &'a Path, Vec<Entry>);
+
+/// One line for each event, which begins with its file.
+fn timeline_lines(runs: &[Run], entries: &[Entry]) -> impl Iterator<Item = String> {
+    entries.iter().flat_map(|entry| {
+        let file = runs.iter().find(|run| run.id == entry.moment.run).map_or("", |run| &run.file);
+        let omission = entry.omission().map(|omission| format!("({omission})"));
+        omission.into_iter().chain([format!("{}: {}", code(file), entry.sentence())])
+    })
+}
+
+fn timelines_as_text(runs: &[Run], timelines: &[Timeline<'_>]) -> String {
+    let mut text = String::new();
+    for (_, address, path, entries) in timelines {
+        let _ = writeln!(text, "\nTimeline of {}", subject(address.as_str(), Some(&path.to_string())));
+        text.extend(timeline_lines(runs, entries).map(|line| format!("  {line}\n")));
+    }
+    text
+}
+
+fn timelines_as_markdown(runs: &[Run], timelines: &[Timeline<'_>]) -> String {
+    let mut text = String::new();
+    for (_, address, path, entries) in timelines {
+        let _ =
+            writeln!(text, "\n## Timeline of {}\n", markdown_text(&subject(address.as_str(), Some(&path.to_string()))));
+        text.extend(timeline_lines(runs, entries).map(|line| format!("- {line}\n")));
+    }
+    text
 }
 
 fn diagnosis(one: &Numbered) -> Diagnosis {
@@ -183,7 +220,7 @@ fn markdown(runs: &[Run], answer: &Answer) -> String {
     text
 }
 
-fn json(runs: &[Run], answer: &Answer) -> String {
+fn json(runs: &[Run], answer: &Answer, timelines: Option<&[Timeline<'_>]>) -> String {
     let named = |workspace: &str| (!workspace.is_empty()).then(|| workspace.to_owned());
     let run = |run: &Run| {
         json!({
@@ -197,11 +234,18 @@ fn json(runs: &[Run], answer: &Answer) -> String {
         finding
     };
     let edit = |one: &Finding| json!({"address": one.address, "attribute": one.attribute()});
-    let all = json!({
+    let mut all = json!({
     "runs": Vec::from_iter(runs.iter().map(run)),
     "findings": Vec::from_iter(answer.findings.iter().map(finding)),
     "leads": Vec::from_iter(answer.leads.iter().map(Lead::from)),
     "edits": Vec::from_iter(answer.edits.iter().map(edit)),
     });
+    let timeline = |(workspace, address, path, entries): &Timeline<'_>| {
+        let (attribute, steps) = ((!path.is_whole()).then(|| path.to_string()), entries.iter().map(EvidenceStep::from));
+        json!({"workspace": named(workspace), "address": address, "attribute": attribute, "steps": Vec::from_iter(steps)})
+    };
+    if let Some(timelines) = timelines {
+        all["timelines"] = timelines.iter().map(timeline).collect();
+    }
     format!("{all:#}\n")
 }

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::Word;
 use crate::analysis::classify::{self, FailedRead, Part, ProofKind};
+use crate::analysis::explain;
 use crate::analysis::remedy::{self, Versions};
 use crate::analysis::vocabulary::{Action, Cause, Confidence, FixKind, Harm, Pattern};
 
@@ -100,7 +101,7 @@ pub struct Evidence {
     /// How many plans showed it.
     pub plans: u32,
     pub failed_applies: u32,
-    /// The runs and applies that show it: the first few and the latest.
+    /// The attribute's timeline. A long one leaves out repeats.
     pub steps: Vec<EvidenceStep>,
     /// For a suspicion, why it is one and what would settle it.
     pub to_settle: Option<String>,
@@ -113,6 +114,19 @@ pub struct EvidenceStep {
     pub at: DateTime<Utc>,
     #[cfg_attr(feature = "server", schema(value_type = ProofKind))]
     pub shows: Word<ProofKind>,
+    /// The same in words, with short values. Text between backticks is code.
+    #[serde(default)]
+    pub sentence: String,
+    /// How many events just before this one are left out as repeats.
+    #[serde(default)]
+    pub omitted: u32,
+}
+
+impl From<&classify::Entry> for EvidenceStep {
+    fn from(entry: &classify::Entry) -> Self {
+        let (run, at) = (entry.moment.run, time(entry.moment.at));
+        Self { run, at, shows: entry.kind.into(), sentence: entry.sentence(), omitted: entry.omitted }
+    }
 }
 
 impl Diagnosis {
@@ -129,11 +143,6 @@ impl Diagnosis {
             attribute: (!rival.path.is_whole()).then(|| rival.path.to_string()),
         });
         let evidence = &finding.evidence;
-        let step = |proof: &classify::Proof| EvidenceStep {
-            run: proof.moment.run,
-            at: time(proof.moment.at),
-            shows: proof.kind.into(),
-        };
         Self {
             address: finding.address.to_string(),
             attribute: finding.attribute(),
@@ -156,7 +165,7 @@ impl Diagnosis {
                 last_seen: time(evidence.last.at),
                 plans: evidence.plans,
                 failed_applies: evidence.failed_applies,
-                steps: evidence.proofs.iter().map(step).collect(),
+                steps: evidence.timeline.iter().map(EvidenceStep::from).collect(),
                 to_settle: finding.doubt().map(String::from),
             },
             workarounds: remedy::workarounds(finding, versions).into_iter().map(Into::into).collect(),
@@ -189,8 +198,8 @@ pub struct Lead {
     pub workarounds: Vec<Workaround>,
 }
 
-impl From<&classify::Lead> for Lead {
-    fn from(lead: &classify::Lead) -> Self {
+impl From<&explain::Lead> for Lead {
+    fn from(lead: &explain::Lead) -> Self {
         Self {
             address: lead.finding.address.to_string(),
             attribute: lead.finding.attribute(),

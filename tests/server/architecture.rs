@@ -34,6 +34,19 @@ fn each_part_imports_only_those_above_it() {
 }
 
 #[test]
+fn each_stage_of_the_classifier_imports_only_those_before_it() {
+    let stages = ["model", "record", "diagnose", "drift", "decide", "explain", "findings", "verdict"];
+    let importing = |stages: &[&str]| format!(r"(classify|super)::({})\b", stages.join("|"));
+    assert!(!lines_matching("analysis/classify/diagnose", &importing(&stages[..2])).is_empty());
+    for (at, stage) in stages[..6].iter().enumerate() {
+        let folder = format!("analysis/classify/{stage}");
+        assert_eq!(lines_matching(&folder, &importing(&stages[at + 1..])), [""; 0]);
+        // What `classify` exports comes from all stages.
+        assert_eq!(lines_matching(&folder, r"use .*classify::[A-Z{]"), [""; 0]);
+    }
+}
+
+#[test]
 fn analysis_and_wire_are_pure() {
     let effects = r"\basync\b|tokio::|std::(fs|env|process)\b|\b(Utc|SystemTime|Instant)::now|crate::(\{.*)?(clock|random|terminal)";
     assert!(!lines_matching("client", effects).is_empty());

@@ -48,3 +48,23 @@ async fn errors_name_the_file_and_exit_1() {
     assert!(fails(explain("text", "vra-immutable-key", &["none.json"])).await.contains("none.json could not be read"));
     assert!(fails(explain("xml", "vra-immutable-key", &["01.plan.json"])).await.contains("possible values"));
 }
+
+#[tokio::test]
+async fn a_timeline_is_printed_as_the_problems_page_shows_it() {
+    let server = Server::start().await;
+    server.replay("a", "dcnm-escaped-newline", 1..=3).await;
+    let finding = server.items("findings").await.remove(0);
+    let page = server.get(&format!("/problems/{}", finding["problem"])).await.text;
+    let sentences = |steps: &Value| Vec::from_iter(steps.as_array().unwrap().iter().map(|one| one["sentence"].clone()));
+    let expected = sentences(&finding["evidence"]["steps"]);
+    assert!(expected.len() >= 4 && page.contains("The next plan wants it again: from"), "{expected:?}");
+    for format in ["text", "markdown", "json"] {
+        let mut command = explain(format, "dcnm-escaped-newline", &FILES);
+        command.arg(recorded_path("dcnm-escaped-newline", "03.apply.txt")).arg("--timeline");
+        let text = succeeds(command).await;
+        match serde_json::from_str::<Value>(&text) {
+            Ok(json) => assert_eq!(sentences(&json["timelines"][0]["steps"]), expected),
+            Err(_) => assert!(expected.iter().all(|one| text.contains(one.as_str().unwrap())), "{text}"),
+        }
+    }
+}

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::hazard::Acknowledgement;
+use super::decide::hazard::Acknowledgement;
 use crate::analysis::severity::Rating;
 use crate::analysis::text::some_names;
 use crate::analysis::vocabulary::{Action, Category, ChangeOrigin, Class, Verdict};

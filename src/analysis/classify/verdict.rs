@@ -3,11 +3,14 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::classified::{CONSEQUENCE, ClassifiedAttribute, ClassifiedChange, ClassifiedPlan};
-use super::hazard::{self, AcknowledgedHazard};
-use super::known::{Findings, Known};
-use super::noise::{self, Cover, Decision};
-use super::reading::Reading;
-use super::{Finding, notes, origin, rating};
+use super::decide::hazard::{self, AcknowledgedHazard};
+use super::decide::known::{Findings, Known};
+use super::decide::noise::{self, Cover, Decision};
+use super::decide::origin;
+use super::decide::reading::Reading;
+use super::explain::notes;
+use super::model::Finding;
+use super::rating;
 use crate::analysis::compact;
 use crate::analysis::observe::{Link, Observation};
 use crate::analysis::rules::{RuleMatches, Rules};

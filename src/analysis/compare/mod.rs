@@ -21,9 +21,10 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::plan::value::{MAX_NESTED_DOCUMENTS, is_blank, is_zero, scalar_text};
+use super::conventions::reverses_meaning;
+use super::lookup::Lookup;
+use super::plan::value::{Digest, MAX_NESTED_DOCUMENTS, is_blank, is_zero, scalar_text};
 use super::plan::{Path, Step};
-use super::text::regex;
 use super::vocabulary::Cause;
 pub use blocks::{has_swap, is_block};
 pub use document::{open as open_document, open_both_yaml, open_pair as open_documents};
@@ -206,15 +207,14 @@ fn is_null_against_empty(a: &Value, b: &Value) -> bool {
 
 /// A value that is dropped under one key and added under its sibling has only moved.
 fn recognise_renames(leaves: &mut [Leaf]) {
-    const MAX_COMPARED: usize = 200;
-    let with = |cause| (0..leaves.len()).filter(|&at| leaves[at].cause == cause).take(MAX_COMPARED).collect::<Vec<_>>();
-    let (added, dropped) = (with(Cause::ServerDefault), with(Cause::NotPersisted));
-    for (from, to) in added.iter().flat_map(|&from| dropped.iter().map(move |&to| (from, to))) {
-        let [from, to] = leaves.get_disjoint_mut([from, to]).expect("a leaf has one cause");
-        if is_blank(&to.remote)
-            && from.remote == to.wanted
-            && let Some(cause) = renaming(&from.path, &to.path, &to.wanted)
-        {
+    let key = |leaf: &Leaf, value| (leaf.path.prefix(leaf.path.0.len().saturating_sub(1)), Digest::exact(value));
+    let is_dropped = |leaf: &Leaf| leaf.cause == Cause::NotPersisted && is_blank(&leaf.remote);
+    let dropped = Lookup::new(leaves.iter().map(|leaf| is_dropped(leaf).then(|| key(leaf, &leaf.wanted))));
+    let added = leaves.iter().enumerate().filter(|(_, leaf)| leaf.cause == Cause::ServerDefault);
+    let pairs = added.flat_map(|(from, leaf)| dropped.get(&key(leaf, &leaf.remote)).iter().map(move |to| [from, *to]));
+    for pair in Vec::from_iter(pairs) {
+        let [from, to] = leaves.get_disjoint_mut(pair).expect("a leaf has one cause");
+        if let Some(cause) = renaming(&from.path, &to.path, &to.wanted) {
             (from.cause, to.cause) = (cause, cause);
         }
     }
@@ -233,10 +233,7 @@ pub fn renaming(from: &Path, to: &Path, value: &Value) -> Option<Cause> {
         Some(Cause::LetterCase)
     } else {
         let is_akin = a.contains(b.as_str()) || b.contains(a.as_str()) || a.rsplit('_').next() == b.rsplit('_').next();
-        let reverses = |key| {
-            regex!(r"(?i)^(?:not|no_|un|dis)|not_|den[yi]|block|exclu|except|ignor|dest|dst|egress|outbound|write|max|backup|secondary").is_match(key)
-        };
-        (letters(a) == letters(b) || (is_telling && is_akin && reverses(a) == reverses(b)))
+        (letters(a) == letters(b) || (is_telling && is_akin && reverses_meaning(a) == reverses_meaning(b)))
             .then_some(Cause::Representation)
     }
 }

@@ -1,7 +1,8 @@
 //! All that `explain` concludes: the history's findings, and what the last plan and its errors suggest.
 
+use super::leads::{Lead, Leads};
 use super::{Explanation, Numbered};
-use crate::analysis::classify::{Finding, Lead, Leads, Moment};
+use crate::analysis::classify::{Finding, Moment};
 use crate::analysis::input::UNNAMED_TYPE;
 use crate::analysis::text::{code, some_names};
 

@@ -1,17 +1,20 @@
 //! Classifies a few files as the server would, without storing anything.
 
 mod answer;
+mod guesses;
+mod leads;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use self::answer::Answer;
-use super::classify::{self, Acceptance, ClassifiedPlan, Context, Finding, History, Known, Moment};
+pub use self::leads::Lead;
+use super::classify::{self, Acceptance, ClassifiedPlan, Context, Entry, Finding, History, Known, Moment};
 use super::diff::PlanValues;
 use super::input::apply::ApplyLog;
 use super::input::{self, Hint, Input};
 use super::observe::{Observation, ResourceInventory};
-use super::plan::{Diagnostic, Document, ReadError};
+use super::plan::{Address, Diagnostic, Document, Path, ReadError};
 use super::redact::{self, Key, Redacted, SecretDigests};
 use super::rules::Rules;
 use super::triage;
@@ -241,6 +244,13 @@ impl Explanation {
                 findings.push((self.last_finding, finding, true));
             }
         }
+    }
+
+    /// The events of each attribute that may flap, with its workspace.
+    pub fn timelines(&self) -> impl Iterator<Item = (&str, &Address, &Path, Vec<Entry>)> {
+        self.workspaces.iter().flat_map(|(name, workspace)| {
+            workspace.history.timelines().map(|(address, path, entries)| (name.as_str(), address, path, entries))
+        })
     }
 
     /// The findings as of the last file. Active ones come first, then confirmed ones.

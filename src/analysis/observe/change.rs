@@ -5,14 +5,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Difference, Differences, Identity, Role, Side, Wanted};
-
-use crate::analysis::compare;
+use crate::analysis::lookup::Lookup;
 use crate::analysis::plan::value::{Digest, is_blank, is_zero};
 use crate::analysis::plan::{
     Address, Block, CAUSES, Configuration, Configured, Document, EFFECTS, Entry, Path, Step, overlapping,
 };
 use crate::analysis::severity::{self, Impact};
 use crate::analysis::vocabulary::{Action, Cause, Effect, Severity};
+use crate::analysis::{compare, conventions};
 
 /// What a plan does to one resource instance.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -199,14 +199,14 @@ impl Change {
 
     /// A value that comes back under a sibling attribute makes two differences with one cause.
     fn recognise_renames(&mut self) {
-        const MAX_COMPARED: usize = 200;
-        let count = self.differences.len().min(MAX_COMPARED);
-        for pair in (0..count).flat_map(|from| (0..count).map(move |to| [from, to])) {
+        let is_dropped = |one: &Difference| is_blank(&one.remote.value) && !is_blank(&one.wanted.value);
+        let dropped =
+            Lookup::new(self.differences.iter().map(|one| is_dropped(one).then_some(one.wanted.normalized_hash)));
+        let added = self.differences.iter().enumerate().filter(|(_, one)| is_blank(&one.wanted.value));
+        let pairs =
+            added.flat_map(|(from, one)| dropped.get(&one.remote.normalized_hash).iter().map(move |to| [from, *to]));
+        for pair in Vec::from_iter(pairs) {
             if let Ok([from, to]) = self.differences.get_disjoint_mut(pair)
-                && from.remote.normalized_hash == to.wanted.normalized_hash
-                && !is_blank(&to.wanted.value)
-                && is_blank(&from.wanted.value)
-                && is_blank(&to.remote.value)
                 && let Some(cause) = compare::renaming(&from.path, &to.path, &to.wanted.value)
             {
                 (from.causes, to.causes) = ([cause].into(), [cause].into());
@@ -290,10 +290,14 @@ impl Change {
 
 /// A similarly named, unconfigured attribute that holds the value missing from this one.
 fn sibling_with_wanted_value(difference: &Difference, remote: &Value, block: Option<&Block<'_>>) -> Option<Box<str>> {
-    const MAX_SIBLINGS: usize = 200;
     let (Step::Key(name), parent) = difference.path.0.split_last()? else { return None };
     let wanted = &difference.wanted.value;
-    if !is_blank(&difference.remote.value) || is_zero(wanted) || !(wanted.is_string() || wanted.is_array()) {
+    let is_map_key = difference.path.is_map_key(parent.len());
+    if is_map_key
+        || !is_blank(&difference.remote.value)
+        || is_zero(wanted)
+        || !(wanted.is_string() || wanted.is_array())
+    {
         return None;
     }
     let words =
@@ -304,8 +308,8 @@ fn sibling_with_wanted_value(difference: &Difference, remote: &Value, block: Opt
         *value == wanted
             && !path.is_in_merged_tags()
             && (own.is_subset(&words(other)) || own.is_superset(&words(other)))
-            && !matches!(other.as_str(), "id" | "name" | "arn")
+            && !conventions::HANDLES.contains(&other.as_str())
             && block.is_none_or(|block| block.configured(&path) != Configured::Yes)
     };
-    parent.find(remote).as_object()?.iter().take(MAX_SIBLINGS).find(is_sibling).map(|(name, _)| name.as_str().into())
+    parent.find(remote).as_object()?.iter().find(is_sibling).map(|(name, _)| name.as_str().into())
 }

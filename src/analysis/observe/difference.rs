@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::{Reads, identity};
 use crate::analysis::compare::{self, Leaf, Unit};
+use crate::analysis::conventions;
 use crate::analysis::plan::value::{Digest, is_blank, is_zero, scalar_text};
 use crate::analysis::plan::{Address, Block, Configured, Path, Step};
 use crate::analysis::severity::{self, Impact};
@@ -263,7 +264,7 @@ impl Difference {
 
     /// It reads another workspace's outputs, which move when someone edits that workspace.
     pub fn follows_other_state(&self) -> bool {
-        self.source.as_ref().is_some_and(|source| source.contains("remote_state.") || source.contains("_outputs."))
+        self.source.as_ref().is_some_and(|source| conventions::reads_other_state(Address::new(source).resource_type()))
     }
 
     pub fn saved_hash(&self) -> Digest {

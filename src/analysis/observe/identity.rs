@@ -1,21 +1,21 @@
 //! How resources relate on the remote side, and the rivals that a single plan shows.
 
-use memchr::memmem;
+use std::collections::{BTreeSet, HashMap};
+
+use aho_corasick::AhoCorasick;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Change, Difference, Role};
 use crate::analysis::compare::{self, Unit};
+use crate::analysis::conventions::HANDLES;
+use crate::analysis::lookup::Lookup;
 use crate::analysis::plan::value::{Digest, leaves, scalar_text};
 use crate::analysis::plan::{Address, Document, Entry, Step};
 use crate::analysis::vocabulary::Action;
 
-/// The attributes by which others refer to a resource.
-const HANDLES: [&str; 5] = ["id", "arn", "self_link", "name", "object_id"];
 /// The most values of one resource that are remembered.
 const MAX_VALUES: usize = 32;
-/// The most changes per plan for which rivals are searched.
-const MAX_SEARCHES: usize = 200;
 /// Shorter values are often equal by chance.
 const MIN_DISTINCTIVE_LENGTH: usize = 4;
 
@@ -70,6 +70,20 @@ impl Identity {
         self.is_same_object(other) || self.points_at(other) || other.points_at(self)
     }
 
+    /// The indexes of the pairs from the two lists that are related.
+    pub fn related(ours: &[&Self], theirs: &[&Self]) -> BTreeSet<(usize, usize)> {
+        let pointing = |from: &[&Self], to: &[&Self]| {
+            let targets = Lookup::new(to.iter().map(|one| one.handles.iter().copied().chain(one.object)));
+            let keys = from
+                .iter()
+                .enumerate()
+                .flat_map(|(at, one)| one.pointers.iter().chain(&one.object).map(move |key| (at, key)));
+            Vec::from_iter(keys.flat_map(|(at, key)| targets.get(key).iter().map(move |target| (at, *target))))
+        };
+        let back = pointing(theirs, ours).into_iter().map(|(theirs, ours)| (ours, theirs));
+        pointing(ours, theirs).into_iter().chain(back).collect()
+    }
+
     pub fn wants_what_is_removed(&self, by: &Difference) -> bool {
         by.removed.iter().any(|value| self.holds.contains(value))
     }
@@ -97,44 +111,45 @@ pub(super) fn removed(unit: &Unit<'_>) -> Box<[Digest]> {
 pub(super) fn find_rivals(changes: &mut [Change], document: &Document<'_>) {
     let is_contested =
         |one: &Difference| one.role == Role::Root && one.cause().is_some_and(|cause| !cause.is_spelling());
-    let contested = changes
-        .iter_mut()
-        .filter(|change| change.action == Action::Update && change.differences.iter().any(is_contested));
-    let mut entries = None;
-    for change in contested.take(MAX_SEARCHES) {
-        let entries: &Vec<_> = entries.get_or_insert_with(|| {
-            let stays = |entry: &Entry<'_>| entry.is_managed() && matches!(entry.action(), None | Some(Action::Update));
-            document
-                .changes()
-                .filter(stays)
-                .map(|entry| (entry.address(), entry, entry.change("after").raw()))
-                .collect()
-        });
-        let Some((_, own, _)) = entries.iter().find(|(address, ..)| *address == change.address) else { continue };
-        let remote = own.change("before").value();
-        let handles = HANDLES
-            .into_iter()
-            .filter_map(|name| remote.get(name))
-            .filter(|handle| handle.is_string() && *handle != "");
-        let needles: Vec<_> = handles.map(Value::to_string).collect();
-        let finders: Vec<_> = needles.iter().map(memmem::Finder::new).collect();
-        let mentions = entries.iter().filter(|(address, entry, after)| {
-            finders.iter().any(|finder| finder.find(after.as_bytes()).is_some())
-                && *address != change.address
-                && entry.provider() == change.provider
-        });
-        for (address, entry, _) in mentions.take(MAX_SEARCHES) {
-            let wanted = entry.change("after").value();
-            let other = Identity::of(address, &entry.change("before").value(), &wanted);
-            for difference in change.differences.iter_mut().filter(|one| is_contested(one) && one.rival.is_none()) {
-                let theirs = Digest::normalized(difference.path.find(&wanted));
-                let is_rival = if change.identity.is_same_object(&other) {
-                    theirs != difference.wanted.normalized_hash
-                        && (theirs == difference.remote.normalized_hash || other.wants_what_is_removed(difference))
-                } else {
-                    other.points_at(&change.identity) && other.wants_what_is_removed(difference)
-                };
-                difference.rival = is_rival.then(|| address.clone());
+    let contested =
+        changes.iter_mut().filter(|one| one.action == Action::Update && one.differences.iter().any(is_contested));
+    let mut contested = Vec::from_iter(contested);
+    if contested.is_empty() {
+        return;
+    }
+    let stays = |entry: &Entry<'_>| entry.is_managed() && matches!(entry.action(), None | Some(Action::Update));
+    let updated = document.changes().filter(|entry| entry.action() == Some(Action::Update));
+    let updated = HashMap::<_, _>::from_iter(updated.map(|entry| (entry.address(), entry)));
+    let handles = |change: &&mut Change| {
+        let remote = updated.get(&change.address).map(|entry| entry.change("before").value()).unwrap_or_default();
+        let handles = HANDLES.into_iter().map(|name| &remote[name]).filter(|one| one.is_string() && *one != "");
+        Vec::from_iter(handles.map(Value::to_string))
+    };
+    let owners = Lookup::new(contested.iter().map(handles));
+    let needles = Vec::from_iter(owners.keys());
+    let search = AhoCorasick::new(&needles).expect("the ids of one plan fit");
+    for entry in document.changes().filter(stays) {
+        let found = search.find_iter(entry.change("after").raw()).flat_map(|one| owners.get(needles[one.pattern()]));
+        let mut mentioned = BTreeSet::from_iter(found.copied());
+        mentioned.retain(|at| contested[*at].address != entry.address() && contested[*at].provider == entry.provider());
+        if mentioned.is_empty() {
+            continue;
+        }
+        let (address, wanted) = (entry.address(), entry.change("after").value());
+        let other = Identity::of(&address, &entry.change("before").value(), &wanted);
+        for at in mentioned {
+            let Change { identity, differences, .. } = &mut *contested[at];
+            let is_rival = |one: &Difference| {
+                let theirs = Digest::normalized(one.path.find(&wanted));
+                theirs != one.wanted.normalized_hash
+                    && (theirs == one.remote.normalized_hash || other.wants_what_is_removed(one))
+            };
+            let (is_same, points) = (identity.is_same_object(&other), other.points_at(identity));
+            for one in
+                differences.iter_mut().filter(|one| (is_same || points) && is_contested(one) && one.rival.is_none())
+            {
+                let is_rival = if is_same { is_rival(one) } else { other.wants_what_is_removed(one) };
+                one.rival = is_rival.then(|| address.clone());
             }
         }
     }

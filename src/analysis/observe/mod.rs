@@ -18,7 +18,7 @@ mod shared;
 mod upstream;
 mod wanted;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -105,6 +105,26 @@ impl Observation {
             drift: document.drift().filter_map(Drift::of).collect(),
             diagnostics: extension.diagnostics,
         }
+    }
+
+    /// The changes of current objects, and of the outputs that follow from them.
+    pub fn current_changes(&self) -> impl Iterator<Item = &Change> {
+        let outputs = self.outputs.iter().filter_map(|output| output.consequence.as_ref());
+        self.changes.iter().filter(|change| !change.is_deposed).chain(outputs)
+    }
+
+    /// The deletes that the errors of a failed plan show the provider attempting while it read.
+    pub fn attempted_deletes(&self) -> Vec<Change> {
+        let errors = self.diagnostics.iter().filter(|error| error.tried_to_delete());
+        let delete = |address: &Address| Change {
+            provider: address.implied_provider().into(),
+            ..Change::bare(address.clone(), Action::Delete)
+        };
+        BTreeSet::from_iter(errors.filter_map(|error| error.address.as_ref())).into_iter().map(delete).collect()
+    }
+
+    pub fn attempted_delete_of(&self, address: &Address) -> Option<&Diagnostic> {
+        self.diagnostics.iter().rfind(|error| error.address.as_ref() == Some(address) && error.tried_to_delete())
     }
 
     pub fn drift_by_address(&self) -> HashMap<&Address, &Drift> {

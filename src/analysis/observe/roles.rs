@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{Change, Difference, Role};
+use crate::analysis::conventions;
 use crate::analysis::plan::value::is_blank;
 use crate::analysis::plan::{Configured, Path, PathIndex, Step};
 use crate::analysis::vocabulary::Action;
@@ -44,13 +45,7 @@ impl Change {
 
     /// `tags_all` beside `tags`, `effective_labels` beside `labels`.
     fn is_mirror(&self, copy: &Difference) -> bool {
-        let name = copy.path.top();
-        let original = name
-            .strip_suffix("_all")
-            .or(name.strip_prefix("effective_"))
-            .or(name.strip_prefix("terraform_"))
-            .or((name == "output").then_some("input"));
-        original.is_some_and(|original| {
+        conventions::original_of(copy.path.top()).is_some_and(|original| {
             let inner = if copy.is_unknown() { &[] } else { &copy.path.0[1..] };
             let path = Path([&[Step::Key(original.into())], inner].concat().into());
             self.differences_at(&path).any(|one| {
@@ -70,8 +65,8 @@ impl Change {
             [own] => own == key && !all.wanted.value.is_null() && all.remote.exact == tag.remote.exact,
             _ => false,
         };
-        attribute == "tags"
+        attribute == conventions::TAGS
             && tag.wanted.value.is_null()
-            && self.differences_at(&Path::attribute("tags_all").join(key.clone())).any(is_in_defaults)
+            && self.differences_at(&Path::attribute(conventions::MERGED_TAGS).join(key.clone())).any(is_in_defaults)
     }
 }

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use super::Difference;
+use crate::analysis::conventions;
 use crate::analysis::plan::value::is_zero;
 use crate::analysis::plan::{Path, Step};
-use crate::analysis::text::regex;
 
 /// `printed` has the names of the blocks that a printed plan shows as sets. It is `None` for plan JSON.
 pub fn mark(differences: &mut [Difference], printed: Option<&[String]>) {
@@ -14,14 +14,11 @@ pub fn mark(differences: &mut [Difference], printed: Option<&[String]>) {
         |one: &&Difference| one.wanted.value.is_null() && !one.remote.value.is_null() && is_zero(&one.remote.value);
     let block_of = |one: &Difference| one.path.prefix(one.path.0.len().saturating_sub(1));
     let reset: HashSet<Path> = differences.iter().filter(is_reset).map(block_of).collect();
-    let usual_sets = regex!(
-        r"^(?:ingress|egress|rule|route|parameter|setting|option|tag|(?:enabled_)?log|metric|access(?:_control)?|grant|permissions?|(?:ebs|ephemeral)_block_device|(?:security|custom)_rule|origin|load_balancer|condition|attribute|global_secondary_index|set(?:_sensitive)?)$"
-    );
     for one in differences {
         let is_set = |at: &usize| match (&one.path.0[at - 1..], printed) {
             ([Step::Key(name), Step::Index(_), ..], Some(sets)) => sets.contains(name),
             ([Step::Key(name), Step::Index(_), ..], None) => {
-                usual_sets.is_match(name) || reset.contains(&one.path.prefix(at + 1))
+                conventions::is_set(name) || reset.contains(&one.path.prefix(at + 1))
             }
             _ => false,
         };

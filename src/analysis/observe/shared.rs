@@ -55,13 +55,6 @@ pub struct SharedDifference {
     at: usize,
 }
 
-impl SharedDifference {
-    /// `None` while anything else holds the difference.
-    pub fn get_mut(&mut self) -> Option<&mut Difference> {
-        Arc::get_mut(&mut self.all)?.get_mut(self.at)
-    }
-}
-
 impl From<Difference> for SharedDifference {
     fn from(difference: Difference) -> Self {
         Self { all: Arc::new([difference]), at: 0 }

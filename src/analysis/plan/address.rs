@@ -79,6 +79,11 @@ impl Address {
         self.names().last().copied().unwrap_or_default()
     }
 
+    /// The classifier treats an output as a resource at `output.NAME`.
+    pub fn is_output(&self) -> bool {
+        self.0.starts_with("output.")
+    }
+
     pub fn is_data(&self) -> bool {
         let names = self.names();
         names.len() % 2 == 1 && names.iter().rev().nth(2) == Some(&"data")

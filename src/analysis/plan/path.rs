@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+use crate::analysis::conventions;
 use crate::analysis::text::regex;
 
 /// The way from a resource to one of its values. Empty for the whole resource.
@@ -54,18 +55,17 @@ impl Path {
 
     /// It lies in the attribute where a provider merges its default tags or labels with the resource's.
     pub fn is_in_merged_tags(&self) -> bool {
-        matches!(self.top(), "tags_all" | "effective_labels" | "terraform_labels")
+        conventions::merged_from(self.top()).is_some()
     }
 
     /// It lies in an attribute whose only purpose is to replace or redeploy the resource when it changes.
     pub fn is_trigger(&self) -> bool {
-        matches!(self.top(), "triggers" | "keepers" | "triggers_replace")
+        conventions::is_trigger(self.top())
     }
 
     /// For a path in merged tags or labels, the same path in the resource's own.
     pub fn before_merging(&self) -> Option<Self> {
-        let own = if self.top() == "tags_all" { "tags" } else { "labels" };
-        self.is_in_merged_tags().then(|| Self([&[Step::Key(own.into())], &self.0[1..]].concat().into()))
+        conventions::merged_from(self.top()).map(|own| Self([&[Step::Key(own.into())], &self.0[1..]].concat().into()))
     }
 
     #[must_use]
@@ -109,10 +109,7 @@ impl Path {
     /// Whether step `at` selects from a map. A plan carries no types, so this goes by the names.
     pub fn is_map_key(&self, at: usize) -> bool {
         let Some(Step::Key(key)) = self.0.get(at) else { return false };
-        let maps = regex!(
-            r"(^|_)(tags|tags_all|labels|annotations|properties|triggers|keepers|variables|parameters|headers|app_settings|permissions|attributes|options|data)$"
-        );
-        let in_map = at > 0 && matches!(&self.0[at - 1], Step::Key(parent) if maps.is_match(parent));
+        let in_map = at > 0 && matches!(&self.0[at - 1], Step::Key(parent) if conventions::is_map(parent));
         (at > 0 && !regex!(r"^[a-z_][a-z0-9_]*$").is_match(key)) || in_map
     }
 }

@@ -51,9 +51,7 @@ pub async fn before(conn: &mut Conn, workspace: i64, position: Position) -> Resu
         position.at,
         position.sequence
     );
-    let mut checkpoint = latest.first(conn).await?.unwrap_or_else(Checkpoint::start);
-    checkpoint.history.0.share_memory();
-    Ok(checkpoint)
+    Ok(latest.first(conn).await?.unwrap_or_else(Checkpoint::start))
 }
 
 pub async fn delete_after(conn: &mut Conn, workspace: i64, position: Position) -> Result<()> {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::sighting::Sighting;
+use super::refresh::Refresh;
 use crate::analysis::compare;
 use crate::analysis::observe::{Drift, DriftedAttribute};
 use crate::analysis::plan::{Path, Step};
@@ -16,8 +16,8 @@ type Leaf = (String, String, String);
 pub struct Originals(HashMap<Leaf, Path>);
 
 impl Originals {
-    pub fn of(drift: &Drift, sighting: &Sighting<'_>) -> Self {
-        let reverted = drift.attributes.iter().filter(|one| sighting.reverts(&one.path) == Some(true));
+    pub fn of(drift: &Drift, refresh: &Refresh<'_>) -> Self {
+        let reverted = drift.attributes.iter().filter(|one| refresh.reverts(&one.path) == Some(true));
         Self(reverted.flat_map(|one| leaves(one).into_iter().map(|leaf| (leaf, one.path.prefix(1)))).collect())
     }
 

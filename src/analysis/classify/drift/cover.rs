@@ -1,54 +1,11 @@
 //! Which drift a finding explains.
 
-use serde::{Deserialize, Serialize};
-
-use crate::analysis::classify::patterns::Diagnosis;
-use crate::analysis::classify::track::{FailedRead, Occurrence, Track};
+use crate::analysis::classify::model::DriftCover;
 use crate::analysis::observe::{Drift, DriftedAttribute, Side};
-use crate::analysis::plan::value::{Digest, is_zero};
+use crate::analysis::plan::value::is_zero;
 use crate::analysis::plan::{Path, PathIndex, Step};
-use crate::analysis::vocabulary::{Cause, Confidence, Pattern};
-
-/// The remote values at one path that belong to a flap. Any other value there is real drift.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum DriftCover {
-    Values(Vec<Digest>),
-    AnyValue,
-    /// The keys with this prefix that are added to a map.
-    AddedKeys(String),
-    /// The empty or zero values that a failed read leaves.
-    Blanks,
-    Gone,
-}
 
 impl DriftCover {
-    pub(in crate::analysis::classify) fn of(
-        track: &Track,
-        Diagnosis { pattern, cause }: Diagnosis,
-        confidence: Confidence,
-        occurrence: &Occurrence,
-    ) -> Option<(Path, Self)> {
-        let difference = &occurrence.difference;
-        let cover = match (&occurrence.read, &difference.key_prefix) {
-            // A suspected finding explains only a different spelling, and only if no clean plan came before it.
-            _ if confidence == Confidence::Suspected => (cause.is_spelling() && !track.came_after_clean_plan)
-                .then(|| Self::Values(vec![difference.remote.normalized_hash]))?,
-            (Some(FailedRead::Gone), _) => Self::Gone,
-            (Some(FailedRead::Blank), _) => Self::Blanks,
-            (_, Some(prefix)) => Self::AddedKeys(prefix.to_string()),
-            _ if difference.path.is_whole() => return None,
-            // With these causes the wanted value changes, which does not explain a change of the remote value.
-            _ if matches!(cause, Cause::VolatileValue | Cause::AlwaysUnknown) && !difference.is_respelled => {
-                return None;
-            }
-            _ if cause == Cause::ReadFailure && is_zero(&difference.remote.value) => Self::Blanks,
-            _ if pattern != Pattern::Perpetual || track.takes_any_remote(cause, difference) => Self::AnyValue,
-            _ => Self::Values(track.proven_remotes.to_vec()),
-        };
-        Some((difference.path.clone(), cover))
-    }
-
     /// `rest` is the part of the drifted path below the cover's own.
     fn holds(&self, rest: &[Step], saved: &Side, remote: &Side) -> bool {
         match self {

@@ -6,23 +6,21 @@
 mod copies;
 mod cover;
 mod open;
+mod refresh;
 mod routine;
-mod sighting;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
 use self::copies::Originals;
-pub use self::cover::{DriftCover, DriftCovers};
+pub use self::cover::DriftCovers;
 use self::open::OpenDrift;
+use self::refresh::{Refresh, Writes};
 pub use self::routine::Routine;
 use self::routine::{DriftCounts, LastApply};
-use self::sighting::{Sighting, Writes};
-use super::planning::rename;
-use super::reading::Reading;
-use super::step::Step;
-use super::{Apply, History, Tracks};
+use super::model::{Apply, Outcome, Resources, rename};
+use super::record::NewPlan;
 use crate::analysis::observe::Drift;
 use crate::analysis::plan::Address;
 use crate::analysis::plan::value::Digest;
@@ -69,22 +67,22 @@ pub struct Drifts {
 }
 
 impl Drifts {
-    pub fn follow(&mut self, step: &Step<'_>, tracks: &Tracks) -> Vec<DriftEvent> {
-        let (run, mut events) = (step.run, Vec::new());
+    pub fn follow(&mut self, plan: &NewPlan<'_>, resources: &Resources) -> Vec<DriftEvent> {
+        let (run, mut events) = (plan.run, Vec::new());
         if matches!(run.mode(), Mode::NoRefresh | Mode::Destroy) {
             return events;
         }
 
-        let addresses: BTreeSet<_> = self.open.keys().chain(step.drift.keys().copied()).cloned().collect();
-        let last_apply = LastApply::before(step);
+        let addresses: BTreeSet<_> = self.open.keys().chain(plan.drift.keys().copied()).cloned().collect();
+        let last_apply = LastApply::before(plan);
         for address in &addresses {
-            let drift = step.drift.get(address).copied();
-            let sighting = Sighting::new(step, address, drift, tracks.get(address).map_or(&[], |tracks| tracks));
+            let drift = plan.drift.get(address).copied();
+            let refresh = Refresh::new(plan, address, drift, resources);
             let mut open = self.open.remove(address).unwrap_or_default();
-            open.retain_mut(|one| follow_one(one, step, &sighting, &mut events));
-            let new = drift.map(|drift| self.split(drift, &open, &sighting, &last_apply));
+            open.retain_mut(|one| follow_one(one, plan, &refresh, &mut events));
+            let new = drift.map(|drift| self.split(drift, &open, &refresh, &last_apply));
             for (routine, what) in new.unwrap_or_default() {
-                let one = begin(&what, routine, step, &sighting);
+                let one = begin(&what, routine, plan, &refresh);
                 let last_run_without = self.last_full_refresh;
                 events.push(DriftEvent::Began(NewDrift {
                     key: one.key,
@@ -111,21 +109,21 @@ impl Drifts {
         &mut self,
         drift: &Drift,
         open: &[OpenDrift],
-        sighting: &Sighting<'_>,
+        refresh: &Refresh<'_>,
         last_apply: &LastApply<'_>,
     ) -> Vec<(Option<Routine>, Drift)> {
         if drift.gone {
             return Vec::from_iter(open.is_empty().then(|| (None, drift.clone())));
         }
-        let (mut groups, originals) = (BTreeMap::<_, Vec<_>>::new(), Originals::of(drift, sighting));
+        let (mut groups, originals) = (BTreeMap::<_, Vec<_>>::new(), Originals::of(drift, refresh));
         for attribute in drift.attributes.iter().filter(|new| !open.iter().any(|one| one.values.overlaps(&new.path))) {
-            let is_flap = sighting.listed.overlapping(&attribute.path).all(|(_, value)| value.is_flap);
+            let is_flap = refresh.listed.overlapping(&attribute.path).all(|(_, value)| value.is_flap);
             let routine =
-                if is_flap { None } else { Routine::of(sighting, attribute, last_apply, &self.moves, &originals) };
+                if is_flap { None } else { Routine::of(refresh, attribute, last_apply, &self.moves, &originals) };
             groups.entry((routine, is_flap)).or_default().push(attribute.clone());
         }
         let real = groups.get(&(None, false)).into_iter().flatten().map(|one| &one.path);
-        self.moves.count(&drift.address, real.filter(|path| sighting.reverts(path) != Some(true)));
+        self.moves.count(&drift.address, real.filter(|path| refresh.reverts(path) != Some(true)));
         let part = |attributes| Drift {
             address: drift.address.clone(),
             provider: drift.provider.clone(),
@@ -135,14 +133,13 @@ impl Drifts {
         groups.into_iter().map(|((routine, _), attributes)| (routine, part(attributes))).collect()
     }
 
-    /// `is_done` tells whether a resource's change succeeded.
-    pub fn applied(&mut self, apply: &Apply<'_>, is_done: impl Fn(&Address) -> bool) -> Vec<DriftEvent> {
-        let current = apply.of.observation.changes.iter().filter(|change| !change.is_deposed);
-        let changes: HashMap<_, _> = current.map(|change| (&change.address, change)).collect();
+    pub fn applied(&mut self, apply: &Apply<'_>, outcomes: &HashMap<&Address, Outcome>) -> Vec<DriftEvent> {
+        let changes: HashMap<_, _> =
+            apply.of.observation.current_changes().map(|change| (&change.address, change)).collect();
         let (drifted, mut events) = (apply.of.observation.drift_by_address(), Vec::new());
         self.open.retain(|address, open| {
             let change = changes.get(address).copied();
-            let (writes, is_done) = (Writes::of(change), change.is_some() && is_done(address));
+            let (writes, is_done) = (Writes::of(change), outcomes.get(address) == Some(&Outcome::Done));
             open.retain(|one| {
                 let ending = one.applied(apply, drifted.contains_key(address), &writes, is_done);
                 events.extend(ending.filter(|_| !one.is_adopted).map(|ending| DriftEvent::Ended(one.key, ending)));
@@ -158,23 +155,19 @@ impl Drifts {
         rename(&mut self.moves.0, moves);
     }
 
-    /// An edit that a failed apply left in the state looks like drift, and is still an edit.
-    pub fn mark_unapplied_edits(&self, reading: &mut Reading) {
-        for one in self.open.get(&reading.address).into_iter().flatten() {
-            if one.routine == Some(Routine::FailedApply) {
-                reading.attributes.iter_mut().for_each(|own| own.is_edit |= one.values.overlaps(&own.pair.path));
-            }
-        }
+    /// For each open drift's key, whether the next apply would undo it.
+    pub fn open(&self) -> HashMap<i64, Option<bool>> {
+        self.open.values().flatten().filter(|one| !one.is_adopted).map(|one| (one.key, one.reverts)).collect()
     }
 }
 
 /// Updates an open drift from one plan. Returns whether to keep tracking it.
-fn follow_one(drift: &mut OpenDrift, step: &Step<'_>, sighting: &Sighting<'_>, events: &mut Vec<DriftEvent>) -> bool {
-    if let Some(ending) = drift.follow(step, sighting) {
+fn follow_one(drift: &mut OpenDrift, plan: &NewPlan<'_>, refresh: &Refresh<'_>, events: &mut Vec<DriftEvent>) -> bool {
+    if let Some(ending) = drift.follow(plan, refresh) {
         events.extend((!drift.is_adopted).then_some(DriftEvent::Ended(drift.key, ending)));
         return false;
     }
-    let reverts = drift.would_be_reverted(sighting).or(drift.reverts);
+    let reverts = drift.would_be_reverted(refresh).or(drift.reverts);
     if (drift.reverts, reverts) == (Some(true), Some(false)) {
         events.push(DriftEvent::Ended(drift.key, DriftEnd::Adopted));
         drift.is_adopted = true;
@@ -183,26 +176,19 @@ fn follow_one(drift: &mut OpenDrift, step: &Step<'_>, sighting: &Sighting<'_>, e
     !(drift.is_adopted && reverts == Some(true))
 }
 
-fn begin(what: &Drift, routine: Option<Routine>, step: &Step<'_>, sighting: &Sighting<'_>) -> OpenDrift {
+fn begin(what: &Drift, routine: Option<Routine>, plan: &NewPlan<'_>, refresh: &Refresh<'_>) -> OpenDrift {
     let paths: BTreeSet<_> = what.attributes.iter().map(|one| &one.path).collect();
     let first = paths.first().map(ToString::to_string).unwrap_or_default();
     let mut drift = OpenDrift {
-        key: Digest::of_text(&format!("{} {} {first}", step.run.moment.run, what.address)).0.cast_signed(),
-        began: step.run.moment,
-        values: sighting.listed.iter().filter(|(path, _)| what.gone || paths.contains(path)).cloned().collect(),
+        key: Digest::of_text(&format!("{} {} {first}", plan.run.moment.run, what.address)).0.cast_signed(),
+        began: plan.run.moment,
+        values: refresh.listed.iter().filter(|(path, _)| what.gone || paths.contains(path)).cloned().collect(),
         routine,
-        is_printed: step.run.observation.printed,
+        is_printed: plan.run.observation.printed,
         reverts: None,
         is_in_state: false,
         is_adopted: false,
     };
-    drift.reverts = drift.would_be_reverted(sighting);
+    drift.reverts = drift.would_be_reverted(refresh);
     drift
-}
-
-impl History {
-    /// For each open drift's key, whether the next apply would undo it.
-    pub fn open_drift(&self) -> HashMap<i64, Option<bool>> {
-        self.drift.open.values().flatten().filter(|one| !one.is_adopted).map(|one| (one.key, one.reverts)).collect()
-    }
 }

@@ -2,11 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::sighting::{DriftedValue, Sighting, Writes};
+use super::refresh::{DriftedValue, Refresh, Writes};
 use super::{DriftEnd, Routine};
-use crate::analysis::classify::planned::Applied;
-use crate::analysis::classify::step::Step;
-use crate::analysis::classify::{Apply, Moment};
+use crate::analysis::classify::model::{Apply, Moment, Outcome};
+use crate::analysis::classify::record::NewPlan;
 use crate::analysis::plan::{Path, PathIndex};
 use crate::analysis::vocabulary::{ApplyStatus, Mode};
 
@@ -34,14 +33,14 @@ impl OpenDrift {
         self.values.iter().filter(move |(_, value)| is_all_flaps || !value.is_flap).map(|(path, _)| path)
     }
 
-    pub fn would_be_reverted(&self, sighting: &Sighting<'_>) -> Option<bool> {
-        self.leading().filter_map(|path| sighting.reverts(path)).max()
+    pub fn would_be_reverted(&self, refresh: &Refresh<'_>) -> Option<bool> {
+        self.leading().filter_map(|path| refresh.reverts(path)).max()
     }
 
     /// Returns how it ended, if the plan no longer shows it.
-    pub fn follow(&mut self, step: &Step<'_>, sighting: &Sighting<'_>) -> Option<DriftEnd> {
-        let (run, address) = (step.run, sighting.address);
-        let is_listed = sighting.listed.iter().next().is_some();
+    pub fn follow(&mut self, plan: &NewPlan<'_>, refresh: &Refresh<'_>) -> Option<DriftEnd> {
+        let (run, address) = (plan.run, refresh.address);
+        let is_listed = refresh.listed.iter().next().is_some();
         let sees_all = !run.observation.errored && run.mode() != Mode::Targeted;
         let is_refreshed = is_listed || sees_all || run.inventory.has(address);
         // A printed plan omits most drift, and so shows only the drift that it would undo.
@@ -54,7 +53,7 @@ impl OpenDrift {
         let is_comparable = self.is_printed == run.observation.printed;
         let (mut real_has_left, mut has_other_value, mut has_other_real_value) = (false, false, false);
         self.values.retain(|path, value| {
-            let mut listed = sighting.listed.overlapping(path).peekable();
+            let mut listed = refresh.listed.overlapping(path).peekable();
             let other = listed.peek().map(|(_, now)| *now);
             let is_same = |(own, now): &&(Path, DriftedValue)| {
                 if is_comparable {
@@ -68,8 +67,8 @@ impl OpenDrift {
                     value.is_flap = now.is_flap;
                     true
                 }
-                None if is_comparable => other.is_none() && sighting.writes.replace(path, value.remote),
-                None => other.is_none() && sighting.writes.reach(path),
+                None if is_comparable => other.is_none() && refresh.writes.replace(path, value.remote),
+                None => other.is_none() && refresh.writes.reach(path),
             };
             real_has_left |= !stands && !value.is_flap;
             has_other_value |= !stands && other.is_some();
@@ -77,11 +76,10 @@ impl OpenDrift {
             stands
         });
         if self.values.iter().any(|(_, value)| !value.is_flap || !real_has_left) {
-            self.is_in_state =
-                run.observation.lists_drift && !self.leading().any(|path| sighting.listed.overlaps(path));
+            self.is_in_state = run.observation.lists_drift && !self.leading().any(|path| refresh.listed.overlaps(path));
             return None;
         }
-        let was_applied = step.applied.get(address).is_some_and(|one| matches!(one, Applied::Likely | Applied::Done));
+        let was_applied = matches!(plan.outcome(address), Outcome::Likely | Outcome::Done);
         Some(match self.reverts {
             _ if has_other_real_value || (has_other_value && !real_has_left) => DriftEnd::Superseded,
             Some(true) if was_applied => DriftEnd::Repaired,

@@ -5,16 +5,15 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::copies::Originals;
-use super::sighting::Sighting;
-use crate::analysis::classify::pair::{self, Pair};
-use crate::analysis::classify::planned::{Applied, Planned};
-use crate::analysis::classify::step::Step;
+use super::refresh::Refresh;
+use crate::analysis::classify::model::Outcome;
+use crate::analysis::classify::record::NewPlan;
 use crate::analysis::compare;
+use crate::analysis::conventions;
 use crate::analysis::observe::{DriftedAttribute, Side};
 use crate::analysis::plan::value::{Digest, is_blank, is_zero};
-use crate::analysis::plan::{self, Address, Path};
-use crate::analysis::text::regex;
-use crate::analysis::vocabulary::{Action, Cause, string_enum};
+use crate::analysis::plan::{Address, Path, Step};
+use crate::analysis::vocabulary::{Cause, string_enum};
 
 /// How many changes of an attribute that Terraform leaves alone count as real drift.
 const REAL_MOVES: u8 = 2;
@@ -70,23 +69,21 @@ impl DriftCounts {
 
 /// What the applies since the last plan may have changed.
 pub struct LastApply<'a> {
-    step: &'a Step<'a>,
+    plan: &'a NewPlan<'a>,
     /// The ids that the applied changes refer to.
     mentioned: HashSet<Digest>,
 }
 
 impl<'a> LastApply<'a> {
-    pub fn before(step: &'a Step<'a>) -> Self {
-        let applied = step.history.planned.iter().filter(|(address, _)| step.applied[address] >= Applied::Likely);
-        Self { step, mentioned: applied.flat_map(|(_, planned)| planned.identity.pointers.iter().copied()).collect() }
+    pub fn before(plan: &'a NewPlan<'a>) -> Self {
+        let applied = plan.earlier.planned.iter().filter(|(address, _)| plan.outcome(address) >= Outcome::Likely);
+        Self { plan, mentioned: applied.flat_map(|(_, planned)| planned.identity.pointers.iter().copied()).collect() }
     }
 
     fn reached(&self, address: &Address) -> bool {
-        let is_new = |planned: &Planned| {
-            matches!(planned.action, Action::Create | Action::Replace) && self.step.applied[address] >= Applied::Likely
-        };
-        self.step.history.planned.get(address).is_some_and(|planned| is_new(planned))
-            || self.step.run.inventory.id(address).is_some_and(|id| self.mentioned.contains(&id))
+        (self.plan.planned(address).is_some_and(|one| one.makes_an_object())
+            && self.plan.outcome(address) >= Outcome::Likely)
+            || self.plan.run.inventory.id(address).is_some_and(|id| self.mentioned.contains(&id))
     }
 
     fn failed_to_write(
@@ -94,29 +91,25 @@ impl<'a> LastApply<'a> {
         address: &Address,
         DriftedAttribute { path, saved, remote, .. }: &DriftedAttribute,
     ) -> bool {
-        let has_failed = |planned: &Planned| planned.reported.is_some_and(|outcome| outcome != Applied::Done);
-        let Some(planned) = self.step.history.planned.get(address).filter(|planned| has_failed(planned)) else {
-            return false;
-        };
-        let tried = pair::find(&planned.pairs, &Pair { path: path.clone(), ..Pair::default() });
+        let tried = self.plan.planned(address).filter(|one| one.has_failed()).and_then(|one| one.pair_at(path));
         tried.is_some_and(|pair| !pair.is_drifted && pair.remote == remote.exact && saved.exact != remote.exact)
     }
 }
 
 impl Routine {
     pub(super) fn of(
-        sighting: &Sighting<'_>,
+        refresh: &Refresh<'_>,
         attribute: &DriftedAttribute,
         last_apply: &LastApply<'_>,
         moves: &DriftCounts,
         originals: &Originals,
     ) -> Option<Self> {
-        let (address, DriftedAttribute { path, saved, remote, .. }) = (sighting.address, attribute);
+        let (address, DriftedAttribute { path, saved, remote, .. }) = (refresh.address, attribute);
         if last_apply.failed_to_write(address, attribute) {
             return Some(Self::FailedApply);
         }
         // A refresh-only plan does not show what is configured, so it needs more evidence.
-        let is_left_alone = match sighting.reverts(path) {
+        let is_left_alone = match refresh.reverts(path) {
             Some(true) => return None,
             known => known.is_some(),
         };
@@ -155,9 +148,5 @@ impl Routine {
 }
 
 fn is_bookkeeping(path: &Path) -> bool {
-    let names = regex!(
-        r"(?x)^(resource_version | (observed_|meta)?generation | etag | (label|tags|metadata)_fingerprint
-          | last_(modified|updated|used|seen)\w* | (updated?|modified|pushed)_(at|on|date|time|timestamp))$"
-    );
-    matches!(path.0.last(), Some(plan::Step::Key(name)) if names.is_match(name) && !path.is_map_key(path.0.len() - 1))
+    matches!(path.0.last(), Some(Step::Key(name)) if conventions::is_bookkeeping(name) && !path.is_map_key(path.0.len() - 1))
 }

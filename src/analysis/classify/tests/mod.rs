@@ -5,4 +5,5 @@ mod recorded;
 mod rules;
 mod snapshot;
 mod stories;
+mod timelines;
 mod world;

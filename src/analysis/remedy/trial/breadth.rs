@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::{Attempt, FindingGroup, Rejection};
 use crate::analysis::classify::Part;
 use crate::analysis::compare;
+use crate::analysis::conventions;
 use crate::analysis::remedy::{Change, Schema};
 use crate::analysis::severity;
-use crate::analysis::text::regex;
 use crate::analysis::vocabulary::Cause;
 
 impl FindingGroup {
@@ -30,9 +30,7 @@ impl FindingGroup {
                 };
                 let what = if severity::is_about_access(&ignored) {
                     "which grants access"
-                } else if ignored.is_trigger()
-                    || (is_volatile && regex!("(hash|sha256|md5|etag|digest)$").is_match(ignored.top()))
-                {
+                } else if ignored.is_trigger() || (is_volatile && conventions::is_content_hash(ignored.top())) {
                     "which sets off a deployment"
                 } else if ignored != *path || parts().any(holds_more) {
                     "which holds more than what flaps"

@@ -1,0 +1,9 @@
+//! Stage 3: decides the class and the origin of each difference of a plan.
+
+pub mod acceptance;
+pub mod companions;
+pub mod hazard;
+pub mod known;
+pub mod noise;
+pub mod origin;
+pub mod reading;

@@ -1,0 +1,312 @@
+//! Decides which changes may be folded. No other file marks a change as noise.
+//!
+//! A change is noise when each of its differences has a cover, and real otherwise. The rule does not rely on detecting
+//! edits. `docs/manual/noise.md` states it for users.
+
+use super::acceptance::Accepted;
+use super::hazard;
+use super::known::{Explained, Findings};
+use super::reading::{self, Attribute, Kind, Reading};
+use crate::analysis::classify::model::{FailedRead, Inputs, LastWrite, Pair, Revision, Terms, pair};
+use crate::analysis::observe::Link;
+use crate::analysis::plan::Configured;
+use crate::analysis::rules::RuleMatches;
+use crate::analysis::vocabulary::{Action, Cause, Class, Pattern};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cover {
+    Proof,
+    Acceptance,
+    Rule,
+    Consequence,
+}
+
+/// Why a difference has no cover.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Gap {
+    /// The difference is neither proven nor accepted.
+    Uncovered,
+    /// It follows from a change that is not noise.
+    Upstream,
+    /// A consequence that has not yet shown both before and after a successful apply.
+    NotRepeated,
+    /// A consequence that needs its origin to be accepted with it.
+    NotAccepted,
+    /// Its finding is proven or accepted, but with other values.
+    OtherPair,
+    /// A rule names it, but its wanted value may have been edited.
+    MayBeEdited,
+    /// A printed plan hides its value.
+    Hidden,
+    /// Its value cannot be seen, and its inputs are not known to be unchanged.
+    Inputs(Inputs),
+}
+
+pub type Covered = Result<Cover, Gap>;
+
+/// What covers each of a change's attributes.
+pub struct Decision {
+    pub covers: Vec<Covered>,
+    is_noise: bool,
+}
+
+impl Decision {
+    pub fn class(&self) -> Class {
+        if self.is_noise { Class::Noise } else { Class::Real }
+    }
+
+    /// The leading attributes that rules cover, by their indexes.
+    pub fn by_rule<'r>(&'r self, reading: &'r Reading) -> impl Iterator<Item = (usize, &'r Attribute)> {
+        reading
+            .attributes
+            .iter()
+            .enumerate()
+            .filter(|(at, one)| one.causes_change() && self.covers[*at] == Ok(Cover::Rule))
+    }
+
+    pub fn class_of(&self, attribute: usize) -> Class {
+        if self.covers[attribute].is_ok() { Class::Noise } else { Class::Real }
+    }
+}
+
+/// Decides each change of a plan.
+pub fn decide<'a>(readings: &'a [Reading], findings: &Findings<'a>, rules: &RuleMatches<'a>) -> Vec<Decision> {
+    let plan = Plan { readings, findings, rules };
+    let mut decisions: Vec<_> = readings.iter().map(|reading| plan.decide(reading)).collect();
+    unfold_followers(readings, &mut decisions);
+    decisions
+}
+
+struct Plan<'a, 'f> {
+    readings: &'a [Reading],
+    findings: &'f Findings<'a>,
+    rules: &'f RuleMatches<'a>,
+}
+
+impl<'a> Plan<'a, '_> {
+    /// Assumes that all upstream changes are noise. `unfold_followers` corrects that afterwards.
+    fn decide(&self, reading: &'a Reading) -> Decision {
+        let takes_rules =
+            !self.rules.is_empty() && reading.action == Action::Update && hazard::of(reading, self.findings).is_none();
+        let leading = |one: &'a Attribute| {
+            if one.causes_change() { self.cover(reading, one, takes_rules) } else { Err(Gap::Uncovered) }
+        };
+        let mut covers: Vec<_> = reading.attributes.iter().map(leading).collect();
+        let mut of_leading =
+            reading.attributes.iter().zip(&covers).filter(|(one, _)| one.causes_change()).map(|(_, cover)| *cover);
+        let first = of_leading.next();
+        if let Some(Ok(cover)) = first.filter(|_| of_leading.all(|cover| cover.is_ok())) {
+            let (accepted, is_by_rule) = (self.accepted_terms(reading), covers.contains(&Ok(Cover::Rule)));
+            for (one, covered) in reading.attributes.iter().zip(&mut covers).filter(|(one, _)| !one.causes_change()) {
+                let is_recomputed =
+                    is_by_rule && one.cause.is_none() && one.unknown == Some(Configured::No) && !one.pair.is_drifted;
+                *covered = self.cover_incidental(reading, one, &accepted, is_recomputed).map(|()| cover);
+            }
+        }
+        let is_noise = first.is_some() && !reading.does_more && covers.iter().all(Result::is_ok);
+        Decision { covers, is_noise }
+    }
+
+    /// The first cover that holds, or else the most specific reason why none does.
+    fn cover(&self, reading: &'a Reading, attribute: &'a Attribute, takes_rules: bool) -> Covered {
+        if attribute.is_hidden {
+            return Err(Gap::Hidden);
+        }
+        let finding = self.findings.of(reading, attribute);
+        let is_named = takes_rules && !self.rules.of(&reading.address, &attribute.pair.path).is_empty();
+        let tried = [
+            rule(reading, attribute, is_named).map(|()| Cover::Rule),
+            proof(reading, attribute, finding).map(|()| Cover::Proof),
+            acceptance(reading, attribute, finding).map(|()| Cover::Acceptance),
+            self.consequence(reading, attribute).map(|()| Cover::Consequence),
+        ];
+        let gap = tried.iter().filter_map(|one| one.err()).max().unwrap_or(Gap::Uncovered);
+        tried.into_iter().find(Result::is_ok).unwrap_or(Err(gap))
+    }
+
+    /// Covers a difference that follows from other changes and looked the same before and after a successful apply. A
+    /// replacement must also have been shown to whoever accepted its origin.
+    fn consequence(&self, reading: &'a Reading, attribute: &Attribute) -> Result<(), Gap> {
+        require(attribute.kind != Kind::Root && !reading.origins.is_empty(), Gap::Uncovered)?;
+        let pair = &attribute.pair;
+        let last = attribute.last_write.as_ref().filter(|last| last.write.manner == Some(reading.manner));
+        let last = last.ok_or(Gap::NotRepeated)?;
+        let shown_with = self.shown_with(reading);
+        inputs_are_unchanged(reading, attribute, shown_with.iter().flatten().copied(), None)?;
+        require(attribute.kind == Kind::Echo || last.is_wanted_by(pair), Gap::OtherPair)?;
+        require(is_left_by_apply(pair, Some(last)), Gap::OtherPair)?;
+
+        // If the link is only a guess, a remote value that the apply changed may have a cause of its own.
+        let is_in_doubt = reading.link >= Link::Guessed && last.write.pair.remote != pair.remote;
+        let was_shown = match reading.link {
+            Link::Named | Link::Partial => shown_with.iter().all(Option::is_some),
+            Link::Guessed | Link::Unnamed => shown_with.iter().any(Option::is_some),
+        };
+        require(was_shown || !(reading.action.destroys() || is_in_doubt), Gap::NotAccepted)
+    }
+
+    /// An incidental difference shares the change's cover if it was also present when the change was applied or
+    /// accepted. A rule records no earlier plan, so under a rule an unknown that only the provider sets
+    /// (`is_recomputed`) is covered too.
+    fn cover_incidental(
+        &self,
+        reading: &'a Reading,
+        attribute: &Attribute,
+        accepted: &[&Terms],
+        is_recomputed: bool,
+    ) -> Result<(), Gap> {
+        let pair = &attribute.pair;
+        require(!attribute.is_hidden, Gap::Hidden)?;
+        if attribute.kind == Kind::Mirror || is_recomputed {
+            return Ok(());
+        }
+        let shown = accepted.iter().find_map(|terms| pair::find(&terms.companions.incidental, pair));
+        let applied = attribute.last_write.as_ref().filter(|_| attribute.looks_computed());
+        let applied = applied.filter(|last| last.is_wanted_by(pair));
+        let has_come_before = match attribute.cause {
+            None => shown
+                .into_iter()
+                .chain(applied.map(|one| &one.write.pair))
+                .any(|then| then.is_drifted || !pair.is_drifted),
+            Some(_) => {
+                shown.is_some_and(|then| pair.has_values_of(then)) || (applied.is_some() && attribute.has_returned())
+            }
+        };
+        require(has_come_before, Gap::Uncovered)?;
+        if attribute.may_hide_an_edit() {
+            let shown_with = self.shown_with(reading).into_iter().flatten();
+            inputs_are_unchanged(reading, attribute, accepted.iter().copied().chain(shown_with), shown)?;
+        }
+        Ok(())
+    }
+
+    /// The terms under which a change's own flaps were accepted.
+    fn accepted_terms(&self, reading: &'a Reading) -> Vec<&'a Terms> {
+        let accepted = reading.attributes.iter().filter_map(|one| self.findings.of(reading, one)?.accepted(reading));
+        let mut all: Vec<_> = accepted.filter(|accepted| accepted.is_own).map(|accepted| accepted.terms).collect();
+        all.dedup_by(|a, b| std::ptr::eq(*a, *b));
+        all
+    }
+
+    /// For each origin of a consequence, the accepted terms that list it.
+    fn shown_with(&self, reading: &Reading) -> Vec<Option<&'a Terms>> {
+        let lists_it = |terms: &&Terms| terms.companions.has_consequence(&reading.address, reading.action);
+        reading.origins.iter().map(|at| self.accepted_terms(&self.readings[*at]).into_iter().find(lists_it)).collect()
+    }
+}
+
+/// Covers an in-place update with a harmless cause, if exactly these values came back after a successful apply.
+fn proof(reading: &Reading, attribute: &Attribute, finding: Option<Explained<'_>>) -> Result<(), Gap> {
+    let is_proven = attribute.diagnosis.is_some_and(|one| one.pattern == Pattern::Perpetual && one.cause.is_harmless());
+    // Only the stored finding knows of a rival in another workspace.
+    let has_rival = finding.is_some_and(|one| one.known.finding.rival.is_some());
+    require(reading.action == Action::Update && is_proven && !has_rival, Gap::Uncovered)?;
+    require(attribute.cause.is_none_or(Cause::is_harmless) && attribute.has_returned(), Gap::OtherPair)?;
+    if attribute.may_hide_an_edit() { inputs_are_unchanged(reading, attribute, [], None) } else { Ok(()) }
+}
+
+/// Covers a path that a standing rule names, in an in-place update that is no hazard, if nobody has edited the wanted
+/// value.
+fn rule(reading: &Reading, attribute: &Attribute, is_named: bool) -> Result<(), Gap> {
+    require(is_named, Gap::Uncovered)?;
+    // A failed apply can save an edit in the state, which `is_edit` still shows.
+    require(attribute.is_wanted_unedited && !attribute.is_edit, Gap::MayBeEdited)?;
+    if attribute.may_hide_an_edit() { inputs_are_unchanged(reading, attribute, [], None) } else { Ok(()) }
+}
+
+/// Covers a pair that someone accepted, with this cause and this action, in this workspace.
+fn acceptance(reading: &Reading, attribute: &Attribute, finding: Option<Explained<'_>>) -> Result<(), Gap> {
+    let Accepted { terms, flap, is_own } = finding.and_then(|one| one.accepted(reading)).ok_or(Gap::Uncovered)?;
+    let (pair, accepted) = (&attribute.pair, &flap.pair);
+    // Applying after a failed read destroys the existing object, so no acceptance covers that.
+    let is_misread = flap.cause == Cause::ReadFailure || matches!(reading.read, Some(FailedRead::BlankSource(_)));
+    require(reading.action == Action::Update || !is_misread, Gap::Uncovered)?;
+    require(!(reading.is_printed && pair.path.is_whole() && reading.action == Action::Update), Gap::Hidden)?;
+    if accepted.key_prefix.is_some() {
+        return Ok(());
+    }
+
+    let applied_since = attribute.last_write.as_ref().filter(|last| !is_own || last.write.moment >= terms.moment);
+    require(is_own || applied_since.is_some(), Gap::OtherPair)?;
+    let is_new_each_plan = flap.cause == Cause::VolatileValue && attribute.cause.is_some();
+    if attribute.may_hide_an_edit() || is_new_each_plan {
+        inputs_are_unchanged(reading, attribute, is_own.then_some(terms), is_own.then_some(accepted))?;
+    }
+    let is_wanted_unedited = applied_since.map_or(pair.wanted == accepted.wanted, |one| one.is_wanted_by(pair));
+    require(is_wanted_unedited || is_new_each_plan, Gap::OtherPair)?;
+
+    let is_remote_accepted = if attribute.cause.is_none() || is_new_each_plan {
+        (applied_since.is_none() && pair.remote == accepted.remote) || is_left_by_apply(pair, applied_since)
+    } else if is_own && pair.wanted == accepted.wanted {
+        pair.remote == accepted.remote
+    } else {
+        applied_since.is_some_and(|last| has_come_back_as_accepted(attribute, last, accepted))
+    };
+    let moves_as_accepted = pair.fields.iter().all(|field| accepted.fields.contains(field));
+    require(is_remote_accepted || (flap.takes_any_remote && moves_as_accepted), Gap::OtherPair)
+}
+
+/// Whether a new wanted value was applied, and the remote side altered it as it altered the accepted value.
+fn has_come_back_as_accepted(attribute: &Attribute, last: &LastWrite, accepted: &Pair) -> bool {
+    let pair = &attribute.pair;
+    let is_made_by_apply =
+        last.left.is_some_and(|(_, was_read_back)| was_read_back) && last.write.pair.remote != pair.remote;
+    let is_alike = attribute.cause.is_some_and(Cause::is_spelling) || pair.remote_leaves == accepted.remote_leaves;
+    pair.has_values_of(accepted) || (last.has_returned(pair) && (is_alike || is_made_by_apply))
+}
+
+/// For an unknown or volatile wanted value: whether the remote value is unchanged since the last apply.
+fn is_left_by_apply(pair: &Pair, last: Option<&LastWrite>) -> bool {
+    match last.and_then(|last| last.left) {
+        Some((remote, _)) => remote == pair.remote,
+        None => !pair.is_drifted,
+    }
+}
+
+/// An unknown can hide any edit, so its inputs must be as they were at the last successful apply, or at an acceptance
+/// if that is later. An acceptance never covers a pending edit of the value itself.
+fn inputs_are_unchanged<'t>(
+    reading: &Reading,
+    attribute: &Attribute,
+    accepted: impl IntoIterator<Item = &'t Terms>,
+    accepted_pair: Option<&Pair>,
+) -> Result<(), Gap> {
+    let last = attribute.last_write.as_ref();
+    let reads = last.map(|last| &last.write.pair).or(accepted_pair).map(|pair| &pair.reads);
+    require(!reads.is_some_and(|reads| reads.differs_from(&attribute.pair.reads)), Gap::Inputs(Inputs::Edited))?;
+    let at_acceptance = accepted.into_iter().filter_map(|terms| Some((terms.moment, terms.revision?)));
+    let latest =
+        last.map(|one| (one.write.moment, one.write.revision)).into_iter().chain(at_acceptance).max_by_key(|one| one.0);
+    let then: Revision = latest.ok_or(Gap::Inputs(Inputs::Unrecorded))?.1;
+    match reading.revision.inputs_since(&then) {
+        Inputs::Same => Ok(()),
+        // A printed plan does not say who sets an unknown. Assume the provider, if it accompanied a flap before.
+        Inputs::VariablesUnseen if attribute.kind == Kind::Incidental && attribute.unknown != Some(Configured::Yes) => {
+            Ok(())
+        }
+        other => Err(Gap::Inputs(other)),
+    }
+}
+
+/// Marks a change as real if its cover depends on a real change.
+fn unfold_followers(readings: &[Reading], decisions: &mut [Decision]) {
+    let followers = reading::followers(readings);
+    let mut waiting: Vec<_> = (0..readings.len()).filter(|at| !decisions[*at].is_noise).collect();
+    let mut may_follow_any: Vec<_> = (0..readings.len()).filter(|at| readings[*at].link != Link::Named).collect();
+    while let Some(real) = waiting.pop() {
+        let unnamed = if readings[real].is_output { Vec::new() } else { std::mem::take(&mut may_follow_any) };
+        for at in followers[real].iter().copied().chain(unnamed) {
+            let decision = &mut decisions[at];
+            for (attribute, covered) in readings[at].attributes.iter().zip(&mut decision.covers) {
+                if *covered == Ok(Cover::Consequence) || (covered.is_ok() && attribute.may_hide_an_edit()) {
+                    *covered = Err(Gap::Upstream);
+                    waiting.extend(std::mem::take(&mut decision.is_noise).then_some(at));
+                }
+            }
+        }
+    }
+}
+
+fn require(holds: bool, otherwise: Gap) -> Result<(), Gap> {
+    if holds { Ok(()) } else { Err(otherwise) }
+}

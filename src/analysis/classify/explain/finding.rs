@@ -1,0 +1,234 @@
+//! Describes a finding in plain words. Text from the plan goes between backticks.
+
+use crate::analysis::classify::model::{FailedRead, Finding, ProofKind};
+use crate::analysis::compare;
+use crate::analysis::plan::value::is_blank;
+use crate::analysis::text::{capitalised, code, counted, listed, times};
+use crate::analysis::vocabulary::{Action, Cause, Confidence, Pattern};
+
+impl Finding {
+    /// A heading for the finding's problem. It names no workspace or instance.
+    pub fn title(&self) -> String {
+        let kind = code(self.address.resource_type());
+        let name = if self.path.is_whole() { kind.clone() } else { code(self.path.without_indexes()) };
+        match self.cause {
+            Cause::Escaping => format!("{name} comes back escaped"),
+            Cause::Whitespace => format!("{name} comes back with other whitespace"),
+            Cause::LetterCase => format!("{name} comes back in another letter case"),
+            Cause::Ordering => format!("{name} comes back in another order"),
+            Cause::DocumentFormat => format!("The document in {name} comes back reformatted"),
+            Cause::Representation => format!("{name} comes back spelled differently"),
+            Cause::NullVsEmpty => format!("{name} is empty on one side and unset on the other"),
+            Cause::ServerDefault if self.parts.iter().all(|part| is_blank(&part.wanted)) => {
+                format!("The server sets {name} by itself")
+            }
+            Cause::ServerDefault => format!("The server adds to {name}"),
+            Cause::NotPersisted => format!("{name} does not stick"),
+            Cause::VolatileValue => format!("{name} is new in every plan"),
+            Cause::AlwaysUnknown => format!("{name} is unknown in every plan"),
+            Cause::CompetingOwner => match self.rival.as_ref().filter(|_| self.path.is_whole()) {
+                Some(rival) if !rival.path.is_whole() => {
+                    format!("Two resources own {}", code(rival.path.without_indexes()))
+                }
+                _ => format!("Two resources own {name}"),
+            },
+            Cause::ExternalWriter if self.path.is_whole() => {
+                format!("Something outside Terraform keeps deleting {kind}")
+            }
+            Cause::ExternalWriter => format!("Something outside Terraform keeps changing {name}"),
+            Cause::ReadFailure if self.read == Some(FailedRead::TriedToDelete) => {
+                format!("A failed read makes a plan try to delete {kind}")
+            }
+            Cause::ReadFailure if self.action == Action::Update => format!("A failed read loses values of {name}"),
+            Cause::ReadFailure => format!("A failed read asks to {} {kind}", self.action),
+            Cause::InconsistentApply if self.pattern == Pattern::SideEffect => {
+                format!("Applying something else disturbs {name}")
+            }
+            Cause::InconsistentApply => format!("An apply leaves {name} other than planned"),
+            Cause::Unexplained => format!("{name} keeps changing, for no visible reason"),
+        }
+    }
+
+    /// One sentence with the finding's cause and effect.
+    pub fn explanation(&self) -> String {
+        let is_sure = self.confidence == Confidence::Confirmed;
+        let effect = match (self.pattern, is_sure) {
+            (Pattern::Perpetual, true) if self.action == Action::Replace => {
+                "every plan replaces the resource and applying never settles it"
+            }
+            (Pattern::Perpetual, true) => "every plan wants a change and applying never settles it",
+            (Pattern::Perpetual, false) => "applying may never settle it",
+            (Pattern::Oscillating, true) => "each apply undoes the one before",
+            (Pattern::Oscillating, false) => "their applies may undo each other",
+            (Pattern::Recurring, true) => "an apply settles it only for a while",
+            (Pattern::Recurring, false) => "the change keeps coming back",
+            (Pattern::Phantom, true) => "a plan shows a change that is gone in a later one, with nothing applied",
+            (Pattern::Phantom, false) => "a plan showed a change that may never have been needed",
+            (Pattern::SideEffect, _) => "it takes a second apply to put it back",
+        };
+        let fails = if self.evidence.failed_applies > 0 && self.cause.is_harmless() {
+            "; the needless update has made applies fail"
+        } else {
+            ""
+        };
+        format!("{}{}, so {effect}{fails}.", capitalised(&self.cause_clause()), self.other_causes())
+    }
+
+    pub fn cause_clause(&self) -> String {
+        let name = if self.parts.is_empty() { code(&self.address) } else { code(&self.path) };
+        let part = self.parts.first();
+        let is_masked = part.is_some_and(|part| {
+            compare::leaves(&part.remote, &part.wanted)
+                .iter()
+                .any(|leaf| leaf.remote.as_str().is_some_and(compare::is_mask))
+        });
+        match (self.cause, &self.read) {
+            (Cause::CompetingOwner, _) => {
+                // A reader may not be allowed to know the other workspace, so the sentence does not name it.
+                let rival = self.rival.as_ref().filter(|rival| rival.workspace.is_none());
+                let who = rival.map_or("a resource in another workspace".into(), |rival| code(&rival.address));
+                format!("{who} manages the same thing as {name}")
+            }
+            (Cause::InconsistentApply, _) if !self.triggers.is_empty() => {
+                let trigger =
+                    |(address, path): &(_, _)| if *address == self.address { code(path) } else { code(address) };
+                format!(
+                    "applying a change to {} also {} {name}",
+                    listed(&self.triggers.iter().take(3).map(trigger).collect::<Vec<_>>()),
+                    if self.path.is_whole() { "deletes" } else { "changes" }
+                )
+            }
+            (Cause::ExternalWriter, Some(_)) => format!("something outside Terraform keeps deleting {name}"),
+            (_, Some(FailedRead::Gone)) => {
+                format!("the provider takes a failed read of {name} to mean that it is gone")
+            }
+            (_, Some(FailedRead::Blank)) => {
+                format!("the provider takes a failed read of {name} to mean that its settings are blank")
+            }
+            (_, Some(FailedRead::BlankSource(read))) => {
+                format!("a failed read leaves {} blank, on which {name} depends", code(read))
+            }
+            (_, Some(FailedRead::TriedToDelete)) => {
+                format!("the provider answers a failed read of {name} by trying to delete it")
+            }
+            (Cause::ReadFailure, _) => format!("the provider trusts a failed or partial read of {name}"),
+            (Cause::ServerDefault, _) if self.inner_places().is_empty() => {
+                format!("the remote side sets {name}, which the configuration leaves out")
+            }
+            (Cause::ServerDefault, _) => {
+                format!("the remote side adds to {name} what the configuration leaves out{}", self.inner_places())
+            }
+            (Cause::NotPersisted, _) if let Some(sibling) = part.and_then(|part| part.sibling.as_ref()) => {
+                format!("the provider reads what {name} sets back under {}", code(sibling))
+            }
+            (Cause::NotPersisted, _) if is_masked => {
+                format!("the remote side returns a mask in place of what {name} sets{}", self.inner_places())
+            }
+            (Cause::NotPersisted, _) => {
+                format!("the remote side drops or overrides what {name} sets{}", self.inner_places())
+            }
+            (Cause::VolatileValue, _) => match part.and_then(|part| part.source.as_ref()) {
+                Some(source) => {
+                    format!("{name} follows {}, which gives a new value though nobody edits it", code(source))
+                }
+                None => format!("the configuration computes a new value for {name} though nobody edits it"),
+            },
+            (Cause::AlwaysUnknown, _) => {
+                format!("the provider plans {name}, which nobody configures, as unknown every time")
+            }
+            (Cause::ExternalWriter, _) => match part.and_then(|part| part.key_prefix.as_ref()) {
+                Some(prefix) => format!(
+                    "something outside Terraform keeps adding new keys like {} to {name}",
+                    code(format!("{prefix}…"))
+                ),
+                None => format!("something outside Terraform keeps changing {name}"),
+            },
+            (Cause::InconsistentApply, _) => {
+                format!("the provider's apply leaves {name} with another value than it planned")
+            }
+            (Cause::Unexplained, _) => format!("{name} keeps differing and nothing in the plans shows why"),
+            (spelling, _) => format!("the provider reads {name} back {}{}", manner(spelling), self.inner_places()),
+        }
+    }
+
+    /// Where inside a list or a document the main cause lies.
+    fn inner_places(&self) -> String {
+        let leaves = self
+            .parts
+            .iter()
+            .take(1)
+            .filter(|part| !part.partial)
+            .flat_map(|part| compare::leaves(&part.remote, &part.wanted));
+        let inner = leaves.filter(|leaf| leaf.cause == self.cause && !leaf.path.is_whole());
+        let places: Vec<_> = inner.take(3).map(|leaf| code(leaf.path)).collect();
+        if places.is_empty() { String::new() } else { format!(" (at {})", listed(&places)) }
+    }
+
+    fn other_causes(&self) -> String {
+        let mut others: Vec<_> = self
+            .parts
+            .iter()
+            .flat_map(|part| &part.causes)
+            .filter(|cause| cause.is_spelling() && **cause != self.cause)
+            .collect();
+        others.sort_unstable();
+        others.dedup();
+        let manners: Vec<_> = others.into_iter().map(|cause| manner(*cause).to_owned()).collect();
+        if manners.is_empty() { String::new() } else { format!(", and it also comes back {}", listed(&manners)) }
+    }
+
+    /// What the history shows, in figures.
+    pub fn evidence_summary(&self) -> String {
+        let evidence = &self.evidence;
+        let mut record = match evidence.plans {
+            0 => "No plan has shown it yet".into(),
+            plans => format!("It was in {}", counted(plans, "plan")),
+        };
+        if let [applied, next, ..] = &evidence.timeline[..]
+            && (applied.kind, next.kind) == (ProofKind::Applied, ProofKind::WantedAgain)
+        {
+            record += ", beginning right after the resource was created";
+        }
+        if evidence.spells.len() > 1 {
+            record += &format!(", in {} separate stretches", evidence.spells.len());
+        }
+        if evidence.applies > 0 {
+            record += &format!(", and was applied {}", times(evidence.applies));
+        }
+        match &evidence.last_error {
+            Some(error) if evidence.failed_applies > 0 => format!(
+                "{record}. {} failed, most recently with {}.",
+                capitalised(&counted(evidence.failed_applies, "apply")),
+                code(error)
+            ),
+            Some(error) => format!("{record}. The plan failed with {}.", code(error)),
+            None => record + ".",
+        }
+    }
+
+    /// For a suspected finding: why it is not confirmed, and what would confirm it.
+    pub fn doubt(&self) -> Option<&'static str> {
+        (self.confidence == Confidence::Suspected).then_some(match (self.pattern, self.cause) {
+            _ if self.evidence.plans == 0 => "Terraform reported it during one apply. Plan again: if the next plan wants the change again, it is confirmed.",
+            (Pattern::Oscillating, _) => "Another resource wants what this plan takes away, but no apply is known to have been undone. Report applies: it is confirmed when one of them brings the other's change back.",
+            (Pattern::Phantom, _) => "A read came back gone or blank and a later plan was clean, but someone may have applied in between. Report applies, so that a clean plan without one is proof.",
+            (Pattern::SideEffect, _) => "It has drifted twice, each time just after the same other change, but no apply was reported. Report applies to tell whether they cause it.",
+            (Pattern::Recurring, _) => "The same drift has come and gone three times, but it is not known whether an apply ended it. Report applies to tell.",
+            (_, Cause::VolatileValue) if self.parts.iter().any(|part| !compare::is_unknown(&part.wanted)) => "The value was new in plan after plan, but an edit is not ruled out. Send `commit` with each plan and report one apply: a new value after it, at the same commit, confirms this.",
+            (_, cause) if cause.is_spelling() => "Both sides are the same value spelled differently, but it may be an edit that waits. Apply it and report the apply: if the next plan wants it again, it is confirmed.",
+            _ => "The same change has stood in three plans or more, but it may only be waiting. Apply it and report the apply: if the next plan wants it again, it is confirmed.",
+        })
+    }
+}
+
+fn manner(spelling: Cause) -> &'static str {
+    match spelling {
+        Cause::Escaping => "escaped or encoded",
+        Cause::Whitespace => "with other blanks or line ends",
+        Cause::LetterCase => "in another letter case",
+        Cause::Ordering => "in another order",
+        Cause::DocumentFormat => "as the same document in another layout",
+        Cause::NullVsEmpty => "as empty where it is unset, or the reverse",
+        _ => "as the same value in another spelling",
+    }
+}

@@ -1,0 +1,5 @@
+//! Stage 4: puts findings, timelines and decisions into words.
+
+mod finding;
+pub mod notes;
+pub mod timeline;

@@ -1,0 +1,131 @@
+//! The note that a verdict gives one change. Notes quote no values, because comments show values only on request.
+
+use std::collections::BTreeSet;
+
+use crate::analysis::classify::decide::known::Findings;
+use crate::analysis::classify::decide::noise::{Cover, Decision, Gap};
+use crate::analysis::classify::decide::reading::{Attribute, Reading};
+use crate::analysis::classify::model::{Finding, Inputs};
+use crate::analysis::plan::{Address, Path};
+use crate::analysis::rules::{Matched, RuleMatches};
+use crate::analysis::text::{code, listed, some_names};
+use crate::analysis::vocabulary::{Action, Cause};
+
+const MAX_PATHS: usize = 3;
+/// Past this many paths, `ignore_changes` names their top-level attributes.
+const MAX_IGNORED: usize = 8;
+
+/// The effects of applying a folded change, if any.
+pub fn of_noise<'a>(reading: &'a Reading, decision: &Decision, findings: &Findings<'a>) -> Option<String> {
+    let covered = reading.attributes.iter().zip(&decision.covers).filter(|(one, _)| one.causes_change());
+    let known: Vec<_> = covered.filter_map(|(one, cover)| Some((one, *cover, findings.of(reading, one)?))).collect();
+    let with_cause = |is_wanted: fn(Cause) -> bool| {
+        let accepted =
+            known.iter().filter(|(_, cover, one)| *cover == Ok(Cover::Acceptance) && is_wanted(one.flap.cause));
+        paths(accepted.map(|(attribute, ..)| *attribute))
+    };
+    let is_reset = |cause| matches!(cause, Cause::ExternalWriter | Cause::CompetingOwner | Cause::InconsistentApply);
+    let effects = match reading.action {
+        _ if reading.is_output => Vec::new(),
+        Action::Replace => vec!["replaces the resource".into()],
+        Action::Create => vec!["creates the resource again".into()],
+        _ => {
+            let reset = with_cause(is_reset).map(|paths| format!("resets {paths}"));
+            let renewed = with_cause(|cause| cause == Cause::VolatileValue);
+            reset.into_iter().chain(renewed.map(|paths| format!("writes a new value to {paths}"))).collect()
+        }
+    };
+    let effect = (!effects.is_empty()).then(|| format!("Applying this {}.", listed(&effects)));
+    let has_failed = known.iter().any(|(.., one)| one.known.finding.evidence.failed_applies > 0);
+    joined([effect, has_failed.then(|| "Applying this has failed before.".into())])
+}
+
+/// Which rules fold the change or a part of it, and what applying it still does.
+pub fn of_rules<'a>(reading: &'a Reading, decision: &Decision, rules: &RuleMatches<'a>) -> Option<String> {
+    let folded = || decision.by_rule(reading).map(|(_, one)| one).map(|one| rules.of(&reading.address, &one.pair.path));
+    let names = BTreeSet::from_iter(folded().flatten().map(|one| one.by.rule.name.clone()));
+    let (subject, verb) = if names.len() == 1 { ("rule", "folds") } else { ("rules", "fold") };
+    let mut ignored =
+        BTreeSet::from_iter(folded().flatten().map(|one| one.path.before_merging().unwrap_or(one.path.clone())));
+    if ignored.len() > MAX_IGNORED {
+        ignored = ignored.iter().map(|path| path.prefix(1)).collect();
+    }
+    let is_one_of_many = |one: &Matched| {
+        one.path.is_map_key(one.path.0.len().saturating_sub(1)) && one.by.rule.attribute != one.path.to_string()
+    };
+    let names_keys = ignored.iter().any(|path| path.0.len() > 1) && folded().flatten().any(is_one_of_many);
+    Some(format!(
+        "The {subject} {} {verb} {}. Applying the plan still resets the value, which `ignore_changes = [{}]` would stop.{}",
+        some_names(&Vec::from_iter(names), MAX_PATHS),
+        paths(decision.by_rule(reading).map(|(_, one)| one))?,
+        Vec::from_iter(ignored.iter().map(Path::to_string)).join(", ").replace('`', "'"),
+        if names_keys { " Each new key needs an entry of its own." } else { "" }
+    ))
+}
+
+/// Why a change that is partly known is not folded, and what applying it did last time.
+pub fn of_real(reading: &Reading, decision: &Decision, is_known: bool, side_effects: &[&Finding]) -> Option<String> {
+    let is_known = is_known || decision.covers.contains(&Err(Gap::MayBeEdited));
+    joined([is_known.then(|| why_not_folded(reading, decision)).flatten(), warning(reading, side_effects)])
+}
+
+fn why_not_folded(reading: &Reading, decision: &Decision) -> Option<String> {
+    let gap = decision.covers.iter().filter_map(|cover| cover.err()).max()?;
+    let uncovered = reading.attributes.iter().zip(&decision.covers).filter(|(_, cover)| **cover == Err(gap));
+    let value = paths(uncovered.map(|(one, _)| one).filter(|_| !reading.is_output))
+        .map_or("this value".into(), |paths| format!("the value of {paths}"));
+    Some(match gap {
+        Gap::Uncovered => return None,
+        Gap::Upstream => "It is not folded while a change that it may follow from is real.".into(),
+        Gap::NotRepeated => "It is not folded until it has come back after a successful apply.".into(),
+        Gap::NotAccepted => "It is not folded until the problem that it follows from is accepted with it.".into(),
+        Gap::OtherPair => format!("What was proven or accepted does not cover {value} in this plan."),
+        Gap::MayBeEdited => {
+            format!("A rule names {value}, but folds it only while it is known to be as it was last applied.")
+        }
+        Gap::Hidden => {
+            format!("The printed plan does not show {value}. Post the plan's JSON, so that it can be compared.")
+        }
+        Gap::Inputs(Inputs::Edited | Inputs::OtherCode) => {
+            format!("The configuration has changed since the last apply, and {value} cannot be seen.")
+        }
+        Gap::Inputs(Inputs::VariablesUnseen) if !reading.is_printed => format!(
+            "The last apply was of a printed plan, which shows no variables, and {value} cannot be seen. Apply a saved plan."
+        ),
+        Gap::Inputs(Inputs::VariablesUnseen) => {
+            format!("A printed plan shows no variables, and {value} cannot be seen. Post the plan's JSON.")
+        }
+        Gap::Inputs(Inputs::Unrecorded | Inputs::Same) => format!(
+            "Nothing shows that the configuration is as it was at the last apply, and {value} cannot be seen. Send `commit` with each plan, and report applies."
+        ),
+    })
+}
+
+fn warning(reading: &Reading, side_effects: &[&Finding]) -> Option<String> {
+    side_effects.iter().find_map(|finding| {
+        let is_repeated = |(address, path): &&(Address, Path)| {
+            *address == reading.address
+                && reading.attributes.iter().any(|one| one.causes_change() && one.pair.path.overlaps(path))
+        };
+        let repeated: Vec<_> = finding.triggers.iter().filter(is_repeated).map(|(_, path)| code(path)).collect();
+        (!repeated.is_empty()).then(|| {
+            format!(
+                "Last time, changing {} disturbed {} of {}. Plan again after you apply.",
+                listed(&repeated),
+                code(&finding.path),
+                code(&finding.address)
+            )
+        })
+    })
+}
+
+/// Lists the first few paths for use in a sentence.
+fn paths<'a>(attributes: impl Iterator<Item = &'a Attribute>) -> Option<String> {
+    let all: Vec<_> = attributes.map(|one| &one.pair.path).filter(|path| !path.is_whole()).collect();
+    let more = (all.len() > MAX_PATHS).then(|| format!("{} more", all.len() - MAX_PATHS));
+    (!all.is_empty()).then(|| listed(&all.iter().take(MAX_PATHS).map(code).chain(more).collect::<Vec<_>>()))
+}
+
+pub fn joined(sentences: [Option<String>; 2]) -> Option<String> {
+    sentences.into_iter().flatten().reduce(|first, second| format!("{first} {second}"))
+}

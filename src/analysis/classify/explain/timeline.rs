@@ -1,0 +1,105 @@
+//! A timeline as people read it.
+
+use crate::analysis::classify::model::{
+    Arrival, Differed, Entry, Event, Failure, Outcome, ProofKind, Reason, Seen, Subject, What,
+};
+use crate::analysis::compare::UNKNOWN;
+use crate::analysis::plan::value::Digest;
+use crate::analysis::text::{code, counted};
+
+pub fn entries(subject: &Subject<'_>) -> Vec<Entry> {
+    let mut names = Names(Vec::new());
+    let entry = |event: &Event| {
+        let values = match &event.what {
+            _ if subject.place.path.is_whole() => None,
+            What::Differed(one) => Some(names.of_difference(one)),
+            What::Edited(one) => one.former.as_ref().map(|former| format!("it was {}", names.of(former))),
+            _ => None,
+        };
+        let plans =
+            event.differed().filter(|one| one.plans > 1).map(|one| format!("in {}", counted(one.plans, "plan")));
+        let detail = values.into_iter().chain(plans).reduce(|values, plans| format!("{values}, {plans}"));
+        Entry { kind: kind(event), moment: event.moment, detail: detail.map(Box::from), omitted: event.omitted }
+    };
+    subject.timeline.events.iter().map(entry).collect()
+}
+
+/// The long values seen so far. Each is named by its position.
+struct Names(Vec<Digest>);
+
+impl Names {
+    fn of(&mut self, value: &Seen) -> String {
+        match &value.text {
+            Some(text) if text.trim_matches('"') == UNKNOWN => "an unknown".into(),
+            Some(text) => code(text),
+            None => {
+                self.0.extend((!self.0.contains(&value.exact)).then_some(value.exact));
+                format!("value {}", self.0.iter().take_while(|known| **known != value.exact).count() + 1)
+            }
+        }
+    }
+
+    fn of_difference(&mut self, one: &Differed) -> String {
+        let drift = if one.is_drifted() { " (listed as drift)" } else { "" };
+        format!("from {}{drift} to {}", self.of(&one.remote), self.of(&one.wanted))
+    }
+}
+
+fn kind(event: &Event) -> ProofKind {
+    match &event.what {
+        What::Differed(one) => match (one.arrival, one.after) {
+            _ if one.failure == Some(Failure::TriedToDelete) => ProofKind::TriedToDelete,
+            (Arrival::Alongside, _) => ProofKind::Alongside,
+            (Arrival::Created, _) | (Arrival::Again, Outcome::Likely | Outcome::Failed | Outcome::Done) => {
+                ProofKind::WantedAgain
+            }
+            (Arrival::Returned(_), _) => ProofKind::CameBack,
+            (Arrival::NewValue { .. }, _) => ProofKind::NewValue,
+            _ => ProofKind::Shown,
+        },
+        What::Agreed(one) => match one.reason {
+            Reason::Settled => ProofKind::Settled,
+            Reason::Vanished => ProofKind::Vanished,
+            Reason::Undisturbed => ProofKind::Undisturbed,
+            Reason::Other => ProofKind::NotShown,
+        },
+        What::Absent(_) => ProofKind::Absent,
+        What::Applied(Outcome::Done, _) => ProofKind::Applied,
+        What::Applied(Outcome::Failed, _) => ProofKind::ApplyFailed,
+        What::Applied(..) => ProofKind::PerhapsApplied,
+        What::Edited(one) if one.is_elsewhere => ProofKind::EditedElsewhere,
+        What::Edited(_) => ProofKind::Edited,
+        What::Disturbed => ProofKind::Inconsistent,
+    }
+}
+
+impl Entry {
+    /// Text between backticks is code.
+    pub fn sentence(&self) -> String {
+        let what = match self.kind {
+            ProofKind::Shown => "The plan shows the change",
+            ProofKind::Alongside => "It differs only because of another change",
+            ProofKind::Applied => "It was applied",
+            ProofKind::ApplyFailed => "Applying it failed",
+            ProofKind::PerhapsApplied => "It may have been applied",
+            ProofKind::WantedAgain => "The next plan wants it again",
+            ProofKind::Settled => "The next plan no longer shows it",
+            ProofKind::NotShown => "The plan does not show it",
+            ProofKind::CameBack => "It is back, with no edit",
+            ProofKind::Vanished => "It is gone, with no apply reported",
+            ProofKind::Undisturbed => "What disturbed it before was applied again, and the plan does not show it",
+            ProofKind::NewValue => "The plan wants yet another value",
+            ProofKind::Edited => "The wanted value was edited",
+            ProofKind::EditedElsewhere => "The wanted value changed, with the same commit and variables",
+            ProofKind::Absent => "The resource is no longer there",
+            ProofKind::Inconsistent => "Terraform reports that the apply left another value",
+            ProofKind::TriedToDelete => "The plan failed while trying to delete it",
+        };
+        self.detail.as_ref().map_or_else(|| what.into(), |detail| format!("{what}: {detail}"))
+    }
+
+    /// Says how many events before this one are not listed.
+    pub fn omission(&self) -> Option<String> {
+        (self.omitted > 0).then(|| format!("{} left out, like those that follow", counted(self.omitted, "event")))
+    }
+}

@@ -1,0 +1,121 @@
+//! The timelines of one resource, and of all resources.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::event::{Arrival, Event, Outcome, What};
+use super::pair::Place;
+use super::terms::Companions;
+use super::timeline::{Candidate, Timeline};
+use crate::analysis::observe::{Change, Difference, Identity};
+use crate::analysis::plan::{Address, Path};
+
+pub type Resources = BTreeMap<Address, Box<Resource>>;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Resource {
+    pub provider: String,
+    pub foreign_module: Option<Box<str>>,
+    pub identity: Arc<Identity>,
+    /// The upstream changes of the resource when it was last applied.
+    pub follows: Box<[Address]>,
+    /// What came with its last change in a complete plan.
+    pub companions: Option<Companions>,
+    pub triggers: Triggers,
+    #[serde(serialize_with = "as_list", deserialize_with = "from_list")]
+    pub timelines: BTreeMap<Place, Timeline>,
+}
+
+/// A key in JSON must be a string, which a [`Place`] is not.
+fn as_list<S: Serializer>(timelines: &BTreeMap<Place, Timeline>, to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(timelines)
+}
+
+fn from_list<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<Place, Timeline>, D::Error> {
+    Vec::<(Place, Timeline)>::deserialize(from).map(BTreeMap::from_iter)
+}
+
+/// An attribute that may flap, with all that is known of it.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub address: &'a Address,
+    pub resource: &'a Resource,
+    pub place: &'a Place,
+    pub timeline: &'a Timeline,
+    pub candidate: &'a Candidate,
+}
+
+impl<'a> Subject<'a> {
+    pub fn difference(&self) -> &'a Difference {
+        &self.candidate.latest.difference
+    }
+
+    pub fn triggers(&self) -> impl Iterator<Item = &'a Trigger> {
+        self.resource.triggers.of(self.address, self.timeline)
+    }
+}
+
+impl Resource {
+    pub fn describe(&mut self, change: &Change) {
+        self.provider.clone_from(&change.provider);
+        self.foreign_module.clone_from(&change.foreign_module);
+        self.identity.clone_from(&change.identity);
+    }
+
+    pub fn subjects<'a>(&'a self, address: &'a Address) -> impl Iterator<Item = Subject<'a>> {
+        self.timelines.iter().filter_map(move |(place, timeline)| {
+            Some(Subject { address, resource: self, place, timeline, candidate: timeline.candidate.as_ref()? })
+        })
+    }
+
+    pub fn has_candidates(&self) -> bool {
+        self.timelines.values().any(|timeline| timeline.candidate.is_some())
+    }
+}
+
+pub fn subjects(resources: &Resources) -> impl Iterator<Item = Subject<'_>> {
+    resources.iter().flat_map(|(address, resource)| resource.subjects(address))
+}
+
+/// An attribute that was applied just before another attribute began to differ.
+pub type Trigger = (Address, Path);
+
+/// By [`Event::plan`]: what was applied after that plan, in this resource or a related one. Each list is sorted.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Triggers(pub BTreeMap<u32, Box<[Trigger]>>);
+
+impl Triggers {
+    /// The triggers that Terraform's error named, or else those that came before every appearance.
+    pub fn of<'a>(
+        &'a self,
+        address: &'a Address,
+        timeline: &'a Timeline,
+    ) -> impl Iterator<Item = &'a Trigger> + use<'a> {
+        let before = |event: &Event| self.0.get(&event.plan).map_or(&[][..], |all| all);
+        let reported = timeline.current().iter().rfind(|event| matches!(event.what, What::Disturbed));
+        let appearances = move || timeline.current().iter().filter(|event| Self::are_noted_for(event));
+        let came_before = move |trigger: &Trigger, event: &Event| {
+            // An apply that wrote the attribute itself is no trigger of it.
+            let was_written = event.root().is_some_and(|one| one.after >= Outcome::Failed);
+            before(event).binary_search(trigger).is_ok() && !(was_written && trigger.0 == *address)
+        };
+        reported.or(appearances().next()).into_iter().flat_map(before).filter(move |trigger| match reported {
+            Some(_) => trigger.0 == *address,
+            None => appearances().all(|event| came_before(trigger, event)),
+        })
+    }
+
+    /// A create sets everything at once, so it names no trigger.
+    pub fn are_noted_for(event: &Event) -> bool {
+        event.root().is_some_and(|one| matches!(one.arrival, Arrival::Appeared | Arrival::Returned(_)))
+    }
+}
+
+/// Moves each entry from its old address to its new one.
+pub fn rename<T>(entries: &mut BTreeMap<Address, T>, moves: &[(&Address, &Address)]) {
+    // All are taken out first, because one resource may move to where another just was.
+    let moved: Vec<_> = moves.iter().filter_map(|(from, to)| Some(((*to).clone(), entries.remove(*from)?))).collect();
+    entries.extend(moved);
+}

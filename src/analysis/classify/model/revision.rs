@@ -1,0 +1,108 @@
+//! Decides whether the configuration was edited between two plans.
+
+use serde::{Deserialize, Serialize};
+
+use super::run::Run;
+use crate::analysis::plan::value::Digest;
+
+/// What is known of the configuration behind one plan.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Revision {
+    commit: Option<Digest>,
+    config_hash: Option<Digest>,
+    files_hash: Option<Digest>,
+    variables: Option<Digest>,
+    configuration: Option<Digest>,
+}
+
+/// Whether the configuration was edited between two plans.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Edit {
+    Proven,
+    /// The commit or a variable differs, which may or may not affect this attribute.
+    Possible,
+    /// Nothing that is known differs, but the commit or the variables are not known.
+    Unseen,
+    /// The configuration and the variables are the same, but the commit is not known.
+    Unlikely,
+    RuledOut,
+}
+
+/// How the inputs of a plan's unknowns compare with those of an earlier plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Inputs {
+    Same,
+    /// The code is the same, but a printed plan shows no variables.
+    VariablesUnseen,
+    /// There is neither a commit nor a digest of the files to compare.
+    Unrecorded,
+    /// The code or a variable differs, which may or may not affect this value.
+    OtherCode,
+    /// The inputs of this particular value have changed.
+    Edited,
+}
+
+impl Revision {
+    pub fn of(run: &Run<'_>) -> Self {
+        Self {
+            commit: run.context.commit.as_deref().map(Digest::of_text),
+            config_hash: run.context.config_hash.as_deref().map(Digest::of_text),
+            files_hash: run.context.files_hash.as_deref().map(Digest::of_text),
+            variables: run.observation.variables,
+            configuration: run.observation.configuration,
+        }
+    }
+
+    /// An equal `config_hash` or `configuration` proves nothing: they leave out locals or the files
+    /// that are read.
+    pub fn edit_since(&self, earlier: &Self) -> Edit {
+        let same = |field| self.has_same(earlier, field);
+        match [same(|at| at.config_hash), same(|at| at.commit), same(|at| at.variables), same(|at| at.configuration)] {
+            [Some(false), ..] => Edit::Proven,
+            all if all.contains(&Some(false)) || same(|at| at.files_hash) == Some(false) => Edit::Possible,
+            [_, Some(true), Some(true), _] => Edit::RuledOut,
+            [_, None, None, _] => Edit::Possible,
+            [.., Some(true), Some(true)] => Edit::Unlikely,
+            _ => Edit::Unseen,
+        }
+    }
+
+    /// The code counts as unchanged if the commit or the digest of all files is equal, and no other known field
+    /// differs. If the code has no variables, an earlier printed plan cannot have hidden any.
+    pub fn inputs_since(&self, earlier: &Self) -> Inputs {
+        let same = |field| self.has_same(earlier, field);
+        let (files, variables) = (same(|at| at.files_hash), same(|at| at.variables));
+        if [variables, same(|at| at.config_hash), same(|at| at.configuration)].contains(&Some(false)) {
+            return Inputs::OtherCode;
+        }
+        match (files.or(same(|at| at.commit)), variables) {
+            (Some(false), _) => Inputs::OtherCode,
+            (None, _) => Inputs::Unrecorded,
+            (Some(true), None) if self.variables == Some(Digest::of_text("null")) => Inputs::Same,
+            (Some(true), None) => Inputs::VariablesUnseen,
+            (Some(true), Some(_)) => Inputs::Same,
+        }
+    }
+
+    /// A digest of the fields that [`Self::inputs_since`] relies on.
+    pub fn digest(&self) -> Digest {
+        Digest::of_all([self.files_hash.or(self.commit), self.variables].into_iter().flatten())
+    }
+
+    /// `None` unless both have the field.
+    fn has_same(&self, other: &Self, field: fn(&Self) -> Option<Digest>) -> Option<bool> {
+        field(self).zip(field(other)).map(|(now, then)| now == then)
+    }
+
+    pub fn has_commit_of(&self, other: &Self) -> bool {
+        self.commit.is_some() && self.commit == other.commit
+    }
+
+    pub fn has_other_literals_than(&self, other: &Self) -> bool {
+        self.configuration.is_some() && other.configuration.is_some() && !self.has_literals_of(other)
+    }
+
+    pub fn has_literals_of(&self, other: &Self) -> bool {
+        self.configuration.is_some() && (self.configuration, self.variables) == (other.configuration, other.variables)
+    }
+}

@@ -1,0 +1,74 @@
+//! A plan or an apply, as the classifier is given it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::input::apply::ApplyLog;
+use crate::analysis::observe::{Observation, ResourceInventory};
+use crate::analysis::vocabulary::{ApplyStatus, Mode};
+
+/// A run's id, and when it was planned in seconds since the epoch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Moment {
+    pub run: i64,
+    pub at: i64,
+}
+
+impl Ord for Moment {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        (self.at, self.run).cmp(&(other.at, other.run))
+    }
+}
+
+impl PartialOrd for Moment {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// What the pipeline said about a run.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Context {
+    pub mode: Option<Mode>,
+    pub commit: Option<String>,
+    pub config_hash: Option<String>,
+    /// A digest of all the files of the module, and of the local modules that it calls.
+    pub files_hash: Option<String>,
+    /// Versions by provider, such as `hashicorp/aws`.
+    pub providers: BTreeMap<String, String>,
+}
+
+/// Old and printed plans name a provider without its namespace.
+pub fn version_in<'v>(versions: &'v BTreeMap<String, String>, provider: &str) -> Option<&'v String> {
+    let by_name =
+        || versions.iter().find(|(source, _)| source.rsplit('/').next() == Some(provider)).map(|(_, version)| version);
+    versions.get(provider).or_else(by_name)
+}
+
+#[derive(Clone, Copy)]
+pub struct Run<'a> {
+    pub moment: Moment,
+    pub context: &'a Context,
+    pub observation: &'a Observation,
+    pub inventory: &'a ResourceInventory,
+}
+
+impl Run<'_> {
+    pub fn mode(&self) -> Mode {
+        self.context.mode.unwrap_or(self.observation.mode)
+    }
+
+    /// Whether the plan covers every resource in the workspace.
+    pub fn is_complete(&self) -> bool {
+        self.mode() == Mode::Normal && !self.observation.errored
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Apply<'a> {
+    pub of: Run<'a>,
+    pub at: i64,
+    pub status: ApplyStatus,
+    pub log: &'a ApplyLog,
+}

@@ -1,0 +1,152 @@
+//! Records the report of an apply.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::{applied, triggers};
+use crate::analysis::classify::model::{
+    Apply, Candidate, Earlier, Moment, Outcome, Place, Planned, Reason, Resource, Resources, Revision, Sighting,
+    Timeline, What,
+};
+use crate::analysis::compare;
+use crate::analysis::observe::{Change, Difference, Side};
+use crate::analysis::plan::{Address, Diagnostic, Inconsistency};
+use crate::analysis::vocabulary::{Action, Cause, Pattern};
+
+/// Returns what became of each change.
+pub fn report<'a>(
+    earlier: &mut Earlier,
+    resources: &mut Resources,
+    apply: &Apply<'a>,
+) -> HashMap<&'a Address, Outcome> {
+    (earlier.reports_applies, earlier.just_applied) = (true, true);
+    let (mut errors, mut outcomes) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
+    apply.log.diagnostics.iter().for_each(|error| errors.entry(error.address.as_ref()).or_default().push(error));
+    for change in apply.of.observation.current_changes() {
+        let (address, errors) = (&change.address, errors.remove(&Some(&change.address)).unwrap_or_default());
+        let outcome = applied::reported(apply, change, &errors);
+        let report = Report { apply, change, outcome, errors: &errors, plans: earlier.plans };
+        let known = earlier.planned.get(address);
+        let mut planned = Planned {
+            // A retry does not undo what the first attempt did.
+            reported: known.filter(|one| one.moment == apply.of.moment).and_then(|one| one.reported).max(Some(outcome)),
+            absent_at: known.and_then(|one| one.absent_at),
+            already_exists: change.action == Action::Create && errors.iter().any(|error| error.says_it_exists()),
+            ..Planned::of(change, &apply.of)
+        };
+        let timelines = resources.get_mut(address).into_iter().flat_map(|resource| resource.timelines.values_mut());
+        let late = timelines.filter(|_| outcome >= Outcome::Failed).filter_map(|one| report.add_to(one)).count();
+        for inconsistency in errors.iter().filter_map(|error| error.inconsistency()) {
+            if planned.writes(&inconsistency.path) {
+                planned.inconsistent.push(inconsistency.path);
+            } else {
+                report.add_side_effect(resources.entry(address.clone()).or_default(), inconsistency);
+            }
+        }
+        earlier.before_refresh.remove(address);
+        outcomes.extend(planned.reported.map(|outcome| (address, outcome)));
+        // A later plan has seen the result of a late report already.
+        earlier.planned.extend((late == 0).then(|| (address.clone(), planned.into())));
+    }
+    outcomes
+}
+
+/// What a report says of one change.
+struct Report<'a> {
+    apply: &'a Apply<'a>,
+    change: &'a Change,
+    outcome: Outcome,
+    errors: &'a [&'a Diagnostic],
+    plans: u32,
+}
+
+/// The report came after a plan that was clean because of its apply.
+struct Late;
+
+impl Report<'_> {
+    fn moment(&self) -> Moment {
+        Moment { at: self.apply.at, ..self.apply.of.moment }
+    }
+
+    fn add_to(&self, timeline: &mut Timeline) -> Option<Late> {
+        let (is_open, candidate) = (timeline.is_open(), timeline.candidate.as_mut()?);
+        let (latest, evidence) = (&candidate.latest, &mut candidate.evidence);
+        if (self.change.action, self.outcome) == (Action::Delete, Outcome::Done) && latest.read.is_none() {
+            timeline.push(self.moment(), self.plans, What::Absent(0));
+        } else if !latest.difference.path.is_whole() && !self.change.touches(&latest.difference.path) {
+            // The change did not write this attribute.
+        } else if is_open {
+            if evidence.last == latest.moment {
+                evidence.count_apply(
+                    self.errors.first().filter(|_| self.outcome == Outcome::Failed).map(|one| &*one.summary),
+                );
+            }
+            timeline.push(self.moment(), self.plans, What::Applied(self.outcome, None));
+        } else if latest.moment.at >= self.apply.of.moment.at {
+            let mut since = timeline.events.iter_mut().rev().take_while(|event| event.root().is_none());
+            let vanished = since.find_map(|event| match &mut event.what {
+                What::Agreed(agreed) if agreed.reason == Reason::Vanished => Some(agreed),
+                _ => None,
+            })?;
+            (vanished.reason, vanished.after) = (Reason::Settled, self.outcome);
+            candidate.confirmed.take_if(|confirmed| confirmed.diagnosis.pattern == Pattern::Phantom);
+            return Some(Late);
+        }
+        None
+    }
+
+    /// Terraform's error proves a side effect, even if no later plan shows a difference.
+    fn add_side_effect(&self, resource: &mut Resource, Inconsistency { path, values }: Inconsistency) {
+        let (change, plan) = (self.change, &self.apply.of);
+        let (wanted, remote) = values.clone().unwrap_or_default();
+        let causes = if values.is_some() { compare::causes(&remote, &wanted) } else { [Cause::Unexplained].into() };
+        let side = |value| Side { partial: true, ..Side::of(value) };
+        let known =
+            resource.subjects(&change.address).find(|one| !one.place.path.is_whole() && one.place.path.overlaps(&path));
+        let place = known.map_or_else(|| Place::at(&path), |one| one.place.clone());
+        let sighting = Sighting {
+            moment: plan.moment,
+            action: Action::Update,
+            difference: Difference {
+                path,
+                remote: side(&remote),
+                wanted: side(&wanted),
+                causes,
+                ..Difference::default()
+            }
+            .into(),
+            manner: change.manner(),
+            revision: Revision::of(plan),
+            lists_drift: false,
+            read: None,
+            blank_attribute: None,
+            is_part_of_misread: false,
+        };
+        resource.describe(change);
+        let roots = BTreeSet::from_iter(change.roots().map(|root| triggers::trigger(&change.address, &root.path)));
+        resource.triggers.0.insert(self.plans, roots.into_iter().collect());
+
+        let timeline = resource.timelines.entry(place).or_default();
+        timeline.push(self.moment(), self.plans, What::Disturbed);
+        let candidate = timeline.candidate.get_or_insert_with(|| Candidate::new(&change.address, sighting).into());
+        let evidence = &mut candidate.evidence;
+        if evidence.plans == 0 {
+            evidence.first = plan.moment;
+        }
+        (candidate.has_stopped, evidence.last, evidence.failed_applies) =
+            (false, plan.moment, evidence.failed_applies + 1);
+        evidence.last_error = Some("Provider produced inconsistent result after apply".into());
+    }
+}
+
+/// Terraform's error may name a part of what the next plan shows as a difference. The timeline moves there.
+pub fn follow_disturbed(resource: &mut Resource, roots: &[&Place]) {
+    let disturbed = resource.timelines.iter().filter(|(_, timeline)| timeline.is_just_disturbed());
+    let is_new = |root: &Place| !root.path.is_whole() && !resource.timelines.contains_key(root);
+    let moves = Vec::from_iter(disturbed.filter_map(|(place, _)| {
+        Some((place.clone(), *roots.iter().find(|root| root.path.overlaps(&place.path) && is_new(root))?))
+    }));
+    for (from, to) in moves {
+        let timeline = resource.timelines.remove(&from);
+        resource.timelines.extend(timeline.map(|timeline| (to.clone(), timeline)));
+    }
+}
