@@ -18,12 +18,16 @@ postgres=$1
   check histories --mode monorepo --mode bare --at-least 0.9
   check histories --mode text --at-least 0.8
   check histories --mode full --mode monorepo --mode bare --at-least 0.9 "$SHARED"/realistic/*/
+  check histories --mode full --mode monorepo --at-least 0.85 "$SHARED"/realistic-more/*/
 ) &
 histories=$!
 # After a failure too, so that nothing is left running.
 trap wait EXIT
 check folding
+check severity
+check evidence
 check gate
+check gate "$SHARED/realistic-more"
 check pastes
 check reports
 check public_plans

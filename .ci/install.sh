@@ -27,8 +27,10 @@ eval "$(grep 'export DRIFTLINE_URL' ../printed)"
 
 call() { curl --fail-with-body --silent -H "Authorization: Bearer $DRIFTLINE_TOKEN" "$DRIFTLINE_URL/$1" "${@:2}"; }
 recording="$project/tests/histories/vra-immutable-key"
-call 'api/v1/plans?workspace=zones' --data-binary "@$recording/02.plan.json" | grep '"verdict":"changes"' >/dev/null
-call 'api/v1/applies?workspace=zones' --data-binary "@$recording/02.apply.txt" >/dev/null
+for step in 01 02; do
+  call 'api/v1/plans?workspace=zones' --data-binary "@$recording/$step.plan.json" | grep '"verdict":"changes"' >/dev/null
+  call 'api/v1/applies?workspace=zones' --data-binary "@$recording/$step.apply.txt" >/dev/null
+done
 call 'api/v1/plans?workspace=zones&at='"$(date -u +%FT%TZ)" --data-binary "@$recording/03.plan.json" | grep '"verdict":"noise"' >/dev/null
 call problems/1 | grep zone_overlapping_migrated >/dev/null
 call static/vendor/htmx.min.js >/dev/null

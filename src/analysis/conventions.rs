@@ -47,8 +47,16 @@ conventions! {
     /// A type of resource whose deletion or replacement loses nothing.
     holds_nothing: r"^(terraform_data|null_resource|time_.*|local(_sensitive)?_file|archive_file)$
         |_((task|job)_definition|launch_configuration|api_gateway_deployment)$";
-    /// A type of data source that reads the outputs of another workspace.
-    reads_other_state: r"(remote_state|_outputs)$";
+    /// A type of resource that is read as gone when its time is up.
+    expires: r"^(time_rotating|vault_token|vault_approle_auth_backend_(role_secret_id|login))$";
+    /// A type of resource that exists only on the machine that applied it.
+    lives_on_runner: r"^(local(_sensitive)?_file|archive_file|template_dir)$";
+    /// A type of data source whose result is made anew for each plan, from local files or a short-lived credential.
+    is_computed_on_runner: r"^(archive_file|(template_)?cloudinit_config|template_file)$
+        |_(cluster_auth|authorization_token|access_token|access_credentials|client_config|sas)$";
+    /// A type of data source that moves only when someone releases or applies something elsewhere.
+    publishes_releases: r"(remote_state|_outputs|_ami(_ids)?|_images?|_artifact|_release|_version|_ssm_parameters?(_by_path)?
+        |_task_definition|_(branch|ref|tags?|commit))$";
 }
 
 /// The attributes by which others refer to a resource.

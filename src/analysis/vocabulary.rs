@@ -233,6 +233,8 @@ string_enum! {
         Invoke,
         /// Put off to a later plan.
         Defer,
+        /// Nothing is applied: a refresh-only plan found that something else changed it.
+        Drift,
     }
 }
 

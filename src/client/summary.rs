@@ -7,7 +7,8 @@ use crate::wire::briefs::{BriefAttribute, BriefChange};
 use crate::wire::runs::Change;
 
 /// Terraform's action names that add nothing to the API's action, and so are not shown.
-const PLAIN_ACTIONS: [&str; 8] = ["create", "update", "update in-place", "move", "import", "forget", "invoke", "defer"];
+const PLAIN_ACTIONS: [&str; 9] =
+    ["create", "update", "update in-place", "move", "import", "forget", "invoke", "defer", "drift"];
 
 #[derive(Clone, Copy)]
 pub struct Summary<'a> {

@@ -54,7 +54,7 @@ async fn a_prompt_is_seen_before_it_is_answered_and_the_plan_is_made_once() {
         assert_eq!(child.wait_with_output().await.unwrap().status.code(), Some(1));
     }
     assert_eq!(column(&server, "runs", "apply_status").await, json!(["failed", null]));
-    assert_eq!(std::fs::read_to_string(server.place.folder().join("calls")).unwrap(), "apply\napply\n");
+    assert_eq!(std::fs::read_to_string(server.place.folder().join("calls")).unwrap(), "apply\napply\nstate pull\n");
 }
 
 #[tokio::test]

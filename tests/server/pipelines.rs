@@ -18,8 +18,8 @@ async fn the_gate_learns_noise(tool: &str) {
     lab.configure(".", FLAPS, "reader");
     sh("driftline exec -- TOOL init && driftline exec -- TOOL apply -auto-approve").await.exits(0).says("apply ok");
     let bare = sh("TOOL plan -out=tfplan -detailed-exitcode").await.exits(2);
-    // The create was reported, so the first plan after it already proves the flap.
-    assert_eq!(sh("driftline exec --gate -- TOOL plan -out=tfplan").await.exits(0).out, bare.out);
+    // The create is the first of the two applies that prove the flap.
+    assert_eq!(sh("driftline exec --gate -- TOOL plan -out=tfplan").await.exits(2).out, bare.out);
     sh("driftline exec -- TOOL apply tfplan").await.exits(0);
 
     sh("driftline exec --gate -- TOOL plan -out=tfplan -detailed-exitcode").await.exits(0).says("all known noise");
@@ -39,7 +39,12 @@ async fn the_gate_learns_noise(tool: &str) {
         pushed.exits(0).says(&format!(r#""mode": "{mode}""#));
     }
 
-    // The provider reads a file that is out of sight as gone.
+    lab.api.lock().unwrap().users.clear();
+    sh("driftline exec --gate -- TOOL plan -out=tfplan").await.exits(3);
+    sh("driftline exec --gate -- TOOL apply tfplan").await.exits(3).says("nothing was applied");
+    assert!(lab.api.lock().unwrap().users.is_empty());
+
+    // A file that a new runner lacks is no failed read.
     let source =
         "terraform {\n required_providers {\n local = { source = \"registry.terraform.io/hashicorp/local\" }\n }\n}\n";
     write(
@@ -47,12 +52,8 @@ async fn the_gate_learns_noise(tool: &str) {
         "main.tf",
         format!("{source}resource \"local_file\" \"a\" {{\n filename = \"a\"\n content = \"a\"\n}}\n"),
     );
-    sh("rm terraform.tfstate && TOOL init && driftline exec -- TOOL apply -auto-approve && mv a elsewhere")
-        .await
-        .exits(0);
-    sh("driftline exec --gate -- TOOL plan -out=tfplan").await.exits(3);
-    sh("driftline exec --gate -- TOOL apply tfplan").await.exits(3).says("nothing was applied");
-    assert!(!lab.root.join("a").exists());
+    sh("rm terraform.tfstate && TOOL init && driftline exec -- TOOL apply -auto-approve && rm a").await.exits(0);
+    sh("driftline exec --gate -- TOOL plan -out=tfplan").await.exits(2).says("only on the machine that applied it");
     write(&lab.root, "broken.tf", "output \"a\" { value = nothing.here }\n");
     sh("driftline exec --gate -- TOOL plan -out=tfplan").await.exits(1).says("w: errored");
 }
@@ -95,7 +96,7 @@ async fn terragrunt() {
         .await
     };
     sh("driftline exec -- terragrunt run --all -- apply").await.exits(0);
-    sh("terragrunt run --all --json-out-dir ../plans -- plan && driftline push ../plans --gate").await.exits(0);
+    sh("terragrunt run --all --json-out-dir ../plans -- plan && driftline push ../plans --gate").await.exits(2);
     sh("cd users && driftline exec -- terragrunt plan -out=tfplan && driftline exec -- terragrunt apply tfplan")
         .await
         .exits(0);
@@ -109,6 +110,39 @@ async fn terragrunt() {
     lab.api.lock().unwrap().refuses_writes = true;
     sh("driftline exec -- terragrunt run --all -- apply").await.exits(1);
     assert_eq!(column(&lab.server, "runs?workspace=live/admins", "apply_status").await[0], "failed");
+}
+
+#[tokio::test]
+#[ignore = "needs Terraform"]
+async fn the_revert_of_an_unreported_release_does_not_hide_in_an_accepted_timestamp() {
+    let lab = Lab::start().await;
+    let release = |image: &str| {
+        let module = format!(
+            "locals {{ image = {image:?} }}\nresource \"terraform_data\" \"a\" {{ input = \"${{local.image}} ${{timestamp()}}\" }}\n"
+        );
+        write(&lab.root, "main.tf", module);
+    };
+    // A timestamp counts seconds.
+    let plan = async || lab.sh("sleep 1; driftline exec --gate -- terraform plan -out=tfplan").await;
+    let apply = async || lab.sh("driftline exec -- terraform apply tfplan").await.exits(0);
+    release("app:1");
+    for _ in 0..3 {
+        plan().await.exits(2);
+        apply().await;
+    }
+    let acceptance = json!({"status": "accepted", "reason": "It stamps each deployment"});
+    lab.server.send_json(reqwest::Method::PATCH, "/api/v1/problems/1", acceptance).await.json();
+    plan().await.exits(0);
+    apply().await;
+
+    release("app:2");
+    lab.sh("terraform apply -auto-approve").await.exits(0);
+    release("app:1");
+    plan().await.exits(2).says("no apply reported");
+    apply().await;
+    plan().await.exits(0);
+    lab.sh("driftline exec -- terraform destroy -auto-approve").await.exits(0);
+    assert_eq!(lab.server.get("/api/v1/workspaces/1").await.json()["archived"], true);
 }
 
 #[tokio::test]

@@ -125,11 +125,13 @@ async fn real_attributes_come_first_noise_links_to_its_problem_and_the_workspace
     let plan = |size| {
         plan([entry("a_b.c", &["update"], json!({"name": "web", "size": 1}), json!({"name": "Web", "size": size}))])
     };
-    post(&server, &plan(1)).await;
-    server.post_apply("workspace=a&status=ok", "").await.json();
+    for _ in 0..2 {
+        post(&server, &plan(1)).await;
+        server.post_apply("workspace=a&status=ok", "").await.json();
+    }
     assert_eq!(post(&server, &plan(1)).await["verdict"], "noise");
     post(&server, &plan(2)).await;
-    let page = server.get("/runs/3").await;
+    let page = server.get("/runs/4").await;
     assert_eq!(select(&page, ".diff :is(b, .badge)", None), ["size", "Edit", "name", "Known noise"]);
     assert_eq!(select(&page, ".diff a", Some("href")), ["/findings/1"]);
     assert!(!server.get("/workspaces/1").await.text.contains("No real change is waiting"));

@@ -131,7 +131,7 @@ async fn a_large_plan_is_classified_as_a_small_one_is() {
         assert_ne!(run["id"], small.json()["id"]);
         runs.push(run);
     }
-    assert_eq!(Vec::from_iter(runs.iter().map(|run| &run["verdict"])), ["changes", "noise", "noise"]);
+    assert_eq!(Vec::from_iter(runs.iter().map(|run| &run["verdict"])), ["changes", "changes", "noise"]);
     let finding = server.get(&format!("/api/v1/findings/{}", runs[2]["changes"][700]["findings"][0])).await.json();
     assert_eq!(finding["address"], runs[2]["changes"][700]["address"]);
 }

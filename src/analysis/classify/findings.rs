@@ -120,5 +120,6 @@ fn flap(found: &Diagnosed<'_>) -> Flap {
         takes_any_remote: found.takes_any_remote(),
         has_unknown: difference.may_be_configured_unknown(),
         is_hidden: difference.is_withheld(),
+        unproven: found.subject.timeline.unproven(difference),
     }
 }

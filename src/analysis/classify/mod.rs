@@ -31,17 +31,19 @@ pub use self::classified::{ClassifiedAttribute, ClassifiedChange, ClassifiedPlan
 pub use self::decide::acceptance::Acceptance;
 pub use self::decide::hazard::{AcknowledgedHazard, Acknowledgement, TRIED_TO_DELETE};
 pub use self::decide::known::Known;
-pub use self::decide::reading::Reading;
+pub use self::decide::reading::Readings;
 pub use self::diagnose::{Claim, Rivals, pair_claims};
 pub use self::drift::{DriftCovers, DriftEnd, DriftEvent, NewDrift, Routine};
 pub use self::model::{
     Apply, Context, DAY, DriftCover, Entry, Evidence, FailedRead, Finding, Flap, MAX_PARTS, Moment, Part, ProofKind,
-    Rival, Run, Terms,
+    Rival, Run, StateVersion, Terms,
 };
 use self::model::{Earlier, Resources};
 pub use self::rating::{rate_changes, rate_drift};
+pub use self::record::Fit;
 pub use self::verdict::judge;
 use super::plan::{Address, Path};
+use super::vocabulary::Mode;
 
 /// Raise this whenever a code change could alter what is redacted, a stored plan's observation or a history's findings.
 /// The server then redacts and observes the stored plans again, and rebuilds all findings.
@@ -57,7 +59,7 @@ pub struct History {
 
 impl History {
     /// Adds a plan. Returns each change with what the history knows of it, and the drift events.
-    pub fn plan(&mut self, run: &Run<'_>) -> (Vec<Reading>, Vec<DriftEvent>) {
+    pub fn plan(&mut self, run: &Run<'_>) -> (Readings, Vec<DriftEvent>) {
         let Self { earlier, resources, drift } = self;
         drift.follow_moves(&record::follow_moves(earlier, resources, run));
         let deletes = if run.mode().compares() { run.observation.attempted_deletes() } else { Vec::new() };
@@ -67,16 +69,17 @@ impl History {
             diagnose::after_plan(resources, run);
         }
         let events = drift.follow(&plan, resources);
-        let readings = decide::reading::of_plan(&plan, &deletes, resources);
+        let changes = decide::reading::of_plan(&plan, &deletes, resources);
         if run.mode().compares() {
             record::retire(&plan, resources);
         }
         if run.is_complete() {
-            decide::companions::update(resources, &readings);
+            decide::companions::update(resources, &changes);
         }
         let planned = record::planned(&plan);
         record::finish(earlier, run, planned);
-        (readings, events)
+        let drifted = run.observation.drift.iter().filter(|_| run.mode() == Mode::RefreshOnly);
+        (Readings { changes, drift: drifted.filter_map(|one| drift.needing_attention(one)).collect() }, events)
     }
 
     pub fn apply(&mut self, apply: &Apply<'_>) -> Vec<DriftEvent> {
@@ -88,6 +91,11 @@ impl History {
     /// `elsewhere` has the rivals in other workspaces.
     pub fn findings(&self, elsewhere: &Rivals) -> Vec<Finding> {
         findings::of(&self.resources, self.earlier.reports_applies, elsewhere)
+    }
+
+    /// Whether its last event is an apply that destroyed every resource.
+    pub fn is_destroyed(&self) -> bool {
+        self.earlier.is_destroyed
     }
 
     pub fn claims(&self) -> Vec<Claim> {
@@ -106,7 +114,8 @@ impl History {
 
     /// Frees what only a later plan or apply would need. The findings and claims stay the same.
     pub fn for_publishing(self) -> Self {
-        let earlier = Earlier { reports_applies: self.earlier.reports_applies, ..Earlier::default() };
+        let Earlier { reports_applies, is_destroyed, .. } = self.earlier;
+        let earlier = Earlier { reports_applies, is_destroyed, ..Earlier::default() };
         Self { earlier, resources: self.resources, drift: drift::Drifts::default() }
     }
 }

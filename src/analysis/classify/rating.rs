@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use super::classified::ClassifiedChange;
-use crate::analysis::observe::{Change, Drift, DriftedAttribute, Observation};
-use crate::analysis::plan::Path;
+use super::decide::noise::Raised;
+use crate::analysis::observe::{Change, Difference, Drift, DriftedAttribute, Observation};
+use crate::analysis::plan::{Address, Path};
 use crate::analysis::rules::Rules;
 use crate::analysis::severity::{self, Impact, Rating};
 use crate::analysis::vocabulary::{Action, Severity};
@@ -51,6 +52,19 @@ pub fn rate_drift(drift: &Drift, rules: &Rules) -> Rating {
     if drift.gone {
         return rules.rate(address, &Path::default(), None, &severity::of_deletion(address.resource_type()));
     }
-    let of = |one: &DriftedAttribute| rules.rate(address, &one.path, Some([&one.saved, &one.remote]), &one.impact);
-    Rating::of_all(&Vec::from_iter(&Vec::from_iter(drift.attributes.iter().map(of))))
+    let all = Vec::from_iter(drift.attributes.iter().map(|one| rate_drifted(address, one, rules)));
+    Rating::of_all(&Vec::from_iter(&all))
+}
+
+pub fn rate_drifted(address: &Address, one: &DriftedAttribute, rules: &Rules) -> Rating {
+    rules.rate(address, &one.path, Some([&one.saved, &one.remote]), &one.impact)
+}
+
+pub fn raised<'p>(plan: &'p Observation, rules: &Rules) -> Raised<'p> {
+    let updates = plan.changes.iter().filter(|change| rules.has_ratings() && change.action == Action::Update);
+    let all = updates.flat_map(|change| change.roots().map(|one| (&change.address, one)));
+    let is_raised = |(address, one): &(&Address, &Difference)| {
+        rules.rate(address, &one.path, Some([&one.remote, &one.wanted]), &Impact::Normal).severity == Severity::High
+    };
+    all.filter(is_raised).map(|(address, one)| (address, &one.path)).collect()
 }

@@ -6,23 +6,23 @@ use super::classified::{CONSEQUENCE, ClassifiedAttribute, ClassifiedChange, Clas
 use super::decide::hazard::{self, AcknowledgedHazard};
 use super::decide::known::{Findings, Known};
 use super::decide::noise::{self, Cover, Decision};
-use super::decide::origin;
-use super::decide::reading::Reading;
+use super::decide::reading::{Reading, Readings};
+use super::decide::{drift, origin};
 use super::explain::notes;
 use super::model::Finding;
 use super::rating;
 use crate::analysis::compact;
-use crate::analysis::observe::{Link, Observation};
+use crate::analysis::observe::{Drift, DriftedAttribute, Link, Observation};
 use crate::analysis::rules::{RuleMatches, Rules};
 use crate::analysis::severity::Rating;
 use crate::analysis::text::code;
-use crate::analysis::vocabulary::{ChangeOrigin, Class, Confidence};
+use crate::analysis::vocabulary::{Action, ChangeOrigin, Class, Confidence};
 
 /// The most findings that a consequence shares.
 const MAX_SHARED: usize = 32;
 
 pub fn judge(
-    readings: &[Reading],
+    Readings { changes: readings, drift: drifted }: &Readings,
     plan: &Observation,
     known: &[Known<'_>],
     rules: &Rules,
@@ -30,7 +30,7 @@ pub fn judge(
 ) -> ClassifiedPlan {
     let findings = Findings::new(known);
     let (standing, rules) = (rules, rules.matches(plan));
-    let decisions = noise::decide(readings, &findings, &rules);
+    let decisions = noise::decide(readings, &findings, &rules, &rating::raised(plan, standing));
     let mut changes: Vec<_> =
         readings.iter().zip(&decisions).map(|(one, decision)| change(one, decision, &findings, &rules)).collect();
     share_findings(readings, &mut changes);
@@ -56,7 +56,8 @@ pub fn judge(
         } else if let Some(note) = hazard::of(reading, &findings) {
             mark_hazard(change, reading, note);
         } else {
-            change.note = notes::of_real(reading, decision, !change.findings.is_empty(), &side_effects);
+            let why_not_folded = notes::of_real(reading, decision, !change.findings.is_empty(), &side_effects);
+            change.note = notes::joined([hazard::why_gone(reading, &findings), why_not_folded]);
         }
         change.note = notes::joined([change.note.take(), notes::of_rules(reading, decision, &rules)]);
     }
@@ -68,7 +69,33 @@ pub fn judge(
         }
     }
     rating::rate_changes(&mut changes, plan, standing);
+    changes.extend(drift::real(drifted, known, standing).iter().map(|one| of_drift(one, standing)));
     ClassifiedPlan::new(changes, plan.errored)
+}
+
+fn of_drift(drift: &Drift, rules: &Rules) -> ClassifiedChange {
+    let (class, origin) = (Class::Real, ChangeOrigin::Drift);
+    let attribute = |one: &DriftedAttribute| ClassifiedAttribute {
+        path: one.path.to_string(),
+        class,
+        origin,
+        rating: rating::rate_drifted(&drift.address, one, rules),
+        finding: None,
+        rules: Vec::new(),
+        incidental: false,
+    };
+    ClassifiedChange {
+        address: drift.address.to_string(),
+        action: Action::Drift,
+        class,
+        rating: rating::rate_drift(drift, rules),
+        findings: Vec::new(),
+        note: drift.gone.then(|| "It no longer exists.".into()),
+        origin,
+        follows: Vec::new(),
+        attributes: drift.attributes.iter().map(attribute).collect(),
+        acknowledgement: None,
+    }
 }
 
 fn change<'a>(

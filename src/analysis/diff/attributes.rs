@@ -8,7 +8,7 @@ use super::shape::is_unset;
 use super::{Diff, Limits};
 use crate::analysis::classify::{self, ClassifiedAttribute, ClassifiedChange};
 use crate::analysis::compare;
-use crate::analysis::observe::{Change, Difference, Role};
+use crate::analysis::observe::{Change, Difference, Drift, Role};
 use crate::analysis::plan::Path;
 use crate::analysis::vocabulary::{Action, ChangeOrigin, Class, Severity};
 
@@ -101,6 +101,29 @@ impl ChangeDiff {
             )
         });
         Self { attributes: rows.into_iter().map(|(_, one)| one).collect(), ..diff }
+    }
+
+    /// From the saved values to the remote ones.
+    pub(super) fn of_drift(
+        drift: &Drift,
+        classified: &ClassifiedChange,
+        whole: Option<&[Value; 2]>,
+        limits: Limits,
+    ) -> Self {
+        let real = HashMap::<_, _>::from_iter(classified.attributes.iter().map(|one| (one.path.as_str(), one)));
+        let row = |(path, saved, remote): (Path, Value, Value)| {
+            let classified = (*real.get(path.to_string().as_str())?).clone();
+            let diff = Diff::of(&classified.path, Some(&saved), Some(&remote), limits);
+            Some(AttributeDiff {
+                forces_replacement: false,
+                classified: Some(classified),
+                is_edit_and_drift: false,
+                diff,
+            })
+        };
+        let mut attributes = Vec::from_iter(drift.values(whole).into_iter().filter_map(row));
+        attributes.sort_by_key(AttributeDiff::severity);
+        Self { attributes, lacks_values: whole.is_none() && drift.is_cut(), ..Self::default() }
     }
 
     pub(super) fn of_object(action: Action, is_output: bool, [old, new]: &[Value; 2], limits: Limits) -> Self {

@@ -8,7 +8,7 @@ use super::attributes::{is_cut, sides_of};
 use super::shape::is_unset;
 use super::{ChangeDiff, Limits, PlanValues};
 use crate::analysis::classify::ClassifiedChange;
-use crate::analysis::observe::{Change, Difference, Observation};
+use crate::analysis::observe::{Change, Difference, Drift, Observation};
 use crate::analysis::plan::value::scalar_text;
 use crate::analysis::text::{code, some_names};
 use crate::analysis::vocabulary::Action;
@@ -23,6 +23,8 @@ pub struct Reviewed<'a> {
     pub index: usize,
     pub classified: &'a ClassifiedChange,
     pub observed: Option<&'a Change>,
+    /// For a change with the action `drift`.
+    drift: Option<&'a Drift>,
     /// How many earlier changes have its address and action. Only deposed objects share those.
     ordinal: usize,
     /// It is shown under the change that it follows from.
@@ -37,12 +39,14 @@ pub fn reviewed<'a>(changes: &'a [ClassifiedChange], observation: &'a Observatio
         .changes
         .iter()
         .for_each(|one| observed.entry((one.address.as_str(), one.action)).or_default().push(one));
+    let drifted = HashMap::<_, _>::from_iter(observation.drift.iter().map(|one| (one.address.as_str(), one)));
     let mut seen: HashMap<_, usize> = HashMap::new();
     let review = |(index, classified): (usize, &'a ClassifiedChange)| {
         let key = (classified.address.as_str(), classified.action);
         let ordinal = *seen.entry(key).and_modify(|count| *count += 1).or_default();
         let observed = observed.get(&key).and_then(|all| all.get(ordinal)).copied();
-        Reviewed { index, classified, observed, ordinal, is_nested: false }
+        let drift = drifted.get(key.0).copied().filter(|_| key.1 == Action::Drift);
+        Reviewed { index, classified, observed, drift, ordinal, is_nested: false }
     };
     let all: Vec<_> = changes.iter().enumerate().map(review).collect();
 
@@ -86,13 +90,15 @@ impl Reviewed<'_> {
         let of_attributes = self.observed.into_iter().flat_map(|change| {
             change.differences.iter().map(|one| &one.impact).chain(change.created_impacts.iter().map(|(_, one)| one))
         });
-        self.classified.rating.reason_with_values(own.iter().chain(of_attributes))
+        let drifted = self.drift.into_iter().flat_map(|drift| &drift.attributes).map(|one| &one.impact);
+        self.classified.rating.reason_with_values(own.iter().chain(of_attributes).chain(drifted))
     }
 
     /// An observation keeps only the values of updates and replacements, and only up to a size.
     pub fn needs_plan(&self) -> bool {
         match (self.classified.action, self.observed) {
             (Action::Move | Action::Invoke | Action::Defer, _) => false,
+            (Action::Drift, _) => self.drift.is_some_and(Drift::is_cut),
             (Action::Update | Action::Replace, Some(change)) => change.differences.iter().any(is_cut),
             _ => true,
         }
@@ -174,6 +180,9 @@ impl Reviewed<'_> {
     }
 
     pub fn diff(&self, plan: &PlanValues, limits: Limits) -> ChangeDiff {
+        if let Some(drift) = self.drift {
+            return ChangeDiff::of_drift(drift, self.classified, plan.drift.get(&self.classified.address), limits);
+        }
         let action = self.classified.action;
         let sides = plan.of_change(&self.classified.address, action, self.ordinal);
         let mut diff = match (self.observed, sides) {

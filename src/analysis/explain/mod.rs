@@ -197,6 +197,16 @@ impl Explanation {
 
     /// Records an apply of the workspace's last plan.
     pub fn add_apply(&mut self, name: &str, status: ApplyStatus, log: ApplyLog) -> Result<(), Error> {
+        self.add_apply_with_serial(name, status, log, None)
+    }
+
+    pub fn add_apply_with_serial(
+        &mut self,
+        name: &str,
+        status: ApplyStatus,
+        log: ApplyLog,
+        serial: Option<i64>,
+    ) -> Result<(), Error> {
         let workspace = self.workspaces.entry(name.into()).or_default();
         let log = redact::log(log, &self.key, workspace.secret_digests.as_deref().unwrap_or(&SecretDigests::default()));
         workspace.errors.extend(log.diagnostics.iter().cloned());
@@ -221,7 +231,7 @@ impl Explanation {
         if let Some(inventory) = &run.waiting.take() {
             workspace.history.plan(&classify::Run { inventory, ..of });
         }
-        workspace.history.apply(&classify::Apply { of, at: run.at, status, log: &log });
+        workspace.history.apply(&classify::Apply { of, at: run.at, status, log: &log, serial });
         Ok(())
     }
 

@@ -31,6 +31,9 @@ pub struct ApplyLog {
     /// It warned that `-target` or `-exclude` may have left changes out.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_targeted: bool,
+    /// Its summary counts no resource.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub changed_nothing: bool,
 }
 
 /// The warning of an apply with `-target` or `-exclude`.
@@ -42,7 +45,7 @@ pub(super) const ADDRESS: &str = r#"[A-Za-z_](?:[\w.*-]|\[\d+\]|\["(?:[^"\\]|\\.
 /// A line that only an apply prints.
 pub(super) enum Step {
     Work { address: String, ended: bool, destroying: bool },
-    Completed,
+    Completed { changed_nothing: bool },
     Cancelled,
 }
 
@@ -56,7 +59,8 @@ impl Step {
             return Some(Self::Work { address: found[1].into(), ended, destroying });
         }
         if let Some(found) = regex!(r"^\s*(?:Apply|Destroy) (complete!|cancelled\.)").captures(line) {
-            return Some(if &found[1] == "complete!" { Self::Completed } else { Self::Cancelled });
+            let changed_nothing = regex!(r"Resources: (?:0 \w+, )*0 \w+\.").is_match(line);
+            return Some(if &found[1] == "complete!" { Self::Completed { changed_nothing } } else { Self::Cancelled });
         }
         let event = console::event(line)?;
         let action = &event["hook"]["action"];
@@ -66,7 +70,12 @@ impl Step {
                 ended: kind == "apply_complete",
                 destroying: action == "delete",
             }),
-            ("change_summary", _) if event["changes"]["operation"] != "plan" => Some(Self::Completed),
+            ("change_summary", _) if event["changes"]["operation"] != "plan" => {
+                let changes = &event["changes"];
+                let changed_nothing = ["add", "change", "remove"].iter().all(|name| changes[name] == 0)
+                    && changes["import"].as_u64().unwrap_or(0) == 0;
+                Some(Self::Completed { changed_nothing })
+            }
             _ => None,
         }
     }
@@ -82,7 +91,7 @@ impl ApplyLog {
         for step in lines.iter().filter_map(|line| Step::of(line)) {
             match step {
                 Step::Work { address, ended, destroying } => log.note(&address, ended, destroying),
-                Step::Completed => log.completed = true,
+                Step::Completed { changed_nothing } => (log.completed, log.changed_nothing) = (true, changed_nothing),
                 Step::Cancelled => log.cancelled = true,
             }
         }

@@ -262,9 +262,15 @@ impl Difference {
         self.unknown_parts().is_some_and(|configured| configured != Configured::No)
     }
 
-    /// It reads another workspace's outputs, which move when someone edits that workspace.
-    pub fn follows_other_state(&self) -> bool {
-        self.source.as_ref().is_some_and(|source| conventions::reads_other_state(Address::new(source).resource_type()))
+    /// The type of the data source that it reads.
+    pub fn source_type(&self) -> Option<String> {
+        self.source.as_deref().map(|source| Address::new(source).resource_type().into())
+    }
+
+    /// It reads a data source that may move because someone changed something elsewhere.
+    pub fn may_be_published(&self) -> bool {
+        let is_time = self.wanted.value.as_str().is_some_and(compare::is_instant);
+        self.source_type().is_some_and(|name| !conventions::is_computed_on_runner(&name) && !is_time)
     }
 
     pub fn saved_hash(&self) -> Digest {

@@ -4,6 +4,7 @@
 
 mod blank_reads;
 mod change;
+mod circles;
 mod difference;
 mod drift;
 mod identity;
@@ -45,6 +46,9 @@ pub struct Observation {
     pub printed: bool,
     /// The plan lists drift, so a value without a drift entry equals the saved state.
     pub lists_drift: bool,
+    /// Applying it leaves no resource in the state. Observations of earlier releases lack it.
+    #[serde(default)]
+    pub deletes_all: Option<bool>,
     pub variables: Option<Digest>,
     pub configuration: Option<Digest>,
     pub changes: Vec<Change>,
@@ -98,6 +102,7 @@ impl Observation {
             errored: document.errored(),
             printed: extension.printed,
             lists_drift,
+            deletes_all: Some(deletes_all(document)),
             variables: (!extension.printed).then(|| digest("variables")),
             configuration: (!document.root.get("configuration").is_null()).then(|| digest("configuration")),
             changes,
@@ -152,6 +157,16 @@ impl Observation {
     }
 }
 
+fn resources_in_state(document: &Document<'_>) -> usize {
+    document.state().iter().filter(|(_, one)| one.get("mode").raw() == "\"managed\"").count()
+}
+
+fn deletes_all(document: &Document<'_>) -> bool {
+    let entries = || document.changes().filter(|entry| entry.is_managed());
+    entries().all(|entry| matches!(entry.action(), Some(Action::Delete | Action::Forget)))
+        && entries().count() >= resources_in_state(document)
+}
+
 fn infer_mode(
     document: &Document<'_>,
     changing: &[Entry<'_>],
@@ -161,7 +176,7 @@ fn infer_mode(
         return Mode::Normal;
     }
     let entries = document.changes().filter(|entry| entry.is_managed()).count();
-    let in_state = document.state().iter().filter(|(_, one)| one.get("mode").raw() == "\"managed\"").count();
+    let in_state = resources_in_state(document);
     let is_bare_delete =
         |entry: &Entry<'_>| entry.action() == Some(Action::Delete) && entry.text("action_reason").is_none();
     let is_incomplete =

@@ -7,13 +7,18 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::references::{Found, Reference, References};
-use crate::analysis::plan::value::Digest;
+use crate::analysis::plan::value::{Digest, leaves};
 use crate::analysis::plan::{Address, Document, Inputs, Node};
 
 /// Past this many, the rest share one entry.
 const MAX_ENTRIES: usize = 48;
+/// The most values of data sources that are searched for. If the source is not found, its moves count as edits.
+const MAX_SEARCHED: usize = 200;
+/// Shorter texts are often a part of a value by chance.
+const MIN_COPIED: usize = 16;
 
 /// Digests of names, each with the digest of its value, sorted.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -49,12 +54,13 @@ pub(super) struct PlanValues<'a> {
     instances: OnceCell<HashMap<String, Vec<(Address, &'a Node<'a>)>>>,
     digests: RefCell<HashMap<Reference, Digest>>,
     all_relevant: OnceCell<Reads>,
+    relevant_texts: OnceCell<Vec<(String, String)>>,
 }
 
 impl<'a> PlanValues<'a> {
     pub fn new(document: &'a Document<'a>, references: &'a References<'a>) -> Self {
-        let (instances, digests, all_relevant) = Default::default();
-        Self { document, references, instances, digests, all_relevant }
+        let (instances, digests, all_relevant, relevant_texts) = Default::default();
+        Self { document, references, instances, digests, all_relevant, relevant_texts }
     }
 
     /// For an unknown: its expressions, all that they refer to, and the arguments of deferred reads.
@@ -70,7 +76,34 @@ impl<'a> PlanValues<'a> {
     /// For a known value: its expressions, and the data sources that they read other than `except`.
     pub fn behind_known(&self, inputs: &Inputs, except: Option<&str>) -> Reads {
         let is_other_source = |(block, _): &&Reference| Some(block.as_str()) != except && Address::new(block).is_data();
-        Self::with_expressions(self.entries(inputs.reads.iter().filter(is_other_source).cloned()), inputs)
+        let mut all = self.entries(inputs.reads.iter().filter(is_other_source).cloned());
+        if inputs.through_locals && except.is_none() {
+            all.extend(self.all_relevant().0.iter().copied());
+        }
+        Self::with_expressions(all, inputs)
+    }
+
+    /// The data source that a value seems to be taken from, where a local value hides the reference.
+    pub fn source_behind_local(&self, inputs: &Inputs, wanted: &Value) -> Option<Box<str>> {
+        let wanted = inputs.through_locals.then(|| leaves(wanted))?;
+        let is_in_wanted = |text: &String| text.len() >= MIN_COPIED && wanted.iter().any(|leaf| leaf.contains(text));
+        self.relevant_texts().iter().find(|(text, _)| is_in_wanted(text)).map(|(_, block)| block.as_str().into())
+    }
+
+    /// The values of the data sources that a local value may refer to, each with its block.
+    fn relevant_texts(&self) -> &[(String, String)] {
+        self.relevant_texts.get_or_init(|| {
+            let relevant = self.references.relevant.iter().flatten().filter(|(block, _)| Address::new(block).is_data());
+            let texts = relevant.filter_map(|(block, attribute)| Some((block, attribute.as_ref()?))).flat_map(
+                |(block, name)| {
+                    let instances = self.instances().get(block).into_iter().flatten();
+                    instances
+                        .flat_map(move |(_, values)| leaves(&values.value()[name]))
+                        .map(move |text| (text, block.clone()))
+                },
+            );
+            texts.take(MAX_SEARCHED).collect()
+        })
     }
 
     fn with_expressions(mut all: BTreeMap<Digest, Digest>, inputs: &Inputs) -> Reads {

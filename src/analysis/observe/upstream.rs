@@ -3,13 +3,14 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::blank_reads::BlankReads;
+use super::circles::{self, Upstream};
 use super::reads::PlanValues;
 use super::references::{Found, MAX_NAMED, References};
 use super::{Change, Difference, Link, Reads, Role, output};
-use crate::analysis::compare;
 use crate::analysis::plan::value::leaves;
-use crate::analysis::plan::{Configuration, Configured, Document, Inputs};
+use crate::analysis::plan::{Address, Configuration, Configured, Document, Inputs};
 use crate::analysis::vocabulary::Action;
+use crate::analysis::{compare, conventions};
 
 /// The most old values that are searched for in an unknown's old value.
 const MAX_SEARCHED: usize = 2000;
@@ -23,6 +24,8 @@ struct UpstreamCause {
     /// The difference is an unknown whose references the plan hides, and no cause has been found yet.
     is_open: bool,
     is_echo: bool,
+    /// The data source of a known value.
+    source: Option<Box<str>>,
 }
 
 /// Fills in each change's upstream causes. The first `resources` changes are resources, and the rest are outputs.
@@ -41,27 +44,43 @@ pub fn assign(changes: &mut [Change], resources: usize, document: &Document<'_>,
     let blank_reads: Vec<_> = changes.iter().map(|change| blank.behind(change, &references)).collect();
     let addresses: Vec<_> = changes.iter().map(|change| change.address.clone()).collect();
 
-    for (at, ((change, causes), blank_reads)) in changes.iter_mut().zip(causes).zip(blank_reads).enumerate() {
-        let (mut all, mut link) = (Found::default(), Link::Named);
+    let upstream = |(at, causes): (usize, &Vec<UpstreamCause>)| {
+        let (change, mut all, mut link) = (&changes[at], Found::default(), Link::Named);
         if change.is_triggered() {
             all.add(triggers.iter().copied().filter(|other| *other != at));
             link = Link::Unnamed;
         }
+        for cause in causes.iter().filter(|cause| !cause.found.changes.is_empty()) {
+            all.merge(&cause.found);
+            link = link.max(cause.link);
+        }
+        Upstream { link: link.max(all.link()), changes: all.changes, has_own_root: has_own_root(change, causes) }
+    };
+    let mut upstream = Vec::from_iter(causes.iter().enumerate().map(upstream));
+    circles::remove(&mut upstream);
+
+    for (((change, causes), blank_reads), upstream) in changes.iter_mut().zip(causes).zip(blank_reads).zip(upstream) {
         for (difference, cause) in change.differences.iter_mut().zip(causes) {
-            (difference.reads, difference.is_echo) = (cause.reads, cause.is_echo);
+            let follows = !cause.found.changes.is_empty() && !upstream.changes.is_empty();
+            (difference.reads, difference.is_echo) = (cause.reads, cause.is_echo && follows);
             if difference.is_unknown() {
                 difference.source = cause.found.deferred.first().map(|source| source.as_str().into());
-            }
-            if !cause.found.changes.is_empty() {
-                all.merge(&cause.found);
-                link = link.max(cause.link);
-                difference.role = if difference.is_unknown() { Role::Follows } else { difference.role };
+                difference.role = if follows { Role::Follows } else { difference.role };
+            } else if cause.source.is_some() {
+                difference.source = cause.source;
             }
         }
-        change.upstream.changes = all.changes.iter().map(|other| addresses[*other].clone()).collect();
-        change.upstream.link = link.max(all.link());
-        change.upstream.blank_reads = blank_reads.into();
+        change.upstream.changes = upstream.changes.iter().map(|other| addresses[*other].clone()).collect();
+        (change.upstream.link, change.upstream.blank_reads) = (upstream.link, blank_reads.into());
     }
+}
+
+/// Whether a change would be in the plan without any other.
+fn has_own_root(change: &Change, causes: &[UpstreamCause]) -> bool {
+    let is_own = |(one, cause): (&Difference, &UpstreamCause)| {
+        one.role == Role::Root && !cause.is_open && (cause.found.changes.is_empty() || !one.is_unknown())
+    };
+    change.differences.iter().zip(causes).any(is_own)
 }
 
 struct Plan<'a> {
@@ -114,15 +133,17 @@ impl Plan<'_> {
         // An old value that is a time comes from `timestamp()`, whatever else the plan changes.
         let is_stamp = difference.remote.value.as_str().is_some_and(compare::is_instant);
         let is_open = is_hidden && found.changes.is_empty() && !is_stamp && difference.is_unknown();
-        UpstreamCause { link: found.link(), found, reads, is_open, is_echo: false }
+        UpstreamCause { link: found.link(), found, reads, is_open, ..UpstreamCause::default() }
     }
 
     fn of_known(&self, at: usize, difference: &Difference, inputs: &Inputs) -> UpstreamCause {
         let mut found = self.references.repeated(&self.changes[at].address, inputs);
         found.changes.remove(&at);
-        let moving_source = difference.source.as_deref().filter(|_| !difference.follows_other_state());
-        let reads = self.values.behind_known(inputs, moving_source);
-        UpstreamCause { link: found.link(), is_echo: !found.changes.is_empty(), found, reads, is_open: false }
+        let source =
+            difference.source.clone().or_else(|| self.values.source_behind_local(inputs, &difference.wanted.value));
+        let may_move = |source: &&str| !conventions::publishes_releases(Address::new(source).resource_type());
+        let reads = self.values.behind_known(inputs, source.as_deref().filter(may_move));
+        UpstreamCause { link: found.link(), is_echo: !found.changes.is_empty(), found, reads, is_open: false, source }
     }
 
     /// Guesses the upstream changes of each unknown whose references are hidden. Returns the changes that could trigger
@@ -130,11 +151,7 @@ impl Plan<'_> {
     fn guess(&self, causes: &mut [Vec<UpstreamCause>]) -> Vec<usize> {
         let is_origin = |at: &usize| {
             let change = &self.changes[*at];
-            let is_own = |(one, cause): (&Difference, &UpstreamCause)| {
-                one.role == Role::Root && !cause.is_open && (cause.found.changes.is_empty() || !one.is_unknown())
-            };
-            let has_root = change.differences.iter().zip(&causes[*at]).any(is_own);
-            has_root || (change.roots().next().is_none() && !change.is_triggered())
+            has_own_root(change, &causes[*at]) || (change.roots().next().is_none() && !change.is_triggered())
         };
         let origins: Vec<_> = (0..self.resources).filter(is_origin).collect();
         let explained = self.explained(&origins, causes);

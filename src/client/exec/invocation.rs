@@ -3,14 +3,16 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::time::Duration;
 
 use anyhow::Context;
 use tokio::process::Command;
 
+use crate::analysis::classify::StateVersion;
 use crate::analysis::text::regex;
 use crate::analysis::vocabulary::Mode;
 use crate::client::pipeline::Environment;
-use crate::client::pipeline::saved::Saved;
+use crate::client::pipeline::saved::{self, Saved};
 use crate::client::push::entry::Plan;
 use crate::client::terraform::{keep_out_of_step_outputs, without_plan_flags};
 
@@ -19,6 +21,8 @@ const OTHER_COMMANDS: [&str; 9] = ["init", "show", "workspace", "state", "import
 
 /// The variables that make Terragrunt run several units.
 const MANY_UNITS: [&str; 4] = ["TG_ALL", "TG_GRAPH", "TG_FILTER", "TG_FILTER_AFFECTED"];
+
+const STATE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The flags whose value may be the next word.
 pub const TAKE_A_VALUE: &str = r"(?x)^(
@@ -174,9 +178,25 @@ impl<'a> Invocation<'a> {
         Ok(Plan { saved, ..Plan::of_output(&output.stdout).with_context(failed)? })
     }
 
+    /// The version of the state as it is now. `None` if it cannot be read, which only leaves the server knowing less.
+    pub async fn state_version(&self) -> Option<StateVersion> {
+        // `state pull` would read another state than these flags name.
+        if self.has_many_units || self.flags.iter().any(|flag| regex!("^-state(-out)?=").is_match(flag)) {
+            return None;
+        }
+        let output = tokio::time::timeout(STATE_TIMEOUT, self.command(["state", "pull"]).output()).await.ok()?.ok()?;
+        saved::state_version(&output.stdout[..]).filter(|_| output.status.success())
+    }
+
     fn show_command(&self, file: &Path, flags: &[&String]) -> Command {
+        let mut command = self.command(["show", "-json"]);
+        command.args(flags).arg(file);
+        command
+    }
+
+    fn command(&self, words: [&str; 2]) -> Command {
         let mut command = Command::new(&self.head[0]);
-        command.args(&self.head[1..]).args(["show", "-json"]).args(flags).arg(file);
+        command.args(&self.head[1..]).args(words);
         without_plan_flags(&mut command).stdin(Stdio::null()).kill_on_drop(true);
         keep_out_of_step_outputs(&mut command);
         if self.is_terragrunt {

@@ -51,6 +51,10 @@ pub async fn entries(
         }
         entry.apply.iter_mut().for_each(|apply| apply.at = apply.at.or(Some(ended.at)));
     }
+    if let Some(apply) = entries.last_mut().and_then(|entry| entry.apply.as_mut()).filter(|apply| !apply.log.cancelled)
+    {
+        apply.state = invocation.state_version().await;
+    }
     Ok(entries)
 }
 

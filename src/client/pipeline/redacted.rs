@@ -32,8 +32,9 @@ pub fn apply(log: ApplyLog, key: &Key, secret_digests: &SecretDigests) -> String
             json!({"severity": "error", "summary": error.summary, "detail": error.detail, "address": error.address});
         json!({"@level": "error", "type": "diagnostic", "diagnostic": error})
     });
-    let end =
-        log.completed.then(|| json!({"@level": "info", "type": "change_summary", "changes": {"operation": "apply"}}));
+    let count = log.changed_nothing.then_some(0);
+    let changes = json!({"operation": "apply", "add": count, "change": count, "remove": count});
+    let end = log.completed.then(|| json!({"@level": "info", "type": "change_summary", "changes": changes}));
     let warning = json!({"severity": "warning", "summary": TARGETED});
     let warning = log.is_targeted.then(|| json!({"@level": "warn", "type": "diagnostic", "diagnostic": warning}));
     steps.chain(errors).chain(warning).chain(end).map(|event| format!("{event}\n")).collect()

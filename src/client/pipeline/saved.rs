@@ -5,6 +5,7 @@ use std::path::Path;
 
 use zip::ZipArchive;
 
+use crate::analysis::classify::StateVersion;
 use crate::analysis::input::DEFAULT_LIMIT;
 use crate::analysis::text::regex;
 use crate::analysis::vocabulary::Mode;
@@ -13,13 +14,17 @@ use crate::analysis::vocabulary::Mode;
 const TARGETS: u64 = 5;
 const EXCLUSIONS: u64 = 6;
 const UI_MODE: u64 = 17;
+/// A state gives its serial within so many bytes, even after the lines that a wrapper prints.
+const STATE_HEAD: u64 = 64 << 10;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Saved {
     /// Each as `SOURCE@VERSION`.
     pub providers: Vec<String>,
-    /// `-refresh=false` cannot be detected.
+    /// `None` for a plan that looks normal, because `-refresh=false` leaves no sign.
     pub mode: Option<Mode>,
+    /// The state that was planned against.
+    pub state: Option<StateVersion>,
     /// A digest of the configuration files of all modules.
     pub configuration: Option<blake3::Hash>,
 }
@@ -45,7 +50,8 @@ impl Saved {
         let lock = entry(&mut zip, ".terraform.lock.hcl").unwrap_or_default();
         Some(Self {
             providers: providers(&String::from_utf8_lossy(&lock)),
-            mode: mode(&plan).filter(|_| has_mode),
+            mode: mode(&plan).filter(|mode| has_mode && *mode != Mode::Normal),
+            state: zip.by_name("tfstate").ok().and_then(state_version),
             configuration: (!sources.is_empty()).then(|| hasher.finalize()),
         })
     }
@@ -55,6 +61,18 @@ fn entry(zip: &mut ZipArchive<impl Read + Seek>, name: &str) -> Option<Vec<u8>> 
     let mut bytes = Vec::new();
     zip.by_name(name).ok()?.take(DEFAULT_LIMIT as u64).read_to_end(&mut bytes).ok()?;
     Some(bytes)
+}
+
+/// Reads the head of a state, and keeps nothing else of it.
+pub fn state_version(state: impl Read) -> Option<StateVersion> {
+    let mut head = Vec::new();
+    state.take(STATE_HEAD).read_to_end(&mut head).ok()?;
+    let head = String::from_utf8_lossy(&head);
+    let found = regex!(r#""serial":\s*(\d+),\s*"lineage":\s*"([^"]*)""#).captures(&head)?;
+    Some(StateVersion {
+        serial: found[1].parse().ok()?,
+        lineage: Some(found[2].to_owned()).filter(|text| !text.is_empty()),
+    })
 }
 
 /// The versions in a dependency lock file, as `SOURCE@VERSION`.
@@ -129,6 +147,15 @@ mod tests {
         assert_eq!(with(b"a", b"1"), with(b"a", b"2"));
         assert_ne!(with(b"a", b"1"), with(b"b", b"1"));
         assert_eq!(saved(&[("job.log", b"")]), None);
+    }
+
+    #[test]
+    fn the_states_version_is_read_and_a_normal_mode_is_not_claimed() {
+        let with = |state: &[u8]| saved(&[("tfplan", b""), ("tfstate-prev", b""), ("tfstate", state)]).unwrap();
+        let plan = with(b"{\n  \"version\": 4,\n  \"serial\": 12,\n  \"lineage\": \"one\",\n  \"outputs\": {}}");
+        assert_eq!((plan.state, plan.mode), (Some(StateVersion { serial: 12, lineage: Some("one".into()) }), None));
+        assert_eq!(with(br#"{"serial":0,"lineage":""}"#).state, Some(StateVersion { serial: 0, lineage: None }));
+        assert_eq!(with(b"encrypted").state, None);
     }
 
     proptest! {

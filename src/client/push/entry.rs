@@ -3,6 +3,7 @@
 use chrono::{DateTime, Utc};
 use sha2::{Digest, Sha256};
 
+use crate::analysis::classify::StateVersion;
 use crate::analysis::input::apply::ApplyLog;
 use crate::analysis::input::{self, Hint, Input, ParsedRun};
 use crate::analysis::plan::{Document, ReadError};
@@ -43,6 +44,10 @@ pub struct Apply {
     pub status: Option<ApplyStatus>,
     pub at: Option<DateTime<Utc>>,
     pub run: Option<i64>,
+    /// The state after the apply.
+    pub state: Option<StateVersion>,
+    /// The digest of the file that holds only this log, by which the server recognises a repeat.
+    pub file: Option<blake3::Hash>,
 }
 
 impl Plan {
@@ -75,7 +80,7 @@ impl Plan {
 
 impl Apply {
     pub fn of(log: ApplyLog) -> Self {
-        Self { log, status: None, at: None, run: None }
+        Self { log, status: None, at: None, run: None, state: None, file: None }
     }
 }
 

@@ -44,7 +44,7 @@ pub struct Args {
     /// FILE is the output of an apply that ended so: ok or failed
     #[arg(long, conflicts_with = "gate")]
     status: Option<ApplyStatus>,
-    /// The run that an apply belongs to [default: the latest of this commit]
+    /// The run that an apply belongs to [default: the latest of this commit that it fits]
     #[arg(long, value_name = "ID")]
     run: Option<i64>,
     #[command(flatten)]
@@ -133,7 +133,9 @@ impl Args {
                     files::locate(plan, &self.file, is_in_ci);
                     plan.at = self.at.or(plan.at);
                 }
-                (_, Some(apply)) => (apply.at, apply.run) = (self.at.or(apply.at), self.run),
+                (_, Some(apply)) => {
+                    (apply.at, apply.run, apply.file) = (self.at.or(apply.at), self.run, Some(blake3::hash(&bytes)))
+                }
                 _ => {}
             }
             only.apply.iter_mut().for_each(|apply| apply.status = self.status);

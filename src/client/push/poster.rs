@@ -9,6 +9,7 @@ use reqwest::{Method, StatusCode, header};
 
 use super::entry::{Apply, Entry, Plan};
 use super::outcome::Outcome;
+use crate::analysis::classify::StateVersion;
 use crate::analysis::redact::{self, Key, SecretDigests};
 use crate::analysis::vocabulary::{ApplyStatus, Mode};
 use crate::client::api::{Client, Error};
@@ -123,6 +124,7 @@ impl Poster {
             ("files_hash", plan.files.map(|digest| key.digest("files", digest.as_bytes()).to_string())),
             ("plan_sha256", Some(plan.sha256)),
         ];
+        query.extend(state_query(plan.saved.state));
         query.extend(plan.saved.providers.into_iter().map(|provider| ("provider", Some(provider))));
         if let Some(Location { directory, terraform_workspace, plan_args }) = self.location.clone().or(plan.location) {
             query.extend([("directory", Some(directory)), ("terraform_workspace", terraform_workspace)]);
@@ -141,21 +143,32 @@ impl Poster {
             None => self.run_of_job(workspace).await?,
         };
         let (key, _, secret_digests) = self.redaction(workspace, &[("run", Some(run.to_string()))]).await?;
-        let query = [
+        let mut query = vec![
             ("workspace", Some(workspace.into())),
-            ("run", Some(run.to_string())),
             ("status", apply.status.map(|status| status.to_string())),
             ("at", apply.at.map(|at| at.to_rfc3339())),
         ];
+        query.extend(state_query(apply.state));
+        query.extend(match apply.run {
+            Some(run) => vec![("run", Some(run.to_string()))],
+            // The server finds the run that the log fits.
+            None => self.job_query().into(),
+        });
+        let identity = apply.file.map_or_else(random::secret, |file| key.digest("log", file.as_bytes()).to_string());
+        let request = self.client.request(Method::POST, "applies").header("Idempotency-Key", identity).query(&query);
         let redacting = tokio::task::spawn_blocking(move || packed(&redacted::apply(apply.log, &key, &secret_digests)));
-        self.upload(self.client.request(Method::POST, "applies").query(&query), redacting.await??).await
+        self.upload(request, redacting.await??).await
     }
 
-    /// Finds the run for an apply that has no plan with it.
+    fn job_query(&self) -> [(&'static str, Option<String>); 2] {
+        [("commit", self.job.commit.clone()), ("pull_request", self.job.pull_request.map(|number| number.to_string()))]
+    }
+
+    /// The job's latest run, for an apply that has no plan with it.
     async fn run_of_job(&self, workspace: &str) -> anyhow::Result<i64> {
-        let (commit, number) = (self.job.commit.clone(), self.job.pull_request.map(|number| number.to_string()));
-        let which = if commit.is_some() || number.is_some() { " of this commit" } else { "" };
-        let (_, run, _) = self.redaction(workspace, &[("commit", commit), ("pull_request", number)]).await?;
+        let query = self.job_query();
+        let which = if query.iter().any(|(_, value)| value.is_some()) { " of this commit" } else { "" };
+        let (_, run, _) = self.redaction(workspace, &query).await?;
         run.ok_or_else(|| {
             anyhow::anyhow!(
                 "there is no plan{which} to give the apply to. Push the plan first, or name its run with `push --run`"
@@ -188,6 +201,11 @@ impl Poster {
         let (status, answer) = self.client.send(request.header(header::CONTENT_ENCODING, "zstd").body(body)).await?;
         Ok(Posted { answer, is_new: status == StatusCode::CREATED })
     }
+}
+
+fn state_query(state: Option<StateVersion>) -> [(&'static str, Option<String>); 2] {
+    let (serial, lineage) = state.map(|state| (state.serial.to_string(), state.lineage)).unzip();
+    [("serial", serial), ("lineage", lineage.flatten())]
 }
 
 fn packed(text: &str) -> anyhow::Result<Vec<u8>> {

@@ -12,7 +12,7 @@ use crate::clock;
 use crate::server::error::{Error, Result};
 use crate::server::store::blobs::{self, Blob};
 use crate::server::store::runs::{self, Run};
-use crate::server::store::{Conn, acknowledgements, activity, findings, workspaces};
+use crate::server::store::{Conn, acknowledgements, activity, findings};
 
 impl Service {
     /// Acknowledges the run's hazard at `address`, or all its hazards. Returns the updated run.
@@ -54,7 +54,7 @@ impl Service {
         run.current_verdict = Some(judged.verdict.to_string());
         run.changes_blob = blobs::put_one(&mut conn, workspace.id, Blob::of_changes(&judged.changes)).await?;
         runs::save_verdict(&mut conn, &run).await?;
-        workspaces::set_last_verdict(&mut conn, &run).await?;
+        super::standing::refresh(&mut conn, workspace.id).await?;
         conn.commit().await?;
         tracing::info!(
             run = id,

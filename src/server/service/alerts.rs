@@ -1,13 +1,15 @@
 //! Finds what needs attention now, for the overview, reviews and digests.
 
+use super::standing;
 use crate::analysis::classify::ClassifiedChange;
 use crate::analysis::text::code;
 use crate::analysis::triage::{Alert, AlertKind, Alerts};
-use crate::analysis::vocabulary::{Class, Severity};
+use crate::analysis::vocabulary::Severity;
 use crate::clock;
 use crate::server::store::drifts::{self, Drift};
+use crate::server::store::runs::Run;
 use crate::server::store::workspaces::{self, Condition, Workspace};
-use crate::server::store::{Conn, Result, Scope, blobs, runs};
+use crate::server::store::{Conn, Result, Scope};
 
 /// The latest `limit` alerts of each kind that has any.
 pub async fn current(conn: &mut Conn, scope: &Scope, limit: i64) -> Result<Vec<Alerts>> {
@@ -48,11 +50,13 @@ fn of_drift(drift: &Drift) -> Alert {
 }
 
 async fn of_workspace(conn: &mut Conn, kind: AlertKind, workspace: Workspace) -> Result<Option<Alert>> {
-    let Some((id, at)) = workspace.last_run.zip(workspace.last_at) else { return Ok(None) };
+    let Some((mut id, at)) = workspace.last_run.zip(workspace.last_at) else { return Ok(None) };
     let (title, detail, since) = match kind {
         AlertKind::Hazard => {
-            let Some((title, note)) = hazard(conn, id).await? else { return Ok(None) };
-            (title, note, at)
+            let Some((run, changes)) = standing::hazards(conn, workspace.id).await? else { return Ok(None) };
+            let Some((title, note)) = hazard(&run, run.id == id, changes) else { return Ok(None) };
+            id = run.id;
+            (title, note, run.position.at)
         }
         AlertKind::Failing => ("Its plans fail".into(), None, workspace.failing_since.unwrap_or(at)),
         _ => ("Its plans have stopped arriving".into(), None, at),
@@ -62,12 +66,13 @@ async fn of_workspace(conn: &mut Conn, kind: AlertKind, workspace: Workspace) ->
 }
 
 /// What a run's first hazard would do, and why it is one.
-async fn hazard(conn: &mut Conn, run: i64) -> Result<Option<(String, Option<String>)>> {
-    let Some(run) = runs::get(conn, run).await? else { return Ok(None) };
-    let mut changes: Vec<ClassifiedChange> = blobs::get(conn, run.changes_blob).await?;
-    changes.retain(|change| change.class == Class::Hazard);
+fn hazard(run: &Run, is_latest: bool, changes: Vec<ClassifiedChange>) -> Option<(String, Option<String>)> {
     let more = if changes.len() > 1 { format!(" and {} more", changes.len() - 1) } else { String::new() };
-    let lead = if run.applied().is_some() { "A plan was applied to" } else { "The latest plan would" };
-    let first = changes.into_iter().min_by_key(ClassifiedChange::is_consequence);
-    Ok(first.map(|first| (format!("{lead} {} {}{more}", first.action, code(&first.address)), first.note)))
+    let lead = match run.applied() {
+        Some(_) => "A plan was applied to",
+        None if is_latest => "The latest plan would",
+        None => "A plan that is still waiting would",
+    };
+    let first = changes.into_iter().min_by_key(ClassifiedChange::is_consequence)?;
+    Some((format!("{lead} {} {}{more}", first.action, code(&first.address)), first.note))
 }

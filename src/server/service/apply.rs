@@ -1,21 +1,25 @@
 use bytes::Bytes;
 
 use super::replay::Replayed;
-use super::{Service, announce, compute, origin, plan, prepare, publish, replay};
-use crate::analysis::classify::DAY;
+use super::{Service, announce, compute, order, origin, plan, prepare, publish, replay, standing};
+use crate::analysis::classify::{DAY, Fit, StateVersion};
 use crate::analysis::input::apply::ApplyLog;
 use crate::analysis::input::{self, Input};
-use crate::analysis::redact::{self, Redacted};
+use crate::analysis::redact;
 use crate::analysis::vocabulary::ApplyStatus;
 use crate::clock;
 use crate::server::error::{Error, Result};
 use crate::server::store::applies::{self, Apply};
 use crate::server::store::runs::{self, Run, Wanted};
 use crate::server::store::workspaces::{self, Workspace};
-use crate::server::store::{Conn, Packed, Position, secret_key, trends};
+use crate::server::store::{Conn, Packed, Position, blobs, secret_key, trends};
 
 /// The most apply attempts stored for one run. Further attempts overwrite the last.
 const MAX_APPLIES: usize = 10;
+/// How many of the latest runs are compared with a log that names none.
+const MAX_COMPARED: i64 = 50;
+/// For so many seconds, the same report is taken for a repeat. Two applies of one flap can print the same bytes.
+const REPEATED_WITHIN: i64 = 60 * 60;
 
 #[derive(Clone, Debug, Default)]
 pub struct ApplyReport {
@@ -26,6 +30,9 @@ pub struct ApplyReport {
     pub commit: Option<String>,
     pub pull_request: Option<i64>,
     pub at: Option<i64>,
+    /// The state after the apply.
+    pub state: Option<StateVersion>,
+    pub idempotency_key: Option<String>,
 }
 
 pub struct Reported {
@@ -37,22 +44,41 @@ pub struct Reported {
 impl Service {
     pub async fn apply(&self, report: ApplyReport, body: Bytes) -> Result<Reported> {
         let limit = self.limit;
-        let log = self
+        let (log, body_hash) = self
             .compute(compute::unpacked_size(&body), move || {
-                input::unpack(&body, limit).map(|bytes| Input::new(&bytes).apply())
+                input::unpack(&body, limit).map(|bytes| (Input::new(&bytes).apply(), blake3::hash(&bytes)))
             })
             .await?;
-        self.apply_log(report, log).await
+        // Reports with no log and no key are all alike.
+        let is_distinct = !log.is_empty() || report.idempotency_key.is_some();
+        let ApplyReport { at, state, commit, pull_request, idempotency_key, status, .. } = &report;
+        let identity =
+            serde_json::json!([body_hash.to_hex().as_str(), at, state, commit, pull_request, idempotency_key, status]);
+        self.report(report, log, is_distinct.then(|| identity.to_string())).await
     }
 
-    pub async fn apply_log(&self, report: ApplyReport, mut log: ApplyLog) -> Result<Reported> {
+    pub async fn apply_log(&self, report: ApplyReport, log: ApplyLog) -> Result<Reported> {
+        self.report(report, log, None).await
+    }
+
+    /// `identity` is equal for a report and its repeats.
+    async fn report(&self, report: ApplyReport, mut log: ApplyLog, identity: Option<String>) -> Result<Reported> {
         let name = origin::workspace_name(&report.workspace)?;
         self.upgrade_if_outdated(&name).await?;
         let mut conn = self.database.read().await?;
         let no_workspace =
             || Error::NotFound(format!("The workspace {name} has no plan yet. Post the plan before its apply."));
         let workspace = workspaces::named(&mut conn, &name).await?.ok_or_else(no_workspace)?;
-        let run = self.run_for_report(&mut conn, &workspace, &report).await?;
+        let key = self.key_for(&name, Some(&workspace));
+        let digest = identity.map(|identity| prepare::keyed(&key, identity.as_bytes()));
+        if let Some(digest) = digest.filter(|_| report.run.is_none() && report.plan_sha256.is_none())
+            && let Some(id) =
+                applies::run_with_digest(&mut conn, workspace.id, digest, clock::now() - REPEATED_WITHIN).await?
+            && let Some(run) = runs::get(&mut conn, id).await?
+        {
+            return Ok(Reported { run, is_new: false });
+        }
+        let run = self.run_for_report(&mut conn, &workspace, &report, &log).await?;
         if log.cancelled {
             return Ok(Reported { run, is_new: false });
         }
@@ -68,8 +94,10 @@ impl Service {
                     .into(),
             )
         })?;
-        let (key, secret_digests) =
-            (self.key_for(&name, Some(&workspace)), plan::secret_digests(&mut conn, &run).await?);
+        let secret_digests = plan::secret_digests(&mut conn, &run).await?;
+        let state =
+            report.state.filter(|after| run.context().state.is_none_or(|before| before.is_of_same_state(after)));
+        let at = time(&mut conn, &run, report.at, state.as_ref()).await?;
         if secret_key::is_from_earlier_key(&mut conn, run.id).await? {
             for error in &mut log.diagnostics {
                 (error.summary, error.detail) =
@@ -80,22 +108,35 @@ impl Service {
         drop(conn);
         let size = log.diagnostics.iter().map(|error| error.summary.len() + error.detail.len()).sum();
         let log = self.compute(size, move || redact::log(log, &key, &secret_digests)).await;
+        let new = applies::New { status, log: &log, serial: state.map(|state| state.serial), digest };
 
         // A long replay comes before the transaction, because SQLite has one writer for all workspaces.
         let mut replayed = None;
         if is_large {
             let _permit = self.workers.reserve_replay().await;
-            let position = place(&workspace, &run, report.at, None)?;
-            let apply = Apply { id: 0, run_id: run.id, position, status, log: Packed(ApplyLog::clone(&log)) };
+            let position = place(&workspace, &run, at, None);
+            let apply = Apply {
+                id: 0,
+                run_id: run.id,
+                position,
+                status,
+                log: Packed(ApplyLog::clone(&log)),
+                serial: new.serial,
+            };
             replayed =
                 Some((position, replay::with_apply(&mut self.database.snapshot().await?, &workspace, &apply).await?));
         }
 
         let mut conn = self.database.write().await?;
-        let locked = workspaces::locked(&mut conn, workspace.id).await?.ok_or_else(no_workspace)?;
+        let mut locked = workspaces::locked(&mut conn, workspace.id).await?.ok_or_else(no_workspace)?;
         let replayed = replayed.filter(|_| locked.has_history_of(&workspace));
         let run = runs::get(&mut conn, run.id).await?.ok_or_else(|| Error::no_such("run", run.id))?;
-        let reported = record(&mut conn, &locked, run, report.at, status, &log, replayed).await?;
+        // A pull request's plan brings the workspace back when it joins the history.
+        if locked.archived && !run.in_history {
+            locked.archived = false;
+            workspaces::save(&mut conn, &locked).await?;
+        }
+        let reported = record(&mut conn, &locked, run, at, &new, replayed).await?;
         conn.commit().await?;
         Ok(reported)
     }
@@ -105,6 +146,7 @@ impl Service {
         conn: &mut Conn,
         workspace: &Workspace,
         report: &ApplyReport,
+        log: &ApplyLog,
     ) -> Result<Run> {
         let (commit, pull_request) = (report.commit.as_deref().map(str::trim), report.pull_request);
         let (run, what) = match (report.run, &report.plan_sha256) {
@@ -116,10 +158,10 @@ impl Service {
                 (runs::latest(conn, workspace.id, Wanted::Digest(digest)).await?, "with that `plan_sha256`")
             }
             _ if commit.is_some() || pull_request.is_some() => (
-                runs::latest(conn, workspace.id, Wanted::Origin { commit, pull_request }).await?,
+                best_fit(conn, workspace, Wanted::Origin { commit, pull_request }, report.at, log).await?,
                 "with that commit or pull request",
             ),
-            _ => (runs::latest(conn, workspace.id, Wanted::NotSpeculative).await?, "that is not speculative"),
+            _ => (best_fit(conn, workspace, Wanted::NotSpeculative, report.at, log).await?, "that is not speculative"),
         };
         run.ok_or_else(|| {
             Error::NotFound(format!(
@@ -130,16 +172,45 @@ impl Service {
     }
 }
 
+/// The latest of the runs that the log fits best, and that were planned before the apply ended, if any was.
+async fn best_fit(
+    conn: &mut Conn,
+    workspace: &Workspace,
+    wanted: Wanted<'_>,
+    ended: Option<i64>,
+    log: &ApplyLog,
+) -> Result<Option<Run>> {
+    let mut candidates = runs::latest_few(conn, workspace.id, wanted, MAX_COMPARED).await?;
+    if let Some(first) = candidates.iter().position(|run| ended.is_none_or(|ended| run.position.at <= ended)) {
+        candidates.drain(..first);
+    }
+    // A run that is applied makes the plans before it stale.
+    let applied = candidates.iter().position(|run| run.applied() == Some(ApplyStatus::Ok));
+    candidates.truncate(applied.map_or(usize::MAX, |at| at + 1));
+    candidates.dedup_by_key(|run| run.observation_blob);
+    let mut best = None;
+    for run in candidates {
+        let fit =
+            if log.is_empty() { Fit::Fully } else { Fit::of(log, &blobs::get(conn, run.observation_blob).await?) };
+        if best.as_ref().is_none_or(|(known, _)| fit > *known) {
+            best = Some((fit, run));
+        }
+        if fit == Fit::Fully {
+            break;
+        }
+    }
+    Ok(best.map(|(_, run)| run))
+}
+
 async fn record(
     conn: &mut Conn,
     workspace: &Workspace,
     mut run: Run,
     at: Option<i64>,
-    status: ApplyStatus,
-    log: &Redacted<ApplyLog>,
+    new: &applies::New<'_>,
     replayed: Option<(Position, Replayed)>,
 ) -> Result<Reported> {
-    let earlier = applies::of_run(conn, run.id).await?;
+    let (earlier, status, log) = (applies::of_run(conn, run.id).await?, new.status, new.log);
     let replaced = match earlier.iter().find(|one| one.status == ApplyStatus::Ok).or(earlier.last()) {
         // The same apply, now with its log.
         Some(same) if same.status == status && same.log.is_empty() && !log.is_empty() => Some(same),
@@ -156,10 +227,10 @@ async fn record(
             same.position
         }
         (None, Some((position, _))) => *position,
-        (None, None) => place(workspace, &run, at, earlier.last())?,
+        (None, None) => place(workspace, &run, at, earlier.last()),
     };
     workspaces::advance_sequence(conn, workspace).await?;
-    applies::insert(conn, workspace.id, run.id, position, status, log).await?;
+    applies::insert(conn, &run, position, new).await?;
     runs::mark_applied(conn, run.id, status).await?;
 
     let replayed = match replayed {
@@ -175,21 +246,21 @@ async fn record(
     if !run.in_history {
         trends::count_run(conn, &run, 1).await?;
     }
-    workspaces::refresh_summary(conn, workspace.id).await?;
+    standing::refresh(conn, workspace.id).await?;
     (run.in_history, run.apply_status) = (true, Some(status.to_string()));
     Ok(Reported { run, is_new: true })
 }
 
+/// When an apply ended. `None` stands for just after its plan, if that was posted long after it was made.
+async fn time(conn: &mut Conn, run: &Run, given: Option<i64>, state: Option<&StateVersion>) -> Result<Option<i64>> {
+    let (now, was_posted_late) = (clock::now(), run.received_at - run.position.at > DAY);
+    let Some(at) = given.or((!was_posted_late).then_some(now)) else { return Ok(None) };
+    order::by_serial(conn, run.workspace_id, order::not_after_arrival(at, now)?, state, run.serial).await.map(Some)
+}
+
 /// An apply's position in the history, which is never before its plan or an earlier attempt.
-fn place(workspace: &Workspace, run: &Run, at: Option<i64>, earlier: Option<&Apply>) -> Result<Position> {
-    let now = clock::now();
+fn place(workspace: &Workspace, run: &Run, at: Option<i64>, earlier: Option<&Apply>) -> Position {
     let just_after =
         earlier.map_or(Position { sequence: run.position.sequence + 1, ..run.position }, |apply| apply.position);
-    let was_posted_late = run.received_at - run.position.at > DAY;
-    Ok(match at.or((!was_posted_late).then_some(now)) {
-        Some(at) => {
-            just_after.max(Position { at: origin::check_not_in_future(at, now)?, sequence: workspace.next_sequence() })
-        }
-        None => just_after,
-    })
+    at.map_or(just_after, |at| just_after.max(Position { at, sequence: workspace.next_sequence() }))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::analysis::classify::{self, ClassifiedPlan, Known, Reading};
+use crate::analysis::classify::{self, ClassifiedPlan, Known, Readings};
 use crate::analysis::observe::Observation;
 use crate::analysis::rules::Rules;
 use crate::analysis::vocabulary::Category;
@@ -14,7 +14,7 @@ pub async fn judge(
     conn: &mut Conn,
     run: &Run,
     plan: &Observation,
-    readings: &[Reading],
+    readings: &Readings,
     findings: &[Stored],
     rules: &Rules,
 ) -> Result<(ClassifiedPlan, Category)> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::classify::DAY;
+use crate::analysis::classify::StateVersion;
 use crate::analysis::redact::{self, Key};
 use crate::analysis::text::regex;
 use crate::analysis::vocabulary::Mode;
@@ -26,6 +26,7 @@ pub struct Origin {
     pub speculative: bool,
     pub at: Option<i64>,
     pub mode: Option<Mode>,
+    pub state: Option<StateVersion>,
     /// Each as `SOURCE@VERSION`.
     pub providers: Vec<String>,
     pub idempotency_key: Option<String>,
@@ -87,14 +88,15 @@ pub(super) fn sha256(text: &str) -> Result<Vec<u8>> {
     })
 }
 
-/// Rejects a time over a day ahead, because such a run would remain the latest for ever.
-pub(super) fn check_not_in_future(at: i64, now: i64) -> Result<i64> {
-    if at > now + DAY {
-        return Err(Error::Invalid(
-            "The time is more than a day ahead of the server's clock. Check `at`, and both clocks.".into(),
-        ));
+/// The version of a state, if its serial is given.
+pub fn state_version(serial: Option<i64>, lineage: Option<String>) -> Result<Option<StateVersion>> {
+    if serial.is_some_and(i64::is_negative) {
+        return Err(Error::Invalid("`serial` is negative. Give the `serial` of the state.".into()));
     }
-    Ok(at.max(0))
+    // Only its equality matters, so its text is not kept.
+    let lineage = lineage.map(|text| line("lineage", &text, 200)).transpose()?;
+    let lineage = lineage.map(|text| blake3::hash(text.as_bytes()).to_hex()[..16].into());
+    Ok(serial.map(|serial| StateVersion { serial, lineage }))
 }
 
 impl Origin {

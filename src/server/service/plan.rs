@@ -5,8 +5,8 @@ use tokio::sync::oneshot;
 use super::origin::{self, Origin};
 use super::prepare::{self, Prepared};
 use super::replay::Replayed;
-use super::{Body, Service, announce, compute, judging, publish, replay};
-use crate::analysis::classify::{ClassifiedChange, Reading};
+use super::{Body, Service, announce, compute, judging, order, publish, replay, standing};
+use crate::analysis::classify::{ClassifiedChange, Readings};
 use crate::analysis::input::{self, JSON_PLAN_START};
 use crate::analysis::redact::{Key, SecretDigests};
 use crate::analysis::vocabulary::{Category, Verdict};
@@ -122,7 +122,7 @@ impl Service {
 /// A run that is not stored yet, at its place in the history.
 struct Classified {
     run: Run,
-    readings: Vec<Reading>,
+    readings: Readings,
     /// `None` for a speculative run.
     replayed: Option<Replayed>,
 }
@@ -159,6 +159,11 @@ async fn record(
     if let Some(run) = retried(conn, &workspace, origin, prepared).await? {
         return Ok(Posted { changes: blobs::get(conn, run.changes_blob).await?, run, is_new: false });
     }
+    // A pull request's plan leaves it archived, because it is no part of the history.
+    if workspace.archived && !origin.speculative {
+        workspace.archived = false;
+        workspaces::save(conn, &workspace).await?;
+    }
     let Classified { mut run, readings, replayed } = match classified {
         Some(classified) => classified,
         None => {
@@ -190,7 +195,7 @@ async fn record(
     announce::hazards(conn, &workspace, &run, &judged.changes).await?;
     if run.in_history {
         trends::count_run(conn, &run, 1).await?;
-        workspaces::refresh_summary(conn, workspace.id).await?;
+        standing::refresh(conn, workspace.id).await?;
         announce::drift(conn, &run, &judged.changes).await?;
         announce::failure(conn, &workspace, &run).await?;
     }
@@ -207,11 +212,8 @@ async fn bind(conn: &mut Conn, workspace: &mut Workspace, origin: &Origin) -> Re
             )));
         }
         (None, Some(_)) => workspace.repository.clone_from(&origin.repository),
-        _ if workspace.archived => {}
         _ => return Ok(()),
     }
-    // A new plan unarchives the workspace.
-    workspace.archived = false;
     Ok(workspaces::save(conn, workspace).await?)
 }
 
@@ -244,7 +246,8 @@ async fn classify(
     prepared: &Prepared,
 ) -> Result<Classified> {
     let now = clock::now();
-    let at = origin::check_not_in_future(origin.at.or(prepared.timestamp).unwrap_or(now), now)?;
+    let at = order::not_after_arrival(origin.at.or(prepared.timestamp).unwrap_or(now), now)?;
+    let at = order::by_serial(conn, workspace.id, at, origin.state.as_ref(), None).await?;
     let counts = prepared.observation.counts();
     let run = Run {
         id,
@@ -263,6 +266,8 @@ async fn classify(
         location: origin.location.as_ref().map(|location| serde_json::json!(location).to_string()),
         config_hash: origin.config_hash.clone(),
         files_hash: origin.files_hash.clone(),
+        serial: origin.state.as_ref().map(|state| state.serial),
+        lineage: origin.state.as_ref().and_then(|state| state.lineage.clone()),
         providers: serde_json::json!(origin.versions()?).to_string(),
         terraform_version: prepared.terraform_version.clone(),
         idempotency_key: origin.idempotency_key.clone(),

@@ -66,10 +66,11 @@ async fn sync(conn: &mut Conn, workspace: &Workspace, history: History, own: Vec
             others.extend(claims::of(conn, id).await?.into_iter().map(|claim| (name.clone(), claim)));
         }
     }
+    let is_retired = workspace.archived || history.is_destroyed();
     // Drop the history before loading the stored findings, to lower peak memory.
     let mut found = block_in_place(move || history.findings(&classify::pair_claims(&own, &others)));
     // An archived workspace is no longer planned, so its findings are inactive.
-    found.iter_mut().for_each(|finding| finding.active &= !workspace.archived);
+    found.iter_mut().for_each(|finding| finding.active &= !is_retired);
     let old = findings::all_in_workspace(conn, workspace.id).await?;
     let mut new = block_in_place(|| carry_over(workspace, found, &old));
     let accepted = accepted::PriorAcceptances::load(conn, workspace.id).await?;

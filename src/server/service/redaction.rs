@@ -1,6 +1,7 @@
 //! What a client needs in order to redact as the server would.
 
 use super::{ApplyReport, Service, origin, plan};
+use crate::analysis::input::apply::ApplyLog;
 use crate::analysis::redact::{Key, SecretDigests};
 use crate::server::error::{Error, Result};
 use crate::server::store::runs::{self, Wanted};
@@ -23,7 +24,7 @@ impl Service {
         let Some(workspace) = workspace else {
             return Ok(RedactionContext { key, run: None, secret_digests: SecretDigests::default() });
         };
-        let meant = match self.run_for_report(conn, &workspace, report).await {
+        let meant = match self.run_for_report(conn, &workspace, report, &ApplyLog::default()).await {
             Err(Error::NotFound(_)) => None,
             found => Some(found?),
         };

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use tokio::task::block_in_place;
 
-use crate::analysis::classify::{self, DriftEvent, History, Reading};
+use crate::analysis::classify::{self, DriftEvent, History, Readings};
 use crate::analysis::observe::{Observation, ResourceInventory};
 use crate::clock;
 use crate::server::store::applies::{self, Apply};
@@ -58,6 +58,9 @@ impl Replayed {
         }
         if is_backfill {
             return Ok(None);
+        }
+        if self.history.is_destroyed() {
+            workspaces::archive(conn, workspace).await?;
         }
         // A change of rules updates drift under this lock. Taking it after the rows' locks could deadlock.
         conn.lock_fleet().await?;
@@ -109,7 +112,7 @@ pub async fn with_run(
     run: &Run,
     observation: &Observation,
     inventory: &ResourceInventory,
-) -> Result<(Vec<Reading>, Option<Replayed>)> {
+) -> Result<(Readings, Option<Replayed>)> {
     if !run.in_history {
         let mut replay = Replay::reading(conn, workspace, run.position).await?;
         return Ok((replay.plan(run, observation, inventory), None));
@@ -126,7 +129,7 @@ pub async fn readings(
     workspace: &Workspace,
     run: &Run,
     observation: &Observation,
-) -> Result<Vec<Reading>> {
+) -> Result<Readings> {
     let mut replay = Replay::reading(conn, workspace, run.position).await?;
     let inventory = replay.inventory.get(conn, run.inventory_blob).await?;
     Ok(replay.plan(run, observation, &inventory))
@@ -229,7 +232,7 @@ impl Replay {
         }
     }
 
-    fn plan(&mut self, run: &Run, observation: &Observation, inventory: &ResourceInventory) -> Vec<Reading> {
+    fn plan(&mut self, run: &Run, observation: &Observation, inventory: &ResourceInventory) -> Readings {
         self.advance(run.position);
         let planned = classify::Run { moment: run.moment(), context: &run.context(), observation, inventory };
         let (readings, drift) = block_in_place(|| self.state.history.0.plan(&planned));
@@ -247,7 +250,8 @@ impl Replay {
             observation: &observation,
             inventory: &ResourceInventory::default(),
         };
-        let applied = classify::Apply { of, at: apply.position.at, status: apply.status, log: &apply.log };
+        let applied =
+            classify::Apply { of, at: apply.position.at, status: apply.status, log: &apply.log, serial: apply.serial };
         let drift = block_in_place(|| self.state.history.0.apply(&applied));
         self.record(run.id, drift);
         Ok(())

@@ -2,7 +2,7 @@
 
 use super::announce::ProblemEvent;
 use super::replay::Replayed;
-use super::{Service, announce, origin, publish, replay};
+use super::{Service, announce, origin, publish, replay, standing};
 use crate::analysis::classify::History;
 use crate::clock;
 use crate::server::error::{Error, Result};
@@ -102,7 +102,7 @@ impl Service {
 async fn republish(conn: &mut Conn, workspace: &Workspace, replayed: Replayed) -> Result<Vec<ProblemEvent>> {
     let Some(history) = replayed.store(conn, workspace.id).await? else { return Ok(Vec::new()) };
     let published = publish::publish(conn, workspace, history, workspace.last_at.unwrap_or_else(clock::now)).await?;
-    workspaces::refresh_summary(conn, workspace.id).await?;
+    standing::refresh(conn, workspace.id).await?;
     Ok(published.events)
 }
 

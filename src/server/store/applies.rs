@@ -1,9 +1,11 @@
 use super::packed::pack;
+use super::runs::Run;
 use super::sql::sql;
 use super::{Conn, Packed, Position, Result};
 use crate::analysis::input::apply::ApplyLog;
 use crate::analysis::redact::Redacted;
 use crate::analysis::vocabulary::ApplyStatus;
+use crate::clock;
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Apply {
@@ -15,28 +17,42 @@ pub struct Apply {
     pub status: ApplyStatus,
     #[sqlx(try_from = "Vec<u8>")]
     pub log: Packed<ApplyLog>,
+    /// Of the state, after the apply.
+    pub serial: Option<i64>,
 }
 
-pub async fn insert(
-    conn: &mut Conn,
-    workspace: i64,
-    run: i64,
-    at: Position,
-    status: ApplyStatus,
-    log: &Redacted<ApplyLog>,
-) -> Result<()> {
+/// A report that is to be stored.
+pub struct New<'a> {
+    pub status: ApplyStatus,
+    pub log: &'a Redacted<ApplyLog>,
+    pub serial: Option<i64>,
+    /// Equal for a report and its repeats.
+    pub digest: Option<i64>,
+}
+
+pub async fn insert(conn: &mut Conn, run: &Run, at: Position, new: &New<'_>) -> Result<()> {
     sql!(
-        "INSERT INTO applies (workspace_id, run_id, at, sequence, status, log) VALUES (?, ?, ?, ?, ?, ?)",
-        workspace,
-        run,
+        "INSERT INTO applies (workspace_id, run_id, at, sequence, status, log, serial, digest, received_at)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        run.workspace_id,
+        run.id,
         at.at,
         at.sequence,
-        status.as_str(),
-        pack(&**log)
+        new.status.as_str(),
+        pack(&**new.log),
+        new.serial,
+        new.digest,
+        clock::now()
     )
     .run(conn)
     .await
     .map(drop)
+}
+
+/// The run that got a report with this digest, at or after `since`.
+pub async fn run_with_digest(conn: &mut Conn, workspace: i64, digest: i64, since: i64) -> Result<Option<i64>> {
+    let query = "SELECT run_id FROM applies WHERE workspace_id = ? AND digest = ? AND received_at >= ? ORDER BY id";
+    Ok(sql!(query, workspace, digest, since).numbers(conn).await?.pop())
 }
 
 /// Oldest first.

@@ -2,7 +2,7 @@ use std::collections::HashMap;
 
 use super::sql::{Sql, sql};
 use super::{Conn, Position, Result, Scope};
-use crate::analysis::classify::{self, Context, Moment};
+use crate::analysis::classify::{self, Context, Moment, StateVersion};
 use crate::analysis::observe::Counts;
 use crate::analysis::vocabulary::{ApplyStatus, Category, Mode, Verdict};
 
@@ -27,6 +27,9 @@ pub struct Run {
     pub location: Option<String>,
     pub config_hash: Option<String>,
     pub files_hash: Option<String>,
+    /// Of the state that was planned against.
+    pub serial: Option<i64>,
+    pub lineage: Option<String>,
     pub providers: String,
     pub terraform_version: Option<String>,
     pub idempotency_key: Option<String>,
@@ -66,6 +69,7 @@ impl Run {
             config_hash: self.config_hash.clone(),
             files_hash: self.files_hash.clone(),
             providers: serde_json::from_str(&self.providers).unwrap_or_default(),
+            state: self.serial.map(|serial| StateVersion { serial, lineage: self.lineage.clone() }),
         }
     }
 
@@ -110,8 +114,9 @@ pub async fn insert(conn: &mut Conn, run: &Run) -> Result<()> {
         "INSERT INTO runs (id, workspace_id, at, sequence, received_at, speculative, in_history, mode, mode_given,
              commit_id, branch, pull_request, run_url, config_hash, providers, terraform_version, idempotency_key,
              digest, printed_digest, verdict, creates, updates, deletes, replaces,
-             changes_blob, observation_blob, roster_blob, traces_blob, manifest_blob, files_hash, observer, location)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+             changes_blob, observation_blob, roster_blob, traces_blob, manifest_blob, files_hash, observer, location,
+             serial, lineage)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         run.id,
         run.workspace_id,
         run.position.at,
@@ -143,7 +148,9 @@ pub async fn insert(conn: &mut Conn, run: &Run) -> Result<()> {
         run.manifest_blob,
         &run.files_hash,
         classify::VERSION,
-        &run.location
+        &run.location,
+        run.serial,
+        &run.lineage
     )
     .run(conn)
     .await
@@ -223,11 +230,22 @@ pub enum Wanted<'a> {
     WithSecretDigests,
     Clean,
     Before(Position),
+    /// It compared all of the configuration with the remote side.
+    Whole,
+    /// It came after this position, and may have changed what is waiting to be applied.
+    Partial(Position),
+    /// It is not a destroy plan that nobody applied.
+    NoPreview,
     /// The run was in the history by this time.
     ReceivedBy(i64),
 }
 
 pub async fn latest(conn: &mut Conn, workspace: i64, wanted: Wanted<'_>) -> Result<Option<Run>> {
+    Ok(latest_few(conn, workspace, wanted, 1).await?.pop())
+}
+
+/// Newest first.
+pub async fn latest_few(conn: &mut Conn, workspace: i64, wanted: Wanted<'_>, limit: i64) -> Result<Vec<Run>> {
     let query = match wanted {
         Wanted::Any => of(workspace),
         Wanted::Digest(digest) => of(workspace).and(sql!("r.digest = ? OR r.printed_digest = ?", digest, digest)),
@@ -238,11 +256,49 @@ pub async fn latest(conn: &mut Conn, workspace: i64, wanted: Wanted<'_>) -> Resu
         Wanted::WithSecretDigests => of(workspace).and(sql!("r.traces_blob IS NOT NULL")),
         Wanted::Clean => of(workspace).and(sql!("r.in_history AND r.verdict = 'clean'")),
         Wanted::ReceivedBy(at) => of(workspace).and(sql!("r.in_history AND r.received_at <= ?", at)),
+        Wanted::Whole => {
+            of(workspace).and(sql!("r.in_history AND NOT r.errored AND r.mode = ?", Mode::Normal.as_str()))
+        }
+        Wanted::Partial(after) => of(workspace)
+            .and(sql!("r.in_history AND NOT r.errored AND (r.at, r.sequence) > (?, ?)", after.at, after.sequence))
+            .and(sql!("r.mode <> ?", Mode::RefreshOnly.as_str()))
+            .and(sql!("r.mode <> ? OR r.apply_status IS NOT NULL", Mode::Destroy.as_str())),
+        Wanted::NoPreview => of(workspace).and(sql!(
+            "r.in_history AND (r.mode <> ? OR r.errored OR r.apply_status IS NOT NULL)",
+            Mode::Destroy.as_str()
+        )),
         Wanted::Before(at) => {
             of(workspace).and(sql!("r.in_history AND (r.at, r.sequence) < (?, ?)", at.at, at.sequence))
         }
     };
-    query.then(sql!(NEWEST_FIRST, 1)).first(conn).await
+    query.then(sql!(NEWEST_FIRST, limit)).all(conn).await
+}
+
+/// A run or an apply that gave a serial.
+#[derive(sqlx::FromRow)]
+pub struct SerialSeen {
+    pub at: i64,
+    pub serial: i64,
+    /// For an apply: the serial of its plan.
+    pub serial_before: Option<i64>,
+    pub lineage: Option<String>,
+}
+
+pub async fn serials_between(conn: &mut Conn, workspace: i64, from: i64, to: i64) -> Result<Vec<SerialSeen>> {
+    sql!(
+        "SELECT at, serial, CAST(NULL AS BIGINT) AS serial_before, lineage FROM runs
+             WHERE workspace_id = ? AND in_history AND serial IS NOT NULL AND at BETWEEN ? AND ?
+         UNION ALL SELECT a.at, a.serial, r.serial, r.lineage FROM applies a JOIN runs r ON r.id = a.run_id
+             WHERE a.workspace_id = ? AND a.serial IS NOT NULL AND a.at BETWEEN ? AND ?",
+        workspace,
+        from,
+        to,
+        workspace,
+        from,
+        to
+    )
+    .all(conn)
+    .await
 }
 
 /// The runs of the history between two positions, oldest first.

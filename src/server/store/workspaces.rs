@@ -1,4 +1,3 @@
-use super::runs::Run;
 use super::sql::{Sql, contains, sql};
 use super::{Conn, Position, Result, Scope};
 use crate::analysis::classify::{self, DAY};
@@ -192,9 +191,13 @@ pub async fn save(conn: &mut Conn, workspace: &Workspace) -> Result<()> {
 }
 
 /// Recomputes the workspace's denormalised list columns from its runs.
-pub async fn refresh_summary(conn: &mut Conn, id: i64) -> Result<()> {
-    let recent: Vec<(i64, i64, String)> =
-        sql!("SELECT id, at, COALESCE(current_verdict, verdict) FROM runs WHERE workspace_id = ? AND in_history ORDER BY at DESC, sequence DESC LIMIT 100", id).all(conn).await?;
+pub async fn refresh_summary(conn: &mut Conn, id: i64, verdict: Option<Verdict>) -> Result<()> {
+    let recent: Vec<(i64, i64)> = sql!(
+        "SELECT id, at FROM runs WHERE workspace_id = ? AND in_history ORDER BY at DESC, sequence DESC LIMIT 100",
+        id
+    )
+    .all(conn)
+    .await?;
     let last = recent.first();
     // Allow three times the longest recent gap, so that a weekend does not count as silence.
     let longest_gap = recent.windows(2).map(|pair| pair[0].1 - pair[1].1).max().filter(|_| recent.len() >= 3);
@@ -205,7 +208,7 @@ pub async fn refresh_summary(conn: &mut Conn, id: i64) -> Result<()> {
              reports_applies = EXISTS (SELECT 1 FROM applies WHERE workspace_id = workspaces.id) WHERE id = ?",
         last.map(|last| last.0),
         last.map(|last| last.1),
-        last.map(|last| last.2.as_str()),
+        verdict.map(Verdict::as_str),
         silent_after,
         failing_since,
         classify::VERSION,
@@ -246,10 +249,8 @@ pub async fn set_silence_announced(conn: &mut Conn, id: i64) -> Result<bool> {
     Ok(update.run(conn).await? > 0)
 }
 
-/// Copies a run's current verdict to its workspace, if the run is the workspace's latest.
-pub async fn set_last_verdict(conn: &mut Conn, run: &Run) -> Result<()> {
-    let query = "UPDATE workspaces SET last_verdict = ? WHERE id = ? AND last_run = ?";
-    sql!(query, run.current_verdict().as_str(), run.workspace_id, run.id).run(conn).await.map(drop)
+pub async fn archive(conn: &mut Conn, id: i64) -> Result<()> {
+    sql!("UPDATE workspaces SET archived = TRUE WHERE id = ?", id).run(conn).await.map(drop)
 }
 
 pub async fn delete(conn: &mut Conn, id: i64) -> Result<()> {

@@ -55,7 +55,7 @@ async fn a_flap_in_a_shared_module_becomes_a_pull_request_and_ends_with_its_merg
         job(&format!("for name in prod test; do (cd envs/$name; export DRIFTLINE_WORKSPACE=$name; {line}); done")).await
     };
     let deploy = "terraform init && driftline exec -- terraform plan -out=tfplan VARIABLES && driftline exec --verify -- terraform apply tfplan";
-    in_each(deploy).await.exits(0).says("prod: noise");
+    in_each(deploy).await.exits(0).says("second successful apply");
     assert_eq!(column(&lab.server, "findings", "confidence").await, json!(["confirmed", "confirmed"]));
 
     let files = "find . -path ./.git -prune -o -type f -exec cksum {} + | sort; git for-each-ref";
@@ -120,7 +120,7 @@ async fn terragrunt_units_are_fixed_in_their_module_or_else_in_their_inputs() {
     sh(&format!("{COMMIT} && cd live && driftline exec --verify -- terragrunt run --all -- apply"))
         .await
         .exits(0)
-        .says("live/test: noise");
+        .says("second successful apply");
 
     sh("driftline fix --all --write").await.exits(0).says("Planning `live/test`, which the edit reaches");
     assert_eq!(sh("git status --short").await.out, " M modules/user/main.tf\n");

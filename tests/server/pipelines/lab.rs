@@ -15,7 +15,7 @@ use crate::support::{ADMIN_TOKEN, Server};
 
 #[derive(Default)]
 pub struct Api {
-    users: HashMap<String, String>,
+    pub users: HashMap<String, String>,
     pub refuses_writes: bool,
 }
 

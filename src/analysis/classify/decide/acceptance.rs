@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::classify::model::{Consequence, Finding, Flap, Terms, pair};
+use crate::analysis::classify::model::{Consequence, Finding, Flap, Terms, Unproven, pair};
 use crate::analysis::plan::Address;
 use crate::analysis::plan::value::Digest;
 use crate::analysis::vocabulary::{Action, Cause};
@@ -68,14 +68,22 @@ impl Acceptance {
         let now = &finding.terms;
         let is_covered = |flap: &Flap| {
             let is_same = |Accepted { flap: then, .. }| {
+                // A new wanted value is covered once it has come back in the accepted way.
+                let may_come_back = match flap.unproven {
+                    Some(Unproven::OnceWanted) => then.pair.has_values_of(&flap.pair),
+                    Some(Unproven::HasEffect) => then.pair.remote_leaves == flap.pair.remote_leaves,
+                    _ => true,
+                };
                 then.takes_any_remote
                     || then.is_judged_by_inputs()
-                    || then.pair.wanted != flap.pair.wanted
-                    || then.pair.remote == flap.pair.remote
+                    || if then.pair.wanted == flap.pair.wanted {
+                        then.pair.remote == flap.pair.remote
+                    } else {
+                        may_come_back
+                    }
             };
-            // An apply can prove such a flap harmless, so new values need no new acceptance.
-            let is_provable =
-                finding.action == Action::Update && flap.cause.is_harmless() && self.has_cause(flap.cause);
+            // Applies can prove such a flap harmless, so new values need no new acceptance.
+            let is_provable = finding.action == Action::Update && flap.is_provable() && self.has_cause(flap.cause);
             is_provable || self.find(finding, flap, now.manner).is_some_and(is_same)
         };
         let was_shown = |one: &Consequence| {

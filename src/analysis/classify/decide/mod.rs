@@ -2,6 +2,7 @@
 
 pub mod acceptance;
 pub mod companions;
+pub mod drift;
 pub mod hazard;
 pub mod known;
 pub mod noise;

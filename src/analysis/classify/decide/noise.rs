@@ -3,13 +3,15 @@
 //! A change is noise when each of its differences has a cover, and real otherwise. The rule does not rely on detecting
 //! edits. `docs/manual/noise.md` states it for users.
 
+use std::collections::HashSet;
+
 use super::acceptance::Accepted;
 use super::hazard;
 use super::known::{Explained, Findings};
 use super::reading::{self, Attribute, Kind, Reading};
-use crate::analysis::classify::model::{FailedRead, Inputs, LastWrite, Pair, Revision, Terms, pair};
+use crate::analysis::classify::model::{FailedRead, Inputs, LastWrite, Pair, Revision, Terms, Unproven, pair};
 use crate::analysis::observe::Link;
-use crate::analysis::plan::Configured;
+use crate::analysis::plan::{Address, Configured, Path};
 use crate::analysis::rules::RuleMatches;
 use crate::analysis::vocabulary::{Action, Cause, Class, Pattern};
 
@@ -34,6 +36,10 @@ pub enum Gap {
     NotAccepted,
     /// Its finding is proven or accepted, but with other values.
     OtherPair,
+    /// Its cause is harmless, but that is not proof enough.
+    Unproven(Unproven),
+    /// Any remote value was accepted, but not one that opens access or weakens protection.
+    UnsafeRemote,
     /// A rule names it, but its wanted value may have been edited.
     MayBeEdited,
     /// A printed plan hides its value.
@@ -69,9 +75,17 @@ impl Decision {
     }
 }
 
+/// The differences whose severity a rule has made high.
+pub type Raised<'a> = HashSet<(&'a Address, &'a Path)>;
+
 /// Decides each change of a plan.
-pub fn decide<'a>(readings: &'a [Reading], findings: &Findings<'a>, rules: &RuleMatches<'a>) -> Vec<Decision> {
-    let plan = Plan { readings, findings, rules };
+pub fn decide<'a>(
+    readings: &'a [Reading],
+    findings: &Findings<'a>,
+    rules: &RuleMatches<'a>,
+    raised: &Raised<'a>,
+) -> Vec<Decision> {
+    let plan = Plan { readings, findings, rules, raised };
     let mut decisions: Vec<_> = readings.iter().map(|reading| plan.decide(reading)).collect();
     unfold_followers(readings, &mut decisions);
     decisions
@@ -81,6 +95,7 @@ struct Plan<'a, 'f> {
     readings: &'a [Reading],
     findings: &'f Findings<'a>,
     rules: &'f RuleMatches<'a>,
+    raised: &'f Raised<'a>,
 }
 
 impl<'a> Plan<'a, '_> {
@@ -114,9 +129,10 @@ impl<'a> Plan<'a, '_> {
         }
         let finding = self.findings.of(reading, attribute);
         let is_named = takes_rules && !self.rules.of(&reading.address, &attribute.pair.path).is_empty();
+        let is_raised = self.raised.contains(&(&reading.address, &attribute.pair.path));
         let tried = [
             rule(reading, attribute, is_named).map(|()| Cover::Rule),
-            proof(reading, attribute, finding).map(|()| Cover::Proof),
+            proof(reading, attribute, finding, is_raised).map(|()| Cover::Proof),
             acceptance(reading, attribute, finding).map(|()| Cover::Acceptance),
             self.consequence(reading, attribute).map(|()| Cover::Consequence),
         ];
@@ -195,13 +211,17 @@ impl<'a> Plan<'a, '_> {
     }
 }
 
-/// Covers an in-place update with a harmless cause, if exactly these values came back after a successful apply.
-fn proof(reading: &Reading, attribute: &Attribute, finding: Option<Explained<'_>>) -> Result<(), Gap> {
+/// Covers an in-place update with a harmless cause, if exactly these values came back after two successful applies, the
+/// configuration has never wanted the remote value, and having it instead has no effect.
+fn proof(reading: &Reading, attribute: &Attribute, finding: Option<Explained<'_>>, is_raised: bool) -> Result<(), Gap> {
     let is_proven = attribute.diagnosis.is_some_and(|one| one.pattern == Pattern::Perpetual && one.cause.is_harmless());
     // Only the stored finding knows of a rival in another workspace.
     let has_rival = finding.is_some_and(|one| one.known.finding.rival.is_some());
     require(reading.action == Action::Update && is_proven && !has_rival, Gap::Uncovered)?;
     require(attribute.cause.is_none_or(Cause::is_harmless) && attribute.has_returned(), Gap::OtherPair)?;
+    if let Some(why) = attribute.unproven.max(is_raised.then_some(Unproven::HasEffect)) {
+        return Err(Gap::Unproven(why));
+    }
     if attribute.may_hide_an_edit() { inputs_are_unchanged(reading, attribute, [], None) } else { Ok(()) }
 }
 
@@ -223,7 +243,7 @@ fn acceptance(reading: &Reading, attribute: &Attribute, finding: Option<Explaine
     require(reading.action == Action::Update || !is_misread, Gap::Uncovered)?;
     require(!(reading.is_printed && pair.path.is_whole() && reading.action == Action::Update), Gap::Hidden)?;
     if accepted.key_prefix.is_some() {
-        return Ok(());
+        return require(!attribute.is_remote_unsafe, Gap::UnsafeRemote);
     }
 
     let applied_since = attribute.last_write.as_ref().filter(|last| !is_own || last.write.moment >= terms.moment);
@@ -243,7 +263,8 @@ fn acceptance(reading: &Reading, attribute: &Attribute, finding: Option<Explaine
         applied_since.is_some_and(|last| has_come_back_as_accepted(attribute, last, accepted))
     };
     let moves_as_accepted = pair.fields.iter().all(|field| accepted.fields.contains(field));
-    require(is_remote_accepted || (flap.takes_any_remote && moves_as_accepted), Gap::OtherPair)
+    require(is_remote_accepted || (flap.takes_any_remote && moves_as_accepted), Gap::OtherPair)?;
+    require(is_remote_accepted || !attribute.is_remote_unsafe, Gap::UnsafeRemote)
 }
 
 /// Whether a new wanted value was applied, and the remote side altered it as it altered the accepted value.
@@ -251,8 +272,13 @@ fn has_come_back_as_accepted(attribute: &Attribute, last: &LastWrite, accepted: 
     let pair = &attribute.pair;
     let is_made_by_apply =
         last.left.is_some_and(|(_, was_read_back)| was_read_back) && last.write.pair.remote != pair.remote;
-    let is_alike = attribute.cause.is_some_and(Cause::is_spelling) || pair.remote_leaves == accepted.remote_leaves;
-    pair.has_values_of(accepted) || (last.has_returned(pair) && (is_alike || is_made_by_apply))
+    let is_alike = match attribute.unproven {
+        Some(Unproven::OnceWanted) => false,
+        _ if pair.remote_leaves == accepted.remote_leaves => true,
+        Some(Unproven::HasEffect) => false,
+        _ => attribute.cause.is_some_and(Cause::is_spelling) || is_made_by_apply,
+    };
+    pair.has_values_of(accepted) || (last.has_returned(pair) && is_alike)
 }
 
 /// For an unknown or volatile wanted value: whether the remote value is unchanged since the last apply.
@@ -264,7 +290,8 @@ fn is_left_by_apply(pair: &Pair, last: Option<&LastWrite>) -> bool {
 }
 
 /// An unknown can hide any edit, so its inputs must be as they were at the last successful apply, or at an acceptance
-/// if that is later. An acceptance never covers a pending edit of the value itself.
+/// if that is later. An acceptance never covers a pending edit of the value itself, and nobody knows the inputs of an
+/// apply that was not reported.
 fn inputs_are_unchanged<'t>(
     reading: &Reading,
     attribute: &Attribute,
@@ -275,9 +302,9 @@ fn inputs_are_unchanged<'t>(
     let reads = last.map(|last| &last.write.pair).or(accepted_pair).map(|pair| &pair.reads);
     require(!reads.is_some_and(|reads| reads.differs_from(&attribute.pair.reads)), Gap::Inputs(Inputs::Edited))?;
     let at_acceptance = accepted.into_iter().filter_map(|terms| Some((terms.moment, terms.revision?)));
-    let latest =
-        last.map(|one| (one.write.moment, one.write.revision)).into_iter().chain(at_acceptance).max_by_key(|one| one.0);
-    let then: Revision = latest.ok_or(Gap::Inputs(Inputs::Unrecorded))?.1;
+    let latest = at_acceptance.chain(last.map(|one| (one.write.moment, one.write.revision))).max_by_key(|one| one.0);
+    let (since, then): (_, Revision) = latest.ok_or(Gap::Inputs(Inputs::Unrecorded))?;
+    require(attribute.unreported_write <= Some(since), Gap::Inputs(Inputs::Unreported))?;
     match reading.revision.inputs_since(&then) {
         Inputs::Same => Ok(()),
         // A printed plan does not say who sets an unknown. Assume the provider, if it accompanied a flap before.

@@ -3,16 +3,24 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::analysis::classify::model::{
-    Diagnosis, FailedRead, LastWrite, Moment, Outcome, Pair, Place, Resources, Revision, Run, Timeline,
+    Diagnosis, FailedRead, LastWrite, Moment, Outcome, Pair, Place, Resources, Revision, Run, Timeline, Unproven,
 };
 use crate::analysis::classify::record::{NewPlan, added_keys};
-use crate::analysis::observe::{Change, Difference, Link, Output, Role};
+use crate::analysis::observe::{Change, Difference, Drift, Link, Output, Role};
 use crate::analysis::plan::value::{Digest, is_blank};
 use crate::analysis::plan::{Address, Configured};
-use crate::analysis::vocabulary::{Action, Cause, ChangeOrigin};
+use crate::analysis::vocabulary::{Action, Cause, ChangeOrigin, Effect};
 
 /// The most origins that one consequence names.
 const MAX_ORIGINS: usize = 32;
+
+/// What the history knows of one plan.
+#[derive(Clone, Debug)]
+pub struct Readings {
+    pub changes: Vec<Reading>,
+    /// For a refresh-only plan, which has no changes of its own: the drift that is not routine.
+    pub drift: Vec<Drift>,
+}
 
 #[derive(Clone, Debug)]
 pub struct Reading {
@@ -50,6 +58,13 @@ pub struct Attribute {
     pub last_write: Option<LastWrite>,
     /// The diagnosis that the history has proven.
     pub diagnosis: Option<Diagnosis>,
+    pub unproven: Option<Unproven>,
+    /// The remote value opens access or weakens protection.
+    pub is_remote_unsafe: bool,
+    /// The remote side only lacks values, so applying takes nothing away.
+    pub only_lacks: bool,
+    /// The plan that showed an unreported write of the state since the last reported apply.
+    pub unreported_write: Option<Moment>,
     /// Someone edited the wanted value, and the edit has not been applied.
     pub is_edit: bool,
     /// The wanted value is the one last applied, last seen clean, or saved in the state.
@@ -89,6 +104,13 @@ impl Attribute {
             is_wanted_blank: is_blank(&difference.wanted.value),
             last_write: None,
             diagnosis: None,
+            unproven: Some(Unproven::OneApply),
+            is_remote_unsafe: difference
+                .remote_effects
+                .iter()
+                .any(|one| matches!(one, Effect::OpensAccess | Effect::WeakensProtection)),
+            only_lacks: difference.only_lacks,
+            unreported_write: None,
             is_edit: false,
             is_wanted_unedited: false,
             added_keys: added_keys::place(difference)
@@ -97,10 +119,11 @@ impl Attribute {
     }
 
     fn add_history(&mut self, timeline: &Timeline, now: Moment) {
-        self.last_write = timeline.last_write();
+        (self.last_write, self.unreported_write) = (timeline.last_write(), timeline.unreported_write());
         self.is_wanted_unedited = timeline.last_differed().is_some_and(|one| one.is_unedited);
         if let Some(candidate) = timeline.candidate.as_ref().filter(|candidate| candidate.latest.moment == now) {
             let is_applied = self.last_write.as_ref().is_some_and(|last| last.is_wanted_by(&self.pair));
+            self.unproven = timeline.unproven(&candidate.latest.difference);
             self.diagnosis = candidate.confirmed().map(|(diagnosis, _)| diagnosis);
             self.is_edit = timeline.began_as_edit() && timeline.survived(Outcome::Done) == 0 && !is_applied;
         }

@@ -8,7 +8,7 @@ mod rivals;
 pub use self::claims::{Claim, Rivals, claims, pair_claims};
 use super::model::{
     Arrival, Candidate, Confirmed, DAY, Diagnosis, DriftCover, Event, FailedRead, Movement, Reason, Resources, Run,
-    Sighting, Subject, What, subjects, version_in,
+    Sighting, Subject, subjects, version_in,
 };
 use crate::analysis::compare;
 use crate::analysis::observe::Difference;
@@ -87,7 +87,7 @@ fn shows_the_flap(subject: &Subject<'_>) -> bool {
 /// The events since the last plan that showed the flap, the latest first.
 fn since_last_shown<'a>(subject: &Subject<'a>) -> impl Iterator<Item = &'a Event> {
     let (events, last) = (subject.timeline.events.iter().rev(), subject.candidate.evidence.last);
-    events.filter(|event| !matches!(event.what, What::Applied(..))).take_while(move |event| event.moment > last)
+    events.filter(|event| !event.is_write()).take_while(move |event| event.moment > last)
 }
 
 /// Whether the plan before this one showed the flap too.

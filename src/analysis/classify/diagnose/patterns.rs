@@ -5,6 +5,7 @@ use crate::analysis::classify::model::{
     Arrival, Diagnosis, Event, FailedRead, Failure, Outcome, Reason, Subject, Triggers, What,
 };
 use crate::analysis::classify::record::added_keys;
+use crate::analysis::conventions;
 use crate::analysis::plan::value::is_blank;
 use crate::analysis::vocabulary::{Cause, Confidence, Pattern};
 
@@ -15,7 +16,7 @@ const NO_LONGER_SETTLES: usize = 3;
 pub fn confirmed(subject: &Subject<'_>) -> Option<Diagnosis> {
     let found =
         |pattern, rule: fn(&Subject<'_>) -> Option<Cause>| rule(subject).map(|cause| Diagnosis { pattern, cause });
-    has_enough_keys(subject)?;
+    may_flap(subject).then_some(())?;
     found(Pattern::Oscillating, oscillating)
         .or_else(|| found(Pattern::Phantom, phantom_misread))
         .or_else(|| found(Pattern::Perpetual, perpetual::inconsistent))
@@ -26,7 +27,7 @@ pub fn confirmed(subject: &Subject<'_>) -> Option<Diagnosis> {
 }
 
 pub fn suspected(subject: &Subject<'_>, reports_applies: bool) -> Option<Diagnosis> {
-    has_enough_keys(subject)?;
+    may_flap(subject).then_some(())?;
     let timeline = subject.timeline;
     let may_have_returned = timeline.returns(Outcome::Unknown..=Outcome::Perhaps) > 0;
     let (pattern, cause) = if subject.candidate.rival.is_some() {
@@ -44,9 +45,15 @@ pub fn suspected(subject: &Subject<'_>, reports_applies: bool) -> Option<Diagnos
     Some(Diagnosis { pattern, cause })
 }
 
-/// A key prefix gets a diagnosis only after several different sets of keys have appeared.
-fn has_enough_keys(subject: &Subject<'_>) -> Option<()> {
-    (subject.place.key_prefix.is_none() || subject.timeline.remotes().len() >= added_keys::NEEDED).then_some(())
+/// A key prefix needs several different sets of keys. A resource that expires by design is meant to be made again.
+fn may_flap(subject: &Subject<'_>) -> bool {
+    match subject.place.key_prefix {
+        Some(_) => subject.timeline.remotes().len() >= added_keys::NEEDED,
+        None => {
+            subject.candidate.latest.read != Some(FailedRead::Gone)
+                || !conventions::expires(subject.address.resource_type())
+        }
+    }
 }
 
 /// The spelling cause that the values show, or else `circumstance`.
@@ -63,7 +70,7 @@ fn oscillating(subject: &Subject<'_>) -> Option<Cause> {
     // A to B to A, with no edit: the value is computed from what the last apply left.
     let swings =
         subject.timeline.new_values().filter(|one| matches!(one.arrival, Arrival::NewValue { swings: true, .. }));
-    (swings.count() >= 2 && !subject.difference().follows_other_state()).then_some(Cause::VolatileValue)
+    (swings.count() >= 2 && !subject.difference().may_be_published()).then_some(Cause::VolatileValue)
 }
 
 /// A resource that was read as gone or blank is a phantom once it has recovered with no apply.
@@ -74,10 +81,13 @@ fn phantom_misread(subject: &Subject<'_>) -> Option<Cause> {
 /// Any other difference must vanish twice, because someone may have changed a value and put it back.
 fn phantom(subject: &Subject<'_>) -> Option<Cause> {
     let difference = subject.difference();
-    (subject.timeline.vanishings().filter(|is_certain| *is_certain).count() >= 2).then(|| match difference.saved {
-        None => spelling_or(subject, Cause::VolatileValue),
-        Some(_) if difference.only_lacks => spelling_or(subject, Cause::ReadFailure),
-        Some(_) => spelling_or(subject, Cause::ExternalWriter),
+    let is_switched_elsewhere = difference.saved.is_none() && difference.may_be_published();
+    (subject.timeline.vanishings().filter(|is_certain| *is_certain).count() >= 2 && !is_switched_elsewhere).then(|| {
+        match difference.saved {
+            None => spelling_or(subject, Cause::VolatileValue),
+            Some(_) if difference.only_lacks => spelling_or(subject, Cause::ReadFailure),
+            Some(_) => spelling_or(subject, Cause::ExternalWriter),
+        }
     })
 }
 
@@ -85,7 +95,8 @@ fn phantom(subject: &Subject<'_>) -> Option<Cause> {
 fn is_misread(subject: &Subject<'_>) -> bool {
     let difference = subject.difference();
     let is_blanked = difference.is_drift() && is_blank(&difference.remote.value) && !difference.is_spelling();
-    subject.candidate.latest.read.is_some() || (is_blanked && difference.path.0.len() == 1)
+    let is_elsewhere = || conventions::lives_on_runner(subject.address.resource_type());
+    (subject.candidate.latest.read.is_some() && !is_elsewhere()) || (is_blanked && difference.path.0.len() == 1)
 }
 
 /// Applying settles it, but it has come back at least twice with no edit.

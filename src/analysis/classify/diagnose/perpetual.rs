@@ -1,6 +1,8 @@
 //! The change is applied, and the next plan wants it again.
 
-use crate::analysis::classify::model::{Arrival, Edit, FailedRead, Failure, Movement, Outcome, Subject};
+use crate::analysis::classify::model::{
+    Arrival, Differed, Edit, Event, FailedRead, Failure, Movement, Outcome, Saved, Subject,
+};
 use crate::analysis::conventions;
 use crate::analysis::plan::Configured;
 use crate::analysis::vocabulary::{Action, Cause};
@@ -24,7 +26,18 @@ pub fn confirmed(subject: &Subject<'_>) -> Option<Cause> {
     }
     let (survived, is_edit) = (timeline.survived(Outcome::Done), timeline.began_as_edit());
     let likely_survived = if is_edit { 0 } else { timeline.survived(Outcome::Likely) };
+    // Drift back to the value that an edit replaced may be someone undoing it by hand.
+    let is_replaced_value = |first: &Differed| {
+        first.arrival != Arrival::Created
+            && first.saved == Saved::Remote
+            && first.remote.exact == difference.remote.exact
+    };
+    let may_be_undone = difference.saved.is_some()
+        && !difference.is_unknown()
+        && is_edit
+        && timeline.series().next().is_some_and(is_replaced_value);
     let is_proven = match subject.candidate.latest.read {
+        None if may_be_undone => survived >= 2,
         Some(FailedRead::Gone) => survived > 0 || timeline.has_failed_as(Failure::AlreadyExists),
         Some(_) => false,
         // A printed plan hides so much that an update may look empty, or an unknown look like a root.
@@ -82,11 +95,15 @@ fn volatility(subject: &Subject<'_>) -> Option<Volatility> {
     let has_source = difference.source.is_some();
     let unapplied =
         moves.iter().filter(|(edit, after)| (*edit != Edit::Possible || has_source) && *after != Outcome::Done).count();
-    // A data source may change twice for good reasons, but its values do not depend on the commit.
-    let needed = if has_source && unapplied == 0 { 3 } else { 2 };
-    if difference.follows_other_state() {
+    // Releases that are applied one after another look the same, but a published value stands still at times.
+    let stands_still = |event: &Event| {
+        event.agreed().is_some() || event.root().is_some_and(|one| one.plans > 1 || one.arrival == Arrival::Again)
+    };
+    let may_be_releases =
+        difference.may_be_published() && (unapplied < 2 || subject.timeline.events.iter().any(stands_still));
+    if may_be_releases || difference.source_type().is_some_and(|name| conventions::publishes_releases(&name)) {
         None
-    } else if count(Edit::RuledOut) >= needed || (has_source && unapplied >= 2 && moves.len() >= 4) {
+    } else if count(Edit::RuledOut) >= 2 || (has_source && unapplied >= 2 && moves.len() >= 4) {
         Some(Volatility::Proven)
     } else {
         (unapplied >= 2 || count(Edit::Unlikely) >= 3).then_some(Volatility::Suspected)
@@ -109,7 +126,9 @@ fn cause(subject: &Subject<'_>) -> Cause {
         difference.only_lacks && length.is_some_and(conventions::is_page_size)
     };
     match difference.cause() {
-        _ if latest.read.is_some() => Cause::ReadFailure,
+        _ if timeline.has_failed_as(Failure::AlreadyExists) && latest.read.is_some() => Cause::ReadFailure,
+        // Each create succeeded, so the object really was gone.
+        _ if latest.read.is_some() => Cause::ExternalWriter,
         _ if difference.path.is_whole() => Cause::Unexplained,
         None if is_configured(subject) => Cause::VolatileValue,
         None => Cause::AlwaysUnknown,

@@ -22,9 +22,9 @@ use self::routine::{DriftCounts, LastApply};
 use super::model::{Apply, Outcome, Resources, rename};
 use super::record::NewPlan;
 use crate::analysis::observe::Drift;
-use crate::analysis::plan::Address;
 use crate::analysis::plan::value::Digest;
-use crate::analysis::vocabulary::{Mode, string_enum};
+use crate::analysis::plan::{Address, Path};
+use crate::analysis::vocabulary::{Mode, Severity, string_enum};
 
 string_enum! {
     /// How a drift ended.
@@ -113,7 +113,7 @@ impl Drifts {
         last_apply: &LastApply<'_>,
     ) -> Vec<(Option<Routine>, Drift)> {
         if drift.gone {
-            return Vec::from_iter(open.is_empty().then(|| (None, drift.clone())));
+            return Vec::from_iter(open.is_empty().then(|| (Routine::of_deletion(&drift.address), drift.clone())));
         }
         let (mut groups, originals) = (BTreeMap::<_, Vec<_>>::new(), Originals::of(drift, refresh));
         for attribute in drift.attributes.iter().filter(|new| !open.iter().any(|one| one.values.overlaps(&new.path))) {
@@ -153,6 +153,20 @@ impl Drifts {
     pub fn follow_moves(&mut self, moves: &[(&Address, &Address)]) {
         rename(&mut self.open, moves);
         rename(&mut self.moves.0, moves);
+    }
+
+    /// The part of a plan's drift that is open and not routine. A high severity is never routine.
+    pub fn needing_attention(&self, drift: &Drift) -> Option<Drift> {
+        let open = || self.open.get(&drift.address).into_iter().flatten().filter(|one| !one.is_adopted);
+        // A refresh-only plan does not show whether a value that keeps changing is configured.
+        let is_routine = |one: &OpenDrift| one.routine.is_some_and(|routine| routine != Routine::KeepsChanging);
+        let needs_it =
+            |path: &Path, is_high| open().any(|one| (is_high || !is_routine(one)) && one.values.overlaps(path));
+        let attributes =
+            drift.attributes.iter().filter(|one| needs_it(&one.path, one.impact.severity() == Severity::High));
+        let attributes = Vec::from_iter(attributes.cloned());
+        (!attributes.is_empty() || (drift.gone && needs_it(&Path::default(), false)))
+            .then(|| Drift { attributes, ..drift.clone() })
     }
 
     /// For each open drift's key, whether the next apply would undo it.

@@ -35,6 +35,8 @@ string_enum! {
         FailedApply,
         /// It only repeats another attribute that drifted.
         Copy,
+        /// The resource expires by design, or exists only on the machine that applied it.
+        ByDesign,
     }
 }
 
@@ -133,6 +135,11 @@ impl Routine {
         }
     }
 
+    pub(super) fn of_deletion(address: &Address) -> Option<Self> {
+        (conventions::expires(address.resource_type()) || conventions::lives_on_runner(address.resource_type()))
+            .then_some(Self::ByDesign)
+    }
+
     pub fn sentence(self) -> &'static str {
         match self {
             Self::Bookkeeping => "It is a counter or a time that the remote side keeps.",
@@ -141,6 +148,7 @@ impl Routine {
             Self::LastApply => {
                 "It came with Terraform's own last apply, which made this object or one that refers to it."
             }
+            Self::ByDesign => "It expires by design, or exists only on the machine that applied it.",
             Self::Copy => "It only repeats another attribute that drifted.",
             Self::FailedApply => "A failed apply saved a value that the remote side never had.",
         }

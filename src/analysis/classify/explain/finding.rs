@@ -1,10 +1,10 @@
 //! Describes a finding in plain words. Text from the plan goes between backticks.
 
 use crate::analysis::classify::model::{FailedRead, Finding, ProofKind};
-use crate::analysis::compare;
 use crate::analysis::plan::value::is_blank;
 use crate::analysis::text::{capitalised, code, counted, listed, times};
 use crate::analysis::vocabulary::{Action, Cause, Confidence, Pattern};
+use crate::analysis::{compare, conventions};
 
 impl Finding {
     /// A heading for the finding's problem. It names no workspace or instance.
@@ -32,6 +32,7 @@ impl Finding {
                 }
                 _ => format!("Two resources own {name}"),
             },
+            Cause::ExternalWriter if self.lives_on_runner() => format!("{kind} is missing on each new machine"),
             Cause::ExternalWriter if self.path.is_whole() => {
                 format!("Something outside Terraform keeps deleting {kind}")
             }
@@ -98,6 +99,9 @@ impl Finding {
                     if self.path.is_whole() { "deletes" } else { "changes" }
                 )
             }
+            (Cause::ExternalWriter, _) if self.lives_on_runner() => {
+                format!("{name} exists only on the machine that applied it")
+            }
             (Cause::ExternalWriter, Some(_)) => format!("something outside Terraform keeps deleting {name}"),
             (_, Some(FailedRead::Gone)) => {
                 format!("the provider takes a failed read of {name} to mean that it is gone")
@@ -149,6 +153,10 @@ impl Finding {
             (Cause::Unexplained, _) => format!("{name} keeps differing and nothing in the plans shows why"),
             (spelling, _) => format!("the provider reads {name} back {}{}", manner(spelling), self.inner_places()),
         }
+    }
+
+    fn lives_on_runner(&self) -> bool {
+        self.path.is_whole() && conventions::lives_on_runner(self.address.resource_type())
     }
 
     /// Where inside a list or a document the main cause lies.
@@ -211,7 +219,7 @@ impl Finding {
         (self.confidence == Confidence::Suspected).then_some(match (self.pattern, self.cause) {
             _ if self.evidence.plans == 0 => "Terraform reported it during one apply. Plan again: if the next plan wants the change again, it is confirmed.",
             (Pattern::Oscillating, _) => "Another resource wants what this plan takes away, but no apply is known to have been undone. Report applies: it is confirmed when one of them brings the other's change back.",
-            (Pattern::Phantom, _) => "A read came back gone or blank and a later plan was clean, but someone may have applied in between. Report applies, so that a clean plan without one is proof.",
+            (Pattern::Phantom, _) => "A read came back gone or blank and a later plan was clean, but someone may have applied in between. Report every apply. Putting back what the state already holds leaves no other sign, so it may take three such plans to confirm this.",
             (Pattern::SideEffect, _) => "It has drifted twice, each time just after the same other change, but no apply was reported. Report applies to tell whether they cause it.",
             (Pattern::Recurring, _) => "The same drift has come and gone three times, but it is not known whether an apply ended it. Report applies to tell.",
             (_, Cause::VolatileValue) if self.parts.iter().any(|part| !compare::is_unknown(&part.wanted)) => "The value was new in plan after plan, but an edit is not ruled out. Send `commit` with each plan and report one apply: a new value after it, at the same commit, confirms this.",

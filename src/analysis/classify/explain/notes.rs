@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::analysis::classify::decide::known::Findings;
 use crate::analysis::classify::decide::noise::{Cover, Decision, Gap};
 use crate::analysis::classify::decide::reading::{Attribute, Reading};
-use crate::analysis::classify::model::{Finding, Inputs};
+use crate::analysis::classify::model::{Finding, Inputs, Unproven};
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::rules::{Matched, RuleMatches};
 use crate::analysis::text::{code, listed, some_names};
@@ -80,6 +80,21 @@ fn why_not_folded(reading: &Reading, decision: &Decision) -> Option<String> {
         Gap::NotRepeated => "It is not folded until it has come back after a successful apply.".into(),
         Gap::NotAccepted => "It is not folded until the problem that it follows from is accepted with it.".into(),
         Gap::OtherPair => format!("What was proven or accepted does not cover {value} in this plan."),
+        Gap::Unproven(Unproven::OneApply) => {
+            "It is not folded until it has come back after a second successful apply.".into()
+        }
+        Gap::Unproven(Unproven::HasEffect) => {
+            format!("It is folded only if it is accepted, because it matters that {value} is not the wanted one.")
+        }
+        Gap::Unproven(Unproven::OnceWanted) => format!(
+            "It is folded only if it is accepted, because {value} on the remote side was once wanted. The edit may not have taken effect."
+        ),
+        Gap::UnsafeRemote => {
+            format!("What was accepted does not cover {value}, which opens access or weakens protection.")
+        }
+        Gap::Inputs(Inputs::Unreported) => format!(
+            "The state was written with no apply reported, and {value} cannot be seen. It is folded again after a reported apply."
+        ),
         Gap::MayBeEdited => {
             format!("A rule names {value}, but folds it only while it is known to be as it was last applied.")
         }

@@ -70,6 +70,7 @@ fn kind(event: &Event) -> ProofKind {
         What::Edited(one) if one.is_elsewhere => ProofKind::EditedElsewhere,
         What::Edited(_) => ProofKind::Edited,
         What::Disturbed => ProofKind::Inconsistent,
+        What::StateWritten => ProofKind::StateWritten,
     }
 }
 
@@ -92,6 +93,7 @@ impl Entry {
             ProofKind::Edited => "The wanted value was edited",
             ProofKind::EditedElsewhere => "The wanted value changed, with the same commit and variables",
             ProofKind::Absent => "The resource is no longer there",
+            ProofKind::StateWritten => "The state has been written, with no apply reported",
             ProofKind::Inconsistent => "Terraform reports that the apply left another value",
             ProofKind::TriedToDelete => "The plan failed while trying to delete it",
         };

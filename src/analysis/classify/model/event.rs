@@ -32,6 +32,8 @@ pub enum What {
     Edited(Edited),
     /// Terraform reported that applying something else changed the attribute.
     Disturbed,
+    /// The state was written, and no apply was reported.
+    StateWritten,
 }
 
 /// Whether a planned change was applied, least certain first.
@@ -93,7 +95,9 @@ pub struct Differed {
     pub was_clean: bool,
     /// The wanted value is the one last applied, last seen clean, or saved in the state.
     pub is_unedited: bool,
-    /// An apply has just written the wanted value, and the remote value does not look like a later change by hand.
+    /// It is the first plan after a successful apply that wrote this wanted value.
+    pub is_after_write: bool,
+    /// Besides that, the remote value does not look like a later change by hand.
     pub is_left_by_apply: bool,
 }
 
@@ -233,6 +237,11 @@ impl Event {
         if let What::Edited(one) = &self.what { Some(one) } else { None }
     }
 
+    /// It happened between two plans.
+    pub fn is_write(&self) -> bool {
+        matches!(self.what, What::Applied(..) | What::StateWritten)
+    }
+
     pub fn is_absence(&self) -> bool {
         matches!(self.what, What::Absent(_))
     }
@@ -240,7 +249,14 @@ impl Event {
     /// Whether the two events say the same, apart from their values and times.
     pub fn is_like(&self, other: &Self) -> bool {
         let facts = |one: &Differed| {
-            (one.arrival, one.after, one.failure, one.saved, one.movement, one.was_clean, one.is_left_by_apply)
+            (
+                one.arrival,
+                one.after,
+                one.failure,
+                one.saved,
+                one.movement,
+                [one.was_clean, one.is_after_write, one.is_left_by_apply],
+            )
         };
         match (&self.what, &other.what) {
             (What::Differed(a), What::Differed(b)) => facts(a) == facts(b),

@@ -44,6 +44,8 @@ string_enum! {
         EditedElsewhere,
         /// The resource is no longer there.
         Absent,
+        /// The state was written, and no apply was reported.
+        StateWritten,
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::evidence::Evidence;
-use super::terms::Terms;
+use super::terms::{Flap, Terms};
 use crate::analysis::compact;
 use crate::analysis::observe::Difference;
 use crate::analysis::plan::value::Digest;
@@ -143,7 +143,7 @@ impl Finding {
             Harm::Destroys
         } else if self.evidence.failed_applies > 0 {
             Harm::BreaksApplies
-        } else if self.cause.is_harmless() {
+        } else if self.cause.is_harmless() && self.terms.flaps.iter().all(Flap::is_provable) {
             Harm::Cosmetic
         } else {
             Harm::Unsettled

@@ -20,6 +20,6 @@ pub use self::pair::{Pair, Place};
 pub use self::planned::{Earlier, LastPlan, Planned};
 pub use self::resource::{Resource, Resources, Subject, Trigger, Triggers, rename, subjects};
 pub use self::revision::{Edit, Inputs, Revision};
-pub use self::run::{Apply, Context, Moment, Run, version_in};
-pub use self::terms::{Companions, Consequence, Flap, Terms};
+pub use self::run::{Apply, Context, Moment, Run, StateVersion, version_in};
+pub use self::terms::{Companions, Consequence, Flap, Terms, Unproven};
 pub use self::timeline::{Candidate, Confirmed, Diagnosis, LastWrite, Sighting, Timeline};

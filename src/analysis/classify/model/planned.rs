@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::event::Outcome;
 use super::pair::{self, Pair};
 use super::revision::Revision;
-use super::run::{Moment, Run};
+use super::run::{Moment, Run, StateVersion};
 use crate::analysis::observe::{Change, Difference, Identity, ResourceInventory, Wanted};
 use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path, overlapping};
@@ -21,6 +21,12 @@ pub struct Earlier {
     pub reports_applies: bool,
     /// An apply has been reported since the last plan.
     pub just_applied: bool,
+    /// The last apply destroyed every resource, and no plan has come since.
+    pub is_destroyed: bool,
+    /// The state as the last plan or report gave it.
+    pub state: Option<StateVersion>,
+    /// The value of `plans` when the state was last found written with no report.
+    pub unreported_write: Option<u32>,
     pub last: Option<LastPlan>,
     /// The latest change of each resource, until a plan looks at that resource again.
     pub planned: BTreeMap<Address, Box<Planned>>,
@@ -31,6 +37,8 @@ pub struct Earlier {
 /// The last complete plan.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LastPlan {
+    /// How many plans came before it.
+    pub plan: u32,
     pub moment: Moment,
     pub revision: Revision,
     pub inventory: ResourceInventory,
@@ -95,6 +103,11 @@ impl Planned {
 
     pub fn makes_an_object(&self) -> bool {
         matches!(self.action, Action::Create | Action::Replace)
+    }
+
+    /// An apply that only puts back what the state already holds does not raise its serial.
+    pub fn only_restores(&self) -> bool {
+        !self.had_no_drift || (self.action == Action::Create && self.identity.id.is_some())
     }
 
     pub fn has_failed(&self) -> bool {

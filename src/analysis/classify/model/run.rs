@@ -37,6 +37,27 @@ pub struct Context {
     pub files_hash: Option<String>,
     /// Versions by provider, such as `hashicorp/aws`.
     pub providers: BTreeMap<String, String>,
+    /// The state that was planned against.
+    pub state: Option<StateVersion>,
+}
+
+/// Terraform raises a state's serial whenever it saves something new in it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StateVersion {
+    pub serial: i64,
+    /// It names the state for as long as that exists. A state that was never saved has none.
+    #[serde(default)]
+    pub lineage: Option<String>,
+}
+
+impl StateVersion {
+    pub fn is_of_same_state(&self, other: &Self) -> bool {
+        self.lineage.is_none() || other.lineage.is_none() || self.lineage == other.lineage
+    }
+
+    pub fn is_later_than(&self, other: &Self) -> bool {
+        self.serial > other.serial || !self.is_of_same_state(other)
+    }
 }
 
 /// Old and printed plans name a provider without its namespace.
@@ -71,4 +92,6 @@ pub struct Apply<'a> {
     pub at: i64,
     pub status: ApplyStatus,
     pub log: &'a ApplyLog,
+    /// The state's serial after the apply.
+    pub serial: Option<i64>,
 }

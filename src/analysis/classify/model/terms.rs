@@ -37,6 +37,20 @@ pub struct Flap {
     pub has_unknown: bool,
     /// A printed plan hides part of the value, so the flap cannot be covered.
     pub is_hidden: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unproven: Option<Unproven>,
+}
+
+/// Why a flap is not folded without an acceptance, even if its cause is harmless.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unproven {
+    /// After one apply, a change by hand looks just like a flap.
+    OneApply,
+    /// Going from the wanted value to the remote one has an effect.
+    HasEffect,
+    /// The configuration once wanted the remote value, so this may be an edit that did not take.
+    OnceWanted,
 }
 
 impl AsRef<Pair> for Flap {
@@ -46,6 +60,11 @@ impl AsRef<Pair> for Flap {
 }
 
 impl Flap {
+    /// Whether applies alone can prove it pointless.
+    pub fn is_provable(&self) -> bool {
+        self.cause.is_harmless() && self.unproven <= Some(Unproven::OneApply)
+    }
+
     /// The wanted value is unknown or new in each plan, so its inputs are compared instead.
     pub fn is_judged_by_inputs(&self) -> bool {
         self.has_unknown || self.cause == Cause::VolatileValue

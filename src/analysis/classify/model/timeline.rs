@@ -5,14 +5,16 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::event::{Arrival, Differed, Event, Failure, Outcome, Reason, Saved, What, Write};
+use super::event::{Arrival, Differed, Event, Failure, Outcome, Reason, Saved, Seen, What, Write};
 use super::evidence::Evidence;
 use super::finding::{FailedRead, Rival};
 use super::pair::Pair;
+use super::planned::Planned;
 use super::revision::Revision;
 use super::run::Moment;
+use super::terms::Unproven;
 use crate::analysis::compact;
-use crate::analysis::observe::SharedDifference;
+use crate::analysis::observe::{Difference, SharedDifference};
 use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::vocabulary::{Action, Cause, Confidence, Pattern};
@@ -121,6 +123,20 @@ impl Timeline {
         }
     }
 
+    /// Adds what became of a change, unless its report has added that already.
+    pub fn add_apply(&mut self, planned: &Planned, plan: u32, outcome: Outcome, write: Option<Write>) {
+        for event in self.events.iter_mut().filter(|_| outcome == Outcome::Done) {
+            if let What::Applied(_, earlier) = &mut event.what {
+                *earlier = None;
+            }
+        }
+        let write = write.map(Arc::new);
+        match self.events.last_mut().map(|last| &mut last.what) {
+            Some(What::Applied(known, own)) if *known == outcome && planned.reported == Some(outcome) => *own = write,
+            _ => self.push(planned.moment, plan, What::Applied(outcome, write)),
+        }
+    }
+
     fn is_repeat(&self, at: usize) -> bool {
         let event = &self.events[at];
         let later = self.events[at + 1..].iter().filter(|later| later.is_like(event)).count();
@@ -142,7 +158,7 @@ impl Timeline {
 
     /// Whether Terraform has reported a side effect since the last plan.
     pub fn is_just_disturbed(&self) -> bool {
-        let last = self.events.iter().rfind(|event| !matches!(event.what, What::Applied(..)));
+        let last = self.events.iter().rfind(|event| !event.is_write());
         last.is_some_and(|event| matches!(event.what, What::Disturbed))
     }
 
@@ -240,7 +256,7 @@ impl Timeline {
 
     /// The latest plans in a row that each wanted a new value, the latest first.
     pub fn new_values(&self) -> impl Iterator<Item = &Differed> {
-        let plans = self.events.iter().rev().filter(|event| !matches!(event.what, What::Applied(..)));
+        let plans = self.events.iter().rev().filter(|event| !event.is_write());
         plans.map_while(Event::root).take_while(|one| one.plans == 1 && matches!(one.arrival, Arrival::NewValue { .. }))
     }
 
@@ -259,6 +275,45 @@ impl Timeline {
             is_superseded,
             left: left.map(|one| (one.remote.exact, one.saved == Saved::Remote)),
         })
+    }
+
+    /// The plan that showed a write of the state which nobody reported, unless a reported apply came later.
+    pub fn unreported_write(&self) -> Option<Moment> {
+        let applied = self.events.iter().rfind(|event| matches!(event.what, What::Applied(Outcome::Done, _)));
+        let written = self.events.iter().rfind(|event| matches!(event.what, What::StateWritten))?;
+        applied.is_none_or(|applied| applied.plan <= written.plan).then_some(written.moment)
+    }
+
+    /// How many successful applies were followed at once by this pair, since one was last followed by a clean plan.
+    pub fn times_left(&self, difference: &Difference) -> usize {
+        let events = self.since(|event| event.agreed().is_some_and(|one| one.after == Outcome::Done));
+        // The provider computes an unknown anew in each apply.
+        let is_same = |one: &&Differed| match difference.is_unknown() {
+            true => one.is_left_by_apply,
+            false => one.is_after_write && one.remote.exact == difference.remote.exact,
+        };
+        events
+            .iter()
+            .filter_map(Event::differed)
+            .filter(|one| one.wanted.exact == difference.wanted.exact)
+            .filter(is_same)
+            .count()
+    }
+
+    /// Why the history does not prove that a difference is pointless, whatever its cause.
+    pub fn unproven(&self, difference: &Difference) -> Option<Unproven> {
+        let remote = &difference.remote;
+        let is_remote = |former: &Seen| {
+            former.exact == remote.exact || (former.normalized == remote.normalized_hash && !difference.is_spelling())
+        };
+        let mut formers = self.events.iter().filter_map(|event| event.edited()?.former.as_ref());
+        if !difference.is_unknown() && formers.any(is_remote) {
+            Some(Unproven::OnceWanted)
+        } else if !difference.remote_effects.is_empty() {
+            Some(Unproven::HasEffect)
+        } else {
+            (self.times_left(difference) < 2).then_some(Unproven::OneApply)
+        }
     }
 
     pub fn last_left_by_apply(&self) -> Option<&Differed> {

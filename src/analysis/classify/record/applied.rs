@@ -1,24 +1,23 @@
 //! Was it applied? The answer is given once for each resource, from the report and from what the next plan shows.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
 
 use super::edited;
 use super::new_plan::NewPlan;
-use crate::analysis::classify::model::{Apply, Event, Outcome, Pair, Place, Planned, Resources, Timeline, What, Write};
+use crate::analysis::classify::model::{Apply, Outcome, Pair, Place, Planned, Resources, Timeline, What, Write};
 use crate::analysis::compare;
-use crate::analysis::input::apply::Progress;
-use crate::analysis::observe::{Change, Difference};
+use crate::analysis::input::apply::{ApplyLog, Progress};
+use crate::analysis::observe::{Change, Difference, Observation};
 use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Diagnostic, Path};
 use crate::analysis::vocabulary::{Action, ApplyStatus};
 
+/// So many lost reports of one kind of repair are less likely than a read that fails now and then.
+const UNLIKELY_LOSSES: usize = 3;
+
 /// What a report says of one change: its lines in the log, or else the status of the whole apply.
 pub fn reported(apply: &Apply<'_>, change: &Change, errors: &[&Diagnostic]) -> Outcome {
     let log = apply.log;
-    let is_all_unknown = change.action == Action::Update
-        && !change.differences.is_empty()
-        && change.differences.iter().all(Difference::is_unknown);
     match log.resources.get(&change.address) {
         _ if change.address.is_output() && apply.status == ApplyStatus::Ok => Outcome::Done,
         Some(Progress::Done) => Outcome::Done,
@@ -28,11 +27,55 @@ pub fn reported(apply: &Apply<'_>, change: &Change, errors: &[&Diagnostic]) -> O
         _ if !errors.is_empty() => Outcome::Failed,
         Some(_) => Outcome::Perhaps,
         // Terraform silently skips an update whose unknowns turn out unchanged.
-        None if log.completed && !log.is_targeted && is_all_unknown => Outcome::Done,
+        None if log.completed && !log.is_targeted && is_all_unknown(change) => Outcome::Done,
+        None if log.changed_nothing && is_logged(change) => Outcome::No,
         // The log is complete and omits the resource, so `-target` on the apply left it out.
         None if !log.resources.is_empty() && (log.completed || apply.status == ApplyStatus::Failed) => Outcome::No,
         None if apply.status == ApplyStatus::Ok => Outcome::Done,
         None => Outcome::Perhaps,
+    }
+}
+
+fn is_all_unknown(change: &Change) -> bool {
+    change.action == Action::Update
+        && !change.differences.is_empty()
+        && change.differences.iter().all(Difference::is_unknown)
+}
+
+/// Whether an apply of the change always prints a line about it.
+fn is_logged(change: &Change) -> bool {
+    match change.action {
+        Action::Update => !change.differences.is_empty() && !is_all_unknown(change),
+        action => matches!(action, Action::Create | Action::Replace | Action::Delete) && !change.forgets(),
+    }
+}
+
+/// How well the log of an apply fits a plan, best last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    /// The log has work that the plan lacks.
+    No,
+    /// The log is of a whole apply, and lacks some of the plan's work.
+    Partly,
+    Fully,
+}
+
+impl Fit {
+    pub fn of(log: &ApplyLog, plan: &Observation) -> Self {
+        let planned = HashSet::<_>::from_iter(plan.changes.iter().map(|change| &change.address));
+        let is_whole = log.completed && !log.is_targeted && (log.changed_nothing || !log.resources.is_empty());
+        if plan.errored || log.resources.keys().any(|address| !planned.contains(address)) {
+            Self::No
+        } else if is_whole
+            && plan
+                .changes
+                .iter()
+                .any(|one| is_logged(one) && !one.is_deposed && !log.resources.contains_key(&one.address))
+        {
+            Self::Partly
+        } else {
+            Self::Fully
+        }
     }
 }
 
@@ -49,10 +92,9 @@ pub fn outcomes<'a>(plan: &NewPlan<'a>, resources: &Resources) -> HashMap<&'a Ad
         _ if signs.object_changed() => Outcome::Done,
         // Drift could explain why values no longer differ.
         _ if !plan.drift.contains_key(signs.address) && (signs.update_landed() || signs.edit_landed()) => Outcome::Done,
-        reported => {
-            let otherwise = if others_landed { Outcome::Likely } else { plan.without_a_sign() };
-            reported.unwrap_or(otherwise).max(signs.in_saved_values(resources))
-        }
+        Some(reported) => reported.max(signs.in_saved_values(resources)),
+        None if others_landed => Outcome::Likely.max(signs.in_saved_values(resources)),
+        None => signs.in_serial(resources).max(signs.in_saved_values(resources)),
     };
     all().map(|signs| (signs.address, outcome(&signs))).collect()
 }
@@ -113,6 +155,22 @@ impl Signs<'_, '_> {
             && self.planned.roots.iter().any(has_landed)
     }
 
+    /// What the state's serial says of a change that nobody reported.
+    fn in_serial(&self, resources: &Resources) -> Outcome {
+        let (plan, planned) = (self.plan, self.planned);
+        let is_gone = self.now().is_none_or(|now| {
+            now.action != planned.action || planned.roots.iter().any(|(path, ..)| !now.touches(path))
+        });
+        let timelines = resources.get(self.address).into_iter().flat_map(|resource| resource.timelines.values());
+        let vanishings = timelines.map(|timeline| timeline.vanishings().count()).max().unwrap_or(0);
+        match plan.state_is_later().filter(|_| is_gone && plan.covers(self.address)) {
+            Some(_) if plan.follows_unreported_write() => Outcome::Likely,
+            Some(_) if !planned.only_restores() => Outcome::No,
+            Some(_) if vanishings + 1 < UNLIKELY_LOSSES => Outcome::Unknown,
+            _ => plan.without_a_sign(),
+        }
+    }
+
     /// The state now holds a value that was wanted, or a new value for an unknown.
     fn in_saved_values(&self, resources: &Resources) -> Outcome {
         let sign = |now: &Difference| {
@@ -143,7 +201,7 @@ impl Signs<'_, '_> {
     }
 }
 
-/// Adds the apply of the resource's last change to the timeline at `path`. `now` is the difference there in `plan`.
+/// Adds what was written since the last plan to the timeline at `path`. `now` is the difference there in `plan`.
 pub fn add(
     plan: &NewPlan<'_>,
     address: &Address,
@@ -151,30 +209,29 @@ pub fn add(
     timeline: &mut Timeline,
     now: Option<(&Change, &Difference)>,
 ) {
-    let (Some(planned), outcome) = (plan.planned(address), plan.outcome(address)) else { return };
-    let own = planned.pair_at(path);
-    if outcome < Outcome::Perhaps || !plan.covers(address) || (own.is_none() && !planned.writes(path)) {
+    if !plan.covers(address) {
         return;
     }
-    let mut written = None;
-    if outcome == Outcome::Done {
-        let unlisted = now.filter(|(change, now)| edited::was_written(plan, planned, change, now));
-        let pair = own.cloned().or_else(|| unlisted.map(|(_, now)| Pair::of(now)));
-        let manner = own.map(|_| planned.manner);
-        written = pair.map(|pair| Arc::new(Write { pair, moment: planned.moment, revision: planned.revision, manner }));
-        for event in &mut timeline.events {
-            if let What::Applied(_, earlier) = &mut event.what {
-                *earlier = None;
-            }
-        }
+    let is_written = |planned: &&Planned| planned.pair_at(path).is_some() || planned.writes(path);
+    let (planned, outcome) = (plan.planned(address).filter(is_written), plan.outcome(address));
+    let is_inferred = outcome == Outcome::Done && planned.is_some_and(|planned| planned.reported != Some(outcome));
+    if is_inferred {
+        plan.add(timeline, What::StateWritten);
     }
-    match timeline.events.last_mut() {
-        // The report has added it already.
-        Some(Event { what: What::Applied(known, write), .. })
-            if *known == outcome && planned.reported == Some(outcome) =>
-        {
-            *write = written;
-        }
-        _ => timeline.push(planned.moment, plan.earlier.plans, What::Applied(outcome, written)),
+    if let Some(planned) = planned.filter(|_| outcome >= Outcome::Perhaps) {
+        let written = (outcome == Outcome::Done).then(|| write(plan, planned, path, now)).flatten();
+        timeline.add_apply(planned, plan.earlier.plans, outcome, written);
     }
+    if !is_inferred && plan.follows_unreported_write() {
+        plan.add(timeline, What::StateWritten);
+    }
+}
+
+fn write(plan: &NewPlan<'_>, planned: &Planned, path: &Path, now: Option<(&Change, &Difference)>) -> Option<Write> {
+    let (pair, manner) = match (planned.pair_at(path), now) {
+        (Some(pair), _) => (pair.clone(), Some(planned.manner)),
+        (None, Some((change, now))) if edited::was_written(plan, planned, change, now) => (Pair::of(now), None),
+        _ => return None,
+    };
+    Some(Write { pair, moment: planned.moment, revision: planned.revision, manner })
 }

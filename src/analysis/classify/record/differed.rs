@@ -4,8 +4,8 @@ use super::edited;
 use super::new_plan::NewPlan;
 use super::sightings::Shown;
 use crate::analysis::classify::model::{
-    Agreed, Arrival, Candidate, Differed, Event, Evidence, FailedRead, Failure, Movement, Outcome, Pair, Reason, Saved,
-    Seen, Sighting, Timeline, What,
+    Agreed, Arrival, Candidate, Differed, Event, Evidence, FailedRead, Failure, LastWrite, Movement, Outcome, Pair,
+    Reason, Saved, Seen, Sighting, Timeline, What,
 };
 use crate::analysis::observe::{Change, Difference};
 use crate::analysis::vocabulary::Cause;
@@ -48,6 +48,8 @@ pub fn add(plan: &NewPlan<'_>, change: &Change, timeline: &mut Timeline, shown: 
     };
     let is_restamped =
         (saved, after) == (Saved::Remote, Outcome::Done) && then.is_some_and(|then| then.saved.is_none());
+    let is_just_applied = matches!(timeline.events.last(), Some(Event { what: What::Applied(Outcome::Done, _), .. }));
+    let written = timeline.last_write().filter(|last| is_just_applied && last.is_wanted_by(&Pair::of(difference)));
     let differed = Differed {
         plans: 1,
         remote: Seen::of(&difference.remote),
@@ -68,7 +70,8 @@ pub fn add(plan: &NewPlan<'_>, change: &Change, timeline: &mut Timeline, shown: 
             && planned.is_none_or(|planned| !planned.writes(&difference.path))
             && plan.upgrade_of(&change.provider).is_none(),
         is_unedited: edited::is_unedited(plan, address, timeline, difference),
-        is_left_by_apply: is_left_by_apply(timeline, difference, saved),
+        is_after_write: written.is_some(),
+        is_left_by_apply: written.is_some_and(|last| is_left_by_apply(timeline, &last, difference, saved)),
     };
     match timeline.events.last_mut() {
         Some(Event { what: What::Differed(last), .. }) if is_repeated_by(last, &differed) => last.plans += 1,
@@ -99,12 +102,7 @@ fn failure(plan: &NewPlan<'_>, change: &Change, now: &Sighting) -> Option<Failur
 }
 
 /// For the first plan after an apply of the wanted value: whether the remote value can be put down to that apply.
-fn is_left_by_apply(timeline: &Timeline, now: &Difference, saved: Saved) -> bool {
-    let is_just_applied =
-        timeline.events.last().is_some_and(|last| matches!(last.what, What::Applied(Outcome::Done, _)));
-    let Some(last) = timeline.last_write().filter(|last| is_just_applied && last.is_wanted_by(&Pair::of(now))) else {
-        return false;
-    };
+fn is_left_by_apply(timeline: &Timeline, last: &LastWrite, now: &Difference, saved: Saved) -> bool {
     let has_survived = last.write.manner.is_some() && last.write.pair.remote == now.remote.exact;
     let has_known_leaves = timeline.last_left_by_apply().is_some_and(|one| one.remote_leaves == now.remote_leaves);
     // Some providers save the wanted value, so what they read next is always listed as drift.
@@ -112,7 +110,11 @@ fn is_left_by_apply(timeline: &Timeline, now: &Difference, saved: Saved) -> bool
     match now.cause() {
         _ if saved == Saved::Remote => true,
         None => saved == Saved::Unlisted || (now.is_respelled && has_survived && last.left.is_none()),
-        Some(_) if last.left.is_some() => saved == Saved::Unlisted && has_survived,
+        // Drift from a value that an apply has read back is never the work of the apply.
+        Some(_) if let Some((_, was_read_back)) = last.left => {
+            has_survived && (saved == Saved::Unlisted || (!was_read_back && timeline.times_left(now) > 0))
+        }
+        Some(_) if has_survived && timeline.times_left(now) > 0 => true,
         Some(cause) if cause.is_spelling() => was_saved_as_wanted || has_survived,
         Some(cause) => (has_survived || has_known_leaves) && (was_saved_as_wanted || cause != Cause::ServerDefault),
     }

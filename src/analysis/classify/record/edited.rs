@@ -37,8 +37,9 @@ pub fn arrival(plan: &NewPlan<'_>, change: &Change, timeline: &Timeline, now: &S
     let edited = (arrival.may_be_edit() || moved_from.is_some()).then(|| {
         let was_clean =
             arrival == Arrival::Edited && planned.is_none_or(|one| one.pair_at(&now.difference.path).is_none());
+        let was_wanted = arrival == Arrival::Edited && wanted_the_remote(plan, change, timeline, &now.difference);
         let former =
-            if was_clean { Some(&now.difference.remote) } else { moved_from.map(|then| &then.difference.wanted) };
+            if was_wanted { Some(&now.difference.remote) } else { moved_from.map(|then| &then.difference.wanted) };
         Edited {
             former: former.map(Seen::of),
             is_elsewhere: plan.edit_since_last_plan() == Some(Edit::RuledOut),
@@ -47,6 +48,25 @@ pub fn arrival(plan: &NewPlan<'_>, change: &Change, timeline: &Timeline, now: &S
         }
     });
     (arrival, edited)
+}
+
+/// For an edit: whether the remote value is what the configuration wanted before, or a flap's rendering of that.
+fn wanted_the_remote(plan: &NewPlan<'_>, change: &Change, timeline: &Timeline, now: &Difference) -> bool {
+    if let Some(then) = timeline.latest().filter(|_| timeline.is_open()).map(|then| &*then.difference) {
+        let differs_in_more =
+            !now.causes.is_subset(&then.causes) || now.removed.iter().any(|one| !then.removed.contains(one));
+        return [then, now].iter().all(|one| one.cause().is_some_and(Cause::is_harmless))
+            && then.remote.exact == now.remote.exact
+            && differs_in_more;
+    }
+    match plan.planned(&change.address).filter(|planned| planned.writes(&now.path)) {
+        // What looks like an edit after a create may be a value that was unknown then.
+        Some(planned) if planned.makes_an_object() && !now.is_literal => match now.path.0.len() {
+            1 => planned.wanted.get(now.path.top()) == Some(now.remote.normalized_hash),
+            _ => plan.revision.has_other_literals_than(&planned.revision),
+        },
+        _ => true,
+    }
 }
 
 /// Unset and empty are the same, unless someone has edited the one into the other.
@@ -107,6 +127,10 @@ fn new_value(
         || is.is_unknown()
         || was.is_unknown()
     {
+        return None;
+    }
+    // A data source that has moved behind a local value is an edit made elsewhere.
+    if is.source.is_none() && !is_stamp && is.reads.differs_from(&was.reads) {
         return None;
     }
     let mut earlier = timeline.events.iter().rev().filter_map(Event::root).take(timeline.new_values().count() + 1);

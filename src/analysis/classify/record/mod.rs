@@ -15,6 +15,7 @@ mod triggers;
 
 use std::collections::{BTreeMap, HashSet};
 
+pub use self::applied::Fit;
 pub use self::new_plan::NewPlan;
 pub use self::report::report;
 pub use self::retire::retire;
@@ -112,6 +113,14 @@ pub fn planned(plan: &NewPlan<'_>) -> Vec<(Address, Box<Planned>)> {
 
 /// Makes the plan one of the earlier ones.
 pub fn finish(earlier: &mut Earlier, run: &Run<'_>, planned: Vec<(Address, Box<Planned>)>) {
+    earlier.is_destroyed = false;
+    if let Some(state) = &run.context.state {
+        match earlier.state.as_ref().map(|known| (state.is_later_than(known), known.is_later_than(state))) {
+            Some((true, _)) => (earlier.state, earlier.unreported_write) = (Some(state.clone()), Some(earlier.plans)),
+            Some((false, true)) => {}
+            _ => earlier.state = Some(state.clone()),
+        }
+    }
     if run.mode() == Mode::RefreshOnly {
         let saved =
             |drift: &Drift| drift.attributes.iter().map(|one| (one.path.clone(), one.saved.normalized_hash)).collect();
@@ -124,9 +133,10 @@ pub fn finish(earlier: &mut Earlier, run: &Run<'_>, planned: Vec<(Address, Box<P
     earlier.before_refresh.retain(|address, _| changing.contains(address));
     earlier.planned.retain(|address, _| !run.is_complete() && !run.inventory.has(address));
     earlier.planned.extend(planned);
-    (earlier.plans, earlier.just_applied) = (earlier.plans + 1, false);
     if run.is_complete() {
         let (inventory, providers) = (run.inventory.clone(), run.context.providers.clone());
-        earlier.last = Some(LastPlan { moment: run.moment, revision: Revision::of(run), inventory, providers });
+        let (plan, revision) = (earlier.plans, Revision::of(run));
+        earlier.last = Some(LastPlan { plan, moment: run.moment, revision, inventory, providers });
     }
+    (earlier.plans, earlier.just_applied) = (earlier.plans + 1, false);
 }

@@ -9,6 +9,9 @@ use crate::analysis::observe::{Change, Drift, Misread};
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::vocabulary::Action;
 
+/// A workspace that has lost a report is not trusted to report all of its applies for this many plans.
+const DOUBTED_FOR_PLANS: u32 = 30;
+
 pub struct NewPlan<'a> {
     pub earlier: &'a Earlier,
     pub run: &'a Run<'a>,
@@ -56,9 +59,23 @@ impl<'a> NewPlan<'a> {
         }
     }
 
+    /// Whether the state has been written since the last plan or report. `None` if a serial is missing.
+    pub(super) fn state_is_later(&self) -> Option<bool> {
+        Some(self.run.context.state.as_ref()?.is_later_than(self.earlier.state.as_ref()?))
+    }
+
+    /// Whether the state has been written with no report since the last complete plan.
+    pub(super) fn follows_unreported_write(&self) -> bool {
+        self.state_is_later() == Some(true)
+            || self.earlier.unreported_write > self.earlier.last.as_ref().map(|last| last.plan)
+    }
+
     /// The outcome of a change of which there is no report and no sign.
     pub(super) fn without_a_sign(&self) -> Outcome {
-        if self.earlier.reports_applies { Outcome::No } else { Outcome::Unknown }
+        let Earlier { plans, reports_applies, unreported_write, .. } = *self.earlier;
+        let loses_reports =
+            self.follows_unreported_write() || unreported_write.is_some_and(|then| plans - then <= DOUBTED_FOR_PLANS);
+        if reports_applies && !loses_reports { Outcome::No } else { Outcome::Unknown }
     }
 
     /// Whether the plan would show a difference of the resource. A printed plan may have lost its `Refreshing state`

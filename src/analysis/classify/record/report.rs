@@ -5,12 +5,12 @@ use std::collections::{BTreeSet, HashMap};
 use super::{applied, triggers};
 use crate::analysis::classify::model::{
     Apply, Candidate, Earlier, Moment, Outcome, Place, Planned, Reason, Resource, Resources, Revision, Sighting,
-    Timeline, What,
+    StateVersion, Timeline, What,
 };
 use crate::analysis::compare;
 use crate::analysis::observe::{Change, Difference, Side};
 use crate::analysis::plan::{Address, Diagnostic, Inconsistency};
-use crate::analysis::vocabulary::{Action, Cause, Pattern};
+use crate::analysis::vocabulary::{Action, ApplyStatus, Cause, Mode, Pattern};
 
 /// Returns what became of each change.
 pub fn report<'a>(
@@ -47,6 +47,15 @@ pub fn report<'a>(
         // A later plan has seen the result of a late report already.
         earlier.planned.extend((late == 0).then(|| (address.clone(), planned.into())));
     }
+    let (plan, is_done) = (apply.of, outcomes.values().all(|outcome| *outcome == Outcome::Done));
+    let deletes_all = plan.observation.deletes_all.unwrap_or(plan.mode() == Mode::Destroy);
+    // Only a plan's JSON lists all that the state has, and a plan with no change is no destroy.
+    let is_sure =
+        plan.mode() == Mode::Destroy || (plan.is_complete() && !plan.observation.printed && !outcomes.is_empty());
+    earlier.is_destroyed =
+        apply.status == ApplyStatus::Ok && is_done && deletes_all && is_sure && !apply.log.is_targeted;
+    let lineage = plan.context.state.as_ref().and_then(|state| state.lineage.clone());
+    earlier.state = apply.serial.map(|serial| StateVersion { serial, lineage });
     outcomes
 }
 
@@ -71,6 +80,7 @@ impl Report<'_> {
         let (is_open, candidate) = (timeline.is_open(), timeline.candidate.as_mut()?);
         let (latest, evidence) = (&candidate.latest, &mut candidate.evidence);
         if (self.change.action, self.outcome) == (Action::Delete, Outcome::Done) && latest.read.is_none() {
+            candidate.has_stopped = true;
             timeline.push(self.moment(), self.plans, What::Absent(0));
         } else if !latest.difference.path.is_whole() && !self.change.touches(&latest.difference.path) {
             // The change did not write this attribute.

@@ -48,7 +48,10 @@ fn keep(timeline: &mut Timeline, plans: u32) -> bool {
         && timeline.vanishings().next().is_none()
         && !timeline.sightings().any(|one| one.survived(Outcome::Done));
     timeline.candidate.take_if(|_| was_only_an_edit);
-    let last = timeline.events.iter().rfind(|event| event.agreed().is_none() && !event.is_absence());
+    let last = timeline
+        .events
+        .iter()
+        .rfind(|event| matches!(event.what, What::Differed(_) | What::Applied(..) | What::Disturbed));
     last.is_some_and(|last| {
         plans.saturating_sub(last.plan + last.differed().map_or(0, |one| one.plans)) <= REMEMBERED_FOR_PLANS
     })

@@ -14,7 +14,7 @@ fn sorts(_: &Value, object: &mut Value) {
 #[test]
 fn a_proof_is_for_one_pair_and_a_second_night_proves_no_other() {
     let mut world = World::with(json!({"a": {"hops": ["c", "a", "b"]}}), sorts);
-    assert_eq!([world.deploy(), world.plan()], [Noise; 2]);
+    assert_eq!([world.deploy(), world.plan()], [Changes, Noise]);
     world.tamper("a", "hops", json!(["b", "c", "a"]));
     assert_eq!([world.plan(), world.plan(), world.plan()], [Changes; 3]);
     world.deploy();
@@ -94,7 +94,7 @@ fn the_items_of_a_long_list_are_paired_by_likeness() {
         rules.reverse();
         rules.iter_mut().for_each(|rule| rule["protocol"] = "tcp".into());
     });
-    assert_eq!([world.deploy(), world.plan()], [Noise; 2]);
+    assert_eq!([world.deploy(), world.plan()], [Changes, Noise]);
     assert_eq!(world.findings(), ["a.rules confirmed perpetual letter_case"]);
 }
 

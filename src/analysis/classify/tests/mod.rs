@@ -1,9 +1,13 @@
 mod covers;
+mod hazards;
+mod lost_reports;
 mod mutations;
+mod proof;
 mod properties;
 mod recorded;
 mod rules;
 mod snapshot;
+mod sources;
 mod stories;
 mod timelines;
 mod world;

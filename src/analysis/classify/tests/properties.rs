@@ -87,6 +87,7 @@ proptest! {
         by_hand: bool,
     ) {
         let mut world = World::with(json!({"a": {"name": "Shop", "size": 9}, "b": {"name": "Shop"}}), lowers_the_name);
+        world.deploy();
         for is_applied in applies {
             if is_applied { world.deploy() } else { world.plan() };
         }

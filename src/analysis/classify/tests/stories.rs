@@ -8,9 +8,9 @@ use crate::analysis::vocabulary::Verdict::{Changes, Clean, Hazard, Noise};
 const NOTHING: [&str; 0] = [];
 
 #[test]
-fn a_perpetual_difference_is_folded_once_it_has_come_back_and_stops_when_fixed() {
+fn a_perpetual_difference_is_folded_once_it_has_come_back_twice_and_stops_when_fixed() {
     let mut world = World::with(json!({"a": {"name": "Web"}}), lowers_the_name);
-    assert_eq!([world.deploy(), world.deploy(), world.plan()], [Noise; 3]);
+    assert_eq!([world.deploy(), world.deploy(), world.plan()], [Changes, Noise, Noise]);
     assert_eq!(world.findings(), ["a.name confirmed perpetual letter_case"]);
     assert_eq!(world.edit("a", "name", "web").plan(), Clean);
     assert_eq!(world.findings(), ["a.name confirmed perpetual letter_case stopped"]);
@@ -34,9 +34,9 @@ fn a_setting_that_does_not_stick_is_never_folded() {
 #[test]
 fn a_hand_edit_on_top_of_a_server_default_is_real() {
     let mut world =
-        World::with(json!({"a": {"users": ["app"]}}), |_, object| object["users"] = json!(["app", "owner"]));
+        World::with(json!({"a": {"zones": ["app"]}}), |_, object| object["zones"] = json!(["app", "spare"]));
     assert_eq!([world.deploy(), world.deploy(), world.plan()], [Changes, Noise, Noise]);
-    world.tamper("a", "users", json!(["app", "owner", "intruder"]));
+    world.tamper("a", "zones", json!(["app", "spare", "other"]));
     assert_eq!([world.plan(), world.plan()], [Changes; 2]);
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::analysis::classify::{ClassifiedChange, Context};
+use crate::analysis::classify::{ClassifiedChange, Context, StateVersion};
 use crate::analysis::explain::Explanation;
 use crate::analysis::input::apply::ApplyLog;
 use crate::analysis::testing;
@@ -20,7 +20,11 @@ pub struct World {
     /// How the remote side alters an object that is written to it, given the previous object.
     pub store: fn(&Value, &mut Value),
     pub reports_applies: bool,
+    /// Whether the state's serial is sent.
+    pub sends_serial: bool,
+    pub resource_type: &'static str,
     pub explanation: Explanation,
+    serial: i64,
     edits: u32,
     ids: u32,
 }
@@ -43,6 +47,9 @@ impl World {
             store,
             reports_applies,
             explanation: testing::explanation(),
+            sends_serial: false,
+            resource_type: "example_thing",
+            serial: 0,
             edits: 0,
             ids: 0,
         }
@@ -74,6 +81,10 @@ impl World {
     }
 
     pub fn plan(&mut self) -> Verdict {
+        self.plan_as(Mode::Normal)
+    }
+
+    pub fn plan_as(&mut self, mode: Mode) -> Verdict {
         let entry = |name: &str, before: &Value, after: &Value| {
             let action = match (before, after) {
                 _ if before == after => "no-op",
@@ -97,40 +108,50 @@ impl World {
         };
         let plan = json!({
             "format_version": "1.2", "terraform_version": "1.9.0",
-            "resource_changes": Vec::from_iter(names.into_iter().map(|name| entry(name, remote(name), &self.wanted(name)))),
+            "resource_changes": Vec::from_iter(names.into_iter().filter(|_| mode != Mode::RefreshOnly).map(|name| entry(name, remote(name), &self.wanted(name)))),
             "resource_drift": Vec::from_iter(drifted.map(|(name, saved)| entry(name, saved, remote(name)))),
             "configuration": {"root_module": {"resources": Vec::from_iter(self.configuration.iter().map(block))}},
         });
-        let context = Context { mode: Some(Mode::Normal), commit: Some(self.edits.to_string()), ..Context::default() };
+        let state = self.sends_serial.then_some(StateVersion { serial: self.serial, lineage: None });
+        let context = Context { mode: Some(mode), commit: Some(self.edits.to_string()), state, ..Context::default() };
         let at = 86_400 * self.explanation.runs.len() as i64;
-        self.explanation.add_plan("", "", &plan.to_string(), Some(at), context).unwrap();
+        self.explanation
+            .add_plan("", "", &plan.to_string().replace("example_thing", self.resource_type), Some(at), context)
+            .unwrap();
         self.explanation.runs.last().unwrap().judged.verdict
     }
 
     /// Plans, and applies that plan.
     pub fn deploy(&mut self) -> Verdict {
         let verdict = self.plan();
+        self.apply_unreported();
+        if self.reports_applies {
+            let serial = self.sends_serial.then_some(self.serial);
+            self.explanation.add_apply_with_serial("", ApplyStatus::Ok, ApplyLog::default(), serial).unwrap();
+        }
+        verdict
+    }
+
+    pub fn apply_unreported(&mut self) {
         self.remote.retain(|name, _| self.configuration.contains_key(name));
         for name in self.configuration.keys() {
             let (old, mut object) = (self.remote.get(name).cloned().unwrap_or_default(), self.wanted(name));
             if old.is_null() {
                 self.ids += 1;
-                object["id"] = format!("thing-{:08x}", self.ids).into();
+                // An id that is configured is a name, which a new object has too.
+                object["id"] = object["id"].as_str().map_or(format!("thing-{:08x}", self.ids), String::from).into();
             }
             if object != old {
                 (self.store)(&old, &mut object);
                 self.remote.insert(name.clone(), object);
             }
         }
-        self.state = self.remote.clone();
-        if self.reports_applies {
-            self.explanation.add_apply("", ApplyStatus::Ok, ApplyLog::default()).unwrap();
-        }
-        verdict
+        self.save_remote_in_state();
     }
 
     /// As an unreported `apply -refresh-only` does.
     pub fn save_remote_in_state(&mut self) {
+        self.serial += i64::from(self.state != self.remote);
         self.state = self.remote.clone();
     }
 
@@ -153,17 +174,21 @@ impl World {
         &self.explanation.runs.last().unwrap().judged.changes
     }
 
+    pub fn note(&self) -> &str {
+        self.changes()[0].note.as_deref().unwrap_or_default()
+    }
+
     pub fn class_of(&self, name: &str) -> Option<Class> {
         self.changes()
             .iter()
-            .find(|change| change.address == format!("example_thing.{name}"))
+            .find(|change| change.address == format!("{}.{name}", self.resource_type))
             .map(|change| change.class)
     }
 
     /// Each as `NAME.ATTRIBUTE confidence pattern cause`, and `stopped` if it has.
     pub fn findings(&mut self) -> Vec<String> {
         let line = |one: crate::analysis::explain::Numbered| {
-            let (finding, name) = (&one.finding, one.finding.address.as_str().replace("example_thing.", ""));
+            let (finding, name) = (&one.finding, one.finding.address.name());
             let attribute = finding.attribute().map(|path| format!(".{path}")).unwrap_or_default();
             let stopped = if finding.active { "" } else { " stopped" };
             format!("{name}{attribute} {} {} {}{stopped}", finding.confidence, finding.pattern, finding.cause)

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use crate::analysis::vocabulary::{ApplyStatus, Mode};
 use crate::clock;
 use crate::server::error::{Error, Result};
-use crate::server::service::{ApplyReport, Origin};
+use crate::server::service::{ApplyReport, Origin, state_version};
 use crate::server::web::App;
 use crate::server::web::body::Upload;
 use crate::server::web::caller::Poster;
@@ -44,10 +44,14 @@ pub struct PlanParameters {
     pull_request: Option<String>,
     /// The plan gets a verdict, and is not part of the history unless an apply is reported for it.
     speculative: Option<bool>,
-    /// When it was planned, RFC 3339. By default the plan's `timestamp`, else its arrival.
+    /// When it was planned, RFC 3339. By default the plan's `timestamp`, else its arrival. It is never later than that.
     at: Option<String>,
     /// By default inferred from the plan.
     mode: Option<Mode>,
+    /// Of the state that was planned against. It orders plans, and shows an apply that nobody reported.
+    serial: Option<i64>,
+    /// With `serial`: the state's lineage.
+    lineage: Option<String>,
     /// `SOURCE@VERSION`, repeatable.
     #[serde(default)]
     #[param(required = false)]
@@ -72,6 +76,11 @@ fn time(text: Option<&str>) -> Result<Option<i64>> {
     Ok(text.map(|text| clock::parse("at", text)).transpose()?)
 }
 
+fn idempotency_key(headers: &HeaderMap) -> Option<String> {
+    let key = headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned());
+    key.filter(|key| !key.trim().is_empty())
+}
+
 fn created(is_new: bool) -> StatusCode {
     if is_new { StatusCode::CREATED } else { StatusCode::OK }
 }
@@ -93,7 +102,6 @@ pub async fn post_plan(
     Upload { body, reservation: _reservation }: Upload,
 ) -> Result<(StatusCode, Json<Run>)> {
     caller.may_post_to(&given.workspace)?;
-    let key = headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned());
     let origin = Origin {
         pull_request: pull_request(given.pull_request.as_deref())?,
         at: time(given.at.as_deref())?,
@@ -112,7 +120,8 @@ pub async fn post_plan(
         speculative: given.speculative.unwrap_or(false),
         mode: given.mode,
         providers: given.provider,
-        idempotency_key: key.filter(|key| !key.trim().is_empty()),
+        idempotency_key: idempotency_key(&headers),
+        state: state_version(given.serial, given.lineage)?,
         plan_sha256: given.plan_sha256,
     };
     let posted = app.service.plan(origin, body).await?;
@@ -126,8 +135,8 @@ pub struct ApplyParameters {
     workspace: String,
     /// Optional where the body shows it.
     status: Option<ApplyStatus>,
-    /// The run that was applied. Else `plan_sha256` names it, else `commit` or `pull_request`, else
-    /// it is the latest that is not speculative.
+    /// The run that was applied. Else `plan_sha256` names it. Else it is the latest that the log fits, of those with
+    /// this `commit` or `pull_request`, or of those that are not speculative.
     run: Option<i64>,
     /// Of the plan JSON as Terraform printed it.
     plan_sha256: Option<String>,
@@ -135,12 +144,16 @@ pub struct ApplyParameters {
     pull_request: Option<String>,
     /// When the apply ended, RFC 3339. By default its arrival, or just after a run that was posted over a day late.
     at: Option<String>,
+    /// Of the state after the apply.
+    serial: Option<i64>,
+    /// With `serial`: the state's lineage.
+    lineage: Option<String>,
 }
 
 /// Report an apply.
 ///
 /// The body is optional: what `apply` printed, as text or `-json`. Only outcomes and errors are kept of it.
-#[utoipa::path(post, path = "/api/v1/applies", tag = "posting", params(ApplyParameters),
+#[utoipa::path(post, path = "/api/v1/applies", tag = "posting", params(ApplyParameters, ("Idempotency-Key" = Option<String>, Header, description = "The same for every retry of one report, and another for each apply")),
     request_body(content = Option<String>, content_type = "application/octet-stream"),
     responses((status = 201, description = "Recorded", body = ApplyReceipt),
         (status = 200, description = "A repeat, or a stale or cancelled apply: nothing changed", body = ApplyReceipt)))]
@@ -148,6 +161,7 @@ pub async fn post_apply(
     State(app): State<App>,
     caller: Poster,
     site: Site,
+    headers: HeaderMap,
     Query(given): Query<ApplyParameters>,
     Upload { body, reservation: _reservation }: Upload,
 ) -> Result<(StatusCode, Json<ApplyReceipt>)> {
@@ -160,6 +174,8 @@ pub async fn post_apply(
         run: given.run,
         plan_sha256: given.plan_sha256,
         commit: given.commit,
+        state: state_version(given.serial, given.lineage)?,
+        idempotency_key: idempotency_key(&headers),
     };
     let reported = app.service.apply(report, body.bytes).await?;
     let run = reported.run;

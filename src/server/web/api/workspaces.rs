@@ -29,6 +29,7 @@ pub struct Workspace {
     reports_applies: bool,
     last_run: Option<i64>,
     last_seen: Option<DateTime<Utc>>,
+    /// That of its latest plan, or worse while a change is waiting that this plan did not cover.
     last_verdict: Option<Verdict>,
 }
 

@@ -10,14 +10,13 @@ use super::parts::*;
 use super::session::back_to;
 use super::{Frame, Page, render, resource_path};
 use crate::analysis::classify::ClassifiedChange;
-use crate::analysis::vocabulary::{ApplyStatus, Class};
+use crate::analysis::vocabulary::Class;
 use crate::server::error::{Error, Result};
-use crate::server::service::NoteSubject;
-use crate::server::service::WorkspaceChange;
+use crate::server::service::{NoteSubject, WorkspaceChange, standing};
 use crate::server::store::problems::{self, Order};
 use crate::server::store::runs::{self, Run, Wanted};
 use crate::server::store::workspaces::Workspace;
-use crate::server::store::{Conn, blobs, drifts, findings};
+use crate::server::store::{Conn, drifts, findings};
 use crate::server::web::App;
 use crate::server::web::caller::{Administrator, Member, Reader};
 use crate::server::web::query::{Form, Query};
@@ -80,7 +79,7 @@ pub async fn show(
     } else {
         Vec::new()
     };
-    let waiting = waiting(conn, map.runs.last()).await?;
+    let waiting = waiting(conn, id).await?;
     let with_link = |change: &ClassifiedChange| (change.clone(), resource_path(id, &change.address, frame.team()));
 
     let real = drifts::Filter { workspace: Some(id), flaps: Some(false), ..Default::default() };
@@ -118,12 +117,9 @@ pub async fn show(
     })
 }
 
-/// What is not noise in the last plan, unless it has been applied. Hazards, drift and edits come first.
-async fn waiting(conn: &mut Conn, last: Option<&Run>) -> Result<Vec<ClassifiedChange>> {
-    let Some(run) = last.filter(|run| run.applied() != Some(ApplyStatus::Ok)) else {
-        return Ok(Vec::new());
-    };
-    let mut changes: Vec<ClassifiedChange> = blobs::get(conn, run.changes_blob).await?;
+/// What has been planned and not applied, and is not noise. Hazards, drift and edits come first.
+async fn waiting(conn: &mut Conn, workspace: i64) -> Result<Vec<ClassifiedChange>> {
+    let mut changes = Vec::from_iter(standing::pending(conn, workspace).await?.into_iter().map(|(_, change)| change));
     changes.retain(|change| change.class != Class::Noise);
     changes.sort_by_key(|change| (change.class, change.rating.severity, change.origin));
     Ok(changes)

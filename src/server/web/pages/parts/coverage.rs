@@ -14,6 +14,7 @@ use crate::analysis::vocabulary::{Action, Cause};
 const MAX_LINES: usize = 200;
 /// The most characters of one value.
 const MAX_VALUE: usize = 80;
+const UNLESS_UNSAFE: &str = "unless it opens access or weakens protection";
 
 #[derive(Template)]
 #[template(path = "parts/coverage.html")]
@@ -61,15 +62,15 @@ fn values(finding: &Finding, flap: &Flap) -> String {
         _ if flap.cause == Cause::ReadFailure && finding.action != Action::Update => {
             "nothing, because applying after a failed read destroys what is there".into()
         }
-        Some(prefix) => format!("any added key that begins with {}, with any value", code(prefix)),
+        Some(prefix) => format!("any added key that begins with {}, {UNLESS_UNSAFE}", code(prefix)),
         None if flap.is_judged_by_inputs() => {
-            "its new value in each plan, while the configuration and the variables stay as they were last applied or accepted".into()
+            "its new value in each plan, while the configuration and the variables stay as they were last applied or accepted, and every apply is reported".into()
         }
         None if flap.pair.path.is_whole() => format!("its {}", noun(finding.action)),
         None if flap.takes_any_remote && !flap.pair.fields.is_empty() => {
- format!("any remote value in the fields that have moved, whoever sets it, while {wanted} is wanted")
-}
-        None if flap.takes_any_remote => format!("any remote value, whoever sets it, while {wanted} is wanted"),
+            format!("any remote value in the fields that have moved, whoever sets it, while {wanted} is wanted, {UNLESS_UNSAFE}")
+        }
+        None if flap.takes_any_remote => format!("any remote value, whoever sets it, while {wanted} is wanted, {UNLESS_UNSAFE}"),
         None => format!("only {}, while {wanted} is wanted", remote.unwrap_or("the present remote value".into())),
     }
 }

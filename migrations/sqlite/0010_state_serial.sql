@@ -1,0 +1,10 @@
+-- The state that was planned against.
+ALTER TABLE runs ADD COLUMN serial INTEGER;
+ALTER TABLE runs ADD COLUMN lineage TEXT;
+
+-- The state's serial after the apply.
+ALTER TABLE applies ADD COLUMN serial INTEGER;
+-- A keyed digest of the report and its arrival, by which a repeat is recognised.
+ALTER TABLE applies ADD COLUMN digest INTEGER;
+ALTER TABLE applies ADD COLUMN received_at INTEGER;
+CREATE INDEX applies_by_digest ON applies (workspace_id, digest);

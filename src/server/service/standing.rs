@@ -1,0 +1,75 @@
+//! How a workspace stands. A plan that covers only a part of it says nothing of the rest, so this begins with the latest
+//! whole plan and adds the later ones.
+
+use std::collections::HashSet;
+
+use crate::analysis::classify::{ClassifiedChange, ClassifiedPlan};
+use crate::analysis::observe::ResourceInventory;
+use crate::analysis::plan::Address;
+use crate::analysis::vocabulary::{ApplyStatus, ChangeOrigin, Class, Mode, Verdict};
+use crate::server::store::runs::{self, Run, Wanted};
+use crate::server::store::{Conn, Position, Result, blobs, workspaces};
+
+/// The most partial plans after the latest whole one that are read. What only an older one dealt with stays listed.
+const MAX_PARTIAL: i64 = 50;
+
+/// The changes that have been planned and not applied, each with its run.
+pub async fn pending(conn: &mut Conn, workspace: i64) -> Result<Vec<(i64, ClassifiedChange)>> {
+    let whole = runs::latest(conn, workspace, Wanted::Whole).await?;
+    let after = whole.as_ref().map_or(Position::START, |run| run.position);
+    let partial = runs::latest_few(conn, workspace, Wanted::Partial(after), MAX_PARTIAL).await?;
+    let mut pending = Vec::<(i64, ClassifiedChange)>::new();
+    for run in whole.into_iter().chain(partial.into_iter().rev()) {
+        let is_applied = run.applied() == Some(ApplyStatus::Ok);
+        if !pending.is_empty() && (run.mode != Mode::Destroy || is_applied) {
+            drop_covered(conn, &run, &mut pending).await?;
+        }
+        if !is_applied {
+            let changes: Vec<ClassifiedChange> = blobs::get(conn, run.changes_blob).await?;
+            pending.extend(changes.into_iter().map(|change| (run.id, change)));
+        }
+    }
+    Ok(pending)
+}
+
+/// Drops the earlier changes that a later run has looked at again.
+async fn drop_covered(conn: &mut Conn, run: &Run, pending: &mut Vec<(i64, ClassifiedChange)>) -> Result<()> {
+    let (changes, inventory): (Vec<ClassifiedChange>, ResourceInventory) =
+        (blobs::get(conn, run.changes_blob).await?, blobs::get(conn, run.inventory_blob).await?);
+    let listed = HashSet::<_>::from_iter(changes.iter().map(|change| &change.address));
+    pending.retain(|(_, change)| {
+        let is_covered = match run.mode {
+            // It shows every edit, and none of what a refresh found.
+            Mode::NoRefresh => matches!(change.origin, ChangeOrigin::Edit | ChangeOrigin::Consequence),
+            _ => inventory.has(&Address::new(&change.address)),
+        };
+        !is_covered && !listed.contains(&change.address)
+    });
+    Ok(())
+}
+
+/// Brings what lists show of a workspace up to date. Its verdict is that of its latest plan, or of what is still pending
+/// if that is worse. A destroy plan that nobody applied is only a preview.
+pub(super) async fn refresh(conn: &mut Conn, workspace: i64) -> Result<()> {
+    let latest = runs::latest(conn, workspace, Wanted::NoPreview).await?;
+    let mut verdict = latest.as_ref().map(Run::current_verdict);
+    if latest.is_some_and(|run| run.mode != Mode::Normal || run.errored) {
+        let changes = pending(conn, workspace).await?.into_iter().map(|(_, change)| change).collect();
+        verdict = verdict.min(Some(ClassifiedPlan::new(changes, false).verdict));
+    }
+    workspaces::refresh_summary(conn, workspace, verdict).await
+}
+
+/// The hazards behind a workspace's verdict, with their run.
+pub(super) async fn hazards(conn: &mut Conn, workspace: i64) -> Result<Option<(Run, Vec<ClassifiedChange>)>> {
+    let mut run = runs::latest(conn, workspace, Wanted::NoPreview).await?;
+    if run.as_ref().is_some_and(|run| run.current_verdict() != Verdict::Hazard) {
+        let found = pending(conn, workspace).await?.into_iter().rfind(|(_, change)| change.class == Class::Hazard);
+        let Some((id, _)) = found else { return Ok(None) };
+        run = runs::get(conn, id).await?;
+    }
+    let Some(run) = run else { return Ok(None) };
+    let mut changes: Vec<ClassifiedChange> = blobs::get(conn, run.changes_blob).await?;
+    changes.retain(|change| change.class == Class::Hazard);
+    Ok(Some((run, changes)))
+}
