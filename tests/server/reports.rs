@@ -83,3 +83,24 @@ async fn the_serial_orders_a_plan_whose_clock_is_wrong() {
     let refusal = server.post_plan("workspace=w&serial=-1", renames(&["a"])).await.refusal(400);
     assert!(refusal.contains("`serial` is negative"), "{refusal}");
 }
+
+#[tokio::test]
+async fn one_apply_counts_once_if_its_report_is_late_or_repeated_with_no_log() {
+    let server = Server::start().await;
+    let mut create: serde_json::Value = serde_json::from_str(&renames(&["a"])).unwrap();
+    create["resource_changes"][0]["change"]["actions"] = json!(["create"]);
+    create["resource_changes"][0]["change"]["before"].take();
+    let run = server.post_plan("workspace=late", create.to_string()).await.json();
+    server.post_plan("workspace=late", renames(&["a"])).await.json();
+    server.post_apply(&format!("workspace=late&status=ok&run={}", run["id"]), "").await.json();
+
+    server.post_plan("workspace=repeated&serial=1", create.to_string()).await.json();
+    for _ in 0..2 {
+        server.post_apply("workspace=repeated&status=ok&serial=2", "").await.json();
+        server.post_plan("workspace=repeated&serial=2", renames(&["a"])).await.json();
+    }
+    for workspace in ["late", "repeated"] {
+        let run = server.post_plan(&format!("workspace={workspace}"), renames(&["a"])).await.json();
+        assert_eq!((&run["verdict"], confirmed(&server, workspace).await), (&json!("changes"), 1), "{workspace}");
+    }
+}

@@ -115,3 +115,16 @@ async fn a_refresh_only_plan_shows_its_drift_as_a_change() {
     assert!(page.contains("example_thing.a") && page.contains("Real changes"), "{page}");
     assert_eq!(standing(&server).await, ("changes".into(), false));
 }
+
+#[tokio::test]
+async fn what_an_apply_left_out_still_waits_after_any_number_of_repeated_plans() {
+    let server = Server::start().await;
+    let edits = plans::of_things(&[("a", json!(1), json!(2)), ("b", json!(1), json!(2))]);
+    server.post_plan("workspace=w&mode=targeted", edits).await.json();
+    let log = "example_thing.a: Modifications complete after 1s\n\nApply complete! Resources: 0 added, 1 changed, 0 destroyed.\n";
+    server.post_apply("workspace=w", log).await.json();
+    for _ in 0..101 {
+        server.post_plan("workspace=w&mode=targeted", plans::of_things(&[("a", json!(2), json!(2))])).await.json();
+    }
+    assert_eq!(standing(&server).await, ("changes".into(), true));
+}

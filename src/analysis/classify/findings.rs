@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::diagnose::{Diagnosed, Rivals};
 use super::explain::timeline;
 use super::model::{
-    Arrival, Diagnosis, Evidence, Finding, Flap, MAX_PARTS, Movement, Pair, Part, Resources, Rival, Subject, Terms,
-    pair, subjects,
+    Arrival, Diagnosis, Evidence, Finding, Flap, MAX_PARTS, Movement, Pair, Part, Place, Resources, Rival, Subject,
+    Terms, pair, subjects,
 };
-use super::record::added_keys;
+use super::record::{self, added_keys};
 use crate::analysis::compact;
 use crate::analysis::vocabulary::{Cause, Pattern};
 
@@ -55,12 +55,12 @@ pub fn of(resources: &Resources, reports_applies: bool, elsewhere: &Rivals) -> V
 
 /// Whether two attributes trigger each other's side effect, so that applying either one changes the other.
 fn disturbs_its_trigger(resources: &Resources, subject: &Subject<'_>) -> bool {
+    let own = record::trigger(subject.address, &subject.place.path);
     subject.triggers().any(|(address, path)| {
-        let mut others = resources.get(address).into_iter().flat_map(|resource| resource.subjects(address));
-        let other = others.find(|other| other.place.path.overlaps(path) && other.place != subject.place);
-        other.is_some_and(|other| {
-            other.triggers().any(|(at, path)| at == subject.address && path.overlaps(&subject.place.path))
-        })
+        let Some(resource) = resources.get(address) else { return false };
+        let mut others = resource.timelines.range(Place::at(path)..).take_while(|(place, _)| place.path.overlaps(path));
+        let other = others.find(|(place, _)| *place != subject.place);
+        other.is_some_and(|(_, timeline)| resource.triggers.has(address, timeline, &own))
     })
 }
 

@@ -40,7 +40,7 @@ pub use self::model::{
 };
 use self::model::{Earlier, Resources};
 pub use self::rating::{rate_changes, rate_drift};
-pub use self::record::Fit;
+pub use self::record::carried_out;
 pub use self::verdict::judge;
 use super::plan::{Address, Path};
 use super::vocabulary::Mode;

@@ -155,7 +155,7 @@ fn change<'a>(
                 .iter()
                 .enumerate()
                 .map(attribute)
-                .filter(|one| !one.path.is_empty() && !reading.is_output),
+                .filter(|one| !one.path.is_empty() && !reading.address.is_output()),
         ),
         acknowledgement: None,
     }

@@ -247,6 +247,21 @@ impl Change {
         self.action == Action::Forget || self.steps.iter().any(|step| step == "forget")
     }
 
+    /// Terraform skips such an update if its unknowns turn out unchanged.
+    pub fn is_all_unknown(&self) -> bool {
+        self.action == Action::Update
+            && !self.differences.is_empty()
+            && self.differences.iter().all(Difference::is_unknown)
+    }
+
+    /// Whether applying it always prints a line about it.
+    pub fn is_logged(&self) -> bool {
+        match self.action {
+            Action::Update => !self.differences.is_empty() && !self.is_all_unknown(),
+            action => matches!(action, Action::Create | Action::Replace | Action::Delete) && !self.forgets(),
+        }
+    }
+
     pub fn roots(&self) -> impl Iterator<Item = &Difference> {
         self.differences.iter().filter(|difference| difference.role == Role::Root)
     }

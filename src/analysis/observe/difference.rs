@@ -237,6 +237,11 @@ impl Difference {
         self.causes.last().copied()
     }
 
+    /// Whether the remote value opens access or weakens protection, compared with the wanted one.
+    pub fn is_remote_unsafe(&self) -> bool {
+        self.remote_effects.iter().any(|effect| matches!(effect, Effect::OpensAccess | Effect::WeakensProtection))
+    }
+
     pub fn is_spelling(&self) -> bool {
         self.cause().is_some_and(Cause::is_spelling)
     }

@@ -30,6 +30,13 @@ impl ResourceInventory {
         Self { resources, filled }
     }
 
+    /// Adds the resources of `other` that this lacks.
+    pub fn add(&mut self, other: &Self) {
+        self.resources.extend(&other.resources);
+        self.resources.sort_by_key(|(address, _)| *address);
+        self.resources.dedup_by_key(|(address, _)| *address);
+    }
+
     fn find(&self, address: &Address) -> Option<Option<Digest>> {
         let at = self.resources.binary_search_by_key(&Digest::of_text(address.as_str()), |(address, _)| *address);
         at.ok().map(|at| self.resources[at].1)

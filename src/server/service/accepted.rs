@@ -66,7 +66,9 @@ impl PriorAcceptances {
             if self.0.get(&then.problem_id).is_some_and(covers_action) {
                 let was_moving = then.finding.cause == Cause::ExternalWriter
                     || then.finding.parts.iter().any(|part| part.remote_varies);
-                let mut terms: Terms = now.finding.terms.clone().dated_to(plan.as_ref());
+                let (moment, revision) =
+                    (plan.map(|plan| plan.moment).unwrap_or_default(), plan.map(|plan| plan.revision()));
+                let mut terms = Terms { moment, revision, ..now.finding.terms.clone() };
                 terms.flaps.iter_mut().for_each(|flap| flap.takes_any_remote &= was_moving);
                 acceptance.add(&now.finding.origin, terms);
             }

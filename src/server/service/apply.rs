@@ -2,9 +2,10 @@ use bytes::Bytes;
 
 use super::replay::Replayed;
 use super::{Service, announce, compute, order, origin, plan, prepare, publish, replay, standing};
-use crate::analysis::classify::{DAY, Fit, StateVersion};
+use crate::analysis::classify::{DAY, StateVersion};
 use crate::analysis::input::apply::ApplyLog;
 use crate::analysis::input::{self, Input};
+use crate::analysis::observe::Fit;
 use crate::analysis::redact;
 use crate::analysis::vocabulary::ApplyStatus;
 use crate::clock;
@@ -49,8 +50,8 @@ impl Service {
                 input::unpack(&body, limit).map(|bytes| (Input::new(&bytes).apply(), blake3::hash(&bytes)))
             })
             .await?;
-        // Reports with no log and no key are all alike.
-        let is_distinct = !log.is_empty() || report.idempotency_key.is_some();
+        // Reports with no log, no serial and no key are all alike.
+        let is_distinct = !log.is_empty() || report.state.is_some() || report.idempotency_key.is_some();
         let ApplyReport { at, state, commit, pull_request, idempotency_key, status, .. } = &report;
         let identity =
             serde_json::json!([body_hash.to_hex().as_str(), at, state, commit, pull_request, idempotency_key, status]);

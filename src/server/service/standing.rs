@@ -3,15 +3,16 @@
 
 use std::collections::HashSet;
 
-use crate::analysis::classify::{ClassifiedChange, ClassifiedPlan};
+use crate::analysis::classify::{self, ClassifiedChange, ClassifiedPlan};
 use crate::analysis::observe::ResourceInventory;
 use crate::analysis::plan::Address;
 use crate::analysis::vocabulary::{ApplyStatus, ChangeOrigin, Class, Mode, Verdict};
+use crate::server::store::applies::{self, Apply};
 use crate::server::store::runs::{self, Run, Wanted};
 use crate::server::store::{Conn, Position, Result, blobs, workspaces};
 
-/// The most partial plans after the latest whole one that are read. What only an older one dealt with stays listed.
-const MAX_PARTIAL: i64 = 50;
+/// The most partial plans after the latest whole one that are read, not counting those that a later one repeats.
+const MAX_PARTIAL: i64 = 100;
 
 /// The changes that have been planned and not applied, each with its run.
 pub async fn pending(conn: &mut Conn, workspace: i64) -> Result<Vec<(i64, ClassifiedChange)>> {
@@ -20,16 +21,31 @@ pub async fn pending(conn: &mut Conn, workspace: i64) -> Result<Vec<(i64, Classi
     let partial = runs::latest_few(conn, workspace, Wanted::Partial(after), MAX_PARTIAL).await?;
     let mut pending = Vec::<(i64, ClassifiedChange)>::new();
     for run in whole.into_iter().chain(partial.into_iter().rev()) {
-        let is_applied = run.applied() == Some(ApplyStatus::Ok);
-        if !pending.is_empty() && (run.mode != Mode::Destroy || is_applied) {
+        if !pending.is_empty() && (run.mode != Mode::Destroy || run.applied() == Some(ApplyStatus::Ok)) {
             drop_covered(conn, &run, &mut pending).await?;
         }
-        if !is_applied {
-            let changes: Vec<ClassifiedChange> = blobs::get(conn, run.changes_blob).await?;
-            pending.extend(changes.into_iter().map(|change| (run.id, change)));
-        }
+        pending.extend(unapplied(conn, &run).await?.into_iter().map(|change| (run.id, change)));
     }
     Ok(pending)
+}
+
+async fn unapplied(conn: &mut Conn, run: &Run) -> Result<Vec<ClassifiedChange>> {
+    let mut changes: Vec<ClassifiedChange> = blobs::get(conn, run.changes_blob).await?;
+    if run.applied().is_none() || changes.is_empty() {
+        return Ok(changes);
+    }
+    let (observation, context, inventory) =
+        (blobs::get(conn, run.observation_blob).await?, run.context(), Default::default());
+    let of =
+        classify::Run { moment: run.moment(), context: &context, observation: &observation, inventory: &inventory };
+    for Apply { position, status, log, serial, .. } in applies::of_run(conn, run.id).await? {
+        let apply = classify::Apply { of, at: position.at, status, log: &log, serial };
+        let done = HashSet::<_>::from_iter(classify::carried_out(&apply).map(Address::as_str));
+        let is_saved =
+            |change: &ClassifiedChange| status == ApplyStatus::Ok && Address::new(&change.address).is_output();
+        changes.retain(|change| !done.contains(change.address.as_str()) && !is_saved(change));
+    }
+    Ok(changes)
 }
 
 /// Drops the earlier changes that a later run has looked at again.

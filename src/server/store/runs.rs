@@ -261,6 +261,11 @@ pub async fn latest_few(conn: &mut Conn, workspace: i64, wanted: Wanted<'_>, lim
         }
         Wanted::Partial(after) => of(workspace)
             .and(sql!("r.in_history AND NOT r.errored AND (r.at, r.sequence) > (?, ?)", after.at, after.sequence))
+            .and(sql!(
+                "r.sequence IN (SELECT MAX(sequence) FROM runs WHERE workspace_id = ? AND in_history AND (at, sequence) > (?, ?)
+                     GROUP BY mode, changes_blob, roster_blob, apply_status)",
+                workspace, after.at, after.sequence
+            ))
             .and(sql!("r.mode <> ?", Mode::RefreshOnly.as_str()))
             .and(sql!("r.mode <> ? OR r.apply_status IS NOT NULL", Mode::Destroy.as_str())),
         Wanted::NoPreview => of(workspace).and(sql!(

@@ -3,7 +3,6 @@
 use super::reading::{Attribute, Kind, Reading};
 use crate::analysis::classify::model::{Companions, Consequence, Resources, pair};
 use crate::analysis::observe::Link;
-use crate::analysis::plan::Configured;
 
 /// `readings` are those of a complete plan.
 pub fn update(resources: &mut Resources, readings: &[Reading]) {
@@ -18,10 +17,11 @@ pub fn update(resources: &mut Resources, readings: &[Reading]) {
             let was_there = |earlier: &Companions| {
                 pair::find(&earlier.incidental, &one.pair).is_some_and(|then| one.pair.has_values_of(then))
             };
-            let is_provider_made = one.cause.is_none() && one.unknown == Some(Configured::No);
-            let is_plain = (one.looks_computed() || one.cause.is_none()) && !one.pair.is_drifted;
+            let is_plain = (one.looks_computed() || one.cause().is_none()) && !one.pair.is_drifted;
             one.kind == Kind::Incidental
-                && (is_provider_made || one.has_returned() || (is_plain && companions.as_ref().is_none_or(was_there)))
+                && (one.is_recomputed()
+                    || one.has_returned()
+                    || (is_plain && companions.as_ref().is_none_or(was_there)))
         };
         let incidental = pair::sorted(reading.attributes.iter().filter(is_companion).map(|one| one.pair.clone()));
         *companions = Some(Companions { incidental, consequences: Vec::new() });

@@ -4,18 +4,19 @@ use std::collections::HashMap;
 
 use super::known::Known;
 use crate::analysis::classify::drift::DriftCovers;
-use crate::analysis::classify::model::{DriftCover, Flap};
+use crate::analysis::classify::model::{DriftCover, Finding};
 use crate::analysis::observe::{Drift, DriftedAttribute};
 use crate::analysis::rules::Rules;
-use crate::analysis::vocabulary::Severity;
+use crate::analysis::vocabulary::{Action, Pattern, Severity};
 
 /// The drift that a normal plan would not fold: all that no rule names, and no proven or accepted finding explains.
 pub fn real(all: &[Drift], known: &[Known<'_>], rules: &Rules) -> Vec<Drift> {
-    let is_proven = |flap: &Flap| flap.cause.is_harmless() && flap.unproven.is_none();
-    let is_folded = |one: &&Known<'_>| {
-        one.acceptance.is_some_and(|accepted| accepted.covers(one.finding))
-            || one.finding.terms.flaps.iter().all(is_proven)
+    let is_proven = |finding: &Finding| {
+        (finding.pattern, finding.action, finding.active) == (Pattern::Perpetual, Action::Update, true)
+            && finding.terms.flaps.iter().all(|flap| flap.cause.is_harmless() && flap.unproven.is_none())
     };
+    let is_folded =
+        |one: &&Known<'_>| is_proven(one.finding) || one.acceptance.is_some_and(|all| all.covers(one.finding));
     let mut covers = HashMap::<_, Vec<_>>::new();
     for finding in known.iter().filter(|_| !all.is_empty()).filter(is_folded).map(|one| one.finding) {
         let labelled =

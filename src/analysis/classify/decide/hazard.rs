@@ -63,7 +63,8 @@ fn rivals<'a>(reading: &'a Reading, findings: &Findings<'a>) -> impl Iterator<It
         let finding = findings.of(reading, one)?.known.finding;
         let rival = finding.rival.as_ref()?;
         // If both sides only put back the same thing, each apply takes the other's away unseen.
-        let only_puts_back = (reading.action == Action::Create || one.only_lacks) && rival.path != one.pair.path;
+        let only_puts_back =
+            (reading.action == Action::Create || one.difference.only_lacks) && rival.path != one.pair.path;
         Some((finding, rival, !only_puts_back))
     })
 }

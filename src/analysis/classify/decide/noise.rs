@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use super::acceptance::Accepted;
 use super::hazard;
 use super::known::{Explained, Findings};
-use super::reading::{self, Attribute, Kind, Reading};
+use super::reading::{self, Attribute, Kind, MAX_ORIGINS, Reading};
 use crate::analysis::classify::model::{FailedRead, Inputs, LastWrite, Pair, Revision, Terms, Unproven, pair};
 use crate::analysis::observe::Link;
 use crate::analysis::plan::{Address, Configured, Path};
@@ -85,14 +85,17 @@ pub fn decide<'a>(
     rules: &RuleMatches<'a>,
     raised: &Raised<'a>,
 ) -> Vec<Decision> {
-    let plan = Plan { readings, findings, rules, raised };
-    let mut decisions: Vec<_> = readings.iter().map(|reading| plan.decide(reading)).collect();
+    let accepted = Vec::from_iter(readings.iter().map(|reading| accepted_terms(reading, findings)));
+    let plan = Plan { accepted: &accepted, findings, rules, raised };
+    let mut decisions: Vec<_> =
+        readings.iter().zip(&accepted).map(|(reading, own)| plan.decide(reading, own)).collect();
     unfold_followers(readings, &mut decisions);
     decisions
 }
 
 struct Plan<'a, 'f> {
-    readings: &'a [Reading],
+    /// The accepted terms of each change.
+    accepted: &'f [Vec<&'a Terms>],
     findings: &'f Findings<'a>,
     rules: &'f RuleMatches<'a>,
     raised: &'f Raised<'a>,
@@ -100,7 +103,7 @@ struct Plan<'a, 'f> {
 
 impl<'a> Plan<'a, '_> {
     /// Assumes that all upstream changes are noise. `unfold_followers` corrects that afterwards.
-    fn decide(&self, reading: &'a Reading) -> Decision {
+    fn decide(&self, reading: &'a Reading, accepted: &[&Terms]) -> Decision {
         let takes_rules =
             !self.rules.is_empty() && reading.action == Action::Update && hazard::of(reading, self.findings).is_none();
         let leading = |one: &'a Attribute| {
@@ -111,11 +114,10 @@ impl<'a> Plan<'a, '_> {
             reading.attributes.iter().zip(&covers).filter(|(one, _)| one.causes_change()).map(|(_, cover)| *cover);
         let first = of_leading.next();
         if let Some(Ok(cover)) = first.filter(|_| of_leading.all(|cover| cover.is_ok())) {
-            let (accepted, is_by_rule) = (self.accepted_terms(reading), covers.contains(&Ok(Cover::Rule)));
+            let is_by_rule = covers.contains(&Ok(Cover::Rule));
             for (one, covered) in reading.attributes.iter().zip(&mut covers).filter(|(one, _)| !one.causes_change()) {
-                let is_recomputed =
-                    is_by_rule && one.cause.is_none() && one.unknown == Some(Configured::No) && !one.pair.is_drifted;
-                *covered = self.cover_incidental(reading, one, &accepted, is_recomputed).map(|()| cover);
+                let is_recomputed = is_by_rule && one.is_recomputed() && !one.pair.is_drifted;
+                *covered = self.cover_incidental(reading, one, accepted, is_recomputed).map(|()| cover);
             }
         }
         let is_noise = first.is_some() && !reading.does_more && covers.iter().all(Result::is_ok);
@@ -124,7 +126,7 @@ impl<'a> Plan<'a, '_> {
 
     /// The first cover that holds, or else the most specific reason why none does.
     fn cover(&self, reading: &'a Reading, attribute: &'a Attribute, takes_rules: bool) -> Covered {
-        if attribute.is_hidden {
+        if attribute.difference.is_withheld() {
             return Err(Gap::Hidden);
         }
         let finding = self.findings.of(reading, attribute);
@@ -150,12 +152,13 @@ impl<'a> Plan<'a, '_> {
         let shown_with = self.shown_with(reading);
         inputs_are_unchanged(reading, attribute, shown_with.iter().flatten().copied(), None)?;
         require(attribute.kind == Kind::Echo || last.is_wanted_by(pair), Gap::OtherPair)?;
-        require(is_left_by_apply(pair, Some(last)), Gap::OtherPair)?;
+        require(remote_is_as_applied(pair, Some(last)), Gap::OtherPair)?;
 
         // If the link is only a guess, a remote value that the apply changed may have a cause of its own.
         let is_in_doubt = reading.link >= Link::Guessed && last.write.pair.remote != pair.remote;
         let was_shown = match reading.link {
-            Link::Named | Link::Partial => shown_with.iter().all(Option::is_some),
+            // A full list may lack some origins.
+            Link::Named | Link::Partial => shown_with.len() < MAX_ORIGINS && shown_with.iter().all(Option::is_some),
             Link::Guessed | Link::Unnamed => shown_with.iter().any(Option::is_some),
         };
         require(was_shown || !(reading.action.destroys() || is_in_doubt), Gap::NotAccepted)
@@ -172,14 +175,14 @@ impl<'a> Plan<'a, '_> {
         is_recomputed: bool,
     ) -> Result<(), Gap> {
         let pair = &attribute.pair;
-        require(!attribute.is_hidden, Gap::Hidden)?;
+        require(!attribute.difference.is_withheld(), Gap::Hidden)?;
         if attribute.kind == Kind::Mirror || is_recomputed {
             return Ok(());
         }
         let shown = accepted.iter().find_map(|terms| pair::find(&terms.companions.incidental, pair));
         let applied = attribute.last_write.as_ref().filter(|_| attribute.looks_computed());
         let applied = applied.filter(|last| last.is_wanted_by(pair));
-        let has_come_before = match attribute.cause {
+        let has_come_before = match attribute.cause() {
             None => shown
                 .into_iter()
                 .chain(applied.map(|one| &one.write.pair))
@@ -196,19 +199,19 @@ impl<'a> Plan<'a, '_> {
         Ok(())
     }
 
-    /// The terms under which a change's own flaps were accepted.
-    fn accepted_terms(&self, reading: &'a Reading) -> Vec<&'a Terms> {
-        let accepted = reading.attributes.iter().filter_map(|one| self.findings.of(reading, one)?.accepted(reading));
-        let mut all: Vec<_> = accepted.filter(|accepted| accepted.is_own).map(|accepted| accepted.terms).collect();
-        all.dedup_by(|a, b| std::ptr::eq(*a, *b));
-        all
-    }
-
     /// For each origin of a consequence, the accepted terms that list it.
     fn shown_with(&self, reading: &Reading) -> Vec<Option<&'a Terms>> {
         let lists_it = |terms: &&Terms| terms.companions.has_consequence(&reading.address, reading.action);
-        reading.origins.iter().map(|at| self.accepted_terms(&self.readings[*at]).into_iter().find(lists_it)).collect()
+        reading.origins.iter().map(|at| self.accepted[*at].iter().copied().find(lists_it)).collect()
     }
+}
+
+/// The terms under which a change's own flaps were accepted.
+fn accepted_terms<'a>(reading: &'a Reading, findings: &Findings<'a>) -> Vec<&'a Terms> {
+    let accepted = reading.attributes.iter().filter_map(|one| findings.of(reading, one)?.accepted(reading));
+    let mut all: Vec<_> = accepted.filter(|accepted| accepted.is_own).map(|accepted| accepted.terms).collect();
+    all.dedup_by(|a, b| std::ptr::eq(*a, *b));
+    all
 }
 
 /// Covers an in-place update with a harmless cause, if exactly these values came back after two successful applies, the
@@ -218,7 +221,7 @@ fn proof(reading: &Reading, attribute: &Attribute, finding: Option<Explained<'_>
     // Only the stored finding knows of a rival in another workspace.
     let has_rival = finding.is_some_and(|one| one.known.finding.rival.is_some());
     require(reading.action == Action::Update && is_proven && !has_rival, Gap::Uncovered)?;
-    require(attribute.cause.is_none_or(Cause::is_harmless) && attribute.has_returned(), Gap::OtherPair)?;
+    require(attribute.cause().is_none_or(Cause::is_harmless) && attribute.has_returned(), Gap::OtherPair)?;
     if let Some(why) = attribute.unproven.max(is_raised.then_some(Unproven::HasEffect)) {
         return Err(Gap::Unproven(why));
     }
@@ -243,20 +246,20 @@ fn acceptance(reading: &Reading, attribute: &Attribute, finding: Option<Explaine
     require(reading.action == Action::Update || !is_misread, Gap::Uncovered)?;
     require(!(reading.is_printed && pair.path.is_whole() && reading.action == Action::Update), Gap::Hidden)?;
     if accepted.key_prefix.is_some() {
-        return require(!attribute.is_remote_unsafe, Gap::UnsafeRemote);
+        return require(!attribute.difference.is_remote_unsafe(), Gap::UnsafeRemote);
     }
 
     let applied_since = attribute.last_write.as_ref().filter(|last| !is_own || last.write.moment >= terms.moment);
     require(is_own || applied_since.is_some(), Gap::OtherPair)?;
-    let is_new_each_plan = flap.cause == Cause::VolatileValue && attribute.cause.is_some();
+    let is_new_each_plan = flap.cause == Cause::VolatileValue && attribute.cause().is_some();
     if attribute.may_hide_an_edit() || is_new_each_plan {
         inputs_are_unchanged(reading, attribute, is_own.then_some(terms), is_own.then_some(accepted))?;
     }
     let is_wanted_unedited = applied_since.map_or(pair.wanted == accepted.wanted, |one| one.is_wanted_by(pair));
     require(is_wanted_unedited || is_new_each_plan, Gap::OtherPair)?;
 
-    let is_remote_accepted = if attribute.cause.is_none() || is_new_each_plan {
-        (applied_since.is_none() && pair.remote == accepted.remote) || is_left_by_apply(pair, applied_since)
+    let is_remote_accepted = if attribute.cause().is_none() || is_new_each_plan {
+        (applied_since.is_none() && pair.remote == accepted.remote) || remote_is_as_applied(pair, applied_since)
     } else if is_own && pair.wanted == accepted.wanted {
         pair.remote == accepted.remote
     } else {
@@ -264,27 +267,26 @@ fn acceptance(reading: &Reading, attribute: &Attribute, finding: Option<Explaine
     };
     let moves_as_accepted = pair.fields.iter().all(|field| accepted.fields.contains(field));
     require(is_remote_accepted || (flap.takes_any_remote && moves_as_accepted), Gap::OtherPair)?;
-    require(is_remote_accepted || !attribute.is_remote_unsafe, Gap::UnsafeRemote)
+    require(is_remote_accepted || !attribute.difference.is_remote_unsafe(), Gap::UnsafeRemote)
 }
 
 /// Whether a new wanted value was applied, and the remote side altered it as it altered the accepted value.
 fn has_come_back_as_accepted(attribute: &Attribute, last: &LastWrite, accepted: &Pair) -> bool {
     let pair = &attribute.pair;
-    let is_made_by_apply =
-        last.left.is_some_and(|(_, was_read_back)| was_read_back) && last.write.pair.remote != pair.remote;
+    let is_made_by_apply = last.was_read_back && last.write.pair.remote != pair.remote;
     let is_alike = match attribute.unproven {
         Some(Unproven::OnceWanted) => false,
         _ if pair.remote_leaves == accepted.remote_leaves => true,
         Some(Unproven::HasEffect) => false,
-        _ => attribute.cause.is_some_and(Cause::is_spelling) || is_made_by_apply,
+        _ => attribute.cause().is_some_and(Cause::is_spelling) || is_made_by_apply,
     };
     pair.has_values_of(accepted) || (last.has_returned(pair) && is_alike)
 }
 
 /// For an unknown or volatile wanted value: whether the remote value is unchanged since the last apply.
-fn is_left_by_apply(pair: &Pair, last: Option<&LastWrite>) -> bool {
-    match last.and_then(|last| last.left) {
-        Some((remote, _)) => remote == pair.remote,
+fn remote_is_as_applied(pair: &Pair, last: Option<&LastWrite>) -> bool {
+    match last.and_then(|last| last.remote) {
+        Some(remote) => remote == pair.remote,
         None => !pair.is_drifted,
     }
 }
@@ -308,7 +310,9 @@ fn inputs_are_unchanged<'t>(
     match reading.revision.inputs_since(&then) {
         Inputs::Same => Ok(()),
         // A printed plan does not say who sets an unknown. Assume the provider, if it accompanied a flap before.
-        Inputs::VariablesUnseen if attribute.kind == Kind::Incidental && attribute.unknown != Some(Configured::Yes) => {
+        Inputs::VariablesUnseen
+            if attribute.kind == Kind::Incidental && attribute.difference.unknown_parts() != Some(Configured::Yes) =>
+        {
             Ok(())
         }
         other => Err(Gap::Inputs(other)),
@@ -321,7 +325,7 @@ fn unfold_followers(readings: &[Reading], decisions: &mut [Decision]) {
     let mut waiting: Vec<_> = (0..readings.len()).filter(|at| !decisions[*at].is_noise).collect();
     let mut may_follow_any: Vec<_> = (0..readings.len()).filter(|at| readings[*at].link != Link::Named).collect();
     while let Some(real) = waiting.pop() {
-        let unnamed = if readings[real].is_output { Vec::new() } else { std::mem::take(&mut may_follow_any) };
+        let unnamed = if readings[real].address.is_output() { Vec::new() } else { std::mem::take(&mut may_follow_any) };
         for at in followers[real].iter().copied().chain(unnamed) {
             let decision = &mut decisions[at];
             for (attribute, covered) in readings[at].attributes.iter().zip(&mut decision.covers) {

@@ -35,7 +35,7 @@ pub fn of_leading(
 /// The origin of any other difference, or `None` if it shares the origin of the leading ones. `is_alone` means that all
 /// leading differences are covered.
 pub fn of_incidental(attribute: &Attribute, covered: Covered, is_alone: bool) -> Option<ChangeOrigin> {
-    let is_artefact = attribute.cause.is_none_or(|cause| cause == Cause::NullVsEmpty) || attribute.has_returned();
+    let is_artefact = attribute.cause().is_none_or(|cause| cause == Cause::NullVsEmpty) || attribute.has_returned();
     match covered {
         Ok(_) | Err(Gap::Upstream) => None,
         _ if attribute.kind == Kind::Mirror => None,
@@ -58,7 +58,7 @@ fn explains(Explained { known, flap }: Explained<'_>, attribute: &Attribute) -> 
         && finding.pattern == Pattern::Perpetual
         && pair.is_drifted
         && !flap.cause.is_spelling();
-    let is_steady = finding.pattern == Pattern::Perpetual && !flap.takes_any_remote && attribute.cause.is_some();
+    let is_steady = finding.pattern == Pattern::Perpetual && !flap.takes_any_remote && attribute.cause().is_some();
     let is_other_remote = is_steady && pair.remote != flap.pair.remote && !attribute.has_returned();
     !attribute.is_edit && !is_only_drift && !is_other_remote
 }

@@ -3,16 +3,16 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::analysis::classify::model::{
-    Diagnosis, FailedRead, LastWrite, Moment, Outcome, Pair, Place, Resources, Revision, Run, Timeline, Unproven,
+    Diagnosis, FailedRead, LastWrite, Moment, Outcome, Pair, Place, Resources, Revision, Timeline, Unproven,
 };
 use crate::analysis::classify::record::{NewPlan, added_keys};
-use crate::analysis::observe::{Change, Difference, Drift, Link, Output, Role};
+use crate::analysis::observe::{Change, Drift, Link, Output, Role, SharedDifference};
 use crate::analysis::plan::value::{Digest, is_blank};
 use crate::analysis::plan::{Address, Configured};
-use crate::analysis::vocabulary::{Action, Cause, ChangeOrigin, Effect};
+use crate::analysis::vocabulary::{Action, Cause, ChangeOrigin};
 
 /// The most origins that one consequence names.
-const MAX_ORIGINS: usize = 32;
+pub const MAX_ORIGINS: usize = 32;
 
 /// What the history knows of one plan.
 #[derive(Clone, Debug)]
@@ -30,7 +30,6 @@ pub struct Reading {
     pub manner: Digest,
     pub revision: Revision,
     pub is_printed: bool,
-    pub is_output: bool,
     pub attributes: Box<[Attribute]>,
     /// The change also moves or imports the object, or concerns a deposed object.
     pub does_more: bool,
@@ -47,22 +46,13 @@ pub struct Reading {
 /// One difference of a change.
 #[derive(Clone, Debug)]
 pub struct Attribute {
+    pub difference: SharedDifference,
     pub pair: Pair,
     pub kind: Kind,
-    /// The cause that the values alone show.
-    pub cause: Option<Cause>,
-    /// Whether the configuration sets its unknown parts, if it has any.
-    pub unknown: Option<Configured>,
-    pub is_hidden: bool,
-    pub is_wanted_blank: bool,
     pub last_write: Option<LastWrite>,
     /// The diagnosis that the history has proven.
     pub diagnosis: Option<Diagnosis>,
     pub unproven: Option<Unproven>,
-    /// The remote value opens access or weakens protection.
-    pub is_remote_unsafe: bool,
-    /// The remote side only lacks values, so applying takes nothing away.
-    pub only_lacks: bool,
     /// The plan that showed an unreported write of the state since the last reported apply.
     pub unreported_write: Option<Moment>,
     /// Someone edited the wanted value, and the edit has not been applied.
@@ -88,9 +78,11 @@ pub enum Kind {
 }
 
 impl Attribute {
-    fn of(difference: &Difference) -> Self {
+    fn new(difference: SharedDifference, timeline: Option<&Timeline>, now: Moment) -> Self {
+        let (pair, last_write) = (Pair::of(&difference), timeline.and_then(Timeline::last_write));
+        let is_applied = last_write.as_ref().is_some_and(|last| last.is_wanted_by(&pair));
+        let root = timeline.and_then(|one| Some((one, one.candidate.as_ref().filter(|one| one.latest.moment == now)?)));
         Self {
-            pair: Pair::of(difference),
             kind: match difference.role {
                 Role::Root if difference.is_echo => Kind::Echo,
                 Role::Root => Kind::Root,
@@ -98,35 +90,28 @@ impl Attribute {
                 Role::Computed if !difference.is_unknown() => Kind::Mirror,
                 Role::Computed | Role::Incidental => Kind::Incidental,
             },
-            cause: difference.cause(),
-            unknown: difference.unknown_parts(),
-            is_hidden: difference.is_withheld(),
-            is_wanted_blank: is_blank(&difference.wanted.value),
-            last_write: None,
-            diagnosis: None,
-            unproven: Some(Unproven::OneApply),
-            is_remote_unsafe: difference
-                .remote_effects
-                .iter()
-                .any(|one| matches!(one, Effect::OpensAccess | Effect::WeakensProtection)),
-            only_lacks: difference.only_lacks,
-            unreported_write: None,
-            is_edit: false,
-            is_wanted_unedited: false,
-            added_keys: added_keys::place(difference)
+            diagnosis: root.and_then(|(_, candidate)| Some(candidate.confirmed()?.0)),
+            unproven: root.map_or(Some(Unproven::OneApply), |(timeline, _)| timeline.unproven(&difference)),
+            unreported_write: timeline.and_then(Timeline::unreported_write),
+            is_edit: root
+                .is_some_and(|(one, _)| one.began_as_edit() && one.survived(Outcome::Done) == 0 && !is_applied),
+            is_wanted_unedited: timeline.and_then(Timeline::last_differed).is_some_and(|one| one.is_unedited),
+            added_keys: added_keys::place(&difference)
                 .map(|(path, prefix)| Box::new(Pair { path, key_prefix: Some(prefix.into()), ..Pair::default() })),
+            difference,
+            pair,
+            last_write,
         }
     }
 
-    fn add_history(&mut self, timeline: &Timeline, now: Moment) {
-        (self.last_write, self.unreported_write) = (timeline.last_write(), timeline.unreported_write());
-        self.is_wanted_unedited = timeline.last_differed().is_some_and(|one| one.is_unedited);
-        if let Some(candidate) = timeline.candidate.as_ref().filter(|candidate| candidate.latest.moment == now) {
-            let is_applied = self.last_write.as_ref().is_some_and(|last| last.is_wanted_by(&self.pair));
-            self.unproven = timeline.unproven(&candidate.latest.difference);
-            self.diagnosis = candidate.confirmed().map(|(diagnosis, _)| diagnosis);
-            self.is_edit = timeline.began_as_edit() && timeline.survived(Outcome::Done) == 0 && !is_applied;
-        }
+    /// The cause that the values alone show.
+    pub fn cause(&self) -> Option<Cause> {
+        self.difference.cause()
+    }
+
+    /// Whether it is only unknown, and the provider sets it.
+    pub fn is_recomputed(&self) -> bool {
+        self.difference.is_unknown() && self.difference.unknown_parts() == Some(Configured::No)
     }
 
     /// The change would be in the plan for this difference alone.
@@ -136,7 +121,7 @@ impl Attribute {
 
     /// Whether part of the value is unknown and may come from an expression.
     pub fn may_hide_an_edit(&self) -> bool {
-        self.unknown.is_some_and(|configured| configured != Configured::No)
+        self.difference.may_be_configured_unknown()
     }
 
     /// Whether exactly this pair came back after an apply.
@@ -146,27 +131,47 @@ impl Attribute {
 
     /// Whether the provider seems to set the value, by computing it or by filling it in on each apply.
     pub fn looks_computed(&self) -> bool {
-        match self.cause {
-            None => self.unknown != Some(Configured::Yes),
-            Some(cause) => self.is_wanted_blank || cause.is_harmless(),
+        match self.cause() {
+            None => self.difference.unknown_parts() != Some(Configured::Yes),
+            Some(cause) => is_blank(&self.difference.wanted.value) || cause.is_harmless(),
         }
     }
 }
 
 impl Reading {
-    /// Uses no history, so nothing covers the result.
-    fn of(change: &Change, run: &Run<'_>) -> Self {
-        let whole = change.whole();
+    fn new(plan: &NewPlan<'_>, change: &Change, resources: &Resources) -> Self {
+        // Nothing covers a plan that did not compare the configuration with the remote side.
+        let (run, compares) = (plan.run, plan.run.mode().compares());
+        let resource = resources.get(&change.address).filter(|_| compares && !change.is_deposed);
+        let attribute = |difference: SharedDifference| {
+            let timeline = resource.and_then(|resource| resource.timelines.get(&Place::of(&difference)));
+            Attribute::new(difference, timeline, run.moment)
+        };
         let does_more = change.previous_address.is_some() || change.is_import || change.is_deposed;
+        // A change that is new does not follow from those that were in the last plan already.
+        let (mut follows, is_new) =
+            (change.upstream.changes.clone(), |address: &Address| plan.planned(address).is_none());
+        if change.upstream.link >= Link::Guessed
+            && is_new(&change.address)
+            && plan.was_there(change)
+            && follows.iter().any(is_new)
+        {
+            follows.retain(is_new);
+        }
         Self {
             address: change.address.clone(),
             action: change.action,
-            read: None,
+            read: plan.failed_read(change).filter(|_| compares),
             manner: change.manner(),
-            revision: Revision::of(run),
+            revision: plan.revision,
             is_printed: run.observation.printed,
-            is_output: change.address.is_output(),
-            attributes: whole.iter().chain(&change.differences).map(Attribute::of).collect(),
+            attributes: change
+                .whole()
+                .map(Into::into)
+                .into_iter()
+                .chain(change.differences.shared())
+                .map(attribute)
+                .collect(),
             does_more,
             origin: match change.action {
                 _ if change.is_deposed || change.is_tainted() => Some(ChangeOrigin::Unknown),
@@ -174,29 +179,10 @@ impl Reading {
                 Action::Delete | Action::Forget => Some(ChangeOrigin::Edit),
                 _ => None,
             },
-            follows: change.upstream.changes.clone(),
+            follows,
             link: change.upstream.link,
             origins: BTreeSet::new(),
-            absent_at: None,
-        }
-    }
-
-    fn add_history(&mut self, plan: &NewPlan<'_>, change: &Change, resources: &Resources) {
-        (self.read, self.absent_at) = (plan.failed_read(change), plan.absent_at(change));
-        if let Some(resource) = resources.get(&self.address).filter(|_| !change.is_deposed) {
-            for attribute in &mut self.attributes {
-                let timeline = resource.timelines.get(&Place::at(&attribute.pair.path));
-                timeline.into_iter().for_each(|timeline| attribute.add_history(timeline, plan.run.moment));
-            }
-        }
-        // A change that is new does not follow from those that were in the last plan already.
-        let is_new = |address: &Address| plan.planned(address).is_none();
-        if self.link >= Link::Guessed
-            && is_new(&self.address)
-            && plan.was_there(change)
-            && self.follows.iter().any(is_new)
-        {
-            self.follows.retain(is_new);
+            absent_at: plan.absent_at(change),
         }
     }
 
@@ -207,18 +193,10 @@ impl Reading {
 
 /// The plan's changes, then the deletes that it attempted, then its outputs.
 pub fn of_plan(plan: &NewPlan<'_>, deletes: &[Change], resources: &Resources) -> Vec<Reading> {
-    let (observation, compares) = (plan.run.observation, plan.run.mode().compares());
-    let outputs = Vec::from_iter(observation.outputs.iter().map(Output::change));
-    let reading = |change: &Change| {
-        let mut reading = Reading::of(change, plan.run);
-        if compares {
-            reading.add_history(plan, change, resources);
-        }
-        reading
-    };
-    let mut readings =
-        Vec::from_iter(observation.changes.iter().chain(deletes).chain(outputs.iter().map(AsRef::as_ref)).map(reading));
-    if compares {
+    let outputs = Vec::from_iter(plan.run.observation.outputs.iter().map(Output::change));
+    let changes = plan.run.observation.changes.iter().chain(deletes).chain(outputs.iter().map(AsRef::as_ref));
+    let mut readings = Vec::from_iter(changes.map(|change| Reading::new(plan, change, resources)));
+    if plan.run.mode().compares() {
         trace_origins(&mut readings);
     }
     readings

@@ -54,7 +54,17 @@ pub fn confirm(resources: &mut Resources) {
     let found = Vec::from_iter(found);
     for (candidate, diagnosis) in candidates(resources).zip(found).filter_map(|(one, found)| Some((one, found?))) {
         let remote = candidate.latest.difference.remote.normalized_hash;
-        let earlier = candidate.confirmed.iter().flat_map(|one| &one.remotes).copied().filter(|one| *one != remote);
+        let wanted = candidate.latest.difference.wanted.normalized_hash;
+        let is_same_flap = candidate
+            .confirmed()
+            .is_some_and(|(known, by)| known == diagnosis && by.difference.wanted.normalized_hash == wanted);
+        let earlier = candidate
+            .confirmed
+            .iter()
+            .filter(|_| is_same_flap)
+            .flat_map(|one| &one.remotes)
+            .copied()
+            .filter(|one| *one != remote);
         let remotes = [remote].into_iter().chain(earlier).take(MAX_REMOTES).collect();
         candidate.confirmed = Some(Confirmed { diagnosis, by: None, remotes });
     }
@@ -92,7 +102,9 @@ fn since_last_shown<'a>(subject: &Subject<'a>) -> impl Iterator<Item = &'a Event
 
 /// Whether the plan before this one showed the flap too.
 fn continues(subject: &Subject<'_>) -> bool {
-    since_last_shown(subject).skip(1).all(|event| event.differed().is_some_and(|one| one.arrival == Arrival::Alongside))
+    since_last_shown(subject)
+        .skip(1)
+        .all(|event| event.differed().is_some_and(|one| one.arrival == Arrival::NotTheCause))
 }
 
 /// Whether enough plans could have shown the flap and did not.

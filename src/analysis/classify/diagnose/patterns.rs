@@ -34,7 +34,7 @@ pub fn suspected(subject: &Subject<'_>, reports_applies: bool) -> Option<Diagnos
         (Pattern::Oscillating, Cause::CompetingOwner)
     } else if is_repaired(subject) && may_have_returned && follows_a_trigger_again(subject) {
         (Pattern::SideEffect, Cause::InconsistentApply)
-    } else if is_misread(subject) && timeline.vanishings().next().is_some() {
+    } else if is_misread(subject) && timeline.times_vanished(Outcome::Unknown) > 0 {
         (Pattern::Phantom, Cause::ReadFailure)
     } else if let Some(cause) = (timeline.returns(Outcome::Unknown..) >= 2).then(|| recurring_cause(subject)).flatten()
     {
@@ -75,19 +75,17 @@ fn oscillating(subject: &Subject<'_>) -> Option<Cause> {
 
 /// A resource that was read as gone or blank is a phantom once it has recovered with no apply.
 fn phantom_misread(subject: &Subject<'_>) -> Option<Cause> {
-    (is_misread(subject) && subject.timeline.vanishings().any(|is_certain| is_certain)).then_some(Cause::ReadFailure)
+    (is_misread(subject) && subject.timeline.times_vanished(Outcome::No) > 0).then_some(Cause::ReadFailure)
 }
 
 /// Any other difference must vanish twice, because someone may have changed a value and put it back.
 fn phantom(subject: &Subject<'_>) -> Option<Cause> {
     let difference = subject.difference();
     let is_switched_elsewhere = difference.saved.is_none() && difference.may_be_published();
-    (subject.timeline.vanishings().filter(|is_certain| *is_certain).count() >= 2 && !is_switched_elsewhere).then(|| {
-        match difference.saved {
-            None => spelling_or(subject, Cause::VolatileValue),
-            Some(_) if difference.only_lacks => spelling_or(subject, Cause::ReadFailure),
-            Some(_) => spelling_or(subject, Cause::ExternalWriter),
-        }
+    (subject.timeline.times_vanished(Outcome::No) >= 2 && !is_switched_elsewhere).then(|| match difference.saved {
+        None => spelling_or(subject, Cause::VolatileValue),
+        Some(_) if difference.only_lacks => spelling_or(subject, Cause::ReadFailure),
+        Some(_) => spelling_or(subject, Cause::ExternalWriter),
     })
 }
 
@@ -102,8 +100,10 @@ fn is_misread(subject: &Subject<'_>) -> bool {
 /// Applying settles it, but it has come back at least twice with no edit.
 fn recurring(subject: &Subject<'_>) -> Option<Cause> {
     let (timeline, difference) = (subject.timeline, subject.difference());
-    let (returns, survived) =
-        (timeline.returns(Outcome::Likely..), timeline.sightings().filter(|one| one.survived(Outcome::Done)).count());
+    let (returns, survived) = (
+        timeline.returns(Outcome::Likely..),
+        timeline.differences_since_edit().filter(|one| one.survived(Outcome::Done)).count(),
+    );
     // A fast outside writer restores its value before any clean plan is made.
     let at_once = if difference.is_drift() && !difference.is_spelling() { survived } else { 0 };
     let in_a_row = if difference.is_spelling() { survived } else { timeline.survived(Outcome::Done) };
@@ -127,7 +127,7 @@ fn recurring_cause(subject: &Subject<'_>) -> Option<Cause> {
 /// An apply of something else disturbed this attribute, and the next apply repairs it.
 fn side_effect(subject: &Subject<'_>) -> Option<Cause> {
     let timeline = subject.timeline;
-    let is_reported = timeline.current().iter().any(|event| matches!(event.what, What::Disturbed));
+    let is_reported = timeline.events_since_edit().iter().any(|event| matches!(event.what, What::Disturbed));
     // Only an apply can correct a wrong value in the state, so no report is needed.
     let has_returned = timeline.returns(Outcome::Likely..) > 0 || was_saved(subject);
     (is_repaired(subject) && (is_reported || (has_returned && follows_a_trigger_again(subject))))
@@ -145,16 +145,13 @@ fn was_saved(subject: &Subject<'_>) -> bool {
 }
 
 fn follows_a_trigger_again(subject: &Subject<'_>) -> bool {
-    let (timeline, difference, events) = (subject.timeline, subject.difference(), subject.timeline.current());
+    let (timeline, difference, events) = (subject.timeline, subject.difference(), subject.timeline.events_since_edit());
     // Drift could come from an outside writer that happens to run between deployments, so the remote value must be the
     // same every time.
     let was_undisturbed = events.iter().filter_map(Event::agreed).any(|one| one.reason == Reason::Undisturbed);
     let is_alike = || was_saved(subject) || (timeline.remotes().len() == 1 && !was_undisturbed);
     let is_damage = || match difference.path.is_whole() {
-        true => {
-            subject.candidate.latest.read == Some(FailedRead::Gone)
-                && !timeline.vanishings().any(|is_certain| is_certain)
-        }
+        true => subject.candidate.latest.read == Some(FailedRead::Gone) && timeline.times_vanished(Outcome::No) == 0,
         false => !difference.is_unknown() && !difference.is_withheld(),
     };
     events.iter().filter(|event| Triggers::are_noted_for(event)).count() >= 2

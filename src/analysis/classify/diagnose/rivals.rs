@@ -9,9 +9,8 @@ use crate::analysis::observe::Identity;
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::vocabulary::Confidence;
 
-/// Each attribute is compared with this many of another resource, besides the one at the same path. Any of them names
-/// the same resource as the rival.
-const COMPARED_PER_RESOURCE: usize = 8;
+/// Where nothing tells the candidates apart, an attribute is compared with this many. Any of them gives the same verdict.
+const EQUALLY_LIKELY: usize = 8;
 
 /// How closely two differences are related, apart from their timing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -86,7 +85,7 @@ fn named_in_plan(subject: &Subject<'_>) -> Option<(Rival, Confidence)> {
 }
 
 fn contender((at, subject): (usize, Subject<'_>)) -> Option<Contender<'_>> {
-    let events = can_be_contested(&subject).then(|| subject.timeline.current())?;
+    let events = can_be_contested(&subject).then(|| subject.timeline.events_since_edit())?;
     let appeared = events.iter().filter(|event| event.root().is_some_and(|one| one.arrival.is_unprompted()));
     let settled = events.iter().filter_map(|event| {
         event.agreed().filter(|one| one.after != Outcome::No).map(|one| (event.plan, one.after == Outcome::Done))
@@ -116,7 +115,7 @@ fn related(all: &[Contender<'_>]) -> BTreeSet<(usize, usize)> {
     let pairs = linked.chain(holding).flat_map(|(own, other)| {
         let others = resources[other];
         let twin = others.binary_search_by_key(&all[own].subject.place, |at| all[*at].subject.place).ok();
-        others.iter().take(COMPARED_PER_RESOURCE).chain(twin.map(|at| &others[at])).map(move |other| (own, *other))
+        others.iter().take(EQUALLY_LIKELY).chain(twin.map(|at| &others[at])).map(move |other| (own, *other))
     });
     let swapped = all.iter().enumerate().flat_map(|(own, one)| {
         let others = wanting.get(&(&one.subject.place.path, one.subject.difference().remote.normalized_hash));
@@ -130,10 +129,13 @@ fn alternating(all: &[Contender<'_>]) -> BTreeSet<(usize, usize)> {
     let times = |one: &Contender<'_>| {
         Some((*one.appeared.last_chunk::<2>()?, one.settled.last_chunk::<2>()?.map(|(plan, _)| plan)))
     };
-    let by_times = Lookup::new(all.iter().map(times));
-    let all = all.iter().enumerate().filter_map(|(own, one)| Some((own, times(one)?)));
-    all.flat_map(|(own, (appeared, settled))| by_times.get(&(settled, appeared)).iter().map(move |other| (own, *other)))
-        .collect()
+    let all = Vec::from_iter(all.iter().enumerate().filter_map(|(at, one)| Some((at, times(one)?))));
+    let mut by_times = HashMap::<_, Vec<_>>::new();
+    all.iter().for_each(|(at, times)| by_times.entry(*times).or_default().push(*at));
+    let pairs = all.iter().flat_map(|&(own, (appeared, settled))| {
+        by_times.get(&(settled, appeared)).into_iter().flatten().take(EQUALLY_LIKELY).map(move |other| (own, *other))
+    });
+    pairs.collect()
 }
 
 fn relation(own: &Subject<'_>, other: &Subject<'_>) -> Relation {

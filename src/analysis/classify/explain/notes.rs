@@ -26,7 +26,7 @@ pub fn of_noise<'a>(reading: &'a Reading, decision: &Decision, findings: &Findin
     };
     let is_reset = |cause| matches!(cause, Cause::ExternalWriter | Cause::CompetingOwner | Cause::InconsistentApply);
     let effects = match reading.action {
-        _ if reading.is_output => Vec::new(),
+        _ if reading.address.is_output() => Vec::new(),
         Action::Replace => vec!["replaces the resource".into()],
         Action::Create => vec!["creates the resource again".into()],
         _ => {
@@ -72,7 +72,7 @@ pub fn of_real(reading: &Reading, decision: &Decision, is_known: bool, side_effe
 fn why_not_folded(reading: &Reading, decision: &Decision) -> Option<String> {
     let gap = decision.covers.iter().filter_map(|cover| cover.err()).max()?;
     let uncovered = reading.attributes.iter().zip(&decision.covers).filter(|(_, cover)| **cover == Err(gap));
-    let value = paths(uncovered.map(|(one, _)| one).filter(|_| !reading.is_output))
+    let value = paths(uncovered.map(|(one, _)| one).filter(|_| !reading.address.is_output()))
         .map_or("this value".into(), |paths| format!("the value of {paths}"));
     Some(match gap {
         Gap::Uncovered => return None,

@@ -13,7 +13,7 @@ pub fn entries(subject: &Subject<'_>) -> Vec<Entry> {
         let values = match &event.what {
             _ if subject.place.path.is_whole() => None,
             What::Differed(one) => Some(names.of_difference(one)),
-            What::Edited(one) => one.former.as_ref().map(|former| format!("it was {}", names.of(former))),
+            What::Edited(one) => one.former.first().map(|former| format!("it was {}", names.of(former))),
             _ => None,
         };
         let plans =
@@ -49,7 +49,7 @@ fn kind(event: &Event) -> ProofKind {
     match &event.what {
         What::Differed(one) => match (one.arrival, one.after) {
             _ if one.failure == Some(Failure::TriedToDelete) => ProofKind::TriedToDelete,
-            (Arrival::Alongside, _) => ProofKind::Alongside,
+            (Arrival::NotTheCause, _) => ProofKind::Alongside,
             (Arrival::Created, _) | (Arrival::Again, Outcome::Likely | Outcome::Failed | Outcome::Done) => {
                 ProofKind::WantedAgain
             }

@@ -1,12 +1,12 @@
-//! The events of a timeline. Each is complete in itself, so that leaving out a repeat does not alter the others.
+//! The events of a timeline. Each holds what it needs of the one before, because a repeat may be left out.
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::evidence::Moment;
 use super::pair::Pair;
 use super::revision::{Edit, Revision};
-use super::run::Moment;
 use crate::analysis::observe::Side;
 use crate::analysis::plan::value::Digest;
 
@@ -66,8 +66,8 @@ pub struct Write {
 /// The wanted value changed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Edited {
-    /// What the configuration wanted before, if that is known.
-    pub former: Option<Seen>,
+    /// What the configuration wanted before, as far as that is known.
+    pub former: Box<[Seen]>,
     /// The commit and the variables are the same, so the edit was made elsewhere.
     pub is_elsewhere: bool,
     /// The plan before had no difference here.
@@ -105,7 +105,7 @@ pub struct Differed {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Arrival {
     /// It does not cause the change, and only comes with it.
-    Alongside,
+    NotTheCause,
     /// The plan before showed it too.
     Again,
     /// It is new, and no edit explains it.
@@ -222,7 +222,7 @@ impl Differed {
 impl Event {
     /// The difference, if it causes its change.
     pub fn root(&self) -> Option<&Differed> {
-        self.differed().filter(|one| one.arrival != Arrival::Alongside)
+        self.differed().filter(|one| one.arrival != Arrival::NotTheCause)
     }
 
     pub fn differed(&self) -> Option<&Differed> {

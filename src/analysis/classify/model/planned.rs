@@ -6,9 +6,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::event::Outcome;
+use super::evidence::Moment;
 use super::pair::{self, Pair};
 use super::revision::Revision;
-use super::run::{Moment, Run, StateVersion};
+use super::run::{Run, StateVersion};
 use crate::analysis::observe::{Change, Difference, Identity, ResourceInventory, Wanted};
 use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path, overlapping};
@@ -28,6 +29,8 @@ pub struct Earlier {
     /// The value of `plans` when the state was last found written with no report.
     pub unreported_write: Option<u32>,
     pub last: Option<LastPlan>,
+    /// The resources that partial plans have had since then.
+    pub seen_since: ResourceInventory,
     /// The latest change of each resource, until a plan looks at that resource again.
     pub planned: BTreeMap<Address, Box<Planned>>,
     /// The state's values before a refresh-only plan. Applying that plan would hide the drift.
@@ -84,7 +87,7 @@ impl Planned {
             moment: run.moment,
             action: change.action,
             provider: change.provider.clone(),
-            revision: Revision::of(run),
+            revision: run.revision(),
             reported: None,
             roots: change.roots().map(root).collect(),
             pairs: pair::sorted(change.whole().iter().chain(&change.differences).map(Pair::of)).into(),

@@ -87,24 +87,37 @@ pub type Trigger = (Address, Path);
 pub struct Triggers(pub BTreeMap<u32, Box<[Trigger]>>);
 
 impl Triggers {
-    /// The triggers that Terraform's error named, or else those that came before every appearance.
+    fn before(&self, event: &Event) -> &[Trigger] {
+        self.0.get(&event.plan).map_or(&[], |all| all)
+    }
+
+    /// The event in which Terraform's error named the triggers, or else each appearance.
+    fn events(timeline: &Timeline) -> impl Iterator<Item = &Event> {
+        let reported = timeline.events_since_edit().iter().rfind(|event| matches!(event.what, What::Disturbed));
+        reported.into_iter().chain(
+            timeline.events_since_edit().iter().filter(move |event| reported.is_none() && Self::are_noted_for(event)),
+        )
+    }
+
+    /// Whether `trigger` came before each of those events.
+    pub fn has(&self, address: &Address, timeline: &Timeline, trigger: &Trigger) -> bool {
+        let came_before = |event: &Event| {
+            // An apply that wrote the attribute itself is no trigger of it.
+            let was_written = event.root().is_some_and(|one| one.after >= Outcome::Failed);
+            self.before(event).binary_search(trigger).is_ok() && !(was_written && trigger.0 == *address)
+        };
+        Self::events(timeline).next().is_some() && Self::events(timeline).all(came_before)
+    }
+
     pub fn of<'a>(
         &'a self,
         address: &'a Address,
         timeline: &'a Timeline,
     ) -> impl Iterator<Item = &'a Trigger> + use<'a> {
-        let before = |event: &Event| self.0.get(&event.plan).map_or(&[][..], |all| all);
-        let reported = timeline.current().iter().rfind(|event| matches!(event.what, What::Disturbed));
-        let appearances = move || timeline.current().iter().filter(|event| Self::are_noted_for(event));
-        let came_before = move |trigger: &Trigger, event: &Event| {
-            // An apply that wrote the attribute itself is no trigger of it.
-            let was_written = event.root().is_some_and(|one| one.after >= Outcome::Failed);
-            before(event).binary_search(trigger).is_ok() && !(was_written && trigger.0 == *address)
-        };
-        reported.or(appearances().next()).into_iter().flat_map(before).filter(move |trigger| match reported {
-            Some(_) => trigger.0 == *address,
-            None => appearances().all(|event| came_before(trigger, event)),
-        })
+        Self::events(timeline)
+            .take(1)
+            .flat_map(|event| self.before(event))
+            .filter(|trigger| self.has(address, timeline, trigger))
     }
 
     /// A create sets everything at once, so it names no trigger.

@@ -2,17 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::run::Run;
 use crate::analysis::plan::value::Digest;
 
 /// What is known of the configuration behind one plan.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Revision {
-    commit: Option<Digest>,
-    config_hash: Option<Digest>,
-    files_hash: Option<Digest>,
-    variables: Option<Digest>,
-    configuration: Option<Digest>,
+    pub commit: Option<Digest>,
+    pub config_hash: Option<Digest>,
+    pub files_hash: Option<Digest>,
+    pub variables: Option<Digest>,
+    pub configuration: Option<Digest>,
 }
 
 /// Whether the configuration was edited between two plans.
@@ -45,16 +44,6 @@ pub enum Inputs {
 }
 
 impl Revision {
-    pub fn of(run: &Run<'_>) -> Self {
-        Self {
-            commit: run.context.commit.as_deref().map(Digest::of_text),
-            config_hash: run.context.config_hash.as_deref().map(Digest::of_text),
-            files_hash: run.context.files_hash.as_deref().map(Digest::of_text),
-            variables: run.observation.variables,
-            configuration: run.observation.configuration,
-        }
-    }
-
     /// An equal `config_hash` or `configuration` proves nothing: they leave out locals or the files
     /// that are read.
     pub fn edit_since(&self, earlier: &Self) -> Edit {

@@ -4,28 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::evidence::Moment;
+use super::revision::Revision;
 use crate::analysis::input::apply::ApplyLog;
 use crate::analysis::observe::{Observation, ResourceInventory};
+use crate::analysis::plan::value::Digest;
 use crate::analysis::vocabulary::{ApplyStatus, Mode};
-
-/// A run's id, and when it was planned in seconds since the epoch.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Moment {
-    pub run: i64,
-    pub at: i64,
-}
-
-impl Ord for Moment {
-    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
-        (self.at, self.run).cmp(&(other.at, other.run))
-    }
-}
-
-impl PartialOrd for Moment {
-    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
-        Some(self.cmp(other))
-    }
-}
 
 /// What the pipeline said about a run.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -78,6 +62,19 @@ pub struct Run<'a> {
 impl Run<'_> {
     pub fn mode(&self) -> Mode {
         self.context.mode.unwrap_or(self.observation.mode)
+    }
+
+    pub fn revision(&self) -> Revision {
+        let digest = |text: &Option<String>| text.as_deref().map(Digest::of_text);
+        let Context { commit, config_hash, files_hash, .. } = self.context;
+        let Observation { variables, configuration, .. } = *self.observation;
+        Revision {
+            commit: digest(commit),
+            config_hash: digest(config_hash),
+            files_hash: digest(files_hash),
+            variables,
+            configuration,
+        }
     }
 
     /// Whether the plan covers every resource in the workspace.

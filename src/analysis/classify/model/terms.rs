@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::evidence::Moment;
 use super::pair::Pair;
 use super::revision::Revision;
-use super::run::{Moment, Run};
 use crate::analysis::compact;
 use crate::analysis::plan::Address;
 use crate::analysis::plan::value::Digest;
@@ -98,12 +98,6 @@ impl Companions {
 }
 
 impl Terms {
-    /// Dates the terms to `plan`, the latest plan at the time of acceptance. `None` if that plan is gone.
-    #[must_use]
-    pub fn dated_to(self, plan: Option<&Run<'_>>) -> Self {
-        Self { moment: plan.map(|plan| plan.moment).unwrap_or_default(), revision: plan.map(Revision::of), ..self }
-    }
-
     /// Changes whenever accepting would cover something other than what the user was shown.
     pub fn digest(&self) -> Digest {
         let flaps = self.flaps.iter().flat_map(|flap| {

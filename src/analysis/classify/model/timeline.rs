@@ -6,15 +6,15 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::event::{Arrival, Differed, Event, Failure, Outcome, Reason, Saved, Seen, What, Write};
-use super::evidence::Evidence;
+use super::evidence::{Evidence, Moment};
 use super::finding::{FailedRead, Rival};
 use super::pair::Pair;
 use super::planned::Planned;
 use super::revision::Revision;
-use super::run::Moment;
+use super::run::Run;
 use super::terms::Unproven;
 use crate::analysis::compact;
-use crate::analysis::observe::{Difference, SharedDifference};
+use crate::analysis::observe::{Change, Difference, SharedDifference};
 use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::vocabulary::{Action, Cause, Confidence, Pattern};
@@ -86,8 +86,10 @@ pub struct LastWrite {
     pub write: Arc<Write>,
     /// The configuration has since wanted another value, which the remote side then had.
     pub is_superseded: bool,
-    /// The remote value that applying this wanted value leaves, and whether the apply itself saved it in the state.
-    pub left: Option<(Digest, bool)>,
+    /// The remote value that applying this wanted value leaves.
+    pub remote: Option<Digest>,
+    /// The apply itself saved that value in the state.
+    pub was_read_back: bool,
 }
 
 impl LastWrite {
@@ -97,7 +99,26 @@ impl LastWrite {
 
     /// Whether exactly this pair came back after an apply.
     pub fn has_returned(&self, pair: &Pair) -> bool {
-        self.is_wanted_by(pair) && self.left.is_some_and(|(remote, _)| remote == pair.remote)
+        self.is_wanted_by(pair) && self.remote == Some(pair.remote)
+    }
+}
+
+impl Sighting {
+    pub fn new(run: &Run<'_>, change: &Change, difference: SharedDifference) -> Self {
+        let (moment, action, manner, lists_drift) =
+            (run.moment, change.action, change.manner(), run.observation.lists_drift);
+        let (revision, read, blank_attribute) = (run.revision(), None, None);
+        Self {
+            moment,
+            action,
+            difference,
+            manner,
+            revision,
+            lists_drift,
+            read,
+            blank_attribute,
+            is_part_of_misread: false,
+        }
     }
 }
 
@@ -143,7 +164,7 @@ impl Timeline {
         let Some(edited) = event.edited() else { return later >= KEPT_ALIKE };
         // The edit away from the value that the remote side still has shows that this value was once wanted.
         let remote = self.latest().map(|latest| latest.difference.remote.normalized_hash);
-        later >= KEPT_EDITS && edited.former.as_ref().is_none_or(|former| Some(former.normalized) != remote)
+        later >= KEPT_EDITS && edited.former.iter().all(|former| Some(former.normalized) != remote)
     }
 
     pub fn latest(&self) -> Option<&Sighting> {
@@ -167,14 +188,14 @@ impl Timeline {
     }
 
     /// The events since the wanted value last changed.
-    pub fn current(&self) -> &[Event] {
+    pub fn events_since_edit(&self) -> &[Event] {
         let is_new_value = |one: &Differed| matches!(one.arrival, Arrival::NewValue { .. });
         self.since(|event| event.edited().is_some() || event.root().is_some_and(is_new_value))
     }
 
     /// The plans that showed the difference since the wanted value last changed.
-    pub fn sightings(&self) -> impl DoubleEndedIterator<Item = &Differed> {
-        self.current().iter().filter_map(Event::root)
+    pub fn differences_since_edit(&self) -> impl DoubleEndedIterator<Item = &Differed> {
+        self.events_since_edit().iter().filter_map(Event::root)
     }
 
     /// The latest plans that showed the difference with no clean plan between them.
@@ -204,20 +225,20 @@ impl Timeline {
 
     /// How often the difference came back after a clean plan that followed one of these outcomes.
     pub fn returns(&self, outcomes: impl std::ops::RangeBounds<Outcome>) -> usize {
-        self.sightings()
+        self.differences_since_edit()
             .filter(|one| matches!(one.arrival, Arrival::Returned(after) if outcomes.contains(&after)))
             .count()
     }
 
     /// Whether the difference has been back after an apply, at once or later.
     pub fn has_come_back(&self) -> bool {
-        self.sightings().any(|one| one.survived(Outcome::Done)) || self.returns(Outcome::Likely..) > 0
+        self.differences_since_edit().any(|one| one.survived(Outcome::Done)) || self.returns(Outcome::Likely..) > 0
     }
 
     /// The sightings, without those of an edit that waited to be applied.
     pub fn flaps(&self) -> impl Iterator<Item = &Differed> {
         let mut is_edit = false;
-        self.sightings().filter(move |one| {
+        self.differences_since_edit().filter(move |one| {
             is_edit = match one.arrival {
                 Arrival::Again => is_edit && one.after < Outcome::Likely,
                 arrival => arrival.may_be_edit() && arrival != Arrival::Imported,
@@ -238,7 +259,7 @@ impl Timeline {
 
     /// The remote value that an apply last read back, or else the first that outlasted one.
     pub fn usual_remote(&self) -> Option<Digest> {
-        let kept = || self.sightings().filter(|one| one.is_kept_by_apply());
+        let kept = || self.differences_since_edit().filter(|one| one.is_kept_by_apply());
         kept().rfind(|one| one.saved == Saved::Remote).or(kept().next()).map(|one| one.remote.normalized)
     }
 
@@ -247,11 +268,14 @@ impl Timeline {
         self.events.iter().filter_map(Event::root).any(|one| one.was_clean && one.is_drifted())
     }
 
-    /// For each time that it vanished since people edited it: whether an apply is ruled out.
-    pub fn vanishings(&self) -> impl Iterator<Item = bool> {
+    /// How often it has vanished since people edited it, after an outcome up to this one.
+    pub fn times_vanished(&self, at_most: Outcome) -> usize {
         let events = self.since(|event| event.edited().is_some_and(|edited| !edited.is_elsewhere));
-        let vanished = events.iter().filter_map(Event::agreed).filter(|one| one.reason == Reason::Vanished);
-        vanished.map(|one| one.after == Outcome::No)
+        events
+            .iter()
+            .filter_map(Event::agreed)
+            .filter(|one| one.reason == Reason::Vanished && one.after <= at_most)
+            .count()
     }
 
     /// The latest plans in a row that each wanted a new value, the latest first.
@@ -273,7 +297,8 @@ impl Timeline {
         Some(LastWrite {
             write: Arc::clone(write),
             is_superseded,
-            left: left.map(|one| (one.remote.exact, one.saved == Saved::Remote)),
+            remote: left.map(|one| one.remote.exact),
+            was_read_back: left.is_some_and(|one| one.saved == Saved::Remote),
         })
     }
 
@@ -304,9 +329,11 @@ impl Timeline {
     pub fn unproven(&self, difference: &Difference) -> Option<Unproven> {
         let remote = &difference.remote;
         let is_remote = |former: &Seen| {
-            former.exact == remote.exact || (former.normalized == remote.normalized_hash && !difference.is_spelling())
+            former.exact == remote.exact
+                || (former.normalized == remote.normalized_hash
+                    && former.normalized != difference.wanted.normalized_hash)
         };
-        let mut formers = self.events.iter().filter_map(|event| event.edited()?.former.as_ref());
+        let mut formers = self.events.iter().filter_map(Event::edited).flat_map(|edited| &edited.former);
         if !difference.is_unknown() && formers.any(is_remote) {
             Some(Unproven::OnceWanted)
         } else if !difference.remote_effects.is_empty() {

@@ -42,9 +42,10 @@ pub fn add(plan: &NewPlan<'_>, address: &Address, provider: &str, triggers: &Tri
             Outcome::No | Outcome::Unknown => Reason::Other,
             _ => Reason::Settled,
         }
-    } else if plan.outcomes.is_empty() || timeline.is_just_disturbed() {
-        Reason::Other
-    } else if triggers.of(address, timeline).any(|(at, path)| plan.outcome_at(at, path) == Outcome::Done) {
+    } else if !plan.outcomes.is_empty()
+        && !timeline.is_just_disturbed()
+        && triggers.of(address, timeline).any(|(at, path)| plan.outcome_at(at, path) == Outcome::Done)
+    {
         Reason::Undisturbed
     } else {
         Reason::Other
@@ -64,7 +65,8 @@ fn went_back(plan: &NewPlan<'_>, address: &Address, timeline: &Timeline, last: &
     let is_unedited = plan.revision.edit_since(&last.revision) == Edit::RuledOut;
     let drift_has_ended = plan.run.observation.lists_drift
         && !plan.drift.get(address).is_some_and(|drift| drift.touches(&difference.path));
-    let was_edited_here = timeline.current().first().and_then(Event::edited).is_some_and(|one| !one.is_elsewhere);
+    let was_edited_here =
+        timeline.events_since_edit().first().and_then(Event::edited).is_some_and(|one| !one.is_elsewhere);
     match &last.read {
         Some(FailedRead::Gone | FailedRead::TriedToDelete) => true,
         Some(FailedRead::BlankSource(read)) => plan.run.inventory.was_filled(read),

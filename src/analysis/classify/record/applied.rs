@@ -1,19 +1,19 @@
 //! Was it applied? The answer is given once for each resource, from the report and from what the next plan shows.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::edited;
 use super::new_plan::NewPlan;
 use crate::analysis::classify::model::{Apply, Outcome, Pair, Place, Planned, Resources, Timeline, What, Write};
 use crate::analysis::compare;
-use crate::analysis::input::apply::{ApplyLog, Progress};
-use crate::analysis::observe::{Change, Difference, Observation};
+use crate::analysis::input::apply::Progress;
+use crate::analysis::observe::{Change, Difference};
 use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Diagnostic, Path};
 use crate::analysis::vocabulary::{Action, ApplyStatus};
 
-/// So many lost reports of one kind of repair are less likely than a read that fails now and then.
-const UNLIKELY_LOSSES: usize = 3;
+/// The first times that a difference vanishes, a report may have been lost. From this time on, that is not assumed.
+const VANISHES_BY_ITSELF_FROM: usize = 3;
 
 /// What a report says of one change: its lines in the log, or else the status of the whole apply.
 pub fn reported(apply: &Apply<'_>, change: &Change, errors: &[&Diagnostic]) -> Outcome {
@@ -27,8 +27,14 @@ pub fn reported(apply: &Apply<'_>, change: &Change, errors: &[&Diagnostic]) -> O
         _ if !errors.is_empty() => Outcome::Failed,
         Some(_) => Outcome::Perhaps,
         // Terraform silently skips an update whose unknowns turn out unchanged.
-        None if log.completed && !log.is_targeted && is_all_unknown(change) => Outcome::Done,
-        None if log.changed_nothing && is_logged(change) => Outcome::No,
+        None if log.completed && !log.is_targeted && change.is_all_unknown() => Outcome::Done,
+        None if log.changed_nothing && change.is_logged() => Outcome::No,
+        None if log.completed
+            && !log.is_targeted
+            && matches!(change.action, Action::Move | Action::Import | Action::Forget) =>
+        {
+            Outcome::Done
+        }
         // The log is complete and omits the resource, so `-target` on the apply left it out.
         None if !log.resources.is_empty() && (log.completed || apply.status == ApplyStatus::Failed) => Outcome::No,
         None if apply.status == ApplyStatus::Ok => Outcome::Done,
@@ -36,47 +42,10 @@ pub fn reported(apply: &Apply<'_>, change: &Change, errors: &[&Diagnostic]) -> O
     }
 }
 
-fn is_all_unknown(change: &Change) -> bool {
-    change.action == Action::Update
-        && !change.differences.is_empty()
-        && change.differences.iter().all(Difference::is_unknown)
-}
-
-/// Whether an apply of the change always prints a line about it.
-fn is_logged(change: &Change) -> bool {
-    match change.action {
-        Action::Update => !change.differences.is_empty() && !is_all_unknown(change),
-        action => matches!(action, Action::Create | Action::Replace | Action::Delete) && !change.forgets(),
-    }
-}
-
-/// How well the log of an apply fits a plan, best last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fit {
-    /// The log has work that the plan lacks.
-    No,
-    /// The log is of a whole apply, and lacks some of the plan's work.
-    Partly,
-    Fully,
-}
-
-impl Fit {
-    pub fn of(log: &ApplyLog, plan: &Observation) -> Self {
-        let planned = HashSet::<_>::from_iter(plan.changes.iter().map(|change| &change.address));
-        let is_whole = log.completed && !log.is_targeted && (log.changed_nothing || !log.resources.is_empty());
-        if plan.errored || log.resources.keys().any(|address| !planned.contains(address)) {
-            Self::No
-        } else if is_whole
-            && plan
-                .changes
-                .iter()
-                .any(|one| is_logged(one) && !one.is_deposed && !log.resources.contains_key(&one.address))
-        {
-            Self::Partly
-        } else {
-            Self::Fully
-        }
-    }
+/// The addresses whose change a report says was carried out.
+pub fn carried_out<'a>(apply: &Apply<'a>) -> impl Iterator<Item = &'a Address> {
+    let is_done = |change: &&Change| reported(apply, change, &[]) == Outcome::Done;
+    apply.of.observation.changes.iter().filter(is_done).map(|change| &change.address)
 }
 
 /// What became of each change that was planned before `plan`.
@@ -162,11 +131,11 @@ impl Signs<'_, '_> {
             now.action != planned.action || planned.roots.iter().any(|(path, ..)| !now.touches(path))
         });
         let timelines = resources.get(self.address).into_iter().flat_map(|resource| resource.timelines.values());
-        let vanishings = timelines.map(|timeline| timeline.vanishings().count()).max().unwrap_or(0);
+        let vanishings = timelines.map(|timeline| timeline.times_vanished(Outcome::Unknown)).max().unwrap_or(0);
         match plan.state_is_later().filter(|_| is_gone && plan.covers(self.address)) {
             Some(_) if plan.follows_unreported_write() => Outcome::Likely,
             Some(_) if !planned.only_restores() => Outcome::No,
-            Some(_) if vanishings + 1 < UNLIKELY_LOSSES => Outcome::Unknown,
+            Some(_) if vanishings + 1 < VANISHES_BY_ITSELF_FROM => Outcome::Unknown,
             _ => plan.without_a_sign(),
         }
     }

@@ -15,7 +15,7 @@ pub fn add(plan: &NewPlan<'_>, change: &Change, timeline: &mut Timeline, shown: 
     let (Shown { sighting: now, is_root }, address) = (shown, &change.address);
     let (difference, planned) = (&*now.difference, plan.planned(address));
     let (arrival, edited) =
-        if is_root { edited::arrival(plan, change, timeline, &now) } else { (Arrival::Alongside, None) };
+        if is_root { edited::arrival(plan, change, timeline, &now) } else { (Arrival::NotTheCause, None) };
     let then = timeline.latest().map(|latest| latest.difference.clone());
     let has_moved = then.as_ref().is_some_and(|then| then.remote.normalized_hash != difference.remote.normalized_hash);
     let mut after = plan.outcome_at(address, &difference.path);
@@ -26,7 +26,7 @@ pub fn add(plan: &NewPlan<'_>, change: &Change, timeline: &mut Timeline, shown: 
             plan.add(timeline, What::Agreed(Agreed { plans: 1, after: Outcome::No, reason: Reason::Other }));
         }
         plan.add(timeline, What::Edited(edited));
-        let has_vanished = timeline.vanishings().next().is_some();
+        let has_vanished = timeline.times_vanished(Outcome::Unknown) > 0;
         if let Some(candidate) = timeline.candidate.as_mut().filter(|one| one.confirmed.is_none() && !has_vanished) {
             candidate.evidence = Evidence::default();
         }
@@ -84,7 +84,7 @@ pub fn add(plan: &NewPlan<'_>, change: &Change, timeline: &mut Timeline, shown: 
 
 fn is_repeated_by(last: &Differed, now: &Differed) -> bool {
     let facts = |one: &Differed| (one.remote.exact, one.wanted.exact, one.saved, one.is_unedited);
-    let goes_on = if last.arrival == Arrival::Alongside { Arrival::Alongside } else { Arrival::Again };
+    let goes_on = if last.arrival == Arrival::NotTheCause { Arrival::NotTheCause } else { Arrival::Again };
     now.arrival == goes_on && facts(last) == facts(now)
 }
 
@@ -94,7 +94,7 @@ fn failure(plan: &NewPlan<'_>, change: &Change, now: &Sighting) -> Option<Failur
     }
     let planned = plan.planned(&change.address)?;
     if planned.was_inconsistent_at(&now.difference.path)
-        && edited::wanted_the_same(plan, planned, change, &now.difference)
+        && edited::was_planned_before(plan, planned, change, &now.difference)
     {
         return Some(Failure::Inconsistent);
     }
@@ -109,10 +109,10 @@ fn is_left_by_apply(timeline: &Timeline, last: &LastWrite, now: &Difference, sav
     let was_saved_as_wanted = saved != Saved::Other;
     match now.cause() {
         _ if saved == Saved::Remote => true,
-        None => saved == Saved::Unlisted || (now.is_respelled && has_survived && last.left.is_none()),
+        None => saved == Saved::Unlisted || (now.is_respelled && has_survived && last.remote.is_none()),
         // Drift from a value that an apply has read back is never the work of the apply.
-        Some(_) if let Some((_, was_read_back)) = last.left => {
-            has_survived && (saved == Saved::Unlisted || (!was_read_back && timeline.times_left(now) > 0))
+        Some(_) if last.remote.is_some() => {
+            has_survived && (saved == Saved::Unlisted || (!last.was_read_back && timeline.times_left(now) > 0))
         }
         Some(_) if has_survived && timeline.times_left(now) > 0 => true,
         Some(cause) if cause.is_spelling() => was_saved_as_wanted || has_survived,

@@ -14,10 +14,10 @@ use crate::analysis::vocabulary::{Action, Cause};
 pub fn arrival(plan: &NewPlan<'_>, change: &Change, timeline: &Timeline, now: &Sighting) -> (Arrival, Option<Edited>) {
     // Terraform's error gives only a part of the values, so they cannot be compared.
     let then = timeline.latest().filter(|_| !timeline.is_just_disturbed());
-    let moved_from = then.filter(|then| !wants_the_same(&then.difference, &now.difference));
+    let moved_from = then.filter(|then| !has_same_wanted_value(&then.difference, &now.difference));
     let planned = plan.planned(&change.address);
     let is_created = plan.outcome(&change.address) == Outcome::Done
-        && planned.is_some_and(|one| one.makes_an_object() && wanted_the_same(plan, one, change, &now.difference));
+        && planned.is_some_and(|one| one.makes_an_object() && was_planned_before(plan, one, change, &now.difference));
     let arrival = match (timeline.is_open(), moved_from) {
         (true, None) => return (Arrival::Again, None),
         (true, Some(then)) if let Some(arrival) = new_value(plan, change, timeline, then, now) => {
@@ -34,24 +34,41 @@ pub fn arrival(plan: &NewPlan<'_>, change: &Change, timeline: &Timeline, now: &S
         (false, None) if let Some(outcome) = then.and(ending(timeline)) => Arrival::Returned(outcome),
         _ => Arrival::Appeared,
     };
-    let edited = (arrival.may_be_edit() || moved_from.is_some()).then(|| {
-        let was_clean =
-            arrival == Arrival::Edited && planned.is_none_or(|one| one.pair_at(&now.difference.path).is_none());
-        let was_wanted = arrival == Arrival::Edited && wanted_the_remote(plan, change, timeline, &now.difference);
-        let former =
-            if was_wanted { Some(&now.difference.remote) } else { moved_from.map(|then| &then.difference.wanted) };
+    let difference = &*now.difference;
+    // Drift hides an edit of the same value, but the state then holds neither the remote value nor the wanted one.
+    let saved = difference
+        .saved
+        .filter(|_| arrival == Arrival::Appeared && !difference.is_drift() && may_be_edited(plan, change, difference));
+    let edited = (arrival.may_be_edit() || moved_from.is_some() || saved.is_some()).then(|| {
+        let was_wanted =
+            saved.is_some() || (arrival == Arrival::Edited && remote_was_wanted(plan, change, timeline, difference));
+        let sides =
+            moved_from.map(|then| &then.difference.wanted).into_iter().chain(was_wanted.then_some(&difference.remote));
+        let saved = saved.map(|normalized| Seen { exact: normalized, normalized, text: None });
         Edited {
-            former: former.map(Seen::of),
+            former: saved.into_iter().chain(sides.map(Seen::of)).collect(),
             is_elsewhere: plan.edit_since_last_plan() == Some(Edit::RuledOut),
-            was_clean,
-            looks_harmless: now.difference.cause().is_some_and(Cause::is_harmless),
+            was_clean: arrival == Arrival::Edited && planned.is_none_or(|one| one.pair_at(&difference.path).is_none()),
+            looks_harmless: difference.cause().is_some_and(Cause::is_harmless),
         }
     });
     (arrival, edited)
 }
 
+/// Whether the resource was there before, and nothing shows that it wanted this value then.
+fn may_be_edited(plan: &NewPlan<'_>, change: &Change, difference: &Difference) -> bool {
+    let planned = plan.planned(&change.address);
+    let was_planned = |planned: &Planned| {
+        // A printed plan shows other parts of a value each time, so two digests that differ prove no edit.
+        (difference.wanted.partial && difference.is_spelling() && planned.writes(&difference.path))
+            || (!difference.path.is_whole() && was_planned_before(plan, planned, change, difference))
+    };
+    let is_ruled_out = difference.saved.is_some() && plan.edit_since_last_plan() == Some(Edit::RuledOut);
+    (planned.is_some() || plan.was_there(change)) && !planned.is_some_and(was_planned) && !is_ruled_out
+}
+
 /// For an edit: whether the remote value is what the configuration wanted before, or a flap's rendering of that.
-fn wanted_the_remote(plan: &NewPlan<'_>, change: &Change, timeline: &Timeline, now: &Difference) -> bool {
+fn remote_was_wanted(plan: &NewPlan<'_>, change: &Change, timeline: &Timeline, now: &Difference) -> bool {
     if let Some(then) = timeline.latest().filter(|_| timeline.is_open()).map(|then| &*then.difference) {
         let differs_in_more =
             !now.causes.is_subset(&then.causes) || now.removed.iter().any(|one| !then.removed.contains(one));
@@ -70,7 +87,7 @@ fn wanted_the_remote(plan: &NewPlan<'_>, change: &Change, timeline: &Timeline, n
 }
 
 /// Unset and empty are the same, unless someone has edited the one into the other.
-fn wants_the_same(then: &Difference, now: &Difference) -> bool {
+fn has_same_wanted_value(then: &Difference, now: &Difference) -> bool {
     then.wanted.normalized_hash == now.wanted.normalized_hash
         && (then.wanted.exact == now.wanted.exact || then.inputs == now.inputs)
 }
@@ -85,7 +102,7 @@ fn ending(timeline: &Timeline) -> Option<Outcome> {
 
 /// Whether the configuration moved away from what the remote side has.
 fn looks_edited(plan: &NewPlan<'_>, change: &Change, timeline: &Timeline, now: &Sighting) -> bool {
-    let (planned, difference) = (plan.planned(&change.address), &*now.difference);
+    let difference = &*now.difference;
     let is_drifted = difference.saved.is_some();
     if now.read.is_some() || difference.is_drift() || (is_drifted && plan.upgrade_of(&change.provider).is_some()) {
         return false;
@@ -94,19 +111,11 @@ fn looks_edited(plan: &NewPlan<'_>, change: &Change, timeline: &Timeline, now: &
     if change.is_import || timeline.is_open() {
         return true;
     }
-    let was_planned = |planned: &Planned| {
-        // A printed plan shows other parts of a value each time, so two digests that differ prove no edit.
-        (difference.wanted.partial && difference.is_spelling() && planned.writes(&difference.path))
-            || (!difference.path.is_whole() && wanted_the_same(plan, planned, change, difference))
-    };
     let is_back = timeline
         .latest()
         .is_some_and(|then| then.difference.wanted.normalized_hash == difference.wanted.normalized_hash);
     let may_be_unlisted_drift = !now.lists_drift && (is_back || plan.has_commit_of_last_plan());
-    (planned.is_some() || plan.was_there(change))
-        && !is_drifted
-        && !planned.is_some_and(was_planned)
-        && !may_be_unlisted_drift
+    !is_drifted && !may_be_unlisted_drift && may_be_edited(plan, change, difference)
 }
 
 /// The arrival of a wanted value that may have changed by itself.
@@ -146,7 +155,7 @@ fn new_value(
 }
 
 /// Whether an earlier change wanted the same value for the attribute as `change` does.
-pub fn wanted_the_same(plan: &NewPlan<'_>, planned: &Planned, change: &Change, difference: &Difference) -> bool {
+pub fn was_planned_before(plan: &NewPlan<'_>, planned: &Planned, change: &Change, difference: &Difference) -> bool {
     // A normalized hash does not show an edit from unset to empty.
     let may_be_respelled = difference.remote.normalized_hash == difference.wanted.normalized_hash
         && plan.revision.has_other_literals_than(&planned.revision);

@@ -15,13 +15,12 @@ mod triggers;
 
 use std::collections::{BTreeMap, HashSet};
 
-pub use self::applied::Fit;
+pub use self::applied::carried_out;
 pub use self::new_plan::NewPlan;
 pub use self::report::report;
 pub use self::retire::retire;
-use super::model::{
-    Earlier, FailedRead, LastPlan, Outcome, Place, Planned, Resource, Resources, Revision, Run, rename,
-};
+pub use self::triggers::trigger;
+use super::model::{Earlier, FailedRead, LastPlan, Outcome, Place, Planned, Resource, Resources, Run, rename};
 use crate::analysis::observe::{Change, Drift};
 use crate::analysis::plan::Address;
 use crate::analysis::vocabulary::Mode;
@@ -135,8 +134,11 @@ pub fn finish(earlier: &mut Earlier, run: &Run<'_>, planned: Vec<(Address, Box<P
     earlier.planned.extend(planned);
     if run.is_complete() {
         let (inventory, providers) = (run.inventory.clone(), run.context.providers.clone());
-        let (plan, revision) = (earlier.plans, Revision::of(run));
+        let (plan, revision) = (earlier.plans, run.revision());
         earlier.last = Some(LastPlan { plan, moment: run.moment, revision, inventory, providers });
+        earlier.seen_since = Default::default();
+    } else {
+        earlier.seen_since.add(run.inventory);
     }
     (earlier.plans, earlier.just_applied) = (earlier.plans + 1, false);
 }

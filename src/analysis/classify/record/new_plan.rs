@@ -30,7 +30,7 @@ impl<'a> NewPlan<'a> {
         Self {
             earlier,
             run,
-            revision: Revision::of(run),
+            revision: run.revision(),
             changes: run.observation.current_changes().chain(attempted_deletes).map(by_address).collect(),
             drift: run.observation.drift_by_address(),
             outcomes: HashMap::new(),
@@ -87,10 +87,10 @@ impl<'a> NewPlan<'a> {
             || (may_be_unlisted && self.run.is_complete())
     }
 
-    /// Whether the last complete plan had the resource.
+    /// Whether the last complete plan, or a partial one since, had the resource.
     pub fn was_there(&self, change: &Change) -> bool {
-        let addresses = [Some(&change.address), change.previous_address.as_ref()];
-        self.earlier.last.as_ref().is_some_and(|last| addresses.into_iter().flatten().any(|at| last.inventory.has(at)))
+        let mut inventories = self.earlier.last.iter().map(|last| &last.inventory).chain([&self.earlier.seen_since]);
+        inventories.any(|one| one.has(&change.address) || change.previous_address.iter().any(|at| one.has(at)))
     }
 
     pub fn has_commit_of_last_plan(&self) -> bool {

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::{applied, triggers};
 use crate::analysis::classify::model::{
-    Apply, Candidate, Earlier, Moment, Outcome, Place, Planned, Reason, Resource, Resources, Revision, Sighting,
+    Apply, Candidate, Earlier, Edited, Moment, Outcome, Place, Planned, Reason, Resource, Resources, Seen, Sighting,
     StateVersion, Timeline, What,
 };
 use crate::analysis::compare;
@@ -26,6 +26,13 @@ pub fn report<'a>(
         let outcome = applied::reported(apply, change, &errors);
         let report = Report { apply, change, outcome, errors: &errors, plans: earlier.plans };
         let known = earlier.planned.get(address);
+        if outcome == Outcome::Done && is_seen_already(earlier, resources, apply, change) {
+            outcomes.insert(address, outcome);
+            continue;
+        }
+        if apply.of.mode() == Mode::NoRefresh && outcome >= Outcome::Failed {
+            report.add_edits(resources);
+        }
         let mut planned = Planned {
             // A retry does not undo what the first attempt did.
             reported: known.filter(|one| one.moment == apply.of.moment).and_then(|one| one.reported).max(Some(outcome)),
@@ -34,7 +41,8 @@ pub fn report<'a>(
             ..Planned::of(change, &apply.of)
         };
         let timelines = resources.get_mut(address).into_iter().flat_map(|resource| resource.timelines.values_mut());
-        let late = timelines.filter(|_| outcome >= Outcome::Failed).filter_map(|one| report.add_to(one)).count();
+        let mut is_late = false;
+        timelines.filter(|_| outcome >= Outcome::Failed).for_each(|one| is_late |= report.add_to(one));
         for inconsistency in errors.iter().filter_map(|error| error.inconsistency()) {
             if planned.writes(&inconsistency.path) {
                 planned.inconsistent.push(inconsistency.path);
@@ -45,7 +53,7 @@ pub fn report<'a>(
         earlier.before_refresh.remove(address);
         outcomes.extend(planned.reported.map(|outcome| (address, outcome)));
         // A later plan has seen the result of a late report already.
-        earlier.planned.extend((late == 0).then(|| (address.clone(), planned.into())));
+        earlier.planned.extend((!is_late).then(|| (address.clone(), planned.into())));
     }
     let (plan, is_done) = (apply.of, outcomes.values().all(|outcome| *outcome == Outcome::Done));
     let deletes_all = plan.observation.deletes_all.unwrap_or(plan.mode() == Mode::Destroy);
@@ -59,6 +67,15 @@ pub fn report<'a>(
     outcomes
 }
 
+/// Whether a plan that came before the report has shown the result of its apply. That apply must not count twice.
+fn is_seen_already(earlier: &Earlier, resources: &Resources, apply: &Apply<'_>, change: &Change) -> bool {
+    let later = earlier.last.as_ref().filter(|last| last.moment > apply.of.moment);
+    let is_new = change.action == Action::Create && change.misread.is_none();
+    let mut timelines = resources.get(&change.address).into_iter().flat_map(|resource| resource.timelines.values());
+    (is_new && later.is_some_and(|last| last.inventory.has(&change.address)))
+        || timelines.any(|timeline| timeline.unreported_write() > Some(apply.of.moment))
+}
+
 /// What a report says of one change.
 struct Report<'a> {
     apply: &'a Apply<'a>,
@@ -68,16 +85,14 @@ struct Report<'a> {
     plans: u32,
 }
 
-/// The report came after a plan that was clean because of its apply.
-struct Late;
-
 impl Report<'_> {
     fn moment(&self) -> Moment {
         Moment { at: self.apply.at, ..self.apply.of.moment }
     }
 
-    fn add_to(&self, timeline: &mut Timeline) -> Option<Late> {
-        let (is_open, candidate) = (timeline.is_open(), timeline.candidate.as_mut()?);
+    /// Returns whether the report came after a plan that was clean because of its apply.
+    fn add_to(&self, timeline: &mut Timeline) -> bool {
+        let (is_open, Some(candidate)) = (timeline.is_open(), &mut timeline.candidate) else { return false };
         let (latest, evidence) = (&candidate.latest, &mut candidate.evidence);
         if (self.change.action, self.outcome) == (Action::Delete, Outcome::Done) && latest.read.is_none() {
             candidate.has_stopped = true;
@@ -96,12 +111,30 @@ impl Report<'_> {
             let vanished = since.find_map(|event| match &mut event.what {
                 What::Agreed(agreed) if agreed.reason == Reason::Vanished => Some(agreed),
                 _ => None,
-            })?;
+            });
+            let Some(vanished) = vanished else { return false };
             (vanished.reason, vanished.after) = (Reason::Settled, self.outcome);
             candidate.confirmed.take_if(|confirmed| confirmed.diagnosis.pattern == Pattern::Phantom);
-            return Some(Late);
+            return true;
         }
-        None
+        false
+    }
+
+    /// A plan with no refresh is not recorded. What it newly wants is an edit away from the value in the state.
+    fn add_edits(&self, resources: &mut Resources) {
+        for root in self.change.roots().filter(|root| root.cause().is_some_and(Cause::is_harmless)) {
+            let timeline =
+                resources.entry(self.change.address.clone()).or_default().timelines.entry(Place::of(root)).or_default();
+            if timeline.last_differed().is_none_or(|last| last.wanted.exact != root.wanted.exact) {
+                let edited = Edited {
+                    former: [Seen::of(&root.remote)].into(),
+                    is_elsewhere: false,
+                    was_clean: true,
+                    looks_harmless: true,
+                };
+                timeline.push(self.apply.of.moment, self.plans, What::Edited(edited));
+            }
+        }
     }
 
     /// Terraform's error proves a side effect, even if no later plan shows a difference.
@@ -113,24 +146,10 @@ impl Report<'_> {
         let known =
             resource.subjects(&change.address).find(|one| !one.place.path.is_whole() && one.place.path.overlaps(&path));
         let place = known.map_or_else(|| Place::at(&path), |one| one.place.clone());
-        let sighting = Sighting {
-            moment: plan.moment,
-            action: Action::Update,
-            difference: Difference {
-                path,
-                remote: side(&remote),
-                wanted: side(&wanted),
-                causes,
-                ..Difference::default()
-            }
-            .into(),
-            manner: change.manner(),
-            revision: Revision::of(plan),
-            lists_drift: false,
-            read: None,
-            blank_attribute: None,
-            is_part_of_misread: false,
-        };
+        let difference =
+            Difference { path, remote: side(&remote), wanted: side(&wanted), causes, ..Difference::default() };
+        let sighting =
+            Sighting { action: Action::Update, lists_drift: false, ..Sighting::new(plan, change, difference.into()) };
         resource.describe(change);
         let roots = BTreeSet::from_iter(change.roots().map(|root| triggers::trigger(&change.address, &root.path)));
         resource.triggers.0.insert(self.plans, roots.into_iter().collect());

@@ -6,7 +6,7 @@ use super::new_plan::NewPlan;
 use crate::analysis::classify::model::{Arrival, Event, Outcome, Resource, Resources, Timeline, What};
 use crate::analysis::plan::Address;
 
-/// A timeline with no confirmed finding is dropped this many plans after its attribute last differed.
+/// A timeline with no confirmed finding is emptied this many plans after its attribute last differed.
 const REMEMBERED_FOR_PLANS: u32 = 500;
 /// How many complete plans must lack a resource before it counts as gone.
 const GONE_AFTER_PLANS: u32 = 10;
@@ -26,12 +26,10 @@ pub fn retire(plan: &NewPlan<'_>, resources: &mut Resources) {
         plan.changes.contains_key(address) || resources.get(address).is_some_and(|resource| resource.has_candidates())
     };
     let is_needed = |address: &Address, resource: &Resource| {
-        // If such an edit does not take, only its event tells it from a flap.
-        let mut edits = resource.timelines.values().flat_map(|one| &one.events).filter_map(Event::edited);
         !plan.run.is_complete()
             || may_differ(address)
             || resource.follows.iter().any(may_differ)
-            || (plan.covers(address) && edits.any(|edit| edit.looks_harmless))
+            || (plan.covers(address) && resource.timelines.values().flat_map(|one| &one.events).any(is_easily_mistaken))
     };
     let unneeded = resources.iter().filter(|(address, one)| one.timelines.is_empty() || !is_needed(address, one));
     for address in Vec::from_iter(unneeded.map(|(address, _)| address).chain(long_gone(resources)).cloned()) {
@@ -45,16 +43,25 @@ fn keep(timeline: &mut Timeline, plans: u32) -> bool {
     }
     // An import stays a candidate, because the object's other owner may undo what it set.
     let was_only_an_edit = timeline.arrival().is_some_and(|one| one.may_be_edit() && one != Arrival::Imported)
-        && timeline.vanishings().next().is_none()
-        && !timeline.sightings().any(|one| one.survived(Outcome::Done));
+        && timeline.times_vanished(Outcome::Unknown) == 0
+        && !timeline.differences_since_edit().any(|one| one.survived(Outcome::Done));
     timeline.candidate.take_if(|_| was_only_an_edit);
     let last = timeline
         .events
         .iter()
         .rfind(|event| matches!(event.what, What::Differed(_) | What::Applied(..) | What::Disturbed));
-    last.is_some_and(|last| {
-        plans.saturating_sub(last.plan + last.differed().map_or(0, |one| one.plans)) <= REMEMBERED_FOR_PLANS
-    })
+    if last.is_none_or(|last| {
+        plans.saturating_sub(last.plan + last.differed().map_or(0, |one| one.plans)) > REMEMBERED_FOR_PLANS
+    }) {
+        timeline.candidate = None;
+        timeline.events.retain(is_easily_mistaken);
+    }
+    !timeline.events.is_empty()
+}
+
+/// If such an edit does not take, only its event tells it from a flap. So it is kept while its resource exists.
+fn is_easily_mistaken(event: &Event) -> bool {
+    event.edited().is_some_and(|edited| edited.looks_harmless)
 }
 
 /// For each resource type and attribute with a confirmed flap, the most recently removed resource is kept, so that the

@@ -21,18 +21,9 @@ pub fn has_roots(plan: &NewPlan<'_>, change: &Change) -> bool {
 
 /// Besides the differences: one for each prefix of added keys, and one for the whole resource where there is one.
 pub fn of(plan: &NewPlan<'_>, change: &Change) -> BTreeMap<Place, Shown> {
-    let (read, manner) = (plan.failed_read(change), change.manner());
-    let sighting = |difference| Sighting {
-        moment: plan.run.moment,
-        action: change.action,
-        difference,
-        manner,
-        revision: plan.revision,
-        lists_drift: plan.run.observation.lists_drift,
-        read: None,
-        blank_attribute: None,
-        is_part_of_misread: false,
-    };
+    // Working out the digests once is enough, because a change may have very many differences.
+    let (read, first) = (plan.failed_read(change), Sighting::new(plan.run, change, Difference::default().into()));
+    let sighting = |difference| Sighting { difference, ..first.clone() };
     let attributes = change.differences.shared().map(|one| Shown {
         is_root: is_root(plan, change, &one),
         sighting: Sighting { is_part_of_misread: read.is_some(), ..sighting(with_hidden_drift(plan, change, one)) },

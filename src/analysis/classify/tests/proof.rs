@@ -62,6 +62,49 @@ fn an_edit_that_never_takes_is_real_beside_a_flap_of_the_same_value() {
 }
 
 #[test]
+fn an_edit_that_never_takes_is_known_however_it_was_planned() {
+    let ways: [fn(&mut World); 4] = [
+        |world| _ = world.tamper("a", "regions", json!(["eu", "us", "ap"])).deploy(),
+        |world| _ = world.deploy_as(Mode::Targeted),
+        |world| _ = world.deploy_as(Mode::NoRefresh),
+        |world| {
+            let store = std::mem::replace(&mut world.store, faithful);
+            world.deploy();
+            (0..510).for_each(|_| assert_eq!(world.plan(), Clean));
+            world.store = store;
+        },
+    ];
+    for (at, way) in ways.into_iter().enumerate() {
+        let mut world = World::empty(|_, object| object["regions"] = json!(["eu", "us"]), true);
+        world.edit("a", "regions", json!(["eu", "us"])).deploy_as(Mode::Targeted);
+        world.plan_as(if at == 1 { Mode::Targeted } else { Mode::Normal });
+        way(world.edit("a", "regions", json!(["eu"])));
+        world.remote.get_mut("a").unwrap()["regions"] = json!(["eu", "us"]);
+        world.save_remote_in_state();
+        (0..4).for_each(|_| assert_eq!(world.deploy(), Changes, "{at}"));
+    }
+}
+
+#[test]
+fn a_refresh_only_plan_lists_drift_to_the_value_of_an_earlier_flap() {
+    let mut world = World::with(json!({"a": {"allowed_cidrs": ["10.0.0.0/8"]}}), |_, object| {
+        let is_one_host = object["allowed_cidrs"][0] == "10.0.0.1";
+        object["allowed_cidrs"] = if is_one_host { json!(["10.0.0.1/32"]) } else { json!(["10.0.0.0/8", "0.0.0.0/0"]) };
+    });
+    _ = [
+        world.deploy(),
+        world.deploy(),
+        world.edit("a", "allowed_cidrs", json!(["10.0.0.1"])).deploy(),
+        world.deploy(),
+    ];
+    assert_eq!(world.plan(), Noise);
+    assert_eq!(
+        world.tamper("a", "allowed_cidrs", json!(["10.0.0.0/8", "0.0.0.0/0"])).plan_as(Mode::RefreshOnly),
+        Changes
+    );
+}
+
+#[test]
 fn a_default_that_opens_access_is_never_proven_harmless() {
     let mut world = World::with(json!({"a": {"allowed_cidrs": ["10.0.0.0/8"]}}), |_, object| {
         object["allowed_cidrs"].as_array_mut().unwrap().push("0.0.0.0/0".into());

@@ -89,3 +89,20 @@ fn a_rival_is_found_behind_any_number_of_other_changes() {
         ["y.policy confirmed oscillating competing_owner", "z.policy confirmed oscillating competing_owner"]
     );
 }
+
+#[test]
+fn any_number_of_pairs_that_take_turns_are_rivals() {
+    let pairs = (0..20).flat_map(|at| {
+        [(format!("a{at}"), json!({"x": format!("x{at}")})), (format!("b{at}"), json!({"y": format!("y{at}")}))]
+    });
+    let mut world = World::with(pairs.collect(), faithful);
+    for (name, attribute) in [("a", "x"), ("b", "y")].repeat(4) {
+        (0..20).for_each(|at| _ = world.tamper(&format!("{name}{at}"), attribute, "wrong"));
+        world.deploy();
+    }
+    let findings = world.findings();
+    assert!(
+        findings.len() == 40 && findings.iter().all(|one| one.ends_with("oscillating competing_owner")),
+        "{findings:?}"
+    );
+}

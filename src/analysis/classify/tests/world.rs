@@ -123,7 +123,11 @@ impl World {
 
     /// Plans, and applies that plan.
     pub fn deploy(&mut self) -> Verdict {
-        let verdict = self.plan();
+        self.deploy_as(Mode::Normal)
+    }
+
+    pub fn deploy_as(&mut self, mode: Mode) -> Verdict {
+        let verdict = self.plan_as(mode);
         self.apply_unreported();
         if self.reports_applies {
             let serial = self.sends_serial.then_some(self.serial);
