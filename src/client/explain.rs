@@ -6,9 +6,9 @@ use serde_json::json;
 
 use super::push::files;
 use super::report::{self, Format};
-use crate::analysis::classify::{Entry, Finding};
 use crate::analysis::diff;
 use crate::analysis::explain::{Answer, Explanation, Numbered, Run};
+use crate::analysis::finding::{Entry, Finding};
 use crate::analysis::input::names;
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::redact::Key;

@@ -1,7 +1,7 @@
 //! What the terminal and a comment both say about one change.
 
-use crate::analysis::classify::follows_from;
 use crate::analysis::text::counted;
+use crate::analysis::verdict::follows_from;
 use crate::analysis::vocabulary::{Class, Severity};
 use crate::wire::briefs::{BriefAttribute, BriefChange};
 use crate::wire::runs::Change;

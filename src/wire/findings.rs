@@ -3,8 +3,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Word;
-use crate::analysis::classify::{self, FailedRead, Part, ProofKind};
 use crate::analysis::explain;
+use crate::analysis::finding::{self, FailedRead, Part, ProofKind};
 use crate::analysis::remedy::{self, Versions};
 use crate::analysis::vocabulary::{Action, Cause, Confidence, FixKind, Harm, Pattern};
 
@@ -122,8 +122,8 @@ pub struct EvidenceStep {
     pub omitted: u32,
 }
 
-impl From<&classify::Entry> for EvidenceStep {
-    fn from(entry: &classify::Entry) -> Self {
+impl From<&finding::Entry> for EvidenceStep {
+    fn from(entry: &finding::Entry) -> Self {
         let (run, at) = (entry.moment.run, time(entry.moment.at));
         Self { run, at, shows: entry.kind.into(), sentence: entry.sentence(), omitted: entry.omitted }
     }
@@ -132,7 +132,7 @@ impl From<&classify::Entry> for EvidenceStep {
 impl Diagnosis {
     /// `is_visible` says which workspaces the reader may see.
     pub fn new(
-        finding: &classify::Finding,
+        finding: &finding::Finding,
         workspace: &str,
         is_visible: impl Fn(&str) -> bool,
         versions: &Versions,

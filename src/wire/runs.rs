@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::Word;
 use super::location::Location;
 use super::rating::Rating;
-use crate::analysis::classify::{self, Acknowledgement, ClassifiedAttribute, ClassifiedChange};
 use crate::analysis::observe::Counts;
+use crate::analysis::verdict::{self, Acknowledgement, ClassifiedAttribute, ClassifiedChange};
 use crate::analysis::vocabulary::{Action, ApplyStatus, ChangeOrigin, Class, Mode, Verdict};
 
 /// One plan of a workspace.
@@ -125,7 +125,7 @@ impl Change {
 
 impl Attribute {
     pub fn remark(&self) -> Option<&'static str> {
-        classify::remark(self.class.known()?, self.origin.known()?)
+        verdict::remark(self.class.known()?, self.origin.known()?)
     }
 }
 

@@ -4,12 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::diagnose::{Diagnosed, Rivals};
 use super::explain::timeline;
-use super::model::{
-    Arrival, Diagnosis, Evidence, Finding, Flap, MAX_PARTS, Movement, Pair, Part, Place, Resources, Rival, Subject,
-    Terms, pair, subjects,
-};
+use super::model::{Arrival, Diagnosis, Movement, Resources, Subject, subjects};
 use super::record::{self, added_keys};
 use crate::analysis::compact;
+use crate::analysis::finding::{Evidence, Finding, Flap, MAX_PARTS, Pair, Part, Place, Rival, Terms, pair};
 use crate::analysis::vocabulary::{Cause, Pattern};
 
 /// The parts of one top-level attribute that behave alike make one finding.

@@ -10,14 +10,12 @@
 //!
 //! `findings` and `verdict` put the results together.
 
-mod classified;
 mod decide;
 mod diagnose;
 mod drift;
 mod explain;
 mod findings;
 mod model;
-mod rating;
 mod record;
 #[cfg(test)]
 mod tests;
@@ -27,23 +25,18 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::classified::{ClassifiedAttribute, ClassifiedChange, ClassifiedPlan, follows_from, remark};
-pub use self::decide::acceptance::Acceptance;
-pub use self::decide::hazard::{AcknowledgedHazard, Acknowledgement, TRIED_TO_DELETE};
+pub use self::decide::hazard::{AcknowledgedHazard, TRIED_TO_DELETE};
 pub use self::decide::known::Known;
 pub use self::decide::reading::Readings;
 pub use self::diagnose::{Claim, Rivals, pair_claims};
-pub use self::drift::{DriftCovers, DriftEnd, DriftEvent, NewDrift, Routine};
-pub use self::model::{
-    Apply, Context, DAY, DriftCover, Entry, Evidence, FailedRead, Finding, Flap, MAX_PARTS, Moment, Part, ProofKind,
-    Rival, Run, StateVersion, Terms,
-};
+pub use self::drift::{DriftEnd, DriftEvent, NewDrift, Routine};
+pub use self::model::{Apply, Context, Run, StateVersion};
 use self::model::{Earlier, Resources};
-pub use self::rating::{rate_changes, rate_drift};
 pub use self::record::carried_out;
 pub use self::verdict::judge;
 use super::plan::{Address, Path};
 use super::vocabulary::Mode;
+use crate::analysis::finding::{Entry, Finding};
 
 /// Raise this whenever a code change could alter what is redacted, a stored plan's observation or a history's findings.
 /// The server then redacts and observes the stored plans again, and rebuilds all findings.

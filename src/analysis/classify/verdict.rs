@@ -2,20 +2,19 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::classified::{CONSEQUENCE, ClassifiedAttribute, ClassifiedChange, ClassifiedPlan};
 use super::decide::hazard::{self, AcknowledgedHazard};
 use super::decide::known::{Findings, Known};
 use super::decide::noise::{self, Cover, Decision};
 use super::decide::reading::{Reading, Readings};
 use super::decide::{drift, origin};
 use super::explain::notes;
-use super::model::Finding;
-use super::rating;
 use crate::analysis::compact;
+use crate::analysis::finding::Finding;
 use crate::analysis::observe::{Drift, DriftedAttribute, Link, Observation};
 use crate::analysis::rules::{RuleMatches, Rules};
 use crate::analysis::severity::Rating;
 use crate::analysis::text::code;
+use crate::analysis::verdict::{self, CONSEQUENCE, ClassifiedAttribute, ClassifiedChange, ClassifiedPlan};
 use crate::analysis::vocabulary::{Action, ChangeOrigin, Class, Confidence};
 
 /// The most findings that a consequence shares.
@@ -30,7 +29,7 @@ pub fn judge(
 ) -> ClassifiedPlan {
     let findings = Findings::new(known);
     let (standing, rules) = (rules, rules.matches(plan));
-    let decisions = noise::decide(readings, &findings, &rules, &rating::raised(plan, standing));
+    let decisions = noise::decide(readings, &findings, &rules, &verdict::raised(plan, standing));
     let mut changes: Vec<_> =
         readings.iter().zip(&decisions).map(|(one, decision)| change(one, decision, &findings, &rules)).collect();
     share_findings(readings, &mut changes);
@@ -68,7 +67,7 @@ pub fn judge(
             mark_hazard(&mut changes[at], reading, format!("{CONSEQUENCE} {}.", code(&readings[*origin].address)));
         }
     }
-    rating::rate_changes(&mut changes, plan, standing);
+    verdict::rate_changes(&mut changes, plan, standing);
     changes.extend(drift::real(drifted, known, standing).iter().map(|one| of_drift(one, standing)));
     ClassifiedPlan::new(changes, plan.errored)
 }
@@ -79,7 +78,7 @@ fn of_drift(drift: &Drift, rules: &Rules) -> ClassifiedChange {
         path: one.path.to_string(),
         class,
         origin,
-        rating: rating::rate_drifted(&drift.address, one, rules),
+        rating: verdict::rate_drifted(&drift.address, one, rules),
         finding: None,
         rules: Vec::new(),
         incidental: false,
@@ -88,7 +87,7 @@ fn of_drift(drift: &Drift, rules: &Rules) -> ClassifiedChange {
         address: drift.address.to_string(),
         action: Action::Drift,
         class,
-        rating: rating::rate_drift(drift, rules),
+        rating: verdict::rate_drift(drift, rules),
         findings: Vec::new(),
         note: drift.gone.then(|| "It no longer exists.".into()),
         origin,

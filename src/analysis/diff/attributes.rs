@@ -6,10 +6,10 @@ use serde_json::Value;
 
 use super::shape::is_unset;
 use super::{Diff, Limits};
-use crate::analysis::classify::{self, ClassifiedAttribute, ClassifiedChange};
 use crate::analysis::compare;
 use crate::analysis::observe::{Change, Difference, Drift, Role};
 use crate::analysis::plan::Path;
+use crate::analysis::verdict::{self, ClassifiedAttribute, ClassifiedChange};
 use crate::analysis::vocabulary::{Action, ChangeOrigin, Class, Severity};
 
 pub struct AttributeDiff {
@@ -34,7 +34,7 @@ impl AttributeDiff {
         let classified = self.classified.as_ref()?;
         match classified.origin {
             ChangeOrigin::Edit | ChangeOrigin::Drift if self.is_edit_and_drift => Some("edit and drift"),
-            origin => classify::remark(classified.class, origin),
+            origin => verdict::remark(classified.class, origin),
         }
     }
 }

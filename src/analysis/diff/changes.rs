@@ -7,10 +7,10 @@ use serde_json::Value;
 use super::attributes::{is_cut, sides_of};
 use super::shape::is_unset;
 use super::{ChangeDiff, Limits, PlanValues};
-use crate::analysis::classify::ClassifiedChange;
 use crate::analysis::observe::{Change, Difference, Drift, Observation};
 use crate::analysis::plan::value::scalar_text;
 use crate::analysis::text::{code, some_names};
+use crate::analysis::verdict::ClassifiedChange;
 use crate::analysis::vocabulary::Action;
 
 /// The most attributes that one sentence names.

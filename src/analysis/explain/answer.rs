@@ -2,7 +2,7 @@
 
 use super::leads::{Lead, Leads};
 use super::{Explanation, Numbered};
-use crate::analysis::classify::{Finding, Moment};
+use crate::analysis::finding::{Finding, Moment};
 use crate::analysis::input::UNNAMED_TYPE;
 use crate::analysis::text::{code, some_names};
 

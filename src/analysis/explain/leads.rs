@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::guesses::{Guess, guesses};
-use crate::analysis::classify::{Evidence, FailedRead, Finding, MAX_PARTS, Moment, Part, Terms};
+use crate::analysis::finding::{Evidence, FailedRead, Finding, MAX_PARTS, Moment, Part, Terms};
 use crate::analysis::observe::{Change, Difference, Observation, Side};
 use crate::analysis::plan::{Diagnostic, Inconsistency, Path};
 use crate::analysis::text::code;

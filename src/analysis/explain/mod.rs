@@ -9,8 +9,9 @@ use std::sync::Arc;
 
 pub use self::answer::Answer;
 pub use self::leads::Lead;
-use super::classify::{self, Acceptance, ClassifiedPlan, Context, Entry, Finding, History, Known, Moment};
+use super::classify::{self, Context, History, Known};
 use super::diff::PlanValues;
+use super::finding::{Acceptance, Entry, Finding, Moment};
 use super::input::apply::ApplyLog;
 use super::input::{self, Hint, Input};
 use super::observe::{Observation, ResourceInventory};
@@ -18,6 +19,7 @@ use super::plan::{Address, Diagnostic, Document, Path, ReadError};
 use super::redact::{self, Key, Redacted, SecretDigests};
 use super::rules::Rules;
 use super::triage;
+use super::verdict::ClassifiedPlan;
 use super::vocabulary::ApplyStatus;
 
 /// The workspace of a file that names no Terragrunt unit or Atlantis project.

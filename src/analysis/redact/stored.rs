@@ -6,11 +6,11 @@ use super::copies::Copies;
 use super::secrecy::{Marks, Place};
 use super::walk::Redactor;
 use super::{Key, Redacted, SECRET_DIGESTS, SecretDigests, address, diagnostic};
-use crate::analysis::classify::ClassifiedChange;
 use crate::analysis::compare::is_unknown;
 use crate::analysis::observe::{DriftedAttribute, Observation, Side};
 use crate::analysis::plan::{Document, Path, Step};
 use crate::analysis::severity;
+use crate::analysis::verdict::ClassifiedChange;
 
 /// The secrets that were found before are fingerprints by now, so their digests are carried over from `known`.
 pub fn plan<'a>(

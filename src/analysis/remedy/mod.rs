@@ -22,7 +22,7 @@ pub use self::report::bug_report;
 pub use self::schema::Schema;
 pub use self::trial::{Attempt, FindingGroup, Presence, Proof, Rejection, Snapshot, new_change, no_worse};
 pub use self::versions::{VersionUse, Versions, version_note};
-use super::classify::Finding;
+use super::finding::Finding;
 use super::plan::{Address, Path};
 use super::vocabulary::FixKind;
 

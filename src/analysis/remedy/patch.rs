@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::literal::{is_identifier, is_writable};
 use super::wrapper::Wrapper;
-use crate::analysis::classify::Part;
 use crate::analysis::compare;
+use crate::analysis::finding::Part;
 use crate::analysis::plan::value::{Digest, is_blank, json_document};
 use crate::analysis::plan::{Path, Step};
 

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::analysis::classify::{Part, Rival};
+use crate::analysis::finding::{Part, Rival};
 use crate::analysis::plan::Configured;
 use crate::analysis::vocabulary::{Action, Cause, Confidence, Pattern};
 use crate::analysis::{compare, redact, testing};

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::analysis::classify::Finding;
+use crate::analysis::finding::Finding;
 use crate::analysis::text::{code, counted};
 
 /// Fewer plans than this do not show that a version is free of a problem.

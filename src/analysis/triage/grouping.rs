@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, HashMap};
 
-use crate::analysis::classify::Finding;
 use crate::analysis::compare;
+use crate::analysis::finding::Finding;
 use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::vocabulary::{Cause, Confidence, Pattern};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::analysis::classify::{self, FailedRead, Part, Rival};
+use crate::analysis::finding::{self, FailedRead, Part, Rival};
 use crate::analysis::plan::{Address, Configured, Path};
 use crate::analysis::remedy::{
     Attempt, FindingGroup, Presence, Proof, Rejection, Schema, Snapshot, Sources, Workaround,
@@ -13,7 +13,7 @@ use crate::wire::findings::{Difference, Finding};
 pub struct FixProgress {
     pub findings: Vec<Finding>,
     /// The same findings, converted to the type that workarounds are computed from.
-    pub known: Vec<classify::Finding>,
+    pub known: Vec<finding::Finding>,
     /// Each outcome, with the indexes of the findings that it applies to.
     pub outcomes: Vec<(Vec<usize>, FixOutcome)>,
     /// How many findings were skipped because this version cannot read them.
@@ -80,7 +80,7 @@ impl FixProgress {
         }
     }
 
-    pub fn open(&self) -> impl Iterator<Item = (usize, &classify::Finding)> {
+    pub fn open(&self) -> impl Iterator<Item = (usize, &finding::Finding)> {
         self.open.iter().map(|&at| (at, &self.known[at]))
     }
 
@@ -243,7 +243,7 @@ impl FixProgress {
 }
 
 /// Converts the fields that edits depend on. Text-only advice comes from the server.
-fn for_advice(finding: &Finding) -> Option<classify::Finding> {
+fn for_advice(finding: &Finding) -> Option<finding::Finding> {
     let diagnosis = &finding.diagnosis;
     let cause = diagnosis.cause.known()?;
     let path = |attribute: &Option<String>| attribute.as_deref().map(Path::parse).unwrap_or_default();
@@ -260,7 +260,7 @@ fn for_advice(finding: &Finding) -> Option<classify::Finding> {
         sibling: difference.sibling.clone(),
         key_prefix: difference.key_prefix.clone(),
     };
-    Some(classify::Finding {
+    Some(finding::Finding {
         origin: Address::new(&diagnosis.address),
         address: Address::new(&diagnosis.address),
         provider: diagnosis.provider.clone(),

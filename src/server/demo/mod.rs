@@ -8,7 +8,7 @@ use super::service::accounts::View;
 use super::service::decisions::Decision;
 use super::service::{ApplyReport, Origin, Service, TeamChange};
 use super::store::problems::{self, Order};
-use crate::analysis::classify::DAY;
+use crate::analysis::finding::DAY;
 use crate::analysis::recording::{Recording, Step};
 use crate::analysis::text::regex;
 use crate::analysis::triage::Status;

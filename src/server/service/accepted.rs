@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::analysis::classify::{self, Acceptance, Terms};
+use crate::analysis::classify;
+use crate::analysis::finding::{Acceptance, Terms};
 use crate::analysis::observe::ResourceInventory;
 use crate::analysis::vocabulary::{Action, Cause};
 use crate::clock;

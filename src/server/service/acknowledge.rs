@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::Service;
 use super::decisions::long_text;
-use crate::analysis::classify::{AcknowledgedHazard, Acknowledgement, ClassifiedChange, ClassifiedPlan};
+use crate::analysis::classify::AcknowledgedHazard;
 use crate::analysis::observe::Observation;
 use crate::analysis::triage::ActivityKind;
+use crate::analysis::verdict::{Acknowledgement, ClassifiedChange, ClassifiedPlan};
 use crate::analysis::vocabulary::Class;
 use crate::clock;
 use crate::server::error::{Error, Result};

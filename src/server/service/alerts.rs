@@ -1,9 +1,9 @@
 //! Finds what needs attention now, for the overview, reviews and digests.
 
 use super::standing;
-use crate::analysis::classify::ClassifiedChange;
 use crate::analysis::text::code;
 use crate::analysis::triage::{Alert, AlertKind, Alerts};
+use crate::analysis::verdict::ClassifiedChange;
 use crate::analysis::vocabulary::Severity;
 use crate::clock;
 use crate::server::store::drifts::{self, Drift};

@@ -2,7 +2,8 @@ use bytes::Bytes;
 
 use super::replay::Replayed;
 use super::{Service, announce, compute, order, origin, plan, prepare, publish, replay, standing};
-use crate::analysis::classify::{DAY, StateVersion};
+use crate::analysis::classify::StateVersion;
+use crate::analysis::finding::DAY;
 use crate::analysis::input::apply::ApplyLog;
 use crate::analysis::input::{self, Input};
 use crate::analysis::observe::Fit;

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use super::compute::PACKING_RATIO;
-use crate::analysis::classify::ClassifiedChange;
 use crate::analysis::diff::{self, PlanValues, Reviewed};
 use crate::analysis::observe::Observation;
 use crate::analysis::plan::Document;
+use crate::analysis::verdict::ClassifiedChange;
 use crate::server::error::Result;
 use crate::server::store::runs::Run;
 use crate::server::store::{Conn, blobs};

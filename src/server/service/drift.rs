@@ -9,11 +9,12 @@ use super::accounts::Caller;
 use super::contents::StoredPlan;
 use super::decisions::{assignee_name, long_text};
 use super::summary::MAX_FINDINGS;
-use crate::analysis::classify::{self, DriftCover, DriftCovers};
+use crate::analysis::finding::{DriftCover, DriftCovers};
 use crate::analysis::observe;
 use crate::analysis::plan::Path;
 use crate::analysis::rules::Rules;
 use crate::analysis::triage::ActivityKind;
+use crate::analysis::verdict;
 use crate::server::error::Result;
 use crate::server::store::activity::{self, Subject};
 use crate::server::store::drifts::{self, Drift};
@@ -64,7 +65,7 @@ pub(super) async fn compare(
     while !batch.is_empty() {
         for drift in &mut batch {
             let own = covers.get(drift.what.address.as_str());
-            drift.rating.0 = classify::rate_drift(&drift.what, rules);
+            drift.rating.0 = verdict::rate_drift(&drift.what, rules);
             drift.rule_id = rule_of(&drift.what, own, rules);
             drift.flaps =
                 own.is_some_and(|own| own.explain(&drift.what)) || drift.routine().is_some() || drift.rule_id.is_some();

@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
-use crate::analysis::classify::{self, ClassifiedPlan, Known, Readings};
+use crate::analysis::classify::{self, Known, Readings};
 use crate::analysis::observe::Observation;
 use crate::analysis::rules::Rules;
+use crate::analysis::verdict::ClassifiedPlan;
 use crate::analysis::vocabulary::Category;
 use crate::server::store::findings::Stored;
 use crate::server::store::runs::Run;

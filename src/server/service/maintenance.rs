@@ -1,7 +1,7 @@
 //! Periodic clean-up tasks. Each is safe to repeat, and to run on several replicas at once.
 
 use super::Service;
-use crate::analysis::classify::DAY;
+use crate::analysis::finding::DAY;
 use crate::clock;
 use crate::server::error::Result;
 use crate::server::store::{notices, receipts, retention, sessions, settings};

@@ -1,6 +1,7 @@
 //! Places runs and applies in time. Runners' clocks differ, so their word alone does not decide the order.
 
-use crate::analysis::classify::{DAY, StateVersion};
+use crate::analysis::classify::StateVersion;
+use crate::analysis::finding::DAY;
 use crate::server::error::{Error, Result};
 use crate::server::store::Conn;
 use crate::server::store::runs::{self, SerialSeen};

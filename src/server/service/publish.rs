@@ -6,7 +6,8 @@ use tokio::task::block_in_place;
 
 use super::announce::{self, ProblemEvent};
 use super::{accepted, drift, regroup, replay, status};
-use crate::analysis::classify::{self, Claim, Finding, History};
+use crate::analysis::classify::{self, Claim, History};
+use crate::analysis::finding::Finding;
 use crate::analysis::rules::Rules;
 use crate::analysis::triage::{self, ActivityKind};
 use crate::server::store::activity::{self, Subject};

@@ -2,12 +2,12 @@
 
 use super::prepare::{self, PlanBlobs};
 use super::{Service, compute, plan};
-use crate::analysis::classify::{self, ClassifiedChange};
 use crate::analysis::input::apply::ApplyLog;
 use crate::analysis::observe::Observation;
 use crate::analysis::plan::Document;
 use crate::analysis::redact::{self, Key, Redacted, SecretDigests};
 use crate::analysis::rules::Rules;
+use crate::analysis::verdict::{self, ClassifiedChange};
 use crate::server::error::Result;
 use crate::server::store::applies::{self, Apply};
 use crate::server::store::blobs::{self, Blob, Known};
@@ -95,7 +95,7 @@ impl Stored {
             Err(_) => (None, redact::stored::observation(self.observation, key, &self.secret_digests)),
         };
         redact::stored::changes(&mut self.changes, key, &self.secret_digests);
-        classify::rate_changes(&mut self.changes, &observation, rules);
+        verdict::rate_changes(&mut self.changes, &observation, rules);
         let log = |apply: Apply| (apply.id, redact::log(apply.log.0, key, &self.secret_digests));
         Reread { plan, observation, changes: self.changes, logs: self.applies.into_iter().map(log).collect() }
     }

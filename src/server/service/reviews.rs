@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::accounts::Caller;
 use super::{Service, alerts};
-use crate::analysis::classify::DAY;
+use crate::analysis::finding::DAY;
 use crate::analysis::triage::{self, ActivityKind, Agenda, AgendaItem, AlertKind, Topic};
 use crate::clock;
 use crate::server::error::Result;

@@ -3,9 +3,10 @@
 
 use std::collections::HashSet;
 
-use crate::analysis::classify::{self, ClassifiedChange, ClassifiedPlan};
+use crate::analysis::classify;
 use crate::analysis::observe::ResourceInventory;
 use crate::analysis::plan::Address;
+use crate::analysis::verdict::{ClassifiedChange, ClassifiedPlan};
 use crate::analysis::vocabulary::{ApplyStatus, ChangeOrigin, Class, Mode, Verdict};
 use crate::server::store::applies::{self, Apply};
 use crate::server::store::runs::{self, Run, Wanted};

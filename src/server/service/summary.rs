@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::accounts::Caller;
-use crate::analysis::classify::DAY;
+use crate::analysis::finding::DAY;
 use crate::analysis::remedy::{VersionUse, Versions};
 use crate::analysis::vocabulary::{Category, Cause, Confidence, Pattern, Verdict};
 use crate::clock;

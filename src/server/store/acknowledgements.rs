@@ -2,7 +2,9 @@
 
 use super::sql::{Sql, sql};
 use super::{Conn, Result};
-use crate::analysis::classify::{AcknowledgedHazard, Acknowledgement, Moment};
+use crate::analysis::classify::AcknowledgedHazard;
+use crate::analysis::finding::Moment;
+use crate::analysis::verdict::Acknowledgement;
 use crate::analysis::vocabulary::Action;
 use crate::clock;
 

@@ -10,10 +10,10 @@ use serde::de::DeserializeOwned;
 use super::packed::{compress, decompress, pack, stream_json, to_small_json, unpack};
 use super::sql::{BATCH, Sql, sql};
 use super::{Conn, Error, Result};
-use crate::analysis::classify::ClassifiedChange;
 use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Document, Node};
 use crate::analysis::redact::Redacted;
+use crate::analysis::verdict::ClassifiedChange;
 
 /// The average number of resources in a chunk. Boundaries depend on addresses, so a change to one resource leaves the
 /// other chunks unchanged.

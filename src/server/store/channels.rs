@@ -6,7 +6,7 @@ use super::notices::NoticeType;
 use super::packed::to_json;
 use super::sql::sql;
 use super::{Conn, Json, Result};
-use crate::analysis::classify::DAY;
+use crate::analysis::finding::DAY;
 use crate::analysis::vocabulary::{Confidence, string_enum};
 
 string_enum! {

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use super::packed::{pack, to_json};
 use super::sql::{BATCH, Sql, indexed, sql};
 use super::{Conn, Packed, Result, Scope};
-use crate::analysis::classify::Finding;
+use crate::analysis::finding::Finding;
 use crate::analysis::triage;
 use crate::analysis::vocabulary::Action;
 

@@ -2,7 +2,8 @@ use std::collections::HashMap;
 
 use super::sql::{Sql, sql};
 use super::{Conn, Position, Result, Scope};
-use crate::analysis::classify::{self, Context, Moment, StateVersion};
+use crate::analysis::classify::{self, Context, StateVersion};
+use crate::analysis::finding::Moment;
 use crate::analysis::observe::Counts;
 use crate::analysis::vocabulary::{ApplyStatus, Category, Mode, Verdict};
 

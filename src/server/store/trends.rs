@@ -4,7 +4,7 @@ use super::problems::Filter;
 use super::runs::Run;
 use super::sql::{Sql, sql};
 use super::{Conn, Result, Scope};
-use crate::analysis::classify::DAY;
+use crate::analysis::finding::DAY;
 use crate::analysis::triage::{ProblemHistory, Status, StatusChange};
 use crate::analysis::vocabulary::{Category, Verdict};
 

@@ -1,6 +1,7 @@
 use super::sql::{Sql, contains, sql};
 use super::{Conn, Position, Result, Scope};
-use crate::analysis::classify::{self, DAY};
+use crate::analysis::classify;
+use crate::analysis::finding::DAY;
 use crate::analysis::vocabulary::Verdict;
 use crate::clock;
 

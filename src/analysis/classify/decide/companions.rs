@@ -1,7 +1,8 @@
 //! Notes what comes with each resource's change, so that whoever accepts its flap is shown that too.
 
 use super::reading::{Attribute, Kind, Reading};
-use crate::analysis::classify::model::{Companions, Consequence, Resources, pair};
+use crate::analysis::classify::model::Resources;
+use crate::analysis::finding::{Companions, Consequence, pair};
 use crate::analysis::observe::Link;
 
 /// `readings` are those of a complete plan.

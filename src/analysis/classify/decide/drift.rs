@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 
 use super::known::Known;
-use crate::analysis::classify::drift::DriftCovers;
-use crate::analysis::classify::model::{DriftCover, Finding};
+use crate::analysis::finding::{DriftCover, DriftCovers, Finding};
 use crate::analysis::observe::{Drift, DriftedAttribute};
 use crate::analysis::rules::Rules;
 use crate::analysis::vocabulary::{Action, Pattern, Severity};

@@ -1,27 +1,15 @@
 //! Changes that nobody asked for, and that would do harm.
 
-use serde::{Deserialize, Serialize};
-
 use super::known::Findings;
 use super::reading::Reading;
-use crate::analysis::classify::model::{FailedRead, Finding, Moment, Rival};
 use crate::analysis::conventions;
+use crate::analysis::finding::{FailedRead, Finding, Moment, Rival};
 use crate::analysis::text::code;
+use crate::analysis::verdict::Acknowledgement;
 use crate::analysis::vocabulary::{Action, Cause, Confidence, Pattern};
 
 /// The first sentence of the note for a delete that the provider attempted during a plan.
 pub const TRIED_TO_DELETE: &str = "The provider tried to delete this while it was only reading it.";
-
-/// A person has understood a hazard, so that it counts as a real change.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-pub struct Acknowledgement {
-    /// The run on which it was made.
-    pub run: i64,
-    pub by: String,
-    pub reason: String,
-    pub at: chrono::DateTime<chrono::Utc>,
-}
 
 /// An acknowledgement, with the hazard that it is for.
 pub struct AcknowledgedHazard {

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use super::acceptance::{Acceptance, Accepted};
 use super::reading::{Attribute, Reading};
-use crate::analysis::classify::model::{Finding, Flap, Pair};
+use crate::analysis::finding::{Acceptance, Accepted, Finding, Flap, Pair};
 use crate::analysis::plan::{Address, Path};
 
 /// A stored finding, with its id.

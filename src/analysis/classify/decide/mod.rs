@@ -1,6 +1,5 @@
 //! Stage 3: decides the class and the origin of each difference of a plan.
 
-pub mod acceptance;
 pub mod companions;
 pub mod drift;
 pub mod hazard;

@@ -3,16 +3,15 @@
 //! A change is noise when each of its differences has a cover, and real otherwise. The rule does not rely on detecting
 //! edits. `docs/manual/noise.md` states it for users.
 
-use std::collections::HashSet;
-
-use super::acceptance::Accepted;
 use super::hazard;
 use super::known::{Explained, Findings};
 use super::reading::{self, Attribute, Kind, MAX_ORIGINS, Reading};
-use crate::analysis::classify::model::{FailedRead, Inputs, LastWrite, Pair, Revision, Terms, Unproven, pair};
+use crate::analysis::classify::model::LastWrite;
+use crate::analysis::finding::{Accepted, FailedRead, Inputs, Pair, Revision, Terms, Unproven, pair};
 use crate::analysis::observe::Link;
-use crate::analysis::plan::{Address, Configured, Path};
+use crate::analysis::plan::Configured;
 use crate::analysis::rules::RuleMatches;
+use crate::analysis::verdict::Raised;
 use crate::analysis::vocabulary::{Action, Cause, Class, Pattern};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,9 +73,6 @@ impl Decision {
         if self.covers[attribute].is_ok() { Class::Noise } else { Class::Real }
     }
 }
-
-/// The differences whose severity a rule has made high.
-pub type Raised<'a> = HashSet<(&'a Address, &'a Path)>;
 
 /// Decides each change of a plan.
 pub fn decide<'a>(

@@ -3,7 +3,7 @@
 use super::known::Explained;
 use super::noise::{Covered, Gap};
 use super::reading::{Attribute, Kind, Reading};
-use crate::analysis::classify::model::Inputs;
+use crate::analysis::finding::Inputs;
 use crate::analysis::vocabulary::{Action, Cause, ChangeOrigin, Confidence, Pattern};
 
 /// The origin of a leading difference: one that would cause the change by itself.

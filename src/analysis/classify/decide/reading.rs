@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::analysis::classify::model::{
-    Diagnosis, FailedRead, LastWrite, Moment, Outcome, Pair, Place, Resources, Revision, Timeline, Unproven,
-};
+use crate::analysis::classify::model::{Diagnosis, LastWrite, Outcome, Resources, Timeline};
 use crate::analysis::classify::record::{NewPlan, added_keys};
+use crate::analysis::finding::{FailedRead, Moment, Pair, Place, Revision, Unproven};
 use crate::analysis::observe::{Change, Drift, Link, Output, Role, SharedDifference};
 use crate::analysis::plan::value::{Digest, is_blank};
 use crate::analysis::plan::{Address, Configured};

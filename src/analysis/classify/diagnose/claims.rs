@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::rivals::can_be_contested;
-use crate::analysis::classify::model::{Resources, Rival, Subject, subjects};
+use crate::analysis::classify::model::{Resources, Subject, subjects};
+use crate::analysis::finding::Rival;
 use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::vocabulary::Confidence;

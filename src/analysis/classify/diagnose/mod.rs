@@ -7,10 +7,11 @@ mod rivals;
 
 pub use self::claims::{Claim, Rivals, claims, pair_claims};
 use super::model::{
-    Arrival, Candidate, Confirmed, DAY, Diagnosis, DriftCover, Event, FailedRead, Movement, Reason, Resources, Run,
-    Sighting, Subject, subjects, version_in,
+    Arrival, Candidate, Confirmed, Diagnosis, Event, Movement, Reason, Resources, Run, Sighting, Subject, subjects,
+    version_in,
 };
 use crate::analysis::compare;
+use crate::analysis::finding::{DAY, DriftCover, FailedRead};
 use crate::analysis::observe::Difference;
 use crate::analysis::plan::Path;
 use crate::analysis::plan::value::is_zero;

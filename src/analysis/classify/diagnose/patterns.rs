@@ -1,11 +1,10 @@
 //! The rules that confirm or suspect a pattern. Those of `perpetual` have a file of their own.
 
 use super::{perpetual, rivals};
-use crate::analysis::classify::model::{
-    Arrival, Diagnosis, Event, FailedRead, Failure, Outcome, Reason, Subject, Triggers, What,
-};
+use crate::analysis::classify::model::{Arrival, Diagnosis, Event, Failure, Outcome, Reason, Subject, Triggers, What};
 use crate::analysis::classify::record::added_keys;
 use crate::analysis::conventions;
+use crate::analysis::finding::FailedRead;
 use crate::analysis::plan::value::is_blank;
 use crate::analysis::vocabulary::{Cause, Confidence, Pattern};
 

@@ -1,9 +1,8 @@
 //! The change is applied, and the next plan wants it again.
 
-use crate::analysis::classify::model::{
-    Arrival, Differed, Edit, Event, FailedRead, Failure, Movement, Outcome, Saved, Subject,
-};
+use crate::analysis::classify::model::{Arrival, Differed, Event, Failure, Movement, Outcome, Saved, Subject};
 use crate::analysis::conventions;
+use crate::analysis::finding::{Edit, FailedRead};
 use crate::analysis::plan::Configured;
 use crate::analysis::vocabulary::{Action, Cause};
 

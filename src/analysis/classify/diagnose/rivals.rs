@@ -3,7 +3,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::analysis::classify::model::{Arrival, FailedRead, Outcome, Resources, Rival, Subject, subjects};
+use crate::analysis::classify::model::{Arrival, Outcome, Resources, Subject, subjects};
+use crate::analysis::finding::{FailedRead, Rival};
 use crate::analysis::lookup::Lookup;
 use crate::analysis::observe::Identity;
 use crate::analysis::plan::{Address, Path};

@@ -4,7 +4,6 @@
 //! separate drifts, so that a real drift keeps its key while they come and go.
 
 mod copies;
-mod cover;
 mod open;
 mod refresh;
 mod routine;
@@ -14,7 +13,6 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 
 use self::copies::Originals;
-pub use self::cover::DriftCovers;
 use self::open::OpenDrift;
 use self::refresh::{Refresh, Writes};
 pub use self::routine::Routine;

@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::refresh::{DriftedValue, Refresh, Writes};
 use super::{DriftEnd, Routine};
-use crate::analysis::classify::model::{Apply, Moment, Outcome};
+use crate::analysis::classify::model::{Apply, Outcome};
 use crate::analysis::classify::record::NewPlan;
+use crate::analysis::finding::Moment;
 use crate::analysis::plan::{Path, PathIndex};
 use crate::analysis::vocabulary::{ApplyStatus, Mode};
 

@@ -1,9 +1,9 @@
 //! What one plan shows of one resource's drift.
 
-use super::cover::DriftCovers;
 use crate::analysis::classify::diagnose::Diagnosed;
 use crate::analysis::classify::model::Resources;
 use crate::analysis::classify::record::NewPlan;
+use crate::analysis::finding::DriftCovers;
 use crate::analysis::observe::{Change, Difference, Drift, DriftedAttribute};
 use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path, PathIndex};

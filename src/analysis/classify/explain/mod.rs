@@ -1,5 +1,4 @@
-//! Stage 4: puts findings, timelines and decisions into words.
+//! Stage 4: puts timelines and decisions into words.
 
-mod finding;
 pub mod notes;
 pub mod timeline;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::analysis::classify::decide::known::Findings;
 use crate::analysis::classify::decide::noise::{Cover, Decision, Gap};
 use crate::analysis::classify::decide::reading::{Attribute, Reading};
-use crate::analysis::classify::model::{Finding, Inputs, Unproven};
+use crate::analysis::finding::{Finding, Inputs, Unproven};
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::rules::{Matched, RuleMatches};
 use crate::analysis::text::{code, listed, some_names};

@@ -1,9 +1,8 @@
 //! A timeline as people read it.
 
-use crate::analysis::classify::model::{
-    Arrival, Differed, Entry, Event, Failure, Outcome, ProofKind, Reason, Seen, Subject, What,
-};
+use crate::analysis::classify::model::{Arrival, Differed, Event, Failure, Outcome, Reason, Seen, Subject, What};
 use crate::analysis::compare::UNKNOWN;
+use crate::analysis::finding::{Entry, ProofKind};
 use crate::analysis::plan::value::Digest;
 use crate::analysis::text::{code, counted};
 
@@ -71,37 +70,5 @@ fn kind(event: &Event) -> ProofKind {
         What::Edited(_) => ProofKind::Edited,
         What::Disturbed => ProofKind::Inconsistent,
         What::StateWritten => ProofKind::StateWritten,
-    }
-}
-
-impl Entry {
-    /// Text between backticks is code.
-    pub fn sentence(&self) -> String {
-        let what = match self.kind {
-            ProofKind::Shown => "The plan shows the change",
-            ProofKind::Alongside => "It differs only because of another change",
-            ProofKind::Applied => "It was applied",
-            ProofKind::ApplyFailed => "Applying it failed",
-            ProofKind::PerhapsApplied => "It may have been applied",
-            ProofKind::WantedAgain => "The next plan wants it again",
-            ProofKind::Settled => "The next plan no longer shows it",
-            ProofKind::NotShown => "The plan does not show it",
-            ProofKind::CameBack => "It is back, with no edit",
-            ProofKind::Vanished => "It is gone, with no apply reported",
-            ProofKind::Undisturbed => "What disturbed it before was applied again, and the plan does not show it",
-            ProofKind::NewValue => "The plan wants yet another value",
-            ProofKind::Edited => "The wanted value was edited",
-            ProofKind::EditedElsewhere => "The wanted value changed, with the same commit and variables",
-            ProofKind::Absent => "The resource is no longer there",
-            ProofKind::StateWritten => "The state has been written, with no apply reported",
-            ProofKind::Inconsistent => "Terraform reports that the apply left another value",
-            ProofKind::TriedToDelete => "The plan failed while trying to delete it",
-        };
-        self.detail.as_ref().map_or_else(|| what.into(), |detail| format!("{what}: {detail}"))
-    }
-
-    /// Says how many events before this one are not listed.
-    pub fn omission(&self) -> Option<String> {
-        (self.omitted > 0).then(|| format!("{} left out, like those that follow", counted(self.omitted, "event")))
     }
 }

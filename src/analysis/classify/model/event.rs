@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::evidence::Moment;
-use super::pair::Pair;
-use super::revision::{Edit, Revision};
+use crate::analysis::finding::{Edit, Moment, Pair, Revision};
 use crate::analysis::observe::Side;
 use crate::analysis::plan::value::Digest;
 

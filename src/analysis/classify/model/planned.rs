@@ -6,10 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::event::Outcome;
-use super::evidence::Moment;
-use super::pair::{self, Pair};
-use super::revision::Revision;
 use super::run::{Run, StateVersion};
+use crate::analysis::finding::{Moment, Pair, Revision, pair};
 use crate::analysis::observe::{Change, Difference, Identity, ResourceInventory, Wanted};
 use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path, overlapping};

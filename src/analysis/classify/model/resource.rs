@@ -6,9 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::event::{Arrival, Event, Outcome, What};
-use super::pair::Place;
-use super::terms::Companions;
 use super::timeline::{Candidate, Timeline};
+use crate::analysis::finding::{Companions, Place};
 use crate::analysis::observe::{Change, Difference, Identity};
 use crate::analysis::plan::{Address, Path};
 

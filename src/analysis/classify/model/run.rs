@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::evidence::Moment;
-use super::revision::Revision;
+use crate::analysis::finding::{Moment, Revision};
 use crate::analysis::input::apply::ApplyLog;
 use crate::analysis::observe::{Observation, ResourceInventory};
 use crate::analysis::plan::value::Digest;

@@ -6,14 +6,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::event::{Arrival, Differed, Event, Failure, Outcome, Reason, Saved, Seen, What, Write};
-use super::evidence::{Evidence, Moment};
-use super::finding::{FailedRead, Rival};
-use super::pair::Pair;
 use super::planned::Planned;
-use super::revision::Revision;
 use super::run::Run;
-use super::terms::Unproven;
 use crate::analysis::compact;
+use crate::analysis::finding::{Evidence, FailedRead, Moment, Pair, Revision, Rival, Unproven};
 use crate::analysis::observe::{Change, Difference, SharedDifference};
 use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path};

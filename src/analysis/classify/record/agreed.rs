@@ -1,9 +1,8 @@
 //! Records that a plan does not show a difference that an earlier one did.
 
 use super::new_plan::NewPlan;
-use crate::analysis::classify::model::{
-    Agreed, Edit, Event, FailedRead, Outcome, Reason, Sighting, Timeline, Triggers, What,
-};
+use crate::analysis::classify::model::{Agreed, Event, Outcome, Reason, Sighting, Timeline, Triggers, What};
+use crate::analysis::finding::{Edit, FailedRead};
 use crate::analysis::plan::Address;
 use crate::analysis::vocabulary::{Action, Pattern};
 

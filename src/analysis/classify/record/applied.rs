@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use super::edited;
 use super::new_plan::NewPlan;
-use crate::analysis::classify::model::{Apply, Outcome, Pair, Place, Planned, Resources, Timeline, What, Write};
+use crate::analysis::classify::model::{Apply, Outcome, Planned, Resources, Timeline, What, Write};
 use crate::analysis::compare;
+use crate::analysis::finding::{Pair, Place};
 use crate::analysis::input::apply::Progress;
 use crate::analysis::observe::{Change, Difference};
 use crate::analysis::plan::value::Digest;

@@ -4,9 +4,10 @@ use super::edited;
 use super::new_plan::NewPlan;
 use super::sightings::Shown;
 use crate::analysis::classify::model::{
-    Agreed, Arrival, Candidate, Differed, Event, Evidence, FailedRead, Failure, LastWrite, Movement, Outcome, Pair,
-    Reason, Saved, Seen, Sighting, Timeline, What,
+    Agreed, Arrival, Candidate, Differed, Event, Failure, LastWrite, Movement, Outcome, Reason, Saved, Seen, Sighting,
+    Timeline, What,
 };
+use crate::analysis::finding::{Evidence, FailedRead, Pair};
 use crate::analysis::observe::{Change, Difference};
 use crate::analysis::vocabulary::Cause;
 

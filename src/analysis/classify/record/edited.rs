@@ -3,8 +3,9 @@
 
 use super::new_plan::NewPlan;
 use crate::analysis::classify::model::{
-    Arrival, Edit, Edited, Event, LastWrite, Outcome, Pair, Planned, Reason, Revision, Seen, Sighting, Timeline,
+    Arrival, Edited, Event, LastWrite, Outcome, Planned, Reason, Seen, Sighting, Timeline,
 };
+use crate::analysis::finding::{Edit, Pair, Revision};
 use crate::analysis::observe::{Change, Difference};
 use crate::analysis::plan::value::is_blank;
 use crate::analysis::plan::{Address, Path};

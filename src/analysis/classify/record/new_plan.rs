@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::analysis::classify::model::{
-    Earlier, Edit, FailedRead, Moment, Outcome, Planned, Revision, Run, Timeline, What, version_in,
-};
+use crate::analysis::classify::model::{Earlier, Outcome, Planned, Run, Timeline, What, version_in};
+use crate::analysis::finding::{Edit, FailedRead, Moment, Revision};
 use crate::analysis::observe::{Change, Drift, Misread};
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::vocabulary::Action;

@@ -4,10 +4,11 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::{applied, triggers};
 use crate::analysis::classify::model::{
-    Apply, Candidate, Earlier, Edited, Moment, Outcome, Place, Planned, Reason, Resource, Resources, Seen, Sighting,
-    StateVersion, Timeline, What,
+    Apply, Candidate, Earlier, Edited, Outcome, Planned, Reason, Resource, Resources, Seen, Sighting, StateVersion,
+    Timeline, What,
 };
 use crate::analysis::compare;
+use crate::analysis::finding::{Moment, Place};
 use crate::analysis::observe::{Change, Difference, Side};
 use crate::analysis::plan::{Address, Diagnostic, Inconsistency};
 use crate::analysis::vocabulary::{Action, ApplyStatus, Cause, Mode, Pattern};

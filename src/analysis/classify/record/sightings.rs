@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::added_keys;
 use super::new_plan::NewPlan;
-use crate::analysis::classify::model::{Place, Sighting};
+use crate::analysis::classify::model::Sighting;
+use crate::analysis::finding::Place;
 use crate::analysis::observe::{Change, Difference, Role, SharedDifference};
 use crate::analysis::plan::overlapping;
 use crate::analysis::vocabulary::Action;

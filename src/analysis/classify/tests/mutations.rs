@@ -6,10 +6,12 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use serde_json::{Value, json};
 
-use crate::analysis::classify::{ClassifiedAttribute, ClassifiedChange, Context, Finding};
+use crate::analysis::classify::Context;
 use crate::analysis::explain::Explanation;
+use crate::analysis::finding::Finding;
 use crate::analysis::plan::{Path, Step};
 use crate::analysis::testing;
+use crate::analysis::verdict::{ClassifiedAttribute, ClassifiedChange};
 use crate::analysis::vocabulary::{Cause, Class};
 
 /// A folded change, with the history up to and including its plan.
@@ -164,7 +166,7 @@ impl Folded {
     }
 
     /// A pointer to a string that both sides have, outside the flaps that are known to take any value.
-    fn known_leaf(&self, pick: Index, is_exempt: fn(&crate::analysis::classify::Flap) -> bool) -> Option<String> {
+    fn known_leaf(&self, pick: Index, is_exempt: fn(&crate::analysis::finding::Flap) -> bool) -> Option<String> {
         let change = entry(&mut self.plan.clone(), &self.change.address)["change"].take();
         let exempt: Vec<_> =
             self.findings_here().flat_map(|one| &one.terms.flaps).filter(|flap| is_exempt(flap)).collect();

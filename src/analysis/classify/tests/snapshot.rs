@@ -2,12 +2,13 @@
 
 use std::fmt::Write as _;
 
-use crate::analysis::classify::{ClassifiedChange, Context};
+use crate::analysis::classify::Context;
 use crate::analysis::explain::{Explanation, Numbered};
 use crate::analysis::input::apply::ApplyLog;
 use crate::analysis::input::plan_json;
 use crate::analysis::recording::{Recording, Step};
 use crate::analysis::testing;
+use crate::analysis::verdict::ClassifiedChange;
 
 #[test]
 fn the_recordings_are_classified_as_they_were() {

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::analysis::classify::{ClassifiedChange, Context, StateVersion};
+use crate::analysis::classify::{Context, StateVersion};
 use crate::analysis::explain::Explanation;
 use crate::analysis::input::apply::ApplyLog;
 use crate::analysis::testing;
+use crate::analysis::verdict::ClassifiedChange;
 use crate::analysis::vocabulary::{ApplyStatus, Class, Mode, Verdict};
 
 /// Objects by the name of their `example_thing` resource.

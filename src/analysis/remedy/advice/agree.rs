@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{reach, subject};
-use crate::analysis::classify::{Finding, Part};
 use crate::analysis::compare;
+use crate::analysis::finding::{Finding, Part};
 use crate::analysis::plan::Step;
 use crate::analysis::plan::value::is_blank;
 use crate::analysis::remedy::{Change, Manner, Patch, Remedy, snippet};

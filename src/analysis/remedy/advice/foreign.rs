@@ -1,7 +1,7 @@
 //! What a caller can do about a resource in an external module.
 
 use super::subject;
-use crate::analysis::classify::Finding;
+use crate::analysis::finding::Finding;
 use crate::analysis::remedy::literal::{self, Line, is_writable, quoted};
 use crate::analysis::remedy::{Remedy, snippet};
 use crate::analysis::text::code;

@@ -1,7 +1,7 @@
 //! Advice for faults that no configuration edit fixes.
 
 use super::{ignore, subject};
-use crate::analysis::classify::{FailedRead, Finding};
+use crate::analysis::finding::{FailedRead, Finding};
 use crate::analysis::remedy::{Change, Remedy, snippet};
 use crate::analysis::text::{code, listed};
 use crate::analysis::vocabulary::{Action, FixKind, Pattern};

@@ -1,7 +1,7 @@
 //! Suggests `ignore_changes`, on the narrowest path that Terraform accepts.
 
 use super::reach;
-use crate::analysis::classify::{Finding, Part};
+use crate::analysis::finding::{Finding, Part};
 use crate::analysis::plan::{Address, Path, Step};
 use crate::analysis::remedy::literal::{self, is_identifier};
 use crate::analysis::remedy::{Change, Remedy, snippet};

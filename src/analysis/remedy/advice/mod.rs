@@ -10,7 +10,7 @@ mod volatile;
 
 pub(super) use self::ignore::on as ignoring;
 use super::{Remedy, Versions, versions};
-use crate::analysis::classify::Finding;
+use crate::analysis::finding::Finding;
 use crate::analysis::text::code;
 use crate::analysis::vocabulary::{Cause, FixKind, Pattern};
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{ignore, subject};
-use crate::analysis::classify::{Finding, Part, Rival};
+use crate::analysis::finding::{Finding, Part, Rival};
 use crate::analysis::plan::value::{is_blank, scalar_text};
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::remedy::literal::{Line, is_identifier, object};

@@ -1,6 +1,6 @@
 //! Move to a version of the provider that does not have the problem.
 
-use crate::analysis::classify::Finding;
+use crate::analysis::finding::Finding;
 use crate::analysis::remedy::Remedy;
 use crate::analysis::remedy::literal::{Line, is_identifier, object, quoted};
 use crate::analysis::remedy::versions::UnaffectedVersion;

@@ -1,8 +1,8 @@
 //! Replace a value that is new in every plan.
 
 use super::subject;
-use crate::analysis::classify::{Finding, Part};
 use crate::analysis::compare;
+use crate::analysis::finding::{Finding, Part};
 use crate::analysis::remedy::{Change, Manner, Patch, Remedy, snippet};
 use crate::analysis::text::{code, regex};
 use crate::analysis::vocabulary::FixKind;

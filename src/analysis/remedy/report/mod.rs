@@ -5,7 +5,7 @@ mod anonymizer;
 use std::fmt::Write;
 
 use self::anonymizer::Anonymizer;
-use crate::analysis::classify::{FailedRead, Finding};
+use crate::analysis::finding::{FailedRead, Finding};
 use crate::analysis::plan::Address;
 use crate::analysis::text::{code, counted, listed, times};
 use crate::analysis::vocabulary::Pattern;

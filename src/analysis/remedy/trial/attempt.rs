@@ -2,7 +2,7 @@
 
 use super::flap::Flap;
 use super::group::FindingGroup;
-use crate::analysis::classify::Finding;
+use crate::analysis::finding::Finding;
 use crate::analysis::plan::Path;
 use crate::analysis::remedy::advice::{ignoring, remedies};
 use crate::analysis::remedy::{Change, Edit, Manner, Remedy, Versions, Workaround};

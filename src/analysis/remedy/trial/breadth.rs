@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::{Attempt, FindingGroup, Rejection};
-use crate::analysis::classify::Part;
 use crate::analysis::compare;
 use crate::analysis::conventions;
+use crate::analysis::finding::Part;
 use crate::analysis::remedy::{Change, Schema};
 use crate::analysis::severity;
 use crate::analysis::vocabulary::Cause;

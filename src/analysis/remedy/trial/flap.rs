@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value};
 
 use super::snapshot::{Sides, Snapshot};
-use crate::analysis::classify::{Finding, Part};
 use crate::analysis::compare::{self, has_unknown};
+use crate::analysis::finding::{Finding, Part};
 use crate::analysis::plan::value::{Digest, json_document};
 use crate::analysis::plan::{Path, Step};
 use crate::analysis::redact;

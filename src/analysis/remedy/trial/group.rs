@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::flap::{Flap, Presence};
 use super::snapshot::Snapshot;
-use crate::analysis::classify::Finding;
+use crate::analysis::finding::Finding;
 use crate::analysis::vocabulary::Confidence;
 
 pub struct FindingGroup {

@@ -5,7 +5,7 @@ use super::flap::Presence;
 use super::group::FindingGroup;
 use super::judge::{Proof, Rejection, findings_at, new_change};
 use super::snapshot::Snapshot;
-use crate::analysis::classify::Finding;
+use crate::analysis::finding::Finding;
 use crate::analysis::observe::Difference;
 use crate::analysis::text::code;
 use crate::analysis::vocabulary::Action;

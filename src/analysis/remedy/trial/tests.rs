@@ -1,8 +1,8 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::analysis::classify::{Finding, Rival};
 use crate::analysis::compare::UNKNOWN;
+use crate::analysis::finding::{Finding, Rival};
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::remedy::tests::finding;
 use crate::analysis::remedy::{Change, Edit};

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::analysis::classify::ClassifiedChange;
 use crate::analysis::text::{counted, listed, markdown_text, printable, shortened};
+use crate::analysis::verdict::ClassifiedChange;
 use crate::analysis::vocabulary::{Class, Severity, Verdict};
 use crate::server::store::runs::Run;
 

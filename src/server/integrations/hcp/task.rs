@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::api::Api;
 use super::{Attempt, Work, outcomes};
-use crate::analysis::classify::ClassifiedChange;
+use crate::analysis::verdict::ClassifiedChange;
 use crate::analysis::vocabulary::{ApplyStatus, string_enum};
 use crate::server::error::{Error, Result};
 use crate::server::integrations::Integrations;

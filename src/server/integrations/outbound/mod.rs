@@ -14,7 +14,7 @@ use url::Url;
 
 use self::guard::{Private, PublicResolver};
 use super::Options;
-use crate::analysis::classify::DAY;
+use crate::analysis::finding::DAY;
 use crate::retry_after;
 
 /// Why a request to an outside system failed.

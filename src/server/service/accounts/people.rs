@@ -1,5 +1,5 @@
 use super::{Accounts, digest};
-use crate::analysis::classify::DAY;
+use crate::analysis::finding::DAY;
 use crate::analysis::text::regex;
 use crate::analysis::vocabulary::Role;
 use crate::server::error::{Error, Result, line};

@@ -1,7 +1,7 @@
 //! A browser's session.
 
 use super::{Accounts, Caller, digest};
-use crate::analysis::classify::DAY;
+use crate::analysis::finding::DAY;
 use crate::server::error::Result;
 use crate::server::store::sessions::{self, Owner};
 use crate::server::store::{people, tokens};

@@ -9,7 +9,7 @@ mod scheduled;
 
 pub use self::problems::{ProblemEvent, confidence_by_problem, problems};
 pub use self::runs::{drift, failure, hazards};
-use crate::analysis::classify::DAY;
+use crate::analysis::finding::DAY;
 use crate::clock;
 use crate::server::store::channels::{self, Channel};
 use crate::server::store::notices::{self, Alike, NoticeContent};

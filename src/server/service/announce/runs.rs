@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::{channels_for, grouping, is_fresh, queue_once_a_day};
-use crate::analysis::classify::ClassifiedChange;
 use crate::analysis::text::shortened;
+use crate::analysis::verdict::ClassifiedChange;
 use crate::analysis::vocabulary::{Class, Verdict};
 use crate::server::store::drifts::{self, Drift};
 use crate::server::store::notices::{About, Drifted, Hazard, NoticeContent, NoticeTopic};

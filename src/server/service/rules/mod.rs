@@ -9,7 +9,7 @@ use std::collections::HashSet;
 pub(super) use self::changing::own_rule;
 pub use self::preview::preview;
 use super::accounts::Caller;
-use crate::analysis::classify::DAY;
+use crate::analysis::finding::DAY;
 use crate::analysis::pattern;
 use crate::analysis::rules::Rules;
 use crate::analysis::text::{code, listed};

@@ -1,7 +1,7 @@
 //! The rules that change a problem's status in one workspace.
 
 use super::Event;
-use crate::analysis::classify::Finding;
+use crate::analysis::finding::Finding;
 use crate::analysis::rules::Rules;
 use crate::analysis::triage::{self, ActivityKind, Facts, Status};
 use crate::analysis::vocabulary::Action;

@@ -6,7 +6,7 @@ mod fleet;
 pub use self::changes::StatusChanges;
 pub use self::fleet::{UpdateReason, sum_up};
 use super::Service;
-use crate::analysis::classify::Finding;
+use crate::analysis::finding::Finding;
 use crate::analysis::pattern;
 use crate::analysis::rules::Rules;
 use crate::analysis::triage::{ActivityKind, Status};

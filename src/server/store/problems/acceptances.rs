@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::analysis::classify::{self, Acceptance};
+use crate::analysis::classify;
+use crate::analysis::finding::Acceptance;
 use crate::analysis::vocabulary::Action;
 use crate::server::store::packed::{pack, unpack};
 use crate::server::store::sql::{BATCH, Sql, sql};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::analysis::classify::Finding;
+use crate::analysis::finding::Finding;
 use crate::analysis::triage::{self, Status};
 use crate::analysis::vocabulary::Confidence;
 use crate::server::store::sql::{BATCH, Sql, sql};

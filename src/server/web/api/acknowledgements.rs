@@ -3,7 +3,8 @@ use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::classify::{self, Acknowledgement};
+use crate::analysis::classify;
+use crate::analysis::verdict::Acknowledgement;
 use crate::analysis::vocabulary::Action;
 use crate::server::error::Result;
 use crate::server::store::acknowledgements;

@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::list::Paging;
-use crate::analysis::classify::ClassifiedChange;
+use crate::analysis::verdict::ClassifiedChange;
 use crate::analysis::vocabulary::ApplyStatus;
 use crate::clock;
 use crate::server::error::{Error, Result};

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::frame::link;
 use super::parts::*;
 use super::{Frame, Page, render};
-use crate::analysis::classify::DAY;
+use crate::analysis::finding::DAY;
 use crate::clock;
 use crate::server::service::summary::Selection;
 use crate::server::store::drifts::{self, Filter};

@@ -5,10 +5,10 @@ use axum::extract::{Multipart, State};
 
 use super::parts::*;
 use super::{Frame, Page, render};
-use crate::analysis::classify::Finding;
 use crate::analysis::diff;
 use crate::analysis::explain::Lead;
 use crate::analysis::explain::{Explanation, Run};
+use crate::analysis::finding::Finding;
 use crate::analysis::input::names;
 use crate::analysis::redact::Key;
 use crate::analysis::remedy::Versions;

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::frame::link;
 use super::parts::*;
 use super::{Frame, Page, form, render};
-use crate::analysis::classify::Finding;
+use crate::analysis::finding::Finding;
 use crate::analysis::plan::{self, Address, Step};
 use crate::analysis::rules::Rule;
 use crate::analysis::vocabulary::{Action, Severity};

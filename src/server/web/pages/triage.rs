@@ -9,7 +9,7 @@ use super::form::ReviewIsOpen;
 use super::parts::{Coverage, Place, html_safe};
 use super::session::back_to;
 use super::{Frame, problems as list};
-use crate::analysis::classify::DAY;
+use crate::analysis::finding::DAY;
 use crate::analysis::triage::Status;
 use crate::clock;
 use crate::server::error::{Error, Result};

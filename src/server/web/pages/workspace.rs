@@ -9,7 +9,7 @@ use super::form::{self, ReviewIsOpen};
 use super::parts::*;
 use super::session::back_to;
 use super::{Frame, Page, render, resource_path};
-use crate::analysis::classify::ClassifiedChange;
+use crate::analysis::verdict::ClassifiedChange;
 use crate::analysis::vocabulary::Class;
 use crate::server::error::{Error, Result};
 use crate::server::service::{NoteSubject, WorkspaceChange, standing};

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 
 use super::Choice;
-use crate::analysis::classify::ClassifiedChange;
 use crate::analysis::diff::{PlanValues, Reviewed};
 use crate::analysis::plan::Address;
+use crate::analysis::verdict::ClassifiedChange;
 use crate::analysis::vocabulary::{Action, Class, Severity};
 use crate::server::web::pages::Frame;
 

@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use askama::Template;
 
 use super::{Badge, Badged, Defined, Diffs, LIMITS, Numeral, Row, Sentence, Time, html_safe};
-use crate::analysis::classify::{ClassifiedChange, Finding};
 use crate::analysis::diff::{ChangeDiff, Limits, PlanValues, Reviewed};
+use crate::analysis::finding::Finding;
 use crate::analysis::text::{capitalised, some_names};
+use crate::analysis::verdict::ClassifiedChange;
 use crate::analysis::vocabulary::{Action, Cause, Class, Pattern, Severity, Verdict};
 
 const MAX_FINDINGS: usize = 5;

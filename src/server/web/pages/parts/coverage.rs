@@ -6,7 +6,7 @@ use askama::Template;
 use serde_json::Value;
 
 use super::{Sentence, html_safe};
-use crate::analysis::classify::{Finding, Flap};
+use crate::analysis::finding::{Finding, Flap};
 use crate::analysis::text::{code, listed, shortened};
 use crate::analysis::vocabulary::{Action, Cause};
 

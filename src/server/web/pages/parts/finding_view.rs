@@ -1,6 +1,6 @@
 use super::{Diffs, LIMITS, Row, Values};
-use crate::analysis::classify::Finding;
 use crate::analysis::diff::ChangeDiff;
+use crate::analysis::finding::Finding;
 use crate::analysis::observe::{Change, Observation};
 use crate::analysis::remedy::{self, Versions, Workaround};
 

@@ -7,7 +7,7 @@ use askama::Template;
 
 use super::chart::{centre, spread};
 use super::{Badged, Defined, Sentence, Time, html_safe, level};
-use crate::analysis::classify::{Finding, Moment};
+use crate::analysis::finding::{Finding, Moment};
 use crate::analysis::text::{code, listed};
 use crate::analysis::vocabulary::{ApplyStatus, Harm, Pattern, Verdict};
 use crate::server::store::findings::Stored;

@@ -1,7 +1,7 @@
 use askama::Template;
 
 use super::{Badge, Badged, Defined, Numeral, Sentence, Sparkline, Time, html_safe, mixes};
-use crate::analysis::classify::DAY;
+use crate::analysis::finding::DAY;
 use crate::analysis::triage::Status;
 use crate::analysis::vocabulary::Confidence;
 use crate::clock;

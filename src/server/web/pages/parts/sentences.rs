@@ -3,7 +3,7 @@
 use askama::Template;
 
 use super::html_safe;
-use crate::analysis::classify::DAY;
+use crate::analysis::finding::DAY;
 use crate::analysis::text;
 use crate::clock;
 

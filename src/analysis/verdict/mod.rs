@@ -1,16 +1,18 @@
 //! A plan's verdict and the class of each of its changes, as they are stored and shown.
 
+mod rating;
+
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::decide::hazard::Acknowledgement;
+pub use self::rating::{Raised, raised, rate_changes, rate_drift, rate_drifted};
 use crate::analysis::severity::Rating;
 use crate::analysis::text::some_names;
 use crate::analysis::vocabulary::{Action, Category, ChangeOrigin, Class, Verdict};
 
 /// The prefix of the note on a change that is a hazard only because an upstream change is one.
-pub(super) const CONSEQUENCE: &str = "Only because of";
+pub const CONSEQUENCE: &str = "Only because of";
 /// The most upstream changes that one sentence names.
 const MAX_NAMED: usize = 3;
 
@@ -65,6 +67,17 @@ pub struct ClassifiedAttribute {
     pub incidental: bool,
 }
 
+/// A person has understood a hazard, so that it counts as a real change.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Acknowledgement {
+    /// The run on which it was made.
+    pub run: i64,
+    pub by: String,
+    pub reason: String,
+    pub at: chrono::DateTime<chrono::Utc>,
+}
+
 /// The short label that is shown beside an attribute.
 pub fn remark(class: Class, origin: ChangeOrigin) -> Option<&'static str> {
     match (class, origin) {
@@ -89,7 +102,7 @@ impl ClassifiedChange {
         follows_from(&self.follows)
     }
 
-    pub(super) fn set_hazard(&mut self, note: String) {
+    pub fn set_hazard(&mut self, note: String) {
         (self.class, self.note) = (Class::Hazard, Some(note));
         self.reclass_attributes(Class::Real, Class::Hazard);
     }

@@ -1,9 +1,8 @@
 //! Gives each change, attribute and drift its severity. That depends on the plan and the rules, not on the history.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use super::classified::ClassifiedChange;
-use super::decide::noise::Raised;
+use super::ClassifiedChange;
 use crate::analysis::observe::{Change, Difference, Drift, DriftedAttribute, Observation};
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::rules::Rules;
@@ -59,6 +58,9 @@ pub fn rate_drift(drift: &Drift, rules: &Rules) -> Rating {
 pub fn rate_drifted(address: &Address, one: &DriftedAttribute, rules: &Rules) -> Rating {
     rules.rate(address, &one.path, Some([&one.saved, &one.remote]), &one.impact)
 }
+
+/// The differences whose severity a rule has made high.
+pub type Raised<'a> = HashSet<(&'a Address, &'a Path)>;
 
 pub fn raised<'p>(plan: &'p Observation, rules: &Rules) -> Raised<'p> {
     let updates = plan.changes.iter().filter(|change| rules.has_ratings() && change.action == Action::Update);

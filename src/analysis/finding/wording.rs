@@ -1,6 +1,6 @@
-//! Describes a finding in plain words. Text from the plan goes between backticks.
+//! Describes a finding and its timeline in plain words. Text from the plan goes between backticks.
 
-use crate::analysis::classify::model::{FailedRead, Finding, ProofKind};
+use super::{Entry, FailedRead, Finding, ProofKind};
 use crate::analysis::plan::value::is_blank;
 use crate::analysis::text::{capitalised, code, counted, listed, times};
 use crate::analysis::vocabulary::{Action, Cause, Confidence, Pattern};
@@ -238,5 +238,37 @@ fn manner(spelling: Cause) -> &'static str {
         Cause::DocumentFormat => "as the same document in another layout",
         Cause::NullVsEmpty => "as empty where it is unset, or the reverse",
         _ => "as the same value in another spelling",
+    }
+}
+
+impl Entry {
+    /// Text between backticks is code.
+    pub fn sentence(&self) -> String {
+        let what = match self.kind {
+            ProofKind::Shown => "The plan shows the change",
+            ProofKind::Alongside => "It differs only because of another change",
+            ProofKind::Applied => "It was applied",
+            ProofKind::ApplyFailed => "Applying it failed",
+            ProofKind::PerhapsApplied => "It may have been applied",
+            ProofKind::WantedAgain => "The next plan wants it again",
+            ProofKind::Settled => "The next plan no longer shows it",
+            ProofKind::NotShown => "The plan does not show it",
+            ProofKind::CameBack => "It is back, with no edit",
+            ProofKind::Vanished => "It is gone, with no apply reported",
+            ProofKind::Undisturbed => "What disturbed it before was applied again, and the plan does not show it",
+            ProofKind::NewValue => "The plan wants yet another value",
+            ProofKind::Edited => "The wanted value was edited",
+            ProofKind::EditedElsewhere => "The wanted value changed, with the same commit and variables",
+            ProofKind::Absent => "The resource is no longer there",
+            ProofKind::StateWritten => "The state has been written, with no apply reported",
+            ProofKind::Inconsistent => "Terraform reports that the apply left another value",
+            ProofKind::TriedToDelete => "The plan failed while trying to delete it",
+        };
+        self.detail.as_ref().map_or_else(|| what.into(), |detail| format!("{what}: {detail}"))
+    }
+
+    /// Says how many events before this one are not listed.
+    pub fn omission(&self) -> Option<String> {
+        (self.omitted > 0).then(|| format!("{} left out, like those that follow", counted(self.omitted, "event")))
     }
 }

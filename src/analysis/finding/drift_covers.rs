@@ -1,9 +1,23 @@
 //! Which drift a finding explains.
 
-use crate::analysis::classify::model::DriftCover;
+use serde::{Deserialize, Serialize};
+
 use crate::analysis::observe::{Drift, DriftedAttribute, Side};
-use crate::analysis::plan::value::is_zero;
+use crate::analysis::plan::value::{Digest, is_zero};
 use crate::analysis::plan::{Path, PathIndex, Step};
+
+/// The remote values at one path that belong to a flap. Any other value there is real drift.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DriftCover {
+    Values(Vec<Digest>),
+    AnyValue,
+    /// The keys with this prefix that are added to a map.
+    AddedKeys(String),
+    /// The empty or zero values that a failed read leaves.
+    Blanks,
+    Gone,
+}
 
 impl DriftCover {
     /// `rest` is the part of the drifted path below the cover's own.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::classify::model::{Consequence, Finding, Flap, Terms, Unproven, pair};
+use super::{Consequence, Finding, Flap, Terms, Unproven, pair};
 use crate::analysis::plan::Address;
 use crate::analysis::plan::value::Digest;
 use crate::analysis::vocabulary::{Action, Cause};

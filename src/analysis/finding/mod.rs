@@ -1,15 +1,26 @@
-//! A finding, as it is stored and shown.
+//! A finding, as it is stored, shown and accepted. `classify` makes findings, and the rest of the program reads them.
+
+mod acceptance;
+mod drift_covers;
+mod evidence;
+pub mod pair;
+mod revision;
+mod terms;
+mod wording;
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::evidence::Evidence;
-use super::terms::{Flap, Terms};
+pub use self::acceptance::{Acceptance, Accepted};
+pub use self::drift_covers::{DriftCover, DriftCovers};
+pub use self::evidence::{DAY, Entry, Evidence, Moment, ProofKind};
+pub use self::pair::{Pair, Place};
+pub use self::revision::{Edit, Inputs, Revision};
+pub use self::terms::{Companions, Consequence, Flap, Terms, Unproven};
 use crate::analysis::compact;
 use crate::analysis::observe::Difference;
-use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Configured, Path, Step};
 use crate::analysis::rules::{Matched, Rules};
 use crate::analysis::vocabulary::{Action, Cause, Confidence, Harm, Pattern};
@@ -58,19 +69,6 @@ pub enum FailedRead {
     /// This attribute of a data source came back blank.
     BlankSource(String),
     TriedToDelete,
-}
-
-/// The remote values at one path that belong to a flap. Any other value there is real drift.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum DriftCover {
-    Values(Vec<Digest>),
-    AnyValue,
-    /// The keys with this prefix that are added to a map.
-    AddedKeys(String),
-    /// The empty or zero values that a failed read leaves.
-    Blanks,
-    Gone,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
