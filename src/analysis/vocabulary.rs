@@ -213,6 +213,11 @@ string_enum! {
 }
 
 impl Mode {
+    /// The plan shows what the configuration wants.
+    pub fn shows_edits(self) -> bool {
+        self.compares() || self == Self::NoRefresh
+    }
+
     /// The plan compared the configuration with freshly read values.
     pub fn compares(self) -> bool {
         matches!(self, Self::Normal | Self::Targeted)

@@ -6,7 +6,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::summary::Summary;
 use crate::analysis::text::{counted, printable};
-use crate::analysis::vocabulary::{ChangeOrigin, Class, Severity, Verdict};
+use crate::analysis::vocabulary::{Action, ChangeOrigin, Class, Severity, Verdict};
 use crate::terminal::tell;
 use crate::wire::briefs::BriefChange;
 use crate::wire::runs::Change;
@@ -91,8 +91,10 @@ fn change(summary: &Summary<'_>) -> String {
     let paths = Some(summary.paths(str::to_owned)).filter(|paths| !paths.is_empty() && summary.lines().is_empty());
     let acknowledged =
         change.acknowledgement.as_ref().map(|made| format!("A hazard that {} acknowledged: {}", made.by, made.reason));
-    let drifted =
-        (change.origin.known() == Some(ChangeOrigin::Drift)).then(|| "It was changed outside Terraform.".into());
+    // The note says why an object is gone, and it need not have been changed.
+    let is_explained = change.action.known() == Some(Action::Create) && change.note.is_some();
+    let drifted = (change.origin.known() == Some(ChangeOrigin::Drift) && !is_explained)
+        .then(|| "It was changed outside Terraform.".into());
     for line in paths.into_iter().chain(drifted).chain(summary.sentences()).chain(acknowledged).chain(summary.lines()) {
         let _ = writeln!(text, "         {indent}{}", printable(&line));
     }

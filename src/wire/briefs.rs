@@ -115,7 +115,8 @@ impl BriefChange {
     /// The changes whose diffs are worked out. Those that destroy and are no noise are among the first.
     pub fn described<'a>(all: &'a [Reviewed<'a>], with_values: bool) -> impl Iterator<Item = &'a Reviewed<'a>> {
         let has_paths = |one: &&Reviewed<'_>| {
-            matches!(one.classified.action, Action::Update | Action::Replace) && one.observed.is_some()
+            one.classified.action == Action::Drift
+                || (matches!(one.classified.action, Action::Update | Action::Replace) && one.observed.is_some())
         };
         all.iter()
             .take(MAX_DESCRIBED)

@@ -36,7 +36,7 @@ async fn a_cascade_is_one_problem_and_its_replacements_fold_once_shown_and_accep
     let runs = server.replay("shop", CASCADE, [4, 5]).await;
     assert_eq!([&runs[0]["verdict"], &runs[1]["verdict"]], ["noise", "changes"]);
     assert_eq!(change(&runs[0], ROLLOUT)["note"], "Applying this replaces the resource.");
-    assert!(change(&runs[1], ROLLOUT)["note"].as_str().unwrap().starts_with("The configuration has changed"));
+    assert!(change(&runs[1], ROLLOUT)["note"].as_str().unwrap().starts_with("The configuration, or something"));
 }
 
 #[tokio::test]
@@ -54,8 +54,9 @@ async fn a_new_commit_unfolds_an_unknown_only_if_the_modules_files_have_changed(
         let mut push = server.command(&["push", "shop/plan.json", "--gate", "--workspace", "shop", "--commit", commit]);
         push.output().await.unwrap().status.code().unwrap()
     };
-    assert_eq!(gate(history["steps"][3]["commit"].as_str().unwrap()).await, 0);
-    server.post_apply("workspace=shop&status=ok", "").await.json();
+    let commit = history["steps"][3]["commit"].as_str().unwrap();
+    assert_eq!(gate(commit).await, 0);
+    server.post_apply(&format!("workspace=shop&status=ok&commit={commit}"), "").await.json();
     assert_eq!(gate("another-commit").await, 0);
     std::fs::write(folder.join("policy.json"), "{}").unwrap();
     assert_eq!(gate("a-third-commit").await, 2);

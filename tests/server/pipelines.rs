@@ -138,7 +138,7 @@ async fn the_revert_of_an_unreported_release_does_not_hide_in_an_accepted_timest
     release("app:2");
     lab.sh("terraform apply -auto-approve").await.exits(0);
     release("app:1");
-    plan().await.exits(2).says("no apply reported");
+    plan().await.exits(2).says("No report names the plan");
     apply().await;
     plan().await.exits(0);
     lab.sh("driftline exec -- terraform destroy -auto-approve").await.exits(0);

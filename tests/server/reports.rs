@@ -49,6 +49,8 @@ async fn a_repeated_report_does_not_land_on_the_next_plan() {
     let second = server.post_plan("workspace=w", renames(&["a"])).await.json();
     let repeat = server.post_apply("workspace=w", log_of("a")).await;
     assert_eq!((repeat.status, &repeat.json()["run"]), (200, &first["id"]));
+    let in_other_bytes = log_of("a").replace('\n', "\r\n");
+    assert_eq!(server.post_apply("workspace=w&status=ok", in_other_bytes).await.json()["run"], first["id"]);
     assert_eq!(server.post_plan("workspace=w", renames(&["a"])).await.json()["verdict"], "changes");
 
     // Another key says that it is another apply, though it printed the same.
@@ -103,4 +105,29 @@ async fn one_apply_counts_once_if_its_report_is_late_or_repeated_with_no_log() {
         let run = server.post_plan(&format!("workspace={workspace}"), renames(&["a"])).await.json();
         assert_eq!((&run["verdict"], confirmed(&server, workspace).await), (&json!("changes"), 1), "{workspace}");
     }
+}
+
+#[tokio::test]
+async fn only_a_report_that_names_its_plan_renews_the_cover_of_an_unknown() {
+    let server = Server::start().await;
+    let post = async |stamp: u8, mode: &str| {
+        let mut plan: serde_json::Value =
+            serde_json::from_str(&plans::of_things(&[("a", json!(stamp), json!(null))])).unwrap();
+        plan["resource_changes"][0]["change"]["after_unknown"] = json!({"value": true});
+        server.post_plan(&format!("workspace=w&commit=one&mode={mode}"), plan.to_string()).await.json()["verdict"]
+            .clone()
+    };
+    for stamp in 0..3 {
+        post(stamp, "normal").await;
+        server.post_apply("workspace=w&status=ok&commit=one", "").await.json();
+    }
+    server
+        .send_json(Method::PATCH, "/api/v1/problems/1", json!({"status": "accepted", "reason": "A stamp"}))
+        .await
+        .json();
+    assert_eq!([post(3, "no-refresh").await, post(3, "normal").await], ["noise"; 2]);
+    server.post_apply("workspace=w&status=ok", "").await.json();
+    assert_eq!([post(4, "no-refresh").await, post(4, "normal").await], ["changes"; 2]);
+    server.post_apply("workspace=w&status=ok&commit=one", "").await.json();
+    assert_eq!(post(5, "normal").await, "noise");
 }

@@ -96,6 +96,7 @@ async fn a_destroyed_workspace_retires_itself_and_a_later_plan_brings_it_back() 
     deploy("pull_request=7", flap.clone(), "").await;
     assert!(!state().await.0);
     deploy("mode=destroy", destroying(&["a", "b"]), "").await;
+    deploy("mode=normal", flap.clone(), "").await;
     server.post_plan("workspace=w", flap).await.json();
     assert_eq!(state().await, (false, 1));
 }
@@ -113,6 +114,7 @@ async fn a_refresh_only_plan_shows_its_drift_as_a_change() {
     );
     let page = server.get(&format!("/runs/{}", run["id"])).await.text;
     assert!(page.contains("example_thing.a") && page.contains("Real changes"), "{page}");
+    server.post_plan("workspace=w&mode=targeted", plans::of_things(&[("b", json!(1), json!(1))])).await.json();
     assert_eq!(standing(&server).await, ("changes".into(), false));
 }
 

@@ -56,8 +56,9 @@ fn disturbs_its_trigger(resources: &Resources, subject: &Subject<'_>) -> bool {
     let own = record::trigger(subject.address, &subject.place.path);
     subject.triggers().any(|(address, path)| {
         let Some(resource) = resources.get(address) else { return false };
-        let mut others = resource.timelines.range(Place::at(path)..).take_while(|(place, _)| place.path.overlaps(path));
-        let other = others.find(|(place, _)| *place != subject.place);
+        let mut others =
+            resource.timelines.from(&Place::at(path)).iter().take_while(|(place, _)| place.path.overlaps(path));
+        let other = others.find(|(place, _)| place != subject.place);
         other.is_some_and(|(_, timeline)| resource.triggers.has(address, timeline, &own))
     })
 }

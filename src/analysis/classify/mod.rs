@@ -57,8 +57,13 @@ impl History {
         drift.follow_moves(&record::follow_moves(earlier, resources, run));
         let deletes = if run.mode().compares() { run.observation.attempted_deletes() } else { Vec::new() };
         let plan = record::read(earlier, resources, run, &deletes);
-        if run.mode().compares() {
+        // A plan with no refresh is judged like any other, but is no evidence of what the remote side has.
+        let mut copy = (run.mode() == Mode::NoRefresh).then(|| resources.clone());
+        let resources = copy.as_mut().unwrap_or(resources);
+        if run.mode().shows_edits() {
             record::plan(&plan, resources);
+        }
+        if run.mode().compares() {
             diagnose::after_plan(resources, run);
         }
         let events = drift.follow(&plan, resources);
@@ -103,6 +108,17 @@ impl History {
     /// For each open drift's key, whether the next apply would undo it.
     pub fn open_drift(&self) -> HashMap<i64, Option<bool>> {
         self.drift.open()
+    }
+
+    /// Makes equal values share their memory again, as they did before the history was stored.
+    pub fn share_memory(&mut self) {
+        for (address, resource) in &mut self.resources {
+            if let Some(planned) = self.earlier.planned.get(address).filter(|one| one.identity == resource.identity) {
+                resource.identity.clone_from(&planned.identity);
+            }
+            let candidates = resource.timelines.values_mut().filter_map(|one| one.candidate.as_mut());
+            candidates.filter(|one| one.origin == *address).for_each(|one| one.origin = address.clone());
+        }
     }
 
     /// Frees what only a later plan or apply would need. The findings and claims stay the same.

@@ -233,7 +233,7 @@ impl Explanation {
         if let Some(inventory) = &run.waiting.take() {
             workspace.history.plan(&classify::Run { inventory, ..of });
         }
-        workspace.history.apply(&classify::Apply { of, at: run.at, status, log: &log, serial });
+        workspace.history.apply(&classify::Apply { of, at: run.at, status, log: &log, serial, is_guessed: false });
         Ok(())
     }
 

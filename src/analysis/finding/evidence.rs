@@ -83,13 +83,39 @@ pub struct Evidence {
     /// The first and last run of each unbroken series of plans that showed the finding.
     #[serde(deserialize_with = "compact::deserialize")]
     pub spells: Vec<(Moment, Moment)>,
-    /// How many plans showed the finding per day, for the latest days on which any did.
-    pub days: BTreeMap<i64, u32>,
+    pub days: Days,
     /// How many plans showed the finding per provider version.
     pub versions: BTreeMap<String, u32>,
     /// The provider's old and new version, if the version changed just as the finding began.
     pub began_with: Option<Box<(String, String)>>,
     pub ended_with: Option<Box<(String, String)>>,
+}
+
+/// How many plans showed the finding per day, for the latest days on which any did. Sorted.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "BTreeMap<i64, u32>", into = "BTreeMap<i64, u32>")]
+pub struct Days(pub Vec<(i64, u32)>);
+
+impl Days {
+    fn count(&mut self, day: i64) {
+        match self.0.last_mut() {
+            Some((last, plans)) if *last == day => *plans += 1,
+            _ => compact::push(&mut self.0, (day, 1)),
+        }
+        self.0.drain(..self.0.len().saturating_sub(MAX_DAYS));
+    }
+}
+
+impl From<BTreeMap<i64, u32>> for Days {
+    fn from(days: BTreeMap<i64, u32>) -> Self {
+        Self(compact::collect(days))
+    }
+}
+
+impl From<Days> for BTreeMap<i64, u32> {
+    fn from(days: Days) -> Self {
+        days.0.into_iter().collect()
+    }
 }
 
 impl Evidence {
@@ -105,10 +131,7 @@ impl Evidence {
             _ => compact::push(&mut self.spells, (moment, moment)),
         }
         self.spells.drain(..self.spells.len().saturating_sub(MAX_SPELLS));
-        *self.days.entry(moment.at.div_euclid(DAY)).or_default() += 1;
-        if self.days.len() > MAX_DAYS {
-            self.days.pop_first();
-        }
+        self.days.count(moment.at.div_euclid(DAY));
         if let Some(version) =
             version.filter(|version| self.versions.len() < MAX_VERSIONS || self.versions.contains_key(*version))
         {

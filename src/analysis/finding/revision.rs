@@ -35,7 +35,7 @@ pub enum Inputs {
     VariablesUnseen,
     /// There is neither a commit nor a digest of the files to compare.
     Unrecorded,
-    /// The state has been written since, with no report of what was applied.
+    /// The state has been written since, with no report that names the plan that was applied.
     Unreported,
     /// The code or a variable differs, which may or may not affect this value.
     OtherCode,

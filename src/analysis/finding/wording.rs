@@ -63,7 +63,7 @@ impl Finding {
             (Pattern::Oscillating, false) => "their applies may undo each other",
             (Pattern::Recurring, true) => "an apply settles it only for a while",
             (Pattern::Recurring, false) => "the change keeps coming back",
-            (Pattern::Phantom, true) => "a plan shows a change that is gone in a later one, with nothing applied",
+            (Pattern::Phantom, true) => "a plan shows a change that is gone in a later one, with no sign of an apply",
             (Pattern::Phantom, false) => "a plan showed a change that may never have been needed",
             (Pattern::SideEffect, _) => "it takes a second apply to put it back",
         };

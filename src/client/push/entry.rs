@@ -46,8 +46,6 @@ pub struct Apply {
     pub run: Option<i64>,
     /// The state after the apply.
     pub state: Option<StateVersion>,
-    /// The digest of the file that holds only this log, by which the server recognises a repeat.
-    pub file: Option<blake3::Hash>,
 }
 
 impl Plan {
@@ -80,7 +78,7 @@ impl Plan {
 
 impl Apply {
     pub fn of(log: ApplyLog) -> Self {
-        Self { log, status: None, at: None, run: None, state: None, file: None }
+        Self { log, status: None, at: None, run: None, state: None }
     }
 }
 

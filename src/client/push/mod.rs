@@ -133,9 +133,7 @@ impl Args {
                     files::locate(plan, &self.file, is_in_ci);
                     plan.at = self.at.or(plan.at);
                 }
-                (_, Some(apply)) => {
-                    (apply.at, apply.run, apply.file) = (self.at.or(apply.at), self.run, Some(blake3::hash(&bytes)))
-                }
+                (_, Some(apply)) => (apply.at, apply.run) = (self.at.or(apply.at), self.run),
                 _ => {}
             }
             only.apply.iter_mut().for_each(|apply| apply.status = self.status);

@@ -26,6 +26,8 @@ pub struct Outcome {
     pub drift: Vec<BriefDrift>,
     pub applies: Vec<ApplyReceipt>,
     pub has_cancelled_apply: bool,
+    /// The server took a report that named no run for a repeat.
+    pub has_repeated_apply: bool,
     pub errors: Vec<anyhow::Error>,
 }
 
@@ -72,6 +74,11 @@ impl Outcome {
         for apply in self.applies.iter().filter(|apply| self.runs.iter().all(|run| run.id != apply.run)) {
             text.extend(
                 apply.status.as_ref().map(|status| format!("{name}: apply {status} ({})\n", printable(&apply.url))),
+            );
+        }
+        if self.has_repeated_apply {
+            text += &format!(
+                "{name}: this was reported before, so nothing changed. If it is another apply, name its run with --run\n"
             );
         }
         if self.has_cancelled_apply {

@@ -87,7 +87,9 @@ impl Poster {
             outcome.has_cancelled_apply = true;
             return Ok(());
         }
-        let receipt = self.apply(&outcome.workspace, Apply { run: apply.run.or(run), ..apply }).await?.answer;
+        let run = apply.run.or(run);
+        let Posted { answer: receipt, is_new } = self.apply(&outcome.workspace, Apply { run, ..apply }).await?;
+        outcome.has_repeated_apply |= run.is_none() && !is_new;
         outcome
             .runs
             .iter_mut()
@@ -154,8 +156,7 @@ impl Poster {
             // The server finds the run that the log fits.
             None => self.job_query().into(),
         });
-        let identity = apply.file.map_or_else(random::secret, |file| key.digest("log", file.as_bytes()).to_string());
-        let request = self.client.request(Method::POST, "applies").header("Idempotency-Key", identity).query(&query);
+        let request = self.client.request(Method::POST, "applies").query(&query);
         let redacting = tokio::task::spawn_blocking(move || packed(&redacted::apply(apply.log, &key, &secret_digests)));
         self.upload(request, redacting.await??).await
     }

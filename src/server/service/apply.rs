@@ -73,14 +73,12 @@ impl Service {
         let workspace = workspaces::named(&mut conn, &name).await?.ok_or_else(no_workspace)?;
         let key = self.key_for(&name, Some(&workspace));
         let digest = identity.map(|identity| prepare::keyed(&key, identity.as_bytes()));
-        if let Some(digest) = digest.filter(|_| report.run.is_none() && report.plan_sha256.is_none())
-            && let Some(id) =
-                applies::run_with_digest(&mut conn, workspace.id, digest, clock::now() - REPEATED_WITHIN).await?
-            && let Some(run) = runs::get(&mut conn, id).await?
-        {
+        let run = self.run_for_report(&mut conn, &workspace, &report, &log).await?;
+        let is_named = report.run.is_some() || report.plan_sha256.is_some();
+        if !is_named && let Some(run) = reported_before(&mut conn, &run, &report, &log, digest).await? {
             return Ok(Reported { run, is_new: false });
         }
-        let run = self.run_for_report(&mut conn, &workspace, &report, &log).await?;
+        let is_guessed = !is_named && report.commit.is_none() && report.pull_request.is_none();
         if log.cancelled {
             return Ok(Reported { run, is_new: false });
         }
@@ -110,7 +108,7 @@ impl Service {
         drop(conn);
         let size = log.diagnostics.iter().map(|error| error.summary.len() + error.detail.len()).sum();
         let log = self.compute(size, move || redact::log(log, &key, &secret_digests)).await;
-        let new = applies::New { status, log: &log, serial: state.map(|state| state.serial), digest };
+        let new = applies::New { status, log: &log, serial: state.map(|state| state.serial), is_guessed, digest };
 
         // A long replay comes before the transaction, because SQLite has one writer for all workspaces.
         let mut replayed = None;
@@ -124,6 +122,7 @@ impl Service {
                 status,
                 log: Packed(ApplyLog::clone(&log)),
                 serial: new.serial,
+                is_guessed,
             };
             replayed =
                 Some((position, replay::with_apply(&mut self.database.snapshot().await?, &workspace, &apply).await?));
@@ -172,6 +171,32 @@ impl Service {
             ))
         })
     }
+}
+
+/// For a report that names no run, and would go to `run`: the run that already has it, if it is a repeat.
+async fn reported_before(
+    conn: &mut Conn,
+    run: &Run,
+    report: &ApplyReport,
+    log: &ApplyLog,
+    digest: Option<i64>,
+) -> Result<Option<Run>> {
+    let since = clock::now() - REPEATED_WITHIN;
+    if let Some(digest) = digest
+        && let Some(id) = applies::run_with_digest(conn, run.workspace_id, digest, since).await?
+    {
+        return Ok(runs::get(conn, id).await?);
+    }
+    // The same apply may arrive by another route, in other bytes.
+    let is_told_apart = report.at.is_some() || report.state.is_some() || report.idempotency_key.is_some();
+    let has_same_work = |last: &Apply| {
+        last.run_id != run.id
+            && !log.resources.is_empty()
+            && (&last.log.resources, last.log.completed) == (&log.resources, log.completed)
+    };
+    let last = applies::last_received(conn, run.workspace_id, since).await?;
+    let Some(last) = last.filter(|last| !is_told_apart && has_same_work(last)) else { return Ok(None) };
+    Ok(runs::get(conn, last.run_id).await?.filter(|earlier| earlier.commit_id == run.commit_id))
 }
 
 /// The latest of the runs that the log fits best, and that were planned before the apply ended, if any was.

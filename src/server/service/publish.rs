@@ -158,7 +158,7 @@ fn problems_with_changed_terms(new: &[Stored], old: &[Stored]) -> BTreeSet<i64> 
 fn days(findings: &[Stored]) -> problems::Days {
     let mut days = problems::Days::new();
     for stored in findings.iter().filter(|one| one.listed) {
-        for (day, plans) in &stored.finding.evidence.days {
+        for (day, plans) in &stored.finding.evidence.days.0 {
             let most = days.entry((stored.problem_id, *day)).or_default();
             *most = (*most).max(i64::from(*plans));
         }

@@ -250,8 +250,14 @@ impl Replay {
             observation: &observation,
             inventory: &ResourceInventory::default(),
         };
-        let applied =
-            classify::Apply { of, at: apply.position.at, status: apply.status, log: &apply.log, serial: apply.serial };
+        let applied = classify::Apply {
+            of,
+            at: apply.position.at,
+            status: apply.status,
+            log: &apply.log,
+            serial: apply.serial,
+            is_guessed: apply.is_guessed,
+        };
         let drift = block_in_place(|| self.state.history.0.apply(&applied));
         self.record(run.id, drift);
         Ok(())

@@ -7,7 +7,7 @@ use crate::analysis::classify;
 use crate::analysis::observe::ResourceInventory;
 use crate::analysis::plan::Address;
 use crate::analysis::verdict::{ClassifiedChange, ClassifiedPlan};
-use crate::analysis::vocabulary::{ApplyStatus, ChangeOrigin, Class, Mode, Verdict};
+use crate::analysis::vocabulary::{Action, ApplyStatus, ChangeOrigin, Class, Mode, Verdict};
 use crate::server::store::applies::{self, Apply};
 use crate::server::store::runs::{self, Run, Wanted};
 use crate::server::store::{Conn, Position, Result, blobs, workspaces};
@@ -15,7 +15,7 @@ use crate::server::store::{Conn, Position, Result, blobs, workspaces};
 /// The most partial plans after the latest whole one that are read, not counting those that a later one repeats.
 const MAX_PARTIAL: i64 = 100;
 
-/// The changes that have been planned and not applied, each with its run.
+/// The changes that have been planned and not applied, and the drift that a refresh-only plan listed, each with its run.
 pub async fn pending(conn: &mut Conn, workspace: i64) -> Result<Vec<(i64, ClassifiedChange)>> {
     let whole = runs::latest(conn, workspace, Wanted::Whole).await?;
     let after = whole.as_ref().map_or(Position::START, |run| run.position);
@@ -39,11 +39,12 @@ async fn unapplied(conn: &mut Conn, run: &Run) -> Result<Vec<ClassifiedChange>> 
         (blobs::get(conn, run.observation_blob).await?, run.context(), Default::default());
     let of =
         classify::Run { moment: run.moment(), context: &context, observation: &observation, inventory: &inventory };
-    for Apply { position, status, log, serial, .. } in applies::of_run(conn, run.id).await? {
-        let apply = classify::Apply { of, at: position.at, status, log: &log, serial };
+    for Apply { position, status, log, serial, is_guessed, .. } in applies::of_run(conn, run.id).await? {
+        let apply = classify::Apply { of, at: position.at, status, log: &log, serial, is_guessed };
         let done = HashSet::<_>::from_iter(classify::carried_out(&apply).map(Address::as_str));
-        let is_saved =
-            |change: &ClassifiedChange| status == ApplyStatus::Ok && Address::new(&change.address).is_output();
+        let is_saved = |change: &ClassifiedChange| {
+            status == ApplyStatus::Ok && (change.action == Action::Drift || Address::new(&change.address).is_output())
+        };
         changes.retain(|change| !done.contains(change.address.as_str()) && !is_saved(change));
     }
     Ok(changes)
@@ -58,6 +59,7 @@ async fn drop_covered(conn: &mut Conn, run: &Run, pending: &mut Vec<(i64, Classi
         let is_covered = match run.mode {
             // It shows every edit, and none of what a refresh found.
             Mode::NoRefresh => matches!(change.origin, ChangeOrigin::Edit | ChangeOrigin::Consequence),
+            Mode::RefreshOnly => return change.action != Action::Drift,
             _ => inventory.has(&Address::new(&change.address)),
         };
         !is_covered && !listed.contains(&change.address)
@@ -69,7 +71,8 @@ async fn drop_covered(conn: &mut Conn, run: &Run, pending: &mut Vec<(i64, Classi
 /// if that is worse. A destroy plan that nobody applied is only a preview.
 pub(super) async fn refresh(conn: &mut Conn, workspace: i64) -> Result<()> {
     let latest = runs::latest(conn, workspace, Wanted::NoPreview).await?;
-    let mut verdict = latest.as_ref().map(Run::current_verdict);
+    let is_destroyed = |run: &Run| (run.mode, run.applied()) == (Mode::Destroy, Some(ApplyStatus::Ok));
+    let mut verdict = latest.as_ref().map(|run| if is_destroyed(run) { Verdict::Clean } else { run.current_verdict() });
     if latest.is_some_and(|run| run.mode != Mode::Normal || run.errored) {
         let changes = pending(conn, workspace).await?.into_iter().map(|(_, change)| change).collect();
         verdict = verdict.min(Some(ClassifiedPlan::new(changes, false).verdict));

@@ -19,6 +19,8 @@ pub struct Apply {
     pub log: Packed<ApplyLog>,
     /// Of the state, after the apply.
     pub serial: Option<i64>,
+    /// The report named neither its run nor its commit.
+    pub is_guessed: bool,
 }
 
 /// A report that is to be stored.
@@ -26,14 +28,15 @@ pub struct New<'a> {
     pub status: ApplyStatus,
     pub log: &'a Redacted<ApplyLog>,
     pub serial: Option<i64>,
+    pub is_guessed: bool,
     /// Equal for a report and its repeats.
     pub digest: Option<i64>,
 }
 
 pub async fn insert(conn: &mut Conn, run: &Run, at: Position, new: &New<'_>) -> Result<()> {
     sql!(
-        "INSERT INTO applies (workspace_id, run_id, at, sequence, status, log, serial, digest, received_at)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO applies (workspace_id, run_id, at, sequence, status, log, serial, is_guessed, digest, received_at)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         run.workspace_id,
         run.id,
         at.at,
@@ -41,12 +44,19 @@ pub async fn insert(conn: &mut Conn, run: &Run, at: Position, new: &New<'_>) -> 
         new.status.as_str(),
         pack(&**new.log),
         new.serial,
+        new.is_guessed,
         new.digest,
         clock::now()
     )
     .run(conn)
     .await
     .map(drop)
+}
+
+/// The last report that arrived at or after `since`.
+pub async fn last_received(conn: &mut Conn, workspace: i64, since: i64) -> Result<Option<Apply>> {
+    let query = "SELECT * FROM applies WHERE workspace_id = ? AND received_at >= ? ORDER BY id DESC LIMIT 1";
+    sql!(query, workspace, since).first(conn).await
 }
 
 /// The run that got a report with this digest, at or after `since`.

@@ -233,7 +233,7 @@ pub enum Wanted<'a> {
     Before(Position),
     /// It compared all of the configuration with the remote side.
     Whole,
-    /// It came after this position, and may have changed what is waiting to be applied.
+    /// It came after this position, and may have changed what is pending.
     Partial(Position),
     /// It is not a destroy plan that nobody applied.
     NoPreview,
@@ -267,7 +267,6 @@ pub async fn latest_few(conn: &mut Conn, workspace: i64, wanted: Wanted<'_>, lim
                      GROUP BY mode, changes_blob, roster_blob, apply_status)",
                 workspace, after.at, after.sequence
             ))
-            .and(sql!("r.mode <> ?", Mode::RefreshOnly.as_str()))
             .and(sql!("r.mode <> ? OR r.apply_status IS NOT NULL", Mode::Destroy.as_str())),
         Wanted::NoPreview => of(workspace).and(sql!(
             "r.in_history AND (r.mode <> ? OR r.errored OR r.apply_status IS NOT NULL)",

@@ -302,7 +302,8 @@ fn inputs_are_unchanged<'t>(
     let at_acceptance = accepted.into_iter().filter_map(|terms| Some((terms.moment, terms.revision?)));
     let latest = at_acceptance.chain(last.map(|one| (one.write.moment, one.write.revision))).max_by_key(|one| one.0);
     let (since, then): (_, Revision) = latest.ok_or(Gap::Inputs(Inputs::Unrecorded))?;
-    require(attribute.unreported_write <= Some(since), Gap::Inputs(Inputs::Unreported))?;
+    let is_guessed = last.is_some_and(|one| one.write.is_guessed && one.write.moment == since);
+    require(attribute.unreported_write <= Some(since) && !is_guessed, Gap::Inputs(Inputs::Unreported))?;
     match reading.revision.inputs_since(&then) {
         Inputs::Same => Ok(()),
         // A printed plan does not say who sets an unknown. Assume the provider, if it accompanied a flap before.

@@ -139,9 +139,8 @@ impl Attribute {
 
 impl Reading {
     fn new(plan: &NewPlan<'_>, change: &Change, resources: &Resources) -> Self {
-        // Nothing covers a plan that did not compare the configuration with the remote side.
         let (run, compares) = (plan.run, plan.run.mode().compares());
-        let resource = resources.get(&change.address).filter(|_| compares && !change.is_deposed);
+        let resource = resources.get(&change.address).filter(|_| run.mode().shows_edits() && !change.is_deposed);
         let attribute = |difference: SharedDifference| {
             let timeline = resource.and_then(|resource| resource.timelines.get(&Place::of(&difference)));
             Attribute::new(difference, timeline, run.moment)
@@ -195,7 +194,7 @@ pub fn of_plan(plan: &NewPlan<'_>, deletes: &[Change], resources: &Resources) ->
     let outputs = Vec::from_iter(plan.run.observation.outputs.iter().map(Output::change));
     let changes = plan.run.observation.changes.iter().chain(deletes).chain(outputs.iter().map(AsRef::as_ref));
     let mut readings = Vec::from_iter(changes.map(|change| Reading::new(plan, change, resources)));
-    if plan.run.mode().compares() {
+    if plan.run.mode().shows_edits() {
         trace_origins(&mut readings);
     }
     readings

@@ -84,7 +84,9 @@ fn why_not_folded(reading: &Reading, decision: &Decision) -> Option<String> {
             "It is not folded until it has come back after a second successful apply.".into()
         }
         Gap::Unproven(Unproven::HasEffect) => {
-            format!("It is folded only if it is accepted, because it matters that {value} is not the wanted one.")
+            format!(
+                "It is folded only if it is accepted, because {value} on the remote side may open access, weaken protection or cut capacity, or a rule makes it high."
+            )
         }
         Gap::Unproven(Unproven::OnceWanted) => format!(
             "It is folded only if it is accepted, because {value} on the remote side was once wanted. The edit may not have taken effect."
@@ -93,7 +95,7 @@ fn why_not_folded(reading: &Reading, decision: &Decision) -> Option<String> {
             format!("What was accepted does not cover {value}, which opens access or weakens protection.")
         }
         Gap::Inputs(Inputs::Unreported) => format!(
-            "The state was written with no apply reported, and {value} cannot be seen. It is folded again after a reported apply."
+            "No report names the plan that last wrote the state, and {value} cannot be seen. It is folded again after an apply that is reported with its run or commit."
         ),
         Gap::MayBeEdited => {
             format!("A rule names {value}, but folds it only while it is known to be as it was last applied.")
@@ -102,7 +104,9 @@ fn why_not_folded(reading: &Reading, decision: &Decision) -> Option<String> {
             format!("The printed plan does not show {value}. Post the plan's JSON, so that it can be compared.")
         }
         Gap::Inputs(Inputs::Edited | Inputs::OtherCode) => {
-            format!("The configuration has changed since the last apply, and {value} cannot be seen.")
+            format!(
+                "The configuration, or something that it reads, has changed since the last apply, and {value} cannot be seen."
+            )
         }
         Gap::Inputs(Inputs::VariablesUnseen) if !reading.is_printed => format!(
             "The last apply was of a printed plan, which shows no variables, and {value} cannot be seen. Apply a saved plan."

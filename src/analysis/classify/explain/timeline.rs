@@ -20,7 +20,21 @@ pub fn entries(subject: &Subject<'_>) -> Vec<Entry> {
         let detail = values.into_iter().chain(plans).reduce(|values, plans| format!("{values}, {plans}"));
         Entry { kind: kind(event), moment: event.moment, detail: detail.map(Box::from), omitted: event.omitted }
     };
-    subject.timeline.events.iter().map(entry).collect()
+    let mut entries = Vec::from_iter(subject.timeline.events.iter().map(entry));
+    // An apply that only the next plan shows is one event to the reader.
+    entries.dedup_by(|next, written| {
+        let is_one = (written.kind, next.kind, next.omitted) == (ProofKind::StateWritten, ProofKind::Applied, 0)
+            && next.moment < written.moment;
+        if is_one {
+            *written = Entry {
+                detail: Some("the next plan shows that, with no report".into()),
+                omitted: written.omitted,
+                ..next.clone()
+            };
+        }
+        is_one
+    });
+    entries
 }
 
 /// The long values seen so far. Each is named by its position.

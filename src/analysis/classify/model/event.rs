@@ -57,6 +57,8 @@ pub struct Write {
     /// The applied plan.
     pub moment: Moment,
     pub revision: Revision,
+    /// The report did not say which plan it is of, so another may have been applied.
+    pub is_guessed: bool,
     /// How the applied plan changed the resource. `None` if that plan did not show this difference.
     pub manner: Option<Digest>,
 }

@@ -54,6 +54,8 @@ pub struct Planned {
     pub provider: String,
     pub revision: Revision,
     pub reported: Option<Outcome>,
+    /// The report did not say which plan it is of.
+    pub is_guessed: bool,
     /// For each root: its path, the normalized hash of its wanted value, and whether it looks like an edited literal.
     /// Sorted.
     pub roots: Box<[(Path, Digest, bool)]>,
@@ -87,6 +89,7 @@ impl Planned {
             provider: change.provider.clone(),
             revision: run.revision(),
             reported: None,
+            is_guessed: false,
             roots: change.roots().map(root).collect(),
             pairs: pair::sorted(change.whole().iter().chain(&change.differences).map(Pair::of)).into(),
             manner: change.manner(),

@@ -1,12 +1,13 @@
 //! The timelines of one resource, and of all resources.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::event::{Arrival, Event, Outcome, What};
 use super::timeline::{Candidate, Timeline};
+use crate::analysis::compact;
 use crate::analysis::finding::{Companions, Place};
 use crate::analysis::observe::{Change, Difference, Identity};
 use crate::analysis::plan::{Address, Path};
@@ -23,17 +24,48 @@ pub struct Resource {
     /// What came with its last change in a complete plan.
     pub companions: Option<Companions>,
     pub triggers: Triggers,
-    #[serde(serialize_with = "as_list", deserialize_with = "from_list")]
-    pub timelines: BTreeMap<Place, Timeline>,
+    pub timelines: Timelines,
 }
 
-/// A key in JSON must be a string, which a [`Place`] is not.
-fn as_list<S: Serializer>(timelines: &BTreeMap<Place, Timeline>, to: S) -> Result<S::Ok, S::Error> {
-    to.collect_seq(timelines)
-}
+/// Sorted by place. Most resources have one, for which a map would take ten times the memory.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Timelines(#[serde(deserialize_with = "compact::deserialize")] pub Vec<(Place, Timeline)>);
 
-fn from_list<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<Place, Timeline>, D::Error> {
-    Vec::<(Place, Timeline)>::deserialize(from).map(BTreeMap::from_iter)
+impl Timelines {
+    /// Those at `place` and after it.
+    pub fn from(&self, place: &Place) -> &[(Place, Timeline)] {
+        &self.0[self.0.partition_point(|(own, _)| own < place)..]
+    }
+
+    pub fn get(&self, place: &Place) -> Option<&Timeline> {
+        self.from(place).first().filter(|(own, _)| own == place).map(|(_, timeline)| timeline)
+    }
+
+    /// Starts a timeline at each place that has none.
+    pub fn start(&mut self, places: impl IntoIterator<Item = Place>) {
+        let new = places.into_iter().filter(|place| self.get(place).is_none());
+        let new = Vec::from_iter(BTreeSet::from_iter(new).into_iter().map(|place| (place, Timeline::default())));
+        if !new.is_empty() {
+            self.0.reserve_exact(new.len());
+            self.0.extend(new);
+            self.0.sort_by(|a, b| a.0.cmp(&b.0));
+        }
+    }
+
+    pub fn get_or_start(&mut self, place: Place) -> &mut Timeline {
+        let at = self.0.partition_point(|(own, _)| *own < place);
+        self.start([place]);
+        &mut self.0[at].1
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &Timeline> {
+        self.0.iter().map(|(_, timeline)| timeline)
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Timeline> {
+        self.0.iter_mut().map(|(_, timeline)| timeline)
+    }
 }
 
 /// An attribute that may flap, with all that is known of it.
@@ -64,7 +96,7 @@ impl Resource {
     }
 
     pub fn subjects<'a>(&'a self, address: &'a Address) -> impl Iterator<Item = Subject<'a>> {
-        self.timelines.iter().filter_map(move |(place, timeline)| {
+        self.timelines.0.iter().filter_map(move |(place, timeline)| {
             Some(Subject { address, resource: self, place, timeline, candidate: timeline.candidate.as_ref()? })
         })
     }

@@ -90,4 +90,6 @@ pub struct Apply<'a> {
     pub log: &'a ApplyLog,
     /// The state's serial after the apply.
     pub serial: Option<i64>,
+    /// The report did not say which plan it is of.
+    pub is_guessed: bool,
 }

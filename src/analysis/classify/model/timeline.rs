@@ -131,7 +131,9 @@ impl Candidate {
 
 impl Timeline {
     pub fn push(&mut self, moment: Moment, plan: u32, what: What) {
-        compact::push(&mut self.events, Event { moment, plan, omitted: 0, what });
+        // A large plan has very many timelines, so none has room to spare.
+        self.events.reserve_exact(1);
+        self.events.push(Event { moment, plan, omitted: 0, what });
         if self.events.len() > MAX_EVENTS
             && let Some(at) = (KEPT_FIRST..self.events.len()).find(|at| self.is_repeat(*at))
         {

@@ -79,12 +79,10 @@ fn update(plan: &NewPlan<'_>, address: &Address, resource: &mut Resource) {
         let others = shown.keys().filter(|place| planned.writes(&place.path)).cloned();
         planned.pairs.iter().map(|pair| Place::at(&pair.path)).chain(others)
     });
-    for place in roots.into_iter().cloned().chain(after_apply) {
-        resource.timelines.entry(place).or_default();
-    }
+    resource.timelines.start(roots.into_iter().cloned().chain(after_apply));
 
     let edits = change.map_or_else(Vec::new, |change| edited::edited_roots(plan, change));
-    for (place, timeline) in &mut resource.timelines {
+    for (place, timeline) in &mut resource.timelines.0 {
         let now = change.zip(shown.remove(place));
         let difference = now.as_ref().map(|(change, now)| (*change, &*now.sighting.difference));
         applied::add(plan, address, &place.path, timeline, difference);
@@ -98,7 +96,7 @@ fn update(plan: &NewPlan<'_>, address: &Address, resource: &mut Resource) {
 }
 
 /// The changes of a plan, as the next plan needs them.
-pub fn planned(plan: &NewPlan<'_>) -> Vec<(Address, Box<Planned>)> {
+pub fn planned(plan: &NewPlan<'_>) -> BTreeMap<Address, Box<Planned>> {
     let planned = |change: &Change| {
         let blank_source = match plan.failed_read(change) {
             Some(FailedRead::TriedToDelete) => return None,
@@ -112,7 +110,7 @@ pub fn planned(plan: &NewPlan<'_>) -> Vec<(Address, Box<Planned>)> {
 }
 
 /// Makes the plan one of the earlier ones.
-pub fn finish(earlier: &mut Earlier, run: &Run<'_>, planned: Vec<(Address, Box<Planned>)>) {
+pub fn finish(earlier: &mut Earlier, run: &Run<'_>, mut planned: BTreeMap<Address, Box<Planned>>) {
     earlier.is_destroyed = false;
     if let Some(state) = &run.context.state {
         match earlier.state.as_ref().map(|known| (state.is_later_than(known), known.is_later_than(state))) {
@@ -132,7 +130,7 @@ pub fn finish(earlier: &mut Earlier, run: &Run<'_>, planned: Vec<(Address, Box<P
     let changing = HashSet::<_>::from_iter(run.observation.changes.iter().map(|change| &change.address));
     earlier.before_refresh.retain(|address, _| changing.contains(address));
     earlier.planned.retain(|address, _| !run.is_complete() && !run.inventory.has(address));
-    earlier.planned.extend(planned);
+    earlier.planned.append(&mut planned);
     if run.is_complete() {
         let (inventory, providers) = (run.inventory.clone(), run.context.providers.clone());
         let (plan, revision) = (earlier.plans, run.revision());

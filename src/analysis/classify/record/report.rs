@@ -37,6 +37,7 @@ pub fn report<'a>(
         let mut planned = Planned {
             // A retry does not undo what the first attempt did.
             reported: known.filter(|one| one.moment == apply.of.moment).and_then(|one| one.reported).max(Some(outcome)),
+            is_guessed: apply.is_guessed,
             absent_at: known.and_then(|one| one.absent_at),
             already_exists: change.action == Action::Create && errors.iter().any(|error| error.says_it_exists()),
             ..Planned::of(change, &apply.of)
@@ -123,9 +124,11 @@ impl Report<'_> {
 
     /// A plan with no refresh is not recorded. What it newly wants is an edit away from the value in the state.
     fn add_edits(&self, resources: &mut Resources) {
-        for root in self.change.roots().filter(|root| root.cause().is_some_and(Cause::is_harmless)) {
-            let timeline =
-                resources.entry(self.change.address.clone()).or_default().timelines.entry(Place::of(root)).or_default();
+        let roots = || self.change.roots().filter(|root| root.cause().is_some_and(Cause::is_harmless));
+        let timelines = &mut resources.entry(self.change.address.clone()).or_default().timelines;
+        timelines.start(roots().map(Place::of));
+        for root in roots() {
+            let timeline = timelines.get_or_start(Place::of(root));
             if timeline.last_differed().is_none_or(|last| last.wanted.exact != root.wanted.exact) {
                 let edited = Edited {
                     former: [Seen::of(&root.remote)].into(),
@@ -155,7 +158,7 @@ impl Report<'_> {
         let roots = BTreeSet::from_iter(change.roots().map(|root| triggers::trigger(&change.address, &root.path)));
         resource.triggers.0.insert(self.plans, roots.into_iter().collect());
 
-        let timeline = resource.timelines.entry(place).or_default();
+        let timeline = resource.timelines.get_or_start(place);
         timeline.push(self.moment(), self.plans, What::Disturbed);
         let candidate = timeline.candidate.get_or_insert_with(|| Candidate::new(&change.address, sighting).into());
         let evidence = &mut candidate.evidence;
@@ -170,13 +173,13 @@ impl Report<'_> {
 
 /// Terraform's error may name a part of what the next plan shows as a difference. The timeline moves there.
 pub fn follow_disturbed(resource: &mut Resource, roots: &[&Place]) {
-    let disturbed = resource.timelines.iter().filter(|(_, timeline)| timeline.is_just_disturbed());
-    let is_new = |root: &Place| !root.path.is_whole() && !resource.timelines.contains_key(root);
-    let moves = Vec::from_iter(disturbed.filter_map(|(place, _)| {
-        Some((place.clone(), *roots.iter().find(|root| root.path.overlaps(&place.path) && is_new(root))?))
-    }));
-    for (from, to) in moves {
-        let timeline = resource.timelines.remove(&from);
-        resource.timelines.extend(timeline.map(|timeline| (to.clone(), timeline)));
+    for at in 0..resource.timelines.0.len() {
+        let (place, timeline) = &resource.timelines.0[at];
+        let is_new = |root: &Place| !root.path.is_whole() && resource.timelines.get(root).is_none();
+        let mut roots = roots.iter().take_while(|_| timeline.is_just_disturbed());
+        if let Some(root) = roots.find(|root| root.path.overlaps(&place.path) && is_new(root)) {
+            let (_, timeline) = resource.timelines.0.remove(at);
+            *resource.timelines.get_or_start(Place::clone(root)) = timeline;
+        }
     }
 }

@@ -15,7 +15,7 @@ const KEPT_GONE: usize = 50;
 
 pub fn retire(plan: &NewPlan<'_>, resources: &mut Resources) {
     for resource in resources.values_mut() {
-        resource.timelines.retain(|_, timeline| keep(timeline, plan.earlier.plans));
+        resource.timelines.0.retain_mut(|(_, timeline)| keep(timeline, plan.earlier.plans));
         if !resource.triggers.0.is_empty() {
             let used =
                 HashSet::<_>::from_iter(resource.timelines.values().flat_map(|one| &one.events).map(|one| one.plan));
@@ -31,7 +31,7 @@ pub fn retire(plan: &NewPlan<'_>, resources: &mut Resources) {
             || resource.follows.iter().any(may_differ)
             || (plan.covers(address) && resource.timelines.values().flat_map(|one| &one.events).any(is_easily_mistaken))
     };
-    let unneeded = resources.iter().filter(|(address, one)| one.timelines.is_empty() || !is_needed(address, one));
+    let unneeded = resources.iter().filter(|(address, one)| one.timelines.0.is_empty() || !is_needed(address, one));
     for address in Vec::from_iter(unneeded.map(|(address, _)| address).chain(long_gone(resources)).cloned()) {
         resources.remove(&address);
     }

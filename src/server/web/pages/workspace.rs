@@ -10,7 +10,7 @@ use super::parts::*;
 use super::session::back_to;
 use super::{Frame, Page, render, resource_path};
 use crate::analysis::verdict::ClassifiedChange;
-use crate::analysis::vocabulary::Class;
+use crate::analysis::vocabulary::{Action, Class};
 use crate::server::error::{Error, Result};
 use crate::server::service::{NoteSubject, WorkspaceChange, standing};
 use crate::server::store::problems::{self, Order};
@@ -120,7 +120,7 @@ pub async fn show(
 /// What has been planned and not applied, and is not noise. Hazards, drift and edits come first.
 async fn waiting(conn: &mut Conn, workspace: i64) -> Result<Vec<ClassifiedChange>> {
     let mut changes = Vec::from_iter(standing::pending(conn, workspace).await?.into_iter().map(|(_, change)| change));
-    changes.retain(|change| change.class != Class::Noise);
+    changes.retain(|change| change.class != Class::Noise && change.action != Action::Drift);
     changes.sort_by_key(|change| (change.class, change.rating.severity, change.origin));
     Ok(changes)
 }
