@@ -27,6 +27,7 @@ use axum::extract::DefaultBodyLimit;
 use axum::http::header;
 use axum::response::IntoResponse;
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{ContentBuilder, Ref, RefOr, ResponseBuilder, Schema};
@@ -128,9 +129,32 @@ async fn get_openapi(_: Reader) -> impl IntoResponse {
                 operation.responses.responses.insert("default".into(), error.clone().into());
             }
         }
-        document.to_pretty_json().expect("the document serialises")
+        let mut document = serde_json::to_value(document).expect("the document serialises");
+        let rating = document["components"]["schemas"]["Rating"].clone();
+        inline_rating(&mut document, &rating);
+        format!("{document:#}")
     });
     ([(header::CONTENT_TYPE, "application/json")], DOCUMENT.as_str())
+}
+
+/// Writes a flattened `Rating` as fields of the object that has it, not as `allOf`.
+/// Client generators give the two forms different types.
+fn inline_rating(node: &mut Value, rating: &Value) {
+    if node["allOf"][0]["$ref"] == "#/components/schemas/Rating" {
+        let mut object = node["allOf"][1].take();
+        for (name, field) in rating["properties"].as_object().into_iter().flatten() {
+            object["properties"][name] = field.clone();
+        }
+        let required = [&object, rating].map(|schema| schema["required"].as_array().cloned().unwrap_or_default());
+        object["required"] = required.concat().into();
+        if let Some(description) = node.get("description") {
+            object["description"] = description.clone();
+        }
+        *node = object;
+    }
+    if let Value::Object(fields) = node {
+        fields.values_mut().for_each(|field| inline_rating(field, rating));
+    }
 }
 
 /// Tells a field that is `null` from one that is left out.
