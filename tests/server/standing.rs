@@ -50,6 +50,16 @@ async fn a_partial_plan_leaves_waiting_what_it_did_not_cover() {
 }
 
 #[tokio::test]
+async fn only_a_whole_plan_is_the_last_clean_one() {
+    let server = Server::start().await;
+    for (mode, shown) in [("targeted", "No clean plan yet"), ("normal", "Last clean plan")] {
+        let plan = plans::of_things(&[(mode, json!(1), json!(1))]);
+        server.post_plan(&format!("workspace=w&mode={mode}"), plan).await.json();
+        assert!(server.get("/workspaces/1").await.text.contains(shown), "{mode}");
+    }
+}
+
+#[tokio::test]
 async fn a_hazard_stays_an_alert_after_a_plan_that_did_not_cover_it() {
     let server = Server::start().await;
     let mut plan: Value = serde_json::from_str(&destroying(&["a"])).unwrap();

@@ -229,6 +229,7 @@ pub enum Wanted<'a> {
     },
     NotSpeculative,
     WithSecretDigests,
+    /// It is whole and clean.
     Clean,
     Before(Position),
     /// It compared all of the configuration with the remote side.
@@ -255,7 +256,7 @@ pub async fn latest_few(conn: &mut Conn, workspace: i64, wanted: Wanted<'_>, lim
             .and(pull_request.map(|number| sql!("r.pull_request = ?", number))),
         Wanted::NotSpeculative => of(workspace).and(sql!("NOT r.speculative")),
         Wanted::WithSecretDigests => of(workspace).and(sql!("r.traces_blob IS NOT NULL")),
-        Wanted::Clean => of(workspace).and(sql!("r.in_history AND r.verdict = 'clean'")),
+        Wanted::Clean => of(workspace).and(sql!("r.in_history AND r.verdict = 'clean' AND r.mode = ?", Mode::Normal.as_str())),
         Wanted::ReceivedBy(at) => of(workspace).and(sql!("r.in_history AND r.received_at <= ?", at)),
         Wanted::Whole => {
             of(workspace).and(sql!("r.in_history AND NOT r.errored AND r.mode = ?", Mode::Normal.as_str()))
