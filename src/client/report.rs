@@ -91,8 +91,8 @@ fn change(summary: &Summary<'_>) -> String {
     let paths = Some(summary.paths(str::to_owned)).filter(|paths| !paths.is_empty() && summary.lines().is_empty());
     let acknowledged =
         change.acknowledgement.as_ref().map(|made| format!("A hazard that {} acknowledged: {}", made.by, made.reason));
-    // The note says why an object is gone, and it need not have been changed.
-    let is_explained = change.action.known() == Some(Action::Create) && change.note.is_some();
+    // The note says why an object is gone or no longer wanted, and it need not have been changed.
+    let is_explained = matches!(change.action.known(), Some(Action::Create | Action::Delete)) && change.note.is_some();
     let drifted = (change.origin.known() == Some(ChangeOrigin::Drift) && !is_explained)
         .then(|| "It was changed outside Terraform.".into());
     for line in paths.into_iter().chain(drifted).chain(summary.sentences()).chain(acknowledged).chain(summary.lines()) {

@@ -39,20 +39,28 @@ async fn the_gate_learns_noise(tool: &str) {
         pushed.exits(0).says(&format!(r#""mode": "{mode}""#));
     }
 
-    lab.api.lock().unwrap().users.clear();
-    sh("driftline exec --gate -- TOOL plan -out=tfplan").await.exits(3);
+    let module = r#"terraform {
+      required_providers {
+        local = { source = "registry.terraform.io/hashicorp/local" }
+      }
+    }
+    data "local_file" "names" { filename = "../names" }
+    resource "local_file" "user" {
+      for_each = toset(compact([data.local_file.names.content]))
+      filename = each.key
+      content  = each.key
+    }"#;
+    write(&lab.root, "main.tf", module);
+    sh("printf a >../names && rm terraform.tfstate && TOOL init").await.exits(0);
+    sh("driftline exec -- TOOL plan -out=tfplan && driftline exec -- TOOL apply tfplan").await.exits(0);
+
+    // A read that comes back blank would destroy the file.
+    sh(": >../names && driftline exec --gate -- TOOL plan -out=tfplan").await.exits(3);
     sh("driftline exec --gate -- TOOL apply tfplan").await.exits(3).says("nothing was applied");
-    assert!(lab.api.lock().unwrap().users.is_empty());
+    assert!(lab.root.join("a").exists());
 
     // A file that a new runner lacks is no failed read.
-    let source =
-        "terraform {\n required_providers {\n local = { source = \"registry.terraform.io/hashicorp/local\" }\n }\n}\n";
-    write(
-        &lab.root,
-        "main.tf",
-        format!("{source}resource \"local_file\" \"a\" {{\n filename = \"a\"\n content = \"a\"\n}}\n"),
-    );
-    sh("rm terraform.tfstate && TOOL init && driftline exec -- TOOL apply -auto-approve && rm a").await.exits(0);
+    sh("printf a >../names && rm a").await.exits(0);
     sh("driftline exec --gate -- TOOL plan -out=tfplan").await.exits(2).says("only on the machine that applied it");
     write(&lab.root, "broken.tf", "output \"a\" { value = nothing.here }\n");
     sh("driftline exec --gate -- TOOL plan -out=tfplan").await.exits(1).says("w: errored");
