@@ -47,7 +47,7 @@ async fn the_gate_learns_noise(tool: &str) {
     data "local_file" "names" { filename = "../names" }
     resource "local_file" "user" {
       for_each = toset(compact([data.local_file.names.content]))
-      filename = each.key
+      filename = "../${each.key}"
       content  = each.key
     }"#;
     write(&lab.root, "main.tf", module);
@@ -57,10 +57,10 @@ async fn the_gate_learns_noise(tool: &str) {
     // A read that comes back blank would destroy the file.
     sh(": >../names && driftline exec --gate -- TOOL plan -out=tfplan").await.exits(3);
     sh("driftline exec --gate -- TOOL apply tfplan").await.exits(3).says("nothing was applied");
-    assert!(lab.root.join("a").exists());
+    assert!(lab.root.join("../a").exists());
 
     // A file that a new runner lacks is no failed read.
-    sh("printf a >../names && rm a").await.exits(0);
+    sh("printf a >../names && rm ../a").await.exits(0);
     sh("driftline exec --gate -- TOOL plan -out=tfplan").await.exits(2).says("only on the machine that applied it");
     write(&lab.root, "broken.tf", "output \"a\" { value = nothing.here }\n");
     sh("driftline exec --gate -- TOOL plan -out=tfplan").await.exits(1).says("w: errored");

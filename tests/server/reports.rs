@@ -72,6 +72,14 @@ async fn no_plan_is_later_than_its_arrival() {
 }
 
 #[tokio::test]
+async fn a_plan_against_a_lost_state_is_the_latest() {
+    let server = Server::start().await;
+    server.post_plan("workspace=w&lineage=one&serial=7", crate::support::plans::of_things(&[])).await.json();
+    let run = server.post_plan("workspace=w&serial=0", renames(&["a"])).await.json();
+    assert_eq!(server.get("/api/v1/workspaces/1").await.json()["last_run"], run["id"]);
+}
+
+#[tokio::test]
 async fn the_serial_orders_a_plan_whose_clock_is_wrong() {
     let server = Server::start().await;
     for (workspace, serial, minutes, flaps) in [("made-before", 4, 0, 0), ("made-after", 5, -20, 1)] {

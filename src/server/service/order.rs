@@ -27,7 +27,8 @@ pub async fn by_serial(
     state: Option<&StateVersion>,
     before: Option<i64>,
 ) -> Result<i64> {
-    let Some(state) = state else { return Ok(at) };
+    // An empty state has no lineage yet, so it may be a new one that follows another.
+    let Some(state) = state.filter(|state| state.serial > 0) else { return Ok(at) };
     let mut near = runs::serials_between(conn, workspace, at - MAX_CORRECTION, at + MAX_CORRECTION).await?;
     near.retain(|one| state.is_of_same_state(&StateVersion { serial: one.serial, lineage: one.lineage.clone() }));
     // An apply that raised the serial comes before the plans that saw the new one.
