@@ -73,7 +73,9 @@ impl<'a> Summary<'a> {
         let notes = self.brief.map(|brief| brief.notes.join(" ")).filter(|notes| !notes.is_empty());
         let follows = follows_from(&self.change.follows).map(|sentence| sentence + ".");
         let severity = self.brief.and_then(|brief| brief.severity_reason.clone());
-        [severity, notes, follows, self.change.note.clone()].into_iter().flatten().collect()
+        let stop = self.change.stops_apply.as_ref();
+        let stop = stop.map(|why| format!("{why} A gated apply stops here until this is acknowledged."));
+        [severity, notes, follows, self.change.note.clone(), stop].into_iter().flatten().collect()
     }
 
     /// Its diff, if values were asked for.

@@ -1,11 +1,20 @@
 //! Finds and runs Terraform or OpenTofu.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Output, Stdio};
 
 use anyhow::Context;
 use tempfile::TempDir;
 use tokio::process::Command;
+
+use super::pipeline::saved;
+use crate::analysis::input::console;
+use crate::analysis::plan::Diagnostic;
+use crate::analysis::text::{printable, regex, shortened};
+
+/// In characters.
+const MAX_ERROR: usize = 400;
 
 #[derive(Clone, clap::Args)]
 pub struct TerraformArgs {
@@ -65,7 +74,6 @@ pub fn without_plan_flags(command: &mut Command) -> &mut Command {
 /// A temporary folder that only its owner can read, for files that hold secrets.
 pub fn private_folder() -> anyhow::Result<TempDir> {
     let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
     builder.prefix("driftline-").tempdir().context("no temporary folder could be made")
 }
@@ -81,8 +89,12 @@ impl Terraform {
 
     /// What `show -json` prints for a saved plan.
     pub async fn show(&self, folder: &Path, plan: &Path) -> anyhow::Result<Vec<u8>> {
-        let mut command = self.command(folder);
-        let output = without_plan_flags(&mut command).args(["show", "-json", "-no-color"]).arg(plan).output().await;
+        let show = |flags: &[String]| {
+            let mut command = self.command(folder);
+            without_plan_flags(&mut command).args(["show", "-json", "-no-color"]).args(flags).arg(plan);
+            command
+        };
+        let output = run_with_variables(show, &[], Some(plan)).await;
         let output = output.with_context(|| format!("{} could not be run", self.0.display()))?;
         anyhow::ensure!(
             output.status.success(),
@@ -91,4 +103,54 @@ impl Terraform {
         );
         Ok(output.stdout)
     }
+}
+
+/// Runs a command other than `plan`, and if it fails, once more with the variables: those of `flags`, and those that the
+/// saved `plan` records. Terraform needs its `const` variables, and OpenTofu a passphrase, but older versions take none.
+pub async fn run_with_variables(
+    command: impl Fn(&[String]) -> Command,
+    flags: &[String],
+    plan: Option<&Path>,
+) -> anyhow::Result<Output> {
+    let first = command(&[]).output().await?;
+    if first.status.success() {
+        return Ok(first);
+    }
+    let (mut flags, mut file) = (variable_flags(flags), tempfile::Builder::new().suffix(".tfvars.json").tempfile()?);
+    if let Some(variables) = plan.and_then(saved::variables).filter(|all| *all != serde_json::json!({})) {
+        file.write_all(variables.to_string().as_bytes())?;
+        flags.push(format!("-var-file={}", file.path().display()));
+    }
+    if flags.is_empty() {
+        return Ok(first);
+    }
+    let second = command(&flags).output().await?;
+    Ok(if refuses_flag(&second) { first } else { second })
+}
+
+pub fn refuses_flag(output: &Output) -> bool {
+    !output.status.success() && String::from_utf8_lossy(&output.stderr).contains("flag provided but not")
+}
+
+/// The `-var` and `-var-file` flags among a plan's arguments, each as one word.
+pub fn variable_flags(arguments: &[String]) -> Vec<String> {
+    let (mut flags, mut arguments) = (Vec::new(), arguments.iter());
+    while let Some(argument) = arguments.next() {
+        if regex!("^--?var(-file)?$").is_match(argument) {
+            flags.extend(arguments.next().map(|value| format!("{argument}={value}")));
+        } else if regex!("^--?var(-file)?=").is_match(argument) {
+            flags.push(argument.clone());
+        }
+    }
+    flags
+}
+
+/// The first error of a failed command, without the lines of the configuration that Terraform quotes.
+pub fn first_error(log: &str) -> String {
+    let reason = match Diagnostic::all_in(&console::lines(log)).into_iter().next() {
+        Some(error) if error.detail.is_empty() => error.summary,
+        Some(error) => format!("{}: {}", error.summary.trim_end_matches([':', '.']), error.detail),
+        None => log.trim().lines().last().unwrap_or("it gave no reason").into(),
+    };
+    printable(&shortened(reason.trim_end_matches('.'), MAX_ERROR)).into()
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Word;
 use super::location::Location;
 use super::rating::Rating;
-use crate::analysis::observe::Counts;
+use crate::analysis::observe::{Counts, IgnoredPath};
 use crate::analysis::verdict::{self, Acknowledgement, ClassifiedAttribute, ClassifiedChange};
 use crate::analysis::vocabulary::{Action, ApplyStatus, ChangeOrigin, Class, Mode, Verdict};
 
@@ -19,7 +19,7 @@ pub struct Run {
     pub workspace: String,
     pub at: DateTime<Utc>,
     pub counts: Counts,
-    /// What CI was told. It is never rewritten.
+    /// What CI was told, after a second plan if there was one. It is never rewritten later.
     #[cfg_attr(feature = "server", schema(value_type = Verdict))]
     pub verdict: Word<Verdict>,
     /// The verdict now that hazards have been acknowledged, if any have.
@@ -43,6 +43,9 @@ pub struct Run {
     /// How its apply ended, if one was reported.
     #[cfg_attr(feature = "server", schema(value_type = Option<ApplyStatus>))]
     pub apply_status: Option<Word<ApplyStatus>>,
+    /// While the run awaits the second plan that was offered: what that plan has to ignore.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub second_plan_ignores: Vec<IgnoredPath>,
 }
 
 /// One change of a plan, and whether it matters.
@@ -71,7 +74,10 @@ pub struct Change {
     pub follows: Vec<String>,
     #[serde(default)]
     pub attributes: Vec<Attribute>,
-    /// It was a hazard, and is real because of this.
+    /// Why a gated apply stops at it until it is acknowledged, although it may be no hazard.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stops_apply: Option<String>,
+    /// It lets a gated apply go on. A hazard is real because of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub acknowledgement: Option<Acknowledgement>,
 }
@@ -150,6 +156,7 @@ impl From<ClassifiedChange> for Change {
             origin: change.origin.into(),
             follows: change.follows,
             attributes: change.attributes.into_iter().map(attribute).collect(),
+            stops_apply: change.stops_apply,
             acknowledgement: change.acknowledgement,
         }
     }

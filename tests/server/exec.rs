@@ -116,3 +116,93 @@ async fn the_gate_stops_an_apply_only_for_a_hazard() {
     );
     assert_eq!(column(&server, "runs", "apply_status").await, json!([null, "ok"]));
 }
+
+#[tokio::test]
+async fn a_crash_never_looks_like_a_verdict() {
+    let server = Server::start().await;
+    write(server.place.folder(), "tfplan", "yesterday's");
+    for last_words in ["fatal error: out of memory", "make: *** [plan] Error 1"] {
+        let script = format!(r#"[ "$1" = show ] && exec cat "$R/02.plan.json"; echo '{last_words}' >&2; exit 2"#);
+        for arguments in ["plan -out=tfplan", "plan -out=tfplan -detailed-exitcode"] {
+            ran(&mut exec(&server, "--gate", &script, arguments)).await.exits(1);
+            ran(&mut exec(&server, "", &script, arguments)).await.exits(2);
+        }
+    }
+    assert_eq!(column(&server, "runs", "verdict").await, json!([]));
+    let script = r#"[ "$1" = show ] && exec cat "$R/02.plan.json"; echo 'panic: nil map' >&2; exit 2"#;
+    ran(&mut exec(&server, "--gate", script, "apply tfplan")).await.exits(1);
+}
+
+#[tokio::test]
+async fn a_plan_is_saved_privately_unless_the_backend_would_refuse() {
+    let server = Server::start().await;
+    let script = r#"[ "$1" = show ] && exec cat "$3"
+        if [ -n "$2" ]; then cat "$R/02.plan.json" >"${2#-out=}"; echo "${2#-out=}"; else cat "$R/02.plan.txt"; fi"#;
+    let saved = ran(&mut exec(&server, "", script, "plan")).await.exits(0).out;
+    assert!(saved.ends_with(".tfplan\n") && !std::path::Path::new(saved.trim()).exists(), "{saved}");
+    write(server.place.folder(), ".terraform/terraform.tfstate", r#"{"backend": {"type": "remote"}}"#);
+    assert_eq!(ran(&mut exec(&server, "", script, "plan")).await.out, recorded("dcnm-escaped-newline", "02.plan.txt"));
+    let versions = column(&server, "runs", "terraform_version").await;
+    assert_eq!(versions.as_array().unwrap().iter().filter(|version| version.is_string()).count(), 1);
+}
+
+#[tokio::test]
+async fn a_gated_apply_stops_before_it_cuts_a_value_that_a_rule_folds() {
+    let server = Server::start().await;
+    let rule = json!({"name": "autoscaled", "attribute": "read_capacity", "reason": "The autoscaler owns it"});
+    server.send_json(reqwest::Method::POST, "/api/v1/rules", rule).await.json();
+    let script =
+        r#"[ "$1" = show ] && exec cat "$3"; echo 'Apply complete! Resources: 0 added, 1 changed, 0 destroyed.'"#;
+    let apply = async |remote: i32| {
+        let entry = |before: i32, after: i32| {
+            let change =
+                json!({"actions": ["update"], "before": {"read_capacity": before}, "after": {"read_capacity": after}});
+            json!([{"address": "example_table.a", "mode": "managed", "type": "example_table", "change": change}])
+        };
+        let plan = json!({
+            "format_version": "1.2", "terraform_version": "1.9.0",
+            "resource_drift": entry(10, remote), "resource_changes": entry(remote, 10),
+        });
+        write(server.place.folder(), "tfplan", plan.to_string());
+        ran(&mut exec(&server, "--gate", script, "apply tfplan")).await
+    };
+    apply(5).await.exits(0).says("Apply complete");
+    assert_eq!(apply(800).await.exits(3).says("cuts capacity").says("nothing was applied").out, "");
+    assert_eq!(column(&server, "runs", "verdict").await, json!(["noise", "noise"]));
+    assert!(server.get("/runs/2").await.text.contains("Acknowledge this change"));
+    let reason = json!({"address": "example_table.a", "reason": "The sale is over"});
+    let run = server.send_json(reqwest::Method::POST, "/api/v1/runs/2/acknowledgements", reason).await.json();
+    assert_eq!(run["changes"][0]["class"], "noise");
+    apply(700).await.exits(0);
+    apply(900).await.exits(3);
+}
+
+#[tokio::test]
+async fn a_gated_refresh_only_apply_stops_before_it_drops_an_object() {
+    let server = Server::start().await;
+    let change = json!({"actions": ["delete"], "before": {"id": "t-1"}, "after": null});
+    let drift = json!([{"address": "example_table.a", "mode": "managed", "type": "example_table", "change": change}]);
+    let plan =
+        json!({"format_version": "1.2", "terraform_version": "1.9.0", "resource_drift": drift, "resource_changes": []});
+    write(server.place.folder(), "tfplan", plan.to_string());
+    let mut apply = exec(
+        &server,
+        "--gate --mode refresh-only",
+        r#"[ "$1" = show ] && exec cat "$3"; echo applied"#,
+        "apply tfplan",
+    );
+    assert_eq!(ran(&mut apply).await.exits(3).says("removes the object from the state").out, "");
+}
+
+#[tokio::test]
+async fn what_git_says_of_a_checkout_that_it_refuses_is_passed_on() {
+    let server = Server::start().await;
+    assert!(
+        Command::new("git").args(["init", "-q"]).current_dir(server.place.folder()).status().await.unwrap().success()
+    );
+    let mut plan = exec(&server, "", r#"cat "$R/02.plan.txt""#, "plan");
+    ran(plan.env("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1").env("GIT_CONFIG_NOSYSTEM", "1"))
+        .await
+        .exits(0)
+        .says("safe.directory");
+}

@@ -47,6 +47,8 @@ impl Workspace {
         let dir = server.place.folder().join("infra");
         fs::create_dir(&dir).unwrap();
         fs::write(dir.join("main.tf"), MAIN).unwrap();
+        // The private copy links to it.
+        fs::write(dir.join("../calls"), "").unwrap();
         Self { server, dir }
     }
 
@@ -258,12 +260,10 @@ async fn an_interrupted_trial_is_undone() {
 }
 
 #[tokio::test]
-async fn a_killed_trial_is_undone_by_the_next_run() {
+async fn a_killed_trial_leaves_nothing_in_the_checkout() {
     let workspace = Workspace::flapping().await;
     workspace.plans(&[("lower(", "KILL")]);
     assert_eq!(workspace.fix(&["--write"]).await.code, None);
-    workspace.plans(&[]);
-    workspace.fix(&["--write"]).await.says(2, &["Undoing the edit to main.tf"]);
     assert_eq!(workspace.main(), MAIN);
 }
 

@@ -25,6 +25,7 @@ mod review;
 mod roles;
 mod rules;
 mod scale;
+mod second_plan;
 mod secrets;
 mod severity;
 mod single_sign_on;

@@ -49,6 +49,9 @@ async fn a_new_commit_unfolds_an_unknown_only_if_the_modules_files_have_changed(
     let folder = server.place.folder().join("shop");
     std::fs::create_dir(&folder).unwrap();
     std::fs::write(folder.join("main.tf"), recorded(CASCADE, "config/main/main.tf")).unwrap();
+    for module in ["service", "deploy"] {
+        crate::push::tools::write(&folder, &format!("modules/{module}/main.tf"), "");
+    }
     let gate = async |commit: &str| {
         std::fs::write(folder.join("plan.json"), undated(&recorded(CASCADE, "04.plan.json"))).unwrap();
         let mut push = server.command(&["push", "shop/plan.json", "--gate", "--workspace", "shop", "--commit", commit]);
@@ -58,7 +61,7 @@ async fn a_new_commit_unfolds_an_unknown_only_if_the_modules_files_have_changed(
     assert_eq!(gate(commit).await, 0);
     server.post_apply(&format!("workspace=shop&status=ok&commit={commit}"), "").await.json();
     assert_eq!(gate("another-commit").await, 0);
-    std::fs::write(folder.join("policy.json"), "{}").unwrap();
+    std::fs::write(folder.join("banner.txt"), "Welcome").unwrap();
     assert_eq!(gate("a-third-commit").await, 2);
 }
 

@@ -3,6 +3,7 @@
 mod fixing;
 mod gitea;
 mod lab;
+mod second_plan;
 
 use serde_json::json;
 
@@ -221,6 +222,11 @@ async fn the_examples_scripts_work() {
     action("changes").await.exits(2);
     action("hazards").await.exits(0);
     action("sometimes").await.exits(1);
+    for command in ["terraform plan 'unclosed", "sh -c 'exit 2' plan"] {
+        let mut action =
+            lab.command("GATE=hazards COMMENT=false VALUES=false $EXAMPLES/github/actions/driftline/run.sh");
+        ran(action.env("COMMAND", command)).await.exits(1);
+    }
     let as_a_fork =
         "DRIFTLINE_URL= DRIFTLINE_TOKEN= COMMAND='terraform plan' $EXAMPLES/github/actions/driftline/run.sh";
     lab.sh(&format!("GATE=none {as_a_fork}")).await.exits(0);

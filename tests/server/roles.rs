@@ -34,7 +34,7 @@ const ROUTES: [(&str, &str); 7] = [
     (
         "ci member administrator",
         "POST /api/v1/plans, POST /api/v1/applies, POST /api/v1/hooks/atlantis, GET /api/v1/redaction,
-         PUT /api/v1/problems/{id}/pull-request",
+         POST /api/v1/runs/{id}/second-plan, PUT /api/v1/problems/{id}/pull-request",
     ),
     (
         "viewer member administrator",

@@ -33,7 +33,7 @@ pub use self::drift::{DriftEnd, DriftEvent, NewDrift, Routine};
 pub use self::model::{Apply, Context, Run, StateVersion};
 use self::model::{Earlier, Resources};
 pub use self::record::carried_out;
-pub use self::verdict::judge;
+pub use self::verdict::{ignored_by_second_plan, judge};
 use super::plan::{Address, Path};
 use super::vocabulary::Mode;
 use crate::analysis::finding::{Entry, Finding};

@@ -4,18 +4,18 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::decide::hazard::{self, AcknowledgedHazard};
 use super::decide::known::{Findings, Known};
-use super::decide::noise::{self, Cover, Decision};
+use super::decide::noise::{self, Cover, Decision, Grounds};
 use super::decide::reading::{Reading, Readings};
 use super::decide::{drift, origin};
 use super::explain::notes;
-use crate::analysis::compact;
 use crate::analysis::finding::Finding;
-use crate::analysis::observe::{Drift, DriftedAttribute, Link, Observation};
+use crate::analysis::observe::{Change, Drift, DriftedAttribute, IgnoredPath, Link, Observation};
 use crate::analysis::rules::{RuleMatches, Rules};
 use crate::analysis::severity::Rating;
 use crate::analysis::text::code;
 use crate::analysis::verdict::{self, CONSEQUENCE, ClassifiedAttribute, ClassifiedChange, ClassifiedPlan};
 use crate::analysis::vocabulary::{Action, ChangeOrigin, Class, Confidence};
+use crate::analysis::{compact, conventions};
 
 /// The most findings that a consequence shares.
 const MAX_SHARED: usize = 32;
@@ -29,10 +29,15 @@ pub fn judge(
 ) -> ClassifiedPlan {
     let findings = Findings::new(known);
     let (standing, rules) = (rules, rules.matches(plan));
-    let decisions = noise::decide(readings, &findings, &rules, &verdict::raised(plan, standing));
+    let grounds = Grounds { findings: &findings, rules: &rules, raised: &verdict::raised(plan, standing) };
+    let decisions = noise::decide(readings, grounds, plan.second_plan.as_ref());
     let mut changes: Vec<_> =
         readings.iter().zip(&decisions).map(|(one, decision)| change(one, decision, &findings, &rules)).collect();
     share_findings(readings, &mut changes);
+    let revealed = HashMap::<_, _>::from_iter(plan.revealed_changes().map(|one| (one.address.as_str(), one)));
+    for change in changes.iter_mut().filter(|change| change.class != Class::Noise) {
+        revealed.get(change.address.as_str()).into_iter().for_each(|values| reveal(change, values));
+    }
 
     let side_effects: Vec<&Finding> = known
         .iter()
@@ -59,6 +64,12 @@ pub fn judge(
             change.note = notes::joined([hazard::why_gone(reading, &findings), why_not_folded]);
         }
         change.note = notes::joined([change.note.take(), notes::of_rules(reading, decision, &rules)]);
+        if let Some(why) = notes::of_harmful_reset(reading, decision, &findings) {
+            match acknowledgement(reading, &why) {
+                None => change.stops_apply = Some(why),
+                found => change.acknowledgement = found,
+            }
+        }
     }
     for (at, reading) in readings.iter().enumerate() {
         let is_only_a_consequence = reading.roots().next().is_none() && reading.link < Link::Unnamed;
@@ -72,8 +83,46 @@ pub fn judge(
     ClassifiedPlan::new(changes, plan.errored)
 }
 
+/// What a second plan has to ignore. Empty unless one could decide the verdict.
+pub fn ignored_by_second_plan(
+    readings: &Readings,
+    plan: &Observation,
+    known: &[Known<'_>],
+    rules: &Rules,
+) -> Vec<IgnoredPath> {
+    if plan.errored || !readings.drift.is_empty() {
+        return Vec::new();
+    }
+    let (findings, matches, raised) = (Findings::new(known), rules.matches(plan), verdict::raised(plan, rules));
+    noise::ignored_by_second_plan(&readings.changes, Grounds { findings: &findings, rules: &matches, raised: &raised })
+}
+
+/// Lists the differences that a second plan revealed, in place of the unknowns that hid them.
+fn reveal(change: &mut ClassifiedChange, revealed: &Change) {
+    let mut first = HashMap::<_, _>::from_iter(change.attributes.drain(..).map(|one| (one.path.clone(), one)));
+    for difference in revealed.differences.iter().filter(|_| !revealed.address.is_output()) {
+        let path = difference.path.to_string();
+        change.attributes.push(first.remove(&path).filter(|_| !difference.is_revealed).unwrap_or_else(|| {
+            ClassifiedAttribute {
+                path,
+                class: Class::Real,
+                origin: if difference.is_drift() { ChangeOrigin::Drift } else { ChangeOrigin::Edit },
+                rating: Rating::default(),
+                finding: None,
+                rules: Vec::new(),
+                incidental: false,
+            }
+        }));
+    }
+    change.origin = change.attributes.iter().map(|one| one.origin).min().unwrap_or(ChangeOrigin::Edit);
+    change.follows.clear();
+    change.findings.retain(|id| change.attributes.iter().any(|one| one.finding == Some(*id)));
+}
+
 fn of_drift(drift: &Drift, rules: &Rules) -> ClassifiedChange {
     let (class, origin) = (Class::Real, ChangeOrigin::Drift);
+    let resource_type = drift.address.resource_type();
+    let is_meant_to_go = conventions::expires(resource_type) || conventions::lives_on_runner(resource_type);
     let attribute = |one: &DriftedAttribute| ClassifiedAttribute {
         path: one.path.to_string(),
         class,
@@ -93,6 +142,9 @@ fn of_drift(drift: &Drift, rules: &Rules) -> ClassifiedChange {
         origin,
         follows: Vec::new(),
         attributes: drift.attributes.iter().map(attribute).collect(),
+        stops_apply: (drift.gone && !is_meant_to_go).then(|| {
+            "Applying this removes the object from the state. The read may have failed: plan again first.".into()
+        }),
         acknowledgement: None,
     }
 }
@@ -156,6 +208,7 @@ fn change<'a>(
                 .map(attribute)
                 .filter(|one| !one.path.is_empty() && !reading.address.is_output()),
         ),
+        stops_apply: None,
         acknowledgement: None,
     }
 }

@@ -184,7 +184,7 @@ pub(super) fn is_cut(difference: &Difference) -> bool {
 }
 
 pub(super) fn sides_of<'v>(difference: &'v Difference, whole: Option<&'v [Value; 2]>) -> [&'v Value; 2] {
-    match whole.filter(|_| is_cut(difference)) {
+    match whole.filter(|_| is_cut(difference) && !difference.is_revealed) {
         Some(sides) => sides.each_ref().map(|side| difference.path.find(side)),
         None => [&difference.remote.value, &difference.wanted.value],
     }

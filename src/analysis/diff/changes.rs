@@ -39,6 +39,7 @@ pub fn reviewed<'a>(changes: &'a [ClassifiedChange], observation: &'a Observatio
         .changes
         .iter()
         .for_each(|one| observed.entry((one.address.as_str(), one.action)).or_default().push(one));
+    observed.extend(observation.revealed_changes().map(|one| ((one.address.as_str(), one.action), vec![one])));
     let drifted = HashMap::<_, _>::from_iter(observation.drift.iter().map(|one| (one.address.as_str(), one)));
     let mut seen: HashMap<_, usize> = HashMap::new();
     let review = |(index, classified): (usize, &'a ClassifiedChange)| {

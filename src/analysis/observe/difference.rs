@@ -65,6 +65,9 @@ pub struct Difference {
     /// The wanted value is the time of the plan, as `plantimestamp()` gives it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_plan_time: bool,
+    /// It comes from a second plan. In the first, the wanted value was unknown.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_revealed: bool,
     /// A printed plan hides a part of one side.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_hidden: bool,

@@ -1,6 +1,6 @@
 //! Reduces a redacted plan to what the classifier needs.
 //!
-//! An observation depends on its plan alone, so it is made once and outlives the plan's body.
+//! An observation does not depend on the history, so it is made once and outlives the plan's body.
 
 mod blank_reads;
 mod change;
@@ -15,6 +15,7 @@ mod output;
 mod reads;
 mod references;
 mod roles;
+mod second_plan;
 mod sets;
 mod shared;
 mod upstream;
@@ -33,6 +34,7 @@ pub use self::identity::Identity;
 pub use self::inventory::ResourceInventory;
 pub use self::output::Output;
 pub use self::reads::Reads;
+pub use self::second_plan::{IgnoredPath, Remaining, SecondPlan, Unusable};
 pub use self::shared::{Differences, SharedDifference};
 pub use self::wanted::Wanted;
 use super::plan::value::Digest;
@@ -57,6 +59,9 @@ pub struct Observation {
     pub outputs: Vec<Output>,
     pub drift: Vec<Drift>,
     pub diagnostics: Vec<Diagnostic>,
+    /// It arrives after the plan. The history does not read it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub second_plan: Option<SecondPlan>,
 }
 
 /// How many managed resources a plan touches. A replacement counts once.
@@ -111,7 +116,14 @@ impl Observation {
             outputs,
             drift: document.drift().filter_map(Drift::of).collect(),
             diagnostics: extension.diagnostics,
+            second_plan: None,
         }
+    }
+
+    /// The changes whose unknowns a second plan has shown to be new values.
+    pub fn revealed_changes(&self) -> impl Iterator<Item = &Change> {
+        let remaining = self.second_plan.iter().flat_map(|second| &second.remaining);
+        remaining.filter(|one| !one.revealed.is_empty()).map(|one| &one.change)
     }
 
     /// The changes of current objects, and of the outputs that follow from them.

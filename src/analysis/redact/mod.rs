@@ -26,6 +26,7 @@ use self::passes::Drafts;
 pub use self::secret_digests::SecretDigests;
 use self::walk::Redactor;
 use super::input::apply::ApplyLog;
+use super::observe::{IgnoredPath, Observation, SecondPlan, Unusable};
 use super::plan::{Address, Diagnostic, Document, EXTENSION, Node};
 
 /// The top-level key under which a client-redacted plan carries the digests of its secrets.
@@ -79,6 +80,16 @@ pub fn plan<'a>(
         document.root.set(EXTENSION, &extension);
     }
     (Redacted(document), Redacted(secret_digests))
+}
+
+/// Adds a second plan to the stored observation of the first. `ignored` was derived from that observation.
+pub fn with_second_plan(
+    first: Observation,
+    second: &Redacted<Document<'_>>,
+    ignored: Vec<IgnoredPath>,
+) -> Result<Redacted<Observation>, Unusable> {
+    let second_plan = Some(SecondPlan::of(&first, second, ignored)?);
+    Ok(Redacted(Observation { second_plan, ..first }))
 }
 
 /// Redacts an apply's log, using the secret digests of its plan.

@@ -7,7 +7,7 @@ use super::secrecy::{Marks, Place};
 use super::walk::Redactor;
 use super::{Key, Redacted, SECRET_DIGESTS, SecretDigests, address, diagnostic};
 use crate::analysis::compare::is_unknown;
-use crate::analysis::observe::{DriftedAttribute, Observation, Side};
+use crate::analysis::observe::{Change, DriftedAttribute, IgnoredPath, Observation, SecondPlan, Side};
 use crate::analysis::plan::{Document, Path, Step};
 use crate::analysis::severity;
 use crate::analysis::verdict::ClassifiedChange;
@@ -26,25 +26,9 @@ pub fn plan<'a>(
 pub fn observation(mut observation: Observation, key: &Key, known: &SecretDigests) -> Redacted<Observation> {
     let copies = Copies::default();
     let redactor = Redactor::replacing(key, &copies, known);
-    for change in
-        observation.changes.iter_mut().chain(observation.outputs.iter_mut().filter_map(|one| one.consequence.as_mut()))
-    {
-        for one in change.upstream.changes.iter_mut().chain(&mut change.previous_address).chain([&mut change.address]) {
-            *one = address(one, &redactor);
-        }
-        for one in change.differences.iter_mut() {
-            let is_drift = one.is_drift();
-            attribute(&mut one.path, [&mut one.remote, &mut one.wanted], &redactor);
-            // The old sentences may quote a secret, and an older version has none.
-            let [remote, wanted] = [&one.remote, &one.wanted].map(|side| one.path.wrap(side.value.clone()));
-            one.assess(change.address.resource_type(), &remote, &wanted);
-            one.saved = if is_drift { Some(one.wanted.normalized_hash) } else { one.saved };
-        }
-        change.created_impacts.iter_mut().for_each(|(_, impact)| impact.drop_values());
-        if let Some(id) = change.identity.id.as_deref().and_then(|id| redactor.text(id)) {
-            Arc::make_mut(&mut change.identity).id = Some(id);
-        }
-    }
+    let outputs = observation.outputs.iter_mut().filter_map(|one| one.consequence.as_mut());
+    observation.changes.iter_mut().chain(outputs).for_each(|one| change(one, &redactor));
+    observation.second_plan.iter_mut().for_each(|second| second_plan(second, &redactor));
     for drift in &mut observation.drift {
         drift.address = address(&drift.address, &redactor);
         for DriftedAttribute { path, saved, remote, impact } in &mut drift.attributes {
@@ -55,6 +39,44 @@ pub fn observation(mut observation: Observation, key: &Key, known: &SecretDigest
     }
     observation.diagnostics.iter_mut().for_each(|error| diagnostic(error, &redactor));
     Redacted(observation)
+}
+
+/// Gives a new observation the second plan of the one that it replaces. Only that holds the second plan's values.
+pub fn keep_second_plan(
+    Redacted(observation): Redacted<Observation>,
+    mut second: SecondPlan,
+    key: &Key,
+    known: &SecretDigests,
+) -> Redacted<Observation> {
+    second_plan(&mut second, &Redactor::replacing(key, &Copies::default(), known));
+    Redacted(Observation { second_plan: Some(second), ..observation })
+}
+
+fn second_plan(second: &mut SecondPlan, redactor: &Redactor<'_>) {
+    second.remaining.iter_mut().for_each(|one| change(&mut one.change, redactor));
+    for IgnoredPath { path, .. } in &mut second.ignored {
+        if let Some(redacted) = redactor.address(path) {
+            *path = redacted;
+        }
+    }
+}
+
+fn change(change: &mut Change, redactor: &Redactor<'_>) {
+    for one in change.upstream.changes.iter_mut().chain(&mut change.previous_address).chain([&mut change.address]) {
+        *one = address(one, redactor);
+    }
+    for one in change.differences.iter_mut() {
+        let is_drift = one.is_drift();
+        attribute(&mut one.path, [&mut one.remote, &mut one.wanted], redactor);
+        // The old sentences may quote a secret, and an older version has none.
+        let [remote, wanted] = [&one.remote, &one.wanted].map(|side| one.path.wrap(side.value.clone()));
+        one.assess(change.address.resource_type(), &remote, &wanted);
+        one.saved = if is_drift { Some(one.wanted.normalized_hash) } else { one.saved };
+    }
+    change.created_impacts.iter_mut().for_each(|(_, impact)| impact.drop_values());
+    if let Some(id) = change.identity.id.as_deref().and_then(|id| redactor.text(id)) {
+        Arc::make_mut(&mut change.identity).id = Some(id);
+    }
 }
 
 fn attribute(path: &mut Path, sides: [&mut Side; 2], redactor: &Redactor<'_>) {
@@ -80,7 +102,8 @@ pub fn changes(changes: &mut [ClassifiedChange], key: &Key, known: &SecretDigest
     let redactor = Redactor::replacing(key, &copies, known);
     for change in changes {
         let paths = change.attributes.iter_mut().map(|one| &mut one.path);
-        for text in paths.chain([&mut change.address]).chain(&mut change.follows).chain(&mut change.note) {
+        let notes = change.note.iter_mut().chain(&mut change.stops_apply);
+        for text in paths.chain([&mut change.address]).chain(&mut change.follows).chain(notes) {
             if let Some(redacted) = redactor.address(text) {
                 *text = redacted;
             }

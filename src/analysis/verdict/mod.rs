@@ -44,7 +44,10 @@ pub struct ClassifiedChange {
     pub follows: Vec<String>,
     #[serde(default)]
     pub attributes: Vec<ClassifiedAttribute>,
-    /// The acknowledgement that turned this change from a hazard into a real change.
+    /// Why a gated apply stops at it, although it may be no hazard.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stops_apply: Option<String>,
+    /// The acknowledgement that lets a gated apply go on. It turns a hazard into a real change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub acknowledgement: Option<Acknowledgement>,
 }
@@ -100,6 +103,10 @@ impl ClassifiedChange {
 
     pub fn follows_from(&self) -> Option<String> {
         follows_from(&self.follows)
+    }
+
+    pub fn awaits_acknowledgement(&self) -> bool {
+        self.class == Class::Hazard || self.stops_apply.is_some()
     }
 
     pub fn set_hazard(&mut self, note: String) {
@@ -175,7 +182,10 @@ impl ClassifiedPlan {
         acknowledgement: &Acknowledgement,
     ) -> Self {
         for change in changes.iter_mut().filter(|change| is_meant(change)) {
-            change.set_real();
+            if change.class == Class::Hazard {
+                change.set_real();
+            }
+            change.stops_apply = None;
             change.acknowledgement = Some(acknowledgement.clone());
         }
         let is_hazard = |change: &&ClassifiedChange| change.class == Class::Hazard && !change.is_consequence();

@@ -10,7 +10,8 @@ use crate::analysis::severity::{self, Impact, Rating};
 use crate::analysis::vocabulary::{Action, Severity};
 
 pub fn rate_changes(changes: &mut [ClassifiedChange], plan: &Observation, rules: &Rules) {
-    let observed = HashMap::<_, _>::from_iter(plan.changes.iter().map(|one| ((one.address.as_str(), one.action), one)));
+    let observed = plan.changes.iter().chain(plan.revealed_changes());
+    let observed = HashMap::<_, _>::from_iter(observed.map(|one| ((one.address.as_str(), one.action), one)));
     for change in changes {
         if let Some(observed) = observed.get(&(change.address.as_str(), change.action)) {
             rate(change, observed, rules);

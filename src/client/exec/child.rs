@@ -8,6 +8,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{ExitStatus, Stdio};
 use std::task::Poll;
 
 use chrono::{DateTime, Utc};
@@ -44,7 +45,8 @@ impl Signals {
 }
 
 /// The signal handlers stay installed, so the caller must handle the returned `Signals`.
-pub async fn run(words: &[OsString]) -> io::Result<(ChildExit, Signals)> {
+/// `hides_saved_plan` is for a plan that is saved to a private file, of which the user is to see nothing.
+pub async fn run(words: &[OsString], hides_saved_plan: bool) -> io::Result<(ChildExit, Signals)> {
     let terminal = File::open("/dev/tty").ok();
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]);
@@ -57,7 +59,7 @@ pub async fn run(words: &[OsString]) -> io::Result<(ChildExit, Signals)> {
     drop(command);
     // Install handlers only after spawning, so that the child inherits ignored signals, as under `nohup`.
     let mut signals = Signals::listen();
-    let copying = output_pipes.start();
+    let copying = output_pipes.start(hides_saved_plan);
 
     let is_in_foreground =
         || terminal.as_ref().is_some_and(|tty| rustix::termios::tcgetpgrp(tty) == Ok(process::getpgrp()));
@@ -72,9 +74,35 @@ pub async fn run(words: &[OsString]) -> io::Result<(ChildExit, Signals)> {
             let _ = process::kill_process(pid, signal);
         }
     };
-    let (code, at) = (status.code().or(status.signal().map(|number| 128 + number)), Utc::now());
-    let code = code.and_then(|code| code.try_into().ok()).unwrap_or(1);
-    Ok((ChildExit { code, at, output: copying.finish().await }, signals))
+    let at = Utc::now();
+    Ok((ChildExit { code: exit_code(status), at, output: copying.finish().await }, signals))
+}
+
+/// Runs a plan that takes no input, with its output captured. If the future is dropped, all that it started is stopped.
+pub async fn run_quietly(mut command: Command) -> io::Result<ChildExit> {
+    struct Group(Option<Pid>);
+    impl Drop for Group {
+        fn drop(&mut self) {
+            self.0.into_iter().for_each(|group| _ = process::kill_process_group(group, Signal::TERM));
+        }
+    }
+    // On a terminal, Ctrl-C reaches them all, and a wrapper may ask for a password there.
+    let has_own_group = File::open("/dev/tty").is_err();
+    if has_own_group {
+        command.process_group(0);
+    }
+    // Terraform releases its lock on SIGTERM, and cannot on SIGKILL.
+    let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(!has_own_group).spawn()?;
+    let mut group = Group(child.id().filter(|_| has_own_group).and_then(|id| Pid::from_raw(id.cast_signed())));
+    let ended = child.wait_with_output().await?;
+    group.0 = None;
+    let output = String::from_utf8_lossy(&[ended.stdout, ended.stderr].join(&b'\n')).into();
+    Ok(ChildExit { code: exit_code(ended.status), at: Utc::now(), output })
+}
+
+fn exit_code(status: ExitStatus) -> u8 {
+    let code = status.code().or(status.signal().map(|number| 128 + number));
+    code.and_then(|code| code.try_into().ok()).unwrap_or(1)
 }
 
 /// Replaces this process with the command, when there is nothing to report. Returns only on failure.

@@ -1,31 +1,24 @@
 //! Parses a Terraform, OpenTofu or Terragrunt command line.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
-use std::process::Stdio;
-use std::time::Duration;
+use std::path::PathBuf;
 
-use anyhow::Context;
-use tokio::process::Command;
+use regex::Regex;
 
-use crate::analysis::classify::StateVersion;
+use super::child::ChildExit;
 use crate::analysis::text::regex;
 use crate::analysis::vocabulary::Mode;
+use crate::client::configuration;
 use crate::client::pipeline::Environment;
-use crate::client::pipeline::saved::{self, Saved};
-use crate::client::push::entry::Plan;
-use crate::client::terraform::{keep_out_of_step_outputs, without_plan_flags};
 
 /// The words after these subcommands are arguments, even a file named `plan`.
 const OTHER_COMMANDS: [&str; 9] = ["init", "show", "workspace", "state", "import", "output", "fmt", "validate", "test"];
 
 /// The variables that make Terragrunt run several units.
-const MANY_UNITS: [&str; 4] = ["TG_ALL", "TG_GRAPH", "TG_FILTER", "TG_FILTER_AFFECTED"];
-
-const STATE_TIMEOUT: Duration = Duration::from_secs(30);
+pub const MANY_UNITS: [&str; 4] = ["TG_ALL", "TG_GRAPH", "TG_FILTER", "TG_FILTER_AFFECTED"];
 
 /// The flags whose value may be the next word.
-pub const TAKE_A_VALUE: &str = r"(?x)^(
+const TAKE_A_VALUE: &str = r"(?x)^(
     out|var|var-file|(target|exclude)(-file)?|replace|invoke|state|state-out|backup|parallelism|lock-timeout
     |generate-config-out|json-into|chdir
     |(terragrunt-)?(
@@ -45,11 +38,14 @@ pub enum Verb {
 }
 
 #[derive(Debug)]
-pub struct Invocation<'a> {
-    /// The program and all that comes before the verb.
-    pub head: &'a [OsString],
-    /// All that comes after the verb.
-    pub tail: &'a [OsString],
+pub struct Invocation {
+    pub words: Vec<OsString>,
+    /// The index of Terraform, OpenTofu or Terragrunt among the words. `None` for a script with another name.
+    pub program_at: Option<usize>,
+    verb_at: usize,
+    pub env: Environment,
+    /// Where it runs, if that is not the current directory.
+    pub current_dir: Option<PathBuf>,
     /// The words of `TF_CLI_ARGS_<verb>`, which another verb does not get.
     pub verb_args: Vec<OsString>,
     /// Each as `-NAME=VALUE`, with those from `TF_CLI_ARGS`.
@@ -64,6 +60,10 @@ pub struct Invocation<'a> {
     pub has_many_units: bool,
     /// Terragrunt's `--json-out-dir`.
     pub json_folder: Option<PathBuf>,
+    /// Terragrunt's `--out-dir`.
+    pub has_out_folder: bool,
+    /// Terragrunt is given another file or another cache than the unit's own.
+    pub has_other_paths: bool,
     has_detailed_exit_code: bool,
 }
 
@@ -105,9 +105,9 @@ fn is_off(value: &str) -> bool {
     regex!("^(?i:false|f|0)$").is_match(value)
 }
 
-impl<'a> Invocation<'a> {
+impl Invocation {
     /// `None` for a command that neither plans nor applies.
-    pub fn of(command: &'a [OsString], env: &Environment) -> Option<Self> {
+    pub fn of(command: Vec<OsString>, env: Environment) -> Option<Self> {
         let words: Vec<_> = command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
         let is_command =
             |word: &String| ["plan", "apply", "destroy"].iter().chain(&OTHER_COMMANDS).any(|name| name == word);
@@ -131,7 +131,12 @@ impl<'a> Invocation<'a> {
             return None;
         }
 
-        let is_terragrunt = words[..at].iter().any(|word| regex!(r"(^|/)terragrunt[^/]*$").is_match(word));
+        let is_operand = |at: &usize| !words[*at].starts_with('-') && (*at == 0 || !is_value(*at));
+        let operands = || (0..at).filter(is_operand);
+        let terragrunt_at = operands().find(|at| regex!(r"(^|/)terragrunt[^/]*$").is_match(&words[*at]));
+        let program_at = terragrunt_at
+            .or_else(|| operands().rfind(|at| regex!(r"(^|/)(terraform|tofu)[^/]*$").is_match(&words[*at])));
+        let is_terragrunt = terragrunt_at.is_some();
         let setting =
             |flag, variable| flags.get(&[flag]).map(String::from).or(env.get(variable).filter(|_| is_terragrunt));
         let has_many_units = is_terragrunt
@@ -139,12 +144,15 @@ impl<'a> Invocation<'a> {
                 || MANY_UNITS.iter().filter_map(|name| env.get(name)).any(|value| !is_off(&value))
                 || words[..at].iter().any(|word| ["run-all", "stack"].contains(&word.as_str())));
         let file = if verb == Verb::Plan { flags.get(&["out"]) } else { flags.operand.as_deref() };
-        let is_made_now = verb == Verb::Plan || (file.is_none() && setting("out-dir", "TG_OUT_DIR").is_none());
+        let has_out_folder = setting("out-dir", "TG_OUT_DIR").is_some();
+        let is_made_now = verb == Verb::Plan || (file.is_none() && !has_out_folder);
         let folder = flags.get(&["chdir"]).map(String::from).or(setting("working-dir", "TG_WORKING_DIR"));
         let folder = PathBuf::from(folder.as_deref().unwrap_or("."));
         Some(Self {
-            head: &command[..at],
-            tail: &command[at + 1..],
+            words: command,
+            program_at,
+            verb_at: at,
+            current_dir: None,
             verb_args: verb_args.into_iter().map(OsString::from).collect(),
             flags: flags.all.iter().map(|(name, value)| format!("-{name}={value}")).collect(),
             verb,
@@ -154,56 +162,58 @@ impl<'a> Invocation<'a> {
                 .filter(|_| has_many_units)
                 .map(|path| folder.join(path)),
             has_detailed_exit_code: flags.is_on(&["detailed-exitcode"]),
+            has_other_paths: setting("config", "TG_CONFIG").or(setting("download-dir", "TG_DOWNLOAD_DIR")).is_some(),
+            has_out_folder,
             folder,
             is_terragrunt,
             has_many_units,
+            env,
         })
     }
 
-    pub fn has_succeeded(&self, code: u8) -> bool {
-        code == 0 || (code == 2 && self.has_detailed_exit_code)
+    /// The program and all that comes before the verb.
+    pub fn head(&self) -> &[OsString] {
+        &self.words[..self.verb_at]
     }
 
-    /// Reads a saved plan with the same program, and through the same wrappers.
-    pub async fn show(&self, file: &Path) -> anyhow::Result<Plan> {
-        let failed = || format!("`show -json` could not read {}", file.display());
-        let mut output = self.show_command(file, &[]).output().await.with_context(failed)?;
-        // OpenTofu may need the variables to decrypt the plan. Terraform's `show` refuses them.
-        let variables = Vec::from_iter(self.flags.iter().filter(|flag| regex!("^-var(-file)?=").is_match(flag)));
-        if !output.status.success() && !variables.is_empty() {
-            output = self.show_command(file, &variables).output().await.with_context(failed)?;
+    /// All that comes after the verb.
+    pub fn tail(&self) -> &[OsString] {
+        &self.words[self.verb_at + 1..]
+    }
+
+    /// Go and `make` also exit 2, when they fail.
+    pub fn has_succeeded(&self, ended: &ChildExit) -> bool {
+        let has_crashed = || regex!(r"(?m)^(fatal error: |panic: |goroutine \d+ .*\]:$)").is_match(&ended.output);
+        ended.code == 0 || (ended.code == 2 && self.has_detailed_exit_code && !has_crashed())
+    }
+
+    /// The folder in which Terraform runs.
+    pub fn working_folder(&self) -> PathBuf {
+        if self.is_terragrunt { configuration::working_folder(&self.folder) } else { self.folder.clone() }
+    }
+
+    /// Adds words for Terraform. `terragrunt run` takes them only after `--`.
+    pub fn append(&self, words: &mut Vec<OsString>, more: impl IntoIterator<Item = impl Into<OsString>>) {
+        let has = |word: &str| words[self.program_at.unwrap_or(0)..].iter().any(|own| own == word);
+        if self.is_terragrunt && has("run") && !has("--") {
+            words.push("--".into());
         }
-        anyhow::ensure!(output.status.success(), failed());
-        let saved = Saved::open(&self.folder.join(file)).unwrap_or_default();
-        Ok(Plan { saved, ..Plan::of_output(&output.stdout).with_context(failed)? })
+        words.extend(more.into_iter().map(Into::into));
     }
+}
 
-    /// The version of the state as it is now. `None` if it cannot be read, which only leaves the server knowing less.
-    pub async fn state_version(&self) -> Option<StateVersion> {
-        // `state pull` would read another state than these flags name.
-        if self.has_many_units || self.flags.iter().any(|flag| regex!("^-state(-out)?=").is_match(flag)) {
-            return None;
+/// The words less the flags with these names, and their values.
+pub fn without_flags(words: &[OsString], names: &Regex) -> Vec<OsString> {
+    let (mut kept, mut words) = (Vec::new(), words.iter());
+    while let Some(word) = words.next() {
+        let text = word.to_string_lossy();
+        let flag = text.strip_prefix('-').map(|flag| flag.trim_start_matches('-'));
+        let value = flag.filter(|flag| regex!(TAKE_A_VALUE).is_match(flag)).and_then(|_| words.next());
+        if !flag.and_then(|flag| flag.split('=').next()).is_some_and(|name| names.is_match(name)) {
+            kept.extend([word].into_iter().chain(value).cloned());
         }
-        let output = tokio::time::timeout(STATE_TIMEOUT, self.command(["state", "pull"]).output()).await.ok()?.ok()?;
-        saved::state_version(&output.stdout[..]).filter(|_| output.status.success())
     }
-
-    fn show_command(&self, file: &Path, flags: &[&String]) -> Command {
-        let mut command = self.command(["show", "-json"]);
-        command.args(flags).arg(file);
-        command
-    }
-
-    fn command(&self, words: [&str; 2]) -> Command {
-        let mut command = Command::new(&self.head[0]);
-        command.args(&self.head[1..]).args(words);
-        without_plan_flags(&mut command).stdin(Stdio::null()).kill_on_drop(true);
-        keep_out_of_step_outputs(&mut command);
-        if self.is_terragrunt {
-            command.env("TG_WORKING_DIR", &self.folder);
-        }
-        command
-    }
+    kept
 }
 
 fn mode(verb: &str, flags: &Flags) -> Mode {
@@ -227,7 +237,7 @@ mod tests {
     /// Formats the invocation as `verb folder file mode`, with `*` for a multi-unit run.
     fn read(line: &str, variables: &[(&str, &str)]) -> Option<String> {
         let command: Vec<_> = line.split(' ').map(OsString::from).collect();
-        let one = Invocation::of(&command, &variables.iter().copied().collect())?;
+        let one = Invocation::of(command, variables.iter().copied().collect())?;
         let (file, mode) = (one.file.unwrap_or("-".into()), one.mode.map_or("-", Mode::as_str));
         let many = if one.has_many_units { " *" } else { "" };
         Some(format!("{:?} {} {} {mode}{many}", one.verb, one.folder.display(), file.display()))

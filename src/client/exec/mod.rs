@@ -1,28 +1,40 @@
 //! `driftline exec`: runs a command unchanged, and reports what it planned and applied.
 
 mod child;
+mod footer;
 mod invocation;
+mod overrides;
+mod private_out;
+mod queries;
 mod reading;
+mod second_plan;
 mod tee;
 mod verify;
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use chrono::Utc;
 
 use self::child::ChildExit;
 use self::invocation::{Invocation, Verb};
-use super::pipeline::{Environment, Job, location};
+use self::reading::Start;
+use self::second_plan::Basis;
+use super::pipeline::{Environment, Job, git, location};
 use super::push::entry::{Entry, Plan};
 use super::push::names::Names;
 use super::push::options::Options;
 use super::push::outcome::{self, Outcome};
 use super::push::poster::Poster;
 use super::push::{announce, describe, files};
+use crate::analysis::text::{printable, some_names};
 use crate::analysis::vocabulary::Mode;
 use crate::terminal;
+use crate::wire::runs::Run;
+
+/// The most flaps that one line names.
+const MAX_NAMED: usize = 3;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,39 +44,41 @@ pub struct Args {
     /// After an apply that succeeds, plan again and report that plan, so that a flap is confirmed at once
     #[arg(long)]
     verify: bool,
+    /// With --gate: do not plan again to see behind the unknown values that follow from known noise
+    #[arg(long)]
+    no_second_plan: bool,
     #[command(flatten)]
     options: Options,
 }
 
 struct Reporter<'a> {
-    invocation: Invocation<'a>,
+    invocation: Invocation,
     options: &'a Options,
-    env: Environment,
     poster: Poster,
     names: Names,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (env, gate) = (Environment::current(), args.options.gate);
-    let reporter =
-        match Invocation::of(&args.command, &env).map(|invocation| Reporter::new(invocation, &args.options, env)) {
-            Some(Ok(reporter)) => reporter,
-            Some(Err(error)) if gate => return Err(error),
-            Some(Err(error)) => {
-                terminal::warn(error.context("nothing will be reported"));
-                return Ok(child::replace_self(&args.command).into());
-            }
-            None if gate => anyhow::bail!("--gate is for `plan`, `apply` and `destroy`"),
-            None => return Ok(child::replace_self(&args.command).into()),
-        };
+    let gate = args.options.gate;
+    let invocation = Invocation::of(args.command.clone(), Environment::current());
+    let mut reporter = match invocation.map(|invocation| Reporter::new(invocation, &args)) {
+        Some(Ok(reporter)) => reporter,
+        Some(Err(error)) if gate => return Err(error),
+        Some(Err(error)) => {
+            terminal::warn(error.context("nothing will be reported"));
+            return Ok(child::replace_self(&args.command).into());
+        }
+        None if gate => anyhow::bail!("--gate is for `plan`, `apply` and `destroy`"),
+        None => return Ok(child::replace_self(&args.command).into()),
+    };
 
     let saved = reporter.plan_to_apply().await;
     if gate && reporter.invocation.verb == Verb::Apply {
         let plan = saved.as_ref().map_err(|error| anyhow::anyhow!("{error:#}"))?.clone();
         let plan =
             plan.context("--gate can stop an apply only if it has one saved plan. Make that with `plan -out`")?;
-        let outcomes = reporter.post(vec![Entry::of(plan)]).await?;
-        if let code @ (outcome::FAILED | outcome::HAZARD) = outcome::conclude(&outcomes, true) {
+        let outcomes = reporter.post(vec![Entry::of(plan)], "").await?;
+        if let Some(code) = outcome::stops_apply(&outcomes) {
             terminal::tell(&format!("{}driftline: nothing was applied\n", outcomes[0].text()));
             return Ok(code.into());
         }
@@ -73,19 +87,23 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         terminal::warn(error);
         None
     });
+    let private_file = private_out::add(&reporter.invocation).map(|(invocation, file)| {
+        reporter.invocation = invocation;
+        file
+    });
 
-    let started = Utc::now();
-    let (ended, mut signals) = match child::run(&args.command).await {
+    let start = Start::now(&reporter.invocation);
+    let (ended, mut signals) = match child::run(&reporter.invocation.words, private_file.is_some()).await {
         Ok(ran) => ran,
         Err(error) => return Ok(child::not_started(&args.command, &error).into()),
     };
     let reporting = async {
         let applied = saved.clone().filter(|_| args.verify);
-        let entries = reading::entries(&reporter.invocation, saved, &ended, started).await?;
-        let outcomes = reporter.post(entries).await?;
+        let entries = reading::entries(&reporter.invocation, saved, &ended, start).await?;
+        let outcomes = reporter.post(entries, &ended.output).await?;
         terminal::tell(&outcomes.iter().map(Outcome::text).collect::<String>());
         let code = reporter.conclude(&outcomes, &ended);
-        announce(&reporter.poster, &outcomes, reporter.options, &reporter.env).await;
+        announce(&reporter.poster, &outcomes, reporter.options, &reporter.invocation.env).await;
         if args.verify
             && let Err(error) = reporter.verify(applied.as_ref(), &outcomes, &ended).await
         {
@@ -99,16 +117,17 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     };
     Ok(ExitCode::from(reported.unwrap_or_else(|error| {
         terminal::warn(error.context("the run was not reported"));
-        if reporter.is_gated(&ended) { outcome::FAILED } else { ended.code }
+        if reporter.is_gated(&ended) { outcome::FAILED } else { reporter.own_code(&ended) }
     })))
 }
 
 impl<'a> Reporter<'a> {
-    fn new(invocation: Invocation<'a>, options: &'a Options, env: Environment) -> anyhow::Result<Self> {
-        let mut poster = options.poster(Job::in_ci(&env).unwrap_or_else(Job::in_checkout))?;
+    fn new(invocation: Invocation, Args { options, no_second_plan, .. }: &'a Args) -> anyhow::Result<Self> {
+        let mut poster = options.poster(Job::in_ci(&invocation.env).unwrap_or_else(Job::in_checkout))?;
         poster.mode = poster.mode.or(invocation.mode);
+        poster.offers_second_plan = options.gate && invocation.verb == Verb::Plan && !no_second_plan;
         let names = Names::new(&options.server, &poster.job, &invocation.folder);
-        let reporter = Self { invocation, options, env, poster, names };
+        let reporter = Self { invocation, options, poster, names };
         reporter.workspace(None)?;
         Ok(reporter)
     }
@@ -128,14 +147,49 @@ impl<'a> Reporter<'a> {
             return Ok(None);
         };
         let mut plan = self.invocation.show(file).await?;
-        files::locate(&mut plan, &self.invocation.folder.join(file), Job::in_ci(&self.env).is_some());
+        files::locate(&mut plan, &self.invocation.folder.join(file), Job::in_ci(&self.invocation.env).is_some());
         Ok(Some(Plan { may_be_known: true, location: location::of(&self.invocation.folder, &[]), ..plan }))
     }
 
-    async fn post(&self, entries: Vec<Entry>) -> anyhow::Result<Vec<Outcome>> {
+    /// `output` is what the command printed.
+    async fn post(&self, entries: Vec<Entry>, output: &str) -> anyhow::Result<Vec<Outcome>> {
+        let mut planned = HashMap::new();
+        for entry in entries.iter().filter(|_| self.poster.offers_second_plan) {
+            if let Some(Ok(plan)) = &entry.plan {
+                planned.insert(self.workspace(entry.unit.as_deref())?, (entry.unit.clone(), Basis::of(plan, output)));
+            }
+        }
         let mut outcomes = self.poster.post_all(entries, |unit| self.workspace(unit)).await?;
+        for outcome in &mut outcomes {
+            if let Some((run, (unit, basis))) = outcome.runs.last_mut().zip(planned.get(&outcome.workspace)) {
+                self.add_second_plan(run, unit.as_deref(), basis, &mut outcome.errors).await;
+            }
+        }
         describe(&self.poster, &mut outcomes, self.options.values).await;
         Ok(outcomes)
+    }
+
+    /// If the second plan fails, the run keeps the verdict that it has without one. If it cannot be posted, it may have
+    /// revealed a change, so that is among the `errors` that fail the gate.
+    async fn add_second_plan(&self, run: &mut Run, unit: Option<&str>, basis: &Basis, errors: &mut Vec<anyhow::Error>) {
+        let ignored = &run.second_plan_ignores;
+        if ignored.is_empty() {
+            return;
+        }
+        let flaps = Vec::from_iter(ignored.iter().map(|one| format!("{}.{}", one.resource, one.path)));
+        let (workspace, flaps) = (printable(&run.workspace), some_names(&flaps, MAX_NAMED));
+        terminal::tell(&format!(
+            "driftline: making a second plan of {workspace}, because only unknown values could hide a real change. It ignores {}, in a private copy\n",
+            printable(&flaps)
+        ));
+        let folder = git::unit_folder(&self.invocation.folder, unit.unwrap_or(".").as_ref());
+        match second_plan::make(&self.invocation, &folder, basis, ignored).await {
+            Err(error) => terminal::warn(error.context("the second plan failed, so it folds nothing")),
+            Ok(plan) => match self.poster.second_plan(run, plan).await {
+                Ok(judged) => *run = judged,
+                Err(error) => errors.push(error.context("the second plan was not taken")),
+            },
+        }
     }
 
     /// Plans again after an apply that succeeded. The verdict is printed, and the exit code stays the apply's.
@@ -157,15 +211,23 @@ impl<'a> Reporter<'a> {
 
     /// The gate overrides the result of `-detailed-exitcode`, but never hides a failed command.
     fn is_gated(&self, ended: &ChildExit) -> bool {
-        self.options.gate && self.invocation.verb == Verb::Plan && self.invocation.has_succeeded(ended.code)
+        self.options.gate && self.invocation.verb == Verb::Plan && self.invocation.has_succeeded(ended)
+    }
+
+    /// The command's own exit code. Under the gate, a failure must not look like a verdict.
+    fn own_code(&self, ended: &ChildExit) -> u8 {
+        match ended.code {
+            outcome::CHANGES | outcome::HAZARD if self.options.gate => outcome::FAILED,
+            code => code,
+        }
     }
 
     fn conclude(&self, outcomes: &[Outcome], ended: &ChildExit) -> u8 {
         if self.options.gate && self.invocation.verb == Verb::Plan {
             let code = outcome::conclude(outcomes, true);
-            return if self.is_gated(ended) || code == outcome::HAZARD { code } else { ended.code };
+            return if self.is_gated(ended) || code == outcome::HAZARD { code } else { self.own_code(ended) };
         }
         outcome::complain(outcomes, |_| false);
-        ended.code
+        self.own_code(ended)
     }
 }

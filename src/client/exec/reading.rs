@@ -1,6 +1,7 @@
 //! Collects a command's plans and applies from the files that it wrote, or else from its output.
 
 use std::path::Path;
+use std::time::SystemTime;
 
 use chrono::{DateTime, SubsecRound, Utc};
 
@@ -9,24 +10,38 @@ use super::invocation::{Invocation, Verb};
 use crate::analysis::input::apply::ApplyLog;
 use crate::analysis::plan::{Document, EXTENSION, Extension, ReadError};
 use crate::analysis::vocabulary::ApplyStatus;
-use crate::client::pipeline::{location, saved};
+use crate::client::pipeline::{git, location, module_files, saved};
 use crate::client::push::entry::{self, Apply, Entry, Plan};
 use crate::client::push::{files, folder};
 use crate::terminal;
 
+/// What is noted before a command runs, so that its own files can be told from those of an earlier run.
+#[derive(Clone, Copy)]
+pub struct Start {
+    at: DateTime<Utc>,
+    /// The time and the size of its saved plan.
+    written: Option<(SystemTime, u64)>,
+}
+
+impl Start {
+    pub fn now(invocation: &Invocation) -> Self {
+        Self { at: Utc::now().trunc_subsecs(0), written: last_written(invocation) }
+    }
+}
+
+fn last_written(invocation: &Invocation) -> Option<(SystemTime, u64)> {
+    let file = invocation.working_folder().join(invocation.file.as_ref()?).metadata().ok()?;
+    Some((file.modified().ok()?, file.len()))
+}
+
 /// `saved` is the saved plan that the command was asked to apply.
 pub async fn entries(
-    invocation: &Invocation<'_>,
+    invocation: &Invocation,
     saved: Option<Plan>,
     ended: &ChildExit,
-    started: DateTime<Utc>,
+    start: Start,
 ) -> anyhow::Result<Vec<Entry>> {
-    let reading = Reading {
-        invocation,
-        output: &ended.output,
-        has_succeeded: invocation.has_succeeded(ended.code),
-        started: started.trunc_subsecs(0),
-    };
+    let reading = Reading { invocation, output: &ended.output, has_succeeded: invocation.has_succeeded(ended), start };
     let mut entries = match (&invocation.file, invocation.verb) {
         _ if invocation.has_many_units => reading.units()?,
         (Some(_), Verb::Apply) => vec![reading.saved_apply(saved)?],
@@ -38,10 +53,10 @@ pub async fn entries(
     };
     for entry in &mut entries {
         if let Some(Ok(plan)) = &mut entry.plan {
-            plan.at = plan.at.or(Some(reading.started));
-            let folder = invocation.folder.join(entry.unit.as_deref().unwrap_or("."));
+            plan.at = plan.at.or(Some(start.at));
+            let folder = git::unit_folder(&invocation.folder, entry.unit.as_deref().unwrap_or(".").as_ref());
             if !plan.may_be_known && folder.is_dir() {
-                plan.files = files::planned_module_digest(&folder);
+                plan.files = module_files::digest(&folder, None);
                 plan.location = location::of(&folder, &invocation.flags);
             }
             if plan.saved.providers.is_empty() {
@@ -59,10 +74,10 @@ pub async fn entries(
 }
 
 struct Reading<'a> {
-    invocation: &'a Invocation<'a>,
+    invocation: &'a Invocation,
     output: &'a str,
     has_succeeded: bool,
-    started: DateTime<Utc>,
+    start: Start,
 }
 
 impl Reading<'_> {
@@ -79,12 +94,15 @@ impl Reading<'_> {
     }
 
     async fn saved_plan(&self, file: &Path) -> Result<Option<Plan>, ReadError> {
+        let written = last_written(self.invocation);
+        if written.is_some() && written == self.start.written {
+            return Ok(None);
+        }
+        // A wrapper may keep the file elsewhere. Then only the plan's own time shows that it is new.
+        let is_new = |plan: &Plan| written.is_some() || plan.at.map_or(self.has_succeeded, |at| at >= self.start.at);
         match self.invocation.show(file).await {
-            Ok(plan) if self.has_succeeded => return Ok(Some(plan)),
-            // After a failure, the file may be one that an earlier plan left.
-            Ok(plan) if plan.is_errored && plan.at >= Some(self.started) => {
-                return with_errors(plan, self.output).map(Some);
-            }
+            Ok(plan) if is_new(&plan) && plan.is_errored => return with_errors(plan, self.output).map(Some),
+            Ok(plan) if is_new(&plan) && self.has_succeeded => return Ok(Some(plan)),
             Err(error) if self.has_succeeded => terminal::warn(error.context("the printed plan is read instead")),
             _ => {}
         }
@@ -111,7 +129,11 @@ impl Reading<'_> {
     fn units(&self) -> anyhow::Result<Vec<Entry>> {
         let mut entries = entry::of_log(self.output);
         if let Some(folder) = self.invocation.json_folder.as_ref().filter(|_| self.invocation.verb == Verb::Plan) {
-            take_json_plans(folder, self.started, &mut entries)?;
+            take_json_plans(folder, self.start.at, &mut entries)?;
+        }
+        if entries.is_empty() && self.has_succeeded && self.output.contains("No units discovered") {
+            terminal::tell("driftline: Terragrunt ran no unit, so there is nothing to report\n");
+            return Ok(entries);
         }
         let unnamed = entries.iter().filter(|entry| entry.unit.is_none()).count();
         let is_own_unit = unnamed == 1 && self.invocation.folder.join("terragrunt.hcl").is_file();

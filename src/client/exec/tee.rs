@@ -7,6 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use rustix::event::{self, PollFd, PollFlags, Timespec};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::FdFlags;
 use rustix::pty::{self, OpenptFlags};
@@ -14,6 +15,7 @@ use rustix::termios::{self, OptionalActions, OutputModes};
 use tokio::process::Command;
 use tokio::task::JoinHandle;
 
+use super::footer::Footer;
 use crate::client::push::files;
 
 /// How long to wait for more output after the command exits. A background process may keep the pipe open for ever.
@@ -42,11 +44,11 @@ impl OutputPipes {
         Ok(Self(vec![(reader, out), (error_reader, errors)]))
     }
 
-    pub fn start(self) -> CopyThreads {
+    pub fn start(self, hides_saved_plan: bool) -> CopyThreads {
         let start = |(from, to)| {
             let kept = Arc::default();
             let shared = Arc::clone(&kept);
-            (tokio::task::spawn_blocking(move || copy(from, to, &shared)), kept)
+            (tokio::task::spawn_blocking(move || copy(from, to, &shared, hides_saved_plan.then(Footer::default))), kept)
         };
         CopyThreads(self.0.into_iter().map(start).collect())
     }
@@ -69,12 +71,12 @@ impl CopyThreads {
 }
 
 /// If our output is closed, closes the child's pipe too, so the child sees the broken pipe as it would unwrapped.
-fn copy(mut from: File, mut to: File, kept: &Mutex<Vec<u8>>) {
+fn copy(mut from: File, mut to: File, kept: &Mutex<Vec<u8>>, mut footer: Option<Footer>) {
     let (mut buffer, limit) = (vec![0; 64 << 10], files::limit());
     loop {
         let chunk = match from.read(&mut buffer) {
             Err(error) if error.kind() == ErrorKind::Interrupted => continue,
-            Ok(0) | Err(_) => return,
+            Ok(0) | Err(_) => break,
             Ok(length) => &buffer[..length],
         };
         // Hold the lock while writing, so that a slow reader is not mistaken for the end of the output.
@@ -82,10 +84,20 @@ fn copy(mut from: File, mut to: File, kept: &Mutex<Vec<u8>>) {
         if kept.len() < limit {
             kept.extend(chunk);
         }
-        if write_all(&mut to, chunk).is_err_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+        // A line that nothing follows may be a prompt.
+        let shown = footer.as_mut().map(|footer| footer.rewrite(chunk, !chunk.ends_with(b"\n") && !has_more(&from)));
+        if write_all(&mut to, shown.as_deref().unwrap_or(chunk))
+            .is_err_and(|error| error.kind() == ErrorKind::BrokenPipe)
+        {
             return;
         }
     }
+    let _ = write_all(&mut to, &footer.map(Footer::finish).unwrap_or_default());
+}
+
+fn has_more(output: &File) -> bool {
+    let wait = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+    event::poll(&mut [PollFd::new(output, PollFlags::IN)], Some(&wait)).is_ok_and(|ready| ready > 0)
 }
 
 /// Handles `WouldBlock`, because CI runners written in Node leave their pipes in non-blocking mode.

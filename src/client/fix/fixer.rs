@@ -1,8 +1,9 @@
 //! Fixes workspaces one after another, and collects the outcomes.
 
 use std::path::PathBuf;
+use std::rc::Rc;
 
-use super::folder::{self, Folder, TERRAGRUNT_CACHE};
+use super::folder::Folder;
 use super::patch::FileEdits;
 use super::progress::{FixProgress, Selection};
 use super::runner::FixRunner;
@@ -10,13 +11,15 @@ use super::workspace::Workspace;
 use super::{status, summary};
 use crate::analysis::remedy::Schema;
 use crate::analysis::text::{capitalised, code, counted, printable, shortened};
+use crate::client::configuration::{self, TERRAGRUNT_CACHE};
+use crate::client::private_copy::PrivateCopy;
 
-#[derive(Clone, Copy, PartialEq)]
 pub enum Editing {
     /// Nothing is written or planned.
     Shown,
-    Written,
-    /// As `Written`, but only in the files that Git tracks.
+    /// Edits are tried in a copy, and those that are kept are written to the checkout.
+    Written(Rc<PrivateCopy>),
+    /// The workspaces are in a copy, where edits are kept to be committed. Only files that Git tracks are edited.
     Committed,
 }
 
@@ -39,6 +42,21 @@ impl Fixer {
     pub fn chosen(&self) -> impl Iterator<Item = (usize, &Workspace)> {
         let is_below = |one: &Workspace| one.target.folder.starts_with(&self.root) || !one.target.folder.is_absolute();
         self.workspaces.iter().enumerate().filter(move |(_, one)| is_below(one))
+    }
+
+    pub fn has_findings(&self, selection: &Selection) -> bool {
+        self.chosen().flat_map(|(_, one)| &one.target.findings).any(|finding| selection.includes(finding.problem))
+    }
+
+    /// Makes a private copy, in which the workspaces are edited and planned from now on.
+    pub fn move_to_copy(&mut self) -> anyhow::Result<Rc<PrivateCopy>> {
+        let planned = Vec::from_iter(self.workspaces.iter().filter_map(|one| one.target.folder.canonicalize().ok()));
+        // Outside a repository, only the workspaces' own files show what has to be copied.
+        let used = Vec::from_iter(self.workspaces.iter().flat_map(Workspace::paths_used));
+        let copy = Rc::new(PrivateCopy::of(&planned, &used)?);
+        self.workspaces.iter_mut().for_each(|workspace| workspace.move_to(&copy));
+        self.root = copy.path(&self.root);
+        Ok(copy)
     }
 
     /// Adds to `report` as it goes, so that the edits that were kept are known after an interrupt too.
@@ -76,7 +94,7 @@ impl Fixer {
         let Some((workspace, after)) = rest.split_first_mut() else { return Ok(()) };
         let by_hand = |why: &str| format!("{}. Make the edit by hand.", capitalised(why));
         let folder = match (workspace.read_folder(), &workspace.target.why_unplannable) {
-            (Ok(folder), why) if why.is_none() || self.editing == Editing::Shown => folder,
+            (Ok(folder), why) if why.is_none() || matches!(self.editing, Editing::Shown) => folder,
             (_, Some(why)) => {
                 progress.leave_all_unfixed(&by_hand(why));
                 return Ok(());
@@ -86,7 +104,7 @@ impl Fixer {
         if let Some(why) = folder.why_not_editable() {
             progress.leave_all_unfixed(why);
             return Ok(());
-        } else if self.editing == Editing::Shown || !progress.has_attempts() {
+        } else if matches!(self.editing, Editing::Shown) || !progress.has_attempts() {
             return propose(workspace, &folder, progress, patch).await;
         }
         let started = match workspace.current_plan().await? {
@@ -103,13 +121,16 @@ impl Fixer {
         };
         // The plan may have downloaded modules.
         let mut folder = workspace.read_folder()?;
-        if self.editing == Editing::Committed {
+        if matches!(self.editing, Editing::Committed) {
             folder.protect_untracked();
         }
         let (original, validates) = (folder.sources.clone(), workspace.planner()?.validate().await?.is_ok());
         let others = before.iter_mut().chain(after).collect();
         let outcome =
             FixRunner { workspace, others, folder: &mut folder, progress, schema, plan, validates }.fix_all().await;
+        if let Editing::Written(copy) = &self.editing {
+            folder.write_back(&original, copy)?;
+        }
         patch.add(&folder, &original, &folder.sources);
         outcome
     }
@@ -146,7 +167,7 @@ async fn propose(
     patch: &mut FileEdits,
 ) -> anyhow::Result<()> {
     // Terragrunt would run `init` and fill its cache.
-    let is_uninitialised = folder::is_unit(&folder.root) && !folder.root.join(TERRAGRUNT_CACHE).is_dir();
+    let is_uninitialised = configuration::is_unit(&folder.root) && !folder.root.join(TERRAGRUNT_CACHE).is_dir();
     let schema = match workspace.planner() {
         _ if !progress.has_attempts() => Ok(Schema::default()),
         _ if is_uninitialised => Err("the unit has not been initialised".into()),

@@ -2,21 +2,21 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::Write;
+use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use serde::Deserialize;
 
 use super::plan_args;
 use crate::analysis::plan::Address;
 use crate::analysis::remedy::{Refusal, Sources, UNIT_FILE, UnitSource};
-use crate::client::pipeline::{git, location};
+use crate::client::configuration::{self, TERRAGRUNT_CACHE, is_unit};
+use crate::client::pipeline::git;
+use crate::client::private_copy::PrivateCopy;
 
-const MAX_FILE_BYTES: u64 = 16 << 20;
 const VENDOR_FOLDERS: [&str; 7] =
     ["vendor", "_vendor", "vendored", "third_party", "third-party", "node_modules", ".external_modules"];
-pub const TERRAGRUNT_CACHE: &str = ".terragrunt-cache";
 /// The files in these folders were downloaded or generated.
 const CACHES: [&str; 3] = [".terraform", TERRAGRUNT_CACHE, ".terragrunt-stack"];
 
@@ -28,20 +28,6 @@ pub struct Folder {
     /// The folders whose modules are among the sources.
     modules: BTreeSet<PathBuf>,
     why_not_editable: Option<&'static str>,
-}
-
-/// Where `init` put each module.
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Manifest {
-    modules: Vec<Installed>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Installed {
-    key: String,
-    dir: PathBuf,
 }
 
 pub fn is_module_file(file: &Path) -> bool {
@@ -61,8 +47,8 @@ impl Folder {
         let above = git::root_of(&folder.root).and_then(|top| folder.root.strip_prefix(top).ok());
         folder.sources.set_depth(above.unwrap_or(&folder.root).iter().filter(|name| *name != "/").count());
         let working = if is_unit(&folder.root) { folder.read_unit()? } else { PathBuf::new() };
-        for module in folder.manifest(&working).modules {
-            folder.sources.add_installed_module(module.key, working.join(module.dir));
+        for (calls, module) in configuration::installed_modules(&folder.root.join(&working)) {
+            folder.sources.add_installed_module(calls, working.join(module));
         }
         folder.read_module(PathBuf::new())?;
         for address in addresses {
@@ -70,7 +56,7 @@ impl Folder {
                 folder.read_module(module)?;
             }
         }
-        let names = folder.names_in(Path::new(""))?;
+        let names = configuration::file_names(&folder.root)?;
         if folder.root.iter().any(|name| name == TERRAGRUNT_CACHE) {
             folder.why_not_editable =
                 Some("This folder is Terragrunt's cache, where an edit would be lost. Name the unit's own folder.");
@@ -119,16 +105,30 @@ impl Folder {
         }
     }
 
-    /// Writes `edited` to disk, replacing each file atomically.
-    pub fn write(&mut self, edited: &Sources) -> anyhow::Result<()> {
-        for (path, old, new) in self.sources.clone().changes(edited) {
-            let is_untouched = self.text(path)? == old;
-            anyhow::ensure!(is_untouched, "{} was changed meanwhile, so it is left as it is", path.display());
-            let target = self.root.join(path).canonicalize()?;
-            replace(&target, new).with_context(|| format!("{} could not be written", path.display()))?;
+    /// Writes `edited` to the private copy that this folder is in.
+    pub fn write(&mut self, edited: &Sources, copy: &PrivateCopy) -> anyhow::Result<()> {
+        for (path, _, new) in self.sources.clone().changes(edited) {
+            let file = self.canonical(path);
+            copy.original(&file)?;
+            replace(&file, new).with_context(|| format!("{} could not be written", path.display()))?;
             self.sources.set_text(path, new);
         }
         Ok(())
+    }
+
+    /// Writes the edits that were made since `before` to the checkout. They were proven together, so none is written if
+    /// somebody has changed one of the files.
+    pub fn write_back(&self, before: &Sources, copy: &PrivateCopy) -> anyhow::Result<()> {
+        let mut files = Vec::new();
+        for (path, old, new) in before.changes(&self.sources) {
+            let file = copy.original(&self.canonical(path))?;
+            let is_untouched = configuration::read_text(&file).is_ok_and(|text| text == old);
+            anyhow::ensure!(is_untouched, "{} was changed meanwhile, so it is left as it is", path.display());
+            files.push((file, new));
+        }
+        files.iter().try_for_each(|(file, text)| {
+            replace(file, text).with_context(|| format!("{} could not be written", file.display()))
+        })
     }
 
     /// Reads a Terragrunt unit's own files and finds its module. Returns the folder in which Terraform runs.
@@ -136,7 +136,8 @@ impl Folder {
         self.sources.add_referenced_file(UNIT_FILE.into(), self.text(Path::new(UNIT_FILE))?);
         self.protect_unless_own(UNIT_FILE.into())?;
         self.read_referenced_files(&BTreeSet::new())?;
-        let working = self.latest_cache();
+        let working = configuration::latest_cache(&self.root);
+        let working = working.and_then(|cache| cache.strip_prefix(&self.root).ok().map(PathBuf::from));
         match self.sources.unit_source() {
             UnitSource::Local(module) => self.sources.set_root_module(module, None),
             UnitSource::Remote(address) => {
@@ -152,39 +153,13 @@ impl Folder {
         Ok(working.unwrap_or_default())
     }
 
-    /// The folder in Terragrunt's cache where Terraform ran last. The unit's own file is copied there.
-    fn latest_cache(&self) -> Option<PathBuf> {
-        let all = walkdir::WalkDir::new(self.root.join(TERRAGRUNT_CACHE)).into_iter();
-        let files =
-            all.filter_entry(|entry| entry.file_name() != ".terraform" && entry.file_name() != ".git").flatten();
-        let own = self.sources.text(Path::new(UNIT_FILE));
-        let copies = files.filter(|entry| entry.file_name() == UNIT_FILE);
-        let latest = copies.max_by_key(|entry| {
-            (
-                fs::read_to_string(entry.path()).ok().as_deref() == own,
-                entry.metadata().ok().and_then(|file| file.modified().ok()),
-            )
-        })?;
-        Some(latest.path().parent()?.strip_prefix(&self.root).ok()?.into())
-    }
-
-    fn manifest(&self, working: &Path) -> Manifest {
-        let path = self.root.join(working).join(location::data_folder()).join("modules/modules.json");
-        serde_json::from_slice(&fs::read(path).unwrap_or_default()).unwrap_or_default()
-    }
-
     fn first_unread(&self, modules: impl IntoIterator<Item = PathBuf>) -> Option<PathBuf> {
         modules.into_iter().find(|module| !self.modules.contains(module))
     }
 
     fn read_module(&mut self, module: PathBuf) -> anyhow::Result<()> {
-        let (names, reads_tofu_files) = (self.names_in(&module)?, self.reads_tofu_files);
-        let is_read = |name: &&String| match name.rsplit_once('.') {
-            Some((stem, "tf")) => !(reads_tofu_files && names.contains(&format!("{stem}.tofu"))),
-            Some((_, "tofu")) => reads_tofu_files,
-            _ => false,
-        };
-        for path in names.iter().filter(is_read).map(|name| module.join(name)) {
+        let names = configuration::module_files(&self.root.join(&module), self.reads_tofu_files)?;
+        for path in names.iter().map(|name| module.join(name)).filter(|path| is_module_file(path)) {
             self.sources.add_module_file(path.clone(), self.text(&path)?);
             self.protect_unless_own(path)?;
         }
@@ -225,45 +200,20 @@ impl Folder {
             || file.iter().skip(shared).any(|name| VENDOR_FOLDERS.iter().any(|vendor| name == *vendor))
     }
 
-    /// The names of the files that Terraform does not ignore. Empty if the folder does not exist.
-    fn names_in(&self, module: &Path) -> anyhow::Result<BTreeSet<String>> {
-        let entries = match fs::read_dir(self.root.join(module)) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(BTreeSet::new()),
-            entries => entries.with_context(|| format!("{} could not be read", module.display()))?,
-        };
-        let files = entries.flatten().filter(|entry| entry.path().is_file());
-        Ok(files
-            .filter_map(|entry| entry.file_name().into_string().ok())
-            .filter(|name| !name.starts_with('.'))
-            .collect())
-    }
-
     fn text(&self, path: &Path) -> anyhow::Result<String> {
-        let read = |file: PathBuf| {
-            anyhow::ensure!(fs::metadata(&file)?.len() <= MAX_FILE_BYTES, "it is over 16 MiB. Split it");
-            String::from_utf8(fs::read(file)?).ok().context("it is not UTF-8. Save it as that")
-        };
-        read(self.root.join(path)).with_context(|| format!("{} could not be read", path.display()))
+        configuration::read_text(&self.root.join(path)).with_context(|| format!("{} could not be read", path.display()))
     }
-}
-
-pub fn is_unit(folder: &Path) -> bool {
-    folder.join(UNIT_FILE).is_file()
 }
 
 /// Replaces the file atomically, so that a crash cannot leave it half written.
-pub fn replace(file: &Path, text: &str) -> anyhow::Result<()> {
+fn replace(file: &Path, text: &str) -> anyhow::Result<()> {
     let mut draft = tempfile::Builder::new().prefix(".driftline-").tempfile_in(file.with_file_name(""))?;
     draft.write_all(text.as_bytes())?;
     if let Ok(old) = fs::metadata(file) {
         anyhow::ensure!(!old.permissions().readonly(), "it is read-only");
         draft.as_file().set_permissions(old.permissions())?;
         // Keep the file's owner when running as root in a container. Other users may not change owners.
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::{MetadataExt, fchown};
-            let _ = fchown(draft.as_file(), Some(old.uid()), Some(old.gid()));
-        }
+        let _ = fchown(draft.as_file(), Some(old.uid()), Some(old.gid()));
     }
     draft.as_file().sync_all()?;
     draft.persist(file)?;

@@ -2,7 +2,6 @@
 
 mod fixer;
 mod folder;
-mod journal;
 mod patch;
 mod plan_args;
 mod planner;
@@ -70,8 +69,11 @@ impl Args {
     }
 
     fn fixer(&self, workspaces: Vec<Workspace>) -> anyhow::Result<Fixer> {
-        let editing = if self.write { Editing::Written } else { Editing::Shown };
-        Ok(Fixer { workspaces, root: self.dir.canonicalize()?, editing })
+        let mut fixer = Fixer { workspaces, root: self.dir.canonicalize()?, editing: Editing::Shown };
+        if self.write && fixer.has_findings(&self.selection()) {
+            fixer.editing = Editing::Written(fixer.move_to_copy()?);
+        }
+        Ok(fixer)
     }
 
     fn note_idle_problems(&self, targets: &[Target], place: &str) {
@@ -99,7 +101,7 @@ async fn fix_workspace(args: &Args) -> anyhow::Result<bool> {
         return print(&format!("Nothing to fix in {}.\n", code(name))).map(|()| false);
     }
     let workspace = Workspace::named(target, &args.terraform);
-    journal::recover(&mut workspace.read_folder()?, args.write)?;
+    workspace.read_folder()?;
     let is_unsafe = workspace.target.why_unplannable.is_some();
     let (mut fixer, mut report) = (args.fixer(vec![workspace])?, Report::default());
     let outcome = fixer.fix(&selection, &mut report).await;
@@ -117,6 +119,7 @@ async fn fix_workspace(args: &Args) -> anyhow::Result<bool> {
 async fn fix_repository(args: &Args) -> anyhow::Result<bool> {
     let (client, root) = (args.server.client()?, args.dir.canonicalize()?);
     let top = git::root_of(&root).unwrap_or(&root);
+    git::check(top)?;
     let targets = Target::all(&client, top, &args.plan_args).await?;
     let is_below = |target: &Target| target.folder.starts_with(&root);
     anyhow::ensure!(root == top || targets.iter().any(is_below), "no workspace lies below {}", args.dir.display());
@@ -124,10 +127,11 @@ async fn fix_repository(args: &Args) -> anyhow::Result<bool> {
     if args.pull_requests.open_pr {
         return pull_requests::keep(args, &client, top, targets).await;
     }
-    let workspaces = targets.into_iter().map(|target| Workspace::from_record(target, &args.terraform, args.write));
+    let workspaces = targets.into_iter().map(|target| Workspace::from_record(target, &args.terraform));
     let (mut fixer, mut report) = (args.fixer(workspaces.collect())?, Report::default());
     let outcome = fixer.fix(&args.selection(), &mut report).await;
-    print(&report.patch.diff(top))?;
+    let start = if let Editing::Written(copy) = &fixer.editing { copy.path(top) } else { top.into() };
+    print(&report.patch.diff(&start))?;
     print(if report.outcomes.is_empty() { "Nothing to fix in this repository.\n" } else { "" })?;
     print(&(fixer.outcomes(&report) + &fixer.unplanned()))?;
     outcome.map(|()| report.has_unfixed())
@@ -135,6 +139,6 @@ async fn fix_repository(args: &Args) -> anyhow::Result<bool> {
 
 fn status(line: &str) {
     use std::io::Write;
-    // A closed terminal must not stop an edit from being undone.
+    // A closed terminal must not lose the edits that were proven.
     let _ = writeln!(std::io::stderr(), "{}", printable(line));
 }

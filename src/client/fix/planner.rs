@@ -1,27 +1,28 @@
 //! The Terraform commands that `fix` runs. None writes or locks the state.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::path::PathBuf;
+use std::process::Output;
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Context;
 use indicatif::ProgressBar;
+use rustix::process::{self, Pid};
 use tempfile::TempDir;
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use self::signals::Signals;
-use super::folder;
 use super::target::Target;
-use crate::analysis::input::{self, console};
-use crate::analysis::plan::{Address, Diagnostic};
+use crate::analysis::input;
+use crate::analysis::plan::Address;
 use crate::analysis::remedy::{Schema, Snapshot};
-use crate::analysis::text::{printable, shortened};
-use crate::client::pipeline::location;
-use crate::client::terraform::{Terraform, TerraformArgs, private_folder, without_plan_flags};
+use crate::client::configuration;
+use crate::client::pipeline::Environment;
+use crate::client::private_copy::PrivateCopy;
+use crate::client::terraform::{self, Terraform, TerraformArgs, private_folder, without_plan_flags};
 
 /// How long an interrupted Terraform has to stop its providers.
 const GRACE: Duration = Duration::from_secs(5);
-const MAX_REASON: usize = 400;
 
 /// The inner error is reported by Terraform. The outer error aborts `fix`.
 pub type Answer<T> = anyhow::Result<Result<T, String>>;
@@ -34,7 +35,8 @@ pub struct Planner {
     watched: BTreeSet<Address>,
     /// A private folder for the saved plan, which holds secrets.
     scratch: TempDir,
-    signals: Signals,
+    copy: Option<Rc<PrivateCopy>>,
+    signals: [Signal; 3],
 }
 
 enum Program {
@@ -52,9 +54,14 @@ pub fn reads_tofu_files(terraform: &TerraformArgs) -> bool {
 
 impl Planner {
     /// Installs signal handlers: a signal then makes the next command fail instead of killing the process.
-    pub fn new(terraform: &TerraformArgs, target: &Target, watched: BTreeSet<Address>) -> anyhow::Result<Self> {
+    pub fn new(
+        terraform: &TerraformArgs,
+        target: &Target,
+        watched: BTreeSet<Address>,
+        copy: Option<Rc<PrivateCopy>>,
+    ) -> anyhow::Result<Self> {
         let path = || anyhow::Ok(std::path::absolute(terraform.find()?.0)?);
-        let program = if folder::is_unit(&target.folder) {
+        let program = if configuration::is_unit(&target.folder) {
             let terragrunt = which::which("terragrunt")
                 .ok()
                 .context("this is a Terragrunt unit, and terragrunt is not on the PATH")?;
@@ -69,23 +76,28 @@ impl Planner {
             terraform_workspace: target.terraform_workspace.clone(),
             watched,
             scratch: private_folder()?,
-            signals: Signals::new()?,
+            copy,
+            signals: [
+                signal(SignalKind::interrupt())?,
+                signal(SignalKind::terminate())?,
+                signal(SignalKind::hangup())?,
+            ],
         })
     }
 
     /// Runs `init` only if needed, because an earlier one may have had arguments. Terragrunt runs `init` itself.
     pub async fn initialise(&mut self) -> Answer<()> {
-        let data = self.folder.join(location::data_folder());
+        let data = self.folder.join(configuration::data_folder());
         let ran = match self.program {
-            Program::Terraform(_) if !data.is_dir() => self.run("init", ["-input=false", "-no-color"]).await?,
-            Program::Terraform(_) if !data.join("modules").is_dir() => self.run("get", ["-no-color"]).await?,
+            Program::Terraform(_) if !data.is_dir() => self.run("init", &["-input=false", "-no-color"]).await?,
+            Program::Terraform(_) if !data.join("modules").is_dir() => self.run("get", &["-no-color"]).await?,
             _ => return Ok(Ok(())),
         };
         Ok(ran.map(drop))
     }
 
     pub async fn schema(&mut self) -> Answer<Schema> {
-        let listing = self.run("providers schema", ["-json"]).await?;
+        let listing = self.run("providers schema", &["-json"]).await?;
         let is_watched = |name: &str| self.watched.iter().any(|address| address.resource_type() == name);
         Ok(listing.and_then(|listing| {
             let json = &listing[listing.find('{').unwrap_or(0)..];
@@ -94,16 +106,19 @@ impl Planner {
     }
 
     pub async fn validate(&mut self) -> Answer<()> {
-        Ok(self.run("validate", ["-no-color"]).await?.map(drop))
+        Ok(self.run("validate", &["-no-color"]).await?.map(drop))
     }
 
     pub async fn plan(&mut self) -> Answer<Snapshot> {
         let saved = self.scratch.path().join("plan").display().to_string();
-        let own = ["-input=false", "-lock=false", "-no-color", &format!("-out={saved}")].map(String::from);
-        if let Err(refusal) = self.run("plan", [&own[..], &self.arguments].concat()).await? {
+        let (out, given) = (format!("-out={saved}"), self.arguments.clone());
+        let own = ["-input=false", "-lock=false", "-no-color", &out];
+        if let Err(refusal) =
+            self.run("plan", &Vec::from_iter(own.into_iter().chain(given.iter().map(String::as_str)))).await?
+        {
             return Ok(Err(refusal));
         }
-        let shown = self.run("show", ["-json", "-no-color", &saved]).await?;
+        let shown = self.run("show", &["-json", "-no-color", &saved]).await?;
         let read = |shown: String| {
             let snapshot = input::plan_json(&shown).and_then(|json| Snapshot::read(&json, &self.watched));
             snapshot.map_err(|error| format!("the plan could not be read: {error}"))
@@ -112,13 +127,38 @@ impl Planner {
         Ok(shown.and_then(read))
     }
 
-    async fn run(&mut self, name: &str, options: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Answer<String> {
+    /// A command other than `plan` gets the plan's variables only if it fails without, because older versions take none.
+    async fn run(&mut self, name: &str, options: &[&str]) -> Answer<String> {
+        let mut output = self.run_once(name, options).await?;
+        let variables = terraform::variable_flags(&self.arguments);
+        if !output.status.success() && name != "plan" && !variables.is_empty() {
+            let options = Vec::from_iter(variables.iter().map(String::as_str).chain(options.iter().copied()));
+            output = Some(self.run_once(name, &options).await?)
+                .filter(|again| !terraform::refuses_flag(again))
+                .unwrap_or(output);
+        }
+        let text = |bytes: &[u8]| {
+            let text = String::from_utf8_lossy(bytes);
+            self.copy.as_ref().map(|copy| copy.with_original_paths(&text)).unwrap_or_else(|| text.into())
+        };
+        if output.status.success() {
+            return Ok(Ok(text(&output.stdout)));
+        }
+        let log = text(&[output.stdout, output.stderr].join(&b'\n'));
+        Ok(Err(format!("`{name}` failed: {}", terraform::first_error(&log))))
+    }
+
+    async fn run_once(&mut self, name: &str, options: &[&str]) -> anyhow::Result<Output> {
         let (Program::Terraform(program) | Program::Terragrunt(program, _)) = &self.program;
         let mut command = program.command(&self.folder);
         if let Program::Terragrunt(_, terraform) = &self.program {
             command.args(["run", "--non-interactive", "--no-color", "--tf-forward-stdout", "--log-level=error", "--"]);
             command.envs(terraform.iter().map(|path| ("TG_TF_PATH", path)));
         }
+        let mut env = Environment::current();
+        self.copy.iter().for_each(|copy| copy.confine(&mut env));
+        env.pass_to(&mut command);
+        command.env("PWD", &self.folder);
         if !matches!(name, "init" | "plan") {
             without_plan_flags(&mut command);
         }
@@ -133,80 +173,17 @@ impl Planner {
         spinner.enable_steady_tick(Duration::from_millis(120));
         let id = child.id();
         let mut ended = std::pin::pin!(child.wait_with_output());
-        let output = tokio::select! {
+        let interrupted = futures_util::future::select_all(self.signals.iter_mut().map(|one| Box::pin(one.recv())));
+        tokio::select! {
             biased;
-            () = self.signals.any() => {
-                signals::interrupt(id);
+            _ = interrupted => {
+                if let Some(pid) = id.and_then(|id| Pid::from_raw(id.cast_signed())) {
+                    let _ = process::kill_process(pid, process::Signal::INT);
+                }
                 let _ = tokio::time::timeout(GRACE, ended).await;
                 anyhow::bail!("interrupted. No unproven edit is left");
             }
-            output = &mut ended => output?,
-        };
-        let printed = String::from_utf8_lossy(&output.stdout);
-        if output.status.success() {
-            return Ok(Ok(printed.into()));
-        }
-        Ok(Err(format!(
-            "`{name}` failed: {}",
-            reason(&format!("{printed}\n{}", String::from_utf8_lossy(&output.stderr)))
-        )))
-    }
-}
-
-/// The first error, without the lines of the configuration that Terraform quotes.
-fn reason(log: &str) -> String {
-    let reason = match Diagnostic::all_in(&console::lines(log)).into_iter().next() {
-        Some(error) if error.detail.is_empty() => error.summary,
-        Some(error) => format!("{}: {}", error.summary.trim_end_matches([':', '.']), error.detail),
-        None => log.trim().lines().last().unwrap_or("it gave no reason").into(),
-    };
-    printable(&shortened(reason.trim_end_matches('.'), MAX_REASON)).into()
-}
-
-#[cfg(unix)]
-mod signals {
-    use rustix::process::{self, Pid};
-    use tokio::signal::unix::{Signal, SignalKind, signal};
-
-    pub struct Signals([Signal; 3]);
-
-    impl Signals {
-        pub fn new() -> std::io::Result<Self> {
-            Ok(Self([
-                signal(SignalKind::interrupt())?,
-                signal(SignalKind::terminate())?,
-                signal(SignalKind::hangup())?,
-            ]))
-        }
-
-        pub async fn any(&mut self) {
-            futures_util::future::select_all(self.0.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+            output = &mut ended => Ok(output?),
         }
     }
-
-    pub fn interrupt(child: Option<u32>) {
-        if let Some(pid) = child.and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
-            let _ = process::kill_process(pid, process::Signal::INT);
-        }
-    }
-}
-
-#[cfg(windows)]
-mod signals {
-    use tokio::signal::windows::{CtrlC, ctrl_c};
-
-    pub struct Signals(CtrlC);
-
-    impl Signals {
-        pub fn new() -> std::io::Result<Self> {
-            ctrl_c().map(Self)
-        }
-
-        pub async fn any(&mut self) {
-            self.0.recv().await;
-        }
-    }
-
-    /// The console has already sent Ctrl-C to the child.
-    pub fn interrupt(_: Option<u32>) {}
 }

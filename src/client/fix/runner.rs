@@ -1,4 +1,4 @@
-//! Tries edits on the files, and keeps those that a plan confirms.
+//! Tries edits in a private copy, and keeps those that a plan confirms.
 
 use std::rc::Rc;
 
@@ -6,7 +6,7 @@ use super::folder::Folder;
 use super::patch::FileEdits;
 use super::progress::{FixOutcome, FixProgress};
 use super::workspace::Workspace;
-use super::{journal, status, summary};
+use super::{status, summary};
 use crate::analysis::remedy::{
     Attempt, FindingGroup, Proof, Rejection, Schema, Snapshot, Sources, new_change, no_worse,
 };
@@ -121,15 +121,14 @@ impl FixRunner<'_> {
             Ok(reached) => reached,
             Err(why) => return Ok(Err(why)),
         };
-        journal::open(self.folder, edited)?;
-        let outcome = match self.folder.write(edited) {
+        let copy = self.workspace.copy()?;
+        let outcome = match self.folder.write(edited, &copy) {
             Ok(()) => self.prove_everywhere(tried, reached, &patch).await,
             Err(error) => Err(error),
         };
         if !matches!(outcome, Ok(Ok(_))) {
-            self.folder.write(&before)?;
+            self.folder.write(&before, &copy)?;
         }
-        journal::close(self.folder)?;
         outcome
     }
 

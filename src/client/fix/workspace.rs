@@ -4,13 +4,17 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use anyhow::Context;
+
 use super::folder::{Folder, is_module_file};
 use super::planner::{self, Answer, Planner};
 use super::progress::{FixProgress, Selection};
+use super::status;
 use super::target::Target;
-use super::{journal, status};
 use crate::analysis::remedy::{Rejection, Snapshot};
 use crate::analysis::text::code;
+use crate::client::configuration;
+use crate::client::private_copy::PrivateCopy;
 use crate::client::terraform::TerraformArgs;
 
 pub const UNSAFE_TO_PLAN: &str = "a plan of this workspace has tried to delete something, so `fix` runs none";
@@ -23,6 +27,8 @@ pub struct Workspace {
     /// `fix --all` chose the folder and the arguments, so nobody has checked that `plan` works with them.
     is_from_record: bool,
     planner: Option<Planner>,
+    /// The copy that its folder is in, once edits are tried.
+    copy: Option<Rc<PrivateCopy>>,
     /// The canonical paths of its files, if they are known.
     files: Option<BTreeSet<PathBuf>>,
     /// It calls functions such as `file()`, so it may use data files that are not in `files`.
@@ -41,7 +47,7 @@ impl Workspace {
         if target.has_tried_to_delete || findings.is_planning_unsafe() {
             target.why_unplannable = Some(UNSAFE_TO_PLAN.into());
         }
-        let (planner, files, first_plan, edited_plan, rejected) = Default::default();
+        let (planner, copy, files, first_plan, edited_plan, rejected) = Default::default();
         let (terraform, is_from_record, reads_files) = (terraform.clone(), false, true);
         Self {
             target,
@@ -49,6 +55,7 @@ impl Workspace {
             terraform,
             is_from_record,
             planner,
+            copy,
             files,
             reads_files,
             first_plan,
@@ -57,26 +64,56 @@ impl Workspace {
         }
     }
 
-    /// Reads its files, and undoes an edit that a killed run left in them.
-    pub fn from_record(target: Target, terraform: &TerraformArgs, may_write: bool) -> Self {
+    /// Reads its files too.
+    pub fn from_record(target: Target, terraform: &TerraformArgs) -> Self {
         let mut workspace = Self { is_from_record: true, ..Self::named(target, terraform) };
         if workspace.target.folder.is_dir()
-            && let Err(error) = workspace.survey(may_write)
+            && let Err(error) = workspace.survey()
         {
             workspace.target.why_unplannable.get_or_insert(format!("{error:#}"));
         }
         workspace
     }
 
-    fn survey(&mut self, may_write: bool) -> anyhow::Result<()> {
+    fn survey(&mut self) -> anyhow::Result<()> {
         let mut folder = self.read_folder()?;
-        journal::recover(&mut folder, may_write)?;
         (self.files, self.reads_files) = (folder.files_used()?, folder.sources.reads_files());
+        let names = self.target.variables.iter().map(|(name, _)| name.as_str());
+        let ephemeral = configuration::ephemeral_variables(&folder.root.join(folder.sources.root_module()), names);
+        self.target
+            .variables
+            .iter_mut()
+            .filter(|(name, _)| ephemeral.contains(name))
+            .for_each(|(_, value)| *value = None);
         // The variables of a module that has not been downloaded are not known.
         let has_module = folder.sources.paths().any(|path| path.parent() == Some(folder.sources.root_module()));
         self.target
             .pass_variables(|name| !has_module || folder.sources.declares_variable(name))
             .map_err(anyhow::Error::msg)
+    }
+
+    /// The canonical paths of its modules' folders, and of the other files that it reads.
+    pub fn paths_used(&self) -> Vec<PathBuf> {
+        let files = self.read_folder().and_then(|mut folder| folder.files_used()).ok().flatten();
+        let whole = |file: PathBuf| if is_module_file(&file) { file.with_file_name("") } else { file };
+        files.into_iter().flatten().filter_map(|file| whole(file).canonicalize().ok()).collect()
+    }
+
+    pub fn move_to(&mut self, copy: &Rc<PrivateCopy>) {
+        if self.target.folder.is_absolute() {
+            self.target.folder = copy.path(&self.target.folder);
+        }
+        self.files = self.files.take().map(|files| files.iter().map(|file| copy.path(file)).collect());
+        self.copy = Some(Rc::clone(copy));
+    }
+
+    /// For a workspace that was read from the copy.
+    pub fn in_copy(self, copy: &Rc<PrivateCopy>) -> Self {
+        Self { copy: Some(Rc::clone(copy)), ..self }
+    }
+
+    pub fn copy(&self) -> anyhow::Result<Rc<PrivateCopy>> {
+        self.copy.clone().context("edits are tried only in a private copy")
     }
 
     pub fn read_folder(&self) -> anyhow::Result<Folder> {
@@ -97,7 +134,7 @@ impl Workspace {
     pub fn planner(&mut self) -> anyhow::Result<&mut Planner> {
         let planner = match self.planner.take() {
             Some(planner) => planner,
-            None => Planner::new(&self.terraform, &self.target, self.findings.addresses())?,
+            None => Planner::new(&self.terraform, &self.target, self.findings.addresses(), self.copy.clone())?,
         };
         Ok(self.planner.insert(planner))
     }

@@ -4,9 +4,21 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use crate::analysis::text::printable;
+
 fn ask(arguments: &[&str]) -> Option<String> {
     let output = Command::new("git").args(arguments).stdin(Stdio::null()).output().ok()?;
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
+/// Fails with Git's own words if it refuses a checkout, as it does one of another owner. Other queries then find nothing.
+pub fn check(checkout: &Path) -> anyhow::Result<()> {
+    let mut command = Command::new("git");
+    command.arg("-C").arg(checkout).args(["rev-parse", "--git-dir"]).env("LC_ALL", "C").stdin(Stdio::null());
+    let Some(output) = command.output().ok().filter(|output| !output.status.success()) else { return Ok(()) };
+    let why = Vec::from_iter(String::from_utf8_lossy(&output.stderr).split_whitespace().map(String::from)).join(" ");
+    anyhow::ensure!(why.contains("not a git repository"), "Git refuses this checkout: {}", printable(&why));
+    Ok(())
 }
 
 /// The URL of `origin`, which may hold credentials.
@@ -53,15 +65,19 @@ pub fn tracked_files(path: &Path) -> Option<HashSet<PathBuf>> {
     Some(listed.split_terminator('\0').map(|file| root.join(file)).collect())
 }
 
-/// The files and folders of a checkout that a clone would lack, submodules included. They are relative to its root.
-pub fn paths_not_tracked(root: &Path) -> Vec<PathBuf> {
-    let list = |flags: &[&str]| {
-        root.to_str().and_then(|root| ask(&[&["-C", root, "ls-files", "-z"], flags].concat())).unwrap_or_default()
-    };
-    let (others, staged) = (list(&["--others", "--directory"]), list(&["--stage"]));
-    let submodules =
-        staged.split_terminator('\0').filter_map(|entry| Some(entry.strip_prefix("160000 ")?.split_once('\t')?.1));
-    others.split_terminator('\0').chain(submodules).map(|path| path.trim_end_matches('/').into()).collect()
+/// The paths that a checkout's index lists, relative to its root. A submodule is one path.
+pub fn indexed_paths(root: &Path) -> Vec<PathBuf> {
+    listed(root, &[])
+}
+
+/// The files that Git does not track, relative to the root. A folder without tracked files is one path.
+pub fn untracked_paths(root: &Path) -> Vec<PathBuf> {
+    listed(root, &["--others", "--directory"])
+}
+
+fn listed(root: &Path, flags: &[&str]) -> Vec<PathBuf> {
+    let paths = root.to_str().and_then(|root| ask(&[&["-C", root, "ls-files", "-z"], flags].concat()));
+    paths.unwrap_or_default().split_terminator('\0').map(PathBuf::from).collect()
 }
 
 /// A folder's path relative to its repository's root, or to the current directory outside a repository.
@@ -69,6 +85,18 @@ pub fn path_from_root(folder: &Path) -> Option<PathBuf> {
     let folder = folder.canonicalize().ok()?;
     let root = root_of(&folder).map(PathBuf::from).or_else(|| Path::new(".").canonicalize().ok())?;
     folder.strip_prefix(root).ok().map(PathBuf::from)
+}
+
+/// The folder of a unit that Terragrunt named while it ran in `folder`. With a filter by Git's history, it names its
+/// units from the repository's root, and some of them may have been removed.
+pub fn unit_folder(folder: &Path, unit: &Path) -> PathBuf {
+    let from_root = || {
+        let own = folder.canonicalize().ok()?;
+        let root = root_of(&own)?;
+        Some(root.join(unit)).filter(|path| path.is_dir() || path.starts_with(&own))
+    };
+    let beside = folder.join(unit);
+    if beside.is_dir() { beside } else { from_root().unwrap_or(beside) }
 }
 
 /// A name for a file that is the same in every checkout of its repository. Without a remote, it is the absolute path.

@@ -1,6 +1,6 @@
 //! Where a plan comes from.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::{git, systems};
 
@@ -8,7 +8,12 @@ use super::{git, systems};
 const USUAL_DEFAULTS: [&str; 2] = ["main", "master"];
 
 /// Environment variables. An empty variable counts as unset.
-pub struct Environment(HashMap<String, String>);
+#[derive(Clone, Debug)]
+pub struct Environment {
+    values: HashMap<String, String>,
+    /// The names that were set or removed here.
+    changed: BTreeSet<String>,
+}
 
 impl Environment {
     pub fn current() -> Self {
@@ -16,15 +21,31 @@ impl Environment {
     }
 
     pub fn get(&self, name: &str) -> Option<String> {
-        self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty()).map(String::from)
+        self.values.get(name).map(|value| value.trim()).filter(|value| !value.is_empty()).map(String::from)
     }
 
     pub fn set(&mut self, name: &str, value: String) {
-        self.0.insert(name.into(), value);
+        self.values.insert(name.into(), value);
+        self.changed.insert(name.into());
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.values.remove(name);
+        self.changed.insert(name.into());
+    }
+
+    /// Gives a command the changes that were made here.
+    pub fn pass_to(&self, command: &mut tokio::process::Command) {
+        for name in &self.changed {
+            match self.values.get(name) {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
+        self.values.keys().map(String::as_str)
     }
 
     pub fn first(&self, names: &[&str]) -> Option<String> {
@@ -48,7 +69,8 @@ impl Environment {
 
 impl<T: Into<String>> FromIterator<(T, T)> for Environment {
     fn from_iter<I: IntoIterator<Item = (T, T)>>(pairs: I) -> Self {
-        Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+        let values = pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+        Self { values, changed: BTreeSet::new() }
     }
 }
 
@@ -71,6 +93,9 @@ impl Job {
     /// Reads the job from the CI system, if there is one. Missing fields come from the Git checkout.
     pub fn in_ci(environment: &Environment) -> Option<Self> {
         let mut job = systems::detect(environment)?;
+        if job.repository.is_none() || job.commit.is_none() {
+            warn_if_git_refuses();
+        }
         job.repository = job.repository.or_else(|| git::repository(".".as_ref())).map(|url| without_credentials(&url));
         job.commit = job.commit.or_else(git::commit);
         if job.tracked.is_empty() {
@@ -81,6 +106,7 @@ impl Job {
 
     /// Reads the job from the Git checkout in the current directory, if there is one.
     pub fn in_checkout() -> Self {
+        warn_if_git_refuses();
         Self {
             repository: git::repository(".".as_ref()).map(|url| without_credentials(&url)),
             // Omit the commit if there are local edits: the server reads a repeated commit as "nothing was edited".
@@ -97,6 +123,12 @@ impl Job {
             tracked => tracked.contains(branch),
         };
         self.is_always_speculative || self.pull_request.is_some() || !self.branch.as_ref().is_none_or(is_tracked)
+    }
+}
+
+fn warn_if_git_refuses() {
+    if let Err(error) = git::check(".".as_ref()) {
+        crate::terminal::warn(error.context("the repository, the commit and the branch are not known"));
     }
 }
 

@@ -1,14 +1,10 @@
 //! Works out where and how a plan was made.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::{Environment, git};
+use crate::client::configuration::data_folder;
 use crate::wire::location::{Location, MAX_PLAN_ARGS, recorded_argument};
-
-/// Where `init` keeps its files, relative to the root module.
-pub fn data_folder() -> PathBuf {
-    std::env::var_os("TF_DATA_DIR").filter(|folder| !folder.is_empty()).unwrap_or(".terraform".into()).into()
-}
 
 /// `None` if the folder is outside the repository, or there are more arguments than the server takes.
 pub fn of(folder: &Path, arguments: &[String]) -> Option<Location> {

@@ -1,296 +1,279 @@
-//! A digest of the files of a root module, the local modules that it calls, and the outside files that they reference.
-//! Doubtful files are included, because an extra file can only cause a change to be classed as real.
+//! A digest of all the files behind a root module: those of every module that it calls, and those that they name.
+//!
+//! An equal digest keeps an accepted unknown value folded across commits. So if any path cannot be followed, there is
+//! no digest, and the commit counts instead.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use walkdir::{DirEntry, WalkDir};
+use hcl_edit::expr::{Expression, FuncCall, TraversalOperator};
+use hcl_edit::structure::{Attribute, Block};
+use hcl_edit::template::Element;
+use hcl_edit::visit::{self, Visit};
+use walkdir::WalkDir;
 
-use super::git;
 use crate::analysis::plan::Document;
 use crate::analysis::text::regex;
+use crate::client::configuration::{self, Parsed};
 
 const MAX_FILES: usize = 20_000;
 const MAX_BYTES: u64 = 256 << 20;
-/// The largest file that may be a template.
-const MAX_SCANNED: u64 = 1 << 20;
+/// The functions whose first argument is a path.
+const READS_FILES: &str = r"^(templatefile|file(set|exists|base64|md5|sha\d+|base64sha\d+)?)$";
 
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("the module has over {MAX_FILES} files or {} MiB", MAX_BYTES >> 20)]
-    TooLarge,
-    #[error("{} has changed since the plan was made", .0.display())]
-    NewerThanPlan(PathBuf),
-    #[error("{} builds a path that may lead outside the module", .0.display())]
-    UnknownPath(PathBuf),
-    #[error("{}: {}", .0.display(), .1)]
-    Unreadable(PathBuf, std::io::Error),
-}
-
-/// The files of one root module.
-pub struct ModuleFiles {
-    root: PathBuf,
-    files: BTreeSet<PathBuf>,
-    /// The text of the configuration files that were read.
-    configuration: String,
-}
-
-impl ModuleFiles {
-    /// `None` if the folder holds no configuration.
-    pub fn find(folder: &Path) -> Result<Option<Self>, Error> {
-        let root = folder.canonicalize().map_err(unreadable(folder))?;
-        if !root.read_dir().map_err(unreadable(folder))?.flatten().any(|entry| is_configuration(&entry.path())) {
-            return Ok(None);
-        }
-        let is_terragrunt = root.join("terragrunt.hcl").is_file();
-        // Terragrunt reads files in the folders above a unit, up to the repository's root.
-        let top = git::root_of(&root).filter(|_| is_terragrunt).unwrap_or(&root).to_owned();
-        let bases: Vec<_> = root.ancestors().filter(|above| above.starts_with(&top)).map(PathBuf::from).collect();
-        let mut found = Self { root: root.clone(), files: BTreeSet::new(), configuration: String::new() };
-        let (mut waiting, mut seen) = (vec![root], HashSet::new());
-        while let Some(path) = waiting.pop() {
-            if seen.insert(path.clone()) {
-                waiting.extend(found.add(&path, &bases)?);
-            }
-        }
-        found.drop_outputs();
-        Ok(Some(found))
-    }
-
-    /// Adds a file, or every file below a folder. Returns the paths that the added configuration references.
-    fn add(&mut self, path: &Path, bases: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
-        let is_cache = |entry: &DirEntry| {
-            regex!(r"^(\.git|\.terraform|\.terragrunt-cache|terraform\.tfstate\.d)$").is_match(&name(entry.path()))
-        };
-        let mut named = Vec::new();
-        for entry in WalkDir::new(path).follow_links(true).into_iter().filter_entry(|entry| !is_cache(entry)) {
-            let entry = match entry {
-                Ok(entry) if entry.file_type().is_file() => entry,
-                // Skip symlink loops and dangling symlinks.
-                Err(error) if error.io_error().is_some_and(|why| why.kind() != std::io::ErrorKind::NotFound) => {
-                    return Err(Error::Unreadable(path.into(), error.into()));
-                }
-                _ => continue,
-            };
-            let is_small = entry.metadata().is_ok_and(|file| file.len() <= MAX_SCANNED);
-            let is_read = entry.depth() <= 1 && is_configuration(entry.path());
-            if is_read || is_small {
-                let bytes = std::fs::read(entry.path()).map_err(unreadable(entry.path()))?;
-                let text = String::from_utf8_lossy(&bytes);
-                let is_template = !is_configuration(entry.path()) && regex!(r"[$%]\{[^}]*file\w*\(").is_match(&text);
-                if is_read || is_template {
-                    let paths = named_paths(&text, entry.path().parent().unwrap_or(path), bases);
-                    named.extend(paths.ok_or_else(|| Error::UnknownPath(entry.path().into()))?);
-                    self.configuration.push_str(&text);
-                }
-            }
-            self.files.insert(entry.into_path());
-            if self.files.len() > MAX_FILES {
-                return Err(Error::TooLarge);
-            }
-        }
-        Ok(named)
-    }
-
-    /// Excludes state, plans, logs and `local_file` output, which sit among a module's files but differ in every job.
-    fn drop_outputs(&mut self) {
-        let tracked = git::tracked_files(&self.root).filter(|all| self.files.iter().any(|file| all.contains(file)));
-        let words = regex!(r"[\w.-]+").find_iter(&self.configuration);
-        let words: HashSet<_> = words.map(|word| word.as_str()).collect();
-        let local_file = regex!(r#"(?s)resource\s+"local_\w*file".*?filename\s*=[^\n]*?([\w.-]+)"\s*[\n}]"#);
-        let written: HashSet<_> =
-            local_file.captures_iter(&self.configuration).map(|found| found[1].to_owned()).collect();
-        let tracked = tracked.filter(|_| !self.configuration.contains("fileset("));
-        self.files.retain(|file| {
-            let is_output = match &tracked {
-                Some(tracked) => !tracked.contains(file),
-                None => regex!(r"(^|[._-])((tf)?plan|apply)([._-]|$)|\.(log|out)$").is_match(&name(file)),
-            };
-            let is_below_named_folder = |below: &Path| below.ancestors().skip(1).any(|one| words.contains(&*name(one)));
-            let is_named = (name(file).contains('.') && words.contains(&*name(file)))
-                || self.configuration.contains(&format!("/{}\"", name(file)))
-                || file
-                    .strip_prefix(&self.root)
-                    .map_or(words.contains(&*name(file.parent().unwrap_or(file))), is_below_named_folder);
-            !name(file).contains(".tfstate")
-                && !written.contains(&*name(file))
-                && (is_configuration(file) || is_named || !is_output)
-        });
-    }
-
-    /// Whether these files declare each resource and module of the plan's root module.
-    pub fn declare(&self, plan: &Document<'_>) -> bool {
-        let root = plan.root.get("configuration").get("root_module");
-        let words: HashSet<_> = regex!(r"[\w-]+").find_iter(&self.configuration).map(|word| word.as_str()).collect();
-        let resources = root.get("resources").items().iter().flat_map(|one| [one.get("type"), one.get("name")]);
-        let mut names = resources
-            .filter_map(|name| name.text())
-            .chain(root.get("module_calls").fields().iter().map(|(name, _)| name.clone()));
-        !root.is_null() && names.all(|name| words.contains(&*name))
-    }
-
-    /// The same for every checkout of the same files. None of them may be newer than `planned_at`.
-    pub fn digest(&self, planned_at: Option<SystemTime>) -> Result<blake3::Hash, Error> {
-        let (mut hasher, mut bytes) = (blake3::Hasher::new(), 0);
-        for path in &self.files {
-            let metadata = path.metadata().map_err(unreadable(path))?;
-            bytes += metadata.len();
-            if bytes > MAX_BYTES {
-                return Err(Error::TooLarge);
-            } else if planned_at.is_some() && metadata.modified().ok() > planned_at {
-                return Err(Error::NewerThanPlan(path.clone()));
-            }
-            let shared =
-                self.root.ancestors().enumerate().find_map(|(up, above)| Some((up, path.strip_prefix(above).ok()?)));
-            let content = blake3::hash(&std::fs::read(path).map_err(unreadable(path))?);
-            hasher.update(format!("{shared:?}").as_bytes()).update(content.as_bytes());
-        }
-        Ok(hasher.finalize())
-    }
-}
-
-/// The existing files and folders that a configuration file in `folder` may reference. `None` if a path that leaves the
-/// folder cannot be resolved.
-fn named_paths(text: &str, folder: &Path, bases: &[PathBuf]) -> Option<Vec<PathBuf>> {
-    let code: Vec<_> = text.lines().filter(|line| !regex!(r"^\s*(#|//)").is_match(line)).collect();
-    let code = code.join("\n").replace("find_in_parent_folders()", "\"terragrunt.hcl\"");
-    if regex!(r#"dirname\([^)]*path\.(module|root|cwd)|"\.\./?"|%[sv]/\.\."#).is_match(&code) {
-        return None;
-    }
-    let mut paths = Vec::new();
-    for found in regex!(r#"("|\}/+)([\w./ @+-]+)([$%])?"#).captures_iter(&code) {
-        // Of `../envs/prod-${var.region}.json`, only the folder is known.
-        let literal =
-            if found.get(3).is_some() { found[2].rsplit_once('/').map_or("", |(known, _)| known) } else { &found[2] };
-        let goes_up = literal.split('/').any(|step| step == "..");
-        let may_be_folder = &found[1] != "\"" || literal.starts_with("./") || goes_up;
-        let is_relative = !literal.is_empty() && !literal.starts_with('/');
-        let candidates = bases.iter().map(PathBuf::as_path).chain([folder]).filter(|_| is_relative);
-        let existing: Vec<_> = candidates.filter_map(|base| base.join(literal).canonicalize().ok()).collect();
-        if goes_up && existing.is_empty() {
+/// The same for every checkout of the same files. None of them may be newer than `planned_at`.
+pub fn digest(folder: &Path, planned_at: Option<SystemTime>) -> Option<blake3::Hash> {
+    let root = configuration::working_folder(folder).canonicalize().ok()?;
+    let (mut hasher, mut bytes) = (blake3::Hasher::new(), 0);
+    for path in files(&root)? {
+        let about = path.metadata().ok()?;
+        bytes += about.len();
+        if bytes > MAX_BYTES || (planned_at.is_some() && about.modified().ok() > planned_at) {
             return None;
         }
-        paths.extend(existing.into_iter().filter(|path| may_be_folder || path.is_file()));
+        let name = root.ancestors().enumerate().find_map(|(up, above)| Some((up, path.strip_prefix(above).ok()?)));
+        hasher.update(format!("{name:?}").as_bytes()).update(blake3::hash(&std::fs::read(&path).ok()?).as_bytes());
     }
-    Some(paths)
+    Some(hasher.finalize())
 }
 
-fn is_configuration(path: &Path) -> bool {
-    regex!(r"\.(tf|tofu|tfvars|hcl)(\.json)?$").is_match(&name(path)) && name(path) != ".terraform.lock.hcl"
+/// Whether the folder's files name each resource and module of the plan's root module.
+pub fn declare(folder: &Path, plan: &Document<'_>) -> bool {
+    let working = configuration::working_folder(folder);
+    let files = configuration::module_files(&working, true).unwrap_or_default();
+    let text: String = files.iter().filter_map(|name| configuration::read_text(&working.join(name)).ok()).collect();
+    let words: HashSet<_> = regex!(r"[\w-]+").find_iter(&text).map(|word| word.as_str()).collect();
+    let root = plan.root.get("configuration").get("root_module");
+    let resources = root.get("resources").items().iter().flat_map(|one| [one.get("type"), one.get("name")]);
+    let calls = root.get("module_calls").fields().iter().map(|(name, _)| name.clone());
+    !files.is_empty()
+        && !root.is_null()
+        && resources.filter_map(|name| name.text()).chain(calls).all(|name| words.contains(&*name))
 }
 
-fn name(path: &Path) -> std::borrow::Cow<'_, str> {
-    path.file_name().unwrap_or_default().to_string_lossy()
+fn files(root: &Path) -> Option<BTreeSet<PathBuf>> {
+    let (installed, mut files) = (configuration::installed_modules(root), BTreeSet::new());
+    let (mut waiting, mut seen) = (vec![(String::new(), root.to_owned())], HashSet::new());
+    while let Some((key, module)) = waiting.pop() {
+        let names = BTreeSet::from_iter(
+            [false, true].into_iter().flat_map(|tofu| configuration::module_files(&module, tofu)).flatten(),
+        );
+        if names.is_empty() || !seen.insert((key.clone(), module.clone())) || seen.len() > MAX_FILES {
+            return None;
+        }
+        for file in names.iter().map(|name| module.join(name)) {
+            // Expressions in JSON are not followed.
+            let Parsed::Native(body) = configuration::parse(&file).ok()? else { return None };
+            let mut paths = NamedPaths { root, module: &module, found: Some(Vec::new()) };
+            paths.visit_body(&body);
+            for path in paths.found?.iter().chain([&file]) {
+                add(path, root, &mut files)?;
+            }
+            for call in body.get_blocks("module") {
+                let name = call.labels.first()?.as_str();
+                let key = if key.is_empty() { name.into() } else { format!("{key}.{name}") };
+                let source = call.body.get_attribute("source").and_then(|source| source.value.as_str());
+                let folder = match source.filter(|source| regex!(r"^\.\.?/").is_match(source)) {
+                    Some(local) => module.join(local),
+                    None => root.join(installed.get(&key)?),
+                };
+                waiting.push((key, folder.canonicalize().ok()?));
+            }
+        }
+    }
+    Some(files)
 }
 
-fn unreadable(path: &Path) -> impl Fn(std::io::Error) -> Error {
-    move |error| Error::Unreadable(path.into(), error)
+/// Adds a file, or all below a folder, if it exists. The root module's own folder holds plans and state.
+fn add(path: &Path, root: &Path, files: &mut BTreeSet<PathBuf>) -> Option<()> {
+    let Ok(path) = path.canonicalize() else { return Some(()) };
+    if root.starts_with(&path) {
+        return None;
+    }
+    for entry in WalkDir::new(path).follow_links(true).into_iter().filter_entry(|entry| entry.file_name() != ".git") {
+        files.extend(Some(entry.ok()?).filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path));
+        if files.len() > MAX_FILES {
+            return None;
+        }
+    }
+    Some(())
+}
+
+/// Collects the paths that one configuration file names.
+struct NamedPaths<'a> {
+    root: &'a Path,
+    module: &'a Path,
+    /// `None` once a path cannot be followed.
+    found: Option<Vec<PathBuf>>,
+}
+
+impl NamedPaths<'_> {
+    /// The path that an expression stands for, if it is only text, `path.module` and `path.root`.
+    fn resolve(&self, expression: &Expression) -> Option<PathBuf> {
+        let text = |element: &Element| match element {
+            Element::Literal(text) => Some(text.to_string()),
+            Element::Interpolation(inner) => self.folder(&inner.expr)?.to_str().map(String::from),
+            Element::Directive(_) => None,
+        };
+        match expression {
+            Expression::String(text) if !text.starts_with('~') => Some(self.root.join(text.as_str())),
+            Expression::StringTemplate(template) => {
+                Some(self.root.join(template.iter().map(text).collect::<Option<String>>()?))
+            }
+            other => self.folder(other).map(PathBuf::from),
+        }
+    }
+
+    fn folder(&self, expression: &Expression) -> Option<&Path> {
+        match path_value(expression)? {
+            "module" => Some(self.module),
+            "root" => Some(self.root),
+            _ => None,
+        }
+    }
+
+    fn follow(&mut self, path: Option<PathBuf>) {
+        match path {
+            Some(path) => self.found.iter_mut().for_each(|found| found.push(path.clone())),
+            None => self.found = None,
+        }
+    }
+}
+
+/// `module` for `path.module`.
+fn path_value(expression: &Expression) -> Option<&str> {
+    let traversal =
+        expression.as_traversal().filter(|one| one.expr.as_variable().is_some_and(|name| name.as_str() == "path"))?;
+    if let TraversalOperator::GetAttr(name) = traversal.operators.first()?.value() { Some(name.as_str()) } else { None }
+}
+
+impl Visit for NamedPaths<'_> {
+    /// Leaves out the files that Terraform itself writes, which differ from job to job.
+    fn visit_block(&mut self, block: &Block) {
+        let kind = block.labels.first().map_or("", |label| label.as_str());
+        let is_written = |attribute: &Attribute| match attribute.key.as_str() {
+            "filename" => block.has_ident("resource") && kind.starts_with("local_"),
+            "output_path" => kind == "archive_file",
+            "source" => block.has_ident("module"),
+            _ => false,
+        };
+        if !block.has_ident("terraform") {
+            let read = block.body.iter().filter(|one| !one.as_attribute().is_some_and(is_written));
+            read.for_each(|one| self.visit_structure(one));
+        }
+    }
+
+    fn visit_func_call(&mut self, call: &FuncCall) {
+        let name = call.name.name.as_str();
+        let mut arguments = call.args.iter();
+        if regex!(READS_FILES).is_match(name) {
+            let path = arguments.next().and_then(|path| self.resolve(path));
+            let reads_more = |path: &PathBuf| match name {
+                "templatefile" => {
+                    configuration::read_text(path).map_or(true, |text| regex!(r"file\w*\s*\(").is_match(&text))
+                }
+                "fileset" => call.args.get(1).and_then(Expression::as_str).is_none_or(|pattern| pattern.contains("..")),
+                _ => false,
+            };
+            self.follow(path.filter(|path| !reads_more(path)));
+        }
+        arguments.for_each(|argument| self.visit_expr(argument));
+    }
+
+    /// Providers read files too, by the paths in their arguments.
+    fn visit_expr(&mut self, expression: &Expression) {
+        let builds_path = |element: &Element| match element {
+            Element::Literal(text) => regex!(r"(^|/)\.\.(/|$)|^\./").is_match(text),
+            Element::Interpolation(inner) => path_value(&inner.expr).is_some(),
+            Element::Directive(_) => false,
+        };
+        match expression {
+            Expression::String(text) if regex!(r"^[\w.][^\n]*\w").is_match(text) => {
+                self.follow(self.resolve(expression))
+            }
+            Expression::StringTemplate(template) if template.iter().any(builds_path) => {
+                // In a command, other words stand beside the path.
+                let is_command = template.iter().filter_map(Element::as_literal).any(|text| text.contains(' '));
+                self.follow(self.resolve(expression).filter(|path| !is_command || path.exists()));
+            }
+            _ if path_value(expression).is_some() => self.follow(None),
+            _ => visit::visit_expr(self, expression),
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const MONOREPO: [(&str, &str); 9] = [
-        ("envs/prod/main.tf", "# See ../staging\nmodule \"app\" {\n source = \"../../modules/app\"\n}"),
-        ("envs/prod/files/motd", "hello"),
-        ("envs/staging/main.tf", "locals {}"),
+    const MAIN: &str = r#"
+        module "app" { source = "../../modules/app" }
+        module "ssh" { source = "git::https://example.com/ssh?ref=main" }
+        resource "local_file" "out" {
+          filename = "${path.module}/out/motd"
+          content  = file("${path.module}/files/motd")
+        }
+        resource "helm_release" "a" { chart = "../../charts/a" }"#;
+    const FILES: [(&str, &str, bool); 12] = [
+        ("envs/prod/main.tf", MAIN, true),
+        ("envs/prod/files/motd", "hello", true),
+        ("envs/prod/out/motd", "hello", false),
+        ("envs/prod/tfplan", "", false),
         (
-            "modules/app/main.tf",
-            "module \"db\" { source = \"../db\" }\nlocals { p = file(\"${path.module}/../../policies/${var.n}.json\") }",
+            "envs/prod/.terraform/modules/modules.json",
+            r#"{"Modules": [{"Key": "ssh", "Dir": ".terraform/modules/ssh"}]}"#,
+            false,
         ),
-        ("modules/app/user-data.sh", "true"),
-        ("modules/db/main.tf", "locals {}"),
-        ("modules/unused/main.tf", "locals {}"),
-        ("policies/read.json", "{}"),
-        ("README.md", ""),
-    ];
-    const TERRAGRUNT: [(&str, &str); 6] = [
-        ("root.hcl", "locals { env = read_terragrunt_config(find_in_parent_folders(\"env.hcl\")) }"),
-        ("envs/env.hcl", "locals {}"),
         (
-            "envs/prod/terragrunt.hcl",
-            "include { path = find_in_parent_folders(\"root.hcl\") }\nterraform { source = \"${get_repo_root()}/modules//app\" }\ninputs = { like = \"staging\" }",
+            "envs/prod/.terraform/modules/ssh/main.tf",
+            r#"locals { a = templatefile("${path.module}/a.tftpl", {}) }"#,
+            true,
         ),
-        ("envs/staging/terragrunt.hcl", "inputs = {}"),
-        ("modules/app/main.tf", "locals {}"),
-        ("modules/unused/main.tf", "locals {}"),
+        ("envs/prod/.terraform/modules/ssh/a.tftpl", "", true),
+        ("envs/staging/main.tf", "", false),
+        ("modules/app/main.tf", r#"locals { a = fileset("${path.module}/../../policies", "*.json") }"#, true),
+        ("modules/app/README.md", "", false),
+        ("policies/read.json", "{}", true),
+        ("charts/a/values.yaml", "", true),
     ];
 
-    /// The digest of `envs/prod` in a new repository that tracks `files`, after applying `edit`.
-    fn digest(files: &[(&str, &str)], edit: Option<&str>, has_git: bool) -> blake3::Hash {
+    /// The digest of `envs/prod` in a new folder, with a line added to `edited`.
+    fn digest_of(edited: &str, line: &str) -> Option<blake3::Hash> {
         let folder = tempfile::tempdir().unwrap();
-        let write = |path: &str, text: &str| {
+        for (path, text, _) in FILES {
             std::fs::create_dir_all(folder.path().join(path).parent().unwrap()).unwrap();
-            std::fs::write(folder.path().join(path), text).unwrap();
-        };
-        files.iter().for_each(|(path, text)| write(path, text));
-        for arguments in [&["init", "-q"], &["add", "."]].into_iter().filter(|_| has_git) {
-            assert!(std::process::Command::new("git").args(arguments).current_dir(&folder).status().unwrap().success());
+            std::fs::write(folder.path().join(path), format!("{text}\n{}", if path == edited { line } else { "" }))
+                .unwrap();
         }
-        if let Some(path) = edit {
-            write(
-                path,
-                &format!("{}\n# edited", std::fs::read_to_string(folder.path().join(path)).unwrap_or_default()),
-            );
-        }
-        ModuleFiles::find(&folder.path().join("envs/prod")).unwrap().unwrap().digest(None).unwrap()
+        assert_eq!(digest(&folder.path().join("envs/prod"), Some(SystemTime::UNIX_EPOCH)), None);
+        digest(&folder.path().join("envs/prod"), None)
     }
 
     #[test]
     fn only_the_files_behind_a_module_move_its_digest() {
-        let counted = "envs/prod/main.tf envs/prod/new.tf envs/prod/files/motd modules/app/user-data.sh modules/db/main.tf policies/read.json policies/new.json";
-        let others = "envs/staging/main.tf modules/unused/main.tf README.md envs/prod/tfplan envs/prod/plan.json envs/prod/ci.log envs/prod/terraform.tfstate.backup envs/prod/.terraform/x.tf";
-        for has_git in [true, false] {
-            let original = digest(&MONOREPO, None, has_git);
-            counted.split(' ').for_each(|path| assert_ne!(digest(&MONOREPO, Some(path), has_git), original, "{path}"));
-            others.split(' ').for_each(|path| assert_eq!(digest(&MONOREPO, Some(path), has_git), original, "{path}"));
+        let original = digest_of("", "").unwrap();
+        for (path, _, is_counted) in FILES {
+            assert_eq!(digest_of(path, " ").unwrap() != original, is_counted, "{path}");
         }
-    }
-
-    #[test]
-    fn what_templates_and_globs_read_counts_and_what_terraform_writes_does_not() {
-        let main = "resource \"local_file\" \"a\" {\n filename = \"${path.module}/stamp.txt\"\n}\nlocals { all = fileset(path.module, \"*.gen\") }";
-        let files = [("envs/prod/main.tf", main), ("envs/prod/a.tftpl", "${file(\"../../x.json\")}"), ("x.json", "")];
-        let moves = |path| digest(&files, Some(path), true) != digest(&files, None, true);
-        assert_eq!(["x.json", "envs/prod/new.gen", "envs/prod/stamp.txt"].map(moves), [true, true, false]);
     }
 
     #[test]
     fn a_path_that_cannot_be_followed_gives_no_digest() {
-        let folder = tempfile::tempdir().unwrap();
-        for path in [
+        for value in [
+            r#"file("${path.cwd}/x")"#,
+            r#"file("${path.module}/${var.name}")"#,
+            r#"file(yamldecode(file("files/motd")).path)"#,
+            r#"file("~/x")"#,
             r#"format("%s/../../x.json", path.module)"#,
-            r#"join("/", [path.module, "..", "x.json"])"#,
-            r#""${dirname(dirname(abspath(path.root)))}/x.json""#,
             r#""${var.base}/../elsewhere/x.json""#,
+            r#""sh ${path.module}/build.sh""#,
+            r#"fileset(path.module, "*")"#,
+            "<<-T\n${file(var.name)}\nT\n",
         ] {
-            std::fs::write(folder.path().join("main.tf"), format!("locals {{ a = file({path}) }}")).unwrap();
-            assert!(matches!(ModuleFiles::find(folder.path()), Err(Error::UnknownPath(_))), "{path}");
+            assert_eq!(digest_of("envs/prod/main.tf", &format!("locals {{\n a = {value}\n}}")), None, "{value}");
         }
-    }
-
-    #[test]
-    fn a_terragrunt_unit_has_its_includes_and_its_source() {
-        let original = digest(&TERRAGRUNT, None, true);
-        for (path, _) in TERRAGRUNT {
-            let is_counted = !path.contains("staging") && !path.contains("unused");
-            assert_eq!(digest(&TERRAGRUNT, Some(path), true) != original, is_counted, "{path}");
-        }
-    }
-
-    #[test]
-    fn files_that_are_newer_than_the_plan_or_of_another_module_give_no_digest() {
-        let folder = tempfile::tempdir().unwrap();
-        assert!(ModuleFiles::find(folder.path()).unwrap().is_none());
-        std::fs::write(folder.path().join("main.tf"), "resource \"a_b\" \"c\" {}").unwrap();
-        let files = ModuleFiles::find(folder.path()).unwrap().unwrap();
-        assert!(matches!(files.digest(Some(SystemTime::UNIX_EPOCH)), Err(Error::NewerThanPlan(_))));
-        for (name, is_declared) in [("c", true), ("d", false)] {
-            let resources = serde_json::json!([{"type": "a_b", "name": name}]);
-            let plan = serde_json::json!({"format_version": "1.2", "resource_changes": [], "configuration": {"root_module": {"resources": resources}}});
-            assert_eq!(files.declare(&Document::parse(&plan.to_string()).unwrap()), is_declared);
-        }
+        assert_eq!(digest_of("envs/prod/main.tf", r#"module "new" { source = "a/b/c" }"#), None);
+        assert_eq!(digest_of("envs/prod/.terraform/modules/ssh/a.tftpl", "${file(name)}"), None);
     }
 }

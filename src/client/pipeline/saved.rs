@@ -3,6 +3,8 @@
 use std::io::{Read, Seek};
 use std::path::Path;
 
+use serde::de::IgnoredAny;
+use serde_json::Value;
 use zip::ZipArchive;
 
 use crate::analysis::classify::StateVersion;
@@ -11,6 +13,7 @@ use crate::analysis::text::regex;
 use crate::analysis::vocabulary::Mode;
 
 /// Fields of the `Plan` message in the entry `tfplan`. Only OpenTofu has exclusions.
+const VARIABLES: u64 = 2;
 const TARGETS: u64 = 5;
 const EXCLUSIONS: u64 = 6;
 const UI_MODE: u64 = 17;
@@ -81,28 +84,60 @@ pub fn providers(lock: &str) -> Vec<String> {
     block.captures_iter(lock).map(|found| format!("{}@{}", &found[1], &found[2])).collect()
 }
 
-/// Scans the top-level protobuf fields. Three fields do not justify a schema and a code generator.
-fn mode(mut message: &[u8]) -> Option<Mode> {
-    let (mut ui_mode, mut is_targeted) = (0, false);
-    while !message.is_empty() {
-        let tag = varint(&mut message)?;
-        let length = match (tag >> 3, tag & 7) {
-            (UI_MODE, 0) => varint(&mut message).map(|value| ui_mode = value).and(Some(0))?,
-            (_, 0) => varint(&mut message).and(Some(0))?,
-            (_, 1) => 8,
-            (_, 2) => varint(&mut message)?,
-            (_, 5) => 4,
-            _ => return None,
-        };
-        is_targeted |= matches!(tag >> 3, TARGETS | EXCLUSIONS);
-        message = message.get(usize::try_from(length).ok()?..)?;
-    }
-    match ui_mode {
-        0 => Some(if is_targeted { Mode::Targeted } else { Mode::Normal }),
-        1 => Some(Mode::Destroy),
-        2 => Some(Mode::RefreshOnly),
+/// The values that a saved plan's variables were given, as a variable file in JSON. `None` if they cannot be read.
+pub fn variables(path: &Path) -> Option<Value> {
+    let plan = entry(&mut ZipArchive::new(std::fs::File::open(path).ok()?).ok()?, "tfplan")?;
+    let bytes_of =
+        |message, number| fields(message)?.into_iter().find_map(|(own, field)| field.bytes().filter(|_| own == number));
+    let variable = |pair| {
+        // Each value is MessagePack, after its type.
+        let (IgnoredAny, value): (_, Value) = rmp_serde::from_slice(bytes_of(bytes_of(pair, 2)?, 1)?).ok()?;
+        Some((str::from_utf8(bytes_of(pair, 1)?).ok()?, value))
+    };
+    let pairs = fields(&plan)?.into_iter().filter(|(number, _)| *number == VARIABLES);
+    Some(pairs.filter_map(|(_, field)| variable(field.bytes()?)).collect())
+}
+
+fn mode(message: &[u8]) -> Option<Mode> {
+    let fields = fields(message)?;
+    let is_targeted = fields.iter().any(|(number, _)| matches!(*number, TARGETS | EXCLUSIONS));
+    match fields.iter().rfind(|(number, _)| *number == UI_MODE) {
+        None | Some((_, Field::Number(0))) => Some(if is_targeted { Mode::Targeted } else { Mode::Normal }),
+        Some((_, Field::Number(1))) => Some(Mode::Destroy),
+        Some((_, Field::Number(2))) => Some(Mode::RefreshOnly),
         _ => None,
     }
+}
+
+enum Field<'a> {
+    Number(u64),
+    Bytes(&'a [u8]),
+}
+
+impl<'a> Field<'a> {
+    fn bytes(self) -> Option<&'a [u8]> {
+        if let Self::Bytes(bytes) = self { Some(bytes) } else { None }
+    }
+}
+
+/// The fields of a protobuf message, by their numbers. So few do not justify a schema and a code generator.
+fn fields(mut message: &[u8]) -> Option<Vec<(u64, Field<'_>)>> {
+    let mut fields = Vec::new();
+    while !message.is_empty() {
+        let tag = varint(&mut message)?;
+        let length = match tag & 7 {
+            0 => {
+                fields.push((tag >> 3, Field::Number(varint(&mut message)?)));
+                continue;
+            }
+            1 => 8,
+            2 => usize::try_from(varint(&mut message)?).ok()?,
+            5 => 4,
+            _ => return None,
+        };
+        fields.push((tag >> 3, Field::Bytes(message.split_off(..length)?)));
+    }
+    Some(fields)
 }
 
 fn varint(bytes: &mut &[u8]) -> Option<u64> {

@@ -1,11 +1,12 @@
 //! The plans and applies to post, not yet redacted.
 
 use chrono::{DateTime, Utc};
-use sha2::{Digest, Sha256};
+use sha2::{Digest as _, Sha256};
 
 use crate::analysis::classify::StateVersion;
 use crate::analysis::input::apply::ApplyLog;
 use crate::analysis::input::{self, Hint, Input, ParsedRun};
+use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Document, ReadError};
 use crate::analysis::vocabulary::ApplyStatus;
 use crate::client::pipeline::saved::Saved;
@@ -32,6 +33,8 @@ pub struct Plan {
     pub may_be_known: bool,
     pub is_printed: bool,
     pub is_errored: bool,
+    /// A digest of its variables' values, unless it is printed. It is never sent.
+    pub variables: Option<Digest>,
     pub saved: Saved,
     /// The digest of all the module's files, if they are available.
     pub files: Option<blake3::Hash>,
@@ -53,7 +56,8 @@ impl Plan {
         let document = Document::parse(&json)?;
         let (at, is_printed, is_errored) = (document.timestamp(), document.extension().printed, document.errored());
         let sha256 = hex::encode(Input::new(json.as_bytes()).sha256(&json));
-        Ok(Self { json, sha256, at, is_unique: at.is_some(), is_printed, is_errored, ..Self::default() })
+        let variables = (!is_printed).then(|| document.root.get("variables").digest());
+        Ok(Self { json, sha256, at, is_unique: at.is_some(), is_printed, is_errored, variables, ..Self::default() })
     }
 
     /// Parses `show -json` output, ignoring any text that a wrapper printed around it.

@@ -1,7 +1,7 @@
 //! Reads plans from files: JSON and text directly, and saved plans through `show -json`.
 
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::SystemTime;
 
 use anyhow::Context;
@@ -9,13 +9,10 @@ use anyhow::Context;
 use super::entry::Plan;
 use crate::analysis::input::{self, DEFAULT_LIMIT};
 use crate::analysis::plan::Document;
-use crate::analysis::remedy::UNIT_FILE;
-use crate::analysis::text::printable;
-use crate::client::pipeline::location;
-use crate::client::pipeline::module_files::{self, ModuleFiles};
+use crate::client::configuration::is_unit;
 use crate::client::pipeline::saved::Saved;
+use crate::client::pipeline::{location, module_files};
 use crate::client::terraform::TerraformArgs;
-use crate::terminal;
 
 /// Reads and decompresses a file, or standard input for `-`.
 pub fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
@@ -64,25 +61,11 @@ pub fn locate(plan: &mut Plan, file: &Path, is_in_ci: bool) {
     let written = file.metadata().ok().filter(|file| file.is_file()).and_then(|file| file.modified().ok());
     let planned_at = written.max(plan.at.map(SystemTime::from)).filter(|_| !is_in_ci);
     let folders = [Path::new(".").join(beside), ".".into()];
-    let declares_it = |found: &Result<ModuleFiles, _>| found.as_ref().map_or(true, |files| files.declare(&document));
-    let declaring =
-        |folder| Some((folder, ModuleFiles::find(PathBuf::as_path(folder)).transpose().filter(declares_it)?));
-    let found = folders.iter().find_map(declaring);
+    let module = folders.iter().find(|folder| module_files::declare(folder, &document));
     // A unit's module may be in another repository.
-    let unit = || folders.iter().find(|folder| folder.join(UNIT_FILE).is_file());
-    plan.location =
-        found.as_ref().map(|(folder, _)| *folder).or_else(unit).and_then(|folder| location::of(folder, &[]));
-    if let Some((_, files)) = found.filter(|_| is_in_ci || planned_at.is_some()) {
-        plan.files = files.and_then(|files| files.digest(planned_at)).map_err(warn_of_no_digest).ok();
+    let unit = || folders.iter().find(|folder| is_unit(folder));
+    plan.location = module.or_else(unit).and_then(|folder| location::of(folder, &[]));
+    if let Some(folder) = module.filter(|_| is_in_ci || planned_at.is_some()) {
+        plan.files = module_files::digest(folder, planned_at);
     }
-}
-
-/// The digest of a module that has just been planned.
-pub fn planned_module_digest(folder: &Path) -> Option<blake3::Hash> {
-    let files = ModuleFiles::find(folder).transpose()?;
-    files.and_then(|files| files.digest(None)).map_err(warn_of_no_digest).ok()
-}
-
-fn warn_of_no_digest(why: module_files::Error) {
-    terminal::warn(format!("no digest of the module's files is sent: {}", printable(&why.to_string())));
 }

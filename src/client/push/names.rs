@@ -31,9 +31,12 @@ impl Names {
     }
 
     pub fn of_unit(&self, unit: &Path) -> String {
-        let folder = self.folder.join(unit);
-        let from_root = git::path_from_root(&folder);
-        self.of_path(&from_root.unwrap_or_else(|| git::path_from_root(&self.folder).unwrap_or_default().join(unit)))
+        let folder = git::unit_folder(&self.folder, unit);
+        // The unit may have no folder here.
+        let from_root = folder
+            .ancestors()
+            .find_map(|above| Some(git::path_from_root(above)?.join(folder.strip_prefix(above).ok()?)));
+        self.of_path(from_root.as_deref().unwrap_or(unit))
     }
 
     /// The name for a path relative to the repository's root. The root itself takes its folder's name.

@@ -123,3 +123,12 @@ pub fn conclude(outcomes: &[Outcome], gate: bool) -> u8 {
         _ => 0,
     }
 }
+
+/// Prints the errors, and returns the exit code if a gated apply must not go on.
+pub fn stops_apply(outcomes: &[Outcome]) -> Option<u8> {
+    let mut changes = outcomes.iter().filter_map(|outcome| outcome.runs.last()).flat_map(|run| &run.changes);
+    match conclude(outcomes, true) {
+        code @ (FAILED | HAZARD) => Some(code),
+        _ => changes.any(|change| change.stops_apply.is_some()).then_some(HAZARD),
+    }
+}

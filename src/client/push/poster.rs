@@ -31,6 +31,8 @@ pub struct Poster {
     pub mode: Option<Mode>,
     /// Overrides the location detected for a plan.
     pub location: Option<Location>,
+    /// Tells the server that it may ask for a second plan.
+    pub offers_second_plan: bool,
     /// Set to the error once the server is unreachable, so that the remaining workspaces do not each wait for it.
     unreachable_reason: Arc<OnceLock<String>>,
 }
@@ -43,7 +45,7 @@ pub struct Posted<T> {
 
 impl Poster {
     pub fn new(client: Client, job: Job, mode: Option<Mode>) -> Self {
-        Self { client, job, mode, location: None, unreachable_reason: Arc::default() }
+        Self { client, job, mode, location: None, offers_second_plan: false, unreachable_reason: Arc::default() }
     }
 
     /// Posts each unit's entries in their order.
@@ -125,6 +127,7 @@ impl Poster {
             ("config_hash", config_hash),
             ("files_hash", plan.files.map(|digest| key.digest("files", digest.as_bytes()).to_string())),
             ("plan_sha256", Some(plan.sha256)),
+            ("offer_second_plan", self.offers_second_plan.then(|| "true".into())),
         ];
         query.extend(state_query(plan.saved.state));
         query.extend(plan.saved.providers.into_iter().map(|provider| ("provider", Some(provider))));
@@ -137,6 +140,15 @@ impl Poster {
         // Only this command's own retries are certain to be the same plan.
         let request = self.client.request(Method::POST, "plans").header("Idempotency-Key", random::secret());
         self.upload(request.query(&query), redacting.await??).await
+    }
+
+    /// Returns the run with the verdict that its second plan gives it.
+    pub async fn second_plan(&self, run: &Run, plan: Plan) -> anyhow::Result<Run> {
+        let (key, _, secret_digests) = self.redaction(&run.workspace, &[("run", Some(run.id.to_string()))]).await?;
+        let redacting =
+            tokio::task::spawn_blocking(move || packed(&redacted::plan(&plan.json, &key, &secret_digests)?));
+        let request = self.client.request(Method::POST, &format!("runs/{}/second-plan", run.id));
+        Ok(self.upload(request, redacting.await??).await?.answer)
     }
 
     pub async fn apply(&self, workspace: &str, apply: Apply) -> anyhow::Result<Posted<ApplyReceipt>> {

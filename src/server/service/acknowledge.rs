@@ -1,4 +1,4 @@
-//! Acknowledging a hazard, which makes it count as a real change.
+//! Acknowledging what stops a gated apply. A hazard then counts as a real change.
 
 use std::collections::BTreeSet;
 
@@ -30,7 +30,7 @@ impl Service {
         let mut run = runs::get(&mut conn, id).await?.ok_or_else(|| Error::no_such("run", id))?;
         let changes: Vec<ClassifiedChange> = blobs::get(&mut conn, run.changes_blob).await?;
         let is_meant = |change: &ClassifiedChange| {
-            change.class == Class::Hazard && address.is_none_or(|one| one == change.address)
+            change.awaits_acknowledgement() && address.is_none_or(|one| one == change.address)
         };
         let meant: Vec<_> = changes.iter().filter(|change| is_meant(change)).collect();
         if meant.is_empty() {
@@ -39,14 +39,17 @@ impl Service {
         }
 
         let acknowledgement = Acknowledgement { run: id, by: actor.into(), reason, at: clock::moment(clock::now()) };
-        let hazard = |change: &&ClassifiedChange| AcknowledgedHazard {
-            address: change.address.clone(),
-            action: change.action,
-            note: change.note.clone().unwrap_or_default(),
-            moment: run.moment(),
-            acknowledgement: acknowledgement.clone(),
-        };
-        let hazards: Vec<_> = meant.iter().map(hazard).collect();
+        let mut hazards = Vec::new();
+        for change in &meant {
+            let of_hazard = (change.class == Class::Hazard).then(|| change.note.clone().unwrap_or_default());
+            hazards.extend(of_hazard.into_iter().chain(change.stops_apply.clone()).map(|note| AcknowledgedHazard {
+                address: change.address.clone(),
+                action: change.action,
+                note,
+                moment: run.moment(),
+                acknowledgement: acknowledgement.clone(),
+            }));
+        }
         acknowledgements::add(&mut conn, workspace.id, &hazards).await?;
         log_activity(&mut conn, &run, &meant, &acknowledgement).await?;
 

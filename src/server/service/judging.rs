@@ -1,15 +1,18 @@
 //! Gives a plan its verdict, from all that is stored about its workspace.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+
+use tokio::task::block_in_place;
 
 use crate::analysis::classify::{self, Known, Readings};
-use crate::analysis::observe::Observation;
+use crate::analysis::observe::{IgnoredPath, Observation};
 use crate::analysis::rules::Rules;
 use crate::analysis::verdict::ClassifiedPlan;
 use crate::analysis::vocabulary::Category;
 use crate::server::store::findings::Stored;
-use crate::server::store::runs::Run;
-use crate::server::store::{Conn, Result, acknowledgements, problems};
+use crate::server::store::problems::acceptances::{self, Accepted};
+use crate::server::store::runs::{self, Run};
+use crate::server::store::{Conn, Result, acknowledgements, blobs};
 
 pub async fn judge(
     conn: &mut Conn,
@@ -19,19 +22,44 @@ pub async fn judge(
     findings: &[Stored],
     rules: &Rules,
 ) -> Result<(ClassifiedPlan, Category)> {
-    let accepted = problems::acceptances::in_workspace(conn, run.workspace_id, run.received_at).await?;
-    let known: Vec<_> = findings
-        .iter()
-        .filter(|one| one.listed)
-        .map(|one| Known {
-            id: one.id,
-            finding: &one.finding,
-            acceptance: accepted.get(&one.problem_id).and_then(|accepted| accepted.terms.as_ref()),
-        })
-        .collect();
+    let accepted = acceptances::in_workspace(conn, run.workspace_id, run.received_at).await?;
+    let known = known(findings, &accepted);
     let acknowledged = acknowledgements::in_workspace(conn, run.workspace_id).await?;
-    let judged = tokio::task::block_in_place(|| classify::judge(readings, plan, &known, rules, &acknowledged));
+    let judged = block_in_place(|| classify::judge(readings, plan, &known, rules, &acknowledged));
     let accepted: HashSet<_> = known.iter().filter(|one| one.acceptance.is_some()).map(|one| one.id).collect();
     let category = judged.category(|finding| accepted.contains(&finding));
     Ok((judged, category))
+}
+
+/// What a second plan has to ignore. Empty if it could not decide the verdict, or if planning here is unsafe.
+pub async fn ignored_by_second_plan(
+    conn: &mut Conn,
+    run: &Run,
+    plan: &Observation,
+    readings: &Readings,
+    findings: &[Stored],
+    rules: &Rules,
+) -> Result<Vec<IgnoredPath>> {
+    let accepted = acceptances::in_workspace(conn, run.workspace_id, run.received_at).await?;
+    let ignored =
+        block_in_place(|| classify::ignored_by_second_plan(readings, plan, &known(findings, &accepted), rules));
+    Ok(if ignored.is_empty() || has_tried_to_delete(conn, run.workspace_id).await? { Vec::new() } else { ignored })
+}
+
+async fn has_tried_to_delete(conn: &mut Conn, workspace: i64) -> Result<bool> {
+    for id in runs::failed_with_hazard(conn, workspace).await? {
+        if !blobs::get::<Observation>(conn, id).await?.attempted_deletes().is_empty() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn known<'a>(findings: &'a [Stored], accepted: &'a HashMap<i64, Accepted>) -> Vec<Known<'a>> {
+    let known = |one: &'a Stored| Known {
+        id: one.id,
+        finding: &one.finding,
+        acceptance: accepted.get(&one.problem_id).and_then(|accepted| accepted.terms.as_ref()),
+    };
+    findings.iter().filter(|one| one.listed).map(known).collect()
 }

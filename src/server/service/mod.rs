@@ -34,6 +34,7 @@ mod replay;
 mod reread;
 pub mod reviews;
 pub mod rules;
+mod second_plan;
 pub mod secret_key;
 pub mod standing;
 mod status;

@@ -32,6 +32,7 @@ pub struct Origin {
     pub idempotency_key: Option<String>,
     /// The digest of the plan as Terraform printed it, for when the posted body differs from that.
     pub plan_sha256: Option<String>,
+    pub offers_second_plan: bool,
 }
 
 pub fn workspace_name(name: &str) -> Result<String> {

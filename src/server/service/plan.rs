@@ -187,6 +187,11 @@ async fn record(
 
     let (judged, category) = judging::judge(conn, &run, &prepared.observation, &readings, &stored, &in_force).await?;
     (run.verdict, run.category) = (judged.verdict, category);
+    if origin.offers_second_plan && matches!(run.verdict, Verdict::Changes | Verdict::Noise) {
+        let ignored =
+            judging::ignored_by_second_plan(conn, &run, &prepared.observation, &readings, &stored, &in_force).await?;
+        run.second_plan_ignores = (!ignored.is_empty()).then(|| serde_json::json!(ignored).to_string());
+    }
     let folded = judged.changes.iter().flat_map(|change| {
         change.attributes.iter().flat_map(|one| &one.rules).map(|rule| (*rule, change.address.as_str()))
     });
@@ -283,6 +288,7 @@ async fn classify(
         deletes: counts.delete,
         replaces: counts.replace,
         apply_status: None,
+        second_plan_ignores: None,
         changes_blob: 0,
         observation_blob: 0,
         inventory_blob: 0,

@@ -90,7 +90,12 @@ impl Stored {
                 let (document, secret_digests) = redact::stored::plan(document, key, &self.secret_digests);
                 let (observation, _, blobs) = prepare::observe(&document, &secret_digests, &self.known);
                 self.secret_digests = SecretDigests::clone(&secret_digests);
-                (Some(blobs), observation)
+                match self.observation.second_plan {
+                    Some(second) => {
+                        (Some(blobs), redact::stored::keep_second_plan(observation, second, key, &self.secret_digests))
+                    }
+                    None => (Some(blobs), observation),
+                }
             }
             Err(_) => (None, redact::stored::observation(self.observation, key, &self.secret_digests)),
         };
@@ -106,13 +111,10 @@ impl Reread {
         let workspace = run.workspace_id;
         if let Some(blobs) = &self.plan {
             blobs.store(conn, run).await?;
-        } else {
-            if run.manifest_blob.is_some() {
-                tracing::warn!(
-                    run = run.id,
-                    "the stored plan cannot be read, so only its observation is redacted again"
-                );
-            }
+        } else if run.manifest_blob.is_some() {
+            tracing::warn!(run = run.id, "the stored plan cannot be read, so only its observation is redacted again");
+        }
+        if self.plan.is_none() || self.observation.second_plan.is_some() {
             run.observation_blob =
                 blobs::put_one(conn, workspace, Blob::of(&self.observation, &Known::default())).await?;
         }

@@ -4,7 +4,7 @@ use super::sql::{Sql, sql};
 use super::{Conn, Position, Result, Scope};
 use crate::analysis::classify::{self, Context, StateVersion};
 use crate::analysis::finding::Moment;
-use crate::analysis::observe::Counts;
+use crate::analysis::observe::{Counts, IgnoredPath};
 use crate::analysis::vocabulary::{ApplyStatus, Category, Mode, Verdict};
 
 #[derive(Clone, Debug, sqlx::FromRow)]
@@ -49,6 +49,8 @@ pub struct Run {
     pub deletes: i64,
     pub replaces: i64,
     pub apply_status: Option<String>,
+    /// While it awaits a second plan: a list of [`IgnoredPath`] as JSON.
+    pub second_plan_ignores: Option<String>,
     pub changes_blob: i64,
     pub observation_blob: i64,
     #[sqlx(rename = "roster_blob")]
@@ -80,6 +82,11 @@ impl Run {
 
     pub fn current_verdict(&self) -> Verdict {
         self.current_verdict.as_deref().and_then(|verdict| verdict.parse().ok()).unwrap_or(self.verdict)
+    }
+
+    /// Empty unless it awaits a second plan.
+    pub fn second_plan_ignores(&self) -> Vec<IgnoredPath> {
+        self.second_plan_ignores.as_ref().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
     }
 
     pub fn applied(&self) -> Option<ApplyStatus> {
@@ -160,17 +167,30 @@ pub async fn insert(conn: &mut Conn, run: &Run) -> Result<()> {
 
 pub async fn save_verdict(conn: &mut Conn, run: &Run) -> Result<()> {
     sql!(
-        "UPDATE runs SET verdict = ?, current_verdict = ?, category = ?, errored = ?, changes_blob = ? WHERE id = ?",
+        "UPDATE runs SET verdict = ?, current_verdict = ?, category = ?, errored = ?, changes_blob = ?,
+             observation_blob = ?, second_plan_ignores = ? WHERE id = ?",
         run.verdict.as_str(),
         &run.current_verdict,
         run.category.as_str(),
         run.errored,
         run.changes_blob,
+        run.observation_blob,
+        &run.second_plan_ignores,
         run.id
     )
     .run(conn)
     .await
     .map(drop)
+}
+
+/// The observations of the plans that failed with a hazard, speculative ones included.
+pub async fn failed_with_hazard(conn: &mut Conn, workspace: i64) -> Result<Vec<i64>> {
+    sql!(
+        "SELECT DISTINCT observation_blob FROM runs WHERE workspace_id = ? AND errored AND verdict = 'hazard'",
+        workspace
+    )
+    .numbers(conn)
+    .await
 }
 
 /// The runs that an earlier version redacted and observed, newest first.

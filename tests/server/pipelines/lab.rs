@@ -88,6 +88,8 @@ impl Lab {
         command.env("TF_CLI_CONFIG_FILE", self.server.place.folder().join("terraformrc"));
         command.envs([
             ("CHECKPOINT_DISABLE", "1"),
+            // Two units that install one provider into that cache at once can make each other fail.
+            ("TG_NO_AUTO_PROVIDER_CACHE_DIR", "true"),
             ("DRIFTLINE_URL", &self.server.url),
             ("DRIFTLINE_TOKEN", ADMIN_TOKEN),
         ]);

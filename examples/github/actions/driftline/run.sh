@@ -19,6 +19,8 @@ fi
 # With exec, the signals of a cancelled job reach Terraform.
 [ "$GATE" = hazards ] || eval "exec driftline exec ${flags[*]} -- $COMMAND"
 
+# The shell's own exit code for a syntax error is 2 as well.
+bash -n -c "$COMMAND" || exit 1
 eval "exec driftline exec ${flags[*]} -- $COMMAND" <&0 &
 child=$!
 trap 'kill -TERM "$child"; wait "$child"; exit' INT TERM

@@ -6,9 +6,10 @@
 use super::hazard;
 use super::known::{Explained, Findings};
 use super::reading::{self, Attribute, Kind, MAX_ORIGINS, Reading};
+use super::second_plan::{self, Comparison, Shown};
 use crate::analysis::classify::model::LastWrite;
 use crate::analysis::finding::{Accepted, FailedRead, Inputs, Pair, Revision, Terms, Unproven, pair};
-use crate::analysis::observe::Link;
+use crate::analysis::observe::{IgnoredPath, Link, SecondPlan};
 use crate::analysis::plan::Configured;
 use crate::analysis::rules::RuleMatches;
 use crate::analysis::verdict::Raised;
@@ -19,7 +20,10 @@ pub enum Cover {
     Proof,
     Acceptance,
     Rule,
+    /// It follows from noise, and showed in the same way before and after an apply.
     Consequence,
+    /// It follows from noise, and is gone from a plan that ignores that noise.
+    SecondPlan,
 }
 
 /// Why a difference has no cover.
@@ -31,6 +35,8 @@ pub enum Gap {
     Upstream,
     /// A consequence that has not yet shown both before and after a successful apply.
     NotRepeated,
+    /// Its value cannot be seen, and nobody has accepted that.
+    Unseen,
     /// A consequence that needs its origin to be accepted with it.
     NotAccepted,
     /// Its finding is proven or accepted, but with other values.
@@ -45,6 +51,10 @@ pub enum Gap {
     Hidden,
     /// Its value cannot be seen, and its inputs are not known to be unchanged.
     Inputs(Inputs),
+    /// A second plan still has it, without a value.
+    Remains,
+    /// A second plan shows that its value changes.
+    Revealed,
 }
 
 pub type Covered = Result<Cover, Gap>;
@@ -69,24 +79,68 @@ impl Decision {
             .filter(|(at, one)| one.causes_change() && self.covers[*at] == Ok(Cover::Rule))
     }
 
+    /// The attributes that are folded although their remote value moves outside Terraform, and that applying resets.
+    pub fn resets<'a>(&'a self, reading: &'a Reading, findings: &Findings<'a>) -> Vec<&'a Attribute> {
+        let moves = |one| {
+            findings.of(reading, one).is_some_and(|found| {
+                found.flap.takes_any_remote
+                    || matches!(
+                        found.flap.cause,
+                        Cause::ExternalWriter | Cause::CompetingOwner | Cause::InconsistentApply
+                    )
+            })
+        };
+        let is_reset = |&(one, covered): &(&'a Attribute, &Covered)| match covered {
+            Ok(Cover::Rule) => one.causes_change(),
+            Ok(Cover::Acceptance) => one.causes_change() && moves(one),
+            _ => false,
+        };
+        reading.attributes.iter().zip(&self.covers).filter(is_reset).map(|(one, _)| one).collect()
+    }
+
     pub fn class_of(&self, attribute: usize) -> Class {
         if self.covers[attribute].is_ok() { Class::Noise } else { Class::Real }
     }
 }
 
+/// What is known of a workspace, apart from its history.
+#[derive(Clone, Copy)]
+pub struct Grounds<'a, 'f> {
+    pub findings: &'f Findings<'a>,
+    pub rules: &'f RuleMatches<'a>,
+    pub raised: &'f Raised<'a>,
+}
+
 /// Decides each change of a plan.
-pub fn decide<'a>(
-    readings: &'a [Reading],
-    findings: &Findings<'a>,
-    rules: &RuleMatches<'a>,
-    raised: &Raised<'a>,
-) -> Vec<Decision> {
+pub fn decide<'a>(readings: &'a [Reading], grounds: Grounds<'a, '_>, second: Option<&SecondPlan>) -> Vec<Decision> {
+    let Grounds { findings, rules, raised } = grounds;
     let accepted = Vec::from_iter(readings.iter().map(|reading| accepted_terms(reading, findings)));
-    let plan = Plan { accepted: &accepted, findings, rules, raised };
+    let second = second.map(|second| Comparison::new(readings, second));
+    let plan = Plan { accepted: &accepted, findings, rules, raised, second: second.as_ref() };
     let mut decisions: Vec<_> =
         readings.iter().zip(&accepted).map(|(reading, own)| plan.decide(reading, own)).collect();
-    unfold_followers(readings, &mut decisions);
+    unfold_followers(readings, &mut decisions, second.as_ref());
     decisions
+}
+
+/// What a second plan has to ignore. Empty unless it could decide the verdict: if it had no changes, all would be noise.
+pub fn ignored_by_second_plan<'a>(readings: &'a [Reading], grounds: Grounds<'a, '_>) -> Vec<IgnoredPath> {
+    let if_empty = |second: &SecondPlan| {
+        let decisions = Some(decide(readings, grounds, Some(second))).filter(|all| all.iter().all(|one| one.is_noise));
+        let each = readings.iter().zip(decisions.into_iter().flatten());
+        each.flat_map(|(reading, decision)| {
+            reading.attributes.iter().zip(decision.covers).map(move |(one, covered)| (reading, one, covered))
+        })
+    };
+    let flaps = if_empty(&SecondPlan::default())
+        .filter(|(_, one, covered)| matches!(one.kind, Kind::Root | Kind::Echo) && *covered != Ok(Cover::SecondPlan));
+    let ignored = second_plan::paths_to_ignore(readings, flaps.map(|(reading, one, _)| (reading, one)));
+    let second = SecondPlan { ignored, remaining: Vec::new() };
+    let comparison = Comparison::new(readings, &second);
+    let is_needed = if_empty(&second).any(|(reading, one, covered)| {
+        covered == Ok(Cover::SecondPlan) || (one.may_hide_an_edit() && comparison.shows(reading, one).is_some())
+    });
+    if is_needed { second.ignored } else { Vec::new() }
 }
 
 struct Plan<'a, 'f> {
@@ -95,6 +149,7 @@ struct Plan<'a, 'f> {
     findings: &'f Findings<'a>,
     rules: &'f RuleMatches<'a>,
     raised: &'f Raised<'a>,
+    second: Option<&'f Comparison<'f>>,
 }
 
 impl<'a> Plan<'a, '_> {
@@ -103,7 +158,8 @@ impl<'a> Plan<'a, '_> {
         let takes_rules =
             !self.rules.is_empty() && reading.action == Action::Update && hazard::of(reading, self.findings).is_none();
         let leading = |one: &'a Attribute| {
-            if one.causes_change() { self.cover(reading, one, takes_rules) } else { Err(Gap::Uncovered) }
+            require(one.causes_change(), Gap::Uncovered)?;
+            self.with_second_plan(reading, one, self.cover(reading, one, takes_rules))
         };
         let mut covers: Vec<_> = reading.attributes.iter().map(leading).collect();
         let mut of_leading =
@@ -113,11 +169,30 @@ impl<'a> Plan<'a, '_> {
             let is_by_rule = covers.contains(&Ok(Cover::Rule));
             for (one, covered) in reading.attributes.iter().zip(&mut covers).filter(|(one, _)| !one.causes_change()) {
                 let is_recomputed = is_by_rule && one.is_recomputed() && !one.pair.is_drifted;
-                *covered = self.cover_incidental(reading, one, accepted, is_recomputed).map(|()| cover);
+                // Its own cover says whether a second plan has seen it.
+                let shared = if cover == Cover::SecondPlan { Cover::Consequence } else { cover };
+                let without = self.cover_incidental(reading, one, accepted, is_recomputed).map(|()| shared);
+                *covered = self.with_second_plan(reading, one, without);
             }
         }
         let is_noise = first.is_some() && !reading.does_more && covers.iter().all(Result::is_ok);
         Decision { covers, is_noise }
+    }
+
+    /// What a second plan shows of an unknown that may hide an edit counts for more than any other cover. `without` is
+    /// the cover that the difference has otherwise.
+    fn with_second_plan(&self, reading: &Reading, attribute: &Attribute, without: Covered) -> Covered {
+        let is_settled = without == Err(Gap::Hidden) || (without.is_ok() && !attribute.may_hide_an_edit());
+        match self.second.filter(|_| !is_settled).and_then(|second| second.shows(reading, attribute)) {
+            Some(Shown::Revealed) => Err(Gap::Revealed),
+            Some(Shown::Remains) => Err(Gap::Remains),
+            Some(Shown::Gone) if !reading.action.destroys() || attribute.is_recomputed() => Ok(Cover::SecondPlan),
+            // A replacement also writes the attributes in the resource's own `ignore_changes`, which stay unseen.
+            Some(Shown::Gone) if attribute.causes_change() => {
+                require(self.was_shown(reading), Gap::NotAccepted).map(|()| Cover::SecondPlan)
+            }
+            Some(Shown::Gone) | None => without,
+        }
     }
 
     /// The first cover that holds, or else the most specific reason why none does.
@@ -129,7 +204,7 @@ impl<'a> Plan<'a, '_> {
         let is_named = takes_rules && !self.rules.of(&reading.address, &attribute.pair.path).is_empty();
         let is_raised = self.raised.contains(&(&reading.address, &attribute.pair.path));
         let tried = [
-            rule(reading, attribute, is_named).map(|()| Cover::Rule),
+            rule(attribute, is_named).map(|()| Cover::Rule),
             proof(reading, attribute, finding, is_raised).map(|()| Cover::Proof),
             acceptance(reading, attribute, finding).map(|()| Cover::Acceptance),
             self.consequence(reading, attribute).map(|()| Cover::Consequence),
@@ -146,18 +221,30 @@ impl<'a> Plan<'a, '_> {
         let last = attribute.last_write.as_ref().filter(|last| last.write.manner == Some(reading.manner));
         let last = last.ok_or(Gap::NotRepeated)?;
         let shown_with = self.shown_with(reading);
+        if !self.follows_accepted(reading) {
+            is_seen(attribute)?;
+        }
         inputs_are_unchanged(reading, attribute, shown_with.iter().flatten().copied(), None)?;
         require(attribute.kind == Kind::Echo || last.is_wanted_by(pair), Gap::OtherPair)?;
         require(remote_is_as_applied(pair, Some(last)), Gap::OtherPair)?;
 
         // If the link is only a guess, a remote value that the apply changed may have a cause of its own.
         let is_in_doubt = reading.link >= Link::Guessed && last.write.pair.remote != pair.remote;
-        let was_shown = match reading.link {
+        require(!(reading.action.destroys() || is_in_doubt) || self.was_shown(reading), Gap::NotAccepted)
+    }
+
+    fn follows_accepted(&self, reading: &Reading) -> bool {
+        reading.origins.iter().any(|at| !self.accepted[*at].is_empty())
+    }
+
+    /// Whether the people who accepted the origins of a consequence were shown that it goes with them.
+    fn was_shown(&self, reading: &Reading) -> bool {
+        let shown_with = self.shown_with(reading);
+        match reading.link {
             // A full list may lack some origins.
             Link::Named | Link::Partial => shown_with.len() < MAX_ORIGINS && shown_with.iter().all(Option::is_some),
             Link::Guessed | Link::Unnamed => shown_with.iter().any(Option::is_some),
-        };
-        require(was_shown || !(reading.action.destroys() || is_in_doubt), Gap::NotAccepted)
+        }
     }
 
     /// An incidental difference shares the change's cover if it was also present when the change was applied or
@@ -189,6 +276,9 @@ impl<'a> Plan<'a, '_> {
         };
         require(has_come_before, Gap::Uncovered)?;
         if attribute.may_hide_an_edit() {
+            if accepted.is_empty() && !self.follows_accepted(reading) {
+                return is_seen(attribute);
+            }
             let shown_with = self.shown_with(reading).into_iter().flatten();
             inputs_are_unchanged(reading, attribute, accepted.iter().copied().chain(shown_with), shown)?;
         }
@@ -221,16 +311,16 @@ fn proof(reading: &Reading, attribute: &Attribute, finding: Option<Explained<'_>
     if let Some(why) = attribute.unproven.max(is_raised.then_some(Unproven::HasEffect)) {
         return Err(Gap::Unproven(why));
     }
-    if attribute.may_hide_an_edit() { inputs_are_unchanged(reading, attribute, [], None) } else { Ok(()) }
+    is_seen(attribute)
 }
 
 /// Covers a path that a standing rule names, in an in-place update that is no hazard, if nobody has edited the wanted
 /// value.
-fn rule(reading: &Reading, attribute: &Attribute, is_named: bool) -> Result<(), Gap> {
+fn rule(attribute: &Attribute, is_named: bool) -> Result<(), Gap> {
     require(is_named, Gap::Uncovered)?;
     // A failed apply can save an edit in the state, which `is_edit` still shows.
     require(attribute.is_wanted_unedited && !attribute.is_edit, Gap::MayBeEdited)?;
-    if attribute.may_hide_an_edit() { inputs_are_unchanged(reading, attribute, [], None) } else { Ok(()) }
+    is_seen(attribute)
 }
 
 /// Covers a pair that someone accepted, with this cause and this action, in this workspace.
@@ -287,9 +377,20 @@ fn remote_is_as_applied(pair: &Pair, last: Option<&LastWrite>) -> bool {
     }
 }
 
-/// An unknown can hide any edit, so its inputs must be as they were at the last successful apply, or at an acceptance
-/// if that is later. An acceptance never covers a pending edit of the value itself, and nobody knows the inputs of an
-/// apply that was not reported.
+/// Without an acceptance, a value that may hide an edit has no cover.
+fn is_seen(attribute: &Attribute) -> Result<(), Gap> {
+    let gap = if reads_other_values(attribute, None) { Gap::Inputs(Inputs::Edited) } else { Gap::Unseen };
+    require(!attribute.may_hide_an_edit(), gap)
+}
+
+fn reads_other_values(attribute: &Attribute, accepted: Option<&Pair>) -> bool {
+    let then = attribute.last_write.as_ref().map(|last| &last.write.pair).or(accepted);
+    then.is_some_and(|then| then.reads.differs_from(&attribute.pair.reads))
+}
+
+/// An accepted unknown can hide any edit, so its inputs must be as they were at the last successful apply, or at the
+/// acceptance if that is later. An acceptance never covers a pending edit of the value itself, and nobody knows the
+/// inputs of an apply that was not reported.
 fn inputs_are_unchanged<'t>(
     reading: &Reading,
     attribute: &Attribute,
@@ -297,8 +398,7 @@ fn inputs_are_unchanged<'t>(
     accepted_pair: Option<&Pair>,
 ) -> Result<(), Gap> {
     let last = attribute.last_write.as_ref();
-    let reads = last.map(|last| &last.write.pair).or(accepted_pair).map(|pair| &pair.reads);
-    require(!reads.is_some_and(|reads| reads.differs_from(&attribute.pair.reads)), Gap::Inputs(Inputs::Edited))?;
+    require(!reads_other_values(attribute, accepted_pair), Gap::Inputs(Inputs::Edited))?;
     let at_acceptance = accepted.into_iter().filter_map(|terms| Some((terms.moment, terms.revision?)));
     let latest = at_acceptance.chain(last.map(|one| (one.write.moment, one.write.revision))).max_by_key(|one| one.0);
     let (since, then): (_, Revision) = latest.ok_or(Gap::Inputs(Inputs::Unrecorded))?;
@@ -317,16 +417,19 @@ fn inputs_are_unchanged<'t>(
 }
 
 /// Marks a change as real if its cover depends on a real change.
-fn unfold_followers(readings: &[Reading], decisions: &mut [Decision]) {
+fn unfold_followers(readings: &[Reading], decisions: &mut [Decision], second: Option<&Comparison<'_>>) {
     let followers = reading::followers(readings);
     let mut waiting: Vec<_> = (0..readings.len()).filter(|at| !decisions[*at].is_noise).collect();
-    let mut may_follow_any: Vec<_> = (0..readings.len()).filter(|at| readings[*at].link != Link::Named).collect();
+    // A change that is gone from a second plan follows only from what that plan ignores.
+    let is_open = |one: &Reading| one.link != Link::Named && second.is_none_or(|second| second.has(one));
+    let mut may_follow_any: Vec<_> = (0..readings.len()).filter(|at| is_open(&readings[*at])).collect();
     while let Some(real) = waiting.pop() {
         let unnamed = if readings[real].address.is_output() { Vec::new() } else { std::mem::take(&mut may_follow_any) };
         for at in followers[real].iter().copied().chain(unnamed) {
             let decision = &mut decisions[at];
             for (attribute, covered) in readings[at].attributes.iter().zip(&mut decision.covers) {
-                if *covered == Ok(Cover::Consequence) || (covered.is_ok() && attribute.may_hide_an_edit()) {
+                let follows = matches!(covered, Ok(Cover::Consequence | Cover::SecondPlan));
+                if follows || (covered.is_ok() && attribute.may_hide_an_edit()) {
                     *covered = Err(Gap::Upstream);
                     waiting.extend(std::mem::take(&mut decision.is_noise).then_some(at));
                 }

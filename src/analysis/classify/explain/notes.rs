@@ -37,7 +37,25 @@ pub fn of_noise<'a>(reading: &'a Reading, decision: &Decision, findings: &Findin
     };
     let effect = (!effects.is_empty()).then(|| format!("Applying this {}.", listed(&effects)));
     let has_failed = known.iter().any(|(.., one)| one.known.finding.evidence.failed_applies > 0);
-    joined([effect, has_failed.then(|| "Applying this has failed before.".into())])
+    let checked = "This was checked by a second plan, which ignored the flaps and did not have it.";
+    joined([
+        decision.covers.contains(&Ok(Cover::SecondPlan)).then(|| checked.into()),
+        effect,
+        has_failed.then(|| "Applying this has failed before.".into()),
+    ])
+}
+
+/// Why a gated apply stops at a folded difference: it resets a value that moves outside, and that has an effect.
+pub fn of_harmful_reset<'a>(reading: &'a Reading, decision: &'a Decision, findings: &Findings<'a>) -> Option<String> {
+    let mut resets = decision.resets(reading, findings);
+    resets.retain(|one| !one.difference.impact.reasons().is_empty());
+    let effects =
+        BTreeSet::from_iter(resets.iter().flat_map(|one| one.difference.impact.reasons()).map(|one| one.effect));
+    Some(format!(
+        "Applying this resets {}, which was set outside Terraform. That {}.",
+        paths(resets.iter().copied())?,
+        listed(&Vec::from_iter(effects.iter().map(|effect| effect.label().to_lowercase())))
+    ))
 }
 
 /// Which rules fold the change or a part of it, and what applying it still does.
@@ -65,7 +83,8 @@ pub fn of_rules<'a>(reading: &'a Reading, decision: &Decision, rules: &RuleMatch
 
 /// Why a change that is partly known is not folded, and what applying it did last time.
 pub fn of_real(reading: &Reading, decision: &Decision, is_known: bool, side_effects: &[&Finding]) -> Option<String> {
-    let is_known = is_known || decision.covers.contains(&Err(Gap::MayBeEdited));
+    let always_told = [Gap::MayBeEdited, Gap::Remains, Gap::Revealed];
+    let is_known = is_known || always_told.iter().any(|gap| decision.covers.contains(&Err(*gap)));
     joined([is_known.then(|| why_not_folded(reading, decision)).flatten(), warning(reading, side_effects)])
 }
 
@@ -77,7 +96,17 @@ fn why_not_folded(reading: &Reading, decision: &Decision) -> Option<String> {
     Some(match gap {
         Gap::Uncovered => return None,
         Gap::Upstream => "It is not folded while a change that it may follow from is real.".into(),
-        Gap::NotRepeated => "It is not folded until it has come back after a successful apply.".into(),
+        Gap::NotRepeated => {
+            "It is not folded until it has come back after a successful apply, or a second plan shows it gone.".into()
+        }
+        Gap::Unseen if reading.roots().any(Attribute::may_hide_an_edit) => {
+            format!("It is folded only if it is accepted, because {value} cannot be seen.")
+        }
+        Gap::Unseen => format!(
+            "It is folded only if a second plan of `driftline exec --gate` shows it gone, or its flap is accepted, because {value} cannot be seen."
+        ),
+        Gap::Remains => "A second plan, which ignored the flaps, still had this change.".into(),
+        Gap::Revealed => format!("A second plan, which ignored the flaps, revealed that {value} changes."),
         Gap::NotAccepted => "It is not folded until the problem that it follows from is accepted with it.".into(),
         Gap::OtherPair => format!("What was proven or accepted does not cover {value} in this plan."),
         Gap::Unproven(Unproven::OneApply) => {
@@ -145,6 +174,6 @@ fn paths<'a>(attributes: impl Iterator<Item = &'a Attribute>) -> Option<String> 
     (!all.is_empty()).then(|| listed(&all.iter().take(MAX_PATHS).map(code).chain(more).collect::<Vec<_>>()))
 }
 
-pub fn joined(sentences: [Option<String>; 2]) -> Option<String> {
+pub fn joined<const N: usize>(sentences: [Option<String>; N]) -> Option<String> {
     sentences.into_iter().flatten().reduce(|first, second| format!("{first} {second}"))
 }

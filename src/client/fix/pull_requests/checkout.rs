@@ -1,33 +1,31 @@
-//! A private clone of the repository, in which edits are tried and committed, so that the user's checkout is untouched.
+//! The base branch in a private copy of the checkout, where edits are tried and committed.
 
 use std::fs;
-#[cfg(unix)]
-use std::os::unix::fs::symlink as link_folder;
-#[cfg(windows)]
-use std::os::windows::fs::symlink_dir as link_folder;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::rc::Rc;
 
 use anyhow::Context;
-use tempfile::TempDir;
 use url::Url;
 
 use crate::analysis::text::{printable, regex};
-use crate::client::fix::folder::{TERRAGRUNT_CACHE, is_module_file};
+use crate::client::configuration;
+use crate::client::fix::folder::is_module_file;
 use crate::client::pipeline::forge::Forge;
 use crate::client::pipeline::{Environment, git};
+use crate::client::private_copy::PrivateCopy;
 use crate::client::terraform::private_folder;
 
 /// A commit with any other email address was made by a person.
 const EMAIL: &str = "fix@driftline.invalid";
 
 pub struct Checkout {
-    pub root: PathBuf,
+    pub copy: Rc<PrivateCopy>,
+    root: PathBuf,
     /// The branch that pull requests are opened against.
     pub base: String,
-    /// The HTTP header that gives Git the forge's token.
-    header: Option<String>,
-    _scratch: TempDir,
+    /// Git's setting for an HTTP header with the forge's token, and that header.
+    header: Option<(String, String)>,
 }
 
 /// The last commit of a branch on the forge.
@@ -37,41 +35,57 @@ pub struct Tip {
 }
 
 impl Checkout {
-    /// Clones the `origin` of the checkout at `original`. `base` is by default the repository's default branch.
-    pub fn clone_origin(original: &Path, base: Option<&str>, forge: &Forge) -> anyhow::Result<Self> {
+    /// Copies the checkout at `original`, and puts the files of a branch of its `origin` in place of those that it tracks.
+    /// `base` is by default the repository's default branch.
+    pub fn of_base(original: &Path, planned: &[PathBuf], base: Option<&str>, forge: &Forge) -> anyhow::Result<Self> {
         let mut remote = git::origin(original).context("this checkout has no remote `origin` to push to")?;
         let mut header = None;
         if let Ok(mut url) = Url::parse(&remote) {
-            header = forge.git_header(&url);
             // A job's own token, which is often in the URL, may not push.
-            if header.is_some() && url.set_username("").and(url.set_password(None)).is_ok() {
+            if let Some(value) = forge.git_header(&url)
+                && url.set_username("").and(url.set_password(None)).is_ok()
+            {
+                // Without the URL in the setting, git-lfs would send the token to any host.
+                header = Some((format!("http.{}/.extraHeader", url.origin().ascii_serialization()), value));
                 remote = url.into();
             }
         } else if original.join(&remote).is_dir() {
             remote = original.join(&remote).to_string_lossy().into();
         }
-        let scratch = private_folder()?;
-        let root = scratch.path().canonicalize()?;
-        let mut checkout = Self { root, base: String::new(), header, _scratch: scratch };
-        let branch = base.map(|base| format!("--branch={base}"));
-        let options = ["clone", "--quiet", "--depth=1"].into_iter().chain(branch.as_deref());
-        checkout.git(options.chain(["--", &remote, "."]))?;
+        let copy = Rc::new(PrivateCopy::of(planned, &[])?);
+        let mut checkout = Self { root: copy.path(original), copy, base: String::new(), header };
+        checkout.remove_code(original, planned)?;
+
+        let clone = private_folder()?;
+        let (branch, to) = (base.map(|base| format!("--branch={base}")), clone.path().to_string_lossy());
+        let options = ["clone", "--quiet", "--depth=1", "--no-checkout"].into_iter().chain(branch.as_deref());
+        checkout.git(options.chain(["--", &remote, &to]))?;
+        fs::rename(clone.path().join(".git"), checkout.root.join(".git"))?;
         checkout.base = checkout.git(["symbolic-ref", "--short", "HEAD"])?;
-        checkout.add_untracked(original)?;
+        checkout.undo_edits()?;
         Ok(checkout)
     }
 
-    /// Brings in what a plan needs and Git does not hold: `.terraform`, local state, variable files and submodules.
-    fn add_untracked(&self, original: &Path) -> anyhow::Result<()> {
-        for path in git::paths_not_tracked(original) {
-            let (from, to) = (original.join(&path), self.root.join(&path));
-            // A submodule is an empty folder in the clone.
-            let _ = fs::remove_dir(&to);
-            if to.exists() || !to.parent().is_some_and(Path::is_dir) || path.ends_with(TERRAGRUNT_CACHE) {
-                continue;
+    /// Leaves what a plan needs and Git does not hold: `.terraform`, local state, variable files and submodules.
+    fn remove_code(&self, original: &Path, planned: &[PathBuf]) -> anyhow::Result<()> {
+        // Untracked code would change what the plans prove. A backend or a provider is often generated.
+        let is_code = |path: &PathBuf| {
+            let declares = |text: String| regex!(r"(?m)^(resource|module|data|locals|variable)\b").is_match(&text);
+            is_module_file(path) && configuration::read_text(&original.join(path)).is_ok_and(declares)
+        };
+        let code =
+            git::indexed_paths(original).into_iter().chain(git::untracked_paths(original).into_iter().filter(is_code));
+        let files = code.map(|path| original.join(path)).filter(|path| !path.is_dir() || path.is_symlink());
+        // The base branch may call other modules than the checkout does, so they are fetched again.
+        let modules = planned.iter().map(|folder| folder.join(configuration::data_folder()).join("modules"));
+        for path in files.chain(modules).chain([original.join(".git")]).map(|path| self.copy.path(&path)) {
+            let is_in_copy =
+                path.parent().and_then(|folder| self.copy.original(&folder.canonicalize().ok()?).ok()).is_some();
+            match path.symlink_metadata().ok().filter(|_| is_in_copy) {
+                Some(about) if about.is_dir() => fs::remove_dir_all(path)?,
+                Some(_) => fs::remove_file(path)?,
+                None => {}
             }
-            copy_untracked(&from, &to)
-                .with_context(|| format!("{} could not be copied", printable(&path.to_string_lossy())))?;
         }
         Ok(())
     }
@@ -125,12 +139,10 @@ impl Checkout {
             command.env(format!("GIT_{role}_NAME"), "Driftline").env(format!("GIT_{role}_EMAIL"), EMAIL);
         }
         // Through the environment, because other processes can read a command's arguments.
-        if let Some(header) = &self.header {
+        if let Some((setting, header)) = &self.header {
             let count: usize =
                 Environment::current().get("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
-            command
-                .env(format!("GIT_CONFIG_KEY_{count}"), "http.extraHeader")
-                .env(format!("GIT_CONFIG_VALUE_{count}"), header);
+            command.env(format!("GIT_CONFIG_KEY_{count}"), setting).env(format!("GIT_CONFIG_VALUE_{count}"), header);
             command.env("GIT_CONFIG_COUNT", (count + 1).to_string());
         }
         let output = command.output().context("git could not be run")?;
@@ -143,24 +155,5 @@ impl Checkout {
             printable(&errors.replace('\n', " "))
         );
         Ok(String::from_utf8_lossy(&output.stdout).trim().into())
-    }
-}
-
-/// Terraform may rewrite a file such as the lock file, so files are copied and only folders are linked.
-fn copy_untracked(from: &Path, to: &Path) -> std::io::Result<()> {
-    // Skip untracked Terraform code, which would change what the plans prove. Backend and provider files are copied.
-    if is_module_file(from)
-        && regex!(r"(?m)^(resource|module|data|locals|variable)\b").is_match(&fs::read_to_string(from)?)
-    {
-        Ok(())
-    } else if from.is_file() {
-        fs::copy(from, to).map(drop)
-    } else if from.ends_with(".terraform") {
-        // The base branch may call other modules than the checkout does, so they are fetched again.
-        fs::create_dir(to)?;
-        let mut names = fs::read_dir(from)?.flatten().map(|entry| entry.file_name()).filter(|name| name != "modules");
-        names.try_for_each(|name| copy_untracked(&from.join(&name), &to.join(&name)))
-    } else {
-        link_folder(from, to)
     }
 }

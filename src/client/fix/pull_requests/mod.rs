@@ -69,17 +69,17 @@ struct Step {
 pub async fn keep(args: &super::Args, client: &Client, top: &Path, targets: Vec<Target>) -> anyhow::Result<bool> {
     let forge = Forge::of(&Environment::current(), Purpose::PullRequests, client.timeout)?;
     let open = forge.open_pull_requests().await?;
-    let checkout = Checkout::clone_origin(top, args.pull_requests.base.as_deref(), &forge)?;
-    let cloned = |folder: &Path| folder.strip_prefix(top).map_or(folder.into(), |inner| checkout.root.join(inner));
-    let in_clone = |target: Target| {
-        Workspace::from_record(Target { folder: cloned(&target.folder), ..target }, &args.terraform, true)
-    };
+    let planned = Vec::from_iter(targets.iter().filter_map(|one| one.folder.canonicalize().ok()).chain([top.into()]));
+    let checkout = Checkout::of_base(top, &planned, args.pull_requests.base.as_deref(), &forge)?;
     let root = args.dir.canonicalize()?;
-    let fixer = Fixer {
-        workspaces: targets.into_iter().map(in_clone).collect(),
-        root: cloned(&root),
-        editing: Editing::Committed,
+    let in_copy = |mut target: Target| {
+        if target.folder.is_absolute() {
+            target.folder = checkout.copy.path(&target.folder);
+        }
+        Workspace::from_record(target, &args.terraform).in_copy(&checkout.copy)
     };
+    let workspaces = targets.into_iter().map(in_copy).collect();
+    let fixer = Fixer { workspaces, root: checkout.copy.path(&root), editing: Editing::Committed };
 
     let mut owner = client.send::<Caller>(client.request(Method::GET, "me")).await?.1.scope;
     owner.extend((root != top).then(|| root.strip_prefix(top).unwrap_or(&root).to_string_lossy().into_owned()));
@@ -170,7 +170,7 @@ impl PullRequestSync<'_> {
         }
     }
 
-    /// Tries one problem's edits on the base branch, and leaves those that are kept in the clone's files.
+    /// Tries one problem's edits on the base branch, and leaves those that are kept in the copy's files.
     async fn try_edits(&mut self, problem: i64) -> anyhow::Result<Report> {
         self.checkout.undo_edits()?;
         self.fixer.workspaces.iter_mut().for_each(|workspace| workspace.edited_plan = None);

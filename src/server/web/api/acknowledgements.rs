@@ -35,7 +35,8 @@ pub struct AcknowledgedHazard {
 
 /// Acknowledge a hazard.
 ///
-/// It is then `real`, in this run and in later plans, until it is applied or goes away.
+/// It is then `real`, in this run and in later plans, until it is applied or goes away. A change with `stops_apply` is
+/// acknowledged in the same way, and keeps its class.
 #[utoipa::path(post, path = "/api/v1/runs/{id}/acknowledgements", tag = "runs", params(("id" = i64, Path)),
     request_body = NewAcknowledgement, responses((status = 201, description = "The run as it now is", body = Run)))]
 pub async fn acknowledge(

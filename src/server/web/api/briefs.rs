@@ -105,7 +105,9 @@ async fn brief(app: &App, conn: &mut Conn, run: runs::Run, site: &Site, with_val
     let changes = &run.changes;
     let judged: HashMap<_, _> =
         changes.iter().map(|change| ((change.address.as_str(), change.action.known()), change)).collect();
+    let revealed: HashMap<_, _> = observation.revealed_changes().map(|change| (&change.address, change)).collect();
     let differences = observation.changes.iter().filter(|change| !change.is_deposed).flat_map(|change| {
+        let change = revealed.get(&change.address).copied().unwrap_or(change);
         let leading = leading(change, judged.get(&(change.address.as_str(), Some(change.action))).copied());
         leading.into_iter().map(|one| BriefDifference {
             address: change.address.to_string(),

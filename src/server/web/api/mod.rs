@@ -52,6 +52,7 @@ struct Description;
 fn table() -> OpenApiRouter<App> {
     OpenApiRouter::with_openapi(Description::openapi())
         .routes(routes!(posting::post_plan))
+        .routes(routes!(posting::post_second_plan))
         .routes(routes!(posting::post_apply))
         // Applies only to the routes above, which enforce the plan size limit themselves while reading.
         .layer(DefaultBodyLimit::disable())

@@ -1,5 +1,5 @@
 use axum::Json;
-use axum::extract::State;
+use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode};
 use serde::Deserialize;
 
@@ -37,8 +37,8 @@ pub struct PlanParameters {
     plan_arg: Vec<String>,
     /// A digest of this workspace's configuration. When it changes, someone made an edit.
     config_hash: Option<String>,
-    /// A digest of all the files of the module, and of the local modules that it calls. While it
-    /// stays the same, a new commit does not unfold values that are known only after apply.
+    /// A digest of the files of all modules, and of all that they read. While it stays the same,
+    /// a new commit does not unfold accepted values that are known only after apply.
     files_hash: Option<String>,
     /// Its number. It makes the plan speculative.
     pull_request: Option<String>,
@@ -58,6 +58,8 @@ pub struct PlanParameters {
     provider: Vec<String>,
     /// The SHA-256 of the plan as Terraform printed it, where the body has been redacted since.
     plan_sha256: Option<String>,
+    /// The caller can plan again. If that could decide the verdict, the answer has `second_plan_ignores`.
+    offer_second_plan: Option<bool>,
 }
 
 /// Buildkite says `false` where there is no pull request, and Atlantis makes up a negative number.
@@ -123,9 +125,30 @@ pub async fn post_plan(
         idempotency_key: idempotency_key(&headers),
         state: state_version(given.serial, given.lineage)?,
         plan_sha256: given.plan_sha256,
+        offers_second_plan: given.offer_second_plan.unwrap_or(false),
     };
     let posted = app.service.plan(origin, body).await?;
     tracing::info!(run = posted.run.id, workspace = posted.run.workspace, verdict = %posted.run.verdict, retry = !posted.is_new, "plan");
+    Ok((created(posted.is_new), Json(Run::new(posted.run, posted.changes, &site))))
+}
+
+/// Post a run's second plan.
+///
+/// The body is the JSON of a plan with the same state, variables and targets, in which `second_plan_ignores` were added
+/// to `ignore_changes`. It decides the run's verdict, and is no run of its own.
+#[utoipa::path(post, path = "/api/v1/runs/{id}/second-plan", tag = "posting", params(("id" = i64, Path)),
+    request_body(content = String, content_type = "application/octet-stream"),
+    responses((status = 201, description = "The run as it now is", body = Run), (status = 200, description = "A retry: nothing changed", body = Run)))]
+pub async fn post_second_plan(
+    State(app): State<App>,
+    caller: Poster,
+    site: Site,
+    Path(id): Path<i64>,
+    Upload { body, reservation: _reservation }: Upload,
+) -> Result<(StatusCode, Json<Run>)> {
+    let run = caller.run(&mut app.read().await?, id).await?;
+    let posted = app.service.second_plan(run, body.bytes).await?;
+    tracing::info!(run = id, workspace = posted.run.workspace, verdict = %posted.run.verdict, retry = !posted.is_new, "second plan");
     Ok((created(posted.is_new), Json(Run::new(posted.run, posted.changes, &site))))
 }
 

@@ -29,6 +29,7 @@ impl Run {
             providers: run.context().providers,
             apply_status: run.applied().map(Into::into),
             current_verdict: run.current_verdict.is_some().then(|| run.current_verdict().into()),
+            second_plan_ignores: run.second_plan_ignores(),
             workspace: run.workspace,
             verdict: run.verdict.into(),
             changes: changes.into_iter().map(Into::into).collect(),

@@ -11,7 +11,6 @@ use super::forge::Forge;
 use super::parts::*;
 use super::{Frame, Page, render, resource_path};
 use crate::analysis::diff::Reviewed;
-use crate::analysis::vocabulary::Class;
 use crate::server::error::Result;
 use crate::server::service::contents::{RunContents, StoredPlan};
 use crate::server::store::applies::{self, Apply};
@@ -88,7 +87,7 @@ pub async fn show(
     let on_page = Vec::from_iter(matching.into_iter().skip((page - 1) * Changes::PER_PAGE).take(Changes::PER_PAGE));
     let shown = present(&app, conn, &frame, &run, &contents, &on_page).await?;
     let mut changes = Changes::new(run.current_verdict(), &contents.changes, shown);
-    for hazard in changes.shown.iter_mut().filter(|one| one.judged.class == Class::Hazard && frame.may_triage()) {
+    for hazard in changes.shown.iter_mut().filter(|one| one.judged.awaits_acknowledgement() && frame.may_triage()) {
         hazard.acknowledge = Some(format!("/runs/{id}/acknowledge{}", frame.carried()));
     }
     let real = drifts::Filter { before: cursor.before.map(|place| place.0), ..drifts::Filter::real_in(&run) };

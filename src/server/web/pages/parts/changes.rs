@@ -24,7 +24,7 @@ pub struct PlannedChange {
     pub link: Option<String>,
     /// The page of all its values.
     pub all_values: Option<String>,
-    /// The URL that the acknowledge form posts to. Set only for a hazard, and only if the caller may triage.
+    /// The URL that the acknowledge form posts to. Set only for what stops a gated apply, and only if the caller may triage.
     pub acknowledge: Option<String>,
     pub is_nested: bool,
     action: Badge,

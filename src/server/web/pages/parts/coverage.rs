@@ -39,6 +39,7 @@ impl Coverage {
             section("What is covered", covered),
             section("What goes with it", companions),
             section("What applying it does", effects),
+            section("What cannot be seen", unseen),
         ];
         Self { sections: sections.into_iter().filter(|(_, lines, _)| !lines.is_empty()).collect(), unread }
     }
@@ -88,6 +89,19 @@ fn companions(finding: &Finding) -> Vec<String> {
     let consequences =
         companions.consequences.iter().map(|one| format!("The {} of {}.", noun(one.action), code(&one.address)));
     own.into_iter().chain(consequences).collect()
+}
+
+fn unseen(finding: &Finding) -> Vec<String> {
+    let inputs = "a data source that is read during the apply, or a file outside the repository";
+    let own = finding.terms.flaps.iter().any(|flap| flap.has_unknown).then(|| {
+        format!(
+            "A value that is known only after the apply can hide a change that no plan shows, such as one in {inputs}."
+        )
+    });
+    let following = (!finding.terms.companions.consequences.is_empty()).then(|| {
+        format!("Without the second plan of `driftline exec --gate`, an unknown value that goes with it can hide a change in {inputs}.")
+    });
+    own.into_iter().chain(following).collect()
 }
 
 fn noun(action: Action) -> &'static str {

@@ -1,0 +1,105 @@
+//! Plans again in a private copy with the flaps ignored, so that Terraform works out the values that were unknown.
+
+use std::path::Path;
+
+use anyhow::Context;
+
+use super::child;
+use super::invocation::{Invocation, MANY_UNITS, without_flags};
+use super::overrides::Overrides;
+use crate::analysis::observe::IgnoredPath;
+use crate::analysis::plan::value::Digest;
+use crate::analysis::text::regex;
+use crate::client::configuration;
+use crate::client::pipeline::saved::Saved;
+use crate::client::private_copy::PrivateCopy;
+use crate::client::push::entry::Plan;
+use crate::client::terraform::{first_error, private_folder};
+
+/// The flags that choose a folder or several units, write a file, or download a unit's source again.
+const LEFT_OUT: &str = r"(?x)^(terragrunt-)?(
+    chdir|working-dir|all|a|graph(-root)?|filter(-affected|s-file)?|queue-.*
+    |out|(json-)?out-dir|json|json-into|generate-config-out|report-.*|source-update
+)$";
+
+/// What has to be the same in both plans.
+pub struct Basis {
+    variables: Option<Digest>,
+    saved: Saved,
+    is_opentofu: bool,
+}
+
+impl Basis {
+    /// `output` is what the command printed.
+    pub fn of(plan: &Plan, output: &str) -> Self {
+        let is_opentofu = output.contains("OpenTofu will perform") || output.contains(r#""tofu":""#);
+        Self { variables: plan.variables, saved: plan.saved.clone(), is_opentofu }
+    }
+
+    fn check(&self, second: &Plan) -> anyhow::Result<()> {
+        let states = self.saved.state.as_ref().zip(second.saved.state.as_ref());
+        anyhow::ensure!(
+            states.is_none_or(|(first, second)| first == second),
+            "the state has changed since the first plan"
+        );
+        let has_same_variables = self.variables.is_none() || self.variables == second.variables;
+        anyhow::ensure!(has_same_variables, "its variables got other values than in the first plan");
+        Ok(())
+    }
+}
+
+/// `folder` is the root module or the unit that `first` planned.
+pub async fn make(first: &Invocation, folder: &Path, basis: &Basis, ignored: &[IgnoredPath]) -> anyhow::Result<Plan> {
+    anyhow::ensure!(
+        !first.has_other_paths,
+        "Terragrunt's --config and --download-dir would lead out of the private copy"
+    );
+    let folder = folder.canonicalize().with_context(|| format!("there is no folder {}", folder.display()))?;
+    let working =
+        |folder: &Path| if first.is_terragrunt { configuration::working_folder(folder) } else { folder.into() };
+    anyhow::ensure!(
+        !configuration::has_remote_runs(&working(&folder)),
+        "with this backend it would be a run on the server"
+    );
+
+    let modules = Overrides::of(&working(&folder), ignored)?.folders();
+    let copy = PrivateCopy::of(std::slice::from_ref(&folder), &modules)?;
+    let overrides = Overrides::of(&working(&copy.path(&folder)), ignored)?;
+    overrides.folders().iter().try_for_each(|module| copy.original(module).map(drop))?;
+    overrides
+        .write(basis.is_opentofu)
+        .map_err(|error| anyhow::anyhow!(copy.with_original_paths(&format!("{error:#}"))))?;
+
+    let scratch = private_folder()?;
+    let file = scratch.path().canonicalize()?.join("plan");
+    let second = in_copy(first, &copy, &folder, &file)?;
+    let ended = child::run_quietly(second.unattended(&second.words)).await?;
+    anyhow::ensure!(second.has_succeeded(&ended), copy.with_original_paths(&first_error(&ended.output)));
+    let shown = second.show(&file).await?;
+    let plan = Plan { saved: shown.saved, ..Plan::of_json(copy.with_original_paths(&shown.json))? };
+    basis.check(&plan).map(|()| plan)
+}
+
+/// The first plan's command, for one folder of the copy.
+fn in_copy(first: &Invocation, copy: &PrivateCopy, folder: &Path, file: &Path) -> anyhow::Result<Invocation> {
+    let (wrappers, own) = first.head().split_at(first.program_at.unwrap_or(0));
+    let (mut words, mut env) = ([wrappers, &without_flags(own, regex!(LEFT_OUT))].concat(), first.env.clone());
+    let (current, folder) = (copy.path(&Path::new(".").canonicalize()?), copy.path(folder));
+    copy.confine(&mut env);
+    if first.is_terragrunt {
+        words.retain(|word| word != "run-all" && word != "stack");
+        MANY_UNITS
+            .iter()
+            .chain(&["TG_OUT_DIR", "TG_JSON_OUT_DIR", "TG_SOURCE_UPDATE"])
+            .for_each(|name| env.remove(name));
+        env.set("TG_WORKING_DIR", folder.display().to_string());
+    } else if folder != current {
+        words.push(format!("-chdir={}", folder.display()).into());
+    }
+    words.push("plan".into());
+    words.extend(without_flags(first.tail(), regex!(LEFT_OUT)));
+    first.append(&mut words, ["-input=false", "-lock=false", "-no-color", &format!("-out={}", file.display())]);
+    let mut second = Invocation::of(words, env).context("the command has no plan")?;
+    (second.folder, second.current_dir) = (folder, Some(current));
+    Ok(second)
+}
