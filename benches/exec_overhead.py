@@ -121,7 +121,8 @@ def main() -> None:
             added, gated = (statistics.median(one[at][1] - one[0][1] for one in rounds) for at in (2, 3))
             print(
                 f"reads of {read_ms} ms: the plan takes {bare:.1f} s; exec adds {added:.2f} s ({added / bare:.1%}), "
-                f"and `show -json` alone takes {show:.2f} s; with a second plan it adds {gated:.1f} s ({gated / bare:.0%})"
+                f"and `show -json` alone takes {show:.2f} s; "
+                f"with a second plan it adds {gated:.1f} s ({gated / bare:.0%})"
             )
 
 

@@ -116,7 +116,7 @@ pub fn decide<'a>(readings: &'a [Reading], grounds: Grounds<'a, '_>, second: Opt
     let Grounds { findings, rules, raised } = grounds;
     let accepted = Vec::from_iter(readings.iter().map(|reading| accepted_terms(reading, findings)));
     let second = second.map(|second| Comparison::new(readings, second));
-    let plan = Plan { accepted: &accepted, findings, rules, raised, second: second.as_ref() };
+    let plan = Plan { readings, accepted: &accepted, findings, rules, raised, second: second.as_ref() };
     let mut decisions: Vec<_> =
         readings.iter().zip(&accepted).map(|(reading, own)| plan.decide(reading, own)).collect();
     unfold_followers(readings, &mut decisions, second.as_ref());
@@ -144,6 +144,7 @@ pub fn ignored_by_second_plan<'a>(readings: &'a [Reading], grounds: Grounds<'a, 
 }
 
 struct Plan<'a, 'f> {
+    readings: &'a [Reading],
     /// The accepted terms of each change.
     accepted: &'f [Vec<&'a Terms>],
     findings: &'f Findings<'a>,
@@ -233,8 +234,13 @@ impl<'a> Plan<'a, '_> {
         require(!(reading.action.destroys() || is_in_doubt) || self.was_shown(reading), Gap::NotAccepted)
     }
 
+    /// Whether one of its flaps is accepted, for this resource or for another of the same problem.
+    fn is_accepted(&self, reading: &'a Reading) -> bool {
+        reading.roots().any(|one| self.findings.of(reading, one).is_some_and(|found| found.accepted(reading).is_some()))
+    }
+
     fn follows_accepted(&self, reading: &Reading) -> bool {
-        reading.origins.iter().any(|at| !self.accepted[*at].is_empty())
+        reading.origins.iter().any(|at| self.is_accepted(&self.readings[*at]))
     }
 
     /// Whether the people who accepted the origins of a consequence were shown that it goes with them.
@@ -276,7 +282,7 @@ impl<'a> Plan<'a, '_> {
         };
         require(has_come_before, Gap::Uncovered)?;
         if attribute.may_hide_an_edit() {
-            if accepted.is_empty() && !self.follows_accepted(reading) {
+            if !self.is_accepted(reading) && !self.follows_accepted(reading) {
                 return is_seen(attribute);
             }
             let shown_with = self.shown_with(reading).into_iter().flatten();
