@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::Word;
 use super::location::Location;
 use super::rating::Rating;
-use crate::analysis::observe::{Counts, IgnoredPath};
+use crate::analysis::observe::Counts;
+use crate::analysis::plan::IgnoredPath;
 use crate::analysis::verdict::{self, Acknowledgement, ClassifiedAttribute, ClassifiedChange};
 use crate::analysis::vocabulary::{Action, ApplyStatus, ChangeOrigin, Class, Mode, Verdict};
 

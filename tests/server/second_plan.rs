@@ -37,6 +37,12 @@ fn known(address: &str, cidr: &str) -> Value {
     entry(address, json!({"cidr": "10.0.0.0/8"}), json!({"cidr": cidr}), json!({}))
 }
 
+fn second(entries: &[Value]) -> Value {
+    let mut plan = plan(entries);
+    plan["driftline"] = json!({"ignored": [{"resource": ROLE, "path": "name"}]});
+    plan
+}
+
 async fn offer(server: &Server, entries: &[Value]) -> Value {
     server.post_plan("workspace=w&commit=a&offer_second_plan=true", plan(entries).to_string()).await.json()
 }
@@ -64,7 +70,7 @@ async fn an_unknown_is_folded_only_if_the_second_plan_shows_it_gone() {
         let run = offer(&server, &first).await;
         assert_eq!(run["verdict"], "changes");
         assert_eq!(run["second_plan_ignores"], json!([{"resource": ROLE, "path": "name"}]));
-        server.send_json(Method::POST, &second_plan_of(&run), plan(&[known(ROLE, "10.0.0.0/8"), policy])).await.json()
+        server.send_json(Method::POST, &second_plan_of(&run), second(&[known(ROLE, "10.0.0.0/8"), policy])).await.json()
     };
 
     let gone = judged(known(POLICY, "10.0.0.0/8")).await;
@@ -78,9 +84,9 @@ async fn an_unknown_is_folded_only_if_the_second_plan_shows_it_gone() {
     let acceptance = json!({"status": "accepted", "reason": "Known"});
     server.send_json(Method::PATCH, "/api/v1/problems/1", acceptance).await.json();
     let run = offer(&server, &first).await;
-    assert_eq!(run["verdict"], "noise");
-    let second = plan(&[known(ROLE, "10.0.0.0/8"), known(POLICY, "0.0.0.0/0")]);
-    let revealed = server.send_json(Method::POST, &second_plan_of(&run), second).await.json();
+    assert_eq!(run["verdict"], "changes", "an acceptance does not stand in for a second plan that is awaited");
+    let wider = second(&[known(ROLE, "10.0.0.0/8"), known(POLICY, "0.0.0.0/0")]);
+    let revealed = server.send_json(Method::POST, &second_plan_of(&run), wider).await.json();
     let change = &revealed["changes"][1];
     assert_eq!(json!([revealed["verdict"], change["origin"], change["severity"]]), json!(["changes", "edit", "high"]));
 
@@ -99,10 +105,11 @@ async fn a_second_plan_that_proves_nothing_is_refused() {
     let first = [role(ROLE), unknown(POLICY, "cidr")];
     let server = proven(&first).await;
     let path = second_plan_of(&offer(&server, &first).await);
-    let mut clean = plan(&[known(ROLE, "10.0.0.0/8"), known(POLICY, "10.0.0.0/8")]);
-    let post = async |path: &str, second: &Value| server.send_json(Method::POST, path, second.clone()).await;
-    assert!(post(&path, &plan(&[known(ROLE, "10.0.0.0/8")])).await.refusal(422).contains(POLICY));
+    let mut clean = second(&[known(ROLE, "10.0.0.0/8"), known(POLICY, "10.0.0.0/8")]);
+    let post = async |path: &str, body: &Value| server.send_json(Method::POST, path, body.clone()).await;
+    assert!(post(&path, &second(&[known(ROLE, "10.0.0.0/8")])).await.refusal(422).contains(POLICY));
     assert!(post("/api/v1/runs/1/second-plan", &clean).await.refusal(409).contains("awaits no second plan"));
+    assert!(post(&path, &plan(&first)).await.refusal(422).contains("driftline.ignored"));
     clean["errored"] = true.into();
     assert!(post(&path, &clean).await.refusal(422).contains("failed"));
     assert_eq!(server.get("/api/v1/runs/3").await.json()["verdict"], "changes");

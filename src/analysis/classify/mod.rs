@@ -77,7 +77,8 @@ impl History {
         let planned = record::planned(&plan);
         record::finish(earlier, run, planned);
         let drifted = run.observation.drift.iter().filter(|_| run.mode() == Mode::RefreshOnly);
-        (Readings { changes, drift: drifted.filter_map(|one| drift.needing_attention(one)).collect() }, events)
+        let drift = drifted.filter_map(|one| drift.needing_attention(one)).collect();
+        (Readings { changes, drift, awaited_second_plan: Vec::new() }, events)
     }
 
     pub fn apply(&mut self, apply: &Apply<'_>) -> Vec<DriftEvent> {

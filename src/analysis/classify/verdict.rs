@@ -6,10 +6,12 @@ use super::decide::hazard::{self, AcknowledgedHazard};
 use super::decide::known::{Findings, Known};
 use super::decide::noise::{self, Cover, Decision, Grounds};
 use super::decide::reading::{Reading, Readings};
+use super::decide::second_plan::Comparison;
 use super::decide::{drift, origin};
 use super::explain::notes;
 use crate::analysis::finding::Finding;
-use crate::analysis::observe::{Change, Drift, DriftedAttribute, IgnoredPath, Link, Observation};
+use crate::analysis::observe::{Change, Drift, DriftedAttribute, Link, Observation};
+use crate::analysis::plan::IgnoredPath;
 use crate::analysis::rules::{RuleMatches, Rules};
 use crate::analysis::severity::Rating;
 use crate::analysis::text::code;
@@ -21,7 +23,7 @@ use crate::analysis::{compact, conventions};
 const MAX_SHARED: usize = 32;
 
 pub fn judge(
-    Readings { changes: readings, drift: drifted }: &Readings,
+    Readings { changes: readings, drift: drifted, awaited_second_plan }: &Readings,
     plan: &Observation,
     known: &[Known<'_>],
     rules: &Rules,
@@ -30,7 +32,9 @@ pub fn judge(
     let findings = Findings::new(known);
     let (standing, rules) = (rules, rules.matches(plan));
     let grounds = Grounds { findings: &findings, rules: &rules, raised: &verdict::raised(plan, standing) };
-    let decisions = noise::decide(readings, grounds, plan.second_plan.as_ref());
+    let awaited = (!awaited_second_plan.is_empty()).then(|| Comparison::awaited(readings, awaited_second_plan));
+    let second = plan.second_plan.as_ref().map(|second| Comparison::new(readings, second)).or(awaited);
+    let decisions = noise::decide(readings, grounds, second.as_ref());
     let mut changes: Vec<_> =
         readings.iter().zip(&decisions).map(|(one, decision)| change(one, decision, &findings, &rules)).collect();
     share_findings(readings, &mut changes);

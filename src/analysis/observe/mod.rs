@@ -34,7 +34,7 @@ pub use self::identity::Identity;
 pub use self::inventory::ResourceInventory;
 pub use self::output::Output;
 pub use self::reads::Reads;
-pub use self::second_plan::{IgnoredPath, Remaining, SecondPlan, Unusable};
+pub use self::second_plan::{Remaining, SecondPlan, Unusable};
 pub use self::shared::{Differences, SharedDifference};
 pub use self::wanted::Wanted;
 use super::plan::value::Digest;

@@ -6,18 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Change, Difference, Observation, Role, output};
 use crate::analysis::plan::value::Digest;
-use crate::analysis::plan::{Address, Document, Path};
+use crate::analysis::plan::{Address, Document, Extension, IgnoredPath, Path};
 use crate::analysis::vocabulary::Action;
-
-/// One entry of `ignore_changes` for a second plan.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-pub struct IgnoredPath {
-    /// A resource's address without instance keys, such as `module.ssh.vault_policy.ops`.
-    pub resource: String,
-    /// As `ignore_changes` takes it.
-    pub path: String,
-}
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SecondPlan {
@@ -43,16 +33,21 @@ pub enum Unusable {
     Printed,
     #[error("The second plan failed, so it proves nothing.")]
     Errored,
+    #[error("The second plan does not say what it ignores. List that in its JSON, under `driftline.ignored`.")]
+    Undeclared,
     #[error("The second plan does not cover {0}. Make it with the same state and the same targets as the first.")]
     Incomplete(Address),
 }
 
 impl SecondPlan {
-    pub fn of(first: &Observation, second: &Document<'_>, ignored: Vec<IgnoredPath>) -> Result<Self, Unusable> {
-        if second.extension().printed {
+    pub fn of(first: &Observation, second: &Document<'_>) -> Result<Self, Unusable> {
+        let Extension { printed, ignored, .. } = second.extension();
+        if printed {
             return Err(Unusable::Printed);
         } else if second.errored() {
             return Err(Unusable::Errored);
+        } else if ignored.is_empty() {
+            return Err(Unusable::Undeclared);
         }
         let configuration = second.configuration();
         let current = second.changes().filter(|entry| entry.text("deposed").is_none());

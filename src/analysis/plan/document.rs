@@ -17,6 +17,19 @@ pub struct Extension {
     pub mode: Option<Mode>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub diagnostics: Vec<Diagnostic>,
+    /// For a second plan: all that it ignores. That is more than was asked for if module calls share a folder.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignored: Vec<IgnoredPath>,
+}
+
+/// One entry of `ignore_changes` for a second plan.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct IgnoredPath {
+    /// A resource's address without instance keys, such as `module.ssh.vault_policy.ops`.
+    pub resource: String,
+    /// As `ignore_changes` takes it.
+    pub path: String,
 }
 
 /// A plan in the format of `terraform show -json`, less `planned_values`.

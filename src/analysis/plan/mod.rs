@@ -20,7 +20,7 @@ pub mod value;
 pub use address::Address;
 pub use configuration::{Block, Configuration, Configured, Inputs};
 pub use diagnostic::{Diagnostic, Inconsistency};
-pub use document::{Document, EXTENSION, Extension};
+pub use document::{Document, EXTENSION, Extension, IgnoredPath};
 pub use entry::{CAUSES, EFFECTS, Entry};
 pub use error::{ReadError, Totals};
 pub use node::Node;

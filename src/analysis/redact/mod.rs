@@ -26,8 +26,9 @@ use self::passes::Drafts;
 pub use self::secret_digests::SecretDigests;
 use self::walk::Redactor;
 use super::input::apply::ApplyLog;
-use super::observe::{IgnoredPath, Observation, SecondPlan, Unusable};
+use super::observe::{Observation, SecondPlan, Unusable};
 use super::plan::{Address, Diagnostic, Document, EXTENSION, Node};
+use crate::analysis::plan::IgnoredPath;
 
 /// The top-level key under which a client-redacted plan carries the digests of its secrets.
 pub const SECRET_DIGESTS: &str = "driftline_traces";
@@ -77,6 +78,7 @@ pub fn plan<'a>(
     if !document.root.get(EXTENSION).is_null() {
         let in_prose = Redactor::replacing(key, &copies, &secret_digests);
         extension.diagnostics.iter_mut().for_each(|error| diagnostic(error, &in_prose));
+        extension.ignored.iter_mut().for_each(|one| ignored_path(one, &in_prose));
         document.root.set(EXTENSION, &extension);
     }
     (Redacted(document), Redacted(secret_digests))
@@ -86,9 +88,8 @@ pub fn plan<'a>(
 pub fn with_second_plan(
     first: Observation,
     second: &Redacted<Document<'_>>,
-    ignored: Vec<IgnoredPath>,
 ) -> Result<Redacted<Observation>, Unusable> {
-    let second_plan = Some(SecondPlan::of(&first, second, ignored)?);
+    let second_plan = Some(SecondPlan::of(&first, second)?);
     Ok(Redacted(Observation { second_plan, ..first }))
 }
 
@@ -104,6 +105,12 @@ pub fn log(mut log: ApplyLog, key: &Key, secret_digests: &SecretDigests) -> Reda
 /// Redacts what a pipeline says about a run, such as a link with a token in it.
 pub fn text(text: &str, key: &Key) -> String {
     Redactor::replacing(key, &Copies::default(), &SecretDigests::default()).text(text).unwrap_or_else(|| text.into())
+}
+
+fn ignored_path(ignored: &mut IgnoredPath, redactor: &Redactor<'_>) {
+    if let Some(redacted) = redactor.address(&ignored.path) {
+        ignored.path = redacted;
+    }
 }
 
 fn diagnostic(error: &mut Diagnostic, redactor: &Redactor<'_>) {

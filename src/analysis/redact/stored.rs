@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::copies::Copies;
 use super::secrecy::{Marks, Place};
 use super::walk::Redactor;
-use super::{Key, Redacted, SECRET_DIGESTS, SecretDigests, address, diagnostic};
+use super::{Key, Redacted, SECRET_DIGESTS, SecretDigests, address, diagnostic, ignored_path};
 use crate::analysis::compare::is_unknown;
-use crate::analysis::observe::{Change, DriftedAttribute, IgnoredPath, Observation, SecondPlan, Side};
+use crate::analysis::observe::{Change, DriftedAttribute, Observation, SecondPlan, Side};
 use crate::analysis::plan::{Document, Path, Step};
 use crate::analysis::severity;
 use crate::analysis::verdict::ClassifiedChange;
@@ -54,11 +54,7 @@ pub fn keep_second_plan(
 
 fn second_plan(second: &mut SecondPlan, redactor: &Redactor<'_>) {
     second.remaining.iter_mut().for_each(|one| change(&mut one.change, redactor));
-    for IgnoredPath { path, .. } in &mut second.ignored {
-        if let Some(redacted) = redactor.address(path) {
-            *path = redacted;
-        }
-    }
+    second.ignored.iter_mut().for_each(|one| ignored_path(one, redactor));
 }
 
 fn change(change: &mut Change, redactor: &Redactor<'_>) {

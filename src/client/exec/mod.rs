@@ -169,8 +169,8 @@ impl<'a> Reporter<'a> {
         Ok(outcomes)
     }
 
-    /// If the second plan fails, the run keeps the verdict that it has without one. If it cannot be posted, it may have
-    /// revealed a change, so that is among the `errors` that fail the gate.
+    /// If the second plan fails, the run keeps the verdict that it has while one is awaited. If it cannot be posted,
+    /// that is among the `errors` that fail the gate.
     async fn add_second_plan(&self, run: &mut Run, unit: Option<&str>, basis: &Basis, errors: &mut Vec<anyhow::Error>) {
         let ignored = &run.second_plan_ignores;
         if ignored.is_empty() {
@@ -184,7 +184,9 @@ impl<'a> Reporter<'a> {
         ));
         let folder = git::unit_folder(&self.invocation.folder, unit.unwrap_or(".").as_ref());
         match second_plan::make(&self.invocation, &folder, basis, ignored).await {
-            Err(error) => terminal::warn(error.context("the second plan failed, so it folds nothing")),
+            Err(error) => {
+                terminal::warn(error.context("the second plan failed, so the unknown values count as real changes"))
+            }
             Ok(plan) => match self.poster.second_plan(run, plan).await {
                 Ok(judged) => *run = judged,
                 Err(error) => errors.push(error.context("the second plan was not taken")),

@@ -7,40 +7,55 @@ use anyhow::Context;
 use hcl_edit::expr::Expression;
 use serde_json::{Value, json};
 
-use crate::analysis::observe::IgnoredPath;
-use crate::analysis::plan::Address;
+use crate::analysis::plan::{Address, IgnoredPath};
 use crate::analysis::text::code;
 use crate::client::configuration::{self, Parsed};
 
 /// Override files are read in the order of their names, and the last list wins.
 const NAME: &str = "zzzz_driftline_override.tf.json";
 
-/// The paths to ignore, by the canonical folder of a module, and then by the type and name of a resource.
-pub struct Overrides(BTreeMap<PathBuf, BTreeMap<(String, String), Vec<String>>>);
+pub struct Overrides {
+    /// The canonical folder of each module call, such as `network.subnets`.
+    calls: BTreeMap<String, PathBuf>,
+    /// The paths to ignore, by a module's folder, and then by the type and name of a resource.
+    paths: BTreeMap<PathBuf, BTreeMap<(String, String), Vec<String>>>,
+}
 
 impl Overrides {
     /// `working` is the folder in which Terraform runs.
     pub fn of(working: &Path, ignored: &[IgnoredPath]) -> anyhow::Result<Self> {
-        let mut installed = configuration::installed_modules(working);
-        installed.insert(String::new(), ".".into());
-        let mut all = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+        let installed = configuration::installed_modules(working).into_iter().chain([(String::new(), ".".into())]);
+        let found = installed.filter_map(|(call, folder)| Some((call, working.join(folder).canonicalize().ok()?)));
+        let (calls, mut paths) = (BTreeMap::from_iter(found), BTreeMap::<PathBuf, BTreeMap<_, Vec<_>>>::new());
         for IgnoredPath { resource, path } in ignored {
             let address = Address::new(resource);
-            let folder =
-                installed.get(&address.modules().join(".")).and_then(|folder| working.join(folder).canonicalize().ok());
+            let folder = calls.get(&address.modules().join("."));
             let folder = folder.with_context(|| format!("the module of {} is not installed here", code(&address)))?;
             let resource = (address.resource_type().to_owned(), address.name().to_owned());
-            all.entry(folder).or_default().entry(resource).or_default().push(path.clone());
+            paths.entry(folder.clone()).or_default().entry(resource).or_default().push(path.clone());
         }
-        Ok(Self(all))
+        Ok(Self { calls, paths })
+    }
+
+    /// All that they ignore. An override holds for every call of its module.
+    pub fn ignored(&self) -> Vec<IgnoredPath> {
+        let mut all = Vec::new();
+        for (call, folder) in &self.calls {
+            let prefix = String::from_iter(call.split_terminator('.').flat_map(|name| ["module.", name, "."]));
+            for ((kind, name), paths) in self.paths.get(folder).into_iter().flatten() {
+                let resource = format!("{prefix}{kind}.{name}");
+                all.extend(paths.iter().map(|path| IgnoredPath { resource: resource.clone(), path: path.clone() }));
+            }
+        }
+        all
     }
 
     pub fn folders(&self) -> Vec<PathBuf> {
-        self.0.keys().cloned().collect()
+        self.paths.keys().cloned().collect()
     }
 
     pub fn write(&self, is_opentofu: bool) -> anyhow::Result<()> {
-        for (folder, resources) in &self.0 {
+        for (folder, resources) in &self.paths {
             let names = configuration::module_files(folder, is_opentofu)?;
             let files: Vec<_> =
                 names.iter().map(|name| configuration::parse(&folder.join(name))).collect::<Result<_, _>>()?;

@@ -1,5 +1,6 @@
 //! Plans again in a private copy with the flaps ignored, so that Terraform works out the values that were unknown.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Context;
@@ -7,8 +8,8 @@ use anyhow::Context;
 use super::child;
 use super::invocation::{Invocation, MANY_UNITS, without_flags};
 use super::overrides::Overrides;
-use crate::analysis::observe::IgnoredPath;
 use crate::analysis::plan::value::Digest;
+use crate::analysis::plan::{Document, EXTENSION, Extension, IgnoredPath};
 use crate::analysis::text::regex;
 use crate::client::configuration;
 use crate::client::pipeline::saved::Saved;
@@ -21,6 +22,9 @@ const LEFT_OUT: &str = r"(?x)^(terragrunt-)?(
     chdir|working-dir|all|a|graph(-root)?|filter(-affected|s-file)?|queue-.*
     |out|(json-)?out-dir|json|json-into|generate-config-out|report-.*|source-update
 )$";
+
+/// The name of an output that only the copy has.
+const MARK: &str = "driftline_second_plan";
 
 /// What has to be the same in both plans.
 pub struct Basis {
@@ -52,7 +56,7 @@ impl Basis {
 pub async fn make(first: &Invocation, folder: &Path, basis: &Basis, ignored: &[IgnoredPath]) -> anyhow::Result<Plan> {
     anyhow::ensure!(
         !first.has_other_paths,
-        "Terragrunt's --config and --download-dir would lead out of the private copy"
+        "Terragrunt's --config (TG_CONFIG) and --download-dir (TG_DOWNLOAD_DIR) would lead out of the private copy"
     );
     let folder = folder.canonicalize().with_context(|| format!("there is no folder {}", folder.display()))?;
     let working =
@@ -64,20 +68,50 @@ pub async fn make(first: &Invocation, folder: &Path, basis: &Basis, ignored: &[I
 
     let modules = Overrides::of(&working(&folder), ignored)?.folders();
     let copy = PrivateCopy::of(std::slice::from_ref(&folder), &modules)?;
-    let overrides = Overrides::of(&working(&copy.path(&folder)), ignored)?;
-    overrides.folders().iter().try_for_each(|module| copy.original(module).map(drop))?;
-    overrides
-        .write(basis.is_opentofu)
-        .map_err(|error| anyhow::anyhow!(copy.with_original_paths(&format!("{error:#}"))))?;
-
-    let scratch = private_folder()?;
+    let (root, scratch) = (working(&copy.path(&folder)), private_folder()?);
+    std::fs::write(root.join(format!("{MARK}.tf")), format!("output \"{MARK}\" {{ value = null }}\n"))?;
     let file = scratch.path().canonicalize()?.join("plan");
     let second = in_copy(first, &copy, &folder, &file)?;
-    let ended = child::run_quietly(second.unattended(&second.words)).await?;
-    anyhow::ensure!(second.has_succeeded(&ended), copy.with_original_paths(&first_error(&ended.output)));
-    let shown = second.show(&file).await?;
-    let plan = Plan { saved: shown.saved, ..Plan::of_json(copy.with_original_paths(&shown.json))? };
+    let plan_ignoring = async |ignored: &[IgnoredPath]| {
+        let overrides = Overrides::of(&root, ignored)?;
+        overrides.folders().iter().try_for_each(|module| copy.original(module).map(drop))?;
+        let written = overrides.write(basis.is_opentofu);
+        written.map_err(|error| anyhow::anyhow!(copy.with_original_paths(&format!("{error:#}"))))?;
+        let ended = child::run_quietly(second.unattended(&second.words)).await?;
+        anyhow::ensure!(second.has_succeeded(&ended), copy.with_original_paths(&first_error(&ended.output)));
+        Ok((second.show(&file).await?, overrides.ignored()))
+    };
+    let mut planned = plan_ignoring(ignored).await?;
+    let moved = moved_paths(&Document::parse(&planned.0.json)?, &copy);
+    if !moved.is_empty() {
+        planned = plan_ignoring(&[ignored, &moved].concat()).await?;
+    }
+
+    let (shown, ignored) = planned;
+    let json = copy.with_original_paths(&shown.json);
+    let mut document = Document::parse(&json)?;
+    anyhow::ensure!(
+        document.configuration().output(MARK).is_some(),
+        "the command did not plan the private copy. Does it change to a folder of its own?"
+    );
+    document.root.set(EXTENSION, &Extension { ignored, ..Extension::default() });
+    let plan = Plan { saved: shown.saved, ..Plan::of_json(document.root.to_json())? };
     basis.check(&plan).map(|()| plan)
+}
+
+/// The attributes that differ only because the copy is in another folder, where that makes other values unknown.
+fn moved_paths(plan: &Document<'_>, copy: &PrivateCopy) -> Vec<IgnoredPath> {
+    let mut moved = BTreeSet::new();
+    for entry in plan.changes().filter(|entry| entry.action().is_some()) {
+        let [before, after, unknown] = ["before", "after", "after_unknown"].map(|side| entry.change(side).value());
+        for (name, wanted) in after.as_object().into_iter().flatten().filter(|_| unknown.to_string().contains("true")) {
+            let (remote, wanted) = (before[name].to_string(), wanted.to_string());
+            if remote != wanted && remote == copy.with_original_paths(&wanted) {
+                moved.insert(IgnoredPath { resource: entry.address().without_keys(), path: name.clone() });
+            }
+        }
+    }
+    moved.into_iter().collect()
 }
 
 /// The first plan's command, for one folder of the copy.

@@ -5,7 +5,8 @@ use std::collections::{HashMap, HashSet};
 use tokio::task::block_in_place;
 
 use crate::analysis::classify::{self, Known, Readings};
-use crate::analysis::observe::{IgnoredPath, Observation};
+use crate::analysis::observe::Observation;
+use crate::analysis::plan::IgnoredPath;
 use crate::analysis::rules::Rules;
 use crate::analysis::verdict::ClassifiedPlan;
 use crate::analysis::vocabulary::Category;

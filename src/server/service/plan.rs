@@ -165,7 +165,7 @@ async fn record(
         workspace.archived = false;
         workspaces::save(conn, &workspace).await?;
     }
-    let Classified { mut run, readings, replayed } = match classified {
+    let Classified { mut run, mut readings, replayed } = match classified {
         Some(classified) => classified,
         None => {
             let id = runs::next_id(conn).await?;
@@ -185,13 +185,14 @@ async fn record(
         (findings::all_in_workspace(conn, workspace.id).await?, super::rules::in_force(conn, &workspace.name).await?)
     };
 
-    let (judged, category) = judging::judge(conn, &run, &prepared.observation, &readings, &stored, &in_force).await?;
-    (run.verdict, run.category) = (judged.verdict, category);
-    if origin.offers_second_plan && matches!(run.verdict, Verdict::Changes | Verdict::Noise) {
+    if origin.offers_second_plan {
         let ignored =
             judging::ignored_by_second_plan(conn, &run, &prepared.observation, &readings, &stored, &in_force).await?;
         run.second_plan_ignores = (!ignored.is_empty()).then(|| serde_json::json!(ignored).to_string());
+        readings.awaited_second_plan = ignored;
     }
+    let (judged, category) = judging::judge(conn, &run, &prepared.observation, &readings, &stored, &in_force).await?;
+    (run.verdict, run.category) = (judged.verdict, category);
     let folded = judged.changes.iter().flat_map(|change| {
         change.attributes.iter().flat_map(|one| &one.rules).map(|rule| (*rule, change.address.as_str()))
     });

@@ -29,14 +29,14 @@ impl Service {
         };
         drop(conn);
 
-        let (key, limit, ignored) = (self.key_for(&basis.name, Some(&basis)), self.limit, run.second_plan_ignores());
+        let (key, limit) = (self.key_for(&basis.name, Some(&basis)), self.limit);
         let size = compute::unpacked_size(&body);
         let read = move || {
             let bytes = input::unpack(&body, limit)?;
             let input = Input::new(&bytes);
             let json = input.plan()?;
             let (second, _) = redact::plan(Document::parse(&json)?, &key, &SecretDigests::default());
-            redact::with_second_plan(first, &second, ignored).map_err(|why| Error::Mismatch(why.to_string()))
+            redact::with_second_plan(first, &second).map_err(|why| Error::Mismatch(why.to_string()))
         };
         let observation = self.compute(size, read).await?;
 

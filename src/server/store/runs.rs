@@ -4,7 +4,8 @@ use super::sql::{Sql, sql};
 use super::{Conn, Position, Result, Scope};
 use crate::analysis::classify::{self, Context, StateVersion};
 use crate::analysis::finding::Moment;
-use crate::analysis::observe::{Counts, IgnoredPath};
+use crate::analysis::observe::Counts;
+use crate::analysis::plan::IgnoredPath;
 use crate::analysis::vocabulary::{ApplyStatus, Category, Mode, Verdict};
 
 #[derive(Clone, Debug, sqlx::FromRow)]

@@ -88,7 +88,7 @@ async fn sees_behind_unknowns(tool: &str) {
     gate("").await.exits(2).says("1 real change").says("reader edited");
 
     std::fs::remove_file(lab.server.place.folder().join("rule")).unwrap();
-    gate("").await.exits(2).says("the second plan failed, so it folds nothing");
+    gate("").await.exits(2).says("the second plan failed, so the unknown values count as real changes");
     let verdicts = json!(["changes", "changes", "changes", "changes", "noise", "changes", "changes"]);
     assert_eq!(column(&lab.server, "runs", "verdict").await, verdicts);
 }
@@ -161,6 +161,25 @@ async fn ignoring_a_flap_does_not_hide_the_unknown_of_another_instance() {
     lab.rule("writer");
     let gated = lab.sh("driftline exec --gate -- terraform plan -var name=a").await.exits(2);
     assert!(regex::Regex::new(r"real +update +module.follows").unwrap().is_match(&gated.err), "{}", gated.err);
+}
+
+#[tokio::test]
+#[ignore = "needs Terraform, and the providers restapi and local"]
+async fn the_place_of_the_copy_changes_no_verdict() {
+    let lab = Lab::start().await;
+    lab.cascade(".", false);
+    let file = r#"resource "local_file" "settings" {
+      filename = "${abspath(path.module)}/out/settings"
+      content  = "x"
+    }
+    resource "terraform_data" "both" { input = "${local_file.settings.content_md5} ${data.local_file.rule.content}" }"#;
+    write(&lab.root, "file.tf", file);
+    write(&lab.root, "wrapper.sh", format!("cd {} && exec terraform \"$@\"", lab.root.display()));
+    let deploy = "driftline exec -- terraform apply -auto-approve -var name=a";
+    lab.sh(&format!("terraform init && {deploy} && {deploy}")).await.exits(0);
+    lab.sh("driftline exec --gate -- terraform plan -var name=a").await.exits(0).says("checked by a second plan");
+    let wrapped = lab.sh("driftline exec --gate -- sh wrapper.sh plan -var name=a -out=tfplan").await;
+    wrapped.exits(2).says("did not plan the private copy");
 }
 
 #[tokio::test]

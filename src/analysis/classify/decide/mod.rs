@@ -7,4 +7,4 @@ pub mod known;
 pub mod noise;
 pub mod origin;
 pub mod reading;
-mod second_plan;
+pub mod second_plan;

@@ -9,8 +9,9 @@ use super::reading::{self, Attribute, Kind, MAX_ORIGINS, Reading};
 use super::second_plan::{self, Comparison, Shown};
 use crate::analysis::classify::model::LastWrite;
 use crate::analysis::finding::{Accepted, FailedRead, Inputs, Pair, Revision, Terms, Unproven, pair};
-use crate::analysis::observe::{IgnoredPath, Link, SecondPlan};
+use crate::analysis::observe::{Link, SecondPlan};
 use crate::analysis::plan::Configured;
+use crate::analysis::plan::IgnoredPath;
 use crate::analysis::rules::RuleMatches;
 use crate::analysis::verdict::Raised;
 use crate::analysis::vocabulary::{Action, Cause, Class, Pattern};
@@ -51,6 +52,8 @@ pub enum Gap {
     Hidden,
     /// Its value cannot be seen, and its inputs are not known to be unchanged.
     Inputs(Inputs),
+    /// Its value cannot be seen, and the second plan that would show it has not arrived.
+    Awaited,
     /// A second plan still has it, without a value.
     Remains,
     /// A second plan shows that its value changes.
@@ -112,21 +115,21 @@ pub struct Grounds<'a, 'f> {
 }
 
 /// Decides each change of a plan.
-pub fn decide<'a>(readings: &'a [Reading], grounds: Grounds<'a, '_>, second: Option<&SecondPlan>) -> Vec<Decision> {
+pub fn decide<'a>(readings: &'a [Reading], grounds: Grounds<'a, '_>, second: Option<&Comparison<'_>>) -> Vec<Decision> {
     let Grounds { findings, rules, raised } = grounds;
     let accepted = Vec::from_iter(readings.iter().map(|reading| accepted_terms(reading, findings)));
-    let second = second.map(|second| Comparison::new(readings, second));
-    let plan = Plan { readings, accepted: &accepted, findings, rules, raised, second: second.as_ref() };
+    let plan = Plan { readings, accepted: &accepted, findings, rules, raised, second };
     let mut decisions: Vec<_> =
         readings.iter().zip(&accepted).map(|(reading, own)| plan.decide(reading, own)).collect();
-    unfold_followers(readings, &mut decisions, second.as_ref());
+    unfold_followers(readings, &mut decisions, second);
     decisions
 }
 
 /// What a second plan has to ignore. Empty unless it could decide the verdict: if it had no changes, all would be noise.
 pub fn ignored_by_second_plan<'a>(readings: &'a [Reading], grounds: Grounds<'a, '_>) -> Vec<IgnoredPath> {
     let if_empty = |second: &SecondPlan| {
-        let decisions = Some(decide(readings, grounds, Some(second))).filter(|all| all.iter().all(|one| one.is_noise));
+        let decisions = decide(readings, grounds, Some(&Comparison::new(readings, second)));
+        let decisions = Some(decisions).filter(|all| all.iter().all(|one| one.is_noise));
         let each = readings.iter().zip(decisions.into_iter().flatten());
         each.flat_map(|(reading, decision)| {
             reading.attributes.iter().zip(decision.covers).map(move |(one, covered)| (reading, one, covered))
@@ -192,7 +195,8 @@ impl<'a> Plan<'a, '_> {
             Some(Shown::Gone) if attribute.causes_change() => {
                 require(self.was_shown(reading), Gap::NotAccepted).map(|()| Cover::SecondPlan)
             }
-            Some(Shown::Gone) | None => without,
+            Some(Shown::Awaited) if attribute.may_hide_an_edit() => Err(Gap::Awaited),
+            Some(Shown::Gone | Shown::Awaited) | None => without,
         }
     }
 

@@ -6,6 +6,7 @@ use crate::analysis::classify::model::{Diagnosis, LastWrite, Outcome, Resources,
 use crate::analysis::classify::record::{NewPlan, added_keys};
 use crate::analysis::finding::{FailedRead, Moment, Pair, Place, Revision, Unproven};
 use crate::analysis::observe::{Change, Drift, Link, Output, Role, SharedDifference};
+use crate::analysis::plan::IgnoredPath;
 use crate::analysis::plan::value::{Digest, is_blank};
 use crate::analysis::plan::{Address, Configured};
 use crate::analysis::vocabulary::{Action, Cause, ChangeOrigin};
@@ -19,6 +20,8 @@ pub struct Readings {
     pub changes: Vec<Reading>,
     /// For a refresh-only plan, which has no changes of its own: the drift that is not routine.
     pub drift: Vec<Drift>,
+    /// What a second plan is asked to ignore. Until that arrives, no acceptance covers the values that it would show.
+    pub awaited_second_plan: Vec<IgnoredPath>,
 }
 
 #[derive(Clone, Debug)]

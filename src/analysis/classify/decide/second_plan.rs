@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::reading::{Attribute, Kind, Reading};
 use crate::analysis::conventions;
-use crate::analysis::observe::{IgnoredPath, Remaining, SecondPlan};
+use crate::analysis::observe::{Remaining, SecondPlan};
+use crate::analysis::plan::IgnoredPath;
 use crate::analysis::plan::{Address, Path, Step};
 use crate::analysis::text::regex;
 
@@ -16,46 +17,38 @@ pub enum Shown {
     Revealed,
     /// It is still there, though all that it follows from is gone.
     Remains,
-}
-
-/// The `resource` blocks that one override may reach. Two module calls can share a folder, so an override for a
-/// resource in one module may also reach its namesake in another.
-#[derive(PartialEq, Eq, Hash)]
-struct Block {
-    is_in_module: bool,
-    resource_type: String,
-    name: String,
-}
-
-impl Block {
-    fn of(address: &Address) -> Self {
-        let (resource_type, name) = (address.resource_type().into(), address.name().into());
-        Self { is_in_module: !address.modules().is_empty(), resource_type, name }
-    }
+    /// The second plan was asked for, and has not arrived.
+    Awaited,
 }
 
 pub struct Comparison<'a> {
     readings: &'a [Reading],
-    ignored: HashMap<Block, Vec<Path>>,
-    remaining: HashMap<&'a Address, &'a Remaining>,
+    /// By a resource's address without keys.
+    ignored: HashMap<&'a str, Vec<Path>>,
+    /// `None` while the second plan is awaited.
+    remaining: Option<HashMap<&'a Address, &'a Remaining>>,
 }
 
 impl<'a> Comparison<'a> {
     pub fn new(readings: &'a [Reading], second: &'a SecondPlan) -> Self {
+        let remaining = second.remaining.iter().map(|one| (&one.change.address, one)).collect();
+        Self { remaining: Some(remaining), ..Self::awaited(readings, &second.ignored) }
+    }
+
+    pub fn awaited(readings: &'a [Reading], paths: &'a [IgnoredPath]) -> Self {
         let mut ignored = HashMap::<_, Vec<_>>::new();
-        for IgnoredPath { resource, path } in &second.ignored {
-            ignored.entry(Block::of(&Address::new(resource))).or_default().push(Path::parse(path));
-        }
-        Self { readings, ignored, remaining: second.remaining.iter().map(|one| (&one.change.address, one)).collect() }
+        paths.iter().for_each(|one| ignored.entry(one.resource.as_str()).or_default().push(Path::parse(&one.path)));
+        Self { readings, ignored, remaining: None }
     }
 
     /// `None` if the second plan says nothing of it.
     pub fn shows(&self, reading: &Reading, attribute: &Attribute) -> Option<Shown> {
-        let (path, remaining) = (&attribute.pair.path, self.remaining.get(&reading.address));
+        let path = &attribute.pair.path;
         if !may_go_with_the_flaps(reading, attribute) || self.hides(reading, path) {
             return None;
         }
-        let Some(remaining) = remaining.filter(|one| one.attributes.contains(path.top())) else {
+        let Some(all) = &self.remaining else { return Some(Shown::Awaited) };
+        let Some(remaining) = all.get(&reading.address).filter(|one| one.attributes.contains(path.top())) else {
             return Some(Shown::Gone);
         };
         if remaining.revealed.contains(path.top()) {
@@ -68,12 +61,12 @@ impl<'a> Comparison<'a> {
     }
 
     pub fn has(&self, reading: &Reading) -> bool {
-        self.remaining.contains_key(&reading.address)
+        self.remaining.as_ref().is_none_or(|all| all.contains_key(&reading.address))
     }
 
     /// `ignore_changes` holds for all instances of a resource, so it also hides the path where it does not flap.
     fn hides(&self, reading: &Reading, path: &Path) -> bool {
-        let ignored = self.ignored.get(&Block::of(&reading.address)).filter(|_| !path.is_whole());
+        let ignored = self.ignored.get(reading.address.without_keys().as_str()).filter(|_| !path.is_whole());
         ignored.is_some_and(|all| all.iter().any(|one| one.overlaps(path)))
     }
 }
@@ -92,7 +85,7 @@ pub fn paths_to_ignore<'a>(
     readings: &[Reading],
     flaps: impl Iterator<Item = (&'a Reading, &'a Attribute)>,
 ) -> Vec<IgnoredPath> {
-    let place = |reading: &Reading, one: &Attribute| (Block::of(&reading.address), one.pair.path.prefix(1));
+    let place = |reading: &Reading, one: &Attribute| (reading.address.without_keys(), one.pair.path.prefix(1));
     let all = readings.iter().flat_map(|reading| reading.attributes.iter().map(move |one| (reading, one)));
     let unknown = all.filter(|(_, one)| one.kind == Kind::Follows).map(|(reading, one)| place(reading, one));
     let unknown = HashSet::<_>::from_iter(unknown);

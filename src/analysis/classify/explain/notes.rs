@@ -105,6 +105,7 @@ fn why_not_folded(reading: &Reading, decision: &Decision) -> Option<String> {
         Gap::Unseen => format!(
             "It is folded only if a second plan of `driftline exec --gate` shows it gone, or its flap is accepted, because {value} cannot be seen."
         ),
+        Gap::Awaited => format!("It is folded only if a second plan shows it gone, because {value} cannot be seen."),
         Gap::Remains => "A second plan, which ignored the flaps, still had this change.".into(),
         Gap::Revealed => format!("A second plan, which ignored the flaps, revealed that {value} changes."),
         Gap::NotAccepted => "It is not folded until the problem that it follows from is accepted with it.".into(),

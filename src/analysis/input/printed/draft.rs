@@ -260,7 +260,7 @@ impl<'a> Draft<'a> {
                 }
             }
         }
-        let extension = Extension { printed: true, mode: self.mode, diagnostics };
+        let extension = Extension { printed: true, mode: self.mode, diagnostics, ..Extension::default() };
         let mut plan = json!({ EXTENSION: extension });
         set(&mut plan, "errored", self.has_failed.then_some(true));
 

@@ -135,7 +135,7 @@ pub async fn post_plan(
 /// Post a run's second plan.
 ///
 /// The body is the JSON of a plan with the same state, variables and targets, in which `second_plan_ignores` were added
-/// to `ignore_changes`. It decides the run's verdict, and is no run of its own.
+/// to `ignore_changes`. Its `driftline.ignored` lists all that was added. It decides the run's verdict, and is no run of its own.
 #[utoipa::path(post, path = "/api/v1/runs/{id}/second-plan", tag = "posting", params(("id" = i64, Path)),
     request_body(content = String, content_type = "application/octet-stream"),
     responses((status = 201, description = "The run as it now is", body = Run), (status = 200, description = "A retry: nothing changed", body = Run)))]
