@@ -11,7 +11,7 @@ const SHORTCUTS_OFF = "driftline.shortcuts-off";
 const all = (selector, within = document) => [.../** @type {NodeListOf<T>} */ (within.querySelectorAll(selector))];
 
 /** @returns {HTMLInputElement[]} */
-const rowBoxes = () => all("input[name=problem]");
+const rowBoxes = () => all("td.select input");
 
 function showLocalTimes() {
   const date = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
@@ -206,7 +206,7 @@ document.addEventListener("input", ({ target }) => {
 document.addEventListener("change", ({ target }) => {
   if (!(target instanceof HTMLInputElement)) return;
   if (target.matches("[data-tick-all], input[name=all]")) for (const box of rowBoxes()) box.checked = target.checked;
-  if (target.name === "problem" && !target.checked) {
+  if (target.matches("td.select input") && !target.checked) {
     for (const box of /** @type {HTMLInputElement[]} */ (all("[data-tick-all], input[name=all]"))) box.checked = false;
   }
   if (target.id === "shortcuts-off") {

@@ -2,6 +2,7 @@
 //!
 //! This module has no I/O, clock, database or async code, so the server, `explain` and the tests all share it.
 
+pub mod audit;
 pub mod classify;
 mod compact;
 pub mod compare;

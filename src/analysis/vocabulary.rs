@@ -269,3 +269,13 @@ string_enum! {
     /// How a pull request stands.
     PullRequestState { Open, Merged, Closed }
 }
+
+string_enum! {
+    /// What people have decided about a drift.
+    DriftDecision {
+        /// The code is to agree with it.
+        Keep,
+        /// The remote value is to go back.
+        Revert,
+    }
+}

@@ -10,11 +10,13 @@ use crate::analysis::diff;
 use crate::analysis::explain::{Answer, Explanation, Numbered, Run};
 use crate::analysis::finding::{Entry, Finding};
 use crate::analysis::input::names;
+use crate::analysis::observe::Drift;
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::redact::Key;
 use crate::analysis::remedy::Versions;
 use crate::analysis::rules::{Rules, StandingRule};
-use crate::analysis::text::{code, markdown_text, printable};
+use crate::analysis::text::{code, counted, markdown_text, printable};
+use crate::analysis::vocabulary::Verdict;
 use crate::wire::briefs::BriefChange;
 use crate::wire::findings::{Diagnosis, EvidenceStep, Lead, Workaround};
 use crate::wire::runs::Change;
@@ -144,12 +146,13 @@ fn changes(run: &Run) -> Vec<Change> {
 fn heading(run: &Run) -> String {
     let unit = if run.workspace.is_empty() { String::new() } else { format!(" ({})", printable(&run.workspace)) };
     let applied = run.apply_status.map(|status| format!("; apply {status}")).unwrap_or_default();
-    format!(
-        "{}{unit}: {}, {}{applied}",
-        run.file,
-        run.judged.verdict,
-        report::meaning(Some(run.judged.verdict), &changes(run))
-    )
+    let (verdict, meaning) = (run.judged.verdict, report::meaning(Some(run.judged.verdict), &changes(run)));
+    let drifted = format!("{} changed outside Terraform", counted(run.drift.len(), "resource"));
+    match verdict {
+        _ if run.drift.is_empty() => format!("{}{unit}: {verdict}, {meaning}{applied}", run.file),
+        Verdict::Clean => format!("{}{unit}: {meaning}, but {drifted}{applied}", run.file),
+        _ => format!("{}{unit}: {verdict}, {meaning}; {drifted}{applied}", run.file),
+    }
 }
 
 fn subject(address: &str, attribute: Option<&str>) -> String {
@@ -177,6 +180,7 @@ fn text(runs: &[Run], answer: &Answer, with_values: bool) -> String {
             let described =
                 BriefChange::all(&diff::reviewed(&run.judged.changes, &run.observation), &run.values, with_values);
             text += &report::changes(&changes(run), &described);
+            text.extend(run.drift.iter().map(|one| format!("  drift  {}\n", printable(&one.title()))));
         }
     }
     for section in Section::all(answer) {
@@ -222,10 +226,15 @@ fn markdown(runs: &[Run], answer: &Answer) -> String {
 
 fn json(runs: &[Run], answer: &Answer, timelines: Option<&[Timeline<'_>]>) -> String {
     let named = |workspace: &str| (!workspace.is_empty()).then(|| workspace.to_owned());
+    let drift = |one: &Drift| {
+        let attributes = Vec::from_iter(one.attributes.iter().map(|attribute| attribute.path.to_string()));
+        json!({"address": one.address, "gone": one.gone, "attributes": attributes})
+    };
     let run = |run: &Run| {
         json!({
             "id": run.id, "file": run.file, "workspace": named(&run.workspace), "counts": run.observation.counts(),
             "verdict": run.judged.verdict, "changes": run.judged.changes, "apply_status": run.apply_status,
+            "drift": Vec::from_iter(run.drift.iter().map(drift)),
         })
     };
     let finding = |numbered: &Numbered| {

@@ -126,7 +126,9 @@ async fn drift_that_a_finding_explains_is_on_the_other_tab() {
     server.replay("a", "aws-autoscaler-and-tagging-job", 1..=7).await;
     assert_eq!(texts(&server, "/drift", ".nothing h2").await, ["No real drift matches"]);
     let flaps = server.items("drift?flaps=true").await;
-    assert_eq!(texts(&server, "/drift?flaps=true", ".drift").await.len(), flaps.len());
+    let of_group = flaps.iter().filter(|one| one["group"] == flaps[0]["group"]).count();
+    let path = format!("/drift?flaps=true&group={}", flaps[0]["group"]);
+    assert_eq!(texts(&server, &path, ".drift").await.len(), of_group);
     assert!(
         texts(&server, &format!("/drift/{}", flaps[0]["id"]), ".callout").await[0].contains("A finding explains it")
     );

@@ -58,6 +58,11 @@ async fn the_demo_shows_every_pattern_and_leaves_the_database_alone() {
             "{pattern}"
         );
     }
+    for decision in ["keep", "revert"] {
+        assert_eq!(server.items(&format!("drift?open=true&decision={decision}")).await.len(), 1, "{decision}");
+    }
+    assert!(server.items("drift-groups").await.iter().any(|group| group["outliers"].get(0).is_some()));
+    assert_eq!(crate::pages::texts(&server, "/", "#failed_apply, #waiting").await.len(), 2);
     assert!(!server.place.folder().join("driftline.db").exists());
     kill_process(pid(&server), Signal::TERM).unwrap();
     assert!(server.process.wait().await.unwrap().success());

@@ -1,5 +1,6 @@
 //! Real Terraform, OpenTofu and Terragrunt, with a real provider. `.ci/pipelines.sh` runs these.
 
+mod drift;
 mod fixing;
 mod gitea;
 mod lab;

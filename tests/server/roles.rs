@@ -22,7 +22,7 @@ const ROUTES: [(&str, &str); 7] = [
     ("", "POST /api/v1/hooks/hcp/run-task, POST /api/v1/hooks/hcp/notification"),
     (
         "ci viewer member administrator",
-        "GET /drift, GET /drift/{id}, GET /api/v1/drift/{id},
+        "GET /drift, GET /drift/{id}, GET /drift-groups/{key}, GET /api/v1/drift-groups, GET /api/v1/drift/{id},
          GET /workspaces, GET /workspaces/{id}, GET /workspaces/{id}/resource, GET /runs/{id},
          GET /runs/{id}/compare, GET /runs/{id}/values,
          GET /search, GET /explain, POST /explain, GET /manual, GET /manual/{word},
@@ -33,7 +33,7 @@ const ROUTES: [(&str, &str); 7] = [
     ),
     (
         "ci member administrator",
-        "POST /api/v1/plans, POST /api/v1/applies, POST /api/v1/hooks/atlantis, GET /api/v1/redaction,
+        "POST /api/v1/plans, PATCH /api/v1/drift, PATCH /api/v1/drift/{id}, POST /api/v1/applies, POST /api/v1/hooks/atlantis, GET /api/v1/redaction,
          POST /api/v1/runs/{id}/second-plan, PUT /api/v1/problems/{id}/pull-request",
     ),
     (
@@ -47,7 +47,7 @@ const ROUTES: [(&str, &str); 7] = [
     (
         "member administrator",
         "POST /problems, POST /problems/{id}, POST /reviews, POST /reviews/{id},
-         POST /drift/{id}, PATCH /api/v1/drift/{id}, POST /workspaces/{id}/note,
+         POST /drift, POST /drift/{id}, POST /workspaces/{id}/note,
          GET /rules/new, POST /rules/new, GET /rules/{id}/edit, POST /rules/{id}/edit, POST /rules/{id}/note,
          POST /rules/{id}/delete, POST /api/v1/rules, PATCH /api/v1/rules/{id}, DELETE /api/v1/rules/{id},
          POST /api/v1/rules/sync,
@@ -65,7 +65,7 @@ const ROUTES: [(&str, &str); 7] = [
          PATCH /api/v1/people/{id}, POST /api/v1/people/{id}/link,
          GET /api/v1/tokens, POST /api/v1/tokens, DELETE /api/v1/tokens/{id},
          GET /settings/notifications, POST /settings/notifications, POST /settings/notifications/{id},
-         GET /settings/integrations, GET /api/v1/hooks, GET /api/v1/notices,
+         GET /settings/integrations, POST /settings/integrations, GET /api/v1/hooks, GET /api/v1/notices,
          GET /api/v1/channels, POST /api/v1/channels, PATCH /api/v1/channels/{id}, DELETE /api/v1/channels/{id},
          POST /api/v1/channels/{id}/test, POST /api/v1/channels/{id}/retry",
     ),

@@ -77,7 +77,8 @@ async fn drift_is_judged_from_the_saved_value_and_a_rule_overrules_both_without_
         server.send_json(Method::POST, "/api/v1/rules", rule).await.json();
     }
     let run = server.post_plan("workspace=a", plan(three_changes(), drift)).await.json();
-    assert_eq!(severities(&run), ["low", "high", "low"]);
+    assert_eq!(severities(&run), ["low", "high", "low", "high"]);
+    assert_eq!(run["changes"][3]["action"], "drift");
     assert!(run["changes"].as_array().unwrap().iter().all(|change| change["class"] == "real"));
     let high = &server.items("drift?severity=high&flaps=false").await;
     assert_eq!((high.len(), &high[0]["severity_reason"]), (1, &json!("The rule `size` makes this high.")));

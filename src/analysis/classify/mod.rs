@@ -25,11 +25,12 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::decide::drift::{DriftCauses, WatchedDrift, real as real_drift, with_decisions};
 pub use self::decide::hazard::{AcknowledgedHazard, TRIED_TO_DELETE};
 pub use self::decide::known::Known;
 pub use self::decide::reading::Readings;
 pub use self::diagnose::{Claim, Rivals, pair_claims};
-pub use self::drift::{DriftEnd, DriftEvent, NewDrift, Routine};
+pub use self::drift::{DriftEnd, DriftEvent, NewDrift, Outlook, Routine};
 pub use self::model::{Apply, Context, Run, StateVersion};
 use self::model::{Earlier, Resources};
 pub use self::record::carried_out;
@@ -40,7 +41,7 @@ use crate::analysis::finding::{Entry, Finding};
 
 /// Raise this whenever a code change could alter what is redacted, a stored plan's observation or a history's findings.
 /// The server then redacts and observes the stored plans again, and rebuilds all findings.
-pub const VERSION: i64 = 4;
+pub const VERSION: i64 = 5;
 
 /// What is kept of a workspace's runs. It grows with the number of flaps, not the number of runs.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -76,9 +77,9 @@ impl History {
         }
         let planned = record::planned(&plan);
         record::finish(earlier, run, planned);
-        let drifted = run.observation.drift.iter().filter(|_| run.mode() == Mode::RefreshOnly);
-        let drift = drifted.filter_map(|one| drift.needing_attention(one)).collect();
-        (Readings { changes, drift, awaited_second_plan: Vec::new() }, events)
+        let (mode, outlooks) = (run.mode(), drift.outlooks());
+        let drift = run.observation.drift.iter().filter_map(|one| drift.needing_attention(one, mode)).collect();
+        (Readings { changes, mode, drift, outlooks, awaited_second_plan: Vec::new() }, events)
     }
 
     pub fn apply(&mut self, apply: &Apply<'_>) -> Vec<DriftEvent> {
@@ -106,9 +107,9 @@ impl History {
         model::subjects(&self.resources).map(|one| (one.address, &one.place.path, explain::timeline::entries(&one)))
     }
 
-    /// For each open drift's key, whether the next apply would undo it.
-    pub fn open_drift(&self) -> HashMap<i64, Option<bool>> {
-        self.drift.open()
+    /// By each drift's key.
+    pub fn drift_outlooks(&self) -> HashMap<i64, Outlook> {
+        self.drift.outlooks()
     }
 
     /// Makes equal values share their memory again, as they did before the history was stored.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::decide::drift::WatchedDrift;
 use super::decide::hazard::{self, AcknowledgedHazard};
 use super::decide::known::{Findings, Known};
 use super::decide::noise::{self, Cover, Decision, Grounds};
@@ -9,25 +10,26 @@ use super::decide::reading::{Reading, Readings};
 use super::decide::second_plan::Comparison;
 use super::decide::{drift, origin};
 use super::explain::notes;
+use crate::analysis::compact;
 use crate::analysis::finding::Finding;
-use crate::analysis::observe::{Change, Drift, DriftedAttribute, Link, Observation};
+use crate::analysis::observe::{Change, Link, Observation};
 use crate::analysis::plan::IgnoredPath;
 use crate::analysis::rules::{RuleMatches, Rules};
 use crate::analysis::severity::Rating;
 use crate::analysis::text::code;
 use crate::analysis::verdict::{self, CONSEQUENCE, ClassifiedAttribute, ClassifiedChange, ClassifiedPlan};
-use crate::analysis::vocabulary::{Action, ChangeOrigin, Class, Confidence};
-use crate::analysis::{compact, conventions};
+use crate::analysis::vocabulary::{ChangeOrigin, Class, Confidence};
 
 /// The most findings that a consequence shares.
 const MAX_SHARED: usize = 32;
 
 pub fn judge(
-    Readings { changes: readings, drift: drifted, awaited_second_plan }: &Readings,
+    all @ Readings { changes: readings, awaited_second_plan, .. }: &Readings,
     plan: &Observation,
     known: &[Known<'_>],
     rules: &Rules,
     acknowledged: &[AcknowledgedHazard],
+    watched: &[WatchedDrift],
 ) -> ClassifiedPlan {
     let findings = Findings::new(known);
     let (standing, rules) = (rules, rules.matches(plan));
@@ -83,7 +85,8 @@ pub fn judge(
         }
     }
     verdict::rate_changes(&mut changes, plan, standing);
-    changes.extend(drift::real(drifted, known, standing).iter().map(|one| of_drift(one, standing)));
+    drift::add_listed(&mut changes, all, known, standing);
+    drift::with_decisions(&mut changes, watched, standing, acknowledged);
     ClassifiedPlan::new(changes, plan.errored)
 }
 
@@ -94,7 +97,7 @@ pub fn ignored_by_second_plan(
     known: &[Known<'_>],
     rules: &Rules,
 ) -> Vec<IgnoredPath> {
-    if plan.errored || !readings.drift.is_empty() {
+    if plan.errored {
         return Vec::new();
     }
     let (findings, matches, raised) = (Findings::new(known), rules.matches(plan), verdict::raised(plan, rules));
@@ -121,36 +124,6 @@ fn reveal(change: &mut ClassifiedChange, revealed: &Change) {
     change.origin = change.attributes.iter().map(|one| one.origin).min().unwrap_or(ChangeOrigin::Edit);
     change.follows.clear();
     change.findings.retain(|id| change.attributes.iter().any(|one| one.finding == Some(*id)));
-}
-
-fn of_drift(drift: &Drift, rules: &Rules) -> ClassifiedChange {
-    let (class, origin) = (Class::Real, ChangeOrigin::Drift);
-    let resource_type = drift.address.resource_type();
-    let is_meant_to_go = conventions::expires(resource_type) || conventions::lives_on_runner(resource_type);
-    let attribute = |one: &DriftedAttribute| ClassifiedAttribute {
-        path: one.path.to_string(),
-        class,
-        origin,
-        rating: verdict::rate_drifted(&drift.address, one, rules),
-        finding: None,
-        rules: Vec::new(),
-        incidental: false,
-    };
-    ClassifiedChange {
-        address: drift.address.to_string(),
-        action: Action::Drift,
-        class,
-        rating: verdict::rate_drift(drift, rules),
-        findings: Vec::new(),
-        note: drift.gone.then(|| "It no longer exists.".into()),
-        origin,
-        follows: Vec::new(),
-        attributes: drift.attributes.iter().map(attribute).collect(),
-        stops_apply: (drift.gone && !is_meant_to_go).then(|| {
-            "Applying this removes the object from the state. The read may have failed: plan again first.".into()
-        }),
-        acknowledgement: None,
-    }
 }
 
 fn change<'a>(

@@ -4,7 +4,7 @@ mod answer;
 mod guesses;
 mod leads;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 pub use self::answer::Answer;
@@ -14,7 +14,7 @@ use super::diff::PlanValues;
 use super::finding::{Acceptance, Entry, Finding, Moment};
 use super::input::apply::ApplyLog;
 use super::input::{self, Hint, Input};
-use super::observe::{Observation, ResourceInventory};
+use super::observe::{Drift, Observation, ResourceInventory};
 use super::plan::{Address, Diagnostic, Document, Path, ReadError};
 use super::redact::{self, Key, Redacted, SecretDigests};
 use super::rules::Rules;
@@ -35,6 +35,8 @@ pub struct Run {
     pub at: i64,
     pub observation: Redacted<Observation>,
     pub judged: ClassifiedPlan,
+    /// The real drift of resources that have no change.
+    pub drift: Vec<Drift>,
     /// Kept for each workspace's last run.
     pub values: Arc<PlanValues>,
     pub apply_status: Option<ApplyStatus>,
@@ -179,7 +181,10 @@ impl Explanation {
         let known =
             |(id, finding, problem)| Known { id, finding, acceptance: workspace.accepted.get::<String>(&problem) };
         let known: Vec<_> = workspace.listed().into_iter().map(known).collect();
-        let judged = classify::judge(&readings, &observation, &known, &self.rules, &[]);
+        let judged = classify::judge(&readings, &observation, &known, &self.rules, &[], &[]);
+        let changed = HashSet::<_>::from_iter(judged.changes.iter().map(|change| change.address.as_str()));
+        let mut drift = classify::real_drift(&readings.drift, &known, &self.rules);
+        drift.retain(|one| !changed.contains(one.address.as_str()));
         self.runs.iter_mut().rfind(|run| run.workspace == name).into_iter().for_each(|run| run.values = Arc::default());
         self.runs.push(Run {
             values: PlanValues::of(&document, None).into(),
@@ -189,6 +194,7 @@ impl Explanation {
             at,
             observation,
             judged,
+            drift,
             apply_status: None,
             context,
 

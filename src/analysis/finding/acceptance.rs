@@ -63,6 +63,12 @@ impl Acceptance {
         }
     }
 
+    /// Whether this remote value was accepted for a finding's resource.
+    pub fn has_remote(&self, finding: &Finding, remote: Digest) -> bool {
+        let mut flaps = self.0.get(&finding.origin).into_iter().flatten().flat_map(|terms| &terms.flaps);
+        flaps.any(|flap| flap.pair.remote == remote)
+    }
+
     /// Whether a finding is still what was accepted. If not, its problem opens again.
     pub fn covers(&self, finding: &Finding) -> bool {
         let now = &finding.terms;

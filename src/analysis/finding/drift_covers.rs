@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::observe::{Drift, DriftedAttribute, Side};
+use crate::analysis::observe::{DriftedAttribute, Side};
 use crate::analysis::plan::value::{Digest, is_zero};
 use crate::analysis::plan::{Path, PathIndex, Step};
 
@@ -54,12 +54,5 @@ impl<T: Copy> DriftCovers<T> {
 
     pub fn of_deletion(&self) -> Option<T> {
         self.0.iter().find(|(_, (cover, _))| *cover == DriftCover::Gone).map(|(_, (_, label))| *label)
-    }
-
-    pub fn explain(&self, drift: &Drift) -> bool {
-        match drift.gone {
-            true => self.of_deletion().is_some(),
-            false => drift.attributes.iter().all(|one| self.of_attribute(one).is_some()),
-        }
     }
 }

@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -6,16 +6,17 @@ use serde_json::Value;
 use super::Side;
 use crate::analysis::compact;
 use crate::analysis::compare::{self, Unit};
-use crate::analysis::plan::value::is_zero;
+use crate::analysis::plan::value::{Digest, is_zero, scalar_text};
 use crate::analysis::plan::{Address, Entry, Path, PathIndex, overlapping};
 use crate::analysis::severity::{self, Impact};
-use crate::analysis::text::{code, some_names};
-use crate::analysis::vocabulary::{Action, Cause};
+use crate::analysis::text::{code, printable, shortened, some_names};
+use crate::analysis::vocabulary::{Action, Cause, Effect};
 
 /// The most attributes of one drift whose values are kept. The others keep their digests.
 const MAX_WITH_VALUES: usize = 200;
 /// The most bytes of one drifted value that are kept.
 const MAX_BYTES: usize = 4 << 10;
+const MAX_NAME: usize = 1000;
 
 /// What a refresh found changed outside Terraform.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +27,35 @@ pub struct Drift {
     /// Sorted by path.
     #[serde(deserialize_with = "compact::deserialize")]
     pub attributes: Vec<DriftedAttribute>,
+    #[serde(default)]
+    pub object: RemoteObject,
+}
+
+/// How the remote side names an object.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RemoteObject {
+    pub id: Option<String>,
+    /// Its ARN or its self link.
+    pub full_name: Option<String>,
+    pub region: Option<String>,
+    pub project: Option<String>,
+}
+
+impl RemoteObject {
+    fn of(saved: &Value) -> Self {
+        let field = |name: &str| {
+            let text = scalar_text(&saved[name]).filter(|text| !text.is_empty())?;
+            Some(printable(&shortened(&text, MAX_NAME)).into_owned())
+        };
+        let full_name = field("arn").or(field("self_link"));
+        Self { id: field("id"), full_name, region: field("region"), project: field("project") }
+    }
+
+    /// The most exact of its names.
+    pub fn name(&self) -> Option<&str> {
+        self.full_name.as_deref().or(self.id.as_deref())
+    }
 }
 
 /// Earlier releases stored the first three fields as an array, so their order must stay.
@@ -37,6 +67,29 @@ pub struct DriftedAttribute {
     /// Of going from the saved value to the remote one.
     #[serde(default, skip_serializing_if = "Impact::is_normal")]
     pub impact: Impact,
+}
+
+impl DriftedAttribute {
+    /// The remote value opens access or weakens protection.
+    pub fn is_unsafe(&self) -> bool {
+        self.impact.reasons().iter().any(|one| matches!(one.effect, Effect::OpensAccess | Effect::WeakensProtection))
+    }
+
+    /// The items that a list has gained. Empty for other values, and for those that were cut.
+    pub fn gained_items(&self) -> Vec<&Value> {
+        let saved = HashSet::<_>::from_iter(self.saved.items().iter().map(Digest::normalized));
+        self.remote
+            .items()
+            .iter()
+            .filter(|one| !self.saved.partial && !saved.contains(&Digest::normalized(one)))
+            .collect()
+    }
+}
+
+impl Side {
+    pub fn items(&self) -> &[Value] {
+        self.value.as_array().filter(|_| !self.partial).map_or(&[], Vec::as_slice)
+    }
 }
 
 impl Drift {
@@ -53,7 +106,45 @@ impl Drift {
             DriftedAttribute { path: unit.path, saved: kept(saved), remote: kept(remote), impact }
         };
         let attributes: Vec<_> = units.into_iter().filter(has_drifted).enumerate().map(attribute).collect();
-        (gone || !attributes.is_empty()).then(|| Self { address, provider: entry.provider(), gone, attributes })
+        let (provider, object) = (entry.provider(), RemoteObject::of(&saved));
+        (gone || !attributes.is_empty()).then_some(Self { address, provider, gone, attributes, object })
+    }
+
+    /// The same drift with only these attributes.
+    #[must_use]
+    pub fn with(&self, attributes: Vec<DriftedAttribute>) -> Self {
+        let Self { address, provider, gone, object, .. } = self;
+        Self { address: address.clone(), provider: provider.clone(), gone: *gone, attributes, object: object.clone() }
+    }
+
+    /// Equal for drifts of the same attributes of one type, and for those of the same tags of any type.
+    pub fn likeness(&self) -> Digest {
+        let own = |one: &DriftedAttribute| one.path.before_merging().unwrap_or(one.path.clone()).without_indexes();
+        let paths = BTreeSet::from_iter(self.attributes.iter().map(own));
+        let kind = if self.is_of_tags() { "" } else { self.address.resource_type() };
+        Digest::of_text(&paths.iter().fold(kind.to_owned(), |text, path| format!("{text}\n{path}")))
+    }
+
+    pub fn is_of_tags(&self) -> bool {
+        let is_tag = |path: &Path| path.is_in_merged_tags() || matches!(path.top(), "tags" | "labels");
+        !self.gone && self.attributes.iter().all(|one| is_tag(&one.path))
+    }
+
+    /// Equal for alike drifts that have the same remote values.
+    pub fn values_digest(&self) -> Digest {
+        Digest::of_all(BTreeSet::from_iter(self.attributes.iter().map(|one| one.remote.normalized_hash)))
+    }
+
+    /// The title of so many alike drifts.
+    pub fn title_of_group(&self, count: i64) -> String {
+        let own = |one: &DriftedAttribute| one.path.before_merging().unwrap_or(one.path.clone()).without_indexes();
+        let paths = BTreeSet::from_iter(self.attributes.iter().map(|one| own(one).to_string()));
+        let kind = if self.is_of_tags() { String::new() } else { format!(" {}", code(self.address.resource_type())) };
+        match count {
+            ..=1 => self.title(),
+            _ if self.gone => format!("{count}{kind} resources were deleted"),
+            _ => format!("{} of {count}{kind} resources changed", some_names(&Vec::from_iter(paths), 3)),
+        }
     }
 
     /// Whether a value was cut, so that only the stored plan has all of it.

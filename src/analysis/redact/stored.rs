@@ -31,6 +31,9 @@ pub fn observation(mut observation: Observation, key: &Key, known: &SecretDigest
     observation.second_plan.iter_mut().for_each(|second| second_plan(second, &redactor));
     for drift in &mut observation.drift {
         drift.address = address(&drift.address, &redactor);
+        for name in [&mut drift.object.id, &mut drift.object.full_name].into_iter().flatten() {
+            *name = redactor.text(name).unwrap_or(name.clone());
+        }
         for DriftedAttribute { path, saved, remote, impact } in &mut drift.attributes {
             attribute(path, [saved, remote], &redactor);
             let [from, to] = [saved, remote].map(|side| path.wrap(side.value.clone()));

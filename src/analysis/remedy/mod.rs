@@ -20,7 +20,9 @@ pub use self::edit::{Refusal, Sources, UNIT_FILE, UnitSource};
 pub use self::patch::Patch;
 pub use self::report::bug_report;
 pub use self::schema::Schema;
-pub use self::trial::{Attempt, FindingGroup, Presence, Proof, Rejection, Snapshot, new_change, no_worse};
+pub use self::trial::{
+    Attempt, FindingGroup, Keeping, NotKept, Presence, Proof, Rejection, Snapshot, new_change, no_worse,
+};
 pub use self::versions::{VersionUse, Versions, version_note};
 use super::finding::Finding;
 use super::plan::{Address, Path};

@@ -12,8 +12,12 @@ string_enum! {
         Hazard,
         /// Real drift is open.
         Drift,
+        /// A workspace's latest apply failed.
+        FailedApply,
         /// A workspace's latest plan failed.
         Failing,
+        /// A change has been planned for days, and not applied.
+        Waiting,
         /// A workspace's plans have stopped arriving.
         Silent,
         /// A standing rule has expired or is unused. Only reviews have these.
@@ -27,7 +31,10 @@ pub struct Alert {
     pub kind: AlertKind,
     /// Of the drift or the rule, or else of the workspace's latest run.
     pub id: i64,
-    /// For a rule, words for its workspaces, with 0 as the id.
+    /// For several alike drifts, the key of their group. `id` is then that of the latest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<i64>,
+    /// For a rule, or a group of drift, words for its workspaces, with 0 as the id.
     pub workspace: String,
     pub workspace_id: i64,
     /// It holds no attribute values. Text between backticks is code.
@@ -53,7 +60,9 @@ impl AlertKind {
         match self {
             Self::Hazard => "Hazards",
             Self::Drift => "Open drift",
+            Self::FailedApply => "Failed applies",
             Self::Failing => "Failing workspaces",
+            Self::Waiting => "Changes that wait",
             Self::Silent => "Silent workspaces",
             Self::Rule => "Unused and expired rules",
         }
@@ -65,6 +74,8 @@ impl AlertKind {
             Self::Hazard => "/workspaces?only=hazards",
             Self::Drift => "/drift?open=true",
             Self::Failing => "/workspaces?only=failing",
+            Self::FailedApply => "/workspaces?only=failed_apply",
+            Self::Waiting => "/workspaces?only=waiting",
             Self::Silent => "/workspaces?only=silent",
             Self::Rule => "/rules",
         }
@@ -74,8 +85,10 @@ impl AlertKind {
 impl Alert {
     pub fn path(&self) -> String {
         match self.kind {
-            AlertKind::Hazard | AlertKind::Failing => format!("/runs/{}", self.id),
-            AlertKind::Drift => format!("/drift/{}", self.id),
+            AlertKind::Hazard | AlertKind::FailedApply | AlertKind::Failing | AlertKind::Waiting => {
+                format!("/runs/{}", self.id)
+            }
+            AlertKind::Drift => self.group.map_or(format!("/drift/{}", self.id), |key| format!("/drift-groups/{key}")),
             AlertKind::Rule => format!("/rules/{}", self.id),
             AlertKind::Silent => format!("/workspaces/{}", self.workspace_id),
         }
@@ -92,10 +105,15 @@ impl Alerts {
         let noun = match self.kind {
             AlertKind::Hazard => "hazardous plan",
             AlertKind::Drift => "open drift",
+            AlertKind::FailedApply => "workspace with a failed apply",
+            AlertKind::Waiting => "workspace with a waiting change",
             AlertKind::Failing => "failing workspace",
             AlertKind::Silent => "silent workspace",
             AlertKind::Rule => "unused or expired rule",
         };
-        counted(self.total, noun)
+        match noun.split_once(" with ") {
+            Some((noun, what)) => format!("{} with {what}", counted(self.total, noun)),
+            None => counted(self.total, noun),
+        }
     }
 }

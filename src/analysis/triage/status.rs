@@ -31,6 +31,14 @@ string_enum! {
         Noted,
         /// A person acknowledged a hazard that it explains.
         Acknowledged,
+        /// An acknowledgement was deleted with its run.
+        Withdrawn,
+        /// Of a drift, as are the next three.
+        Kept,
+        ToRevert,
+        Undecided,
+        /// Somebody said who made the change.
+        Attributed,
         /// Of a rule, as are the next two.
         Created,
         Changed,

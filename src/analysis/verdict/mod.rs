@@ -114,7 +114,7 @@ impl ClassifiedChange {
         self.reclass_attributes(Class::Real, Class::Hazard);
     }
 
-    fn set_real(&mut self) {
+    pub fn set_real(&mut self) {
         (self.class, self.note) = (Class::Real, None);
         self.reclass_attributes(Class::Hazard, Class::Real);
     }

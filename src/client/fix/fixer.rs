@@ -7,6 +7,7 @@ use super::folder::Folder;
 use super::patch::FileEdits;
 use super::progress::{FixProgress, Selection};
 use super::runner::FixRunner;
+use super::target::Target;
 use super::workspace::Workspace;
 use super::{status, summary};
 use crate::analysis::remedy::Schema;
@@ -44,8 +45,9 @@ impl Fixer {
         self.workspaces.iter().enumerate().filter(move |(_, one)| is_below(one))
     }
 
-    pub fn has_findings(&self, selection: &Selection) -> bool {
-        self.chosen().flat_map(|(_, one)| &one.target.findings).any(|finding| selection.includes(finding.problem))
+    pub fn has_work(&self, selection: &Selection) -> bool {
+        let has_findings = |target: &Target| target.findings.iter().any(|finding| selection.includes(finding.problem));
+        self.chosen().any(|(_, one)| has_findings(&one.target) || !one.target.drift.is_empty())
     }
 
     /// Makes a private copy, in which the workspaces are edited and planned from now on.
@@ -107,15 +109,10 @@ impl Fixer {
         } else if matches!(self.editing, Editing::Shown) || !progress.has_attempts() {
             return propose(workspace, &folder, progress, patch).await;
         }
-        let started = match workspace.current_plan().await? {
-            Ok(plan) => workspace.planner()?.schema().await?.map(|schema| (plan, schema)),
-            Err(why) => Err(why),
-        };
-        let (plan, schema) = match started {
+        let (plan, schema) = match workspace.plan_and_schema().await? {
             Ok(started) => started,
             Err(why) => {
                 progress.leave_all_unfixed(&by_hand(&why));
-                workspace.target.why_unplannable = Some(why);
                 return Ok(());
             }
         };

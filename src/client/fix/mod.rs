@@ -1,5 +1,6 @@
-//! `driftline fix`: shows the edits that fix a workspace's findings, or makes them and verifies them with a plan.
+//! `driftline fix`: shows the edits that fix a workspace's findings or keep its drift, or makes them and verifies them with a plan.
 
+mod drift;
 mod fixer;
 mod folder;
 mod patch;
@@ -12,22 +13,26 @@ mod summary;
 mod target;
 mod workspace;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+
+use reqwest::Method;
 
 use self::fixer::{Editing, Fixer, Report};
 use self::progress::{Ignoring, Selection};
 use self::target::Target;
 use self::workspace::Workspace;
-use super::api::ServerArgs;
+use super::api::{Client, ServerArgs};
 use super::pipeline::git;
 use super::terraform::TerraformArgs;
 use crate::analysis::text::{code, printable};
 use crate::terminal::print;
+use crate::wire::drift::Drift;
 
 const UNFIXED: u8 = 2;
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("several").args(["all", "drift"]).multiple(true))]
 pub struct Args {
     /// The workspace's root module or Terragrunt unit. With --all, the folder whose workspaces are fixed
     #[arg(default_value = ".")]
@@ -35,7 +40,7 @@ pub struct Args {
     /// Edit the files, plan again, and keep only the edits that worked
     #[arg(long)]
     write: bool,
-    /// Every workspace of this repository, each planned as its latest run was
+    /// Every workspace of this repository, each planned as its latest run was, and all drift that is to be kept
     #[arg(long)]
     all: bool,
     #[command(flatten)]
@@ -43,6 +48,9 @@ pub struct Args {
     /// Only this problem's findings, suspected ones included. Repeatable
     #[arg(long, value_name = "ID")]
     problem: Vec<i64>,
+    /// Write this drift's remote values into the code, and fix no finding. Repeatable
+    #[arg(long, value_name = "ID", conflicts_with = "problem")]
+    drift: Vec<i64>,
     /// Never add to ignore_changes
     #[arg(long)]
     no_ignore: bool,
@@ -70,7 +78,7 @@ impl Args {
 
     fn fixer(&self, workspaces: Vec<Workspace>) -> anyhow::Result<Fixer> {
         let mut fixer = Fixer { workspaces, root: self.dir.canonicalize()?, editing: Editing::Shown };
-        if self.write && fixer.has_findings(&self.selection()) {
+        if self.write && fixer.has_work(&self.selection()) {
             fixer.editing = Editing::Written(fixer.move_to_copy()?);
         }
         Ok(fixer)
@@ -87,7 +95,8 @@ impl Args {
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     plan_args::check(&args.plan_args)?;
     anyhow::ensure!(args.dir.is_dir(), "{} is not a folder. Name the workspace's root module", args.dir.display());
-    let has_unfixed = if args.all { fix_repository(&args).await? } else { fix_workspace(&args).await? };
+    let has_unfixed =
+        if args.all || !args.drift.is_empty() { fix_repository(&args).await? } else { fix_workspace(&args).await? };
     Ok(if has_unfixed { UNFIXED.into() } else { ExitCode::SUCCESS })
 }
 
@@ -119,22 +128,76 @@ async fn fix_workspace(args: &Args) -> anyhow::Result<bool> {
 async fn fix_repository(args: &Args) -> anyhow::Result<bool> {
     let (client, root) = (args.server.client()?, args.dir.canonicalize()?);
     let top = git::root_of(&root).unwrap_or(&root);
-    git::check(top)?;
-    let targets = Target::all(&client, top, &args.plan_args).await?;
-    let is_below = |target: &Target| target.folder.starts_with(&root);
-    anyhow::ensure!(root == top || targets.iter().any(is_below), "no workspace lies below {}", args.dir.display());
-    args.note_idle_problems(&targets, "this repository");
+    let targets = if args.drift.is_empty() {
+        every_target(args, &client, &root, top).await?
+    } else {
+        targets_of_drift(args, &client, &root, top).await?
+    };
     if args.pull_requests.open_pr {
+        git::check(top)?;
         return pull_requests::keep(args, &client, top, targets).await;
     }
     let workspaces = targets.into_iter().map(|target| Workspace::from_record(target, &args.terraform));
-    let (mut fixer, mut report) = (args.fixer(workspaces.collect())?, Report::default());
-    let outcome = fixer.fix(&args.selection(), &mut report).await;
+    let (mut fixer, mut report, mut kept) = (args.fixer(workspaces.collect())?, Report::default(), Vec::new());
+    let outcome = async {
+        for (at, drift) in fixer.drift() {
+            kept.push((fixer.keep_drift(at, &drift, &mut report.patch).await?, drift));
+        }
+        if args.drift.is_empty() { fixer.fix(&args.selection(), &mut report).await } else { Ok(()) }
+    };
+    let outcome = outcome.await;
     let start = if let Editing::Written(copy) = &fixer.editing { copy.path(top) } else { top.into() };
     print(&report.patch.diff(&start))?;
-    print(if report.outcomes.is_empty() { "Nothing to fix in this repository.\n" } else { "" })?;
-    print(&(fixer.outcomes(&report) + &fixer.unplanned()))?;
-    outcome.map(|()| report.has_unfixed())
+    print(if report.outcomes.is_empty() && kept.is_empty() { "Nothing to fix in this repository.\n" } else { "" })?;
+    print(&String::from_iter(kept.iter().map(|(outcome, drift)| outcome.line(drift))))?;
+    print(&(fixer.outcomes(&report) + &if args.all { fixer.unplanned() } else { String::new() }))?;
+    outcome.map(|()| report.has_unfixed() || kept.iter().any(|(outcome, _)| outcome.is_unfixed()))
+}
+
+/// The repository's workspaces, with the drift that is to be kept.
+async fn every_target(args: &Args, client: &Client, root: &Path, top: &Path) -> anyhow::Result<Vec<Target>> {
+    git::check(top)?;
+    let mut targets = Target::all(client, top, &args.plan_args).await?;
+    let is_below = |target: &Target| target.folder.starts_with(root);
+    anyhow::ensure!(root == top || targets.iter().any(is_below), "no workspace lies below {}", args.dir.display());
+    args.note_idle_problems(&targets, "this repository");
+    if args.problem.is_empty() {
+        for drift in client.list::<Drift>("drift", &[("decision", "keep"), ("open", "true")]).await? {
+            targets.iter_mut().filter(|one| one.name == drift.workspace).for_each(|one| one.drift.push(drift.clone()));
+        }
+    }
+    Ok(targets)
+}
+
+/// The repository's workspaces, which an edit must not reach, with the drift that was named.
+async fn targets_of_drift(args: &Args, client: &Client, root: &Path, top: &Path) -> anyhow::Result<Vec<Target>> {
+    let mut targets = Target::of_repository(client, top, &args.plan_args).await?;
+    for id in &args.drift {
+        let drift: Drift = client.send(client.request(Method::GET, &format!("drift/{id}"))).await?.1;
+        drift::check_may_be_kept(&drift)?;
+        if let Some(ending) = &drift.ending {
+            anyhow::bail!("drift {id} has ended as {}, so there is nothing to write", printable(ending));
+        }
+        let own = targets.iter().position(|one| one.name == drift.workspace).map(|at| targets.remove(at));
+        let mut own = match own.filter(|one| one.folder.is_dir()) {
+            Some(own) if !own.folder.starts_with(root) => {
+                anyhow::bail!(
+                    "drift {id} is in {}, which does not lie below {}",
+                    own.folder.display(),
+                    args.dir.display()
+                )
+            }
+            // Somebody who names the folder has run `init` there for this workspace.
+            Some(own) if own.why_unplannable.is_none() || own.folder != root => own,
+            own => Target {
+                drift: own.map(|own| own.drift).unwrap_or_default(),
+                ..Target::named(client, &drift.workspace, root, &args.plan_args).await?
+            },
+        };
+        own.drift.push(drift);
+        targets.push(own);
+    }
+    Ok(targets)
 }
 
 fn status(line: &str) {

@@ -14,6 +14,7 @@ use crate::analysis::vocabulary::Mode;
 use crate::client::api::{Client, Error};
 use crate::client::pipeline::{Environment, Job, git};
 use crate::client::push::poster::in_parallel;
+use crate::wire::drift::Drift;
 use crate::wire::findings::Finding;
 use crate::wire::location::{Location, recorded_argument};
 use crate::wire::runs::Run;
@@ -27,6 +28,8 @@ pub struct Target {
     pub name: String,
     /// Its active findings.
     pub findings: Vec<Finding>,
+    /// The drift to write into its code.
+    pub drift: Vec<Drift>,
     /// Empty if no run has recorded it.
     pub folder: PathBuf,
     pub plan_args: Vec<String>,
@@ -67,10 +70,19 @@ impl Target {
         })
     }
 
-    /// Every workspace of the repository whose root is `top`.
+    /// Every workspace of the repository whose root is `top`. Fails if there is none.
     pub async fn all(client: &Client, top: &Path, plan_args: &[String]) -> anyhow::Result<Vec<Self>> {
-        let url = Job::in_ci(&Environment::current()).and_then(|job| job.repository).or_else(|| git::repository(top));
-        let own = url.as_deref().map(repository::name);
+        let all = Self::of_repository(client, top, plan_args).await?;
+        anyhow::ensure!(
+            !all.is_empty(),
+            "this token sees no workspace of {}. Plans must be posted with their repository and their directory",
+            repository_of(top).map_or("this checkout, which has no remote `origin`".into(), code)
+        );
+        Ok(all)
+    }
+
+    pub async fn of_repository(client: &Client, top: &Path, plan_args: &[String]) -> anyhow::Result<Vec<Self>> {
+        let own = repository_of(top);
         let is_own = |one: &Listed| match (&one.repository, &own) {
             (Some(theirs), Some(own)) => repository::is_same(theirs, own),
             (theirs, own) => theirs == own,
@@ -81,11 +93,6 @@ impl Target {
         let mut all = in_parallel(listed, None, load).await.into_iter().collect::<anyhow::Result<Vec<_>>>()?;
         // Without a repository's name, only its folders show that a workspace belongs here.
         all.retain(|target| own.is_some() || target.folder.is_dir());
-        anyhow::ensure!(
-            !all.is_empty(),
-            "this token sees no workspace of {}. Plans must be posted with their repository and their directory",
-            own.map_or("this checkout, which has no remote `origin`".into(), code)
-        );
         mark_shared_states(&mut all);
         Ok(all)
     }
@@ -152,6 +159,11 @@ impl Target {
         self.plan_args.splice(at..at, arguments);
         Ok(())
     }
+}
+
+fn repository_of(top: &Path) -> Option<String> {
+    let url = Job::in_ci(&Environment::current()).and_then(|job| job.repository).or_else(|| git::repository(top));
+    url.as_deref().map(repository::name)
 }
 
 async fn latest_runs(client: &Client, workspace: &str, limit: usize) -> Result<Vec<Run>, Error> {

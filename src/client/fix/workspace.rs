@@ -11,7 +11,8 @@ use super::planner::{self, Answer, Planner};
 use super::progress::{FixProgress, Selection};
 use super::status;
 use super::target::Target;
-use crate::analysis::remedy::{Rejection, Snapshot};
+use crate::analysis::plan::Address;
+use crate::analysis::remedy::{Rejection, Schema, Snapshot};
 use crate::analysis::text::code;
 use crate::client::configuration;
 use crate::client::private_copy::PrivateCopy;
@@ -116,8 +117,14 @@ impl Workspace {
         self.copy.clone().context("edits are tried only in a private copy")
     }
 
+    /// The resources that may be edited.
+    fn addresses(&self) -> BTreeSet<Address> {
+        let drifted = self.target.drift.iter().map(|one| Address::new(&one.address));
+        self.findings.addresses().into_iter().chain(drifted).collect()
+    }
+
     pub fn read_folder(&self) -> anyhow::Result<Folder> {
-        let (addresses, reads_tofu_files) = (self.findings.addresses(), planner::reads_tofu_files(&self.terraform));
+        let (addresses, reads_tofu_files) = (self.addresses(), planner::reads_tofu_files(&self.terraform));
         Folder::read(&self.target.folder, &addresses, &self.target.plan_args, reads_tofu_files)
     }
 
@@ -134,7 +141,7 @@ impl Workspace {
     pub fn planner(&mut self) -> anyhow::Result<&mut Planner> {
         let planner = match self.planner.take() {
             Some(planner) => planner,
-            None => Planner::new(&self.terraform, &self.target, self.findings.addresses(), self.copy.clone())?,
+            None => Planner::new(&self.terraform, &self.target, self.addresses(), self.copy.clone())?,
         };
         Ok(self.planner.insert(planner))
     }
@@ -149,6 +156,16 @@ impl Workspace {
         let planned = self.plan_unedited().await?.map(Rc::new);
         (self.first_plan, self.target.why_unplannable) = (planned.clone().ok(), planned.clone().err());
         Ok(planned)
+    }
+
+    /// What it takes to try an edit. If either fails, the workspace counts as unplannable from now on.
+    pub async fn plan_and_schema(&mut self) -> Answer<(Rc<Snapshot>, Schema)> {
+        let started = match self.current_plan().await? {
+            Ok(plan) => self.planner()?.schema().await?.map(|schema| (plan, schema)),
+            Err(why) => Err(why),
+        };
+        self.target.why_unplannable = started.as_ref().err().cloned();
+        Ok(started)
     }
 
     async fn plan_unedited(&mut self) -> Answer<Snapshot> {

@@ -6,13 +6,15 @@ use anyhow::Context;
 
 use super::service::accounts::View;
 use super::service::decisions::Decision;
+use super::service::drift::DriftChange;
 use super::service::{ApplyReport, Origin, Service, TeamChange};
 use super::store::problems::{self, Order};
+use super::store::{Scope, drifts};
 use crate::analysis::finding::DAY;
 use crate::analysis::recording::{Recording, Step};
 use crate::analysis::text::regex;
 use crate::analysis::triage::Status;
-use crate::analysis::vocabulary::Cause;
+use crate::analysis::vocabulary::{Cause, DriftDecision};
 use crate::clock;
 
 #[derive(rust_embed::Embed)]
@@ -37,11 +39,16 @@ struct DemoWorkspace {
     /// if it has one, follows the last of them.
     nights: &'static [(usize, i64)],
     days_silent: i64,
+    /// A text of its plans, and what takes its place.
+    variation: Option<(&'static str, &'static str)>,
 }
 
 const fn part(workspace: &'static str, recording: &'static str, nights: &'static [(usize, i64)]) -> DemoWorkspace {
-    DemoWorkspace { workspace, recording, nights, days_silent: 0 }
+    DemoWorkspace { workspace, recording, nights, days_silent: 0, variation: None }
 }
+
+const KEPT_AND_INTRUDER: &str = "quiet-kept-edit-and-intruder";
+const DRIFTED_LATELY: &[(usize, i64)] = &[(1, 1), (2, 4), (3, 2)];
 
 #[rustfmt::skip]
 const FLEET: &[DemoWorkspace] = &[
@@ -65,6 +72,15 @@ const FLEET: &[DemoWorkspace] = &[
     part("apps/mail", "quiet-pull-requests", &[(1, 1), (3, 30), (4, 1), (6, 18), (7, 1), (9, 1), (10, 6)]),
     part("staging/queues", "quiet-drift-once", &[(1, 1), (2, 41), (3, 3), (7, 1), (8, 12)]),
     part("staging/dns", "quiet-refactoring", &[(1, 1), (2, 44), (3, 2), (5, 1), (8, 1), (9, 9)]),
+    part("apps/logs", KEPT_AND_INTRUDER, &[(1, 1), (2, 9), (3, 7)]),
+    part("apps/deployer", KEPT_AND_INTRUDER, &[(1, 1), (2, 3), (3, 1), (4, 1), (5, 2), (6, 1), (7, 7)]),
+    part("apps/rate-limits", "quiet-waiting-change", &[(1, 1), (2, 9)]),
+    part("data/search-index", "quiet-failed-applies", &[(1, 1), (2, 1)]),
+    part("data/billing", "quiet-drift-once", DRIFTED_LATELY),
+    part("data/catalogue", "quiet-drift-once", DRIFTED_LATELY),
+    part("data/orders", "quiet-drift-once", DRIFTED_LATELY),
+    part("data/reviews", "quiet-drift-once", DRIFTED_LATELY),
+    DemoWorkspace { variation: Some((r#""connection_limit":200"#, r#""connection_limit":900"#)), ..part("data/stock", "quiet-drift-once", DRIFTED_LATELY) },
     DemoWorkspace { days_silent: 12, ..part("staging/legacy", "quiet-waiting-change", &[(1, 1), (2, 3), (7, 1), (10, 30)]) },
 ];
 
@@ -93,7 +109,25 @@ pub async fn load(service: &Service) -> anyhow::Result<()> {
         let decision = Decision { at: Some(now - DECIDED_DAYS_AGO * DAY), ..decision(problem.cause) };
         service.decide(&[(problem.id, None)], &decision, &View::default(), "Demo").await?;
     }
+    decide_on_drift(service).await?;
     post_all(service, later).await
+}
+
+async fn decide_on_drift(service: &Service) -> anyhow::Result<()> {
+    service.set_audit_link("restapi", Some("https://audit.example.com/?object={id}&from={from}&to={to}")).await?;
+    let open =
+        drifts::list(&mut service.read().await?, &Scope::default(), &drifts::Filter::open_and_real(), 100).await?;
+    for drift in open {
+        let (decision, reason, actor) = match drift.workspace.as_str() {
+            "apps/logs" => (DriftDecision::Keep, "The auditors ask for 90 days.", "compliance-console"),
+            "apps/deployer" => (DriftDecision::Revert, "No deployment needs this.", "break-glass"),
+            _ => continue,
+        };
+        let (decision, reason, actor) = (Some(Some(decision)), Some(reason.into()), Some(Some(actor.into())));
+        let change = DriftChange { decision, reason, actor, ..DriftChange::default() };
+        service.change_drift(&Scope::default(), "Demo", &[drift.id], change).await?;
+    }
+    Ok(())
 }
 
 async fn post_all(service: &Service, nights: &[ScheduledRun]) -> anyhow::Result<()> {
@@ -128,7 +162,7 @@ fn schedule(now: i64) -> anyhow::Result<Vec<ScheduledRun>> {
         let recording: Recording =
             serde_json::from_slice(&bundled(part.recording, "history.json").context("no such recording")?)?;
         let length: i64 = part.nights.iter().map(|(_, nights)| nights).sum();
-        let mut at = now - (length + part.days_silent) * DAY - 6 * 3600 + place * 900;
+        let mut at = now - (length + part.days_silent) * DAY - 6 * 3600 + place * 600;
         for &(step, nights) in part.nights {
             for night in 1..=nights {
                 at += DAY;
@@ -150,6 +184,7 @@ async fn post(service: &Service, ScheduledRun { at, part, step, is_applied }: &S
     // A plan with the same timestamp as another would be treated as a retry.
     let timestamp = format!(r#""timestamp":"{}""#, clock::moment(*at).format("%FT%TZ"));
     let plan = regex!(r#""timestamp":"[^"]*""#).replace(str::from_utf8(&file(&step.plan)?)?, timestamp).into_owned();
+    let plan = part.variation.into_iter().fold(plan, |plan, (old, new)| plan.replace(old, new));
     let origin = Origin {
         workspace: part.workspace.into(),
         repository: Some("git.example.com/platform/infrastructure".into()),

@@ -55,6 +55,7 @@ async fn expire(service: Service) -> Result<()> {
 
 async fn announce(service: Service) -> Result<()> {
     service.announce_silence().await?;
+    service.announce_waiting().await?;
     service.queue_digests().await
 }
 

@@ -1,12 +1,13 @@
 //! Finds what needs attention now, for the overview, reviews and digests.
 
 use super::standing;
-use crate::analysis::text::code;
+use crate::analysis::finding::DAY;
+use crate::analysis::text::{code, counted};
 use crate::analysis::triage::{Alert, AlertKind, Alerts};
 use crate::analysis::verdict::ClassifiedChange;
 use crate::analysis::vocabulary::Severity;
 use crate::clock;
-use crate::server::store::drifts::{self, Drift};
+use crate::server::store::drifts::{self, Group};
 use crate::server::store::runs::Run;
 use crate::server::store::workspaces::{self, Condition, Workspace};
 use crate::server::store::{Conn, Result, Scope};
@@ -14,11 +15,14 @@ use crate::server::store::{Conn, Result, Scope};
 /// The latest `limit` alerts of each kind that has any.
 pub async fn current(conn: &mut Conn, scope: &Scope, limit: i64) -> Result<Vec<Alerts>> {
     let filter = drifts::Filter::open_and_real();
-    let items = drifts::list(conn, scope, &filter, limit).await?.iter().map(of_drift).collect();
-    let mut all = vec![Alerts { kind: AlertKind::Drift, total: drifts::count(conn, scope, &filter).await?, items }];
+    let items = drifts::groups(conn, scope, &filter, limit).await?.iter().map(of_drift).collect();
+    let total = drifts::count_groups(conn, scope, &filter).await?;
+    let mut all = vec![Alerts { kind: AlertKind::Drift, total, items }];
     for (kind, condition) in [
         (AlertKind::Hazard, Condition::Hazard),
+        (AlertKind::FailedApply, Condition::FailedApply),
         (AlertKind::Failing, Condition::Failing),
+        (AlertKind::Waiting, Condition::Waiting),
         (AlertKind::Silent, Condition::Silent),
     ] {
         let (total, found) = workspaces::in_condition(conn, scope, condition, limit).await?;
@@ -33,17 +37,23 @@ pub async fn current(conn: &mut Conn, scope: &Scope, limit: i64) -> Result<Vec<A
     Ok(all)
 }
 
-fn of_drift(drift: &Drift) -> Alert {
+fn of_drift(group @ Group { lead: drift, count, workspaces, undecided, .. }: &Group) -> Alert {
     let assigned = drift.assignee.as_ref().map(|name| format!(" Assigned to {}.", name.replace('`', "'")));
     let reason = drift.rating.reason.as_ref().filter(|_| drift.rating.severity == Severity::High);
     let reason = reason.map(|reason| format!("High severity. {reason} "));
+    let standing = match count {
+        1 => drift.outlook().to_owned() + &assigned.unwrap_or_default(),
+        _ => format!("{} of {count} decided.", count - undecided),
+    };
+    let is_local = *workspaces == 1;
     Alert {
         kind: AlertKind::Drift,
         id: drift.id,
-        workspace: drift.workspace.clone(),
-        workspace_id: drift.workspace_id,
-        title: drift.what.title(),
-        detail: Some(reason.unwrap_or_default() + drift.outlook() + &assigned.unwrap_or_default()),
+        group: group.key(),
+        workspace: if is_local { drift.workspace.clone() } else { counted(*workspaces, "workspace") },
+        workspace_id: if is_local { drift.workspace_id } else { 0 },
+        title: group.title(),
+        detail: Some(reason.unwrap_or_default() + &standing),
         since: clock::moment(drift.began_at),
         decisions: Vec::new(),
     }
@@ -58,11 +68,21 @@ async fn of_workspace(conn: &mut Conn, kind: AlertKind, workspace: Workspace) ->
             id = run.id;
             (title, note, run.position.at)
         }
+        AlertKind::FailedApply => {
+            id = workspace.failed_apply_run.unwrap_or(id);
+            let detail = "Some of its changes may have been made, and others not.";
+            ("Its last apply failed".into(), Some(detail.into()), workspace.failed_apply_at.unwrap_or(at))
+        }
+        AlertKind::Waiting => {
+            let (since, change) = (workspace.has_waited_since().unwrap_or(at), workspace.waiting_change.as_deref());
+            let age = counted((clock::now() - since) / DAY, "day");
+            (format!("The plan to {} has waited for {age}", change.unwrap_or_default()), None, since)
+        }
         AlertKind::Failing => ("Its plans fail".into(), None, workspace.failing_since.unwrap_or(at)),
         _ => ("Its plans have stopped arriving".into(), None, at),
     };
     let (workspace_id, workspace, since) = (workspace.id, workspace.name, clock::moment(since));
-    Ok(Some(Alert { kind, id, workspace, workspace_id, title, detail, since, decisions: Vec::new() }))
+    Ok(Some(Alert { kind, id, group: None, workspace, workspace_id, title, detail, since, decisions: Vec::new() }))
 }
 
 /// What a run's first hazard would do, and why it is one.

@@ -274,6 +274,9 @@ async fn record(
         trends::count_run(conn, &run, 1).await?;
     }
     standing::refresh(conn, workspace.id).await?;
+    if status == ApplyStatus::Failed {
+        announce::failed_apply(conn, workspace).await?;
+    }
     (run.in_history, run.apply_status) = (true, Some(status.to_string()));
     Ok(Reported { run, is_new: true })
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 
 use super::Service;
-use crate::analysis::vocabulary::Confidence;
+use crate::analysis::vocabulary::{Confidence, Severity};
 use crate::clock;
 use crate::server::error::{Error, Result, line};
 use crate::server::integrations::notices::{Destination, teams_card, webhook};
@@ -29,6 +29,8 @@ pub struct NewChannel {
     pub team: Option<String>,
     /// The least that a problem must have for the channel to hear of it. By default `confirmed`.
     pub confidence: Option<Confidence>,
+    /// The least that a drift must have for the channel to hear of it. By default `low`.
+    pub severity: Option<Severity>,
     /// By default, all.
     pub topics: Option<BTreeSet<NoticeType>>,
     /// By default `weekly`.
@@ -45,6 +47,7 @@ pub struct ChannelChange {
     /// An empty one stands for the whole fleet.
     pub team: Option<String>,
     pub confidence: Option<Confidence>,
+    pub severity: Option<Severity>,
     pub topics: Option<BTreeSet<NoticeType>>,
     pub digest: Option<DigestPeriod>,
     /// Nothing is queued for a channel while it is off.
@@ -53,13 +56,14 @@ pub struct ChannelChange {
 
 impl Service {
     pub async fn add_channel(&self, new: NewChannel, site: &str, options: &Options) -> Result<Channel> {
-        let NewChannel { name, kind, url, secret, team, confidence, topics, digest } = new;
+        let NewChannel { name, kind, url, secret, team, confidence, severity, topics, digest } = new;
         let mut channel = Channel {
             id: 0,
             name,
             kind,
             team: None,
             confidence: Confidence::Confirmed,
+            severity: Severity::Low,
             enabled: true,
             sealed: Vec::new(),
             site: site.into(),
@@ -72,8 +76,16 @@ impl Service {
         if channels::all(&mut conn).await?.len() >= MAX_CHANNELS {
             return Err(Error::Conflict(format!("There are {MAX_CHANNELS} channels, which is the limit. Delete one.")));
         }
-        let change =
-            ChannelChange { url: Some(url), secret, team, confidence, topics, digest, ..ChannelChange::default() };
+        let change = ChannelChange {
+            url: Some(url),
+            secret,
+            team,
+            confidence,
+            severity,
+            topics,
+            digest,
+            ..ChannelChange::default()
+        };
         self.amend(&mut conn, &mut channel, change, options).await?;
         channel.id = channels::insert(&mut conn, &channel).await?;
         conn.commit().await?;
@@ -142,6 +154,7 @@ impl Service {
             }
         }
         channel.confidence = change.confidence.unwrap_or(channel.confidence);
+        channel.severity = change.severity.unwrap_or(channel.severity);
         if let Some(topics) = change.topics {
             if topics.is_empty() {
                 return Err(Error::Invalid("`topics` is empty. Choose at least one, or turn the channel off.".into()));

@@ -179,6 +179,10 @@ async fn execute(conn: &mut Conn, problem: &Problem, decision: &Decision, view: 
         let entry = New::by(actor, Subject::Problem(problem.id), kind, &detail);
         activity::add(conn, &New { at, place: place.as_deref(), workspaces: &workspaces, ..entry }).await?;
     }
+    // Drift that opens access is a flap only while it is accepted.
+    for workspace in workspaces.iter().filter(|_| decision.status.is_some()) {
+        super::drift::compare_open(conn, *workspace, true).await?;
+    }
     if is_changed {
         status::sum_up(conn, &[(problem.id, UpdateReason::Decision)], at).await?;
     }

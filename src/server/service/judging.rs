@@ -4,16 +4,18 @@ use std::collections::{HashMap, HashSet};
 
 use tokio::task::block_in_place;
 
-use crate::analysis::classify::{self, Known, Readings};
+use crate::analysis::classify::{self, Known, Readings, WatchedDrift};
 use crate::analysis::observe::Observation;
 use crate::analysis::plan::IgnoredPath;
 use crate::analysis::rules::Rules;
 use crate::analysis::verdict::ClassifiedPlan;
-use crate::analysis::vocabulary::Category;
+use crate::analysis::vocabulary::{Category, Mode};
+use crate::server::store::blobs::{self, Blob};
+use crate::server::store::drifts::{self, Drift};
 use crate::server::store::findings::Stored;
 use crate::server::store::problems::acceptances::{self, Accepted};
 use crate::server::store::runs::{self, Run};
-use crate::server::store::{Conn, Result, acknowledgements, blobs};
+use crate::server::store::{Conn, Result, acknowledgements};
 
 pub async fn judge(
     conn: &mut Conn,
@@ -26,10 +28,29 @@ pub async fn judge(
     let accepted = acceptances::in_workspace(conn, run.workspace_id, run.received_at).await?;
     let known = known(findings, &accepted);
     let acknowledged = acknowledgements::in_workspace(conn, run.workspace_id).await?;
-    let judged = block_in_place(|| classify::judge(readings, plan, &known, rules, &acknowledged));
+    let watched = watched_drift(conn, run, readings).await?;
+    let judged = block_in_place(|| classify::judge(readings, plan, &known, rules, &acknowledged, &watched));
     let accepted: HashSet<_> = known.iter().filter(|one| one.acceptance.is_some()).map(|one| one.id).collect();
     let category = judged.category(|finding| accepted.contains(&finding));
     Ok((judged, category))
+}
+
+/// A speculative plan changes no stored drift, so its own readings say what it has moved, adopted or found gone.
+async fn watched_drift(conn: &mut Conn, run: &Run, readings: &Readings) -> Result<Vec<WatchedDrift>> {
+    let in_this_plan = |drift: &Drift| {
+        let (outlook, mut watched) = (readings.outlooks.get(&drift.drift_key?)?, drift.watched());
+        watched.what.address = outlook.address.clone();
+        (!outlook.is_adopted || watched.decision.is_some()).then_some(watched)
+    };
+    let stored = if run.mode == Mode::Destroy { Vec::new() } else { drifts::watched(conn, run).await? };
+    Ok(stored.iter().filter_map(in_this_plan).collect())
+}
+
+/// Stores what people have made of a run since it was judged. The verdict that CI was told stays.
+pub async fn amend(conn: &mut Conn, run: &mut Run, judged: &ClassifiedPlan) -> Result<()> {
+    run.current_verdict = Some(judged.verdict.to_string());
+    run.changes_blob = blobs::put_one(conn, run.workspace_id, Blob::of_changes(&judged.changes)).await?;
+    runs::save_verdict(conn, run).await
 }
 
 /// What a second plan has to ignore. Empty if it could not decide the verdict, or if planning here is unsafe.
@@ -56,7 +77,7 @@ async fn has_tried_to_delete(conn: &mut Conn, workspace: i64) -> Result<bool> {
     Ok(false)
 }
 
-fn known<'a>(findings: &'a [Stored], accepted: &'a HashMap<i64, Accepted>) -> Vec<Known<'a>> {
+pub fn known<'a>(findings: &'a [Stored], accepted: &'a HashMap<i64, Accepted>) -> Vec<Known<'a>> {
     let known = |one: &'a Stored| Known {
         id: one.id,
         finding: &one.finding,

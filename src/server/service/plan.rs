@@ -10,7 +10,7 @@ use crate::analysis::classify::Readings;
 use crate::analysis::input::{self, JSON_PLAN_START};
 use crate::analysis::redact::{Key, SecretDigests};
 use crate::analysis::verdict::ClassifiedChange;
-use crate::analysis::vocabulary::{Category, Verdict};
+use crate::analysis::vocabulary::{Action, Category, Verdict};
 use crate::clock;
 use crate::server::error::{Error, Result};
 use crate::server::store::blobs::{self, Blob};
@@ -185,13 +185,17 @@ async fn record(
         (findings::all_in_workspace(conn, workspace.id).await?, super::rules::in_force(conn, &workspace.name).await?)
     };
 
-    if origin.offers_second_plan {
-        let ignored =
-            judging::ignored_by_second_plan(conn, &run, &prepared.observation, &readings, &stored, &in_force).await?;
-        run.second_plan_ignores = (!ignored.is_empty()).then(|| serde_json::json!(ignored).to_string());
-        readings.awaited_second_plan = ignored;
+    let plan = &prepared.observation;
+    let (mut judged, mut category) = judging::judge(conn, &run, plan, &readings, &stored, &in_force).await?;
+    let has_drift = judged.changes.iter().any(|change| change.action == Action::Drift);
+    if origin.offers_second_plan && matches!(judged.verdict, Verdict::Changes | Verdict::Noise) && !has_drift {
+        let ignored = judging::ignored_by_second_plan(conn, &run, plan, &readings, &stored, &in_force).await?;
+        if !ignored.is_empty() {
+            run.second_plan_ignores = Some(serde_json::json!(ignored).to_string());
+            readings.awaited_second_plan = ignored;
+            (judged, category) = judging::judge(conn, &run, plan, &readings, &stored, &in_force).await?;
+        }
     }
-    let (judged, category) = judging::judge(conn, &run, &prepared.observation, &readings, &stored, &in_force).await?;
     (run.verdict, run.category) = (judged.verdict, category);
     let folded = judged.changes.iter().flat_map(|change| {
         change.attributes.iter().flat_map(|one| &one.rules).map(|rule| (*rule, change.address.as_str()))

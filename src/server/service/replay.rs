@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use tokio::task::block_in_place;
 
-use crate::analysis::classify::{self, DriftEvent, History, Readings};
+use crate::analysis::classify::{self, DriftEvent, History, Outlook, Readings};
 use crate::analysis::observe::{Observation, ResourceInventory};
 use crate::clock;
 use crate::server::store::applies::{self, Apply};
@@ -32,7 +32,7 @@ const LARGE_CHECKPOINT: i64 = 64 << 10;
 pub struct Replayed {
     /// Only what [`History::for_publishing`] keeps.
     history: History,
-    open_drift: HashMap<i64, Option<bool>>,
+    outlooks: HashMap<i64, Outlook>,
     changes: Changes,
 }
 
@@ -68,7 +68,7 @@ impl Replayed {
         for (position, run, events) in drift {
             recorder.record(conn, position, run, &events).await?;
         }
-        recorder.finish(conn, &self.open_drift).await?;
+        recorder.finish(conn, &self.outlooks).await?;
         Ok(Some(self.history))
     }
 }
@@ -298,8 +298,8 @@ impl Replay {
         // Dropped before the checkpoint is packed, to lower peak memory.
         (self.observation.0, self.inventory.0) = (None, None);
         self.save();
-        let open_drift = self.state.history.open_drift();
+        let outlooks = self.state.history.drift_outlooks();
         let history = block_in_place(|| self.state.history.0.for_publishing());
-        Ok(Replayed { history, open_drift, changes: self.changes.expect("the replay was recording") })
+        Ok(Replayed { history, outlooks, changes: self.changes.expect("the replay was recording") })
     }
 }

@@ -135,9 +135,9 @@ pub async fn agenda(conn: &mut Conn, review: &Review) -> Result<Agenda> {
         alert.decisions = about(match alert.kind {
             AlertKind::Drift => Subject::Drift(alert.id),
             AlertKind::Rule => Subject::Rule(alert.id),
-            AlertKind::Hazard | AlertKind::Failing | AlertKind::Silent => Subject::Workspace(alert.workspace_id),
+            _ => Subject::Workspace(alert.workspace_id),
         });
-        if alert.kind == AlertKind::Drift {
+        if alert.kind == AlertKind::Drift && alert.group.is_none() {
             let ended = drifts::get(conn, alert.id).await?.filter(|drift| drift.ended_at.is_some());
             alert.decisions.extend(ended.map(|drift| drift.outlook().into()));
         }

@@ -1,11 +1,12 @@
 //! How a workspace stands. A plan that covers only a part of it says nothing of the rest, so this begins with the latest
 //! whole plan and adds the later ones.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use crate::analysis::classify;
 use crate::analysis::observe::ResourceInventory;
 use crate::analysis::plan::Address;
+use crate::analysis::text::{code, shortened};
 use crate::analysis::verdict::{ClassifiedChange, ClassifiedPlan};
 use crate::analysis::vocabulary::{Action, ApplyStatus, ChangeOrigin, Class, Mode, Verdict};
 use crate::server::store::applies::{self, Apply};
@@ -14,6 +15,8 @@ use crate::server::store::{Conn, Position, Result, blobs, workspaces};
 
 /// The most partial plans after the latest whole one that are read, not counting those that a later one repeats.
 const MAX_PARTIAL: i64 = 100;
+/// The most differing plans that are read to find how long a change has waited.
+const MAX_COMPARED: usize = 30;
 
 /// The changes that have been planned and not applied, and the drift that a refresh-only plan listed, each with its run.
 pub async fn pending(conn: &mut Conn, workspace: i64) -> Result<Vec<(i64, ClassifiedChange)>> {
@@ -77,7 +80,33 @@ pub(super) async fn refresh(conn: &mut Conn, workspace: i64) -> Result<()> {
         let changes = pending(conn, workspace).await?.into_iter().map(|(_, change)| change).collect();
         verdict = verdict.min(Some(ClassifiedPlan::new(changes, false).verdict));
     }
+    let may_wait = verdict.is_some_and(|verdict| verdict < Verdict::Noise);
+    let waiting = if may_wait { longest_waiting(conn, workspace).await? } else { None };
+    workspaces::refresh_unapplied(conn, workspace, waiting).await?;
     workspaces::refresh_summary(conn, workspace, verdict).await
+}
+
+/// The real change that the most whole plans in a row have had without an apply, with the time of the first of them.
+/// Flaps and drift have lists of their own.
+async fn longest_waiting(conn: &mut Conn, workspace: i64) -> Result<Option<(i64, String)>> {
+    let is_edit = |one: &ClassifiedChange| {
+        one.class != Class::Noise && matches!(one.origin, ChangeOrigin::Edit | ChangeOrigin::Unknown)
+    };
+    let key = |one: ClassifiedChange| {
+        (one.address, one.action, Vec::from_iter(one.attributes.into_iter().map(|own| own.path)))
+    };
+    let (mut waiting, mut longest, mut blob, mut compared) = (BTreeSet::new(), None, None, 0);
+    for (at, changes_blob) in runs::whole_since_apply(conn, workspace).await? {
+        if blob.replace(changes_blob) != Some(changes_blob) {
+            let changes: Vec<ClassifiedChange> = blobs::get(conn, changes_blob).await?;
+            let own = changes.into_iter().filter(is_edit).map(key);
+            waiting = own.filter(|one| compared == 0 || waiting.contains(one)).collect();
+            compared += 1;
+        }
+        let Some((address, action, _)) = waiting.first().filter(|_| compared <= MAX_COMPARED) else { break };
+        longest = Some((at, format!("{action} {}", code(shortened(address, 300)))));
+    }
+    Ok(longest)
 }
 
 /// The hazards behind a workspace's verdict, with their run.

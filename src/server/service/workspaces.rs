@@ -2,7 +2,7 @@
 
 use super::announce::ProblemEvent;
 use super::replay::Replayed;
-use super::{Service, announce, origin, publish, replay, standing};
+use super::{Service, acknowledge, announce, drift, origin, publish, replay, standing};
 use crate::analysis::classify::History;
 use crate::clock;
 use crate::server::error::{Error, Result};
@@ -42,6 +42,8 @@ impl Service {
         workspaces::save(&mut conn, &workspace).await?;
         let history = replay::current(&mut conn, &workspace).await?;
         publish::publish(&mut conn, &workspace, history, clock::now()).await?;
+        // The name decides which rules hold.
+        drift::compare_open(&mut conn, id, false).await?;
         // Rival workspaces refer to this workspace by name.
         let partners = claims::partners(&mut conn, id).await?;
         publish::republish(&mut conn, partners, clock::now()).await?;
@@ -87,6 +89,7 @@ impl Service {
         self.upgrade_if_outdated(&run.workspace).await?;
         let (mut conn, workspace) = self.lock(run.workspace_id).await?;
         let run = runs::get(&mut conn, id).await?.ok_or_else(missing)?;
+        acknowledge::pass_on(&mut conn, &run).await?;
         runs::delete(&mut conn, &run).await?;
 
         let replayed = replay::from(&mut conn, &workspace, run.position).await?;

@@ -61,6 +61,12 @@ pub async fn of_run(conn: &mut Conn, run: i64) -> Result<Vec<AcknowledgedHazard>
     load(conn, sql!("a.run_id = ? ORDER BY a.id", run)).await
 }
 
+/// Moves a run's acknowledgements of one address to another run.
+pub async fn pass_on(conn: &mut Conn, from: i64, address: &str, to: i64) -> Result<()> {
+    let update = "UPDATE acknowledgements SET run_id = ? WHERE run_id = ? AND address = ?";
+    sql!(update, to, from, address).run(conn).await.map(drop)
+}
+
 async fn load(conn: &mut Conn, which: Sql) -> Result<Vec<AcknowledgedHazard>> {
     let select = sql!("SELECT a.*, r.at AS run_at FROM acknowledgements a JOIN runs r ON r.id = a.run_id WHERE");
     Ok(select.then(which).all::<Row>(conn).await?.into_iter().map(Into::into).collect())

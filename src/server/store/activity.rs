@@ -67,6 +67,11 @@ impl Activity {
             ActivityKind::Assigned if self.detail.is_empty() => format!("{who} took the assignee off"),
             ActivityKind::Assigned => format!("{who} assigned it to {}", self.detail),
             ActivityKind::Acknowledged => format!("{who} acknowledged a hazard"),
+            ActivityKind::Withdrawn => "An acknowledgement was withdrawn".into(),
+            ActivityKind::Kept => format!("{who} chose to keep it"),
+            ActivityKind::ToRevert => format!("{who} chose to revert it"),
+            ActivityKind::Undecided => format!("{who} took the decision back"),
+            ActivityKind::Attributed => format!("{who} said who made the change"),
             ActivityKind::Noted => format!("{who} left a note"),
             ActivityKind::Created | ActivityKind::Changed | ActivityKind::Deleted => {
                 format!("{who} {} the rule", self.kind)

@@ -7,7 +7,7 @@ use super::packed::to_json;
 use super::sql::sql;
 use super::{Conn, Json, Result};
 use crate::analysis::finding::DAY;
-use crate::analysis::vocabulary::{Confidence, string_enum};
+use crate::analysis::vocabulary::{Confidence, Severity, string_enum};
 
 string_enum! {
     /// The form in which a channel takes its notices.
@@ -42,6 +42,9 @@ pub struct Channel {
     /// The minimum confidence of the problems that the channel is notified of.
     #[sqlx(try_from = "String")]
     pub confidence: Confidence,
+    /// The least severity of the drift that the channel is notified of.
+    #[sqlx(try_from = "String")]
+    pub severity: Severity,
     pub enabled: bool,
     /// Its URL and its signing secret, encrypted.
     pub sealed: Vec<u8>,
@@ -65,8 +68,8 @@ pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Channel>> {
 /// Returns its id.
 pub async fn insert(conn: &mut Conn, channel: &Channel) -> Result<i64> {
     let Channel { name, kind, team, confidence, enabled, sealed, site, topics, digest, digested_at, .. } = channel;
-    sql!("INSERT INTO channels (name, kind, team, confidence, topics, digest, digested_at, enabled, sealed, site)")
-        .then(sql!("VALUES (?, ?, ?, ?,", name, kind.as_str(), team, confidence.as_str()))
+    sql!("INSERT INTO channels (name, kind, team, confidence, severity, topics, digest, digested_at, enabled, sealed, site)")
+        .then(sql!("VALUES (?, ?, ?, ?, ?,", name, kind.as_str(), team, confidence.as_str(), channel.severity.as_str()))
         .then(sql!("?, ?, ?,", to_json(&topics.0), digest.as_str(), digested_at))
         .then(sql!("?, ?, ?) RETURNING id", *enabled, sealed.as_slice(), site))
         .number(conn)
@@ -76,7 +79,12 @@ pub async fn insert(conn: &mut Conn, channel: &Channel) -> Result<i64> {
 pub async fn save(conn: &mut Conn, channel: &Channel) -> Result<()> {
     let Channel { id, name, team, confidence, enabled, sealed, site, topics, digest, .. } = channel;
     sql!("UPDATE channels SET name = ?, team = ?, confidence = ?,", name, team, confidence.as_str())
-        .then(sql!("topics = ?, digest = ?,", to_json(&topics.0), digest.as_str()))
+        .then(sql!(
+            "topics = ?, digest = ?, severity = ?,",
+            to_json(&topics.0),
+            digest.as_str(),
+            channel.severity.as_str()
+        ))
         .then(sql!("enabled = ?, sealed = ?, site = ? WHERE id = ?", *enabled, sealed.as_slice(), site, id))
         .run(conn)
         .await

@@ -8,11 +8,11 @@ use super::packed::pack;
 use super::sql::{Sql, sql};
 use super::{Conn, Packed, Result};
 use crate::analysis::triage::Alerts;
-use crate::analysis::vocabulary::{Action, Category, Cause, Confidence, Pattern, string_enum};
+use crate::analysis::vocabulary::{Action, Category, Cause, Confidence, Pattern, Severity, string_enum};
 
 string_enum! {
     /// What a notice is about. Listed from the most urgent to the least.
-    NoticeTopic { Hazard, Drift, Failing, Regressed, New, Spreading, Silent, Recovered, Digest }
+    NoticeTopic { Hazard, Drift, FailedApply, Failing, Regressed, New, Spreading, Waiting, Silent, Recovered, Digest }
 }
 
 string_enum! {
@@ -20,10 +20,12 @@ string_enum! {
     NoticeType {
         Hazard = "run.hazard",
         Drift = "drift.new",
+        FailedApply = "apply.failed",
         Failing = "run.failing",
         Regressed = "problem.regressed",
         New = "problem.new",
         Spreading = "problem.spreading",
+        Waiting = "change.waiting",
         Silent = "workspace.silent",
         Recovered = "run.recovered",
         Digest,
@@ -35,6 +37,8 @@ impl From<NoticeTopic> for NoticeType {
         match topic {
             NoticeTopic::Hazard => Self::Hazard,
             NoticeTopic::Drift => Self::Drift,
+            NoticeTopic::FailedApply => Self::FailedApply,
+            NoticeTopic::Waiting => Self::Waiting,
             NoticeTopic::Failing => Self::Failing,
             NoticeTopic::Regressed => Self::Regressed,
             NoticeTopic::New => Self::New,
@@ -67,6 +71,10 @@ impl NoticeContent {
     pub fn new(topic: NoticeTopic, at: i64, workspace: &str, about: About) -> Self {
         Self { topic, at, workspace: workspace.into(), about, others: Others::default() }
     }
+
+    pub fn has_high_drift(&self) -> bool {
+        matches!(&self.about, About::Drift { first, .. } if first.iter().any(|one| one.severity == Severity::High))
+    }
 }
 
 /// The notices that were grouped into this one.
@@ -96,7 +104,7 @@ pub enum About {
         first: Vec<Drifted>,
         count: usize,
     },
-    /// When its plans began to fail, or when its last plan was made.
+    /// When its plans began to fail, its apply failed, its waiting change was first planned, or its last plan was made.
     Workspace {
         id: i64,
         since: i64,
@@ -110,6 +118,8 @@ pub struct Drifted {
     pub address: String,
     pub title: String,
     pub reverts: Option<bool>,
+    #[serde(default)]
+    pub severity: Severity,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -6,12 +6,16 @@ use super::sql::{BATCH, MAX_INDEXED, Sql, contains, sql};
 use super::{Conn, Result, Scope};
 use crate::analysis::observe::Observation;
 
+/// The most addresses of one resource that are followed.
+const MAX_MOVES: usize = 20;
+
 #[derive(sqlx::FromRow)]
 pub struct Resource {
     pub id: i64,
     pub workspace_id: i64,
     pub workspace: String,
     pub address: String,
+    moved_from: Option<String>,
 }
 
 pub async fn index(conn: &mut Conn, workspace: i64, run: i64, observation: &Observation) -> Result<()> {
@@ -24,6 +28,10 @@ pub async fn index(conn: &mut Conn, workspace: i64, run: i64, observation: &Obse
         Sql::insert::<()>(conn, "INSERT INTO resources (workspace_id, address)", rows, "ON CONFLICT DO NOTHING")
             .await?;
     }
+    let moved = observation.changes.iter().filter_map(|one| Some((&one.address, one.previous_address.as_ref()?)));
+    let moved = moved.map(|(to, from)| sql!("(?, ?, ?)", workspace, to.as_str(), from.as_str())).collect();
+    let same = "resources.workspace_id = given.column1 AND resources.address = given.column2";
+    Sql::update(conn, "UPDATE resources SET moved_from = given.column3", moved, same).await?;
     for batch in Vec::from_iter(changed).chunks(BATCH) {
         sql!(
             "INSERT INTO resource_runs SELECT id, ? FROM resources WHERE workspace_id = ? AND address",
@@ -46,8 +54,17 @@ fn select() -> Sql {
     sql!("SELECT s.*, w.name AS workspace FROM resources s JOIN workspaces w ON w.id = s.workspace_id WHERE TRUE")
 }
 
-pub async fn find(conn: &mut Conn, workspace: i64, address: &str) -> Result<Option<Resource>> {
-    select().and(sql!("s.workspace_id = ? AND s.address = ?", workspace, address)).first(conn).await
+/// An address, and those that `moved` blocks have taken the resource from.
+pub async fn addresses(conn: &mut Conn, workspace: i64, address: &str) -> Result<Vec<String>> {
+    let mut all = vec![address.to_owned()];
+    while all.len() < MAX_MOVES {
+        let own = select().and(sql!("s.workspace_id = ? AND s.address = ?", workspace, &all[all.len() - 1]));
+        match own.first::<Resource>(conn).await?.and_then(|one| one.moved_from) {
+            Some(earlier) if !all.contains(&earlier) => all.push(earlier),
+            _ => break,
+        }
+    }
+    Ok(all)
 }
 
 pub async fn search(conn: &mut Conn, scope: &Scope, text: &str, after: i64, limit: i64) -> Result<Vec<Resource>> {

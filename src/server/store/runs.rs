@@ -39,7 +39,7 @@ pub struct Run {
     pub printed_digest: i64,
     #[sqlx(try_from = "String")]
     pub verdict: Verdict,
-    /// Set once a hazard has been acknowledged.
+    /// Set once an acknowledgement or a decision on drift has changed its changes.
     pub current_verdict: Option<String>,
     #[sqlx(try_from = "String")]
     pub category: Category,
@@ -344,6 +344,27 @@ pub async fn between(
         .await
 }
 
+/// The time and the changes of the whole plans since the last whole one that was applied, newest first.
+pub async fn whole_since_apply(conn: &mut Conn, workspace: i64) -> Result<Vec<(i64, i64)>> {
+    let rows: Vec<(i64, i64, Option<String>)> = sql!("SELECT at, changes_blob, apply_status FROM runs r")
+        .then(sql!(
+            "WHERE workspace_id = ? AND in_history AND NOT errored AND mode = ?",
+            workspace,
+            Mode::Normal.as_str()
+        ))
+        .then(sql!(NEWEST_FIRST, 400))
+        .all(conn)
+        .await?;
+    Ok(rows.into_iter().take_while(|row| row.2.is_none()).map(|(at, changes, _)| (at, changes)).collect())
+}
+
+/// The runs after a position, speculative ones included, oldest first.
+pub async fn after(conn: &mut Conn, workspace: i64, after: Position, limit: i64) -> Result<Vec<Run>> {
+    let later =
+        of(workspace).and(sql!("r.at >= ? AND (r.at, r.sequence) > (?, ?)", after.at, after.at, after.sequence));
+    later.then(sql!("ORDER BY r.at, r.sequence LIMIT ?", limit)).all(conn).await
+}
+
 /// Whether more than `count` runs of the history come after a position.
 pub async fn are_more_after(conn: &mut Conn, workspace: i64, after: Position, count: i64) -> Result<bool> {
     let later = sql!("SELECT id FROM runs WHERE workspace_id = ? AND in_history", workspace).and(sql!(
@@ -374,7 +395,8 @@ pub async fn recent(conn: &mut Conn, workspace: i64, limit: i64) -> Result<Vec<R
 pub struct Filter {
     pub workspace: Option<i64>,
     pub pull_request: Option<i64>,
-    pub resource: Option<i64>,
+    /// Only the runs that change one of these addresses of the workspace. Empty stands for all.
+    pub addresses: Vec<String>,
     /// The time and id of the last run on the previous page.
     pub before: Option<(i64, i64)>,
 }
@@ -386,7 +408,12 @@ pub async fn list(conn: &mut Conn, scope: &Scope, filter: &Filter, limit: i64) -
         .map_or_else(select, of)
         .and(scope.names())
         .and(filter.pull_request.map(|number| sql!("r.pull_request = ?", number)))
-        .and(filter.resource.map(|id| sql!("r.id IN (SELECT run_id FROM resource_runs WHERE resource_id = ?)", id)))
+        .and(filter.addresses.first().map(|_| {
+            sql!("r.id IN (SELECT run_id FROM resource_runs JOIN resources s ON s.id = resource_id")
+                .then(sql!("WHERE s.workspace_id = ? AND s.address", filter.workspace))
+                .among(&filter.addresses)
+                .then(sql!(")"))
+        }))
         .and(filter.before.map(|(at, id)| sql!("r.at <= ? AND (r.at, r.id) < (?, ?)", at, at, id)))
         .then(sql!("ORDER BY r.at DESC, r.id DESC LIMIT ?", limit))
         .all(conn)
@@ -397,8 +424,8 @@ pub async fn list(conn: &mut Conn, scope: &Scope, filter: &Filter, limit: i64) -
 pub async fn recent_verdicts(conn: &mut Conn, workspaces: &[i64], each: i64) -> Result<Vec<(i64, i64, String)>> {
     let one = |id: &i64| {
         sql!(
-            "SELECT * FROM (SELECT workspace_id, id, verdict, at, sequence FROM runs WHERE workspace_id = ? AND in_history
-                 ORDER BY at DESC, sequence DESC LIMIT ?) AS recent",
+            "SELECT * FROM (SELECT workspace_id, id, COALESCE(current_verdict, verdict) AS verdict, at, sequence FROM runs
+                 WHERE workspace_id = ? AND in_history ORDER BY at DESC, sequence DESC LIMIT ?) AS recent",
             id,
             each
         )

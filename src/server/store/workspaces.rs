@@ -2,8 +2,11 @@ use super::sql::{Sql, contains, sql};
 use super::{Conn, Position, Result, Scope};
 use crate::analysis::classify;
 use crate::analysis::finding::DAY;
-use crate::analysis::vocabulary::Verdict;
+use crate::analysis::vocabulary::{Mode, Verdict};
 use crate::clock;
+
+/// A change that has waited for this long needs attention.
+const LONG_WAIT: i64 = 3 * DAY;
 
 #[derive(Clone, Debug, Default, sqlx::FromRow)]
 pub struct Workspace {
@@ -25,6 +28,11 @@ pub struct Workspace {
     last_verdict: Option<String>,
     pub failing_since: Option<i64>,
     pub failure_announced: bool,
+    pub failed_apply_run: Option<i64>,
+    pub failed_apply_at: Option<i64>,
+    /// The action and the address of the change that has waited longest for an apply.
+    pub waiting_change: Option<String>,
+    waiting_since: Option<i64>,
 }
 
 impl Workspace {
@@ -46,6 +54,11 @@ impl Workspace {
     /// Whether its findings come from another classifier version.
     pub fn is_outdated(&self) -> bool {
         self.classifier != classify::VERSION
+    }
+
+    /// The first plan of a change that has waited long. That cannot be told without reports of applies.
+    pub fn has_waited_since(&self) -> Option<i64> {
+        self.waiting_since.filter(|since| self.reports_applies && *since <= clock::now() - LONG_WAIT)
     }
 
     pub fn last_verdict(&self) -> Option<Verdict> {
@@ -90,7 +103,9 @@ pub async fn create(conn: &mut Conn, name: &str) -> Result<i64> {
 #[derive(Clone, Copy)]
 pub enum Condition {
     Hazard,
+    FailedApply,
     Failing,
+    Waiting,
     Silent,
 }
 
@@ -99,6 +114,8 @@ impl Condition {
         match self {
             Self::Hazard => sql!("w.last_verdict = 'hazard'"),
             Self::Failing => sql!("w.failing_since IS NOT NULL"),
+            Self::FailedApply => sql!("w.failed_apply_run IS NOT NULL"),
+            Self::Waiting => sql!("w.reports_applies AND w.waiting_since <= ?", clock::now() - LONG_WAIT),
             Self::Silent => sql!("w.silent_after < ?", clock::now()),
         }
     }
@@ -132,7 +149,8 @@ pub async fn count(conn: &mut Conn, scope: &Scope) -> Result<i64> {
     live("SELECT COUNT(*)", scope).number(conn).await
 }
 
-/// How many workspaces are in a condition, and the `limit` most recently planned of them.
+/// How many workspaces are in a condition, and `limit` of them: the most recently planned, or those that have waited
+/// longest.
 pub async fn in_condition(
     conn: &mut Conn,
     scope: &Scope,
@@ -140,7 +158,9 @@ pub async fn in_condition(
     limit: i64,
 ) -> Result<(i64, Vec<Workspace>)> {
     let matching = |select| live(select, scope).and(condition.sql());
-    let latest = matching("SELECT *").then(sql!("ORDER BY last_at DESC, id LIMIT ?", limit)).all(conn).await?;
+    let order =
+        if matches!(condition, Condition::Waiting) { "ORDER BY waiting_since" } else { "ORDER BY last_at DESC" };
+    let latest = matching("SELECT *").then(sql!(order)).then(sql!(", id LIMIT ?", limit)).all(conn).await?;
     Ok((matching("SELECT COUNT(*)").number(conn).await?, latest))
 }
 
@@ -218,6 +238,42 @@ pub async fn refresh_summary(conn: &mut Conn, id: i64, verdict: Option<Verdict>)
     .run(conn)
     .await
     .map(drop)
+}
+
+/// `waiting` is the change that has waited longest, with the time of its first plan.
+pub async fn refresh_unapplied(conn: &mut Conn, id: i64, waiting: Option<(i64, String)>) -> Result<()> {
+    let failed: Option<(i64, i64)> = sql!(
+        "SELECT run_id, at FROM (SELECT * FROM applies WHERE workspace_id = ? ORDER BY at DESC, sequence DESC, id DESC LIMIT 1) AS a
+         WHERE status = 'failed' AND NOT EXISTS (SELECT 1 FROM runs r WHERE r.workspace_id = a.workspace_id AND r.at >= a.at
+             AND (r.at, r.sequence) > (a.at, a.sequence) AND r.in_history AND r.mode = ? AND r.verdict IN ('clean', 'noise'))",
+        id,
+        Mode::Normal.as_str()
+    )
+    .first(conn)
+    .await?;
+    let ((run, at), (since, change)) = (failed.unzip(), waiting.unzip());
+    sql!("UPDATE workspaces SET failed_apply_run = ?, failed_apply_at = ?,", run, at)
+        .then(sql!("waiting_since = ?, waiting_change = ? WHERE id = ?", since, &change, id))
+        .run(conn)
+        .await
+        .map(drop)
+}
+
+/// The workspaces with a change that has waited long and has not been announced. Their last plan is no backfill.
+pub async fn newly_waiting(conn: &mut Conn) -> Result<Vec<i64>> {
+    live("SELECT id", &Scope::default())
+        .and(Condition::Waiting.sql())
+        .and(sql!("COALESCE(w.waiting_announced, 0) <> w.waiting_since"))
+        .and(sql!("w.last_at + ? > (SELECT received_at FROM runs WHERE id = w.last_run)", DAY))
+        .then(sql!("ORDER BY w.name"))
+        .numbers(conn)
+        .await
+}
+
+/// Returns false if another server has announced it.
+pub async fn set_waiting_announced(conn: &mut Conn, id: i64) -> Result<bool> {
+    let update = sql!("UPDATE workspaces SET waiting_announced = waiting_since WHERE id = ?", id);
+    Ok(update.and(sql!("COALESCE(waiting_announced, 0) <> waiting_since")).run(conn).await? > 0)
 }
 
 async fn failing_since(conn: &mut Conn, id: i64) -> Result<Option<i64>> {

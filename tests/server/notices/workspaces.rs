@@ -85,7 +85,7 @@ async fn one_change_in_many_workspaces_is_grouped_and_none_is_lost() {
 async fn teams_gets_a_card_that_links_to_the_drift() {
     let (server, service) = (Server::with(&OPEN).await, Service::start().await);
     add_channel(&server, json!({"name": "On call", "kind": "teams", "url": service.on("/teams", [])})).await;
-    assert_eq!(server.items("channels").await[0]["topics"].as_array().unwrap().len(), 9);
+    assert_eq!(server.items("channels").await[0]["topics"].as_array().unwrap().len(), 11);
     server.replay("data", BY_HAND, 1..=4).await;
     settled(&server).await;
     let (card, drift) = (service.seen("/teams").pop().unwrap(), &server.items("drift?flaps=false").await[0]);

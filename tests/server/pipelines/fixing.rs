@@ -6,7 +6,7 @@ use super::gitea::{Gitea, REPOSITORY};
 use super::lab::Lab;
 use crate::push::tools::{Ran, column, ran, write};
 
-const PROVIDER: &str = "terraform {\n  required_providers {\n    restapi = { source = \"registry.terraform.io/hashicorp/restapi\" }\n  }\n}\n";
+pub const PROVIDER: &str = "terraform {\n  required_providers {\n    restapi = { source = \"registry.terraform.io/hashicorp/restapi\" }\n  }\n}\n";
 const MODULE: &str = r#"variable "name" {}
 variable "email" {}
 resource "restapi_object" "user" {
@@ -14,11 +14,11 @@ resource "restapi_object" "user" {
   data = jsonencode({ id = var.name, email = var.email, role = "reader" })
 }
 "#;
-const COMMIT: &str = "git add -A && git -c user.name=Tester -c user.email=tester@example.com commit -qm Edit";
+pub const COMMIT: &str = "git add -A && git -c user.name=Tester -c user.email=tester@example.com commit -qm Edit";
 
 impl Lab {
     /// A repository with the shared module.
-    async fn with_module() -> Self {
+    pub async fn with_module() -> Self {
         let lab = Self::start().await;
         write(&lab.root, "modules/user/main.tf", MODULE);
         write(&lab.root, "modules/user/versions.tf", PROVIDER);
@@ -27,7 +27,7 @@ impl Lab {
         lab
     }
 
-    fn provider(&self) -> String {
+    pub fn provider(&self) -> String {
         format!("provider \"restapi\" {{\n  uri = \"{}\"\n}}\n", self.api_url)
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use crate::analysis::classify::drift::Outlook;
 use crate::analysis::classify::model::{Diagnosis, LastWrite, Outcome, Resources, Timeline};
 use crate::analysis::classify::record::{NewPlan, added_keys};
 use crate::analysis::finding::{FailedRead, Moment, Pair, Place, Revision, Unproven};
@@ -9,6 +10,7 @@ use crate::analysis::observe::{Change, Drift, Link, Output, Role, SharedDifferen
 use crate::analysis::plan::IgnoredPath;
 use crate::analysis::plan::value::{Digest, is_blank};
 use crate::analysis::plan::{Address, Configured};
+use crate::analysis::vocabulary::Mode;
 use crate::analysis::vocabulary::{Action, Cause, ChangeOrigin};
 
 /// The most origins that one consequence names.
@@ -18,8 +20,11 @@ pub const MAX_ORIGINS: usize = 32;
 #[derive(Clone, Debug)]
 pub struct Readings {
     pub changes: Vec<Reading>,
-    /// For a refresh-only plan, which has no changes of its own: the drift that is not routine.
+    pub mode: Mode,
+    /// The drift that the plan lists, unless it is routine or adopted.
     pub drift: Vec<Drift>,
+    /// The drift whose value the remote side still has, by its key.
+    pub outlooks: std::collections::HashMap<i64, Outlook>,
     /// What a second plan is asked to ignore. Until that arrives, no acceptance covers the values that it would show.
     pub awaited_second_plan: Vec<IgnoredPath>,
 }

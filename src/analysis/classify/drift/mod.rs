@@ -2,13 +2,16 @@
 //!
 //! The attributes of a resource that drift in the same plan form one drift. Those that flap or are routine form
 //! separate drifts, so that a real drift keeps its key while they come and go.
+//!
+//! A drift that is adopted or saved is still followed, and can end again. Which ending counts depends on its severity and
+//! on what people have decided, and the history knows neither.
 
 mod copies;
 mod open;
 mod refresh;
 mod routine;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -19,8 +22,7 @@ pub use self::routine::Routine;
 use self::routine::{DriftCounts, LastApply};
 use super::model::{Apply, Outcome, Resources, rename};
 use super::record::NewPlan;
-use crate::analysis::observe::Drift;
-use crate::analysis::plan::value::Digest;
+use crate::analysis::observe::{Drift, DriftedAttribute};
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::vocabulary::{Mode, Severity, string_enum};
 
@@ -29,14 +31,21 @@ string_enum! {
     DriftEnd {
         /// An apply put the configured value back.
         Repaired,
-        /// The configuration came to agree with it, or an apply saved it in the state.
+        /// The configuration came to agree with it. The remote side still has the value.
         Adopted,
-        /// A later plan no longer showed it.
+        /// An apply saved it in the state. The remote side still has the value.
+        Saved,
+        /// The resource was removed or replaced.
+        Removed,
+        /// The remote value went back without an apply.
         Gone,
         /// The same attributes drifted further.
         Superseded,
     }
 }
+
+/// The most saved drifts of one resource that are followed. Those of high severity are kept longest.
+const MAX_SAVED: usize = 50;
 
 #[derive(Clone, Debug)]
 pub struct NewDrift {
@@ -48,11 +57,23 @@ pub struct NewDrift {
     pub reverts: Option<bool>,
     /// The last plan that refreshed all resources and did not show it.
     pub last_run_without: Option<i64>,
+    /// The key of the drift whose attributes took this value.
+    pub supersedes: Option<i64>,
+}
+
+/// What the latest plan says of a drift whose value the remote side still has.
+#[derive(Clone, Debug)]
+pub struct Outlook {
+    /// Where a `moved` block has taken its resource.
+    pub address: Address,
+    /// Whether the next apply would undo it.
+    pub reverts: Option<bool>,
+    pub is_adopted: bool,
 }
 
 #[derive(Clone, Debug)]
 pub enum DriftEvent {
-    Began(NewDrift),
+    Began(Box<NewDrift>),
     /// With the drift's key.
     Ended(i64, DriftEnd),
 }
@@ -77,19 +98,34 @@ impl Drifts {
             let drift = plan.drift.get(address).copied();
             let refresh = Refresh::new(plan, address, drift, resources);
             let mut open = self.open.remove(address).unwrap_or_default();
-            open.retain_mut(|one| follow_one(one, plan, &refresh, &mut events));
-            let new = drift.map(|drift| self.split(drift, &open, &refresh, &last_apply));
+            let is_back = |new: &&DriftedAttribute| open.iter().any(|one| one.is_undone_by(new));
+            let restored =
+                HashSet::from_iter(drift.iter().flat_map(|one| &one.attributes).filter(is_back).map(|one| &one.path));
+            let mut superseded = Vec::new();
+            open.retain_mut(|one| {
+                let ending = one.follow(plan, &refresh, drift);
+                superseded.extend((ending == Some(DriftEnd::Superseded)).then(|| one.clone()));
+                one.end(ending, &mut events)
+            });
+            let new = drift.map(|drift| self.split(drift, &open, &refresh, &last_apply, &restored));
             for (routine, what) in new.unwrap_or_default() {
-                let one = begin(&what, routine, plan, &refresh);
-                let last_run_without = self.last_full_refresh;
-                events.push(DriftEvent::Began(NewDrift {
-                    key: one.key,
+                let one = OpenDrift::begin(&what, routine, plan, &refresh);
+                let is_earlier = |old: &&OpenDrift| what.attributes.iter().any(|new| old.values.overlaps(&new.path));
+                let supersedes = superseded.iter().find(is_earlier).map(|old| old.key);
+                let (key, reverts, last_run_without) = (one.key, one.reverts, self.last_full_refresh);
+                events.push(DriftEvent::Began(Box::new(NewDrift {
+                    key,
                     what,
                     routine,
-                    reverts: one.reverts,
+                    reverts,
                     last_run_without,
-                }));
+                    supersedes,
+                })));
                 open.push(one);
+            }
+            if open.iter().filter(|one| one.is_saved()).count() > MAX_SAVED {
+                let oldest = (0..open.len()).min_by_key(|at| (!open[*at].is_saved(), open[*at].is_high));
+                open.remove(oldest.unwrap_or(0));
             }
             self.open.extend((!open.is_empty()).then(|| (address.clone(), open)));
         }
@@ -109,26 +145,26 @@ impl Drifts {
         open: &[OpenDrift],
         refresh: &Refresh<'_>,
         last_apply: &LastApply<'_>,
+        restored: &HashSet<&Path>,
     ) -> Vec<(Option<Routine>, Drift)> {
+        let open = Vec::from_iter(open.iter().filter(|one| !one.is_saved()));
         if drift.gone {
             return Vec::from_iter(open.is_empty().then(|| (Routine::of_deletion(&drift.address), drift.clone())));
         }
         let (mut groups, originals) = (BTreeMap::<_, Vec<_>>::new(), Originals::of(drift, refresh));
         for attribute in drift.attributes.iter().filter(|new| !open.iter().any(|one| one.values.overlaps(&new.path))) {
             let is_flap = refresh.listed.overlapping(&attribute.path).all(|(_, value)| value.is_flap);
-            let routine =
-                if is_flap { None } else { Routine::of(refresh, attribute, last_apply, &self.moves, &originals) };
+            let is_restored = restored.contains(&attribute.path) && refresh.reverts(&attribute.path) != Some(true);
+            let routine = match is_flap {
+                _ if is_restored && !attribute.is_unsafe() => Some(Routine::Restored),
+                true => None,
+                false => Routine::of(refresh, attribute, last_apply, &self.moves, &originals),
+            };
             groups.entry((routine, is_flap)).or_default().push(attribute.clone());
         }
         let real = groups.get(&(None, false)).into_iter().flatten().map(|one| &one.path);
         self.moves.count(&drift.address, real.filter(|path| refresh.reverts(path) != Some(true)));
-        let part = |attributes| Drift {
-            address: drift.address.clone(),
-            provider: drift.provider.clone(),
-            gone: false,
-            attributes,
-        };
-        groups.into_iter().map(|((routine, _), attributes)| (routine, part(attributes))).collect()
+        groups.into_iter().map(|((routine, _), attributes)| (routine, drift.with(attributes))).collect()
     }
 
     pub fn applied(&mut self, apply: &Apply<'_>, outcomes: &HashMap<&Address, Outcome>) -> Vec<DriftEvent> {
@@ -138,10 +174,9 @@ impl Drifts {
         self.open.retain(|address, open| {
             let change = changes.get(address).copied();
             let (writes, is_done) = (Writes::of(change), outcomes.get(address) == Some(&Outcome::Done));
-            open.retain(|one| {
+            open.retain_mut(|one| {
                 let ending = one.applied(apply, drifted.contains_key(address), &writes, is_done);
-                events.extend(ending.filter(|_| !one.is_adopted).map(|ending| DriftEvent::Ended(one.key, ending)));
-                ending.is_none()
+                one.end(ending, &mut events)
             });
             !open.is_empty()
         });
@@ -153,54 +188,27 @@ impl Drifts {
         rename(&mut self.moves.0, moves);
     }
 
-    /// The part of a plan's drift that is open and not routine. A high severity is never routine.
-    pub fn needing_attention(&self, drift: &Drift) -> Option<Drift> {
-        let open = || self.open.get(&drift.address).into_iter().flatten().filter(|one| !one.is_adopted);
-        // A refresh-only plan does not show whether a value that keeps changing is configured.
-        let is_routine = |one: &OpenDrift| one.routine.is_some_and(|routine| routine != Routine::KeepsChanging);
-        let needs_it =
-            |path: &Path, is_high| open().any(|one| (is_high || !is_routine(one)) && one.values.overlaps(path));
+    /// The part of a plan's drift that is open and not routine.
+    pub fn needing_attention(&self, drift: &Drift, mode: Mode) -> Option<Drift> {
+        let open = || self.open.get(&drift.address).into_iter().flatten().filter(|one| !one.is_adopted());
+        // A refresh-only plan does not show whether a value is configured, so less is taken for routine.
+        let is_routine = |one: &OpenDrift, is_high: bool| match one.routine {
+            Some(routine) if mode == Mode::RefreshOnly => !is_high && routine != Routine::KeepsChanging,
+            routine => routine.is_some(),
+        };
+        let needs_it = |path: &Path, is_high| open().any(|one| !is_routine(one, is_high) && one.values.overlaps(path));
         let attributes =
             drift.attributes.iter().filter(|one| needs_it(&one.path, one.impact.severity() == Severity::High));
         let attributes = Vec::from_iter(attributes.cloned());
-        (!attributes.is_empty() || (drift.gone && needs_it(&Path::default(), false)))
-            .then(|| Drift { attributes, ..drift.clone() })
+        (!attributes.is_empty() || (drift.gone && needs_it(&Path::default(), false))).then(|| drift.with(attributes))
     }
 
-    /// For each open drift's key, whether the next apply would undo it.
-    pub fn open(&self) -> HashMap<i64, Option<bool>> {
-        self.open.values().flatten().filter(|one| !one.is_adopted).map(|one| (one.key, one.reverts)).collect()
+    /// By each drift's key.
+    pub fn outlooks(&self) -> HashMap<i64, Outlook> {
+        let all = self.open.iter().flat_map(|(address, open)| open.iter().map(move |one| (address, one)));
+        let outlook = |(address, one): (&Address, &OpenDrift)| {
+            (one.key, Outlook { address: address.clone(), reverts: one.reverts, is_adopted: one.is_adopted() })
+        };
+        all.map(outlook).collect()
     }
-}
-
-/// Updates an open drift from one plan. Returns whether to keep tracking it.
-fn follow_one(drift: &mut OpenDrift, plan: &NewPlan<'_>, refresh: &Refresh<'_>, events: &mut Vec<DriftEvent>) -> bool {
-    if let Some(ending) = drift.follow(plan, refresh) {
-        events.extend((!drift.is_adopted).then_some(DriftEvent::Ended(drift.key, ending)));
-        return false;
-    }
-    let reverts = drift.would_be_reverted(refresh).or(drift.reverts);
-    if (drift.reverts, reverts) == (Some(true), Some(false)) {
-        events.push(DriftEvent::Ended(drift.key, DriftEnd::Adopted));
-        drift.is_adopted = true;
-    }
-    drift.reverts = reverts;
-    !(drift.is_adopted && reverts == Some(true))
-}
-
-fn begin(what: &Drift, routine: Option<Routine>, plan: &NewPlan<'_>, refresh: &Refresh<'_>) -> OpenDrift {
-    let paths: BTreeSet<_> = what.attributes.iter().map(|one| &one.path).collect();
-    let first = paths.first().map(ToString::to_string).unwrap_or_default();
-    let mut drift = OpenDrift {
-        key: Digest::of_text(&format!("{} {} {first}", plan.run.moment.run, what.address)).0.cast_signed(),
-        began: plan.run.moment,
-        values: refresh.listed.iter().filter(|(path, _)| what.gone || paths.contains(path)).cloned().collect(),
-        routine,
-        is_printed: plan.run.observation.printed,
-        reverts: None,
-        is_in_state: false,
-        is_adopted: false,
-    };
-    drift.reverts = drift.would_be_reverted(refresh);
-    drift
 }

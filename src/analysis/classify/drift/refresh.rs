@@ -10,10 +10,32 @@ use crate::analysis::plan::{Address, Path, PathIndex};
 use crate::analysis::vocabulary::Action;
 
 /// A drifted attribute's remote value. A deleted object is one such value, at the empty path.
-#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct DriftedValue {
     pub remote: Digest,
+    saved: Digest,
+    /// The items that a list has gained.
+    gained: Box<[Digest]>,
     pub is_flap: bool,
+}
+
+impl DriftedValue {
+    fn of(attribute: &DriftedAttribute, is_flap: bool) -> Self {
+        let gained = attribute.gained_items().into_iter().map(Digest::normalized).collect();
+        Self { remote: attribute.remote.normalized_hash, saved: attribute.saved.normalized_hash, gained, is_flap }
+    }
+
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.saved, self.remote) == (other.saved, other.remote)
+    }
+
+    /// Whether a later drift brings back the old value, or only takes items off a list and leaves none that it gained.
+    pub fn is_undone_by(&self, later: &DriftedAttribute) -> bool {
+        let only_loses = !later.saved.partial && !later.remote.partial && later.gained_items().is_empty();
+        let mut left = later.remote.items().iter().map(Digest::normalized);
+        later.remote.normalized_hash == self.saved
+            || (only_loses && !self.gained.is_empty() && !left.any(|item| self.gained.contains(&item)))
+    }
 }
 
 pub struct Refresh<'a> {
@@ -31,11 +53,10 @@ impl<'a> Refresh<'a> {
             resources.get(address).filter(|_| drift.is_some()).into_iter().flat_map(|one| one.subjects(address));
         let flaps = subjects.filter_map(|subject| Diagnosed::of(subject, plan.earlier.reports_applies));
         let covers = DriftCovers::new(flaps.filter_map(|one| Some((one.drift_cover()?, ()))));
-        let value = |remote, cover: Option<()>| DriftedValue { remote, is_flap: cover.is_some() };
         let attribute =
-            |one: &DriftedAttribute| (one.path.clone(), value(one.remote.normalized_hash, covers.of_attribute(one)));
-        let deletion =
-            drift.filter(|drift| drift.gone).map(|_| (Path::default(), value(Digest(0), covers.of_deletion())));
+            |one: &DriftedAttribute| (one.path.clone(), DriftedValue::of(one, covers.of_attribute(one).is_some()));
+        let deleted = DriftedValue { is_flap: covers.of_deletion().is_some(), ..DriftedValue::default() };
+        let deletion = drift.filter(|drift| drift.gone).map(|_| (Path::default(), deleted));
         let (run, change) = (plan.run, plan.changes.get(address).copied());
         Self {
             address,
@@ -47,7 +68,7 @@ impl<'a> Refresh<'a> {
 
     /// Whether applying the plan would overwrite the value. `None` if the plan does not show that.
     pub fn reverts(&self, path: &Path) -> Option<bool> {
-        self.is_compared.then(|| self.writes.reach(path))
+        (self.is_compared && !self.writes.removes).then(|| self.writes.reach(path))
     }
 }
 
@@ -55,16 +76,22 @@ impl<'a> Refresh<'a> {
 pub struct Writes {
     remotes: PathIndex<Digest>,
     creates: bool,
+    pub replaces: bool,
+    /// It deletes or forgets the object.
+    pub removes: bool,
 }
 
 impl Writes {
     pub fn of(change: Option<&Change>) -> Self {
         // An unknown that the provider computes does not restore the old value.
         let is_set = |one: &&Difference| !one.is_unknown() || one.may_be_configured_unknown();
-        let differences = change.iter().flat_map(|change| &change.differences).filter(is_set);
+        let kept = change.filter(|change| !matches!(change.action, Action::Delete | Action::Forget));
+        let differences = kept.iter().flat_map(|change| &change.differences).filter(is_set);
         Self {
             remotes: differences.map(|one| (one.path.clone(), one.remote.normalized_hash)).collect(),
             creates: change.is_some_and(|change| change.action == Action::Create),
+            replaces: change.is_some_and(|change| change.action == Action::Replace),
+            removes: change.is_some_and(|change| matches!(change.action, Action::Delete | Action::Forget)),
         }
     }
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::copies::Originals;
 use super::refresh::Refresh;
@@ -11,7 +12,7 @@ use crate::analysis::classify::record::NewPlan;
 use crate::analysis::compare;
 use crate::analysis::conventions;
 use crate::analysis::observe::{DriftedAttribute, Side};
-use crate::analysis::plan::value::{Digest, is_blank, is_zero};
+use crate::analysis::plan::value::{Digest, is_blank, is_zero, leaves};
 use crate::analysis::plan::{Address, Path, Step};
 use crate::analysis::vocabulary::{Cause, string_enum};
 
@@ -37,6 +38,8 @@ string_enum! {
         Copy,
         /// The resource expires by design, or exists only on the machine that applied it.
         ByDesign,
+        /// It takes back an earlier drift that an apply had saved in the state.
+        Restored,
     }
 }
 
@@ -74,12 +77,29 @@ pub struct LastApply<'a> {
     plan: &'a NewPlan<'a>,
     /// The ids that the applied changes refer to.
     mentioned: HashSet<Digest>,
+    /// The values that the applied changes wrote, and the ids of their objects.
+    written: HashSet<Digest>,
 }
 
 impl<'a> LastApply<'a> {
     pub fn before(plan: &'a NewPlan<'a>) -> Self {
         let applied = plan.earlier.planned.iter().filter(|(address, _)| plan.outcome(address) >= Outcome::Likely);
-        Self { plan, mentioned: applied.flat_map(|(_, planned)| planned.identity.pointers.iter().copied()).collect() }
+        let (mut mentioned, mut written) = (HashSet::new(), HashSet::new());
+        for (address, planned) in applied {
+            mentioned.extend(&planned.identity.pointers);
+            written.extend(planned.identity.holds.iter().copied().chain(plan.run.inventory.id(address)));
+        }
+        Self { plan, mentioned, written }
+    }
+
+    /// Whether the applies account for an unsafe value. Somebody else may have added it just after them.
+    fn wrote(&self, address: &Address, attribute: &DriftedAttribute) -> bool {
+        let is_written = |value: &Value| leaves(value).iter().any(|leaf| self.written.contains(&Digest::of_text(leaf)));
+        let is_new = self.plan.planned(address).is_some_and(|one| one.makes_an_object());
+        match &attribute.gained_items()[..] {
+            [] => (is_new && is_blank(&attribute.saved.value)) || is_written(&attribute.remote.value),
+            items => items.iter().copied().all(is_written),
+        }
     }
 
     fn reached(&self, address: &Address) -> bool {
@@ -129,9 +149,10 @@ impl Routine {
         } else if is_left_alone && originals.are_repeated_by(attribute) {
             Some(Self::Copy)
         } else if last_apply.reached(address) && (is_left_alone || is_blank(&saved.value)) {
-            Some(Self::LastApply)
+            (!attribute.is_unsafe() || last_apply.wrote(address, attribute)).then_some(Self::LastApply)
         } else {
-            (is_whole && is_scalar(remote) && moves.of(address, path) >= REAL_MOVES).then_some(Self::KeepsChanging)
+            (!attribute.is_unsafe() && is_whole && is_scalar(remote) && moves.of(address, path) >= REAL_MOVES)
+                .then_some(Self::KeepsChanging)
         }
     }
 
@@ -149,6 +170,7 @@ impl Routine {
                 "It came with Terraform's own last apply, which made this object or one that refers to it."
             }
             Self::ByDesign => "It expires by design, or exists only on the machine that applied it.",
+            Self::Restored => "It takes back an earlier drift that an apply had saved in the state.",
             Self::Copy => "It only repeats another attribute that drifted.",
             Self::FailedApply => "A failed apply saved a value that the remote side never had.",
         }

@@ -69,6 +69,14 @@ impl<'a> NewPlan<'a> {
             || self.earlier.unreported_write > self.earlier.last.as_ref().map(|last| last.plan)
     }
 
+    /// Whether the serial or a planned change shows an apply since the last plan, of which there is no report.
+    pub fn follows_unreported_apply(&self) -> bool {
+        let has_landed = |(address, outcome): (&&Address, &Outcome)| {
+            *outcome >= Outcome::Likely && self.planned(address).is_some_and(|one| one.reported.is_none())
+        };
+        self.follows_unreported_write() || self.outcomes.iter().any(has_landed)
+    }
+
     /// The outcome of a change of which there is no report and no sign.
     pub(super) fn without_a_sign(&self) -> Outcome {
         let Earlier { plans, reports_applies, unreported_write, .. } = *self.earlier;

@@ -5,6 +5,7 @@ mod breadth;
 mod flap;
 mod group;
 mod judge;
+mod keeping;
 mod sharing;
 mod snapshot;
 #[cfg(test)]
@@ -14,5 +15,6 @@ pub use self::attempt::Attempt;
 pub use self::flap::Presence;
 pub use self::group::FindingGroup;
 pub use self::judge::{Proof, Rejection, new_change};
+pub use self::keeping::{Keeping, NotKept};
 pub use self::sharing::no_worse;
 pub use self::snapshot::Snapshot;

@@ -7,6 +7,7 @@ use super::judge::{Proof, Rejection, findings_at, new_change};
 use super::snapshot::Snapshot;
 use crate::analysis::finding::Finding;
 use crate::analysis::observe::Difference;
+use crate::analysis::plan::Address;
 use crate::analysis::text::code;
 use crate::analysis::vocabulary::Action;
 
@@ -22,22 +23,29 @@ pub fn no_worse(known: &[Finding], before: &Snapshot, after: &Snapshot) -> Resul
         groups.iter().filter(|group| group.presence == Presence::Shown).filter_map(with_remedy).collect();
     new_change(&Vec::from_iter(fixed.iter().map(|(group, attempt)| (*group, attempt))), known, before, after)?;
 
+    lost_change(before, after, |address, one| {
+        let mut flaps = groups.iter().flat_map(|group| &group.flaps).filter(|flap| flap.finding.address == *address);
+        let is_mixed = flaps.any(|flap| flap.presence == Presence::Edited || flap.mixed.contains(&one.path));
+        let is_respelled = !one.causes.is_empty() && one.causes.iter().all(|cause| cause.is_spelling());
+        is_respelled || (findings_at(known, address, &one.path).next().is_some() && !is_mixed)
+    })
+}
+
+/// Fails if `after` lacks a change of `before`, other than the differences that `may_go`.
+pub(super) fn lost_change(
+    before: &Snapshot,
+    after: &Snapshot,
+    may_go: impl Fn(&Address, &Difference) -> bool,
+) -> Result<(), Rejection> {
     for change in before.changes.iter().filter(|change| !change.is_deposed) {
         let now = after.change(&change.address);
         if now.is_none() && matches!(change.action, Action::Create | Action::Delete) {
             return Err(Rejection::LostChange(format!("{} {}", change.action, code(&change.address))));
         }
-        let flaps =
-            || groups.iter().flat_map(|group| &group.flaps).filter(|flap| flap.finding.address == change.address);
-        let is_flap = |one: &Difference| {
-            let is_mixed = flaps().any(|flap| flap.presence == Presence::Edited || flap.mixed.contains(&one.path));
-            let is_respelled = !one.causes.is_empty() && one.causes.iter().all(|cause| cause.is_spelling());
-            is_respelled || (findings_at(known, &change.address, &one.path).next().is_some() && !is_mixed)
-        };
         let remains =
             |one: &Difference| now.is_some_and(|now| now.differences.iter().any(|new| new.path.overlaps(&one.path)));
         let is_update = matches!(change.action, Action::Update | Action::Replace);
-        if let Some(lost) = change.roots().find(|one| is_update && !remains(one) && !is_flap(one)) {
+        if let Some(lost) = change.roots().find(|one| is_update && !remains(one) && !may_go(&change.address, one)) {
             return Err(Rejection::LostChange(format!(
                 "change {} of {}",
                 code(lost.path.top()),

@@ -2,14 +2,16 @@
 
 use crate::analysis::observe::Counts;
 use crate::analysis::plan::{Address, Path};
-use crate::analysis::text::{code, counted, markdown_text, printable};
+use crate::analysis::text::{code, counted, markdown_text, printable, shortened, some_names};
 use crate::client::fix::fixer::{Fixer, Report};
 use crate::client::fix::progress::FixOutcome;
 use crate::client::fix::summary;
 use crate::client::pipeline::forge::Draft;
+use crate::wire::drift::Drift;
 use crate::wire::findings::{EvidenceStep, Finding};
 
 const MAX_LISTED: usize = 20;
+const PLANS: &str = "| Workspace | Before | After |\n|---|---|---|\n";
 const FOOTER: &str = "\n---\n`driftline fix` keeps this branch up to date, and stops once somebody else pushes to it. \
                       If you close this pull request, it is not opened again.\n";
 
@@ -35,13 +37,35 @@ pub fn draft(finding: &Finding, fixer: &Fixer, report: &Report, limit: usize) ->
         String::from_iter(diagnosis.evidence.steps.iter().map(step))
     );
     body += &section("Edits, and their risk", "", edits(fixer, report));
-    body += &section("Plans", "| Workspace | Before | After |\n|---|---|---|\n", plans(fixer));
+    body += &section("Plans", PLANS, plans(fixer));
     body += &section("Not fixed here", "", unfixed(fixer, report));
     if body.len() + FOOTER.len() > limit {
         let fits = &body[..body.floor_char_boundary(limit - FOOTER.len())];
         body.truncate(fits.rfind('\n').unwrap_or(0));
     }
     Draft { title: printable(&format!("Stop the recurring change to {subject}")).into(), body: body + FOOTER }
+}
+
+/// It names no values. The diff has them.
+pub fn of_drift(drift: &Drift, fixer: &Fixer) -> Draft {
+    let paths = Vec::from_iter(drift.attributes.iter().filter(|one| !one.explained).map(|one| one.attribute.clone()));
+    let (address, workspace) = (shortened(&drift.address, 150), &drift.workspace);
+    let mut body = format!(
+        "{} of {} in {} changed outside Terraform: [drift {}]({}). With this edit the code agrees, so that no apply undoes it.\n",
+        some_names(&paths, 5),
+        code(&address),
+        code(workspace),
+        drift.id,
+        drift.url
+    );
+    if let Some((by, reason)) = drift.decided_by.as_ref().zip(drift.reason.as_ref()) {
+        body += &format!("\n{} chose to keep it: {}\n", markdown_text(by), markdown_text(reason));
+    }
+    body += &section("Plans", PLANS, plans(fixer));
+    Draft {
+        title: printable(&shortened(&format!("Keep the change to {address} in {workspace}"), 200)).into(),
+        body: body + FOOTER,
+    }
 }
 
 fn section(heading: &str, head: &str, mut items: Vec<String>) -> String {

@@ -1,4 +1,4 @@
-//! `fix --open-pr`: keeps one branch and one pull request for each problem.
+//! `fix --open-pr`: keeps one branch and one pull request for each problem, and for each drift that is kept.
 
 mod checkout;
 mod description;
@@ -8,20 +8,24 @@ use std::path::Path;
 
 use reqwest::{Method, StatusCode};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::json;
 
 use self::checkout::{Checkout, Tip};
 use super::fixer::{Editing, Fixer, Report};
+use super::patch::FileEdits;
 use super::progress::Selection;
 use super::status;
 use super::target::Target;
 use super::workspace::Workspace;
 use crate::analysis::remedy::Proof;
-use crate::analysis::text::printable;
+use crate::analysis::text::{capitalised, printable};
 use crate::analysis::vocabulary::{Confidence, PullRequestState};
 use crate::client::api::{Client, Error};
 use crate::client::pipeline::Environment;
-use crate::client::pipeline::forge::{self, Forge, PullRequest, Purpose};
+use crate::client::pipeline::forge::{self, Draft, Forge, PullRequest, Purpose};
 use crate::terminal::{self, print};
+use crate::wire::drift::Drift;
 use crate::wire::findings::Finding;
 use crate::wire::pull_requests::{FixPullRequest, PullRequestReport};
 
@@ -31,8 +35,8 @@ const NOT_NEEDED: &str = " - no longer needed";
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// Keep one pull request for each problem, on GitHub, GitLab, Gitea or Forgejo. The files here are not edited
-    #[arg(long, requires = "all")]
+    /// Keep one pull request for each problem and each kept drift, on GitHub, GitLab, Gitea or Forgejo. The files here are not edited
+    #[arg(long, requires = "several")]
     pub open_pr: bool,
     /// Open no new pull request while this many are open
     #[arg(long, value_name = "COUNT", default_value_t = 5, requires = "open_pr")]
@@ -57,7 +61,42 @@ struct PullRequestSync<'a> {
     max_open: usize,
 }
 
-/// The outcome for one problem.
+/// What one pull request is for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Subject {
+    Drift(i64),
+    Problem(i64),
+}
+
+impl Subject {
+    fn of_branch(branch: &str, suffix: &str) -> Option<Self> {
+        match branch.strip_prefix("driftline/")?.strip_suffix(suffix)?.split_once('-')? {
+            ("drift", id) => id.parse().ok().map(Self::Drift),
+            ("problem", id) => id.parse().ok().map(Self::Problem),
+            _ => None,
+        }
+    }
+
+    fn parts(self) -> (&'static str, i64) {
+        match self {
+            Self::Drift(id) => ("drift", id),
+            Self::Problem(id) => ("problem", id),
+        }
+    }
+}
+
+/// What came of trying the edits for one subject on the base branch. Those that were kept are in the copy's files.
+#[derive(Default)]
+struct Trial {
+    patch: FileEdits,
+    /// What the pull request is to say, and the URL for its commit. `None` without an edit.
+    offer: Option<(Draft, String)>,
+    is_proven: bool,
+    has_failed: bool,
+    has_unfixed: bool,
+}
+
+/// The outcome for one subject.
 struct Step {
     words: &'static str,
     request: Option<PullRequest>,
@@ -85,27 +124,40 @@ pub async fn keep(args: &super::Args, client: &Client, top: &Path, targets: Vec<
     owner.extend((root != top).then(|| root.strip_prefix(top).unwrap_or(&root).to_string_lossy().into_owned()));
     owner.extend(args.pull_requests.base.clone());
     let suffix = if owner.is_empty() { String::new() } else { format!("-{}", forge::scope_tag(&owner)) };
-    let problem_of =
-        |branch: &str| branch.strip_prefix("driftline/problem-")?.strip_suffix(&suffix)?.parse::<i64>().ok();
-    let with_open: BTreeSet<_> = open.iter().filter_map(|one| problem_of(&one.branch)).collect();
+    let with_open: BTreeSet<_> = open.iter().filter_map(|one| Subject::of_branch(&one.branch, &suffix)).collect();
     let (open_count, max_open) = (with_open.len(), args.pull_requests.max_open_prs);
 
     let mut sync =
         PullRequestSync { client, forge, checkout, fixer, selection: args.selection(), open_count, max_open };
-    let problems = sync.problems(with_open).await?;
-    let branches: Vec<_> = problems.iter().map(|id| format!("driftline/problem-{id}{suffix}")).collect();
+    // Kept drift comes first, because it stops gated applies.
+    let mut subjects = BTreeSet::from_iter(sync.fixer.drift().into_iter().map(|(_, drift)| Subject::Drift(drift.id)));
+    let is_all = args.drift.is_empty();
+    subjects
+        .extend(with_open.iter().filter(|one| matches!(one, Subject::Drift(_)) && is_all && args.problem.is_empty()));
+    let mut subjects = Vec::from_iter(subjects);
+    if is_all {
+        subjects.extend(sync.problems(&with_open).await?.into_iter().map(Subject::Problem));
+    }
+    let branches = Vec::from_iter(
+        subjects.iter().map(|one| one.parts()).map(|(kind, id)| format!("driftline/{kind}-{id}{suffix}")),
+    );
     let latest = sync.forge.latest_pull_requests(&branches).await?;
     let mut has_unfixed = false;
-    for (&problem, branch) in problems.iter().zip(&branches) {
-        let step = sync.keep_one(problem, branch, latest.iter().find(|one| one.branch == *branch).cloned()).await?;
+    for (&subject, branch) in subjects.iter().zip(&branches) {
+        let step = sync.keep_one(subject, branch, latest.iter().find(|one| one.branch == *branch).cloned()).await?;
         let url = step.request.as_ref().map_or(String::new(), |request| format!(" {}", printable(&request.url)));
-        print(&format!("Problem {problem}: {}{url}\n", step.words))?;
+        let (kind, id) = subject.parts();
+        print(&format!("{} {id}: {}{url}\n", capitalised(kind), step.words))?;
         if let Some(request) = step.request {
-            sync.link(problem, request).await;
+            sync.link(subject, request).await;
         }
-        has_unfixed |= !step.is_handled && sync.findings(problem).any(is_confirmed);
+        has_unfixed |= !step.is_handled
+            && match subject {
+                Subject::Drift(id) => sync.drift(id).is_some(),
+                Subject::Problem(id) => sync.findings(id).any(is_confirmed),
+            };
     }
-    print(if problems.is_empty() { "Nothing to fix in this repository.\n" } else { "" })?;
+    print(if subjects.is_empty() { "Nothing to fix in this repository.\n" } else { "" })?;
     print(&sync.fixer.unplanned())?;
     Ok(has_unfixed)
 }
@@ -119,11 +171,17 @@ impl PullRequestSync<'_> {
         self.fixer.chosen().flat_map(|(_, one)| &one.target.findings).filter(move |finding| finding.problem == problem)
     }
 
+    fn drift(&self, id: i64) -> Option<(usize, Drift)> {
+        self.fixer.drift().into_iter().find(|(_, drift)| drift.id == id)
+    }
+
     /// The problems with an active finding or an open pull request. Those that have ended come first, because closing
     /// their pull requests allows new ones. Then come those that affect the most plans.
-    async fn problems(&self, with_open: BTreeSet<i64>) -> anyhow::Result<Vec<i64>> {
+    async fn problems(&self, with_open: &BTreeSet<Subject>) -> anyhow::Result<Vec<i64>> {
         let linked: Vec<FixPullRequest> = self.client.list("pull-requests", &[("state", "open")]).await?;
         let is_here = |link: &&FixPullRequest| self.fixer.chosen().any(|(_, one)| one.target.name == link.workspace);
+        let with_open =
+            with_open.iter().filter_map(|one| if let Subject::Problem(id) = one { Some(*id) } else { None });
         let known = linked.iter().filter(is_here).map(|link| link.problem).chain(with_open);
         let mut plans: BTreeMap<_, u64> = known.map(|problem| (problem, 0)).collect();
         for finding in self.fixer.chosen().flat_map(|(_, one)| &one.target.findings) {
@@ -134,16 +192,19 @@ impl PullRequestSync<'_> {
         Ok(problems)
     }
 
-    async fn keep_one(&mut self, problem: i64, branch: &str, latest: Option<PullRequest>) -> anyhow::Result<Step> {
+    async fn keep_one(&mut self, subject: Subject, branch: &str, latest: Option<PullRequest>) -> anyhow::Result<Step> {
         let is_open = latest.as_ref().is_some_and(|one| one.state == PullRequestState::Open);
         let is_refused = latest
             .as_ref()
             .is_some_and(|one| one.state == PullRequestState::Closed && !one.title.ends_with(NOT_NEEDED));
         let left = |words, is_handled| Ok(Step { words, request: latest.clone(), is_handled });
-        let lead = self.findings(problem).max_by_key(|finding| is_confirmed(finding)).cloned();
+        let has_ended = match subject {
+            Subject::Drift(id) => self.drift(id).is_none(),
+            Subject::Problem(id) => self.findings(id).next().is_none(),
+        };
         if is_refused {
             return left("its pull request was closed without a merge, so no other is opened.", false);
-        } else if !is_open && lead.is_none() {
+        } else if !is_open && has_ended {
             return left("it has ended.", true);
         }
         let tip = self.checkout.tip(branch)?;
@@ -153,45 +214,65 @@ impl PullRequestSync<'_> {
             return left("it waits, because --max-open-prs pull requests are open.", false);
         }
 
-        let report = self.try_edits(problem).await?;
-        let proofs = Vec::from_iter(report.outcomes.iter().flat_map(|(_, one)| one.kept()).map(|(.., proof)| proof));
-        let has_failed = report.outcomes.iter().any(|(at, progress)| {
-            progress.is_inconclusive() || self.fixer.workspaces[*at].target.why_unplannable.is_some()
-        });
-        let is_proven = self.selection.includes_suspected || proofs.iter().any(|proof| *proof != Proof::Unproven);
-        let open = latest.clone().filter(|_| is_open);
-        match (lead.filter(|_| report.patch.files().next().is_some()), open) {
-            (_, Some(_)) if has_failed => left("a plan failed, so its pull request is left as it is.", true),
-            (Some(lead), open) if is_proven => self.offer(&lead, &report, branch, tip.as_ref(), open).await,
+        self.checkout.undo_edits()?;
+        self.fixer.workspaces.iter_mut().for_each(|workspace| workspace.edited_plan = None);
+        let mut trial = match subject {
+            Subject::Drift(id) => self.try_drift(id).await?,
+            Subject::Problem(id) => self.try_problem(id).await?,
+        };
+        match (trial.offer.take(), latest.clone().filter(|_| is_open)) {
+            (_, Some(_)) if trial.has_failed => left("a plan failed, so its pull request is left as it is.", true),
+            (Some(offer), open) if trial.is_proven => self.offer(offer, &trial, branch, tip.as_ref(), open).await,
             (Some(_), _) => left("today's plans cannot prove its edit. --problem offers the edit anyway.", is_open),
-            (None, Some(open)) => self.close(open, tip.as_ref(), !report.has_unfixed()).await,
-            (None, None) if has_failed => left("a workspace could not be planned, so no edit was proven.", false),
-            (None, None) => left("no edit was made. The lines above say why.", !report.has_unfixed()),
+            (None, Some(open)) => self.close(open, tip.as_ref(), !trial.has_unfixed).await,
+            (None, None) if trial.has_failed => left("a workspace could not be planned, so no edit was proven.", false),
+            (None, None) => left("no edit was made. The lines above say why.", !trial.has_unfixed),
         }
     }
 
-    /// Tries one problem's edits on the base branch, and leaves those that are kept in the copy's files.
-    async fn try_edits(&mut self, problem: i64) -> anyhow::Result<Report> {
-        self.checkout.undo_edits()?;
-        self.fixer.workspaces.iter_mut().for_each(|workspace| workspace.edited_plan = None);
+    async fn try_problem(&mut self, problem: i64) -> anyhow::Result<Trial> {
         let (selection, mut report) =
             (Selection { problems: vec![problem], ..self.selection.clone() }, Report::default());
         self.fixer.fix(&selection, &mut report).await?;
         self.fixer.outcomes(&report).lines().for_each(status);
-        Ok(report)
+        let mut proofs = report.outcomes.iter().flat_map(|(_, one)| one.kept()).map(|(.., proof)| proof);
+        let is_proven = selection.includes_suspected || proofs.any(|proof| proof != Proof::Unproven);
+        let has_failed = report.outcomes.iter().any(|(at, progress)| {
+            progress.is_inconclusive() || self.fixer.workspaces[*at].target.why_unplannable.is_some()
+        });
+        let lead = self.findings(problem).max_by_key(|finding| is_confirmed(finding));
+        let offer =
+            |lead: &Finding| (description::draft(lead, &self.fixer, &report, self.forge.limit()), lead.url.clone());
+        let offer = lead.filter(|_| report.patch.files().next().is_some()).map(offer);
+        drop(proofs);
+        Ok(Trial { offer, is_proven, has_failed, has_unfixed: report.has_unfixed(), patch: report.patch })
+    }
+
+    async fn try_drift(&mut self, id: i64) -> anyhow::Result<Trial> {
+        let Some((at, drift)) = self.drift(id) else { return Ok(Trial::default()) };
+        let mut patch = FileEdits::default();
+        let outcome = self.fixer.keep_drift(at, &drift, &mut patch).await?;
+        status(outcome.line(&drift).trim_end());
+        let offer = patch.files().next().map(|_| (description::of_drift(&drift, &self.fixer), drift.url.clone()));
+        Ok(Trial {
+            patch,
+            offer,
+            is_proven: true,
+            has_failed: outcome.is_inconclusive(),
+            has_unfixed: outcome.is_unfixed(),
+        })
     }
 
     async fn offer(
         &mut self,
-        lead: &Finding,
-        report: &Report,
+        (draft, url): (Draft, String),
+        trial: &Trial,
         branch: &str,
         tip: Option<&Tip>,
         open: Option<PullRequest>,
     ) -> anyhow::Result<Step> {
-        let draft = description::draft(lead, &self.fixer, report, self.forge.limit());
-        let message = format!("{}\n\n{}", draft.title, lead.url);
-        let has_pushed = self.checkout.push(branch, &Vec::from_iter(report.patch.files()), &message, tip)?;
+        let message = format!("{}\n\n{url}", draft.title);
+        let has_pushed = self.checkout.push(branch, &Vec::from_iter(trial.patch.files()), &message, tip)?;
         let (words, request) = match open {
             Some(open) if !has_pushed && open.body.trim().lines().eq(draft.body.trim().lines()) => {
                 ("its pull request is up to date.", open)
@@ -205,7 +286,7 @@ impl PullRequestSync<'_> {
                 ("a pull request was opened.", self.forge.open_pull_request(branch, &self.checkout.base, &draft).await?)
             }
         };
-        Ok(Step { words, request: Some(request), is_handled: !report.has_unfixed() })
+        Ok(Step { words, request: Some(request), is_handled: !trial.has_unfixed })
     }
 
     async fn close(&mut self, open: PullRequest, tip: Option<&Tip>, is_handled: bool) -> anyhow::Result<Step> {
@@ -221,14 +302,22 @@ impl PullRequestSync<'_> {
     }
 
     /// Tells the server about the pull request. A failure is only a warning, because the pull request exists anyway.
-    async fn link(&self, problem: i64, PullRequest { url, state, .. }: PullRequest) {
-        let workspaces = self.fixer.chosen().map(|(_, one)| one.target.name.clone()).collect();
-        let request = self.client.request(Method::PUT, &format!("problems/{problem}/pull-request"));
-        match self.client.send::<()>(request.json(&PullRequestReport { url, state, workspaces })).await {
-            Ok(_) | Err(Error::Refused { status: StatusCode::NOT_FOUND, .. }) => {}
-            Err(error) => {
-                terminal::warn(format!("the page of problem {problem} does not link to its pull request: {error}"))
+    async fn link(&self, subject: Subject, PullRequest { url, state, .. }: PullRequest) {
+        let request = match subject {
+            Subject::Drift(id) => {
+                let link = json!({"pull_request": (state != PullRequestState::Closed).then_some(url)});
+                self.client.request(Method::PATCH, &format!("drift/{id}")).json(&link)
             }
+            Subject::Problem(id) => {
+                let workspaces = self.fixer.chosen().map(|(_, one)| one.target.name.clone()).collect();
+                let request = self.client.request(Method::PUT, &format!("problems/{id}/pull-request"));
+                request.json(&PullRequestReport { url, state, workspaces })
+            }
+        };
+        let (kind, id) = subject.parts();
+        match self.client.send::<IgnoredAny>(request).await {
+            Ok(_) | Err(Error::Refused { status: StatusCode::NOT_FOUND, .. }) => {}
+            Err(error) => terminal::warn(format!("the page of {kind} {id} does not link to its pull request: {error}")),
         }
     }
 }

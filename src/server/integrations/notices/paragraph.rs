@@ -1,7 +1,7 @@
 //! A notice in words, for every kind of channel.
 
 use crate::analysis::text::{code, counted, some_names};
-use crate::analysis::vocabulary::Category;
+use crate::analysis::vocabulary::{Category, Severity};
 use crate::clock;
 use crate::server::store::channels::DigestPeriod;
 use crate::server::store::notices::{About, Digest, Drifted, Hazard, Notice, NoticeContent, NoticeTopic};
@@ -26,7 +26,7 @@ pub struct Paragraph<'a> {
 /// The most urgent of a batch of notices.
 pub fn most_urgent(due: &[Notice]) -> Vec<&Notice> {
     let mut due = Vec::from_iter(due);
-    due.sort_by_key(|notice| notice.news.topic);
+    due.sort_by_key(|notice| (notice.news.topic, !notice.news.has_high_drift()));
     due.truncate(MAX_PARAGRAPHS);
     due
 }
@@ -36,6 +36,8 @@ impl NoticeContent {
         match self.topic {
             NoticeTopic::Hazard => "Hazard in",
             NoticeTopic::Drift => "Changed outside Terraform in",
+            NoticeTopic::FailedApply => "An apply failed in",
+            NoticeTopic::Waiting => "A change waits for an apply in",
             NoticeTopic::Failing => "Plans fail in",
             NoticeTopic::Regressed => "Regressed in",
             NoticeTopic::New => "New problem in",
@@ -59,6 +61,8 @@ impl NoticeContent {
                 let since = clock::moment(*since).format("%-d %b %Y, %H:%M UTC");
                 match self.topic {
                     NoticeTopic::Silent => format!("The last one was made on {since}"),
+                    NoticeTopic::FailedApply => format!("It failed on {since}"),
+                    NoticeTopic::Waiting => format!("It was first planned on {since}"),
                     NoticeTopic::Recovered => format!("They had failed since {since}"),
                     _ => format!("The first failed on {since}"),
                 }
@@ -133,7 +137,8 @@ fn hazard(hazard: &Hazard) -> (String, Option<String>) {
 
 fn drifted(drift: &Drifted) -> (String, Option<String>) {
     let outlook = if drift.reverts == Some(true) { " The next apply would undo it." } else { "" };
-    (format!("{}.{outlook}", drift.title), Some(format!("/drift/{}", drift.id)))
+    let severity = if drift.severity == Severity::High { "High severity: " } else { "" };
+    (format!("{severity}{}.{outlook}", drift.title), Some(format!("/drift/{}", drift.id)))
 }
 
 fn figures(digest: &Digest) -> [String; 2] {

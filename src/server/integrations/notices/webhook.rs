@@ -31,7 +31,7 @@ impl Message {
             About::Drift { first, count } => {
                 let drift = |one: &Drifted| {
                     json!({"id": one.id, "url": format!("{site}/drift/{}", one.id), "address": one.address,
-                        "title": one.title, "reverts": one.reverts})
+                        "title": one.title, "reverts": one.reverts, "severity": one.severity})
                 };
                 let addresses = BTreeSet::from_iter(first.iter().map(|one| &one.address));
                 json!({"count": count, "addresses": addresses, "drift": Vec::from_iter(first.iter().map(drift))})

@@ -8,11 +8,11 @@ mod runs;
 mod scheduled;
 
 pub use self::problems::{ProblemEvent, confidence_by_problem, problems};
-pub use self::runs::{drift, failure, hazards};
+pub use self::runs::{drift, failed_apply, failure, hazards};
 use crate::analysis::finding::DAY;
 use crate::clock;
 use crate::server::store::channels::{self, Channel};
-use crate::server::store::notices::{self, Alike, NoticeContent};
+use crate::server::store::notices::{self, Alike, NoticeContent, NoticeTopic};
 use crate::server::store::{Conn, Result, Scope, teams};
 
 /// Events over a day old are backfills, and cause no notices.
@@ -36,12 +36,11 @@ async fn enabled_channels(conn: &mut Conn) -> Result<Vec<(Channel, Scope)>> {
     Ok(enabled_channels)
 }
 
-/// The ids of the channels that subscribe to this topic and cover this workspace.
-async fn channels_for(conn: &mut Conn, news: &NoticeContent) -> Result<Vec<i64>> {
-    let takes = |(channel, scope): &(Channel, Scope)| {
-        scope.includes(&news.workspace) && channel.topics.0.contains(&news.topic.into())
-    };
-    Ok(enabled_channels(conn).await?.into_iter().filter(takes).map(|(channel, _)| channel.id).collect())
+/// The channels that subscribe to this topic and cover this workspace.
+async fn channels_for(conn: &mut Conn, topic: NoticeTopic, workspace: &str) -> Result<Vec<Channel>> {
+    let takes =
+        |(channel, scope): &(Channel, Scope)| scope.includes(workspace) && channel.topics.0.contains(&topic.into());
+    Ok(enabled_channels(conn).await?.into_iter().filter(takes).map(|(channel, _)| channel).collect())
 }
 
 async fn queue_once_a_day(conn: &mut Conn, channel: i64, run: i64, subject: &str, news: &NoticeContent) -> Result<()> {

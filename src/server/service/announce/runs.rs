@@ -43,8 +43,8 @@ pub async fn hazards(conn: &mut Conn, workspace: &Workspace, run: &Run, changes:
     };
     let about = About::Hazards { first: hazards.iter().take(MAX_HAZARDS).map(named).collect(), count: hazards.len() };
     let news = NoticeContent::new(NoticeTopic::Hazard, at, &workspace.name, about);
-    for channel in channels_for(conn, &news).await? {
-        queue_once_a_day(conn, channel, run.id, &subject, &news).await?;
+    for channel in channels_for(conn, news.topic, &news.workspace).await? {
+        queue_once_a_day(conn, channel.id, run.id, &subject, &news).await?;
     }
     Ok(())
 }
@@ -63,28 +63,34 @@ pub async fn drift(conn: &mut Conn, run: &Run, changes: &[ClassifiedChange]) -> 
         return Ok(());
     }
     found.sort_by_key(|drift| (drift.rating.severity, !drift.what.gone, drift.reverts != Some(true)));
-    // One change across many workspaces has the same resource types and attributes in each.
-    let mut changed = BTreeSet::new();
-    for Drift { what, .. } in &found {
-        changed.insert(what.address.resource_type().to_string());
-        changed.extend(what.attributes.iter().map(|one| one.path.without_indexes().to_string()));
+    for channel in channels_for(conn, NoticeTopic::Drift, &run.workspace).await? {
+        let own = &found[..found.partition_point(|drift| drift.rating.severity <= channel.severity)];
+        let groups = BTreeSet::from_iter(own.iter().map(|drift| drift.group_key));
+        let likeness = blake3::hash(format!("{groups:?}").as_bytes()).to_string();
+        let named = |drift: &Drift| Drifted {
+            id: drift.id,
+            address: drift.what.address.to_string(),
+            title: drift.title(),
+            reverts: drift.reverts,
+            severity: drift.rating.severity,
+        };
+        let count = HashSet::<_>::from_iter(own.iter().map(|drift| &drift.what.address)).len();
+        let about = About::Drift { first: own.iter().take(MAX_DRIFTS).map(named).collect(), count };
+        let news = NoticeContent::new(NoticeTopic::Drift, run.position.at, &run.workspace, about);
+        if count > 0 {
+            grouping::queue_for(conn, channel.id, run.id, &likeness, &news).await?;
+        }
     }
-    let likeness = blake3::hash(Vec::from_iter(changed).join("\n").as_bytes()).to_string();
-    let named = |drift: &Drift| Drifted {
-        id: drift.id,
-        address: drift.what.address.to_string(),
-        title: drift.what.title(),
-        reverts: drift.reverts,
-    };
-    let count = HashSet::<_>::from_iter(found.iter().map(|drift| &drift.what.address)).len();
-    let about = About::Drift { first: found.iter().take(MAX_DRIFTS).map(named).collect(), count };
-    grouping::queue(
-        conn,
-        run.id,
-        &likeness,
-        &NoticeContent::new(NoticeTopic::Drift, run.position.at, &run.workspace, about),
-    )
-    .await
+    Ok(())
+}
+
+/// Queues a notice when an apply fails, unless the one before it had failed too. `before` is the workspace as it was.
+pub async fn failed_apply(conn: &mut Conn, before: &Workspace) -> Result<()> {
+    let now = workspaces::get(conn, before.id).await?.filter(|_| before.failed_apply_run.is_none());
+    let Some((run, at)) = now.and_then(|now| now.failed_apply_run.zip(now.failed_apply_at)) else { return Ok(()) };
+    let news =
+        NoticeContent::new(NoticeTopic::FailedApply, at, &before.name, About::Workspace { id: before.id, since: at });
+    if is_fresh(at) { grouping::queue(conn, run, &news).await } else { Ok(()) }
 }
 
 /// Queues a notice when a workspace's plans begin to fail, and one when they pass again.
@@ -101,5 +107,5 @@ pub async fn failure(conn: &mut Conn, before: &Workspace, run: &Run) -> Result<(
     }
     let topic = if run.errored { NoticeTopic::Failing } else { NoticeTopic::Recovered };
     let about = About::Workspace { id: before.id, since: before.failing_since.unwrap_or(at) };
-    grouping::queue(conn, run.id, "", &NoticeContent::new(topic, at, &before.name, about)).await
+    grouping::queue(conn, run.id, &NoticeContent::new(topic, at, &before.name, about)).await
 }

@@ -1,4 +1,4 @@
-//! Scheduled notices: silent workspaces, and digests. Several servers may run these at once.
+//! Scheduled notices: silent workspaces, waiting changes, and digests. Several servers may run these at once.
 
 use std::collections::BTreeMap;
 
@@ -30,7 +30,26 @@ impl Service {
                     &workspace.name,
                     About::Workspace { id, since },
                 );
-                grouping::queue(&mut conn, run, "", &news).await?;
+                grouping::queue(&mut conn, run, &news).await?;
+                conn.commit().await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn announce_waiting(&self) -> Result<()> {
+        let waiting = workspaces::newly_waiting(&mut self.read().await?).await?;
+        for id in waiting {
+            let (mut conn, workspace) = match self.lock(id).await {
+                Err(Error::NotFound(_)) => continue,
+                locked => locked?,
+            };
+            if let Some((run, since)) = workspace.last_run.zip(workspace.has_waited_since())
+                && workspaces::set_waiting_announced(&mut conn, id).await?
+            {
+                let about = About::Workspace { id, since };
+                let news = NoticeContent::new(NoticeTopic::Waiting, clock::now(), &workspace.name, about);
+                grouping::queue(&mut conn, run, &news).await?;
                 conn.commit().await?;
             }
         }

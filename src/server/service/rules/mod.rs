@@ -97,6 +97,7 @@ pub(super) async fn alerts(conn: &mut Conn, caller: &Caller, scope: &Scope, limi
         (one.is_own && scope.includes_patterns(&rule.workspaces)).then_some(())?;
         Some(Alert {
             kind: AlertKind::Rule,
+            group: None,
             id: *id,
             workspace: one.places(),
             workspace_id: 0,

@@ -1,22 +1,27 @@
 //! Changes made outside Terraform, each from its first plan to its end.
 
+mod groups;
 mod recording;
 
-pub use self::recording::{Recorder, set_flaps, to_compare};
-use super::sql::{Sql, indexed, sql};
+use std::borrow::Cow;
+
+pub use self::groups::{Group, count_groups, groups, ids, outliers};
+pub use self::recording::{Recorder, set_compared, to_compare};
+use super::sql::{BATCH, Sql, contains, indexed, sql};
 use super::{Conn, Json, Packed, Result, Scope};
-use crate::analysis::classify::{DriftEnd, Routine};
+use crate::analysis::classify::{DriftEnd, Routine, WatchedDrift};
 use crate::analysis::finding::DAY;
 use crate::analysis::observe;
+use crate::analysis::plan::Address;
 use crate::analysis::severity::Rating;
-use crate::analysis::vocabulary::Severity;
+use crate::analysis::vocabulary::{DriftDecision, Severity};
 
 #[derive(Clone, Debug, sqlx::FromRow)]
 pub struct Drift {
     pub id: i64,
     pub workspace_id: i64,
     pub workspace: String,
-    drift_key: Option<i64>,
+    pub drift_key: Option<i64>,
     pub began_at: i64,
     pub began_run: i64,
     pub last_run_without: Option<i64>,
@@ -32,6 +37,20 @@ pub struct Drift {
     /// Whether the next apply would undo it.
     pub reverts: Option<bool>,
     pub assignee: Option<String>,
+    pub decision: Option<String>,
+    pub reason: Option<String>,
+    pub decided_by: Option<String>,
+    pub actor: Option<String>,
+    pub pull_request: Option<String>,
+    pub group_key: Option<i64>,
+    pub values_key: i64,
+    /// For real drift: the indexes of the attributes that a finding or a rule explains.
+    #[sqlx(try_from = "String")]
+    pub explained: Json<Vec<usize>>,
+    moved_to: Option<String>,
+    /// Its address in its first plan, if it has moved since.
+    #[sqlx(skip)]
+    pub moved_from: Option<Address>,
     #[sqlx(rename = "body", try_from = "Vec<u8>")]
     pub what: Packed<observe::Drift>,
 }
@@ -45,9 +64,37 @@ impl Drift {
         self.routine.as_deref()?.parse().ok()
     }
 
+    pub fn decision(&self) -> Option<DriftDecision> {
+        self.decision.as_deref()?.parse().ok()
+    }
+
+    /// The drift without the attributes that are explained.
+    pub fn unexplained(&self) -> Cow<'_, observe::Drift> {
+        let others =
+            self.what.attributes.iter().enumerate().filter(|(at, _)| self.explained.binary_search(at).is_err());
+        match self.explained.is_empty() {
+            true => Cow::Borrowed(&self.what),
+            false => Cow::Owned(self.what.with(others.map(|(_, one)| one.clone()).collect())),
+        }
+    }
+
+    pub fn title(&self) -> String {
+        self.unexplained().title()
+    }
+
+    pub fn watched(&self) -> WatchedDrift {
+        WatchedDrift { id: self.id, what: self.unexplained().into_owned(), decision: self.decision() }
+    }
+
     /// The sort key of [`Order::WorstFirst`], as in [`URGENCY`].
     pub fn urgency(&self) -> i64 {
-        self.began_at + if self.ended_at.is_none() && self.rating.severity == Severity::High { 1 << 40 } else { 0 }
+        let rank = match self.rating.severity {
+            _ if self.ended_at.is_some() => 0,
+            Severity::Low => 1,
+            Severity::Normal => 2,
+            Severity::High => 3,
+        };
+        self.began_at + (rank << 40)
     }
 
     /// Why its severity is high or low, with values.
@@ -57,16 +104,26 @@ impl Drift {
 
     /// How it ended, or else what the next apply would do to it.
     pub fn outlook(&self) -> &'static str {
-        match (self.ending(), self.reverts) {
-            (Some(DriftEnd::Repaired), _) => "An apply reverted it.",
-            (Some(DriftEnd::Adopted), Some(true)) => "The code was changed to agree with it.",
-            (Some(DriftEnd::Adopted), _) => "An apply saved it in the state, and the code does not want it otherwise.",
-            (Some(DriftEnd::Gone), _) => "It went away by itself: a later plan no longer showed it.",
-            (Some(DriftEnd::Superseded), _) => "The same attributes changed again, which is a new drift.",
-            (None, Some(true)) if self.what.gone => "The next apply would create it again.",
-            (None, Some(true)) => "The next apply would undo it.",
-            (None, Some(false)) => "The next apply would not undo it, but save it in the state.",
-            (None, None) => "No plan has shown yet whether an apply would undo it.",
+        use DriftDecision::{Keep, Revert};
+        match (self.ending(), self.reverts, self.decision()) {
+            (Some(DriftEnd::Repaired), ..) => "An apply reverted it.",
+            (Some(DriftEnd::Adopted), ..) => "The code was changed to agree with it.",
+            (Some(DriftEnd::Saved), ..) => "An apply saved it in the state. The code was not changed.",
+            (Some(DriftEnd::Removed), ..) => "The resource was removed or replaced.",
+            (Some(DriftEnd::Gone), ..) => "The remote value is back, without an apply.",
+            (Some(DriftEnd::Superseded), ..) => "The same attributes changed again, which is a new drift.",
+            (None, Some(true), Some(Keep)) => {
+                "It is kept. A plan that would undo it is a hazard until the code agrees."
+            }
+            (None, Some(false), Some(Keep)) => "It is kept, and needs no edit. The next apply saves it in the state.",
+            (None, Some(true), _) if self.what.gone => "The next apply would create it again.",
+            (None, Some(true), _) => "The next apply would undo it.",
+            (None, Some(false), Some(Revert)) => "No apply will undo it. A person has to put the old value back.",
+            (None, Some(false), None) if self.rating.severity == Severity::High && !self.flaps => {
+                "No apply will undo it. It stays open until the old value is back, or somebody keeps it."
+            }
+            (None, Some(false), None) => "The next apply would not undo it, but save it in the state.",
+            (None, None, _) => "No plan has shown yet whether an apply would undo it.",
         }
     }
 }
@@ -75,7 +132,12 @@ impl Drift {
 pub struct Filter<'a> {
     /// If `None`, archived workspaces are left out.
     pub workspace: Option<i64>,
-    pub address: Option<&'a str>,
+    /// Any of these. Empty stands for all.
+    pub addresses: &'a [String],
+    /// A part of the object's id or ARN.
+    pub remote_name: Option<&'a str>,
+    pub group: Option<i64>,
+    pub decision: Option<DriftDecision>,
     pub provider: Option<&'a str>,
     pub assignee: Option<&'a str>,
     pub rule: Option<i64>,
@@ -94,13 +156,14 @@ pub struct Filter<'a> {
 
 #[derive(Clone, Copy, Default)]
 pub enum Order {
-    /// Open drift of high severity, then the rest. In each, the newest first.
+    /// Open drift by its severity, then the rest. In each, the newest first.
     #[default]
     WorstFirst,
     NewestFirst,
 }
 
-const URGENCY: &str = "d.began_at + CASE WHEN d.ended_at IS NULL AND d.severity = 'high' THEN 1099511627776 ELSE 0 END";
+const URGENCY: &str = "d.began_at + 1099511627776 *
+    CASE WHEN d.ended_at IS NOT NULL THEN 0 WHEN d.severity = 'low' THEN 1 WHEN d.severity = 'normal' THEN 2 ELSE 3 END";
 
 impl Order {
     fn key(self) -> Sql {
@@ -136,7 +199,10 @@ fn matching(columns: &'static str, scope: &Scope, filter: &Filter<'_>) -> Sql {
     select(columns)
         .and(scope.names())
         .and(filter.workspace.map_or_else(|| sql!("NOT w.archived"), |id| sql!("d.workspace_id = ?", id)))
-        .and(filter.address.map(|address| sql!("d.address = ?", indexed(address))))
+        .and(filter.addresses.first().map(|_| sql!("d.address").among(filter.addresses.iter().map(|one| indexed(one)))))
+        .and(filter.remote_name.map(|text| contains("d.remote_names", text)))
+        .and(filter.group.map(|key| sql!("d.group_key = ?", key)))
+        .and(filter.decision.map(|decision| sql!("d.decision = ?", decision.as_str())))
         .and(filter.provider.map(|provider| sql!("d.provider = ?", provider)))
         .and(filter.open.map(|open| sql!(if open { "d.ended_at IS NULL" } else { "d.ended_at IS NOT NULL" })))
         .and(filter.assignee.map(|name| sql!("d.assignee = ?", name)))
@@ -149,13 +215,45 @@ fn matching(columns: &'static str, scope: &Scope, filter: &Filter<'_>) -> Sql {
         .and(filter.before.map(|(key, id)| sql!("(").then(filter.order.key()).then(sql!(", d.id) < (?, ?)", key, id))))
 }
 
+/// Each drift has the address that its resource has now.
+async fn fetch(conn: &mut Conn, query: Sql) -> Result<Vec<Drift>> {
+    let mut all: Vec<Drift> = query.all(conn).await?;
+    for drift in &mut all {
+        if let Some(address) = drift.moved_to.as_deref().map(Address::new).filter(|to| *to != drift.what.address) {
+            drift.moved_from = Some(std::mem::replace(&mut drift.what.0.address, address));
+        }
+    }
+    Ok(all)
+}
+
 pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Drift>> {
-    select(COLUMNS).and(sql!("d.id = ?", id)).first(conn).await
+    Ok(with_ids(conn, &[id]).await?.pop())
+}
+
+pub async fn with_ids(conn: &mut Conn, ids: &[i64]) -> Result<Vec<Drift>> {
+    let mut all = Vec::new();
+    for batch in ids.chunks(BATCH) {
+        all.extend(fetch(conn, select(COLUMNS).and(sql!("d.id").among(batch))).await?);
+    }
+    Ok(all)
 }
 
 pub async fn list(conn: &mut Conn, scope: &Scope, filter: &Filter<'_>, limit: i64) -> Result<Vec<Drift>> {
     let order = sql!("ORDER BY").then(filter.order.key()).then(sql!("DESC, d.id DESC LIMIT ?", limit));
-    matching(COLUMNS, scope, filter).then(order).all(conn).await
+    fetch(conn, matching(COLUMNS, scope, filter).then(order)).await
+}
+
+/// The real drift that was open when a run was planned, and is of high severity or has a decision.
+pub async fn watched(conn: &mut Conn, run: &super::runs::Run) -> Result<Vec<Drift>> {
+    let real = matching(COLUMNS, &Scope::default(), &Filter::real_in(run));
+    fetch(conn, real.and(sql!("d.severity = 'high' OR d.decision IS NOT NULL")).then(sql!("ORDER BY d.id"))).await
+}
+
+/// The addresses of a workspace's open drift, or of the part that is of high severity.
+pub async fn open_addresses(conn: &mut Conn, workspace: i64, only_high: bool) -> Result<Vec<String>> {
+    let open = sql!("SELECT DISTINCT address FROM drifts WHERE workspace_id = ? AND ended_at IS NULL", workspace);
+    let rows: Vec<(String,)> = open.and(only_high.then(|| sql!("severity = 'high'"))).all(conn).await?;
+    Ok(rows.into_iter().map(|(address,)| address).collect())
 }
 
 pub async fn count(conn: &mut Conn, scope: &Scope, filter: &Filter<'_>) -> Result<i64> {
@@ -194,8 +292,15 @@ pub async fn rules_of_open(conn: &mut Conn) -> Result<Vec<i64>> {
     sql!("SELECT DISTINCT rule_id FROM drifts WHERE rule_id IS NOT NULL AND ended_at IS NULL").numbers(conn).await
 }
 
-pub async fn assign(conn: &mut Conn, id: i64, assignee: &Option<String>) -> Result<()> {
-    sql!("UPDATE drifts SET assignee = ? WHERE id = ?", assignee, id).run(conn).await.map(drop)
+/// Stores what people have said of these drifts.
+pub async fn save_triage(conn: &mut Conn, all: &[Drift]) -> Result<()> {
+    let row = |one: &Drift| {
+        let Drift { id, assignee, decision, reason, decided_by, actor, pull_request, .. } = one;
+        sql!("(?, ?, ?, ?, ?, ?, ?)", id, assignee, decision, reason, decided_by, actor, pull_request)
+    };
+    let head = "UPDATE drifts SET assignee = given.column2, decision = given.column3, reason = given.column4,
+        decided_by = given.column5, actor = given.column6, pull_request = given.column7";
+    Sql::update(conn, head, all.iter().map(row).collect(), "drifts.id = given.column1").await
 }
 
 /// Returns the open, real drifts that began in a run and have not been announced, and marks them as announced.
@@ -204,7 +309,7 @@ pub async fn take_unannounced(conn: &mut Conn, run: &super::runs::Run) -> Result
         sql!("workspace_id = ? AND began_at = ? AND began_run = ?", run.workspace_id, run.position.at, run.id)
             .and(sql!("ended_at IS NULL AND NOT flaps AND NOT announced"))
     };
-    let found: Vec<Drift> = select(COLUMNS).and(unannounced()).then(sql!("ORDER BY d.id")).all(conn).await?;
+    let found = fetch(conn, select(COLUMNS).and(unannounced()).then(sql!("ORDER BY d.id"))).await?;
     if !found.is_empty() {
         sql!("UPDATE drifts SET announced = TRUE WHERE").then(unannounced()).run(conn).await?;
     }

@@ -1,9 +1,9 @@
-//! Stores the classifier's drift events. When the history is replayed, a drift keeps its id, assignee and notes.
+//! Stores the classifier's drift events. When the history is replayed, a drift keeps its id, its triage and its notes.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
-use super::{COLUMNS, Drift, select};
-use crate::analysis::classify::{DriftEnd, DriftEvent, NewDrift};
+use super::{COLUMNS, Drift, fetch, select};
+use crate::analysis::classify::{DriftEvent, NewDrift, Outlook};
 use crate::server::store::packed::{pack, to_json};
 use crate::server::store::sql::{BATCH, Sql, indexed, sql};
 use crate::server::store::{Conn, Position, Result};
@@ -18,12 +18,17 @@ pub struct Recorder {
 impl Recorder {
     /// Undoes what the events after a position recorded.
     pub async fn rewind(conn: &mut Conn, workspace: i64, to: Position) -> Result<Self> {
-        sql!("UPDATE drifts SET ended_at = NULL, ended_sequence = NULL, ended_run = NULL, ending = NULL")
-            .then(sql!("WHERE workspace_id = ? AND ended_at >= ?", workspace, to.at))
-            .and(sql!("(ended_at, ended_sequence) > (?, ?)", to.at, to.sequence))
-            .and(sql!("(began_at, began_sequence) <= (?, ?)", to.at, to.sequence))
-            .run(conn)
-            .await?;
+        let undone = sql!("DELETE FROM drift_endings WHERE workspace_id = ? AND at >= ?", workspace, to.at).and(sql!(
+            "(at, sequence) > (?, ?)",
+            to.at,
+            to.sequence
+        ));
+        let undone = undone.then(sql!("RETURNING drift_key")).numbers(conn).await?;
+        // A drift that is rewound keeps its ending for now, by which its successor is found.
+        let is_earlier = || sql!("(began_at, began_sequence) <= (?, ?)", to.at, to.sequence);
+        for keys in undone.chunks(BATCH) {
+            settle(conn, with_keys(workspace, keys).and(is_earlier())).await?;
+        }
         let rewound =
             sql!("UPDATE drifts SET pending = 'rewound' WHERE workspace_id = ? AND began_at >= ?", workspace, to.at)
                 .and(sql!("(began_at, began_sequence) > (?, ?)", to.at, to.sequence));
@@ -35,93 +40,92 @@ impl Recorder {
     }
 
     pub async fn record(&self, conn: &mut Conn, at: Position, run: i64, events: &[DriftEvent]) -> Result<()> {
-        let (mut began, mut ended) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+        let (mut began, mut ended, mut endings, mut successors) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for event in events {
             match event {
-                DriftEvent::Began(drift) => began.push(self.row(drift, at, run)),
-                DriftEvent::Ended(key, ending) => ended.entry(*ending).or_default().push(*key),
+                DriftEvent::Began(drift) => {
+                    began.push(self.row(drift, at, run));
+                    successors.extend(drift.supersedes.map(|old| (old, drift.key)));
+                }
+                DriftEvent::Ended(key, ending) => {
+                    ended.push(*key);
+                    endings.push(sql!(
+                        "(?, ?, ?, ?, ?, ?)",
+                        self.workspace,
+                        key,
+                        at.at,
+                        at.sequence,
+                        run,
+                        ending.as_str()
+                    ));
+                }
             }
         }
-        for (ending, keys) in &ended {
-            for batch in keys.chunks(BATCH) {
-                sql!("UPDATE drifts SET ended_at = ?, ended_sequence = ?, ended_run = ?,", at.at, at.sequence, run)
-                    .then(sql!("ending = ? WHERE workspace_id = ? AND drift_key", ending.as_str(), self.workspace))
-                    .among(batch)
-                    .run(conn)
-                    .await?;
-            }
+        Sql::insert::<()>(conn, "INSERT INTO drift_endings", endings, "ON CONFLICT DO NOTHING").await?;
+        for keys in ended.chunks(BATCH) {
+            settle(conn, with_keys(self.workspace, keys)).await?;
         }
         let head =
             "INSERT INTO drifts (workspace_id, drift_key, address, provider, began_at, began_sequence, began_run,
-            last_run_without, routine, reverts, body, pending)";
+            last_run_without, routine, reverts, body, remote_names, pending)";
         let tail = "ON CONFLICT (workspace_id, drift_key) DO UPDATE SET last_run_without = excluded.last_run_without,
             routine = excluded.routine, reverts = excluded.reverts, body = excluded.body, pending = excluded.pending,
+            remote_names = excluded.remote_names, address = excluded.address, moved_to = NULL,
             ended_at = NULL, ended_sequence = NULL, ended_run = NULL, ending = NULL";
         Sql::insert::<()>(conn, head, began, tail).await?;
-        if ended.contains_key(&DriftEnd::Superseded) {
-            self.pass_on_assignees(conn, at, run).await?;
+        for (old, new) in successors {
+            self.pass_on_triage(conn, old, new).await?;
         }
         Ok(())
     }
 
     fn row(&self, drift: &NewDrift, at: Position, run: i64) -> Sql {
-        let NewDrift { key, what, routine, reverts, last_run_without } = drift;
-        sql!(
-            "(?, ?, ?, ?, ?, ?,",
-            self.workspace,
-            key,
-            indexed(what.address.as_str()),
-            &what.provider,
-            at.at,
-            at.sequence
-        )
-        .then(sql!(
-            "?, ?, ?, ?, ?, 'recorded')",
-            run,
-            *last_run_without,
-            routine.map(|one| one.as_str()),
-            *reverts,
-            pack(what)
-        ))
+        let NewDrift { key, what, routine, reverts, last_run_without, .. } = drift;
+        let names = Vec::from_iter([&what.object.id, &what.object.full_name].into_iter().flatten().cloned()).join("\n");
+        sql!("(?, ?, ?, ?,", self.workspace, key, indexed(what.address.as_str()), &what.provider)
+            .then(sql!("?, ?, ?, ?,", at.at, at.sequence, run, *last_run_without))
+            .then(sql!("?, ?, ?, ?, 'recorded')", routine.map(|one| one.as_str()), *reverts, pack(what), names))
     }
 
-    /// A drift inherits the assignee of the drift that it supersedes.
-    async fn pass_on_assignees(&self, conn: &mut Conn, at: Position, run: i64) -> Result<()> {
+    /// A new drift inherits the assignee of the one that it supersedes, and a decision to revert. Another value than
+    /// the one that was kept needs a decision of its own.
+    async fn pass_on_triage(&self, conn: &mut Conn, old: i64, new: i64) -> Result<()> {
         sql!(
-            "UPDATE drifts SET assignee = earlier.assignee
-             FROM (SELECT address, assignee FROM drifts WHERE workspace_id = ? AND ended_at = ? AND ended_run = ?
-                       AND ending = 'superseded' AND assignee IS NOT NULL) AS earlier
-             WHERE drifts.workspace_id = ? AND drifts.address = earlier.address AND drifts.began_run = ? AND drifts.id > ?",
-            self.workspace, at.at, run, self.workspace, run, self.last_id.unwrap_or(0)
+            "UPDATE drifts SET assignee = old.assignee, decision = NULLIF(old.decision, 'keep'),
+                 reason = CASE old.decision WHEN 'revert' THEN old.reason END,
+                 decided_by = CASE old.decision WHEN 'revert' THEN old.decided_by END
+             FROM (SELECT * FROM drifts WHERE workspace_id = ? AND drift_key = ?) AS old
+             WHERE drifts.workspace_id = ? AND drifts.drift_key = ? AND drifts.id > ?",
+            self.workspace,
+            old,
+            self.workspace,
+            new,
+            self.last_id.unwrap_or(0)
         )
         .run(conn)
         .await
         .map(drop)
     }
 
-    /// `open` maps each open drift's key to whether the next apply would undo it.
-    pub async fn finish(&self, conn: &mut Conn, open: &HashMap<i64, Option<bool>>) -> Result<()> {
+    /// `outlooks` has each drift that is still followed, by its key.
+    pub async fn finish(&self, conn: &mut Conn, outlooks: &HashMap<i64, Outlook>) -> Result<()> {
         if let Some(last_id) = self.last_id {
             self.keep_ids(conn, last_id).await?;
             sql!("DELETE FROM drifts WHERE workspace_id = ? AND pending = 'rewound'", self.workspace).run(conn).await?;
         }
-        if open.is_empty() {
-            return Ok(());
-        }
-        let stored = "SELECT drift_key, reverts FROM drifts WHERE workspace_id = ? AND ended_at IS NULL";
-        let mut changed = BTreeMap::<_, Vec<_>>::new();
-        for (key, was) in sql!(stored, self.workspace).all::<(i64, Option<bool>)>(conn).await? {
-            if let Some(now) = open.get(&key).filter(|now| **now != was) {
-                changed.entry(*now).or_default().push(key);
+        let (mut changed, mut moved) = (Vec::new(), Vec::new());
+        for keys in Vec::from_iter(outlooks.keys().copied()).chunks(BATCH) {
+            let stored =
+                sql!("SELECT id, drift_key, reverts, address FROM drifts WHERE").then(with_keys(self.workspace, keys));
+            for (id, key, reverts, address) in stored.all::<(i64, i64, Option<bool>, String)>(conn).await? {
+                let (now, new) = (&outlooks[&key], indexed(outlooks[&key].address.as_str()));
+                changed.extend((now.reverts != reverts).then(|| sql!("(?, ?)", id, now.reverts)));
+                moved.extend((new != address).then(|| sql!("(?, ?, ?)", id, new, now.address.as_str())));
             }
         }
-        for (reverts, keys) in changed {
-            for batch in keys.chunks(BATCH) {
-                let update = "UPDATE drifts SET reverts = ? WHERE workspace_id = ? AND drift_key";
-                sql!(update, reverts, self.workspace).among(batch).run(conn).await?;
-            }
-        }
-        Ok(())
+        Sql::update(conn, "UPDATE drifts SET reverts = given.column2", changed, "drifts.id = given.column1").await?;
+        let head = "UPDATE drifts SET address = given.column2, moved_to = given.column3, pending = 'recorded'";
+        Sql::update(conn, head, moved, "drifts.id = given.column1").await
     }
 
     /// A late or deleted plan can move a drift's beginning to another run, which changes its key.
@@ -136,7 +140,7 @@ impl Recorder {
             let candidates: Vec<Drift> = own(overlapping).then(sql!("ORDER BY d.id")).all(conn).await?;
             let Some(new) = candidates.iter().find(|new| new.what.overlaps(&old.what)) else { continue };
             let columns = "began_at, began_sequence, began_run, last_run_without, ended_at, ended_sequence, ended_run,
-                ending, routine, reverts, body, pending";
+                ending, routine, reverts, body, remote_names, pending";
             sql!("UPDATE drifts SET (")
                 .then(sql!(columns))
                 .then(sql!(") = (SELECT"))
@@ -158,19 +162,41 @@ pub async fn to_compare(conn: &mut Conn, workspace: i64, addresses: &[&str]) -> 
         update.among(Vec::from_iter(batch.iter().map(|address| indexed(address)))).run(conn).await?;
     }
     let pending = sql!("d.workspace_id = ? AND d.pending IS NOT NULL", workspace);
-    select(COLUMNS).and(pending).then(sql!("LIMIT ?", BATCH as i64)).all(conn).await
+    fetch(conn, select(COLUMNS).and(pending).then(sql!("LIMIT ?", BATCH as i64))).await
 }
 
 /// Stores the results for a batch from [`to_compare`].
-pub async fn set_flaps(conn: &mut Conn, compared: &[Drift]) -> Result<()> {
-    let mut ids = BTreeMap::<_, Vec<_>>::new();
-    compared.iter().for_each(|one| ids.entry((one.flaps, one.rule_id, &one.rating.0)).or_default().push(one.id));
-    for ((flaps, rule, rating), ids) in ids {
-        sql!("UPDATE drifts SET pending = NULL, flaps = ?, rule_id = ?,", flaps, rule)
-            .then(sql!("severity = ?, rating = ? WHERE id", rating.severity.as_str(), to_json(rating)))
-            .among(ids)
-            .run(conn)
-            .await?;
-    }
-    Ok(())
+pub async fn set_compared(conn: &mut Conn, compared: &[Drift]) -> Result<()> {
+    let row = |one: &Drift| {
+        sql!("(?, ?, ?, ?, ?,", one.id, one.flaps, one.rule_id, one.rating.severity.as_str(), to_json(&one.rating.0))
+            .then(sql!("?, ?, ?)", to_json(&one.explained.0), one.group_key, one.values_key))
+    };
+    let head =
+        "UPDATE drifts SET pending = NULL, flaps = given.column2, rule_id = given.column3, severity = given.column4,
+        rating = given.column5, explained = given.column6, group_key = given.column7, values_key = given.column8";
+    Sql::update(conn, head, compared.iter().map(row).collect(), "drifts.id = given.column1").await?;
+    settle(conn, sql!("drift_key IS NOT NULL AND id").among(compared.iter().map(|one| one.id))).await
+}
+
+fn with_keys(workspace: i64, keys: &[i64]) -> Sql {
+    sql!("workspace_id = ? AND drift_key", workspace).among(keys)
+}
+
+/// Gives drifts the first of their endings that counts. The remote side still has a value that was adopted or saved, so
+/// neither ends a drift that is to be reverted. Being saved does not end real drift of high severity, unless it is kept.
+async fn settle(conn: &mut Conn, which: Sql) -> Result<()> {
+    sql!(
+        "UPDATE drifts SET (ended_at, ended_sequence, ended_run, ending) = (
+             SELECT e.at, e.sequence, e.run_id, e.ending FROM drift_endings e
+             WHERE e.workspace_id = drifts.workspace_id AND e.drift_key = drifts.drift_key AND CASE
+                 WHEN e.ending NOT IN ('adopted', 'saved') OR drifts.decision = 'keep' THEN TRUE
+                 WHEN drifts.decision = 'revert' THEN FALSE
+                 ELSE e.ending = 'adopted' OR drifts.flaps OR drifts.severity <> 'high' END
+             ORDER BY e.at, e.sequence LIMIT 1)
+         WHERE"
+    )
+    .then(which)
+    .run(conn)
+    .await
+    .map(drop)
 }

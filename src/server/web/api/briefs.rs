@@ -96,7 +96,7 @@ async fn brief(app: &App, conn: &mut Conn, run: runs::Run, site: &Site, with_val
     let (described, RunContents { changes, observation }) = app.service.compute(size, describe).await?;
     let real = drifts::list(conn, &Scope::default(), &drifts::Filter::real_in(&run), MAX_DRIFTS).await?;
     let link = |one: &drifts::Drift| BriefDrift {
-        title: one.what.title(),
+        title: one.title(),
         url: site.link(format_args!("/drift/{}", one.id)),
         rating: one.rating.0.clone().into(),
     };

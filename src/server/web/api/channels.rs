@@ -8,7 +8,7 @@ use axum::http::StatusCode;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::vocabulary::Confidence;
+use crate::analysis::vocabulary::{Confidence, Severity};
 use crate::clock;
 use crate::server::error::Result;
 use crate::server::service::{ChannelChange, NewChannel};
@@ -33,6 +33,8 @@ pub struct Channel {
     pub team: Option<String>,
     /// The least that a problem must have for the channel to hear of it.
     pub confidence: Confidence,
+    /// The least that a drift must have for the channel to hear of it.
+    pub severity: Severity,
     pub topics: BTreeSet<NoticeType>,
     pub digest: DigestPeriod,
     pub enabled: bool,
@@ -44,9 +46,9 @@ pub struct Channel {
 
 impl Channel {
     async fn load(conn: &mut Conn, channel: channels::Channel) -> Result<Self> {
-        let channels::Channel { id, name, kind, team, confidence, topics, digest, enabled, .. } = channel;
+        let channels::Channel { id, name, kind, team, confidence, severity, topics, digest, enabled, .. } = channel;
         let Backlog { queued, failed } = notices::backlog(conn, Some(id)).await?;
-        Ok(Self { id, name, kind, team, confidence, topics: topics.0, digest, enabled, queued, failed })
+        Ok(Self { id, name, kind, team, confidence, severity, topics: topics.0, digest, enabled, queued, failed })
     }
 
     pub async fn all(conn: &mut Conn) -> Result<Vec<Self>> {

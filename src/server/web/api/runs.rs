@@ -65,16 +65,14 @@ pub async fn list_runs(
 ) -> Result<Json<List<Run>>> {
     let conn = &mut app.read().await?;
     let workspace = workspaces::id_filter(conn, given.workspace.as_deref()).await?;
-    let resource = match (workspace, &given.address) {
-        (_, None) => None,
-        (Some(workspace), Some(address)) => {
-            Some(resources::find(conn, workspace, address).await?.map_or(0, |resource| resource.id))
-        }
+    let addresses = match (workspace, &given.address) {
+        (_, None) => Vec::new(),
+        (Some(workspace), Some(address)) => resources::addresses(conn, workspace, address).await?,
         (None, Some(_)) => {
             return Err(Error::Invalid("`address` names a resource of one workspace. Give `workspace` too.".into()));
         }
     };
-    let filter = runs::Filter { workspace, pull_request: given.pull_request, resource, before: paging.after()? };
+    let filter = runs::Filter { workspace, pull_request: given.pull_request, addresses, before: paging.after()? };
     let mut rows = runs::list(conn, &caller.scope, &filter, paging.wanted()).await?;
     let next = paging.cut(&mut rows, |run| (run.position.at, run.id));
     let changes =

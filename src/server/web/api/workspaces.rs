@@ -31,6 +31,10 @@ pub struct Workspace {
     last_seen: Option<DateTime<Utc>>,
     /// That of its latest plan, or worse while a change is waiting that this plan did not cover.
     last_verdict: Option<Verdict>,
+    /// The run whose apply failed, until an apply succeeds or a plan has nothing real left to do.
+    failed_apply_run: Option<i64>,
+    /// The first plan of a change that has waited for three days or more.
+    waiting_since: Option<DateTime<Utc>>,
 }
 
 impl Workspace {
@@ -39,6 +43,8 @@ impl Workspace {
             id: workspace.id,
             url: site.link(format_args!("/workspaces/{}", workspace.id)),
             last_verdict: workspace.last_verdict(),
+            failed_apply_run: workspace.failed_apply_run,
+            waiting_since: workspace.has_waited_since().map(clock::moment),
             name: workspace.name,
             repository: workspace.repository,
             archived: workspace.archived,

@@ -29,7 +29,7 @@ pub async fn show(State(app): State<App>, caller: Viewer, frame: Frame) -> Page 
         let filter =
             problems::Filter { scope: scope.clone(), assignee: Some(assignee), standing, ..Default::default() };
         let problems = problems::list(conn, &filter, Order::Harm, 0, MAX_LISTED).await?;
-        let drift = drifts::list(
+        let drift = drifts::groups(
             conn,
             &scope,
             &drifts::Filter { assignee, open: Some(true), ..Default::default() },

@@ -11,6 +11,7 @@ use crate::analysis::finding::DAY;
 use crate::clock;
 use crate::server::service::summary::Selection;
 use crate::server::store::drifts::{self, Filter};
+use crate::server::store::workspaces;
 use crate::server::web::App;
 use crate::server::web::caller::Reader;
 use crate::server::web::query::Query;
@@ -46,6 +47,9 @@ pub struct Parameters {
     open: Option<bool>,
     #[serde(default)]
     flaps: bool,
+    workspace: Option<String>,
+    /// Lists the drifts of one group, one by one.
+    group: Option<i64>,
     before: Option<Place>,
 }
 
@@ -61,18 +65,28 @@ pub async fn list(
     let (days, today) = (selection.period()?, clock::now() / DAY);
     let period = today - days + 1..=today;
     let start = Some(period.start() * DAY);
-    let ever = Filter { provider: selection.provider.as_deref(), flaps: Some(given.flaps), ..Filter::default() };
+    let workspace = workspaces::id_filter(conn, given.workspace.as_deref()).await?;
+    let ever = Filter {
+        workspace,
+        group: given.group,
+        provider: selection.provider.as_deref(),
+        flaps: Some(given.flaps),
+        ..Filter::default()
+    };
     let (began, open) = (Filter { began_since: start, ..ever }, Filter { open: Some(true), ..ever });
-    // The overview links here for all open drift, whatever its age.
-    let wants_all_open = given.open == Some(true) && selection.days.is_none();
-    let listed = Filter { open: given.open, seen_since: start.filter(|_| !wants_all_open), ..ever };
+    // The overview links here for all open drift, and a workspace for all of its own, whatever the age.
+    let wants_all = (given.open == Some(true) || workspace.is_some()) && selection.days.is_none();
+    let listed = Filter { open: given.open, seen_since: start.filter(|_| !wants_all), ..ever };
 
     let by_day = drifts::by_day(conn, &scope, &began).await?;
     let count = |day| by_day.iter().find(|(began, _)| *began == day).map_or(0, |(_, count)| *count);
     let still_open = drifts::count(conn, &scope, &open).await?;
     let open_in_period = drifts::count(conn, &scope, &Filter { seen_since: listed.seen_since, ..open }).await?;
     let on_page = Filter { before: given.before.map(|place| place.0), ..listed };
-    let mut rows = drifts::list(conn, &scope, &on_page, PER_PAGE + 1).await?;
+    let mut rows = match given.group {
+        Some(_) => drifts::list(conn, &scope, &on_page, PER_PAGE + 1).await?.into_iter().map(Into::into).collect(),
+        None => drifts::groups(conn, &scope, &on_page, PER_PAGE + 1).await?,
+    };
     let states = [("true", "Still open"), ("false", "Ended")].map(|(value, label)| (value.into(), label.into()));
     render(&Drifts {
         days,
@@ -95,7 +109,7 @@ pub async fn list(
             vec![Series::new("Drifts", "fill accent", period.map(count))],
         ),
         is_first_use: rows.is_empty() && drifts::list(conn, &caller.scope, &Filter::default(), 1).await?.is_empty(),
-        pager: Pager::after(&frame, "before", &mut rows, PER_PAGE, drifts::Drift::cursor),
+        pager: Pager::after(&frame, "before", &mut rows, PER_PAGE, drifts::Group::cursor),
         list: DriftList::load(&app, conn, &frame, rows).await?,
         frame,
     })

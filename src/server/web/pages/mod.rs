@@ -3,6 +3,7 @@
 pub mod assigned;
 pub mod comparison;
 pub mod drift;
+pub mod drift_group;
 pub mod drifts;
 pub mod explain;
 mod failures;

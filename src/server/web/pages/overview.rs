@@ -197,8 +197,8 @@ impl Overview {
         match group.kind {
             AlertKind::Hazard => ("hazard", "hazard"),
             AlertKind::Drift => ("accent", "changes"),
-            AlertKind::Failing => ("noise", "failed"),
-            AlertKind::Silent | AlertKind::Rule => ("neutral", "clock"),
+            AlertKind::FailedApply | AlertKind::Failing => ("noise", "failed"),
+            AlertKind::Waiting | AlertKind::Silent | AlertKind::Rule => ("neutral", "clock"),
         }
     }
 

@@ -32,6 +32,8 @@ struct ResourcePage {
     frame: Frame,
     workspace: Workspace,
     address: String,
+    /// The addresses that it was moved from.
+    earlier: Vec<String>,
     map: FlapMap,
     history: Vec<(Run, Vec<PlannedChange>)>,
     pager: Pager,
@@ -57,11 +59,11 @@ pub async fn show(
 ) -> Page {
     let conn = &mut app.read().await?;
     let (workspace, address) = (caller.workspace(conn, id).await?, given.address);
-    let resource = resources::find(conn, id, &address).await?.map_or(0, |resource| resource.id);
+    let addresses = resources::addresses(conn, id, &address).await?;
     let filter = runs::Filter {
         workspace: Some(id),
         // Runs are not indexed by output, so each is looked through.
-        resource: (!address.starts_with("output.")).then_some(resource),
+        addresses: if address.starts_with("output.") { Vec::new() } else { addresses.clone() },
         before: given.before.map(|place| place.0),
         ..Default::default()
     };
@@ -71,7 +73,7 @@ pub async fn show(
     for run in runs {
         let contents = Arc::new(RunContents::load(conn, &run).await?);
         let mut own = contents.reviewed();
-        own.retain(|change| change.classified.address == address);
+        own.retain(|change| addresses.contains(&change.classified.address));
         if !own.is_empty() {
             let changes = present(&app, conn, &frame, &run, &contents, &own).await?;
             history.push((run, changes));
@@ -81,7 +83,7 @@ pub async fn show(
     let findings = findings::worst(conn, &caller.scope, &filter, MAX_LISTED).await?;
     let filter = drifts::Filter {
         workspace: Some(id),
-        address: Some(&address),
+        addresses: &addresses,
         before: given.after.map(|place| place.0),
         ..Default::default()
     };
@@ -93,6 +95,7 @@ pub async fn show(
         frame,
         workspace,
         address,
+        earlier: addresses[1..].to_vec(),
         history,
         pager,
     })

@@ -97,6 +97,8 @@ struct CurrentAlert {
     alert: Alert,
     /// Empty unless the alert is of a drift.
     drift: DriftList,
+    /// For a group of drift.
+    members: Option<DriftTable>,
     assignees: Vec<String>,
 }
 
@@ -141,7 +143,12 @@ pub async fn show(
         Some(About::Alert(alert)) => {
             let drift = if alert.kind == AlertKind::Drift { drifts::get(conn, alert.id).await? } else { None };
             let drift = DriftList::load(&app, conn, &page.frame, Vec::from_iter(drift)).await?;
-            Stage::Alert(Box::new(CurrentAlert { alert, drift, assignees: caller.assignees(conn).await? }))
+            let filter = drifts::Filter { group: alert.group, ..drifts::Filter::open_and_real() };
+            let members = match alert.group {
+                Some(_) => Some(DriftTable::load(conn, &page.frame, &scope, &filter).await?),
+                None => None,
+            };
+            Stage::Alert(Box::new(CurrentAlert { alert, drift, members, assignees: caller.assignees(conn).await? }))
         }
         None => Stage::End,
     };
@@ -166,6 +173,7 @@ impl ReviewPage {
         let path = match &self.stage {
             Stage::Problem(stage) => format!("/problems/{}", stage.problem.id),
             Stage::Alert(stage) if stage.alert.kind == AlertKind::Rule => format!("/rules/{}/note", stage.alert.id),
+            Stage::Alert(stage) if stage.members.is_some() => "/drift".into(),
             Stage::Alert(stage) if stage.drift.is_empty() => format!("/workspaces/{}/note", stage.alert.workspace_id),
             Stage::Alert(stage) => stage.alert.path(),
             Stage::Withdrawn | Stage::End => return None,

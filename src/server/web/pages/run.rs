@@ -88,7 +88,7 @@ pub async fn show(
     let shown = present(&app, conn, &frame, &run, &contents, &on_page).await?;
     let mut changes = Changes::new(run.current_verdict(), &contents.changes, shown);
     for hazard in changes.shown.iter_mut().filter(|one| one.judged.awaits_acknowledgement() && frame.may_triage()) {
-        hazard.acknowledge = Some(format!("/runs/{id}/acknowledge{}", frame.carried()));
+        hazard.acknowledge = Some(frame.filtered(&format!("/runs/{id}/acknowledge")));
     }
     let real = drifts::Filter { before: cursor.before.map(|place| place.0), ..drifts::Filter::real_in(&run) };
     let mut drift = drifts::list(conn, &caller.scope, &real, DRIFTS_PER_PAGE + 1).await?;
@@ -112,6 +112,14 @@ pub async fn show(
 }
 
 impl RunPage {
+    fn unacknowledged(&self) -> usize {
+        self.contents.changes.iter().filter(|change| change.awaits_acknowledgement()).count()
+    }
+
+    fn has_acknowledgements(&self) -> bool {
+        self.contents.changes.iter().any(|one| one.acknowledgement.as_ref().is_some())
+    }
+
     fn compare_with(&self, other: &Run) -> String {
         self.frame.to(&format!("/runs/{}/compare", self.run.id), "with", &other.id.to_string())
     }
@@ -169,7 +177,8 @@ pub(super) async fn present(
 
 #[derive(serde::Deserialize)]
 pub struct Acknowledgement {
-    address: String,
+    /// Without it, all the run's hazards are meant.
+    address: Option<String>,
     #[serde(default)]
     reason: String,
 }
@@ -182,8 +191,8 @@ pub async fn acknowledge(
     Form(given): Form<Acknowledgement>,
 ) -> Result<Redirect> {
     let run = caller.run(&mut app.read().await?, id).await?;
-    app.service.acknowledge(&run, Some(&given.address), &given.reason, &caller.name).await?;
-    Ok(Redirect::to(&format!("/runs/{id}{}", frame.carried())))
+    app.service.acknowledge(&run, given.address.as_deref(), &given.reason, &caller.name).await?;
+    Ok(Redirect::to(&frame.filtered(&format!("/runs/{id}"))))
 }
 
 pub async fn delete(State(app): State<App>, caller: Administrator, Path(id): Path<i64>) -> Result<Redirect> {

@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use super::parts::*;
 use super::{Frame, Page, render, resource_path};
+use crate::server::store::drifts;
 use crate::server::store::problems::{self, Order};
 use crate::server::store::resources::{self, Resource};
 use crate::server::store::workspaces::{self, Workspace};
@@ -21,6 +22,7 @@ struct Search<'a> {
     text: &'a str,
     workspaces: Vec<Workspace>,
     problems: ProblemTable,
+    drift: DriftList,
     resources: Vec<(String, Resource)>,
     pager: Pager,
 }
@@ -40,8 +42,11 @@ pub async fn show(State(app): State<App>, caller: Reader, frame: Frame, Query(gi
     let problems =
         if frame.sees_fleet() { problems::list(conn, &filter, Order::Harm, 0, SHOWN).await? } else { Vec::new() };
     let mut resources = resources::search(conn, &scope, text, given.after.unwrap_or(0), PER_PAGE + 1).await?;
+    let named = drifts::Filter { remote_name: Some(text), flaps: Some(false), ..Default::default() };
+    let drift = if text.is_empty() { Vec::new() } else { drifts::list(conn, &scope, &named, SHOWN).await? };
     render(&Search {
         text,
+        drift: DriftList::load(&app, conn, &frame, drift).await?,
         workspaces: workspaces::list(
             conn,
             &scope,

@@ -39,7 +39,9 @@ struct Row {
 #[serde(rename_all = "snake_case")]
 enum Only {
     Hazards,
+    FailedApply,
     Failing,
+    Waiting,
     Silent,
     Archived,
 }
@@ -62,6 +64,8 @@ pub async fn list(State(app): State<App>, caller: Reader, frame: Frame, Query(gi
         condition: match given.only {
             Some(Only::Hazards) => Some(Condition::Hazard),
             Some(Only::Failing) => Some(Condition::Failing),
+            Some(Only::FailedApply) => Some(Condition::FailedApply),
+            Some(Only::Waiting) => Some(Condition::Waiting),
             Some(Only::Silent) => Some(Condition::Silent),
             Some(Only::Archived) | None => None,
         },
@@ -87,7 +91,9 @@ pub async fn list(State(app): State<App>, caller: Reader, frame: Frame, Query(gi
     rows.sort_by(|a, b| a.prefix().cmp(b.prefix()));
     let options = [
         ("hazards", "Last plan a hazard"),
+        ("failed_apply", "Last apply failed"),
         ("failing", "Plans fail"),
+        ("waiting", "A change waits for days"),
         ("silent", "Plans have stopped"),
         ("archived", "Archived"),
     ];

@@ -21,7 +21,7 @@ pub use self::changes::{Changes, PlannedChange};
 pub use self::chart::{Chart, Ranking, Series, Sparkline};
 pub use self::controls::{Choice, PageNumber, Pager, Place, Tabs};
 pub use self::coverage::Coverage;
-pub use self::drifts::DriftList;
+pub use self::drifts::{DriftList, DriftTable};
 pub use self::finding_view::FindingView;
 pub use self::flap_map::FlapMap;
 pub use self::mix::mixes;

@@ -7,7 +7,7 @@ use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Redirect, Response};
 use serde::Deserialize;
 
-use crate::analysis::vocabulary::Confidence;
+use crate::analysis::vocabulary::{Confidence, Severity};
 use crate::server::error::Result;
 use crate::server::service::{ChannelChange, NewChannel};
 use crate::server::store::channels::{ChannelKind, DigestPeriod};
@@ -22,9 +22,11 @@ use crate::server::web::site::Site;
 
 const NOTIFICATIONS: &str = "/settings/notifications";
 const LISTED: i64 = 30;
-const TOPICS: [(NoticeType, &str); 9] = [
+const TOPICS: [(NoticeType, &str); 11] = [
     (NoticeType::Hazard, "A plan is a hazard"),
     (NoticeType::Drift, "Something changed outside Terraform"),
+    (NoticeType::FailedApply, "An apply fails"),
+    (NoticeType::Waiting, "A change waits for an apply for days"),
     (NoticeType::Failing, "Plans begin to fail"),
     (NoticeType::Recovered, "Plans pass again"),
     (NoticeType::Silent, "Plans stop arriving"),
@@ -33,6 +35,8 @@ const TOPICS: [(NoticeType, &str); 9] = [
     (NoticeType::Spreading, "A problem is spreading"),
     (NoticeType::Digest, "A digest"),
 ];
+const SEVERITIES: [(Severity, &str); 3] =
+    [(Severity::Low, "All"), (Severity::Normal, "All but low severity"), (Severity::High, "High severity only")];
 
 impl Badged for NoticeState {
     fn badge(self) -> Badge {
@@ -108,6 +112,7 @@ pub struct Posted {
     #[serde(default)]
     team: String,
     confidence: Option<Confidence>,
+    severity: Option<Severity>,
     #[serde(default)]
     topics: BTreeSet<NoticeType>,
     digest: Option<DigestPeriod>,
@@ -118,7 +123,7 @@ pub struct Posted {
 
 impl Channel {
     fn form_digest(&self) -> String {
-        form::digest(&(&self.name, &self.team, self.confidence, &self.topics, self.digest, self.enabled))
+        form::digest(&(&self.name, &self.team, self.confidence, self.severity, &self.topics, self.digest, self.enabled))
     }
 }
 
@@ -130,7 +135,7 @@ pub async fn act(
     Path(id): Path<i64>,
     Form(posted): Form<Posted>,
 ) -> Result<Response> {
-    let Posted { button, name, url, secret, team, confidence, topics, digest, enabled, seen } = posted;
+    let Posted { button, name, url, secret, team, confidence, severity, topics, digest, enabled, seen } = posted;
     match button {
         Button::Test => {
             let tested = Some((id, app.integrations().test_channel(id).await?));
@@ -143,7 +148,7 @@ pub async fn act(
             let now = Channel::all(&mut app.read().await?).await?.into_iter().find(|channel| channel.id == id);
             form::check_is_current(seen.as_deref(), &now.map(|channel| channel.form_digest()).unwrap_or_default())?;
             let (team, topics, enabled) = (Some(team), Some(topics), Some(enabled));
-            let change = ChannelChange { name, url, secret, team, confidence, topics, digest, enabled };
+            let change = ChannelChange { name, url, secret, team, confidence, severity, topics, digest, enabled };
             app.service.change_channel(id, change, &site.0, &app.settings.integrations).await?;
         }
         Button::Delete => app.service.delete_channel(id).await?,
