@@ -57,7 +57,8 @@ async fn unapplied(conn: &mut Conn, run: &Run) -> Result<Vec<ClassifiedChange>> 
 async fn drop_covered(conn: &mut Conn, run: &Run, pending: &mut Vec<(i64, ClassifiedChange)>) -> Result<()> {
     let (changes, inventory): (Vec<ClassifiedChange>, ResourceInventory) =
         (blobs::get(conn, run.changes_blob).await?, blobs::get(conn, run.inventory_blob).await?);
-    let listed = HashSet::<_>::from_iter(changes.iter().map(|change| &change.address));
+    let listed =
+        HashSet::<_>::from_iter(changes.iter().map(|change| (&change.address, change.action == Action::Drift)));
     pending.retain(|(_, change)| {
         let is_covered = match run.mode {
             // It shows every edit, and none of what a refresh found.
@@ -65,7 +66,7 @@ async fn drop_covered(conn: &mut Conn, run: &Run, pending: &mut Vec<(i64, Classi
             Mode::RefreshOnly => return change.action != Action::Drift,
             _ => inventory.has(&Address::new(&change.address)),
         };
-        !is_covered && !listed.contains(&change.address)
+        !is_covered && !listed.contains(&(&change.address, change.action == Action::Drift))
     });
     Ok(())
 }

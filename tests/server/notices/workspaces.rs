@@ -72,7 +72,7 @@ async fn a_digest_sums_up_the_period_and_what_needs_attention() {
 async fn one_change_in_many_workspaces_is_grouped_and_none_is_lost() {
     let (server, service) = listening_to(json!(["drift.new"])).await;
     for number in 0..30 {
-        server.replay(&format!("shard/{number}"), BY_HAND, [4]).await;
+        server.replay(&format!("shard/{number}"), BY_HAND, [7]).await;
     }
     settled(&server).await;
     let sent = service.seen("/fleet");

@@ -84,7 +84,8 @@ pub async fn show(
     let last_without = runs::get(conn, drift.last_run_without.unwrap_or(0)).await?;
     let from = last_without.as_ref().map_or(drift.began_at - UNKNOWN_AGE, |run| run.position.at);
     let (from, to) = (clock::moment(from), clock::moment(drift.began_at + PLANNING_TIME));
-    let template = settings::audit_links(conn).await?.remove(&drift.what.provider);
+    let mut links = settings::audit_links(conn).await?;
+    let template = links.remove(&drift.what.provider).or(links.remove(drift.what.address.implied_provider()));
     let alike = drifts::Filter { group: drift.group_key, ..drifts::Filter::open_and_real() };
     let scope = caller.narrowed(conn, frame.team(), None).await?;
     let is_open = drift.ended_at.is_none() && !drift.flaps;
