@@ -25,7 +25,7 @@ merge-request:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   script:
     # Real changes, exit code 2, are what a merge request is for.
-    - driftline exec --gate --comment -- terraform plan -out=tfplan || [ $? = 2 ]
+    - driftline exec --gate=new --fail-on opens_access --comment -- terraform plan -out=tfplan || [ $? = 2 ]
 
 plan:
   extends: .terraform
@@ -47,7 +47,7 @@ apply:
   when: manual
   resource_group: $DRIFTLINE_WORKSPACE
   script:
-    - driftline exec --gate --verify -- terraform apply tfplan
+    - driftline exec --gate=reviewed --verify -- terraform apply tfplan
 
 drift:
   extends: .terraform

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Plans every unit below the current directory. Each goes to the workspace that is named after its
-# path from the repository's root. Arguments go to driftline: --gate, --comment.
+# path from the repository's root. Arguments go to driftline: --gate=new, --comment.
 set -euo pipefail
 
 # The plans hold secrets.

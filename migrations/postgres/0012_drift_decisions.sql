@@ -1,6 +1,8 @@
 ALTER TABLE drifts ADD COLUMN decision TEXT;
 ALTER TABLE drifts ADD COLUMN reason TEXT;
 ALTER TABLE drifts ADD COLUMN decided_by TEXT;
+-- The drift that was kept before these attributes changed again.
+ALTER TABLE drifts ADD COLUMN follows_kept BIGINT;
 -- Who made the change, as somebody has reported it.
 ALTER TABLE drifts ADD COLUMN actor TEXT;
 ALTER TABLE drifts ADD COLUMN pull_request TEXT;

@@ -111,6 +111,7 @@ mod tests {
             gone: true,
             attributes: Vec::new(),
             object,
+            digests: [0; 2],
         };
         let [from, to] = [0, 60].map(|seconds| DateTime::from_timestamp(seconds, 0).unwrap());
         AuditQuery { drift: &drift, workspace: "a/b", from, to }.link(template).map(|(_, link)| link)

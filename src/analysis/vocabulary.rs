@@ -279,3 +279,23 @@ string_enum! {
         Revert,
     }
 }
+
+string_enum! {
+    /// What makes a gate stop at a real change: an effect, high severity, or that it undoes drift.
+    FailOn { Destroys, OpensAccess, WeakensProtection, CutsCapacity, High, UndoesDrift }
+}
+
+string_enum! {
+    /// Where a change of a pull request comes from.
+    Section {
+        /// The pull request causes it.
+        New,
+        /// The tracked branch's last plan had it.
+        Old,
+        /// It undoes drift that came after that plan.
+        Drifted,
+        /// That plan had it, and this one does not.
+        Ended,
+        Noise,
+    }
+}

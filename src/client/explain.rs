@@ -179,7 +179,7 @@ fn text(runs: &[Run], answer: &Answer, with_values: bool) -> String {
         if runs[at + 1..].iter().all(|later| later.workspace != run.workspace) {
             let described =
                 BriefChange::all(&diff::reviewed(&run.judged.changes, &run.observation), &run.values, with_values);
-            text += &report::changes(&changes(run), &described);
+            text += &report::changes(&changes(run), &described, |_| true, false);
             text.extend(run.drift.iter().map(|one| format!("  drift  {}\n", printable(&one.title()))));
         }
     }

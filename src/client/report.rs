@@ -52,9 +52,16 @@ pub fn meaning(verdict: Option<Verdict>, changes: &[Change]) -> String {
     }
 }
 
-/// A few lines for each change: hazards, then real changes, then noise.
-pub fn changes(changes: &[Change], briefs: &[BriefChange]) -> String {
-    let (all, mut text) = (Summary::all(changes, briefs), String::new());
+/// A few lines for each change: hazards, then real changes, then noise. `is_listed` takes a change's index.
+pub fn changes(
+    changes: &[Change],
+    briefs: &[BriefChange],
+    is_listed: impl Fn(usize) -> bool,
+    marks_old: bool,
+) -> String {
+    let (mut all, mut text) = (Summary::all(changes, briefs), String::new());
+    all.retain(|one| is_listed(one.index));
+    let change = |one: &Summary<'_>| change(one, marks_old && !one.change.is_new && one.change.class() != Class::Noise);
     for &class in Class::ALL {
         let (mut listed, mut left_out) = (0, 0);
         for one in all.iter().filter(|one| one.change.class() == class) {
@@ -79,7 +86,7 @@ pub fn mark(severity: Severity) -> String {
     if severity == Severity::Normal { String::new() } else { format!(" [{severity}]") }
 }
 
-fn change(summary: &Summary<'_>) -> String {
+fn change(summary: &Summary<'_>, is_old: bool) -> String {
     let change = summary.change;
     let indent = if summary.is_nested() { "  " } else { "" };
     let action = summary.action().map(|action| format!(" ({action})")).unwrap_or_default();
@@ -88,14 +95,22 @@ fn change(summary: &Summary<'_>) -> String {
         printable(&format!("  {class:<6} {verb:<7} {indent}{}{action}{}", change.address, mark(summary.severity())))
             .into_owned()
             + "\n";
-    let paths = Some(summary.paths(str::to_owned)).filter(|paths| !paths.is_empty() && summary.lines().is_empty());
+    let paths = Some(summary.paths()).filter(|paths| !paths.is_empty() && summary.lines().is_empty());
     let acknowledged =
-        change.acknowledgement.as_ref().map(|made| format!("A hazard that {} acknowledged: {}", made.by, made.reason));
+        change.acknowledgement.as_ref().map(|made| format!("{} acknowledged this: {}", made.by, made.reason));
     // The note says why an object is gone or no longer wanted, and it need not have been changed.
     let is_explained = matches!(change.action.known(), Some(Action::Create | Action::Delete)) && change.note.is_some();
     let drifted = (change.origin.known() == Some(ChangeOrigin::Drift) && !is_explained)
         .then(|| "It was changed outside Terraform.".into());
-    for line in paths.into_iter().chain(drifted).chain(summary.sentences()).chain(acknowledged).chain(summary.lines()) {
+    let old = is_old.then(|| "The tracked branch already had this.".into());
+    for line in paths
+        .into_iter()
+        .chain(old)
+        .chain(drifted)
+        .chain(summary.sentences())
+        .chain(acknowledged)
+        .chain(summary.lines())
+    {
         let _ = writeln!(text, "         {indent}{}", printable(&line));
     }
     text

@@ -1,4 +1,4 @@
-//! What the terminal and a comment both say about one change.
+//! What the terminal says about one change.
 
 use crate::analysis::text::counted;
 use crate::analysis::verdict::follows_from;
@@ -12,6 +12,7 @@ const PLAIN_ACTIONS: [&str; 9] =
 
 #[derive(Clone, Copy)]
 pub struct Summary<'a> {
+    pub index: usize,
     pub change: &'a Change,
     /// `None` where the server is too old to describe it.
     brief: Option<&'a BriefChange>,
@@ -20,11 +21,12 @@ pub struct Summary<'a> {
 impl<'a> Summary<'a> {
     /// The summaries of all changes, in display order.
     pub fn all(changes: &'a [Change], briefs: &'a [BriefChange]) -> Vec<Self> {
-        let described =
-            briefs.iter().filter_map(|brief| Some(Self { change: changes.get(brief.change)?, brief: Some(brief) }));
+        let described = briefs.iter().filter_map(|brief| {
+            Some(Self { index: brief.change, change: changes.get(brief.change)?, brief: Some(brief) })
+        });
         let mut all: Vec<_> = described.collect();
         if all.len() != changes.len() {
-            all = changes.iter().map(|change| Self { change, brief: None }).collect();
+            all = changes.iter().enumerate().map(|(index, change)| Self { index, change, brief: None }).collect();
             all.sort_by_key(|one| (one.change.class(), one.severity(), !one.destroys()));
         }
         all
@@ -47,10 +49,10 @@ impl<'a> Summary<'a> {
         self.brief.map(|brief| brief.action.as_str()).filter(|action| !PLAIN_ACTIONS.contains(action))
     }
 
-    /// What changes, each path written by `quote`.
-    pub fn paths(&self, quote: fn(&str) -> String) -> String {
+    /// What changes.
+    pub fn paths(&self) -> String {
         let named = |paths: &[String], remark: Option<&str>| {
-            let paths = paths.iter().map(|path| quote(path)).collect::<Vec<_>>().join(", ");
+            let paths = paths.join(", ");
             remark.map_or(paths.clone(), |remark| format!("{paths} ({remark})"))
         };
         let all: Vec<_> = match self.brief {

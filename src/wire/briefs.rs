@@ -1,4 +1,4 @@
-//! Runs with all that a comment on a pull request says about them.
+//! Runs with all that the terminal says about them.
 
 use std::collections::HashMap;
 
@@ -8,11 +8,11 @@ use super::Word;
 use super::rating::Rating;
 use super::runs::Run;
 use crate::analysis::diff::{AttributeDiff, ChangeDiff, Limits, PlanValues, Reviewed};
-use crate::analysis::text::some_names;
+use crate::analysis::text::{counted, some_names};
 use crate::analysis::vocabulary::{Action, Cause, Class, Severity};
 
 /// The most runs that one request may name.
-pub const MAX_NAMED: usize = 200;
+pub const MAX_NAMED: usize = 2000;
 const MAX_DESCRIBED: usize = 300;
 /// Of one change.
 const MAX_PATHS: usize = 8;
@@ -127,6 +127,16 @@ impl BriefChange {
         let mut diffs: HashMap<_, _> =
             Self::described(all, with_values).map(|one| (one.index, one.diff(plan, LIMITS))).collect();
         all.iter().map(|one| Self::new(one, diffs.remove(&one.index).unwrap_or_default(), with_values)).collect()
+    }
+
+    /// The fields and items that one change changes, and the lines of its diff with values.
+    pub fn paths_and_lines(change: &Reviewed<'_>, plan: &PlanValues) -> (Vec<String>, Vec<String>) {
+        let described = Self::new(change, change.diff(plan, LIMITS), true);
+        let more =
+            (described.more_lines > 0).then(|| format!("  # and {}", counted(described.more_lines, "more line")));
+        let (paths, lines): (Vec<_>, Vec<_>) =
+            described.attributes.into_iter().map(|one| (one.paths, one.lines)).unzip();
+        (paths.concat(), lines.into_iter().flatten().chain(more).collect())
     }
 
     fn new(change: &Reviewed<'_>, mut diff: ChangeDiff, with_values: bool) -> Self {

@@ -3,6 +3,7 @@
 //! A newer server may add fields and words. Fields are ignored, and words are kept as [`Word`]s.
 
 pub mod briefs;
+pub mod distinct;
 pub mod drift;
 pub mod findings;
 mod list;

@@ -9,7 +9,7 @@ use super::rating::Rating;
 use crate::analysis::observe::Counts;
 use crate::analysis::plan::IgnoredPath;
 use crate::analysis::verdict::{self, Acknowledgement, ClassifiedAttribute, ClassifiedChange};
-use crate::analysis::vocabulary::{Action, ApplyStatus, ChangeOrigin, Class, Mode, Verdict};
+use crate::analysis::vocabulary::{Action, ApplyStatus, ChangeOrigin, Class, FailOn, Mode, Verdict};
 
 /// One plan of a workspace.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,10 +23,21 @@ pub struct Run {
     /// What CI was told, after a second plan if there was one. It is never rewritten later.
     #[cfg_attr(feature = "server", schema(value_type = Verdict))]
     pub verdict: Word<Verdict>,
-    /// The verdict now that hazards have been acknowledged, if any have.
+    /// The verdict now, if an acknowledgement or a decision on drift has changed the run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "server", schema(value_type = Option<Verdict>))]
     pub current_verdict: Option<Word<Verdict>>,
+    /// The latest whole, tracked plan of its workspace before it.
+    #[serde(default)]
+    #[cfg_attr(feature = "server", schema(required))]
+    pub base_run: Option<i64>,
+    /// The verdict that its new changes alone have now. Null only from an earlier server.
+    #[serde(default)]
+    #[cfg_attr(feature = "server", schema(value_type = Verdict, required))]
+    pub new_verdict: Option<Word<Verdict>>,
+    /// The page for all the workspaces of its pull request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pull_request_page: Option<String>,
     pub changes: Vec<Change>,
     #[cfg_attr(feature = "server", schema(value_type = Mode))]
     pub mode: Word<Mode>,
@@ -81,6 +92,9 @@ pub struct Change {
     /// It lets a gated apply go on. A hazard is real because of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub acknowledgement: Option<Acknowledgement>,
+    /// The base lacked this very difference, or it is an unknown that may hide one.
+    #[serde(default = "is_new_by_default")]
+    pub is_new: bool,
 }
 
 /// One difference of a change.
@@ -103,6 +117,35 @@ pub struct Attribute {
     /// It differs only because the resource is updated or replaced for another reason.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub incidental: bool,
+    /// The base lacked this very difference, or it is an unknown that may hide one.
+    #[serde(default = "is_new_by_default")]
+    pub is_new: bool,
+}
+
+fn is_new_by_default() -> bool {
+    true
+}
+
+/// What a gate is to stop at, besides hazards.
+#[derive(Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct Gate {
+    pub fail_on: Vec<FailOn>,
+    /// `fail_on` holds only for new changes.
+    pub only_new: bool,
+    /// Each real change must have been in the last plan of the pull request `merged`.
+    pub reviewed: bool,
+    /// Null if the commit came by no pull request.
+    pub merged: Option<i64>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct GateAnswer {
+    /// The indexes of the changes that the gate stops at. Each has `stops_apply` until it is acknowledged.
+    pub stopped: Vec<usize>,
+    pub run: Run,
 }
 
 impl Run {
@@ -146,6 +189,7 @@ impl From<ClassifiedChange> for Change {
             finding: one.finding,
             rules: one.rules,
             incidental: one.incidental,
+            is_new: !one.is_old,
         };
         Self {
             address: change.address,
@@ -159,6 +203,7 @@ impl From<ClassifiedChange> for Change {
             attributes: change.attributes.into_iter().map(attribute).collect(),
             stops_apply: change.stops_apply,
             acknowledgement: change.acknowledgement,
+            is_new: !change.is_old,
         }
     }
 }

@@ -7,7 +7,7 @@ import { Server, faults, openPage } from "./support.js";
 /** @import { Page } from "playwright-core" */
 
 const SETTINGS = ["", "/people", "/teams", "/tokens", "/notifications", "/integrations"].map((tab) => `/settings${tab}`);
-const LISTS = ["/", "/problems", "/drift", "/workspaces", "/reviews", "/assigned", "/rules", "/search?q=e"];
+const LISTS = ["/", "/problems", "/drift", "/pull-requests", "/workspaces", "/reviews", "/assigned", "/rules", "/search?q=e"];
 
 /**
  * @param {Page} page
@@ -41,7 +41,7 @@ test("the demo", async (t) => {
   const runs = workspaces.map((one) => `/runs/${one.last_run}`);
   assert.equal(problems.size, 5);
   const [[resource], [drift], [flap]] = [await items("resources"), await items("drift?flaps=false"), await items("drift?flaps=true")];
-  await examine(page, [...LISTS, ...problems.values(), workspaces[0].url, ...runs, `${runs[0]}/compare`, resource.url, drift.url, flap.url, ...(await items("drift-groups")).slice(0, 5).map((one) => one.url), review.url, `${review.url}?item=2`]);
+  await examine(page, [...LISTS, ...problems.values(), workspaces[0].url, ...runs, `${runs[0]}/compare`, resource.url, drift.url, flap.url, "/pull-requests/214?repository=git.example.com/platform/infrastructure", ...(await items("drift-groups")).slice(0, 5).map((one) => one.url), review.url, `${review.url}?item=2`]);
 });
 
 test("a 300-character address and a 1 MB value", async (t) => {

@@ -5,7 +5,7 @@ use reqwest::Method;
 use serde_json::json;
 use tokio::process::Command;
 
-use self::forge::{Fault, Forge, TOKEN};
+use self::forge::{COMMIT, Fault, Forge, TOKEN};
 use crate::push::tools::{Ran, command, ran, write};
 use crate::support::Server;
 use crate::support::plans::{self, recorded, undated};
@@ -48,8 +48,10 @@ impl PullRequest {
 
     fn command(&self, workspace: &str, plan: &str, flags: &str) -> Command {
         write(self.server.place.folder(), &format!("{workspace}.json"), undated(plan));
-        let mut command =
-            command(&self.server, &format!("push {workspace}.json --workspace {workspace} --comment {flags}"));
+        let mut command = command(
+            &self.server,
+            &format!("push {workspace}.json --workspace {workspace} --commit {COMMIT} --comment {flags}"),
+        );
         command.envs(self.variables.clone());
         command
     }
@@ -83,15 +85,26 @@ async fn one_comment_covers_every_workspace_and_is_edited_in_place() {
         pull.forge.0.lock().unwrap().all[0].2.clone_from(&pasted);
         pull.push("subnets", &recorded("nutanix-phantom-destroy", "03.plan.json"), "").await;
         let comment = pull.comment();
-        let parts =
-            ["#### Hazards", "plan again", "#### Real changes", "vra_project", "<details>", "vra_zone", "/findings/"];
+        let parts = [
+            "1 real change",
+            "vra_project",
+            "does not cause",
+            "<details>",
+            "**Hazard:**",
+            "plan again",
+            "vra_zone",
+            "/pull-requests/7",
+        ];
         assert!(parts.map(|part| comment.find(part).expect(part)).is_sorted(), "{comment}");
         assert!(!comment.contains("elsewhere"));
 
         pull.push("subnets", &recorded("nutanix-phantom-destroy", "04.plan.json"), "").await;
-        assert!(!pull.comment().contains("azard") && pull.comment().contains("| clean |"));
+        assert!(!pull.comment().contains("azard") && pull.comment().contains("2 workspaces"));
         let comments = pull.forge.0.lock().unwrap();
         assert_eq!((&comments.all[0].2, comments.writes), (&pasted, 3));
+        let (name, failed) = if forge == "GitHub" { ("context", "failure") } else { ("name", "failed") };
+        let states = Vec::from_iter(comments.statuses.iter().map(|one| json!([one[name], one["state"]])));
+        assert_eq!(json!(states), json!([["Driftline", "success"], ["Driftline", failed], ["Driftline", "success"]]));
     }
 }
 
@@ -101,7 +114,7 @@ async fn values_come_only_when_asked_for_in_the_comment_and_the_summary() {
     let summary = || std::fs::read_to_string(pull.server.place.folder().join("summary.md")).unwrap();
     let printed = pull.push("w", &edit("the-new-value"), "--format markdown").await.out;
     for text in [pull.comment(), summary(), printed] {
-        assert!(text.contains("- update `example_thing.a`: `value`") && !text.contains("-value"), "{text}");
+        assert!(text.contains("- Changes `value` of `example_thing.a` in [w]") && !text.contains("-value"), "{text}");
     }
     pull.push("w", &edit("https://app:hunter-two@example.com"), "--values").await;
     for text in [pull.comment(), summary()] {
@@ -114,7 +127,8 @@ async fn jobs_that_run_at_once_leave_one_whole_comment() {
     let pull = PullRequest::on("GitHub").await;
     let (names, plan) = (["w1", "w2", "w3", "w4", "w5"], edit("x"));
     join_all(names.map(|name| pull.push(name, &plan, ""))).await;
-    assert!(names.iter().all(|name| pull.comment().contains(&format!("| [{name}]"))), "{}", pull.comment());
+    assert!(pull.comment().contains("`example_thing.a` in [5 workspaces]"), "{}", pull.comment());
+    assert_eq!(pull.forge.0.lock().unwrap().statuses.last().unwrap()["description"], "5 real changes, in 5 workspaces");
 }
 
 #[tokio::test]
@@ -126,8 +140,8 @@ async fn tokens_for_different_workspaces_do_not_overwrite_each_other() {
         let mut command = pull.command(&format!("{team}/{name}"), &edit("x"), "");
         ran(command.env("DRIFTLINE_TOKEN", token["token"].as_str().unwrap())).await.exits(0);
     }
-    let rows: Vec<_> = pull.forge.ours().iter().map(|comment| comment.matches("| changes |").count()).collect();
-    assert_eq!(rows, [2, 1]);
+    let rows: Vec<_> = pull.forge.ours().iter().map(|comment| comment.contains("of 2 workspaces")).collect();
+    assert_eq!(rows, [true, false]);
 }
 
 #[tokio::test]
@@ -139,7 +153,19 @@ async fn a_huge_pull_request_fits() {
         assert_eq!(pull.push(workspace, &plan, "").await.err, "");
     }
     assert!(pull.comment().contains("480 real changes"));
-    assert_eq!(pull.comment().matches("- update 120 × `").count(), 4, "{}", pull.comment());
+    assert!(pull.comment().contains("of 480 `example_thing` resources in [4 workspaces]"), "{}", pull.comment());
+}
+
+#[tokio::test]
+async fn the_forge_says_which_pull_request_was_merged() {
+    for forge in ["GitHub", "GitLab"] {
+        let pull = PullRequest::on(forge).await;
+        pull.push("w", &edit("x"), "").await;
+        for (wanted, code) in [("x", 2), ("y", 3)] {
+            let mut merged = pull.command("w", &edit(wanted), "--gate=reviewed");
+            ran(merged.env_remove("GITHUB_REF").env_remove("CI_MERGE_REQUEST_IID")).await.exits(code);
+        }
+    }
 }
 
 #[tokio::test]

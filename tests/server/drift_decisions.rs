@@ -150,6 +150,73 @@ async fn an_intruder_is_followed_through_unreported_applies_other_drift_and_move
 }
 
 #[tokio::test]
+async fn only_the_values_show_a_bare_apply_and_a_state_move() {
+    let server = Server::start().await;
+    let (own, open) = (group(&[OWN]), group(&[OWN, SSH]));
+    for (address, values, verdict) in [
+        (GROUP, [&own, &open, &open], "changes"),
+        (GROUP, [&own; 3], "clean"),
+        (GROUP, [&own, &open, &open], "changes"),
+        (GROUP, [&open; 3], "changes"),
+        ("aws_security_group.b", [&open; 3], "changes"),
+        ("aws_security_group.b", [&open, &own, &own], "clean"),
+    ] {
+        assert_eq!(post(&server, "w", plan(address, values)).await["verdict"], verdict, "{address} {values:?}");
+    }
+    assert_eq!(column(&server, REAL, "ending").await, json!(["gone", "gone"]));
+}
+
+#[tokio::test]
+async fn a_rule_that_terraform_added_neither_hides_an_intruder_nor_outlasts_it() {
+    const ADDED: (i64, &str) = (443, "0.0.0.0/0");
+    let (before, added, both) = (group(&[OWN]), group(&[OWN, ADDED]), group(&[OWN, ADDED, SSH]));
+    for is_saved in [false, true] {
+        let server = Server::start().await;
+        let mut first = plan(GROUP, [&before; 3]);
+        let rule = json!({"security_group_id": "sg-1", "from_port": 443, "protocol": "tcp", "cidr_blocks": [ADDED.1]});
+        let change = json!({"actions": ["create"], "before": null, "after": rule});
+        let create = json!({"address": "aws_security_group_rule.a", "mode": "managed", "change": change});
+        first["resource_changes"].as_array_mut().unwrap().push(create);
+        apply(&server, first).await;
+        let intruded = plan(GROUP, [&before, &both, &both]);
+        let run = if is_saved { apply(&server, intruded).await } else { post(&server, "w", intruded).await };
+        assert_eq!(run["verdict"], "changes");
+        decide(&server, &json!(1), json!("revert")).await;
+        let removed = plan(GROUP, [if is_saved { &both } else { &before }, &added, &added]);
+        assert_eq!(post(&server, "w", removed).await["verdict"], "clean");
+        assert_eq!(column(&server, REAL, "ending").await, json!(["gone"]));
+    }
+}
+
+#[tokio::test]
+async fn a_kept_item_is_still_guarded_when_its_list_changes_again() {
+    let server = Server::start().await;
+    let [one, two, three] = [&["a"][..], &["a", "b"], &["a", "b", "c"]].map(|zones| json!({"zones": zones}));
+    post(&server, "w", plan("aws_thing.a", [&one, &two, &one])).await;
+    decide(&server, &json!(1), json!("keep")).await;
+    assert_eq!(post(&server, "w", plan("aws_thing.a", [&one, &three, &one])).await["verdict"], "hazard");
+    decide(&server, &json!(2), json!("revert")).await;
+    assert_eq!(column(&server, "workspaces", "last_verdict").await, json!(["changes"]));
+}
+
+#[tokio::test]
+async fn a_shared_default_is_set_in_the_workspace_s_own_variables() {
+    let server = Server::start().await;
+    let folder = server.place.folder();
+    let (saved, remote) = (json!({"size": 1, "zone": "a"}), json!({"size": 2, "zone": "a"}));
+    write(
+        folder,
+        "main.tf",
+        "variable \"size\" { default = 1 }\nresource \"aws_thing\" \"a\" {\n  size = var.size\n  zone = \"a\"\n}\n",
+    );
+    ["prod", "stage"].iter().for_each(|name| write(folder, &format!("{name}.tfvars"), "# Nothing yet\n"));
+    post(&server, "w", plan("aws_thing.a", [&saved, &remote, &saved])).await;
+    run(&server, "fix --drift 1 -- -var-file=prod.tfvars").await.exits(2).says("+++ b/prod.tfvars").says("+size = 2");
+    post(&server, "w", plan("aws_thing.a", [&saved, &json!({"size": 1, "zone": "b"}), &saved])).await;
+    run(&server, "fix --drift 2 -- -var-file=prod.tfvars").await.exits(2).says("other workspaces may share");
+}
+
+#[tokio::test]
 async fn drift_that_opens_access_is_real_each_time_until_it_is_accepted() {
     let server = Server::start().await;
     let (own, open) = (group(&[OWN]), group(&[OWN, SSH]));

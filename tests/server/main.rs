@@ -34,3 +34,4 @@ mod standing;
 mod support;
 mod triage;
 mod unapplied;
+mod what_is_new;

@@ -4,6 +4,7 @@ mod drift;
 mod fixing;
 mod gitea;
 mod lab;
+mod reviewed;
 mod second_plan;
 
 use serde_json::json;

@@ -22,7 +22,8 @@ const ROUTES: [(&str, &str); 7] = [
     ("", "POST /api/v1/hooks/hcp/run-task, POST /api/v1/hooks/hcp/notification"),
     (
         "ci viewer member administrator",
-        "GET /drift, GET /drift/{id}, GET /drift-groups/{key}, GET /api/v1/drift-groups, GET /api/v1/drift/{id},
+        "GET /drift, GET /drift/{id}, GET /drift-groups/{key}, GET /pull-requests, GET /pull-requests/{number},
+         GET /api/v1/distinct-changes, GET /api/v1/drift-groups, GET /api/v1/drift/{id},
          GET /workspaces, GET /workspaces/{id}, GET /workspaces/{id}/resource, GET /runs/{id},
          GET /runs/{id}/compare, GET /runs/{id}/values,
          GET /search, GET /explain, POST /explain, GET /manual, GET /manual/{word},
@@ -33,7 +34,7 @@ const ROUTES: [(&str, &str); 7] = [
     ),
     (
         "ci member administrator",
-        "POST /api/v1/plans, PATCH /api/v1/drift, PATCH /api/v1/drift/{id}, POST /api/v1/applies, POST /api/v1/hooks/atlantis, GET /api/v1/redaction,
+        "POST /api/v1/plans, POST /api/v1/runs/{id}/gate, PATCH /api/v1/drift, PATCH /api/v1/drift/{id}, POST /api/v1/applies, POST /api/v1/hooks/atlantis, GET /api/v1/redaction,
          POST /api/v1/runs/{id}/second-plan, PUT /api/v1/problems/{id}/pull-request",
     ),
     (

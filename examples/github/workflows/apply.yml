@@ -1,4 +1,5 @@
-# The gate stops before a hazard is applied. Without it, Driftline being away stops nothing.
+# The gate stops before a hazard, or a change that the merged pull request did not show, is applied.
+# Without it, Driftline being away stops nothing.
 name: Apply
 on:
   push:
@@ -6,6 +7,7 @@ on:
 
 permissions:
   contents: read
+  pull-requests: read
 
 jobs:
   apply:
@@ -37,6 +39,7 @@ jobs:
         with:
           command: terraform apply -input=false tfplan
           gate: hazards
+          gate-mode: reviewed
           working-directory: ${{ matrix.root }}
           workspace: ${{ matrix.root }}
           server: ${{ vars.DRIFTLINE_URL }}

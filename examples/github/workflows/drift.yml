@@ -1,4 +1,4 @@
-# Green on known noise, red on real change.
+# Green on known noise, red on real change. With `gate-mode: new`, red only on what is new since last night.
 name: Drift
 on:
   schedule:

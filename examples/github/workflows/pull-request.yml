@@ -1,4 +1,5 @@
-# One comment for all workspaces. Only a hazard or an error fails the check.
+# One comment and one status for all workspaces. Only what the pull request causes fails the check: a hazard, a
+# change that opens access, or an error.
 # A fork's pull request gets no secrets or variables, so the gate fails it. With `gate: none` it is planned unreported.
 name: Plan
 on: pull_request
@@ -6,6 +7,7 @@ on: pull_request
 permissions:
   contents: read
   pull-requests: write
+  statuses: write
 
 jobs:
   plan:
@@ -26,6 +28,8 @@ jobs:
         with:
           command: terraform plan -input=false -out=tfplan
           gate: hazards
+          gate-mode: new
+          fail-on: opens_access
           working-directory: ${{ matrix.root }}
           workspace: ${{ matrix.root }}
           server: ${{ vars.DRIFTLINE_URL }}

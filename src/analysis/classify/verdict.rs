@@ -118,6 +118,7 @@ fn reveal(change: &mut ClassifiedChange, revealed: &Change) {
                 finding: None,
                 rules: Vec::new(),
                 incidental: false,
+                is_old: false,
             }
         }));
     }
@@ -157,6 +158,7 @@ fn change<'a>(
         rating: Rating::default(),
         origin: origins[at].unwrap_or(shared),
         incidental: !one.causes_change() && origins[at].is_none(),
+        is_old: false,
     };
     let of_whole = findings.of_whole(reading).map(|one| one.known).filter(|known| known.finding.active);
     let own = reading.attributes.iter().filter_map(active).chain(of_whole.filter(|_| reading.read.is_some()));
@@ -187,6 +189,8 @@ fn change<'a>(
         ),
         stops_apply: None,
         acknowledgement: None,
+        is_old: false,
+        is_old_hazard: false,
     }
 }
 

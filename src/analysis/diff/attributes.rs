@@ -6,11 +6,11 @@ use serde_json::Value;
 
 use super::shape::is_unset;
 use super::{Diff, Limits};
-use crate::analysis::compare;
 use crate::analysis::observe::{Change, Difference, Drift, Role};
 use crate::analysis::plan::Path;
 use crate::analysis::verdict::{self, ClassifiedAttribute, ClassifiedChange};
 use crate::analysis::vocabulary::{Action, ChangeOrigin, Class, Severity};
+use crate::analysis::{compare, conventions};
 
 pub struct AttributeDiff {
     pub forces_replacement: bool,
@@ -64,7 +64,10 @@ impl ChangeDiff {
         let has_findings = classified.is_some_and(|one| !one.findings.is_empty());
         let mut diff = Self::default();
         let mut rows = Vec::new();
-        for one in &change.differences {
+        let values = HashMap::<_, _>::from_iter(change.differences.iter().map(|one| (&one.path, one.wanted.exact)));
+        let says_more =
+            |one: &&Difference| one.path.before_merging().is_none_or(|own| values.get(&own) != Some(&one.wanted.exact));
+        for one in change.differences.iter().filter(says_more) {
             let path = one.path.to_string();
             let classified = attributes.get(path.as_str()).copied().cloned();
             let leads =
@@ -112,7 +115,7 @@ impl ChangeDiff {
     ) -> Self {
         let real = HashMap::<_, _>::from_iter(classified.attributes.iter().map(|one| (one.path.as_str(), one)));
         let row = |(path, saved, remote): (Path, Value, Value)| {
-            let classified = (*real.get(path.to_string().as_str())?).clone();
+            let classified = (*real.get(path.to_string().as_str()).filter(|_| !drift.only_repeats(&path))?).clone();
             let diff = Diff::of(&classified.path, Some(&saved), Some(&remote), limits);
             Some(AttributeDiff {
                 forces_replacement: false,
@@ -129,7 +132,13 @@ impl ChangeDiff {
     pub(super) fn of_object(action: Action, is_output: bool, [old, new]: &[Value; 2], limits: Limits) -> Self {
         let is_leaving = matches!(action, Action::Delete | Action::Forget);
         let mut diff = Self::default();
-        for (name, value) in if is_leaving { old } else { new }.as_object().into_iter().flatten() {
+        let object = if is_leaving { old } else { new };
+        for (name, value) in object.as_object().into_iter().flatten() {
+            let beyond = conventions::merged_from(name).zip(value.as_object()).map(|(own, merged)| {
+                let others = merged.iter().filter(|(key, tag)| object[own][key] != **tag);
+                Value::from_iter(others.map(|(key, tag)| (key.clone(), tag.clone())))
+            });
+            let value = beyond.as_ref().unwrap_or(value);
             let path = Path::attribute(name).to_string();
             let (old, new) = match action {
                 _ if is_leaving => (Some(value), None),

@@ -24,11 +24,12 @@ pub struct Reviewed<'a> {
     pub classified: &'a ClassifiedChange,
     pub observed: Option<&'a Change>,
     /// For a change with the action `drift`.
-    drift: Option<&'a Drift>,
+    pub drift: Option<&'a Drift>,
     /// How many earlier changes have its address and action. Only deposed objects share those.
     ordinal: usize,
     /// It is shown under the change that it follows from.
     pub is_nested: bool,
+    only: &'a [String],
 }
 
 /// Hazards, then real changes, then noise. In each, the highest severity comes first, then what destroys, and a
@@ -47,7 +48,7 @@ pub fn reviewed<'a>(changes: &'a [ClassifiedChange], observation: &'a Observatio
         let ordinal = *seen.entry(key).and_modify(|count| *count += 1).or_default();
         let observed = observed.get(&key).and_then(|all| all.get(ordinal)).copied();
         let drift = drifted.get(key.0).copied().filter(|_| key.1 == Action::Drift);
-        Reviewed { index, classified, observed, drift, ordinal, is_nested: false }
+        Reviewed { index, classified, observed, drift, ordinal, is_nested: false, only: &[] }
     };
     let all: Vec<_> = changes.iter().enumerate().map(review).collect();
 
@@ -76,7 +77,13 @@ pub fn reviewed<'a>(changes: &'a [ClassifiedChange], observation: &'a Observatio
     groups.concat()
 }
 
-impl Reviewed<'_> {
+impl<'a> Reviewed<'a> {
+    /// By itself, and with only these attributes in its diff. None stands for all.
+    #[must_use]
+    pub fn narrowed(self, only: &'a [String]) -> Self {
+        Self { only, is_nested: false, ..self }
+    }
+
     pub fn destroys(&self) -> bool {
         self.classified.action.destroys() && !self.forgets()
     }
@@ -195,6 +202,9 @@ impl Reviewed<'_> {
             }
             _ => ChangeDiff::default(),
         };
+        if !self.only.is_empty() {
+            diff.attributes.retain(|one| one.classified.as_ref().is_some_and(|own| self.only.contains(&own.path)));
+        }
         diff.lacks_values = sides.is_none() && self.needs_plan();
         diff
     }

@@ -56,6 +56,8 @@ impl Diff {
     /// `None` is a side that does not exist, as before a create.
     pub fn of(label: &str, old: Option<&Value>, new: Option<&Value>, limits: Limits) -> Self {
         let mut diff = tree::diff(label, old, new, limits);
+        let mut seen = std::collections::HashSet::new();
+        diff.paths.retain(|path| seen.insert(path.clone()));
         diff.truncate(limits.lines);
         diff
     }

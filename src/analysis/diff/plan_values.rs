@@ -43,7 +43,7 @@ impl PlanValues {
         values
     }
 
-    pub(super) fn of_change(&self, address: &str, action: Action, ordinal: usize) -> Option<&[Value; 2]> {
+    pub fn of_change(&self, address: &str, action: Action, ordinal: usize) -> Option<&[Value; 2]> {
         self.changes.get(&(address.into(), action))?.get(ordinal)
     }
 }

@@ -29,6 +29,9 @@ pub struct Drift {
     pub attributes: Vec<DriftedAttribute>,
     #[serde(default)]
     pub object: RemoteObject,
+    /// Short digests of all the object's saved values, and of all its remote ones.
+    #[serde(default)]
+    pub digests: [u32; 2],
 }
 
 /// How the remote side names an object.
@@ -106,28 +109,44 @@ impl Drift {
             DriftedAttribute { path: unit.path, saved: kept(saved), remote: kept(remote), impact }
         };
         let attributes: Vec<_> = units.into_iter().filter(has_drifted).enumerate().map(attribute).collect();
+        let digests = ["before", "after"].map(|side| super::inventory::short_digest(entry.change(side)));
         let (provider, object) = (entry.provider(), RemoteObject::of(&saved));
-        (gone || !attributes.is_empty()).then_some(Self { address, provider, gone, attributes, object })
+        (gone || !attributes.is_empty()).then_some(Self { address, provider, gone, attributes, object, digests })
     }
 
     /// The same drift with only these attributes.
     #[must_use]
     pub fn with(&self, attributes: Vec<DriftedAttribute>) -> Self {
-        let Self { address, provider, gone, object, .. } = self;
-        Self { address: address.clone(), provider: provider.clone(), gone: *gone, attributes, object: object.clone() }
+        let (address, provider, object) = (self.address.clone(), self.provider.clone(), self.object.clone());
+        Self { address, provider, object, attributes, ..*self }
     }
 
-    /// Equal for drifts of the same attributes of one type, and for those of the same tags of any type.
-    pub fn likeness(&self) -> Digest {
+    /// Without indexes, and with merged tags under the resource's own name.
+    fn general_paths(&self) -> BTreeSet<String> {
         let own = |one: &DriftedAttribute| one.path.before_merging().unwrap_or(one.path.clone()).without_indexes();
-        let paths = BTreeSet::from_iter(self.attributes.iter().map(own));
+        self.attributes.iter().map(|one| own(one).to_string()).collect()
+    }
+
+    /// Equal for drifts of the same attributes of one type, and for those of the same tags of any type. In a document,
+    /// the same fields must differ.
+    pub fn likeness(&self) -> Digest {
+        let texts = self
+            .attributes
+            .iter()
+            .filter(|one| one.saved.value.is_string() && !one.saved.partial && !one.remote.partial);
+        let leaves = texts.flat_map(|one| compare::leaves(&one.remote.value, &one.saved.value));
+        let fields =
+            BTreeSet::from_iter(leaves.map(|leaf| leaf.path.without_indexes()).filter(|path| !path.is_whole()));
         let kind = if self.is_of_tags() { "" } else { self.address.resource_type() };
-        Digest::of_text(&paths.iter().fold(kind.to_owned(), |text, path| format!("{text}\n{path}")))
+        Digest::of_text(&format!(
+            "{kind} {:?} {:?}",
+            self.general_paths(),
+            Vec::from_iter(fields.iter().map(Path::to_string))
+        ))
     }
 
     pub fn is_of_tags(&self) -> bool {
-        let is_tag = |path: &Path| path.is_in_merged_tags() || matches!(path.top(), "tags" | "labels");
-        !self.gone && self.attributes.iter().all(|one| is_tag(&one.path))
+        !self.gone && self.attributes.iter().all(|one| one.path.is_in_tags())
     }
 
     /// Equal for alike drifts that have the same remote values.
@@ -137,13 +156,11 @@ impl Drift {
 
     /// The title of so many alike drifts.
     pub fn title_of_group(&self, count: i64) -> String {
-        let own = |one: &DriftedAttribute| one.path.before_merging().unwrap_or(one.path.clone()).without_indexes();
-        let paths = BTreeSet::from_iter(self.attributes.iter().map(|one| own(one).to_string()));
         let kind = if self.is_of_tags() { String::new() } else { format!(" {}", code(self.address.resource_type())) };
         match count {
             ..=1 => self.title(),
             _ if self.gone => format!("{count}{kind} resources were deleted"),
-            _ => format!("{} of {count}{kind} resources changed", some_names(&Vec::from_iter(paths), 3)),
+            _ => format!("{} of {count}{kind} resources changed", some_names(&Vec::from_iter(self.general_paths()), 3)),
         }
     }
 
@@ -159,11 +176,21 @@ impl Drift {
 
     /// What drifted, without values: "`a` and `b` of `x.y` changed", or "`x.y` was deleted".
     pub fn title(&self) -> String {
-        let paths: Vec<_> = self.attributes.iter().map(|one| one.path.to_string()).collect();
+        let shown = self.attributes.iter().filter(|one| !self.only_repeats(&one.path));
+        let paths = Vec::from_iter(shown.map(|one| one.path.to_string()));
         match self.gone {
             true => format!("{} was deleted", code(&self.address)),
             false => format!("{} of {} changed", some_names(&paths, 3), code(&self.address)),
         }
+    }
+
+    /// Whether a path lies in merged tags, and has drifted just as the resource's own tag has.
+    pub fn only_repeats(&self, path: &Path) -> bool {
+        let remote = |path: &Path| {
+            let at = self.attributes.binary_search_by(|one| one.path.cmp(path)).ok()?;
+            Some(self.attributes[at].remote.exact)
+        };
+        path.before_merging().is_some_and(|own| remote(&own).is_some() && remote(&own) == remote(path))
     }
 
     /// Whether two drifts of one resource are both deletions, or share an attribute.

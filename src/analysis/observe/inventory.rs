@@ -1,7 +1,9 @@
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::plan::value::{Digest, is_blank};
-use crate::analysis::plan::{Address, Document, Node};
+use crate::analysis::plan::{Address, Document, Entry, Node};
 use crate::analysis::vocabulary::Action;
 
 /// Every resource that a plan covered, changed or not. Stored separately from the observation, because it changes far
@@ -12,6 +14,15 @@ pub struct ResourceInventory {
     resources: Vec<(Digest, Option<Digest>)>,
     /// The attributes of data sources that came back with a value, sorted.
     filled: Vec<Digest>,
+    /// For each of `resources`, a short digest of its values. It is 0 where the plan lists drift, so that this stays the
+    /// same until the state is written.
+    #[serde(default)]
+    values: Vec<u32>,
+}
+
+/// Of an object's values as a plan writes them. Never 0.
+pub(super) fn short_digest(values: &Node<'_>) -> u32 {
+    ((values.digest().0 >> 32) as u32).max(1)
 }
 
 impl ResourceInventory {
@@ -19,19 +30,35 @@ impl ResourceInventory {
         let exists = document.changes().filter(|entry| {
             entry.is_managed() && entry.text("deposed").is_none() && entry.action() != Some(Action::Create)
         });
-        let mut resources: Vec<_> = exists
-            .map(|entry| (Digest::of_text(entry.address().as_str()), entry.id().as_deref().map(Digest::of_text)))
-            .collect();
+        let drifted = HashSet::<_>::from_iter(document.drift().map(|entry| entry.address()));
+        let resource = |entry: Entry<'_>| {
+            let (address, id) = (entry.address(), entry.id().as_deref().map(Digest::of_text));
+            let values = if drifted.contains(&address) { 0 } else { short_digest(entry.change("before")) };
+            ((Digest::of_text(address.as_str()), id), values)
+        };
+        let mut resources = Vec::from_iter(exists.map(resource));
         let mut filled: Vec<_> =
             data_attributes(document).filter(|read| !read.is_blank).map(|read| read.digest()).collect();
         resources.sort_unstable();
         filled.sort_unstable();
         filled.dedup();
-        Self { resources, filled }
+        let (resources, values) = resources.into_iter().unzip();
+        Self { resources, filled, values }
+    }
+
+    /// The [`short_digest`] of a resource's values, unless the plan lists drift for it.
+    pub fn values(&self, address: &Address) -> Option<u32> {
+        let at = self.resources.binary_search_by_key(&Digest::of_text(address.as_str()), |(own, _)| *own).ok()?;
+        self.values.get(at).copied().filter(|digest| *digest != 0)
+    }
+
+    pub fn has_values(&self, digest: u32) -> bool {
+        self.values.contains(&digest)
     }
 
     /// Adds the resources of `other` that this lacks.
     pub fn add(&mut self, other: &Self) {
+        self.values.clear();
         self.resources.extend(&other.resources);
         self.resources.sort_by_key(|(address, _)| *address);
         self.resources.dedup_by_key(|(address, _)| *address);

@@ -58,6 +58,11 @@ impl Path {
         conventions::merged_from(self.top()).is_some()
     }
 
+    /// It lies in a resource's tags or labels, its own or the merged ones.
+    pub fn is_in_tags(&self) -> bool {
+        self.is_in_merged_tags() || matches!(self.top(), "tags" | "labels")
+    }
+
     /// It lies in an attribute whose only purpose is to replace or redeploy the resource when it changes.
     pub fn is_trigger(&self) -> bool {
         conventions::is_trigger(self.top())

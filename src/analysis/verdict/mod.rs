@@ -1,5 +1,6 @@
 //! A plan's verdict and the class of each of its changes, as they are stored and shown.
 
+pub mod gate;
 mod rating;
 
 use std::collections::HashSet;
@@ -50,6 +51,12 @@ pub struct ClassifiedChange {
     /// The acknowledgement that lets a gated apply go on. It turns a hazard into a real change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub acknowledgement: Option<Acknowledgement>,
+    /// The run's base had all of it that is not noise.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_old: bool,
+    /// It was a hazard in the run's base, perhaps with other values.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_old_hazard: bool,
 }
 
 /// One difference of a change.
@@ -68,6 +75,9 @@ pub struct ClassifiedAttribute {
     /// It differs only because the resource is updated or replaced for another reason.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub incidental: bool,
+    /// The run's base had this very difference.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_old: bool,
 }
 
 /// A person has understood a hazard, so that it counts as a real change.
@@ -79,6 +89,21 @@ pub struct Acknowledgement {
     pub by: String,
     pub reason: String,
     pub at: chrono::DateTime<chrono::Utc>,
+}
+
+fn of_classes(classes: impl Iterator<Item = Class>, errored: bool) -> Verdict {
+    match classes.min() {
+        Some(Class::Hazard) => Verdict::Hazard,
+        _ if errored => Verdict::Errored,
+        Some(Class::Real) => Verdict::Changes,
+        Some(Class::Noise) => Verdict::Noise,
+        None => Verdict::Clean,
+    }
+}
+
+/// The verdict of the new changes alone.
+pub fn of_new(changes: &[ClassifiedChange], errored: bool) -> Verdict {
+    of_classes(changes.iter().filter_map(ClassifiedChange::new_class), errored)
 }
 
 /// The short label that is shown beside an attribute.
@@ -105,6 +130,11 @@ impl ClassifiedChange {
         follows_from(&self.follows)
     }
 
+    /// Its class, as far as it is new.
+    pub fn new_class(&self) -> Option<Class> {
+        (!self.is_old).then(|| if self.is_old_hazard { self.class.max(Class::Real) } else { self.class })
+    }
+
     pub fn awaits_acknowledgement(&self) -> bool {
         self.class == Class::Hazard || self.stops_apply.is_some()
     }
@@ -126,14 +156,7 @@ impl ClassifiedChange {
 
 impl ClassifiedPlan {
     pub fn new(changes: Vec<ClassifiedChange>, errored: bool) -> Self {
-        let verdict = match changes.iter().map(|change| change.class).min() {
-            Some(Class::Hazard) => Verdict::Hazard,
-            _ if errored => Verdict::Errored,
-            Some(Class::Real) => Verdict::Changes,
-            Some(Class::Noise) => Verdict::Noise,
-            None => Verdict::Clean,
-        };
-        Self { verdict, changes }
+        Self { verdict: of_classes(changes.iter().map(|change| change.class), errored), changes }
     }
 
     /// `is_accepted` tells whether the finding with this id has been accepted.

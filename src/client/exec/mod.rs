@@ -24,14 +24,14 @@ use self::second_plan::Basis;
 use super::pipeline::{Environment, Job, git, location};
 use super::push::entry::{Entry, Plan};
 use super::push::names::Names;
-use super::push::options::Options;
+use super::push::options::{GateMode, Options};
 use super::push::outcome::{self, Outcome};
 use super::push::poster::Poster;
-use super::push::{announce, describe, files};
+use super::push::{announce, files, gate, text};
 use crate::analysis::text::{printable, some_names};
 use crate::analysis::vocabulary::Mode;
 use crate::terminal;
-use crate::wire::runs::Run;
+use crate::wire::runs::{Gate, Run};
 
 /// The most flaps that one line names.
 const MAX_NAMED: usize = 3;
@@ -56,10 +56,11 @@ struct Reporter<'a> {
     options: &'a Options,
     poster: Poster,
     names: Names,
+    gate: Option<Gate>,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let gate = args.options.gate;
+    let gate = args.options.gate().is_some();
     let invocation = Invocation::of(args.command.clone(), Environment::current());
     let mut reporter = match invocation.map(|invocation| Reporter::new(invocation, &args)) {
         Some(Ok(reporter)) => reporter,
@@ -72,14 +73,22 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         None => return Ok(child::replace_self(&args.command).into()),
     };
 
+    let is_new_only = args.options.gate() == Some(GateMode::New);
+    anyhow::ensure!(
+        !is_new_only || reporter.invocation.verb == Verb::Plan,
+        "--gate=new is for plans, because an apply carries out the old changes too. Use --gate or --gate=reviewed"
+    );
+    reporter.gate = gate::of(&args.options, &reporter.poster, &reporter.invocation.env).await?;
     let saved = reporter.plan_to_apply().await;
     if gate && reporter.invocation.verb == Verb::Apply {
         let plan = saved.as_ref().map_err(|error| anyhow::anyhow!("{error:#}"))?.clone();
         let plan =
             plan.context("--gate can stop an apply only if it has one saved plan. Make that with `plan -out`")?;
-        let outcomes = reporter.post(vec![Entry::of(plan)], "").await?;
+        let mut outcomes = reporter.post(vec![Entry::of(plan)], "").await?;
+        reporter.hold(&mut outcomes).await;
         if let Some(code) = outcome::stops_apply(&outcomes) {
-            terminal::tell(&format!("{}driftline: nothing was applied\n", outcomes[0].text()));
+            let told = text(&reporter.poster, &mut outcomes, reporter.options).await;
+            terminal::tell(&format!("{told}driftline: nothing was applied\n"));
             return Ok(code.into());
         }
     }
@@ -100,8 +109,11 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let reporting = async {
         let applied = saved.clone().filter(|_| args.verify);
         let entries = reading::entries(&reporter.invocation, saved, &ended, start).await?;
-        let outcomes = reporter.post(entries, &ended.output).await?;
-        terminal::tell(&outcomes.iter().map(Outcome::text).collect::<String>());
+        let mut outcomes = reporter.post(entries, &ended.output).await?;
+        if reporter.invocation.verb == Verb::Plan {
+            reporter.hold(&mut outcomes).await;
+        }
+        terminal::tell(&text(&reporter.poster, &mut outcomes, reporter.options).await);
         let code = reporter.conclude(&outcomes, &ended);
         announce(&reporter.poster, &outcomes, reporter.options, &reporter.invocation.env).await;
         if args.verify
@@ -125,9 +137,9 @@ impl<'a> Reporter<'a> {
     fn new(invocation: Invocation, Args { options, no_second_plan, .. }: &'a Args) -> anyhow::Result<Self> {
         let mut poster = options.poster(Job::in_ci(&invocation.env).unwrap_or_else(Job::in_checkout))?;
         poster.mode = poster.mode.or(invocation.mode);
-        poster.offers_second_plan = options.gate && invocation.verb == Verb::Plan && !no_second_plan;
+        poster.offers_second_plan = options.gate().is_some() && invocation.verb == Verb::Plan && !no_second_plan;
         let names = Names::new(&options.server, &poster.job, &invocation.folder);
-        let reporter = Self { invocation, options, poster, names };
+        let reporter = Self { invocation, options, poster, names, gate: None };
         reporter.workspace(None)?;
         Ok(reporter)
     }
@@ -165,8 +177,13 @@ impl<'a> Reporter<'a> {
                 self.add_second_plan(run, unit.as_deref(), basis, &mut outcome.errors).await;
             }
         }
-        describe(&self.poster, &mut outcomes, self.options.values).await;
         Ok(outcomes)
+    }
+
+    async fn hold(&self, outcomes: &mut [Outcome]) {
+        if let Some(gate) = &self.gate {
+            gate::hold(gate, &self.poster, outcomes).await;
+        }
     }
 
     /// If the second plan fails, the run keeps the verdict that it has while one is awaited. If it cannot be posted,
@@ -205,28 +222,27 @@ impl<'a> Reporter<'a> {
         let mut poster = self.poster.clone();
         poster.mode = mode;
         let mut outcomes = poster.post_all(entries, |unit| self.workspace(unit)).await?;
-        describe(&poster, &mut outcomes, self.options.values).await;
-        terminal::tell(&outcomes.iter().map(Outcome::text).collect::<String>());
+        terminal::tell(&text(&poster, &mut outcomes, self.options).await);
         outcome::complain(&outcomes, |_| false);
         Ok(())
     }
 
     /// The gate overrides the result of `-detailed-exitcode`, but never hides a failed command.
     fn is_gated(&self, ended: &ChildExit) -> bool {
-        self.options.gate && self.invocation.verb == Verb::Plan && self.invocation.has_succeeded(ended)
+        self.options.gate().is_some() && self.invocation.verb == Verb::Plan && self.invocation.has_succeeded(ended)
     }
 
     /// The command's own exit code. Under the gate, a failure must not look like a verdict.
     fn own_code(&self, ended: &ChildExit) -> u8 {
         match ended.code {
-            outcome::CHANGES | outcome::HAZARD if self.options.gate => outcome::FAILED,
+            outcome::CHANGES | outcome::HAZARD if self.options.gate().is_some() => outcome::FAILED,
             code => code,
         }
     }
 
     fn conclude(&self, outcomes: &[Outcome], ended: &ChildExit) -> u8 {
-        if self.options.gate && self.invocation.verb == Verb::Plan {
-            let code = outcome::conclude(outcomes, true);
+        if self.options.gate().is_some() && self.invocation.verb == Verb::Plan {
+            let code = outcome::conclude(outcomes, self.options.gate());
             return if self.is_gated(ended) || code == outcome::HAZARD { code } else { self.own_code(ended) };
         }
         outcome::complain(outcomes, |_| false);

@@ -6,11 +6,12 @@ use std::rc::Rc;
 use super::fixer::{Editing, Fixer};
 use super::folder::{Folder, is_module_file};
 use super::patch::FileEdits;
-use super::status;
+use super::{plan_args, status};
 use crate::analysis::plan::{self, Address};
 use crate::analysis::remedy::{Edit, Keeping, NotKept, Rejection, Schema, Sources};
 use crate::analysis::text::{code, printable};
 use crate::analysis::vocabulary::{DriftDecision, Effect};
+use crate::client::configuration;
 use crate::wire::drift::Drift;
 
 pub enum DriftOutcome {
@@ -161,13 +162,41 @@ impl Fixer {
             return Err(Rejection::Failed(why.trim_end_matches('.').into()).into());
         }
         let edited = sources.edited(&[edit], schema).map_err(Rejection::from)?;
+        let target = &self.workspaces[at].target;
+        let has_other_users = target.terraform_workspace.as_deref().is_some_and(|name| name != "default")
+            || has_other_variable_files(folder, &target.plan_args);
         let is_shared = |path: &&Path| {
             let file = folder.canonical(path);
             let is_code = is_module_file(&file) || file.extension().is_some_and(|extension| extension == "hcl");
+            let is_own_input = plan_args::variable_files(&target.plan_args).any(|own| Path::new(own) == *path);
             let mut others = self.workspaces.iter().enumerate().filter(|(other, _)| *other != at);
-            (is_code && !file.starts_with(&folder.root)) || others.any(|(_, other)| other.may_use(&file, &folder.root))
+            (is_code && !file.starts_with(&folder.root))
+                || (has_other_users && !is_own_input)
+                || others.any(|(_, other)| other.may_use(&file, &folder.root))
         };
-        let shared = sources.changes(&edited).into_iter().map(|(path, ..)| path).find(is_shared).map(Path::to_owned);
-        shared.map_or(Ok(edited), |path| Err(NotKept::Shared(path.display().to_string())))
+        let shared = |edited: &Sources| {
+            sources
+                .changes(edited)
+                .into_iter()
+                .map(|(path, ..)| path)
+                .find(is_shared)
+                .map(|path| path.display().to_string())
+        };
+        let Some(path) = shared(&edited) else { return Ok(edited) };
+        let own_file = plan_args::variable_files(&target.plan_args).last().unwrap_or("terraform.tfvars");
+        let moved = sources.with_defaults_set_in(&edited, Path::new(own_file));
+        moved.filter(|moved| shared(moved).is_none()).ok_or(NotKept::Shared(path))
     }
+}
+
+/// Whether a file of variables lies beside those that the workspace is given. This token may not see who uses it.
+fn has_other_variable_files(folder: &Folder, arguments: &[String]) -> bool {
+    let used = Vec::from_iter(folder.sources.paths().map(|path| folder.canonical(path)));
+    plan_args::variable_files(arguments).any(|own| {
+        let place = folder.canonical(Path::new(own)).with_file_name("");
+        let names = configuration::file_names(&place).unwrap_or_default();
+        names
+            .iter()
+            .any(|name| name.trim_end_matches(".json").ends_with(".tfvars") && !used.contains(&place.join(name)))
+    })
 }

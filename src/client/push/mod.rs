@@ -4,6 +4,7 @@ mod announce;
 pub mod entry;
 pub mod files;
 pub mod folder;
+pub mod gate;
 pub mod names;
 pub mod options;
 pub mod outcome;
@@ -16,7 +17,7 @@ use anyhow::Context;
 use chrono::{DateTime, Utc};
 use serde_json::json;
 
-pub(super) use self::announce::{announce, describe};
+pub(super) use self::announce::{announce, text};
 use self::entry::Entry;
 use self::names::Names;
 use self::options::Options;
@@ -42,7 +43,7 @@ pub struct Args {
     #[arg(long, value_name = "TIME", value_parser = |text: &str| clock::parse("--at", text).map(clock::moment))]
     at: Option<DateTime<Utc>>,
     /// FILE is the output of an apply that ended so: ok or failed
-    #[arg(long, conflicts_with = "gate")]
+    #[arg(long, conflicts_with_all = ["gate", "fail_on"])]
     status: Option<ApplyStatus>,
     /// The run that an apply belongs to [default: the latest of this commit that it fits]
     #[arg(long, value_name = "ID")]
@@ -59,6 +60,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let job = Job::in_ci(&env);
     let (is_in_ci, poster) = (job.is_some(), args.options.poster(job.unwrap_or_default())?);
     let names = Names::new(&args.options.server, &poster.job, ".".as_ref());
+    let gate = gate::of(&args.options, &poster, &env).await?;
     let mut outcomes = if args.file.is_dir() {
         anyhow::ensure!(
             args.status.is_none() && args.run.is_none(),
@@ -69,30 +71,35 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         let entries =
             args.entries(is_in_ci).await.with_context(|| printable(&args.file.to_string_lossy()).into_owned())?;
         let has_plan = entries.iter().any(|entry| entry.plan.is_some());
-        anyhow::ensure!(has_plan || !args.options.gate, "--gate needs a plan, and this is the output of an apply");
+        anyhow::ensure!(
+            has_plan || args.options.gate().is_none(),
+            "--gate needs a plan, and this is the output of an apply"
+        );
         poster.post_all(entries, |unit| names.of(unit)).await?
     };
 
-    if args.format == Format::Text {
-        describe(&poster, &mut outcomes, args.options.values).await;
+    if let Some(gate) = &gate {
+        gate::hold(gate, &poster, &mut outcomes).await;
     }
+    let told =
+        if args.format == Format::Text { text(&poster, &mut outcomes, &args.options).await } else { String::new() };
     let runs: Vec<_> = outcomes.iter().flat_map(|outcome| &outcome.runs).collect();
     let applies: Vec<_> = outcomes.iter().flat_map(|outcome| &outcome.applies).collect();
     terminal::print(&match (args.format, &runs[..], &applies[..]) {
-        (Format::Text, ..) => outcomes.iter().map(Outcome::text).collect(),
+        (Format::Text, ..) => told,
         (_, [], []) => String::new(),
         (Format::Json, [run], _) if !args.file.is_dir() => format!("{:#}\n", json!(run)),
         (Format::Json, [], [apply]) => format!("{:#}\n", json!(apply)),
         (Format::Json, ..) => format!("{:#}\n", json!({ "items": runs, "applies": applies })),
-        (Format::Markdown, ..) => match announce::briefs(&poster, &outcomes, args.options.values).await {
-            Ok(briefs) => comment::render(&briefs, comment::GITHUB_LIMIT),
+        (Format::Markdown, ..) => match announce::distinct(&poster, &outcomes, args.options.values).await {
+            Ok(changes) => comment::render(&changes, comment::GITHUB_LIMIT),
             Err(error) => {
                 terminal::warn(error);
                 String::new()
             }
         },
     })?;
-    let code = outcome::conclude(&outcomes, args.options.gate);
+    let code = outcome::conclude(&outcomes, args.options.gate());
     announce(&poster, &outcomes, &args.options, &env).await;
     Ok(code.into())
 }

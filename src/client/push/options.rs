@@ -5,21 +5,37 @@ use std::path::PathBuf;
 use anyhow::Context;
 
 use super::poster::Poster;
-use crate::analysis::vocabulary::Mode;
+use crate::analysis::vocabulary::{FailOn, Mode};
 use crate::client::api::{ServerArgs, given};
 use crate::client::pipeline::{Job, location};
 use crate::wire::location::recorded_argument;
 
 const ORIGIN: &str = "Where the plan comes from (detected in CI)";
 
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum GateMode {
+    /// Go by all of the plan
+    All,
+    /// Go by what the tracked branch's last plan lacked
+    New,
+    /// Also exit 3 for a real change that the merged pull request's last plan lacked
+    Reviewed,
+}
+
 #[derive(clap::Args)]
 pub struct Options {
     #[command(flatten)]
     pub server: ServerArgs,
     /// Exit 0 for a clean plan or known noise, 2 for real changes, 3 for a hazard and 1 for an error
-    #[arg(long)]
-    pub gate: bool,
-    /// Keep one comment on the pull request up to date, on GitHub, GitLab, Gitea or Forgejo
+    #[arg(long, value_name = "MODE", num_args = 0..=1, require_equals = true, default_missing_value = "all")]
+    gate: Option<GateMode>,
+    /// Also exit 3 for a real change that destroys, opens_access, weakens_protection, cuts_capacity, is high or undoes_drift. Implies --gate
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub fail_on: Vec<FailOn>,
+    /// With --gate=reviewed: the pull request that was merged [default: what the forge says of the commit]
+    #[arg(long, value_name = "NUMBER", requires = "gate", value_parser = clap::value_parser!(i64).range(1..))]
+    pub merged: Option<i64>,
+    /// Keep one comment on the pull request and one commit status up to date, on GitHub, GitLab, Gitea or Forgejo
     #[arg(long)]
     pub comment: bool,
     /// Show attribute values, redacted, in the terminal, the comment and the job summary
@@ -66,6 +82,10 @@ fn plan_arg(text: &str) -> Result<String, &'static str> {
 }
 
 impl Options {
+    pub fn gate(&self) -> Option<GateMode> {
+        self.gate.or((!self.fail_on.is_empty()).then_some(GateMode::All))
+    }
+
     /// Flags win over what was detected.
     pub fn poster(&self, detected: Job) -> anyhow::Result<Poster> {
         let flag = |text: &Option<String>| given(text.as_deref()).map(String::from);

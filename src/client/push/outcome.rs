@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::analysis::text::printable;
+use super::options::GateMode;
+use crate::analysis::text::{counted, printable};
 use crate::analysis::vocabulary::{ChangeOrigin, Class, Severity, Verdict};
 use crate::client::{api, report};
 use crate::terminal;
@@ -24,7 +25,11 @@ pub struct Outcome {
     pub described: Vec<BriefChange>,
     /// The real drift that was open at the last run.
     pub drift: Vec<BriefDrift>,
+    /// The indexes of the last run's changes that `--gate=reviewed` or `--fail-on` stops at.
+    pub stopped: Vec<usize>,
     pub applies: Vec<ApplyReceipt>,
+    /// The gate goes by what is new.
+    pub tells_what_is_new: bool,
     pub has_cancelled_apply: bool,
     /// The server took a report that named no run for a repeat.
     pub has_repeated_apply: bool,
@@ -47,10 +52,18 @@ impl Outcome {
             let applied = run.apply_status.as_ref().map(|status| format!("; apply {status}"));
             let standing = applied.or(run.speculative.then(|| "; speculative".into())).unwrap_or_default();
             let meaning = report::meaning(run.verdict_now().known(), &run.changes);
+            let is_partly_old = run.speculative || self.tells_what_is_new;
+            let new = run.new_verdict.as_ref().filter(|new| is_partly_old && *new != run.verdict_now());
+            let standing = new.map(|new| format!("; what is new: {new}")).unwrap_or_default() + &standing;
             text += &format!("{name}: {}, {meaning}{standing} ({})\n", run.verdict_now(), printable(&run.url));
         }
-        if let Some(run) = self.runs.last().filter(|run| run.apply_status.is_none()) {
-            text += &report::changes(&run.changes, &self.described);
+        if let Some(run) = self.runs.last().filter(|_| !self.stopped.is_empty()) {
+            let is_listed =
+                |at: usize| self.stopped.binary_search(&at).is_ok() || run.changes[at].class() == Class::Hazard;
+            text += &format!("{name}: the gate stops at {}\n", counted(self.stopped.len(), "change"));
+            text += &report::changes(&run.changes, &self.described, is_listed, false);
+        } else if let Some(run) = self.runs.last().filter(|run| run.apply_status.is_none()) {
+            text += &report::changes(&run.changes, &self.described, |_| true, run.speculative);
             for BriefDrift { title, url, rating } in &self.drift {
                 let mark = report::mark(rating.severity());
                 text += &format!("  {}\n", printable(&format!("Drift{mark}: {title} outside Terraform: {url}")));
@@ -110,12 +123,15 @@ pub fn complain(outcomes: &[Outcome], is_fatal: impl Fn(&anyhow::Error) -> bool)
 }
 
 /// Prints the errors, and returns the exit code. The gate uses each workspace's last plan.
-pub fn conclude(outcomes: &[Outcome], gate: bool) -> u8 {
-    let has_failed = complain(outcomes, |error| gate || !is_unreachable(error));
-    // A verdict that this version does not know fails the gate, as a failed plan does.
-    let verdict = |run: &Run| run.verdict_now().known().unwrap_or(Verdict::Errored);
-    let worst = outcomes.iter().filter_map(|outcome| outcome.runs.last()).map(verdict).min();
-    match worst.filter(|_| gate) {
+pub fn conclude(outcomes: &[Outcome], gate: Option<GateMode>) -> u8 {
+    let has_failed = complain(outcomes, |error| gate.is_some() || !is_unreachable(error));
+    let verdict = |outcome: &Outcome| {
+        let run = outcome.runs.last()?;
+        let word = run.new_verdict.as_ref().filter(|_| gate == Some(GateMode::New)).unwrap_or(run.verdict_now());
+        // A verdict that this version does not know fails the gate, as a failed plan does.
+        Some(if outcome.stopped.is_empty() { word.known().unwrap_or(Verdict::Errored) } else { Verdict::Hazard })
+    };
+    match gate.and(outcomes.iter().filter_map(verdict).min()) {
         Some(Verdict::Hazard) => HAZARD,
         _ if has_failed => FAILED,
         Some(Verdict::Errored) => FAILED,
@@ -127,7 +143,7 @@ pub fn conclude(outcomes: &[Outcome], gate: bool) -> u8 {
 /// Prints the errors, and returns the exit code if a gated apply must not go on.
 pub fn stops_apply(outcomes: &[Outcome]) -> Option<u8> {
     let mut changes = outcomes.iter().filter_map(|outcome| outcome.runs.last()).flat_map(|run| &run.changes);
-    match conclude(outcomes, true) {
+    match conclude(outcomes, Some(GateMode::All)) {
         code @ (FAILED | HAZARD) => Some(code),
         _ => changes.any(|change| change.stops_apply.is_some()).then_some(HAZARD),
     }

@@ -1,5 +1,7 @@
 //! A demo fleet, built by posting recorded plans through the normal ingest path.
 
+mod pull_request;
+
 use std::borrow::Cow;
 
 use anyhow::Context;
@@ -48,7 +50,7 @@ const fn part(workspace: &'static str, recording: &'static str, nights: &'static
 }
 
 const KEPT_AND_INTRUDER: &str = "quiet-kept-edit-and-intruder";
-const DRIFTED_LATELY: &[(usize, i64)] = &[(1, 1), (2, 4), (3, 2)];
+const DRIFTED_LATELY: &[(usize, i64)] = &[(1, 1), (2, 1), (3, 3), (7, 2)];
 
 #[rustfmt::skip]
 const FLEET: &[DemoWorkspace] = &[
@@ -76,11 +78,11 @@ const FLEET: &[DemoWorkspace] = &[
     part("apps/deployer", KEPT_AND_INTRUDER, &[(1, 1), (2, 3), (3, 1), (4, 1), (5, 2), (6, 1), (7, 7)]),
     part("apps/rate-limits", "quiet-waiting-change", &[(1, 1), (2, 9)]),
     part("data/search-index", "quiet-failed-applies", &[(1, 1), (2, 1)]),
-    part("data/billing", "quiet-drift-once", DRIFTED_LATELY),
-    part("data/catalogue", "quiet-drift-once", DRIFTED_LATELY),
-    part("data/orders", "quiet-drift-once", DRIFTED_LATELY),
-    part("data/reviews", "quiet-drift-once", DRIFTED_LATELY),
-    DemoWorkspace { variation: Some((r#""connection_limit":200"#, r#""connection_limit":900"#)), ..part("data/stock", "quiet-drift-once", DRIFTED_LATELY) },
+    part("data/billing", "pg-changes-by-hand", DRIFTED_LATELY),
+    part("data/catalogue", "pg-changes-by-hand", DRIFTED_LATELY),
+    part("data/orders", "pg-changes-by-hand", DRIFTED_LATELY),
+    part("data/reviews", "pg-changes-by-hand", DRIFTED_LATELY),
+    DemoWorkspace { variation: Some((r#""connection_limit":200"#, r#""connection_limit":900"#)), ..part("data/stock", "pg-changes-by-hand", DRIFTED_LATELY) },
     DemoWorkspace { days_silent: 12, ..part("staging/legacy", "quiet-waiting-change", &[(1, 1), (2, 3), (7, 1), (10, 30)]) },
 ];
 
@@ -110,7 +112,8 @@ pub async fn load(service: &Service) -> anyhow::Result<()> {
         service.decide(&[(problem.id, None)], &decision, &View::default(), "Demo").await?;
     }
     decide_on_drift(service).await?;
-    post_all(service, later).await
+    post_all(service, later).await?;
+    pull_request::post(service, later).await
 }
 
 async fn decide_on_drift(service: &Service) -> anyhow::Result<()> {
@@ -179,22 +182,37 @@ fn schedule(now: i64) -> anyhow::Result<Vec<ScheduledRun>> {
     Ok(all)
 }
 
-async fn post(service: &Service, ScheduledRun { at, part, step, is_applied }: &ScheduledRun) -> anyhow::Result<()> {
-    let file = |name: &str| bundled(part.recording, name).with_context(|| format!("{name} is not bundled"));
-    // A plan with the same timestamp as another would be treated as a retry.
-    let timestamp = format!(r#""timestamp":"{}""#, clock::moment(*at).format("%FT%TZ"));
-    let plan = regex!(r#""timestamp":"[^"]*""#).replace(str::from_utf8(&file(&step.plan)?)?, timestamp).into_owned();
-    let plan = part.variation.into_iter().fold(plan, |plan, (old, new)| plan.replace(old, new));
-    let origin = Origin {
-        workspace: part.workspace.into(),
-        repository: Some("git.example.com/platform/infrastructure".into()),
-        commit: Some(step.commit.clone()),
-        pull_request: step.pull_request,
-        at: Some(*at),
-        mode: Some(step.mode()),
-        providers: step.providers().map(|(source, version)| format!("{source}@{version}")).collect(),
-        ..Origin::default()
-    };
+impl ScheduledRun {
+    fn file(&self, name: &str) -> anyhow::Result<Cow<'static, [u8]>> {
+        bundled(self.part.recording, name).with_context(|| format!("{name} is not bundled"))
+    }
+
+    /// Its plan, as if it was made at this time.
+    fn plan(&self, at: i64) -> anyhow::Result<(Origin, String)> {
+        let Self { part, step, .. } = self;
+        // A plan with the same timestamp as another would be treated as a retry.
+        let timestamp = format!(r#""timestamp":"{}""#, clock::moment(at).format("%FT%TZ"));
+        let plan =
+            regex!(r#""timestamp":"[^"]*""#).replace(str::from_utf8(&self.file(&step.plan)?)?, timestamp).into_owned();
+        let origin = Origin {
+            workspace: part.workspace.into(),
+            repository: Some("git.example.com/platform/infrastructure".into()),
+            commit: Some(step.commit.clone()),
+            pull_request: step.pull_request,
+            at: Some(at),
+            mode: Some(step.mode()),
+            providers: step.providers().map(|(source, version)| format!("{source}@{version}")).collect(),
+            ..Origin::default()
+        };
+        Ok((origin, part.variation.into_iter().fold(plan, |plan, (old, new)| plan.replace(old, new))))
+    }
+}
+
+async fn post(
+    service: &Service,
+    night @ ScheduledRun { at, part, step, is_applied }: &ScheduledRun,
+) -> anyhow::Result<()> {
+    let (origin, plan) = night.plan(*at)?;
     let run = Some(service.plan(origin, plan.into()).await?.run.id);
     if let Some(apply) = step.apply.as_ref().filter(|_| *is_applied) {
         let report = ApplyReport {
@@ -204,7 +222,7 @@ async fn post(service: &Service, ScheduledRun { at, part, step, is_applied }: &S
             at: Some(at + 300),
             ..ApplyReport::default()
         };
-        service.apply(report, file(&apply.log)?.into_owned().into()).await?;
+        service.apply(report, night.file(&apply.log)?.into_owned().into()).await?;
     }
     Ok(())
 }

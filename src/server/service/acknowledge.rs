@@ -7,7 +7,7 @@ use super::{Service, judging};
 use crate::analysis::classify::AcknowledgedHazard;
 use crate::analysis::text::some_names;
 use crate::analysis::triage::ActivityKind;
-use crate::analysis::verdict::{Acknowledgement, ClassifiedChange, ClassifiedPlan};
+use crate::analysis::verdict::{Acknowledgement, ClassifiedChange, ClassifiedPlan, gate};
 use crate::analysis::vocabulary::{ApplyStatus, Class, Mode};
 use crate::clock;
 use crate::server::error::{Error, Result};
@@ -80,6 +80,7 @@ async fn acknowledge_later(
 ) -> Result<()> {
     let mut live =
         HashSet::<_>::from_iter(hazards.iter().map(|one| (one.address.as_str(), one.action, one.note.as_str())));
+    live.retain(|(.., note)| !gate::is_its_note(note));
     let mut is_applied = first.applied() == Some(ApplyStatus::Ok);
     for mut run in runs::after(conn, first.workspace_id, first.position, MAX_LATER_RUNS).await? {
         if is_applied || live.is_empty() {

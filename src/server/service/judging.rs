@@ -5,11 +5,13 @@ use std::collections::{HashMap, HashSet};
 use tokio::task::block_in_place;
 
 use crate::analysis::classify::{self, Known, Readings, WatchedDrift};
-use crate::analysis::observe::Observation;
+use crate::analysis::comparison::{Base, Footprints};
+use crate::analysis::finding::Inputs;
+use crate::analysis::observe::{Observation, ResourceInventory};
 use crate::analysis::plan::IgnoredPath;
 use crate::analysis::rules::Rules;
-use crate::analysis::verdict::ClassifiedPlan;
-use crate::analysis::vocabulary::{Category, Mode};
+use crate::analysis::verdict::{ClassifiedChange, ClassifiedPlan};
+use crate::analysis::vocabulary::{ApplyStatus, Category, Mode};
 use crate::server::store::blobs::{self, Blob};
 use crate::server::store::drifts::{self, Drift};
 use crate::server::store::findings::Stored;
@@ -29,10 +31,36 @@ pub async fn judge(
     let known = known(findings, &accepted);
     let acknowledged = acknowledgements::in_workspace(conn, run.workspace_id).await?;
     let watched = watched_drift(conn, run, readings).await?;
-    let judged = block_in_place(|| classify::judge(readings, plan, &known, rules, &acknowledged, &watched));
+    let mut judged = block_in_place(|| classify::judge(readings, plan, &known, rules, &acknowledged, &watched));
+    mark_old(conn, run, plan, &mut judged.changes).await?;
     let accepted: HashSet<_> = known.iter().filter(|one| one.acceptance.is_some()).map(|one| one.id).collect();
     let category = judged.category(|finding| accepted.contains(&finding));
     Ok((judged, category))
+}
+
+async fn mark_old(conn: &mut Conn, run: &Run, plan: &Observation, changes: &mut [ClassifiedChange]) -> Result<()> {
+    let Some(id) = run.base_run.filter(|_| !changes.is_empty()) else { return Ok(()) };
+    let Some(base) = runs::get(conn, id).await? else { return Ok(()) };
+    let old_changes: Vec<ClassifiedChange> = blobs::get(conn, base.changes_blob).await?;
+    if old_changes.is_empty() {
+        return Ok(());
+    }
+    let other = if base.observation_blob == run.observation_blob {
+        None
+    } else {
+        Some(blobs::get(conn, base.observation_blob).await?)
+    };
+    let old_plan = other.as_ref().unwrap_or(plan);
+    let revision = |run: &Run, observation| {
+        let inventory = &ResourceInventory::default();
+        classify::Run { moment: run.moment(), context: &run.context(), observation, inventory }.revision()
+    };
+    let has_same_inputs = revision(run, plan).inputs_since(&revision(&base, old_plan)) == Inputs::Same;
+    block_in_place(|| {
+        let (old, is_applied) = (Footprints::of(&old_changes, old_plan), base.applied() == Some(ApplyStatus::Ok));
+        Footprints::of(changes, plan).mark_old(changes, &Base { changes: &old, is_applied, has_same_inputs });
+    });
+    Ok(())
 }
 
 /// A speculative plan changes no stored drift, so its own readings say what it has moved, adopted or found gone.

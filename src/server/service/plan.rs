@@ -186,6 +186,8 @@ async fn record(
     };
 
     let plan = &prepared.observation;
+    run.repository.clone_from(&workspace.repository);
+    run.base_run = runs::latest(conn, workspace.id, Wanted::WholeBefore(run.position)).await?.map(|base| base.id);
     let (mut judged, mut category) = judging::judge(conn, &run, plan, &readings, &stored, &in_force).await?;
     let has_drift = judged.changes.iter().any(|change| change.action == Action::Drift);
     if origin.offers_second_plan && matches!(judged.verdict, Verdict::Changes | Verdict::Noise) && !has_drift {
@@ -203,6 +205,7 @@ async fn record(
     rules::count_folds(conn, &run, BTreeSet::from_iter(folded)).await?;
     run.changes_blob = blobs::put_one(conn, workspace.id, Blob::of_changes(&judged.changes)).await?;
     runs::save_verdict(conn, &run).await?;
+    super::distinct::save(conn, &run, &judged.changes, plan).await?;
     announce::hazards(conn, &workspace, &run, &judged.changes).await?;
     if run.in_history {
         trends::count_run(conn, &run, 1).await?;
@@ -294,6 +297,8 @@ async fn classify(
         replaces: counts.replace,
         apply_status: None,
         second_plan_ignores: None,
+        repository: None,
+        base_run: None,
         changes_blob: 0,
         observation_blob: 0,
         inventory_blob: 0,

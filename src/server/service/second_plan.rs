@@ -53,6 +53,7 @@ impl Service {
             blobs::put_one(&mut conn, workspace.id, Blob::of(&observation, &Known::default())).await?;
         run.changes_blob = blobs::put_one(&mut conn, workspace.id, Blob::of_changes(&judged.changes)).await?;
         runs::save_verdict(&mut conn, &run).await?;
+        super::distinct::save(&mut conn, &run, &judged.changes, &observation).await?;
         if run.in_history {
             // Every other writer of the daily counts holds this lock.
             conn.lock_fleet().await?;

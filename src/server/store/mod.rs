@@ -15,6 +15,7 @@ pub mod notices;
 mod packed;
 pub mod people;
 pub mod problems;
+pub mod proposals;
 pub mod pull_requests;
 pub mod receipts;
 pub mod resources;

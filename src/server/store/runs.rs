@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 
 use super::sql::{Sql, sql};
-use super::{Conn, Position, Result, Scope};
+use super::{Conn, Position, Result, Scope, proposals};
 use crate::analysis::classify::{self, Context, StateVersion};
 use crate::analysis::finding::Moment;
 use crate::analysis::observe::Counts;
@@ -13,6 +13,8 @@ pub struct Run {
     pub id: i64,
     pub workspace_id: i64,
     pub workspace: String,
+    /// The one that its workspace is bound to.
+    pub repository: Option<String>,
     #[sqlx(flatten)]
     pub position: Position,
     pub received_at: i64,
@@ -52,6 +54,8 @@ pub struct Run {
     pub apply_status: Option<String>,
     /// While it awaits a second plan: a list of [`IgnoredPath`] as JSON.
     pub second_plan_ignores: Option<String>,
+    /// The latest whole plan of the history before it. That may have been deleted since.
+    pub base_run: Option<i64>,
     pub changes_blob: i64,
     pub observation_blob: i64,
     #[sqlx(rename = "roster_blob")]
@@ -95,8 +99,10 @@ impl Run {
     }
 }
 
-fn select() -> Sql {
-    sql!("SELECT r.*, w.name AS workspace FROM runs r JOIN workspaces w ON w.id = r.workspace_id WHERE TRUE")
+pub(super) fn select() -> Sql {
+    sql!(
+        "SELECT r.*, w.name AS workspace, w.repository FROM runs r JOIN workspaces w ON w.id = r.workspace_id WHERE TRUE"
+    )
 }
 
 fn of(workspace: i64) -> Sql {
@@ -167,9 +173,10 @@ pub async fn insert(conn: &mut Conn, run: &Run) -> Result<()> {
 }
 
 pub async fn save_verdict(conn: &mut Conn, run: &Run) -> Result<()> {
+    proposals::forget_changes(conn, run).await?;
     sql!(
         "UPDATE runs SET verdict = ?, current_verdict = ?, category = ?, errored = ?, changes_blob = ?,
-             observation_blob = ?, second_plan_ignores = ? WHERE id = ?",
+             observation_blob = ?, second_plan_ignores = ?, base_run = ? WHERE id = ?",
         run.verdict.as_str(),
         &run.current_verdict,
         run.category.as_str(),
@@ -177,6 +184,7 @@ pub async fn save_verdict(conn: &mut Conn, run: &Run) -> Result<()> {
         run.changes_blob,
         run.observation_blob,
         &run.second_plan_ignores,
+        run.base_run,
         run.id
     )
     .run(conn)
@@ -202,6 +210,7 @@ pub async fn outdated(conn: &mut Conn, workspace: i64, limit: i64) -> Result<Vec
 
 /// Stores a run's blob ids and URL after this version has redacted and observed it again.
 pub async fn set_contents(conn: &mut Conn, run: &Run) -> Result<()> {
+    proposals::forget_changes(conn, run).await?;
     sql!("UPDATE runs SET observation_blob = ?, roster_blob = ?,", run.observation_blob, run.inventory_blob)
         .then(sql!(
             "traces_blob = ?, manifest_blob = ?, changes_blob = ?,",
@@ -255,6 +264,11 @@ pub enum Wanted<'a> {
     Before(Position),
     /// It compared all of the configuration with the remote side.
     Whole,
+    /// It is whole, and came before this position.
+    WholeBefore(Position),
+    /// It is a plan of this pull request, and came before this position.
+    Proposed(i64, Position),
+    Applied,
     /// It came after this position, and may have changed what is pending.
     Partial(Position),
     /// It is not a destroy plan that nobody applied.
@@ -282,6 +296,13 @@ pub async fn latest_few(conn: &mut Conn, workspace: i64, wanted: Wanted<'_>, lim
         Wanted::Whole => {
             of(workspace).and(sql!("r.in_history AND NOT r.errored AND r.mode = ?", Mode::Normal.as_str()))
         }
+        Wanted::WholeBefore(at) => of(workspace)
+            .and(sql!("r.in_history AND NOT r.errored AND r.mode = ?", Mode::Normal.as_str()))
+            .and(sql!("(r.at, r.sequence) < (?, ?)", at.at, at.sequence)),
+        Wanted::Proposed(number, at) => {
+            of(workspace).and(sql!("r.pull_request = ? AND (r.at, r.sequence) < (?, ?)", number, at.at, at.sequence))
+        }
+        Wanted::Applied => of(workspace).and(sql!("r.apply_status IS NOT NULL")),
         Wanted::Partial(after) => of(workspace)
             .and(sql!("r.in_history AND NOT r.errored AND (r.at, r.sequence) > (?, ?)", after.at, after.sequence))
             .and(sql!(

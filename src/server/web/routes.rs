@@ -33,6 +33,8 @@ fn pages() -> Router<App> {
         .route("/drift", get(drifts::list).post(drift::decide_many))
         .route("/drift-groups/{key}", get(drift_group::show))
         .route("/drift/{id}", get(drift::show).post(drift::decide))
+        .route("/pull-requests", get(pull_requests::list))
+        .route("/pull-requests/{number}", get(pull_request::show))
         .route("/workspaces", get(workspaces::list))
         .route("/workspaces/{id}", get(workspace::show).post(workspace::change))
         .route("/workspaces/{id}/note", post(workspace::note))

@@ -13,6 +13,8 @@ use serde_json::{Value, json};
 use crate::push::tools::serve;
 
 pub const TOKEN: &str = "a-forge-token";
+/// It is the merge of the pull request.
+pub const COMMIT: &str = "0123456789abcdef0123456789abcdef01234567";
 pub const OURS: u64 = 41;
 
 /// What becomes of the next write.
@@ -29,6 +31,7 @@ pub struct Comments {
     pub all: Vec<(u64, u64, String)>,
     pub faults: VecDeque<Fault>,
     pub writes: usize,
+    pub statuses: Vec<Value>,
 }
 
 #[derive(Clone, Default)]
@@ -75,6 +78,21 @@ async fn answer(
     };
     if !is_known {
         return refuse(401, "Bad credentials");
+    }
+    let repository = if is_github { "/repos/acme/infra" } else { "/api/v4/projects/5" };
+    match uri.path().strip_prefix(repository).unwrap_or_default().replace(COMMIT, "SHA").as_str() {
+        "/statuses/SHA" if method == Method::POST => {
+            forge.0.lock().unwrap().statuses.push(serde_json::from_slice(&body).unwrap());
+            return (StatusCode::CREATED, Json(json!({}))).into_response();
+        }
+        "/commits/SHA/pulls" if is_github => {
+            return Json(json!([{"number": 8, "merged_at": null}, {"number": 7, "merged_at": "2026-03-02T04:00:11Z"}]))
+                .into_response();
+        }
+        "/repository/commits/SHA/merge_requests" if !is_github => {
+            return Json(json!([{"iid": 7, "state": "merged"}, {"iid": 8, "state": "opened"}])).into_response();
+        }
+        _ => {}
     }
     let fault = forge.0.lock().unwrap().faults.pop_front_if(|_| method != Method::GET);
     match fault {

@@ -12,7 +12,7 @@ const DEPLOY: &str = "driftline exec -- terraform plan -out=tfplan && driftline 
 const GATE: &str = "driftline exec --gate -- terraform plan -out=tfplan";
 
 impl Lab {
-    fn edit_by_hand(&self, id: &str, old: &str, new: &str) {
+    pub fn edit_by_hand(&self, id: &str, old: &str, new: &str) {
         let mut api = self.api.lock().unwrap();
         let object = api.users.get_mut(&format!("/users/{id}")).unwrap();
         assert!(object.contains(old), "{object}");
@@ -75,7 +75,7 @@ async fn a_kept_edit_becomes_a_pull_request_and_is_adopted_with_its_merge() {
     lab.edit_by_hand("test", "team@", "testers@");
     job(&format!("driftline fix --drift {id} --write")).await.exits(2).says("has changed again");
     assert_eq!(job("git status --short").await.out, "");
-    within("test", GATE).await.exits(2);
+    within("test", GATE).await.exits(3).says("which has changed again");
     lab.decide("keep").await;
     job("driftline fix --all --write").await.exits(0).says("it is written into the code");
     assert_eq!(job("git status --short").await.out, " M envs/test/terraform.tfvars\n");

@@ -73,6 +73,12 @@ impl Gitea {
         self.request(Method::GET, &format!("repos/{REPOSITORY}/{path}")).reply().await.json()
     }
 
+    pub async fn open_pull_request(&self, branch: &str) {
+        let body = json!({"title": branch, "head": branch, "base": "main"});
+        let open = || self.request(Method::POST, &format!("repos/{REPOSITORY}/pulls")).json(&body);
+        eventually("the branch to be known", async || (open().reply().await.status == 201).then_some(())).await;
+    }
+
     /// Gitea refuses a merge until it has checked the pull request for conflicts.
     pub async fn merge(&self, number: u32) {
         let merge = || {

@@ -20,8 +20,14 @@ inputs:
   gate:
     description: What fails the step besides the command itself. `none`, `hazards`, or `changes` for hazards and real changes
     default: none
+  gate-mode:
+    description: What the gate goes by. `all`, `new` for what the tracked branch's last plan lacked, or `reviewed` to also fail on what the merged pull request did not show
+    default: all
+  fail-on:
+    description: Real changes that fail the gate as hazards do, such as `destroys,opens_access`
+    default: ""
   comment:
-    description: Whether to comment on the pull request. It needs the permission `pull-requests` to be `write`
+    description: Whether to comment on the pull request, and set a commit status. It needs the permissions `pull-requests` and `statuses` to be `write`
     default: "true"
   values:
     description: Whether the comment and the job summary show attribute values
@@ -51,6 +57,8 @@ runs:
       env:
         COMMAND: ${{ inputs.command }}
         GATE: ${{ inputs.gate }}
+        GATE_MODE: ${{ inputs.gate-mode }}
+        FAIL_ON: ${{ inputs.fail-on }}
         COMMENT: ${{ inputs.comment }}
         VALUES: ${{ inputs.values }}
         DRIFTLINE_URL: ${{ inputs.server }}

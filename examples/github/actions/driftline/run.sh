@@ -4,7 +4,7 @@ set -euo pipefail
 flags=()
 case "$GATE" in
   none) ;;
-  hazards | changes) flags+=(--gate) ;;
+  hazards | changes) flags+=("$(printf %q "--gate=${GATE_MODE:-all}")") ;;
   *) echo "The input gate is none, hazards or changes." >&2 && exit 1 ;;
 esac
 # A fork's pull request gets neither secrets nor variables.
@@ -13,6 +13,7 @@ if [ -z "${DRIFTLINE_URL:-}" ] || [ -z "${DRIFTLINE_TOKEN:-}" ]; then
   echo "::notice::The input server or token is empty, so nothing is reported to Driftline."
   eval "exec $COMMAND"
 fi
+[ -n "${FAIL_ON:-}" ] && [ "$GATE" != none ] && flags+=("$(printf %q "--fail-on=$FAIL_ON")")
 [ "$COMMENT" = true ] && flags+=(--comment)
 [ "$VALUES" = true ] && flags+=(--values)
 

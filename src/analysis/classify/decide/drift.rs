@@ -16,11 +16,13 @@ use crate::analysis::vocabulary::{Action, ChangeOrigin, Class, DriftDecision, Mo
 /// How the note on a change that would undo kept drift begins.
 const UNDOES_KEPT: &str = "This undoes a change that somebody chose to keep";
 
-/// Open, real drift that is of high severity or has a decision.
+/// Open, real drift that is of high severity, has a decision, or follows one.
 pub struct WatchedDrift {
     pub id: i64,
     pub what: Drift,
     pub decision: Option<DriftDecision>,
+    /// The drift that was kept before these attributes changed again.
+    pub follows_kept: Option<i64>,
 }
 
 /// Which finding explains a drift.
@@ -116,12 +118,18 @@ pub fn with_decisions(
         }
     }
     let mut places = Places::of(changes);
-    for WatchedDrift { id, what, decision } in watched {
+    for WatchedDrift { id, what, decision, follows_kept } in watched {
         let (undoing, is_kept) = (places.overwriting(changes, what), *decision == Some(DriftDecision::Keep));
-        if let Some(change) = undoing.filter(|_| is_kept).map(|at| &mut changes[at]) {
-            let note = format!(
+        let note = match (decision, follows_kept) {
+            _ if is_kept => Some(format!(
                 "{UNDOES_KEPT}, drift {id}. Write it into the code with `driftline fix --drift {id}`, or change the decision."
-            );
+            )),
+            (None, Some(kept)) => {
+                Some(format!("{UNDOES_KEPT}, drift {kept}, which has changed again. Decide on drift {id}."))
+            }
+            _ => None,
+        };
+        if let Some((change, note)) = undoing.map(|at| &mut changes[at]).zip(note) {
             match acknowledged.iter().find(|one| one.note == note) {
                 Some(made) => change.acknowledgement = Some(made.acknowledgement.clone()),
                 None if change.class == Class::Hazard => change.stops_apply = Some(note),
@@ -130,6 +138,9 @@ pub fn with_decisions(
         }
         let listed = places.find(changes, what, |change| change.action == Action::Drift);
         let new = as_change(what, rules);
+        if decision.is_none() && new.rating.severity != Severity::High {
+            continue;
+        }
         if let Some(at) = listed {
             let is_other = |old: &ClassifiedAttribute| !what.touches(&Path::parse(&old.path));
             changes[at].attributes.retain(is_other);
@@ -204,6 +215,7 @@ fn as_change(drift: &Drift, rules: &Rules) -> ClassifiedChange {
         finding: None,
         rules: Vec::new(),
         incidental: false,
+        is_old: false,
     };
     ClassifiedChange {
         address: drift.address.to_string(),
@@ -217,5 +229,7 @@ fn as_change(drift: &Drift, rules: &Rules) -> ClassifiedChange {
         attributes: drift.attributes.iter().map(attribute).collect(),
         stops_apply: None,
         acknowledgement: None,
+        is_old: false,
+        is_old_hazard: false,
     }
 }

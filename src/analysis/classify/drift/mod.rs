@@ -14,6 +14,7 @@ mod routine;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use self::copies::Originals;
 use self::open::OpenDrift;
@@ -23,6 +24,7 @@ use self::routine::{DriftCounts, LastApply};
 use super::model::{Apply, Outcome, Resources, rename};
 use super::record::NewPlan;
 use crate::analysis::observe::{Drift, DriftedAttribute};
+use crate::analysis::plan::value::Digest;
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::vocabulary::{Mode, Severity, string_enum};
 
@@ -92,12 +94,15 @@ impl Drifts {
             return events;
         }
 
+        self.follow_state_moves(plan);
         let addresses: BTreeSet<_> = self.open.keys().chain(plan.drift.keys().copied()).cloned().collect();
         let last_apply = LastApply::before(plan);
         for address in &addresses {
             let drift = plan.drift.get(address).copied();
-            let refresh = Refresh::new(plan, address, drift, resources);
             let mut open = self.open.remove(address).unwrap_or_default();
+            let own = HashSet::<_>::from_iter(open.iter().flat_map(OpenDrift::own_items));
+            let is_own = |item: &Value| own.contains(&Digest::normalized(item)) || last_apply.wrote(address, item);
+            let refresh = Refresh::new(plan, address, drift, resources, &is_own);
             let is_back = |new: &&DriftedAttribute| open.iter().any(|one| one.is_undone_by(new));
             let restored =
                 HashSet::from_iter(drift.iter().flat_map(|one| &one.attributes).filter(is_back).map(|one| &one.path));
@@ -136,6 +141,22 @@ impl Drifts {
             self.last_full_refresh = Some(run.moment.run);
         }
         events
+    }
+
+    /// `state mv` leaves no trace in a plan. The object is known by its values, once a plan names its new address.
+    fn follow_state_moves(&mut self, plan: &NewPlan<'_>) {
+        let inventory = plan.run.inventory;
+        let absent = self.open.iter().filter(|(address, _)| plan.run.is_complete() && !inventory.has(address));
+        let absent =
+            HashMap::<_, _>::from_iter(absent.filter_map(|(address, open)| Some((open[0].object?, address.clone()))));
+        let drifted = plan.drift.values().flat_map(|one| one.digests.map(|digest| (digest, &one.address)));
+        let changed = plan.changes.keys().filter_map(|address| Some((inventory.values(address)?, *address)));
+        let named = drifted.chain(changed).take(if absent.is_empty() { 0 } else { usize::MAX });
+        let moves = named.filter_map(|(digest, to)| Some((absent.get(&digest)?, to)));
+        let moves = Vec::from_iter(
+            moves.filter(|(from, to)| from.resource_type() == to.resource_type() && !self.open.contains_key(to)),
+        );
+        self.follow_moves(&moves);
     }
 
     /// Groups the drifted attributes that belong to no open drift into new drifts.

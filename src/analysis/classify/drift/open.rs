@@ -24,6 +24,9 @@ pub struct OpenDrift {
     pub is_high: bool,
     /// Whether the next apply would undo it. `None` until a plan shows that.
     pub reverts: Option<bool>,
+    /// A short digest of all its object's remote values in the last plan that had them, and of the saved ones then.
+    pub object: Option<u32>,
+    saved_object: u32,
     /// A printed plan hides parts of values, so its digests differ from those of the same values in JSON.
     is_printed: bool,
     /// A plan has left it alone, so a later one that does so again shows no edit of the code.
@@ -51,6 +54,8 @@ impl OpenDrift {
             routine,
             is_high,
             reverts: None,
+            object: (!what.gone).then_some(what.digests[1]),
+            saved_object: what.digests[0],
             is_printed: plan.run.observation.printed,
             was_left_alone: false,
             may_matter,
@@ -59,6 +64,15 @@ impl OpenDrift {
         };
         drift.look_ahead(refresh);
         drift
+    }
+
+    /// The items of its lists that Terraform's own applies added.
+    pub fn own_items(&self) -> impl Iterator<Item = Digest> {
+        let is_own = self.routine == Some(Routine::LastApply);
+        self.values
+            .iter()
+            .flat_map(move |(_, value)| value.gained.iter().filter(move |_| is_own).chain(&value.own))
+            .copied()
     }
 
     pub fn is_adopted(&self) -> bool {
@@ -111,6 +125,10 @@ impl OpenDrift {
             false => self.follow_listed(plan, refresh),
         };
         self.look_ahead(refresh);
+        match listed.filter(|drift| !drift.gone) {
+            Some(drift) => (self.saved_object, self.object) = (drift.digests[0], Some(drift.digests[1])),
+            None => self.object = plan.run.inventory.values(refresh.address).or(self.object),
+        }
         let may_be_edited = plan.edit_since_last_plan() != Some(Edit::RuledOut);
         ending.or(match self.reverts {
             Some(false) if was_wanted_back && may_be_edited => Some(DriftEnd::Adopted),
@@ -123,6 +141,7 @@ impl OpenDrift {
     fn has_lost_its_object(&self, plan: &NewPlan<'_>, refresh: &Refresh<'_>) -> bool {
         let (run, address) = (plan.run, refresh.address);
         let is_absent = run.is_complete() && !run.observation.printed && !run.inventory.has(address);
+        let is_absent = is_absent && !self.object.is_some_and(|values| run.inventory.has_values(values));
         let is_new = plan.planned(address).is_some_and(|one| one.makes_an_object() && one.moment >= self.began)
             && plan.outcome(address) == Outcome::Done
             && self.reverts != Some(true);
@@ -164,10 +183,11 @@ impl OpenDrift {
 
         let is_comparable = self.is_printed == run.observation.printed;
         let (mut real_has_left, mut has_other_value, mut has_other_real_value) = (false, false, false);
-        let before = self.values.clone();
+        let (before, mut is_only_own) = (self.values.clone(), self.routine.is_none());
         self.values.retain(|path, value| {
             let mut listed = refresh.listed.overlapping(path).peekable();
             let other = listed.peek().map(|(_, now)| now.is_flap);
+            is_only_own &= listed.peek().is_some_and(|(_, now)| now.is_all_own);
             let is_same = |(own, now): &&(Path, DriftedValue)| {
                 if is_comparable {
                     own == path && now.remote == value.remote
@@ -194,13 +214,19 @@ impl OpenDrift {
         }
         self.values = before;
         let was_applied = matches!(plan.outcome(address), Outcome::Likely | Outcome::Done);
+        let now = run.inventory.values(address);
+        let is_saved = match self.object {
+            Some(then) if now == Some(then) || (!run.inventory.has(address) && run.inventory.has_values(then)) => true,
+            _ => now != Some(self.saved_object) && plan.follows_unreported_apply(),
+        };
         Some(match self.reverts {
+            Some(false) if is_only_own => DriftEnd::Gone,
             _ if has_other_real_value || (has_other_value && !real_has_left) => DriftEnd::Superseded,
             Some(true) if was_applied => DriftEnd::Repaired,
             // The state holds the drifted value, so a change back on the remote side would be listed as drift.
             Some(true) if self.is_in_state && !refresh.writes.removes => DriftEnd::Adopted,
             _ if self.is_in_state => DriftEnd::Saved,
-            Some(false) | None if plan.follows_unreported_apply() => DriftEnd::Saved,
+            Some(false) | None if is_saved => DriftEnd::Saved,
             _ => DriftEnd::Gone,
         })
     }

@@ -1,5 +1,7 @@
 //! What one plan shows of one resource's drift.
 
+use serde_json::Value;
+
 use crate::analysis::classify::diagnose::Diagnosed;
 use crate::analysis::classify::model::Resources;
 use crate::analysis::classify::record::NewPlan;
@@ -14,15 +16,22 @@ use crate::analysis::vocabulary::Action;
 pub struct DriftedValue {
     pub remote: Digest,
     saved: Digest,
-    /// The items that a list has gained.
-    gained: Box<[Digest]>,
+    /// The items that a list has gained from outside, and from Terraform's own applies.
+    pub gained: Box<[Digest]>,
+    pub own: Box<[Digest]>,
+    /// It has lost no item, and gained only Terraform's own.
+    pub is_all_own: bool,
     pub is_flap: bool,
 }
 
 impl DriftedValue {
-    fn of(attribute: &DriftedAttribute, is_flap: bool) -> Self {
-        let gained = attribute.gained_items().into_iter().map(Digest::normalized).collect();
-        Self { remote: attribute.remote.normalized_hash, saved: attribute.saved.normalized_hash, gained, is_flap }
+    fn of(attribute: &DriftedAttribute, is_flap: bool, is_own: &dyn Fn(&Value) -> bool) -> Self {
+        let (own, gained): (Vec<_>, Vec<_>) = attribute.gained_items().into_iter().partition(|item| is_own(item));
+        let has_lost = attribute.saved.items().len() + own.len() + gained.len() > attribute.remote.items().len();
+        let is_all_own = gained.is_empty() && !own.is_empty() && !has_lost;
+        let [own, gained] = [own, gained].map(|items| items.into_iter().map(Digest::normalized).collect());
+        let (remote, saved) = (attribute.remote.normalized_hash, attribute.saved.normalized_hash);
+        Self { remote, saved, gained, own, is_all_own, is_flap }
     }
 
     pub fn is_like(&self, other: &Self) -> bool {
@@ -48,13 +57,21 @@ pub struct Refresh<'a> {
 }
 
 impl<'a> Refresh<'a> {
-    pub fn new(plan: &NewPlan<'_>, address: &'a Address, drift: Option<&Drift>, resources: &Resources) -> Self {
+    /// `is_own` tells whether Terraform itself added an item to a list.
+    pub fn new(
+        plan: &NewPlan<'_>,
+        address: &'a Address,
+        drift: Option<&Drift>,
+        resources: &Resources,
+        is_own: &dyn Fn(&Value) -> bool,
+    ) -> Self {
         let subjects =
             resources.get(address).filter(|_| drift.is_some()).into_iter().flat_map(|one| one.subjects(address));
         let flaps = subjects.filter_map(|subject| Diagnosed::of(subject, plan.earlier.reports_applies));
         let covers = DriftCovers::new(flaps.filter_map(|one| Some((one.drift_cover()?, ()))));
-        let attribute =
-            |one: &DriftedAttribute| (one.path.clone(), DriftedValue::of(one, covers.of_attribute(one).is_some()));
+        let attribute = |one: &DriftedAttribute| {
+            (one.path.clone(), DriftedValue::of(one, covers.of_attribute(one).is_some(), is_own))
+        };
         let deleted = DriftedValue { is_flap: covers.of_deletion().is_some(), ..DriftedValue::default() };
         let deletion = drift.filter(|drift| drift.gone).map(|_| (Path::default(), deleted));
         let (run, change) = (plan.run, plan.changes.get(address).copied());

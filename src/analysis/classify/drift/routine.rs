@@ -12,7 +12,7 @@ use crate::analysis::classify::record::NewPlan;
 use crate::analysis::compare;
 use crate::analysis::conventions;
 use crate::analysis::observe::{DriftedAttribute, Side};
-use crate::analysis::plan::value::{Digest, is_blank, is_zero, leaves};
+use crate::analysis::plan::value::{Digest, is_blank, is_zero, json_document, leaves};
 use crate::analysis::plan::{Address, Path, Step};
 use crate::analysis::vocabulary::{Cause, string_enum};
 
@@ -92,14 +92,20 @@ impl<'a> LastApply<'a> {
         Self { plan, mentioned, written }
     }
 
-    /// Whether the applies account for an unsafe value. Somebody else may have added it just after them.
-    fn wrote(&self, address: &Address, attribute: &DriftedAttribute) -> bool {
-        let is_written = |value: &Value| leaves(value).iter().any(|leaf| self.written.contains(&Digest::of_text(leaf)));
+    /// Whether the applies that reached a resource wrote all of a value. A document is left out, because it is often
+    /// unknown in the plan, and its own resource would show a change to it.
+    pub fn wrote(&self, address: &Address, value: &Value) -> bool {
+        let fields = value.as_object().map_or(vec![value], |fields| fields.values().collect());
+        let plain = fields.into_iter().filter(|field| field.as_str().is_none_or(|text| json_document(text).is_none()));
+        let mut all = plain.flat_map(leaves).peekable();
+        self.reached(address) && all.peek().is_some() && all.all(|leaf| self.written.contains(&Digest::of_text(&leaf)))
+    }
+
+    /// Whether the applies account for an unsafe value that is no list. Somebody else may have set it just after them.
+    fn accounts_for(&self, address: &Address, attribute: &DriftedAttribute) -> bool {
         let is_new = self.plan.planned(address).is_some_and(|one| one.makes_an_object());
-        match &attribute.gained_items()[..] {
-            [] => (is_new && is_blank(&attribute.saved.value)) || is_written(&attribute.remote.value),
-            items => items.iter().copied().all(is_written),
-        }
+        attribute.gained_items().is_empty()
+            && ((is_new && is_blank(&attribute.saved.value)) || self.wrote(address, &attribute.remote.value))
     }
 
     fn reached(&self, address: &Address) -> bool {
@@ -148,8 +154,12 @@ impl Routine {
             Some(Self::Spelling)
         } else if is_left_alone && originals.are_repeated_by(attribute) {
             Some(Self::Copy)
+        } else if refresh.listed.overlapping(path).all(|(_, value)| value.is_all_own)
+            && (is_left_alone || is_blank(&saved.value))
+        {
+            Some(Self::LastApply)
         } else if last_apply.reached(address) && (is_left_alone || is_blank(&saved.value)) {
-            (!attribute.is_unsafe() || last_apply.wrote(address, attribute)).then_some(Self::LastApply)
+            (!attribute.is_unsafe() || last_apply.accounts_for(address, attribute)).then_some(Self::LastApply)
         } else {
             (!attribute.is_unsafe() && is_whole && is_scalar(remote) && moves.of(address, path) >= REAL_MOVES)
                 .then_some(Self::KeepsChanging)

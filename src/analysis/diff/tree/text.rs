@@ -7,6 +7,7 @@ use crate::analysis::text::counted;
 
 /// The unchanged lines that are kept beside a changed line of text.
 const CONTEXT_LINES: usize = 2;
+const FEW_LINES: usize = 3;
 /// How far a long line's counterpart is looked for, in long lines.
 const NEARBY_LINES: usize = 10;
 
@@ -36,7 +37,18 @@ impl Walk {
         self.diff.paths.push(place.path.clone());
         self.push(Line::new(place.depth, Sign::Changed, &place.label));
         let [old, new] = [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
-        let matches = sequence::matches(&old, &new);
+        let [bare_old, bare_new] = [&old, &new]
+            .map(|lines| Vec::from_iter(lines.iter().map(|line| String::from_iter(line.split_whitespace()))));
+        let mut matches = {
+            let [old, new] = [&bare_old, &bare_new].map(|lines| Vec::from_iter(lines.iter().map(String::as_str)));
+            sequence::matches(&old, &new)
+        };
+        let mut respaced = Vec::from_iter(matches.iter().copied().filter(|(from, to)| old[*from] != new[*to]));
+        // Many lines that differ only in whitespace go last, so that they push no real change off the page.
+        if respaced.len() <= FEW_LINES || bare_old == bare_new {
+            (matches, respaced) = (sequence::matches(&old, &new), Vec::new());
+        }
+        let unchanged = if respaced.is_empty() { "unchanged line" } else { "other line" };
         let stretches = matches.chunk_by(|a, b| (a.0 + 1, a.1 + 1) == *b).map(|all| (all[0], all.len()));
         let (depth, mut at) = (place.depth + 1, (0, 0));
         for (start, length) in stretches.chain([((old.len(), new.len()), 0)]) {
@@ -47,13 +59,19 @@ impl Walk {
             let skipped = Some(length.saturating_sub(head + tail)).filter(|skipped| *skipped > 1).unwrap_or(0);
             for offset in 0..length {
                 if offset == head && skipped > 0 {
-                    self.note(depth, counted(skipped, "unchanged line"));
+                    self.note(depth, counted(skipped, unchanged));
                 } else if !(head..head + skipped).contains(&offset) {
                     let spans = spans::with_gap(without_break(new[start.1 + offset]).into());
                     self.text_line(depth, Sign::Same, start.1 + offset, spans);
                 }
             }
             at = end;
+        }
+        if !respaced.is_empty() {
+            self.note(depth, format!("{} lines differ only in whitespace", respaced.len()));
+        }
+        for at in respaced {
+            self.changed_lines(depth, at, &old[at.0..=at.0], &new[at.1..=at.1]);
         }
     }
 

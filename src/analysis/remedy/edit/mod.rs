@@ -6,6 +6,7 @@ mod blocks;
 mod constant;
 mod data;
 mod data_file;
+mod defaults;
 mod expression;
 mod items;
 mod layout;

@@ -137,7 +137,6 @@ impl Sources {
         self.protected.entry(path.clone()).or_insert_with(|| why(path));
     }
 
-    #[cfg(test)]
     pub fn text(&self, path: &Path) -> Option<&str> {
         self.files().find(|file| file.path == path).map(|file| file.text.as_str())
     }

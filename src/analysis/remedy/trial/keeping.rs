@@ -8,7 +8,7 @@ use super::snapshot::Snapshot;
 use crate::analysis::compare::{self, has_unknown};
 use crate::analysis::finding::{Finding, Part};
 use crate::analysis::observe::{Difference, Side};
-use crate::analysis::plan::value::Digest;
+use crate::analysis::plan::value::{Digest, is_zero};
 use crate::analysis::plan::{Address, Path};
 use crate::analysis::redact::has_fingerprint;
 use crate::analysis::remedy::{Change, Edit, Manner, Patch, snippet};
@@ -35,7 +35,7 @@ pub enum NotKept {
     Moved(Path),
     #[error("an edit of {} waits to be applied, and would be lost", code(.0))]
     Edited(Path),
-    #[error("it would take an edit of {}, which other workspaces may share. Give the value an input of its own", code(.0))]
+    #[error("it would take an edit of {}, which other workspaces may share. Set the value by hand, in an input that only this workspace has", code(.0))]
     Shared(String),
     #[error(transparent)]
     Rejected(#[from] Rejection),
@@ -80,6 +80,7 @@ impl Keeping {
         };
         let differs = |then: &Value, now: &Value| {
             !(self.is_partial || has_fingerprint(then) || has_fingerprint(now) || has_unknown(now))
+                && !(is_zero(then) && is_zero(now))
                 && Digest::normalized(then) != Digest::normalized(now)
                 && !compare::causes(then, now).iter().all(|cause| cause.is_spelling())
         };

@@ -1,6 +1,7 @@
 //! The API of one repository on GitHub, GitLab, Gitea or Forgejo.
 
 mod comments;
+mod commits;
 mod pull_requests;
 
 use std::time::{Duration, SystemTime};
@@ -15,6 +16,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
+pub use self::commits::CommitState;
 pub use self::pull_requests::{Draft, PullRequest};
 use super::Environment;
 use crate::analysis::text::{printable, regex, shortened};
@@ -35,7 +37,9 @@ enum Kind {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
     Comments,
+    Statuses,
     PullRequests,
+    FindingMerged,
 }
 
 pub struct Forge {
@@ -86,7 +90,8 @@ impl Forge {
             bail!(
                 "this is no job of GitHub, GitLab, Gitea or Forgejo. {}",
                 match purpose {
-                    Purpose::Comments => "Post what `--format markdown` prints instead",
+                    Purpose::FindingMerged => "Name the pull request that was merged with --merged",
+                    Purpose::Comments | Purpose::Statuses => "Post what `--format markdown` prints instead",
                     Purpose::PullRequests =>
                         "Set GITHUB_REPOSITORY and GITHUB_API_URL, or CI_PROJECT_ID and CI_API_V4_URL",
                 }
@@ -139,13 +144,15 @@ impl Forge {
             (401 | 403 | 404, Kind::GitHub, Purpose::Comments) => {
                 ". The token needs `pull-requests: write`, which a fork's job never has"
             }
+            (401 | 403 | 404, Kind::GitHub, Purpose::Statuses) => ". The token needs `statuses: write`",
+            (401 | 403 | 404, Kind::GitHub, Purpose::FindingMerged) => ". The token needs `pull-requests: read`",
             (401 | 403 | 404, Kind::GitHub, Purpose::PullRequests) => {
                 ". The token needs `pull-requests: write`, and the repository's settings must let Actions create pull requests"
             }
-            (401 | 403 | 404, Kind::GitLab, Purpose::Comments) => {
+            (401 | 403 | 404, Kind::GitLab, Purpose::Comments | Purpose::FindingMerged) => {
                 ". The token needs the scope `api`, and the role Reporter or higher"
             }
-            (401 | 403 | 404, Kind::GitLab, Purpose::PullRequests) => {
+            (401 | 403 | 404, Kind::GitLab, Purpose::PullRequests | Purpose::Statuses) => {
                 ". The token needs the scope `api`, and the role Developer or higher"
             }
             (401 | 403 | 404, Kind::Gitea, _) => {

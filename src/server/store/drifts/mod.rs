@@ -40,6 +40,8 @@ pub struct Drift {
     pub decision: Option<String>,
     pub reason: Option<String>,
     pub decided_by: Option<String>,
+    /// The drift that was kept before these attributes changed again.
+    pub follows_kept: Option<i64>,
     pub actor: Option<String>,
     pub pull_request: Option<String>,
     pub group_key: Option<i64>,
@@ -83,7 +85,12 @@ impl Drift {
     }
 
     pub fn watched(&self) -> WatchedDrift {
-        WatchedDrift { id: self.id, what: self.unexplained().into_owned(), decision: self.decision() }
+        WatchedDrift {
+            id: self.id,
+            what: self.unexplained().into_owned(),
+            decision: self.decision(),
+            follows_kept: self.follows_kept,
+        }
     }
 
     /// The sort key of [`Order::WorstFirst`], as in [`URGENCY`].
@@ -116,6 +123,9 @@ impl Drift {
                 "It is kept. A plan that would undo it is a hazard until the code agrees."
             }
             (None, Some(false), Some(Keep)) => "It is kept, and needs no edit. The next apply saves it in the state.",
+            (None, Some(true), None) if self.follows_kept.is_some() => {
+                "An earlier value was kept. A plan that would undo both is a hazard until somebody decides on this one."
+            }
             (None, Some(true), _) if self.what.gone => "The next apply would create it again.",
             (None, Some(true), _) => "The next apply would undo it.",
             (None, Some(false), Some(Revert)) => "No apply will undo it. A person has to put the old value back.",
@@ -243,10 +253,15 @@ pub async fn list(conn: &mut Conn, scope: &Scope, filter: &Filter<'_>, limit: i6
     fetch(conn, matching(COLUMNS, scope, filter).then(order)).await
 }
 
-/// The real drift that was open when a run was planned, and is of high severity or has a decision.
+/// The real drift that was open when a run was planned, and is of high severity, has a decision, or follows one.
 pub async fn watched(conn: &mut Conn, run: &super::runs::Run) -> Result<Vec<Drift>> {
     let real = matching(COLUMNS, &Scope::default(), &Filter::real_in(run));
-    fetch(conn, real.and(sql!("d.severity = 'high' OR d.decision IS NOT NULL")).then(sql!("ORDER BY d.id"))).await
+    fetch(
+        conn,
+        real.and(sql!("d.severity = 'high' OR d.decision IS NOT NULL OR d.follows_kept IS NOT NULL"))
+            .then(sql!("ORDER BY d.id")),
+    )
+    .await
 }
 
 /// The addresses of a workspace's open drift, or of the part that is of high severity.

@@ -92,6 +92,7 @@ impl Recorder {
     async fn pass_on_triage(&self, conn: &mut Conn, old: i64, new: i64) -> Result<()> {
         sql!(
             "UPDATE drifts SET assignee = old.assignee, decision = NULLIF(old.decision, 'keep'),
+                 follows_kept = CASE WHEN old.decision = 'keep' THEN old.id WHEN old.decision IS NULL THEN old.follows_kept END,
                  reason = CASE old.decision WHEN 'revert' THEN old.reason END,
                  decided_by = CASE old.decision WHEN 'revert' THEN old.decided_by END
              FROM (SELECT * FROM drifts WHERE workspace_id = ? AND drift_key = ?) AS old

@@ -1,6 +1,6 @@
-//! Runs with all that a comment on a pull request says about them.
+//! Runs with all that the terminal says about them.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use axum::Json;
 use axum::extract::State;
@@ -13,7 +13,7 @@ use crate::analysis::text::shortened;
 use crate::server::error::{Error, Result};
 use crate::server::service::contents::{RunContents, StoredPlan};
 use crate::server::service::repository_name;
-use crate::server::store::{Conn, Scope, drifts, findings, runs, workspaces};
+use crate::server::store::{Conn, Scope, drifts, findings, proposals, runs};
 use crate::server::web::App;
 use crate::server::web::caller::Reader;
 use crate::server::web::query::Query;
@@ -22,8 +22,6 @@ use crate::wire;
 use crate::wire::briefs::{Brief, BriefChange, BriefDifference, BriefDrift, BriefFinding, Briefs, MAX_NAMED};
 use crate::wire::runs::Run;
 
-/// How many of the latest runs with a pull request's number are looked through.
-const MAX_SEARCHED: i64 = 10_000;
 /// The most differences of one change, and the most characters of one value.
 const MAX_DIFFERENCES: usize = 5;
 const MAX_VALUE: usize = 120;
@@ -32,7 +30,7 @@ const MAX_DRIFTS: i64 = 20;
 #[derive(Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Parameters {
-    /// Repeatable, up to 200 times.
+    /// Repeatable, up to 2,000 times.
     #[serde(default)]
     #[param(required = false)]
     run: Vec<i64>,
@@ -40,7 +38,29 @@ pub struct Parameters {
     pull_request: Option<i64>,
     repository: Option<String>,
     /// Adds values and errors, redacted.
-    values: Option<bool>,
+    pub values: Option<bool>,
+}
+
+impl Parameters {
+    /// By workspace.
+    pub async fn runs(&self, conn: &mut Conn, caller: &Reader) -> Result<Vec<runs::Run>> {
+        match (self.pull_request, &self.repository, self.run.len()) {
+            (Some(number), Some(repository), 0) => {
+                Ok(proposals::latest_runs(conn, &caller.scope, Some(&repository_name(repository)?), number).await?)
+            }
+            (None, None, 1..=MAX_NAMED) => {
+                let mut chosen = Vec::new();
+                for id in &self.run {
+                    chosen.push(caller.run(conn, *id).await?);
+                }
+                chosen.sort_by(|a, b| a.workspace.cmp(&b.workspace));
+                Ok(chosen)
+            }
+            _ => Err(Error::Invalid(format!(
+                "Give `pull_request` and `repository`, or else `run` 1 to {MAX_NAMED} times."
+            ))),
+        }
+    }
 }
 
 /// Sum up runs, or a pull request across its workspaces.
@@ -53,30 +73,7 @@ pub async fn list_briefs(
     Query(given): Query<Parameters>,
 ) -> Result<Json<Briefs>> {
     let conn = &mut app.read().await?;
-    let mut chosen = Vec::new();
-    match (given.pull_request, &given.repository, given.run.len()) {
-        (Some(_), Some(repository), 0) => {
-            let (repository, mut seen) = (repository_name(repository)?, HashSet::new());
-            let filter = runs::Filter { pull_request: given.pull_request, ..runs::Filter::default() };
-            let all = runs::list(conn, &caller.scope, &filter, MAX_SEARCHED).await?;
-            for run in all.into_iter().filter(|run| seen.insert(run.workspace_id)) {
-                let bound = workspaces::get(conn, run.workspace_id).await?.and_then(|workspace| workspace.repository);
-                chosen.extend(
-                    bound.is_some_and(|bound| crate::wire::repository::is_same(&bound, &repository)).then_some(run),
-                );
-            }
-        }
-        (None, None, 1..=MAX_NAMED) => {
-            for id in given.run {
-                chosen.push(caller.run(conn, id).await?);
-            }
-        }
-        _ => {
-            let wanted = format!("Give `pull_request` and `repository`, or else `run` 1 to {MAX_NAMED} times.");
-            return Err(Error::Invalid(wanted));
-        }
-    }
-    chosen.sort_by(|a, b| a.workspace.cmp(&b.workspace));
+    let chosen = given.runs(conn, &caller).await?;
     let mut items = Vec::new();
     for run in chosen {
         items.push(brief(&app, conn, run, &site, given.values.unwrap_or(false)).await?);

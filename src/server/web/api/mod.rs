@@ -5,6 +5,7 @@ mod acknowledgements;
 mod activity;
 pub mod briefs;
 pub mod channels;
+mod distinct;
 mod drift;
 pub mod findings;
 mod hooks;
@@ -73,6 +74,8 @@ fn table() -> OpenApiRouter<App> {
         .routes(routes!(problems::list_activity))
         .routes(routes!(pull_requests::list_pull_requests))
         .routes(routes!(pull_requests::link_pull_request))
+        .routes(routes!(posting::post_gate))
+        .routes(routes!(distinct::list_distinct_changes))
         .routes(routes!(drift::list_drift, drift::triage_drifts))
         .routes(routes!(drift::list_drift_groups))
         .routes(routes!(drift::get_drift, drift::triage_drift))

@@ -10,11 +10,11 @@ use crate::server::service::{ApplyReport, Origin, state_version};
 use crate::server::web::App;
 use crate::server::web::body::Upload;
 use crate::server::web::caller::Poster;
-use crate::server::web::query::Query;
+use crate::server::web::query::{JsonBody, Query};
 use crate::server::web::site::Site;
 use crate::wire::location::Location;
 use crate::wire::posting::ApplyReceipt;
-use crate::wire::runs::Run;
+use crate::wire::runs::{Gate, GateAnswer, Run};
 
 #[derive(Deserialize, utoipa::IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -150,6 +150,23 @@ pub async fn post_second_plan(
     let posted = app.service.second_plan(run, body.bytes).await?;
     tracing::info!(run = id, workspace = posted.run.workspace, verdict = %posted.run.verdict, retry = !posted.is_new, "second plan");
     Ok((created(posted.is_new), Json(Run::new(posted.run, posted.changes, &site))))
+}
+
+/// Hold a run against a gate.
+///
+/// The real changes that it stops at get `stops_apply`, until a member acknowledges them.
+#[utoipa::path(post, path = "/api/v1/runs/{id}/gate", tag = "posting", params(("id" = i64, Path)), request_body = Gate,
+    responses((status = 200, description = "What it stops at, and the run as it now is", body = GateAnswer)))]
+pub async fn post_gate(
+    State(app): State<App>,
+    caller: Poster,
+    site: Site,
+    Path(id): Path<i64>,
+    JsonBody(asked): JsonBody<Gate>,
+) -> Result<Json<GateAnswer>> {
+    let run = caller.run(&mut app.read().await?, id).await?;
+    let (run, changes, stopped) = app.service.gate(run, &asked).await?;
+    Ok(Json(GateAnswer { stopped, run: Run::new(run, changes, &site) }))
 }
 
 #[derive(Deserialize, utoipa::IntoParams)]

@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::list::Paging;
-use crate::analysis::verdict::ClassifiedChange;
+use crate::analysis::verdict::{self, ClassifiedChange};
 use crate::analysis::vocabulary::ApplyStatus;
 use crate::clock;
 use crate::server::error::{Error, Result};
@@ -30,6 +30,9 @@ impl Run {
             apply_status: run.applied().map(Into::into),
             current_verdict: run.current_verdict.is_some().then(|| run.current_verdict().into()),
             second_plan_ignores: run.second_plan_ignores(),
+            base_run: run.base_run,
+            new_verdict: Some(verdict::of_new(&changes, run.errored).into()),
+            pull_request_page: run.pull_request_path().map(|path| site.link(format_args!("{path}"))),
             workspace: run.workspace,
             verdict: run.verdict.into(),
             changes: changes.into_iter().map(Into::into).collect(),

@@ -1,6 +1,5 @@
 //! The page that compares the changes of two runs.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use askama::Template;
@@ -10,10 +9,7 @@ use serde::Deserialize;
 use super::parts::*;
 use super::run::present;
 use super::{Frame, Page, render};
-use crate::analysis::diff::Reviewed;
-use crate::analysis::observe::Change;
-use crate::analysis::plan::value::Digest;
-use crate::analysis::vocabulary::Action;
+use crate::analysis::comparison::Footprints;
 use crate::server::error::Error;
 use crate::server::service::contents::RunContents;
 use crate::server::store::runs::{self, Run, Wanted};
@@ -46,31 +42,6 @@ pub struct Other {
     with: Option<i64>,
 }
 
-/// What each change does, in a form that is equal for equal changes. `None` where that is not known.
-fn digests(contents: &RunContents) -> Vec<(Reviewed<'_>, Option<Digest>)> {
-    let outputs: HashMap<_, _> =
-        contents.observation.outputs.iter().map(|one| (format!("output.{}", one.name), one.values)).collect();
-    let of_resource = |change: &Change| {
-        let differences: Vec<_> =
-            change.differences.iter().map(|one| (&one.path, one.remote.exact, one.wanted.exact)).collect();
-        let object = (change.action != Action::Update || change.is_import).then_some((
-            &change.wanted,
-            change.created,
-            &change.identity.id,
-        ));
-        let manner =
-            (change.manner(), &change.previous_address, change.is_import, change.is_deposed, &change.deposed_key);
-        Digest::of_text(&format!("{differences:?}{object:?}{manner:?}"))
-    };
-    let digest = |one: &Reviewed<'_>| {
-        let (address, action) = (&one.classified.address, one.classified.action);
-        let values =
-            one.observed.map(of_resource).or(outputs.get(address).copied().unwrap_or(Some(Digest::default())))?;
-        Some(Digest::of_all([Digest::of_text(&format!("{address} {action}")), values]))
-    };
-    contents.reviewed().into_iter().map(|one| (one, digest(&one))).collect()
-}
-
 pub async fn show(
     State(app): State<App>,
     caller: Reader,
@@ -87,12 +58,11 @@ pub async fn show(
         None => runs::latest(conn, run.workspace_id, Wanted::Before(run.position)).await?.ok_or_else(is_first)?,
     };
     let plans = [Arc::new(RunContents::load(conn, &run).await?), Arc::new(RunContents::load(conn, &other).await?)];
-    let (all, page, is_itself) = ([digests(&plans[0]), digests(&plans[1])], page.get(), run.id == other.id);
-    let mut sides = Vec::new();
+    let all = plans.each_ref().map(|plan| Footprints::of(&plan.changes, &plan.observation));
+    let (page, is_itself, mut sides) = (page.get(), run.id == other.id, Vec::new());
     for (at, run) in [run, other].into_iter().enumerate() {
-        let theirs: HashSet<_> = all[1 - at].iter().filter_map(|(_, digest)| *digest).collect();
-        let own = all[at].iter().filter(|(_, digest)| !is_itself && digest.is_none_or(|one| !theirs.contains(&one)));
-        let own: Vec<_> = own.map(|(change, _)| *change).collect();
+        let mut own = plans[at].reviewed();
+        own.retain(|change| !is_itself && !all[1 - at].has(&all[at], change.index));
         let on_page = own.chunks(PER_PAGE).nth(page - 1).unwrap_or_default();
         sides.push(Side { own: present(&app, conn, &frame, &run, &plans[at], on_page).await?, count: own.len(), run });
     }

@@ -13,11 +13,12 @@ use crate::server::web::{App, caller};
 const PAGING_PARAMETERS: [&str; 3] = ["page", "after", "before"];
 
 /// Each section's paths, its name, and the minimum role that sees it.
-const SECTIONS: [(&str, &str, Role); 9] = [
+const SECTIONS: [(&str, &str, Role); 10] = [
     ("/", "Overview", Role::Viewer),
     ("/problems /findings", "Problems", Role::Viewer),
     ("/assigned", "Mine", Role::Member),
-    ("/drift", "Drift", Role::Ci),
+    ("/drift /drift-groups", "Drift", Role::Ci),
+    ("/pull-requests", "Pull requests", Role::Ci),
     ("/workspaces /runs", "Workspaces", Role::Ci),
     ("/rules", "Rules", Role::Viewer),
     ("/reviews", "Review", Role::Viewer),

@@ -15,6 +15,8 @@ pub mod overview;
 pub mod parts;
 pub mod problem;
 pub mod problems;
+pub mod pull_request;
+pub mod pull_requests;
 pub mod resource;
 pub mod reviews;
 pub mod rule_form;

@@ -11,6 +11,7 @@ use super::forge::Forge;
 use super::parts::*;
 use super::{Frame, Page, render, resource_path};
 use crate::analysis::diff::Reviewed;
+use crate::analysis::vocabulary::Class;
 use crate::server::error::Result;
 use crate::server::service::contents::{RunContents, StoredPlan};
 use crate::server::store::applies::{self, Apply};
@@ -112,6 +113,10 @@ pub async fn show(
 }
 
 impl RunPage {
+    fn old_changes(&self) -> usize {
+        self.contents.changes.iter().filter(|one| one.is_old && one.class != Class::Noise).count()
+    }
+
     fn unacknowledged(&self) -> usize {
         self.contents.changes.iter().filter(|change| change.awaits_acknowledgement()).count()
     }

@@ -3,11 +3,12 @@ use axum::extract::State;
 use serde::Deserialize;
 
 use super::parts::*;
+use super::pull_requests::PullRequestList;
 use super::{Frame, Page, render, resource_path};
-use crate::server::store::drifts;
 use crate::server::store::problems::{self, Order};
 use crate::server::store::resources::{self, Resource};
 use crate::server::store::workspaces::{self, Workspace};
+use crate::server::store::{drifts, proposals};
 use crate::server::web::App;
 use crate::server::web::caller::Reader;
 use crate::server::web::query::Query;
@@ -23,6 +24,7 @@ struct Search<'a> {
     workspaces: Vec<Workspace>,
     problems: ProblemTable,
     drift: DriftList,
+    pull_requests: PullRequestList,
     resources: Vec<(String, Resource)>,
     pager: Pager,
 }
@@ -44,8 +46,11 @@ pub async fn show(State(app): State<App>, caller: Reader, frame: Frame, Query(gi
     let mut resources = resources::search(conn, &scope, text, given.after.unwrap_or(0), PER_PAGE + 1).await?;
     let named = drifts::Filter { remote_name: Some(text), flaps: Some(false), ..Default::default() };
     let drift = if text.is_empty() { Vec::new() } else { drifts::list(conn, &scope, &named, SHOWN).await? };
+    let matching = proposals::Wanted::Matching(text);
+    let proposed = if text.is_empty() { Vec::new() } else { proposals::list(conn, &scope, matching, 0, SHOWN).await? };
     render(&Search {
         text,
+        pull_requests: PullRequestList::load(conn, &scope, proposed).await?,
         drift: DriftList::load(&app, conn, &frame, drift).await?,
         workspaces: workspaces::list(
             conn,

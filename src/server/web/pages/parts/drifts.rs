@@ -65,10 +65,13 @@ impl Group {
 }
 
 impl DriftValues {
-    /// Leaves out the attributes of `drift` that are explained.
+    /// Leaves out the attributes of `drift` that are explained, or only repeat a tag.
     pub fn without_explained(mut self, drift: &Drift) -> Self {
         let mut indexes = 0..;
-        self.attributes.retain(|_| indexes.next().is_some_and(|at| drift.explained.binary_search(&at).is_err()));
+        self.attributes.retain(|(path, ..)| {
+            indexes.next().is_some_and(|at| drift.explained.binary_search(&at).is_err())
+                && !drift.what.only_repeats(path)
+        });
         self
     }
 

@@ -146,3 +146,13 @@ impl Defined for Verdict {
         Term { word, label: self.badge().label, has_glyph: false }
     }
 }
+
+impl Badged for crate::analysis::vocabulary::Class {
+    fn badge(self) -> Badge {
+        match self {
+            Self::Hazard => Verdict::Hazard.badge(),
+            Self::Real => Badge { label: "Real change".into(), ..Verdict::Changes.badge() },
+            Self::Noise => Badge { label: "Known noise".into(), ..Verdict::Noise.badge() },
+        }
+    }
+}

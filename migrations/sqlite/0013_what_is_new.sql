@@ -1,0 +1,10 @@
+-- The latest whole plan of the history before this one. It may have been deleted since.
+ALTER TABLE runs ADD COLUMN base_run INTEGER;
+-- A gate has said that this run's pull request was merged.
+ALTER TABLE runs ADD COLUMN is_merged INTEGER NOT NULL DEFAULT 0;
+
+-- A pull request's run, reduced to its distinct changes. A missing row is worked out from the run.
+CREATE TABLE distinct_changes (
+    run_id INTEGER PRIMARY KEY REFERENCES runs (id) ON DELETE CASCADE,
+    body BLOB NOT NULL
+) STRICT;

@@ -1,0 +1,230 @@
+//! Compares two plans of one workspace: what is new in one, and what of it was reviewed in the other.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::Value;
+
+use super::compare;
+use super::diff::{self, PlanValues, Reviewed};
+use super::observe::{Change, Difference, Observation};
+use super::plan::Path;
+use super::plan::value::Digest;
+use super::verdict::{ClassifiedAttribute, ClassifiedChange};
+use super::vocabulary::{Action, ChangeOrigin, Class};
+
+/// The digests of the remote and the wanted value, by path.
+type Values = HashMap<String, (Digest, Digest)>;
+
+/// What one change does, in a form that is equal for equal changes.
+#[derive(Clone, Default)]
+struct Footprint {
+    /// Of how it acts, and on which object.
+    manner: Digest,
+    /// Of the values of a new object or an output. `None` if they were not recorded.
+    whole: Option<Digest>,
+    differences: Values,
+    /// The differences as they were before a second plan revealed them.
+    unrevealed: Values,
+    /// The paths whose wanted value cannot be seen, and "" if that holds for a part of a new object.
+    unseen: HashSet<String>,
+    /// The paths whose remote value opens access or weakens protection.
+    unsafe_paths: HashSet<String>,
+}
+
+impl Footprint {
+    fn of(change: &Change, first: Option<&Change>) -> Self {
+        let values = |change: &Change| {
+            let pair = |one: &Difference| {
+                (
+                    one.path.to_string(),
+                    (one.remote.exact, if one.is_plan_time { Digest::default() } else { one.wanted.exact }),
+                )
+            };
+            change.differences.iter().map(pair).collect()
+        };
+        let paths = |is_meant: fn(&Difference) -> bool| {
+            change.differences.iter().filter(move |one| is_meant(one)).map(|one| one.path.to_string())
+        };
+        let object = (change.action != Action::Update || change.is_import).then_some(&change.identity.id);
+        let manner = (change.manner(), &change.previous_address, change.is_import, &change.deposed_key, object);
+        let follows = change.action == Action::Create && !change.upstream.changes.is_empty();
+        Self {
+            manner: Digest::of_text(&format!("{manner:?}")),
+            whole: Some(change.created.unwrap_or_default()),
+            differences: values(change),
+            unrevealed: first.map(values).unwrap_or_default(),
+            unseen: paths(|one| one.may_be_configured_unknown() || one.is_withheld())
+                .chain(follows.then(String::new))
+                .collect(),
+            unsafe_paths: paths(Difference::is_remote_unsafe).collect(),
+        }
+    }
+}
+
+/// A plan's changes, ready to be compared with another's.
+pub struct Footprints {
+    changes: Vec<(ClassifiedChange, Footprint)>,
+    /// The indexes of the changes at each address.
+    places: HashMap<String, Vec<usize>>,
+}
+
+/// The plan that another is compared with, to tell what is new.
+pub struct Base<'a> {
+    pub changes: &'a Footprints,
+    pub is_applied: bool,
+    /// Both plans have the same code and variables, so an unknown value hides no edit.
+    pub has_same_inputs: bool,
+}
+
+impl Footprints {
+    pub fn of(changes: &[ClassifiedChange], observation: &Observation) -> Self {
+        let outputs = HashMap::<_, _>::from_iter(observation.outputs.iter().map(|one| (one.name.as_str(), one)));
+        let revealed = HashSet::<_>::from_iter(observation.revealed_changes().map(|one| &one.address));
+        let first = observation.current_changes().filter(|one| revealed.contains(&one.address));
+        let first = HashMap::<_, _>::from_iter(first.map(|one| (&one.address, one)));
+        let footprint = |one: &Reviewed<'_>| {
+            let output = one.classified.address.strip_prefix("output.").and_then(|name| outputs.get(name));
+            let drifted = one.drift.iter().flat_map(|drift| &drift.attributes);
+            match one.observed.filter(|_| output.is_none()) {
+                Some(change) => Footprint::of(change, first.get(&change.address).copied()),
+                None => Footprint {
+                    whole: output.map_or(Some(Digest::default()), |output| output.values),
+                    differences: drifted
+                        .map(|own| (own.path.to_string(), (own.saved.exact, own.remote.exact)))
+                        .collect(),
+                    ..Footprint::default()
+                },
+            }
+        };
+        let mut all = diff::reviewed(changes, observation);
+        all.sort_by_key(|one| one.index);
+        let mut places = HashMap::<_, Vec<_>>::new();
+        all.iter().for_each(|one| places.entry(one.classified.address.clone()).or_default().push(one.index));
+        Self { changes: all.iter().map(|one| (one.classified.clone(), footprint(one))).collect(), places }
+    }
+
+    fn at(&self, address: &str) -> impl Iterator<Item = &(ClassifiedChange, Footprint)> {
+        self.places.get(address).into_iter().flatten().map(|at| &self.changes[*at])
+    }
+
+    /// The change that acts on the same object in the same way as the one at `at` of `other`.
+    fn counterpart(&self, other: &Self, at: usize) -> Option<&(ClassifiedChange, Footprint)> {
+        let (change, footprint) = &other.changes[at];
+        self.at(&change.address).find(|(own, print)| (own.action, print.manner) == (change.action, footprint.manner))
+    }
+
+    /// Whether it has the change at `at` of `other`, with all the same values.
+    pub fn has(&self, other: &Self, at: usize) -> bool {
+        let theirs = &other.changes[at].1;
+        let is_same = |own: &Footprint| {
+            own.whole.is_some() && (own.whole, &own.differences) == (theirs.whole, &theirs.differences)
+        };
+        self.counterpart(other, at).is_some_and(|(_, own)| is_same(own))
+    }
+
+    /// Whether any change at this address has this path. Without a path, whether there is a change.
+    pub fn touches(&self, address: &str, path: Option<&str>) -> bool {
+        let has_path = |one: &ClassifiedChange| {
+            path.is_none_or(|path| one.action != Action::Update || one.attributes.iter().any(|own| own.path == path))
+        };
+        self.at(address).any(|(one, _)| has_path(one))
+    }
+
+    /// Marks what `base` had already. `changes` are those that `self` was made of.
+    pub fn mark_old(&self, changes: &mut [ClassifiedChange], base: &Base<'_>) {
+        for (at, change) in changes.iter_mut().enumerate() {
+            let own = &self.changes[at].1;
+            let is_seen =
+                |path: &str, class| base.has_same_inputs || class == Class::Noise || !own.unseen.contains(path);
+            // What the base has applied is new if it is back, unless it is known to come back and is harmless.
+            let has_stayed = |origin, path: &str| {
+                !base.is_applied
+                    || change.action == Action::Drift
+                    || (matches!(origin, ChangeOrigin::Flap | ChangeOrigin::Consequence)
+                        && !own.unsafe_paths.contains(path))
+            };
+            let Some(then @ (old, print)) = base.changes.counterpart(self, at) else { continue };
+            let is_old = |one: &ClassifiedAttribute| {
+                has_difference(then, own, &one.path)
+                    && is_seen(&one.path, one.class)
+                    && has_stayed(one.origin, &one.path)
+            };
+            let attributes = Vec::from_iter(change.attributes.iter().map(is_old));
+            let is_whole_old = own.whole.is_some() && own.whole == print.whole && is_seen("", change.class);
+            let has_whole_stayed = !change.attributes.is_empty() || has_stayed(change.origin, "");
+            change.is_old_hazard = old.class == Class::Hazard && !base.is_applied;
+            change.attributes.iter_mut().zip(attributes).for_each(|(one, is_old)| one.is_old = is_old);
+            let counts = |one: &&ClassifiedAttribute| {
+                !one.incidental && (one.class != Class::Noise || change.class == Class::Noise)
+            };
+            change.is_old =
+                is_whole_old && has_whole_stayed && change.attributes.iter().filter(counts).all(|one| one.is_old);
+        }
+    }
+
+    /// Whether `reviewed` showed all that is real of the change at `at`. `values` are those of `reviewed` and of this
+    /// plan. They are needed only where an unknown has become known.
+    pub fn was_reviewed(&self, at: usize, reviewed: &Self, values: [&PlanValues; 2]) -> bool {
+        let (change, own) = &self.changes[at];
+        let Some(then @ (old, print)) = reviewed.counterpart(self, at) else { return false };
+        let sides = values[0].of_change(&change.address, change.action, 0).zip(values[1].of_change(
+            &change.address,
+            change.action,
+            0,
+        ));
+        // Nobody has looked at an unknown that was folded away, so it stands for no value.
+        let has_become_known = |path: &Path, was_shown: bool| {
+            sides.filter(|_| was_shown).is_some_and(|([remote_then, wanted_then], [remote, wanted])| {
+                let is_unknown = |length| compare::is_unknown(path.prefix(length).find(wanted_then));
+                path.find(remote_then) == path.find(remote)
+                    && ((0..path.0.len()).any(is_unknown) || fits(path.find(wanted_then), path.find(wanted)))
+            })
+        };
+        let is_reviewed = |one: &ClassifiedAttribute| {
+            let path = Path::parse(&one.path);
+            let is_shown =
+                |own: &ClassifiedAttribute| own.class != Class::Noise && Path::parse(&own.path).overlaps(&path);
+            has_difference(then, own, &one.path) || has_become_known(&path, old.attributes.iter().any(is_shown))
+        };
+        let mut real = change
+            .attributes
+            .iter()
+            .filter(|one| one.class != Class::Noise && (!one.incidental || own.is_known(&one.path)));
+        let is_whole_same = own.whole.is_some() && own.whole == print.whole;
+        (is_whole_same || has_become_known(&Path::default(), old.class != Class::Noise)) && real.all(is_reviewed)
+    }
+}
+
+impl Footprint {
+    fn is_known(&self, path: &str) -> bool {
+        self.differences.get(path).is_some_and(|(_, wanted)| *wanted != Digest::exact(&compare::UNKNOWN.into()))
+    }
+}
+
+/// Whether an earlier change had the difference that `now` has at `path`. Drift that was saved has no values any more.
+fn has_difference((change, then): &(ClassifiedChange, Footprint), now: &Footprint, path: &str) -> bool {
+    match now.differences.get(path) {
+        Some(pair) => [&then.differences, &then.unrevealed].iter().any(|all| all.get(path) == Some(pair)),
+        None => change.attributes.iter().any(|one| one.path == path),
+    }
+}
+
+/// Whether `now` is `then`, with any values in place of its unknowns.
+fn fits(then: &Value, now: &Value) -> bool {
+    match (then, now) {
+        _ if then == now || compare::is_unknown(then) => true,
+        (Value::Object(old), Value::Object(new)) => old.keys().chain(new.keys()).all(|key| fits(&then[key], &now[key])),
+        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
+            // The items of a set move when their values become known. The known ones are matched first.
+            let (unknown, known): (Vec<_>, Vec<_>) = old.iter().partition(|item| compare::has_unknown(item));
+            let mut left = Vec::from_iter(new);
+            let mut take = |item| left.iter().position(|own| fits(item, own)).map(|at| left.swap_remove(at)).is_some();
+            old.iter().zip(new).all(|(old, new)| fits(old, new))
+                || (!unknown.is_empty() && old.len() <= MAX_MOVED && known.into_iter().chain(unknown).all(&mut take))
+        }
+        _ => false,
+    }
+}
+
+/// The longest list whose items are matched in any order.
+const MAX_MOVED: usize = 1000;
