@@ -49,6 +49,8 @@ pub struct Item {
     pub change: Option<usize>,
     /// The attributes of the first that are meant. Empty stands for all.
     pub paths: Vec<String>,
+    /// Why it is of high severity.
+    pub severity_reason: Option<String>,
     pub notes: Vec<String>,
     pub finding: Option<i64>,
 }
@@ -206,6 +208,7 @@ impl Item {
             address,
             change: None,
             paths: Vec::new(),
+            severity_reason: None,
             notes: Vec::new(),
             finding: None,
         }
@@ -239,12 +242,11 @@ impl Item {
             .as_ref()
             .map(|made| format!("Acknowledged by {}: {}", code(&made.by), code(&made.reason)));
         let fields = BTreeSet::from_iter(differences.iter().flat_map(|one| one.fields.iter().copied()));
-        let action =
-            change.observed.filter(|one| one.is_deposed || !one.steps.is_empty() || change.actions().count() > 1);
+        let verb_says_all = own.action != Action::Replace && change.actions().count() == 1;
+        let action = change.observed.filter(|one| one.is_deposed || !one.steps.is_empty() || !verb_says_all);
         let detail = Digest::of_all(fields.into_iter().chain(action.map(|one| one.manner())));
         let notes = [
             action.map(|_| format!("Terraform will {}.", change.action())),
-            own.rating.reason.as_deref().filter(|_| severity == Severity::High).map(String::from),
             Some(change.reasons().join(" ")).filter(|reasons| !reasons.is_empty()),
             own.follows_from().map(|sentence| sentence + "."),
             own.note.clone().filter(|_| class == own.class),
@@ -253,16 +255,16 @@ impl Item {
         ];
         let paths =
             attributes.iter().filter(|_| is_by_attribute && attributes.len() <= MAX_PATHS).map(|one| one.path.clone());
+        let finding = attributes.iter().find_map(|one| one.finding);
+        let finding = finding.or(own.findings.first().copied().filter(|_| !is_by_attribute));
+        let is_flap = own.origin == ChangeOrigin::Flap || attributes.iter().any(|one| one.origin == ChangeOrigin::Flap);
         Self {
             values: is_by_attribute.then(|| Digest::of_all(differences.iter().map(|one| one.wanted.normalized_hash))),
             change: Some(change.index),
             paths: paths.collect(),
+            severity_reason: own.rating.reason.as_deref().filter(|_| severity == Severity::High).map(String::from),
             notes: notes.into_iter().flatten().collect(),
-            finding: attributes.iter().find_map(|one| one.finding).or(own
-                .findings
-                .first()
-                .copied()
-                .filter(|_| !is_by_attribute)),
+            finding: finding.filter(|_| class != Class::Real || is_flap),
             ..Self::bare(
                 Kind { section, class, spares: !change.destroys(), severity, verb, noun, detail },
                 own.address.clone(),

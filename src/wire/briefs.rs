@@ -129,14 +129,19 @@ impl BriefChange {
         all.iter().map(|one| Self::new(one, diffs.remove(&one.index).unwrap_or_default(), with_values)).collect()
     }
 
-    /// The fields and items that one change changes, and the lines of its diff with values.
-    pub fn paths_and_lines(change: &Reviewed<'_>, plan: &PlanValues) -> (Vec<String>, Vec<String>) {
-        let described = Self::new(change, change.diff(plan, LIMITS), true);
-        let more =
-            (described.more_lines > 0).then(|| format!("  # and {}", counted(described.more_lines, "more line")));
-        let (paths, lines): (Vec<_>, Vec<_>) =
-            described.attributes.into_iter().map(|one| (one.paths, one.lines)).unzip();
-        (paths.concat(), lines.into_iter().flatten().chain(more).collect())
+    pub fn with_values(change: &Reviewed<'_>, plan: &PlanValues) -> Self {
+        Self::new(change, change.diff(plan, LIMITS), true)
+    }
+
+    /// The fields and items that it changes.
+    pub fn paths(&self) -> Vec<String> {
+        self.attributes.iter().flat_map(|one| one.paths.clone()).collect()
+    }
+
+    /// The lines of its diff.
+    pub fn lines(&self) -> Vec<String> {
+        let more = (self.more_lines > 0).then(|| format!("  # and {}", counted(self.more_lines, "more line")));
+        self.attributes.iter().flat_map(|one| one.lines.clone()).chain(more).collect()
     }
 
     fn new(change: &Reviewed<'_>, mut diff: ChangeDiff, with_values: bool) -> Self {

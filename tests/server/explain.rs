@@ -1,4 +1,4 @@
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::plans::recorded_path;
 use crate::support::{Server, driftline, fails, succeeds};
@@ -21,7 +21,10 @@ async fn gives_the_servers_answers() {
         Vec::from_iter(items.iter().flat_map(|item| fields.iter().map(|field| item[field].clone())))
     };
     let fields = ["verdict", "counts", "changes"];
-    assert_eq!(pick(explained["runs"].as_array().unwrap(), &fields), pick(&runs, &fields));
+    // Only the server has a base to compare with.
+    let without_is_new =
+        json!(pick(&runs, &fields)).to_string().replace(r#""is_new":true,"#, "").replace(r#""is_new":false,"#, "");
+    assert_eq!(json!(pick(explained["runs"].as_array().unwrap(), &fields)).to_string(), without_is_new);
     let (fields, findings) = (
         ["id", "address", "attribute", "cause", "confidence", "explanation", "workarounds"],
         server.items("findings").await,

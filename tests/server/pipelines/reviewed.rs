@@ -40,11 +40,9 @@ async fn only_what_a_pull_request_showed_is_applied_after_its_merge() {
     let comments = gitea.get("issues/1/comments").await;
     let [comment] = &comments.as_array().unwrap()[..] else { panic!("{comments}") };
     let body = comment["body"].as_str().unwrap();
-    assert!(
-        body.contains("- Changes `data` of `module.user.restapi_object.user` in [3 workspaces]")
-            && body.lines().count() < 15,
-        "{body}"
-    );
+    let lines =
+        ["c", "2 workspaces"].map(|at| format!("- Changes `data` of `module.user.restapi_object.user` in [{at}]"));
+    assert!(lines.iter().all(|line| body.contains(line)) && body.lines().count() < 15, "{body}");
     let statuses = gitea.get(&format!("commits/{}/status", head.trim())).await["statuses"].take();
     assert_eq!(
         json!([statuses[0]["context"], statuses[0]["status"], statuses[0]["description"], statuses[1]]),

@@ -79,8 +79,10 @@ impl Keeping {
             return Ok(None);
         };
         let differs = |then: &Value, now: &Value| {
-            !(self.is_partial || has_fingerprint(then) || has_fingerprint(now) || has_unknown(now))
-                && !(is_zero(then) && is_zero(now))
+            let cannot_tell = self.is_partial || has_fingerprint(then) || has_fingerprint(now) || has_unknown(now);
+            let are_zero = is_zero(then) && is_zero(now);
+            !cannot_tell
+                && !are_zero
                 && Digest::normalized(then) != Digest::normalized(now)
                 && !compare::causes(then, now).iter().all(|cause| cause.is_spelling())
         };

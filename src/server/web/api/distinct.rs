@@ -45,11 +45,15 @@ pub async fn list_distinct_changes(
         let shown = Vec::from_iter(all.iter().take(if section == Section::New { MAX_NEW } else { MAX_OTHER }));
         let with_diffs = if section == Section::New { shown.len().min(MAX_DIFFS) } else { 0 };
         let mut diffs =
-            app.service.examples(conn, &set, &shown[..with_diffs], BriefChange::paths_and_lines).await?.into_iter();
+            app.service.examples(conn, &set, &shown[..with_diffs], BriefChange::with_values).await?.into_iter();
         let group = |group: &&Group<'_>| {
             let (kind, plans, first) = (group.kind(), group.plans(), group.items[0].1);
             let is_local = plans.len() == 1;
-            let (paths, lines) = diffs.next().flatten().unwrap_or_default();
+            let example = diffs.next().flatten();
+            let paths = example.as_ref().map(BriefChange::paths).unwrap_or_default();
+            let example = example.filter(|_| with_values);
+            let reason = example.as_ref().and_then(|one| one.severity_reason.as_deref());
+            let reason = first.severity_reason.as_deref().map(|plain| reason.unwrap_or(plain).to_owned());
             let is_finer =
                 !with_values && !first.paths.is_empty() && paths.iter().any(|path| !first.paths.contains(path));
             let subject = if group.count() == 1 { "It" } else { "The first" };
@@ -63,9 +67,9 @@ pub async fn list_distinct_changes(
                 class: kind.class.into(),
                 severity: kind.severity.into(),
                 destroys: !kind.spares,
-                notes: finer.into_iter().chain(first.notes.iter().filter(|_| has_notes).cloned()).collect(),
+                notes: finer.into_iter().chain(reason).chain(first.notes.clone()).filter(|_| has_notes).collect(),
                 finding: first.finding.map(|id| site.link(format_args!("/findings/{id}"))),
-                lines: if with_values { lines } else { Vec::new() },
+                lines: example.map(|one| one.lines()).unwrap_or_default(),
             }
         };
         sections.push(ChangeSection {
