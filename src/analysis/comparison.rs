@@ -162,11 +162,11 @@ impl Footprints {
         }
     }
 
-    /// Whether `reviewed` showed all that is real of the change at `at`. `values` are those of `reviewed` and of this
-    /// plan. They are needed only where an unknown has become known.
-    pub fn was_reviewed(&self, at: usize, reviewed: &Self, values: [&PlanValues; 2]) -> bool {
+    /// What `reviewed` did not show of the change at `at`: some attributes, or with an empty list the change as a whole.
+    /// `values` are those of `reviewed` and of this plan. They are needed only where an unknown has become known.
+    pub fn unreviewed(&self, at: usize, reviewed: &Self, values: [&PlanValues; 2]) -> Option<Vec<String>> {
         let (change, own) = &self.changes[at];
-        let Some(then @ (old, print)) = reviewed.counterpart(self, at) else { return false };
+        let Some(then @ (old, print)) = reviewed.counterpart(self, at) else { return Some(Vec::new()) };
         let sides = values[0].of_change(&change.address, change.action, 0).zip(values[1].of_change(
             &change.address,
             change.action,
@@ -186,12 +186,16 @@ impl Footprints {
                 |own: &ClassifiedAttribute| own.class != Class::Noise && Path::parse(&own.path).overlaps(&path);
             has_difference(then, own, &one.path) || has_become_known(&path, old.attributes.iter().any(is_shown))
         };
-        let mut real = change
+        let real = change
             .attributes
             .iter()
             .filter(|one| one.class != Class::Noise && (!one.incidental || own.is_known(&one.path)));
         let is_whole_same = own.whole.is_some() && own.whole == print.whole;
-        (is_whole_same || has_become_known(&Path::default(), old.class != Class::Noise)) && real.all(is_reviewed)
+        if !is_whole_same && !has_become_known(&Path::default(), old.class != Class::Noise) {
+            return Some(Vec::new());
+        }
+        let paths = Vec::from_iter(real.filter(|one| !is_reviewed(one)).map(|one| one.path.clone()));
+        (!paths.is_empty()).then_some(paths)
     }
 }
 

@@ -16,7 +16,7 @@ function tagged(owners) {
 }
 
 test("a group of forty is decided in one step, and its outlier in a review", async (t) => {
-  const [server, page] = [await Server.start(t), await openPage(t, { refusals: [422] })];
+  const [server, page] = [await Server.start(t), await openPage(t, { refusals: [400] })];
   for (let at = 0; at < 41; at++) await server.api("POST", `plans?workspace=apps/${at}`, tagged([at < 40 ? "finance" : "nobody"]));
   await page.goto(server.link);
   await page.getByRole("link", { name: "41 workspaces" }).click();

@@ -235,7 +235,9 @@ test("a drift becomes a rule, which shows first what it would have folded", asyn
   await server.replay("prod/web", "aws-autoscaler-and-tagging-job", [1, 2, 3, 4]);
   await page.goto(server.link);
   await page.goto(`${server.url}/drift`);
-  await page.locator(".drift .title", { hasText: "read_capacity" }).first().click();
+  await page.locator(".drift .title", { hasText: "read_capacity" }).click();
+  await shows(page, "main", "Only the drift of one group");
+  await page.locator("main a.title").first().click();
   await page.locator("#triage").getByRole("link", { name: "read_capacity" }).click();
   await shows(page, "#preview", "prod/web, run");
   await page.getByLabel("Workspaces, with").fill("lab");

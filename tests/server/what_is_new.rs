@@ -106,7 +106,10 @@ async fn one_resource_is_split_by_where_its_differences_come_from() {
     let drift = entry("aws_thing.a", thing(1, 5, "a", "red"), thing(1, 9, "a", "red"));
     let proposed = plan(&[entry("aws_thing.a", thing(1, 9, "a", "red"), thing(2, 5, "b", "red"))], &[drift]);
     let told = push(&server, proposed.clone(), PULL).await.out;
-    assert!(told.starts_with("This pull request: 1 real change\n  Changes `name` of `aws_thing.a` in w\n"), "{told}");
+    assert!(
+        told.starts_with("What the pull request causes here: 1 real change\n  Changes `name` of `aws_thing.a` in w\n"),
+        "{told}"
+    );
     let comment = push(&server, proposed, &format!("{PULL} --format markdown --values")).await.out;
     let parts = ["name = ", "Already planned", "`release`", "Drifted since", "`limit`", "No longer changes `colour`"];
     assert!(
@@ -203,7 +206,7 @@ async fn only_what_was_reviewed_passes() {
     push(&server, plan(&[], &[]), "--gate=reviewed").await.exits(1).says("--merged");
 
     let told = merged(&[sized(1, 3), rule("?", 443)]).await.exits(3).says("Nobody has reviewed this");
-    assert!(!told.out.contains("aws_rule"), "{}", told.out);
+    assert!(!told.out.contains("aws_rule") && told.out.contains("did not show `size` like this"), "{}", told.out);
     let id = &server.items("runs").await[0]["id"];
     server
         .send_json(Method::POST, &format!("/api/v1/runs/{id}/acknowledgements"), json!({"reason": "Seen"}))

@@ -1,10 +1,12 @@
 //! The real changes at which a pipeline has asked its gate to stop.
 
 use super::ClassifiedChange;
+use crate::analysis::text::some_names;
 use crate::analysis::vocabulary::{Action, ChangeOrigin, Class, FailOn, Severity};
 
 const UNREVIEWED: &str = "Nobody has reviewed this";
 const FAILS_ON: &str = "The pipeline stops at";
+const MAX_NAMED: usize = 10;
 
 /// Whether a change's `stops_apply` comes from a gate. An acknowledgement of it holds only for the very same values.
 pub fn is_its_note(note: &str) -> bool {
@@ -16,14 +18,18 @@ pub fn may_stop_at(change: &ClassifiedChange) -> bool {
     change.class != Class::Noise && change.action != Action::Drift
 }
 
-pub fn unreviewed(pull_request: Option<i64>, has_plan: bool) -> String {
+/// Why no change of a plan was reviewed.
+pub fn without_review(pull_request: Option<i64>) -> String {
     match pull_request {
         None => format!("{UNREVIEWED}: the commit came by no pull request."),
-        Some(number) if has_plan => {
-            format!("{UNREVIEWED}: the last plan of pull request {number} did not show it like this.")
-        }
         Some(number) => format!("{UNREVIEWED}: pull request {number} has no plan of this workspace."),
     }
+}
+
+/// Without `paths`, it is said of the whole change.
+pub fn not_shown(pull_request: i64, paths: &[String]) -> String {
+    let what = if paths.is_empty() { "it".into() } else { some_names(paths, MAX_NAMED) };
+    format!("{UNREVIEWED}: the last plan of pull request {pull_request} did not show {what} like this.")
 }
 
 /// Why the gate stops at a change, if it meets one of the conditions. With `only_new`, its old attributes do not count.

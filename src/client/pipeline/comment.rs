@@ -110,7 +110,7 @@ fn group(group: &ChangeGroup, detail: Detail) -> String {
 
 /// What the terminal says before it lists each workspace.
 pub fn text(all: &DistinctChanges) -> String {
-    let mut lines = vec![format!("This pull request: {}", all.headline)];
+    let mut lines = vec![format!("What the pull request causes here: {}", all.headline)];
     let line = |one: &ChangeGroup| {
         let mark = if one.class == Class::Hazard { "Hazard: " } else { "" };
         format!("  {mark}{} in {}{}", one.title, one.place, if one.severity == Severity::High { " [high]" } else { "" })

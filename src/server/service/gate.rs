@@ -65,21 +65,20 @@ impl Service {
             Some(number) => runs::latest(conn, run.workspace_id, Wanted::Proposed(number, run.position)).await?,
             None => None,
         };
-        if let Some(reviewed) = &reviewed {
-            let then = RunContents::load(conn, reviewed).await?;
-            let then = Footprints::of(&then.changes, &then.observation);
-            real.retain(|at| !then.has(own, *at));
-            let addresses = HashSet::from_iter(real.iter().map(|at| contents.changes[*at].address.clone()));
-            let plans = [
-                StoredPlan::load(conn, reviewed, addresses.clone()).await?,
-                StoredPlan::load(conn, run, addresses).await?,
-            ];
-            let size = plans.iter().map(StoredPlan::size).sum();
-            let [old, new] = self.compute(size, || plans.map(StoredPlan::values)).await;
-            let (old, new) = (old?, new?);
-            real.retain(|at| !own.was_reviewed(*at, &then, [&old, &new]));
-        }
-        Ok(real.into_iter().map(|at| (at, gate::unreviewed(merged, reviewed.is_some()))).collect())
+        let Some((number, reviewed)) = merged.zip(reviewed.as_ref()) else {
+            return Ok(real.into_iter().map(|at| (at, gate::without_review(merged))).collect());
+        };
+        let then = RunContents::load(conn, reviewed).await?;
+        let then = Footprints::of(&then.changes, &then.observation);
+        real.retain(|at| !then.has(own, *at));
+        let addresses = HashSet::from_iter(real.iter().map(|at| contents.changes[*at].address.clone()));
+        let plans =
+            [StoredPlan::load(conn, reviewed, addresses.clone()).await?, StoredPlan::load(conn, run, addresses).await?];
+        let size = plans.iter().map(StoredPlan::size).sum();
+        let [old, new] = self.compute(size, || plans.map(StoredPlan::values)).await;
+        let (old, new) = (old?, new?);
+        let noted = |at| Some((at, gate::not_shown(number, &own.unreviewed(at, &then, [&old, &new])?)));
+        Ok(real.into_iter().filter_map(noted).collect())
     }
 }
 
